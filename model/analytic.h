@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/demand.h"
+#include "model/estimate.h"
+#include "model/machine.h"
+
+namespace wsmodel {
+
+/// The closed form: fill, a period set by the busiest unit or the ring's round trip, epilogue and drain,
+/// over three classes of wave.
+Estimate analytic(const Demand& demand, const Machine& machine);
+
+/// With no more resources than `demand` has, time >= fixed_us + ring_us / (depth - held).
+struct RingBound {
+  double fixed_us = 0;
+  double ring_us = 0;
+};
+
+RingBound analytic_ring_bound(const Demand& demand, const Machine& machine);
+
+}  // namespace wsmodel

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/machine.h"
+#include "model/pipeline.h"
+#include "wsmodel/settings.h"
+
+// Between users' named settings and a pipeline's symbols.
+
+namespace wsmodel {
+
+/// The symbols that are given, and their values.
+struct Binding {
+  Values values{};
+  SymbolSet given;
+};
+
+/// Expands `tile: 128x256x64`, `cluster: 2x1` and `dtype` into the settings that they stand for.
+Settings expand_shorthands(const Pipeline& pipeline, const Settings& settings);
+
+/// Whether `key` names a symbol of this kind, or a shorthand for some.
+bool is_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key);
+
+/// The shorthands that stand for symbols of this kind.
+std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind);
+
+/// Binds the machine's limits, every size and the pinned knobs. Throws `InputError` with the key at fault.
+Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes, const Config& pins);
+
+/// Throws as `bind_settings` does if one setting is unknown or has a bad value.
+void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key, const Value& value);
+
+/// Sets each derived knob that is not in `given`.
+void derive_knobs(const Pipeline& pipeline, const SymbolSet& given, Values& values);
+
+Settings settings_of(const Pipeline& pipeline, SymbolKind kind, const Values& values);
+
+}  // namespace wsmodel

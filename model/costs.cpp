@@ -1,0 +1,216 @@
+#include "model/costs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/physics.h"
+
+namespace wsmodel {
+namespace {
+
+/// A loaded tensor, as the memory system sees it.
+struct Operand {
+  double real_share;  // Of the bytes in its boxes; the rest lies beyond the edge.
+  double line_cost;
+};
+using Operands = std::array<Operand, Demand::capacity>;
+
+double tiles_along(const Demand& d, Axis axis) {
+  return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
+}
+
+Operands describe_operands(const Demand& d, const Rates& r) {
+  Operands operands{};
+  for (int i = 0; i < d.load_count; ++i) {
+    const Demand::Stream& load = d.loads[i];
+    const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
+    operands[i] = {std::min(1.0, load.tensor_bytes / boxed),
+                   1 + r.split_line_load_cost * split_line_share(static_cast<Int>(load.pitch_bytes))};
+  }
+  return operands;
+}
+
+double store_line_cost(const Demand& d, const Rates& r) {
+  const Int strides =
+      static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(d.tile_n * d.store.element_bytes);
+  return 1 + r.split_line_store_cost * split_line_share(strides);
+}
+
+double stored_bytes_per_tile(const Demand& d) {
+  return d.store.tensor_bytes / (tiles_along(d, Axis::M) * tiles_along(d, Axis::N));
+}
+
+double lane_cycles(const Demand::Effort& e, const Rates& r) {
+  return std::max(e.alu_ops / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
+}
+
+/// One copy's own instructions.
+double serial_cycles(const Demand::Effort& e, const Demand::RoleDemand& role, const Machine& machine) {
+  const Rates& r = machine.rates;
+  const double all = issue_cycles(machine, e.alu_ops + e.sfu_ops, role.warps) + e.boxes * r.tma_issue_cycles +
+                     e.syncs * r.sync_cycles;
+  return all / role.copies;
+}
+
+SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machine) {
+  const Rates& r = machine.rates;
+  SmCosts sm;
+  double flop = 0;
+  double smem_bytes = 0;
+  double lanes = 0;
+  double math_role = 0;
+  double load_role = 0;
+  double stagers = 0;
+  for (int i = 0; i < d.role_count; ++i) {
+    const Demand::RoleDemand& role = d.roles[i];
+    const double own = role.signals * r.barrier_cycles + serial_cycles(role.step, role, machine);
+    flop += role.step.flop;
+    smem_bytes += role.step.smem_bytes;
+    lanes += lane_cycles(role.step, r);
+    if (role.step.boxes > 0) {
+      load_role = std::max(load_role, own);
+      sm.hand_off = std::max(sm.hand_off, own);
+      continue;
+    }
+    // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
+    const double mma = tensor_cycles(r, role.step.flop, role.step.smem_bytes) / role.copies;
+    const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + r.mma_latency_cycles;
+    math_role = std::max({math_role, own + stalled, (own + mma + r.mma_latency_cycles) / (d.held + 1)});
+    sm.hold = std::max(sm.hold, own + stalled);
+    const double outside = tensor_cycles(r, role.item.flop, role.item.smem_bytes) +
+                           std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
+    sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
+    if (role.item.boxes > 0) stagers += role.copies;
+  }
+  const double tensor = tensor_cycles(r, flop, smem_bytes);
+  sm.math = std::max({tensor, lanes, math_role});
+  if (sm.math == tensor) {
+    sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::Smem : Bound::Tensor;
+  } else {
+    sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
+  }
+
+  for (int i = 0; i < d.load_count; ++i) {
+    const Demand::Stream& load = d.loads[i];
+    const auto [real, line_cost] = operands[i];
+    sm.transfer += load.boxes * r.tma_box_cycles +
+                   load.landed_bytes * real * line_cost / r.sm_load_bytes_per_cycle +
+                   load.landed_bytes * (1 - real) / r.zero_fill_bytes_per_cycle;
+  }
+  sm.load = std::max(sm.transfer, load_role);
+  sm.load_bound = sm.transfer >= load_role ? Bound::Tma : Bound::Issue;
+  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
+
+  if (d.store.bytes > 0) {
+    sm.store = d.store.boxes * r.tma_box_cycles +
+               stored_bytes_per_tile(d) * store_line_cost(d, r) / r.sm_store_bytes_per_cycle;
+    sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
+  }
+  return sm;
+}
+
+/// Bytes that come from DRAM under the scheduler's grouped order.
+struct Misses {
+  double first_wave;
+  double total;
+};
+
+Misses count_misses(const Demand& d, const Rates& r) {
+  double row_bytes = 0;  // Operand bytes behind one row of clusters, and behind one column.
+  double column_bytes = 0;
+  for (int i = 0; i < d.load_count; ++i) {
+    const Demand::Stream& load = d.loads[i];
+    if (load.follows == Axis::M) {
+      row_bytes += load.tensor_bytes / d.rows;
+    } else {
+      column_bytes += load.tensor_bytes / d.columns;
+    }
+  }
+  const double output_bytes = d.store.tensor_bytes / (d.rows * d.columns);
+  const double band = std::min(d.group, d.rows);
+  const double wave_rows = std::min({d.rows, d.clusters, std::max(band, d.clusters / d.columns)});
+  const double wave_columns = d.clusters / wave_rows;
+  const double waves = d.rows * d.columns / d.clusters;
+  const double first_wave = wave_rows * row_bytes + wave_columns * column_bytes;
+
+  const double lost_in_wave = evicted_share(r, first_wave + d.clusters * output_bytes);
+  const double lost_in_band =
+      evicted_share(r, wave_rows * row_bytes + d.columns * (column_bytes + wave_rows * output_bytes));
+  const double row_reads = d.rows + lost_in_wave * std::max(0.0, waves * wave_rows - d.rows);
+  const double column_reads = d.columns + lost_in_band * std::max(0.0, waves * wave_columns - d.columns);
+  return {first_wave, std::max(first_wave, row_reads * row_bytes + column_reads * column_bytes)};
+}
+
+}  // namespace
+
+double soft_max(double a, double b, double c, double d) {
+  const auto power_8 = [](double x) {
+    x *= x;
+    x *= x;
+    return x * x;
+  };
+  return std::sqrt(std::sqrt(std::sqrt(power_8(a) + power_8(b) + power_8(c) + power_8(d))));
+}
+
+Costs price(const Demand& d, const Machine& machine) {
+  const Rates& r = machine.rates;
+  const Operands operands = describe_operands(d, r);
+  const double cluster_size = d.cluster_m * d.cluster_n;
+  Costs costs;
+  costs.sm = price_sm(d, operands, machine);
+  costs.launch = (r.launch_us + (cluster_size > 1 ? r.cluster_launch_us : 0)) * r.clock_mhz;
+
+  Activity step;  // Of one CTA.
+  double l2_step = 0;
+  for (int i = 0; i < d.role_count; ++i) {
+    step.flop += d.roles[i].step.flop;
+    step.smem_bytes += d.roles[i].step.smem_bytes;
+  }
+  const double tensor_step = tensor_cycles(r, step.flop, step.smem_bytes);
+  for (int i = 0; i < d.load_count; ++i) {
+    const double requested = d.loads[i].bytes * operands[i].real_share;
+    step.smem_bytes += d.loads[i].landed_bytes;
+    step.l2_bytes += requested;
+    l2_step += requested * operands[i].line_cost / r.l2_bytes_per_cycle;
+  }
+
+  const double items = d.rows * d.columns;
+  const double full_waves = std::floor(items / d.clusters);
+  const double later_items = std::max(1.0, items - d.clusters);
+  const Misses misses = count_misses(d, r);
+  const double stored = stored_bytes_per_tile(d);
+  const double dram_bytes_per_cycle = r.dram_gb_per_s * 1e3 / r.clock_mhz;
+  const double written_back = std::max(0.0, d.store.tensor_bytes - r.l2_dirty_mb * 1e6);
+
+  const auto wave = [&](double count, double clusters, double missed, double evicted) {
+    const double ctas = clusters * cluster_size;
+    const double cta_steps = ctas * d.steps;
+    // CTAs that share a panel run in step, so one's miss delays them all.
+    const double miss_share = std::min(1.0, missed / clusters / (misses.first_wave / d.clusters));
+    const Activity work = {cta_steps * step.flop, cta_steps * step.smem_bytes,
+                           cta_steps * step.l2_bytes + ctas * stored, missed + evicted};
+    return WaveClass{.count = count,
+                     .l2 = ctas * l2_step,
+                     .dram = missed / d.steps / dram_bytes_per_cycle,
+                     .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
+                     .l2_store = ctas * stored * store_line_cost(d, r) / r.l2_store_bytes_per_cycle,
+                     .write_back = evicted / dram_bytes_per_cycle,
+                     .sag = sag_cycles(machine, work)};
+  };
+  const auto later_wave = [&](double count, double clusters) {
+    const double part = clusters / later_items;
+    return count > 0 ? wave(count, clusters, part * (misses.total - misses.first_wave), part * written_back)
+                     : WaveClass{};
+  };
+  const double left_over = items - full_waves * d.clusters;
+  costs.waves = {wave(1, d.clusters, misses.first_wave, 0), later_wave(full_waves - 1, d.clusters),
+                 later_wave(left_over > 0 ? 1 : 0, left_over)};
+
+  // The length comes from the geometry alone, so that more resources never make the sag worse.
+  const double length = std::ceil(items / d.clusters) * d.steps * std::max(tensor_step, costs.sm.transfer);
+  const double time_constants = std::max(1e-6, length / (r.clock_settle_us * r.clock_mhz));
+  costs.settled_share = 1 + std::expm1(-time_constants) / time_constants;
+  return costs;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,27 @@
+#include "model/estimate.h"
+
+#include <array>
+#include <utility>
+
+namespace wsmodel {
+namespace {
+
+constexpr std::array<std::pair<const char*, const char*>, bound_count> descriptions = {{
+    {"tensor", "the tensor cores are busy"},
+    {"smem", "narrow MMAs wait for operands from shared memory"},
+    {"alu", "register-level work in the main loop"},
+    {"issue", "a warp's own barrier and issue instructions"},
+    {"tma", "one SM's TMA unit cannot load faster"},
+    {"l2", "L2 bandwidth, shared by all SMs"},
+    {"dram", "DRAM bandwidth"},
+    {"latency", "too few loads are in flight to cover their latency"},
+    {"epilogue", "converting and storing the output"},
+    {"launch", "launch and prologue"},
+}};
+
+}  // namespace
+
+const char* name_of(Bound bound) { return descriptions.at(static_cast<int>(bound)).first; }
+const char* meaning_of(Bound bound) { return descriptions.at(static_cast<int>(bound)).second; }
+
+}  // namespace wsmodel

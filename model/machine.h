@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace wsmodel {
+
+/// What a kernel may use. The rules read these.
+struct Limits {
+  std::int64_t sms = 0;
+  std::int64_t sms_in_large_clusters = 0;
+  std::int64_t warp_size = 0;
+  std::int64_t max_threads_per_cta = 0;
+  std::int64_t registers_per_sm = 0;
+  std::int64_t max_registers_per_thread = 0;
+  std::int64_t max_smem_bytes = 0;
+  std::int64_t max_cluster_ctas = 0;
+};
+
+/// How fast things go. `rate_fields` gives each one's meaning. Cycles are the SM's.
+struct Rates {
+  double clock_mhz = 0;
+  double clock_sag_tensor = 0;
+  double clock_sag_smem = 0;
+  double clock_sag_l2 = 0;
+  double clock_sag_dram = 0;
+  double clock_settle_us = 0;
+
+  double launch_us = 0;
+  double cluster_launch_us = 0;
+  double item_cycles = 0;
+
+  double tensor_flop_per_cycle = 0;
+  double smem_bytes_per_cycle = 0;
+  double mma_latency_cycles = 0;
+  double mma_queue_cycles = 0;
+  double alu_lanes_per_cycle = 0;
+  double sfu_lanes_per_cycle = 0;
+  double warp_issue_cycles = 0;
+
+  double barrier_cycles = 0;
+  double cluster_signal_cycles = 0;
+  double sync_cycles = 0;
+
+  double tma_issue_cycles = 0;
+  double tma_box_cycles = 0;
+  double sm_load_bytes_per_cycle = 0;
+  double sm_store_bytes_per_cycle = 0;
+  double zero_fill_bytes_per_cycle = 0;
+
+  double l2_latency_cycles = 0;
+  double l2_bytes_per_cycle = 0;
+  double l2_store_bytes_per_cycle = 0;
+  double l2_usable_mb = 0;
+  double l2_dirty_mb = 0;
+  double split_line_load_cost = 0;
+  double split_line_store_cost = 0;
+
+  double dram_latency_ns = 0;
+  double dram_gb_per_s = 0;
+
+  double paper_load_elements_per_us = 0;
+  double paper_load_latency_us = 0;
+  double paper_math_volume_per_us = 0;
+  double paper_math_latency_us = 0;
+  double paper_epilogue_us = 0;
+  double paper_launch_us = 0;
+};
+
+/// Which fit, if any, sets a rate.
+enum class FittedBy : std::uint8_t { Nothing, Pipeline, Paper };
+
+struct RateField {
+  const char* name;
+  double Rates::*member;
+  /// Whether zero makes sense: it does for a delay, and not for a bandwidth.
+  bool may_be_zero;
+  FittedBy fitted_by;
+  const char* meaning;
+};
+
+std::span<const RateField> rate_fields();
+
+/// Where the rates came from.
+struct Provenance {
+  std::string gpu;
+  std::string driver;
+  std::string date;
+  std::string method;
+};
+
+struct Machine {
+  std::string name;
+  Provenance calibration;
+  Limits limits;
+  Rates rates;
+};
+
+/// A built-in machine by name, or a machine file by path.
+Machine load_machine(const std::string& name_or_path);
+Machine parse_machine(const std::string& yaml, const std::string& file);
+std::string machine_yaml(const Machine& machine);
+
+}  // namespace wsmodel

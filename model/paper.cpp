@@ -1,0 +1,29 @@
+#include "model/paper.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace wsmodel {
+
+double recurrence_end(double load, double math, double stages, double depth) {
+  const double period = depth > 1 ? std::max(load, math) : load + math;
+  return load + (stages - 1) * period + math;
+}
+
+Estimate paper(const Demand& demand, const Machine& machine) {
+  const Rates& r = machine.rates;
+  double load = 0;
+  for (int i = 0; i < demand.load_count; ++i) {
+    const double elements = demand.loads[i].landed_bytes / demand.loads[i].element_bytes;
+    load += elements / r.paper_load_elements_per_us + r.paper_load_latency_us;
+  }
+  double math = r.paper_math_latency_us;
+  for (int i = 0; i < demand.role_count; ++i)
+    math += demand.roles[i].step.flop / 2 / r.paper_math_volume_per_us;
+
+  const double waves = std::ceil(demand.rows * demand.columns / demand.clusters);
+  const double wave = recurrence_end(load, math, demand.steps, demand.depth) + r.paper_epilogue_us;
+  return {waves * wave + r.paper_launch_us, load > math ? Bound::Tma : Bound::Tensor, 0};
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace wsmodel {
+
+/// Runs `task(0)` to `task(count - 1)` on every core that this process may use. The first exception stops
+/// the rest, and is thrown here.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
+
+}  // namespace wsmodel

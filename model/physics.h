@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/machine.h"
+
+// The cost of single operations, shared by the engines and the simulator so that one fit serves all.
+
+namespace wsmodel {
+
+/// The share of a box's rows that straddle two 128 B lines, given every stride that moves a row's start.
+inline double split_line_share(std::int64_t strides) {
+  constexpr std::int64_t line = 128;
+  const std::int64_t bits = strides | line;
+  return 1 - static_cast<double>(bits & -bits) / line;
+}
+
+/// The share of some data that L2 has lost after `traffic` other bytes passed through. Its replacement is
+/// not exact LRU, so the loss sets in gradually.
+inline double evicted_share(const Rates& r, double traffic) {
+  return std::clamp(2.5 - 2 * r.l2_usable_mb * 1e6 / std::max(traffic, 1.0), 0.0, 1.0);
+}
+
+inline double tensor_cycles(const Rates& r, double flop, double smem_bytes) {
+  return std::max(flop / r.tensor_flop_per_cycle, smem_bytes / r.smem_bytes_per_cycle);
+}
+
+/// The time that `warps` warps take to issue `ops` lane operations.
+inline double issue_cycles(const Machine& machine, double ops, double warps) {
+  return ops * machine.rates.warp_issue_cycles / (warps * static_cast<double>(machine.limits.warp_size));
+}
+
+/// Work that draws power, summed over the GPU.
+struct Activity {
+  double flop = 0;
+  double smem_bytes = 0;
+  double l2_bytes = 0;
+  double dram_bytes = 0;
+};
+
+/// Power sags the voltage, and the clock with it. A cycle grows in proportion to the work done in it, so
+/// once the clock has settled, this work adds the time of this many unstretched cycles.
+inline double sag_cycles(const Machine& machine, const Activity& work) {
+  const Rates& r = machine.rates;
+  const double in_sms = r.clock_sag_tensor * work.flop / r.tensor_flop_per_cycle +
+                        r.clock_sag_smem * work.smem_bytes / r.smem_bytes_per_cycle;
+  return in_sms / static_cast<double>(machine.limits.sms) +
+         r.clock_sag_l2 * work.l2_bytes / r.l2_bytes_per_cycle +
+         r.clock_sag_dram * work.dram_bytes * r.clock_mhz / (r.dram_gb_per_s * 1e3);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,117 @@
+#include "model/pipeline.h"
+
+#include <fmt/args.h>
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+namespace {
+
+// The run-time names are those that generated code declares.
+constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"sms",
+                                                                       "sms_in_large_clusters",
+                                                                       "warp_size",
+                                                                       "max_threads_per_cta",
+                                                                       "registers_per_sm",
+                                                                       "max_registers_per_thread",
+                                                                       "max_smem_bytes",
+                                                                       "max_cluster_ctas",
+                                                                       "copy",
+                                                                       "rank_m",
+                                                                       "rank_n",
+                                                                       "item_index",
+                                                                       "item.m",
+                                                                       "item.n",
+                                                                       "item.first_step",
+                                                                       "item.steps",
+                                                                       "item.parts",
+                                                                       "step",
+                                                                       "arrived_last"};
+
+template <class T>
+int append(std::vector<T>& list, T entry) {
+  list.push_back(std::move(entry));
+  return static_cast<int>(list.size()) - 1;
+}
+
+}  // namespace
+
+Expr builtin::symbol(Slot slot) { return Expr::symbol(builtin_names.at(slot), slot); }
+
+std::string Rule::explain(const Values& values) const {
+  fmt::dynamic_format_arg_store<fmt::format_context> arguments;
+  for (const Expr& figure : figures) arguments.push_back(figure.evaluate(values));
+  return fmt::vformat(explanation, arguments);
+}
+
+Expr Schedule::resident_clusters() const {
+  // A cluster lies within one GPC, so those of more than two CTAs strand some SMs.
+  const Expr usable_sms =
+      select(cluster_size() <= 2, builtin::symbol(builtin::Sms),
+             min(builtin::symbol(builtin::Sms), builtin::symbol(builtin::SmsInLargeClusters)));
+  return min(rows() * columns(), usable_sms / cluster_size());
+}
+
+TileScheduler Schedule::scheduler(const Values& values) const {
+  const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
+  return {at(rows()), at(columns()),          at(steps), at(cluster_m), at(cluster_n),
+          at(group),  at(resident_clusters())};
+}
+
+Pipeline::Pipeline(std::string pipeline_name) : name(std::move(pipeline_name)) {
+  for (int slot = 0; slot < builtin::SlotCount; ++slot) {
+    add(Symbol{builtin_names.at(slot), slot < builtin::Copy ? SymbolKind::Limit : SymbolKind::Runtime});
+  }
+}
+
+Expr Pipeline::add(Symbol symbol) {
+  if (symbols.size() == max_symbols)
+    throw InputError(fmt::format("a pipeline has at most {} symbols", max_symbols));
+  if (symbol.domain.empty()) {
+    for (std::size_t i = 0; i < symbol.labels.size(); ++i) symbol.domain.push_back(static_cast<Int>(i));
+  }
+  const int slot = append(symbols, std::move(symbol));
+  return Expr::symbol(symbols.back().name, slot);
+}
+
+Expr Pipeline::define(std::string value_name, const Expr& definition) {
+  return definitions.emplace_back(Expr::named(std::move(value_name), definition));
+}
+
+TensorId Pipeline::add(Tensor tensor) { return append(tensors, std::move(tensor)); }
+ChannelId Pipeline::add(Channel channel) { return append(channels, std::move(channel)); }
+StagingId Pipeline::add(Staging staging) { return append(stagings, std::move(staging)); }
+
+std::optional<int> Pipeline::find(const std::string& symbol_name) const {
+  for (std::size_t slot = 0; slot < symbols.size(); ++slot) {
+    if (symbols[slot].name == symbol_name) return static_cast<int>(slot);
+  }
+  return std::nullopt;
+}
+
+std::vector<int> Pipeline::slots_of(SymbolKind kind) const {
+  std::vector<int> slots;
+  for (std::size_t slot = 0; slot < symbols.size(); ++slot) {
+    if (symbols[slot].kind == kind) slots.push_back(static_cast<int>(slot));
+  }
+  return slots;
+}
+
+SymbolSet Pipeline::runtime_symbols() const {
+  SymbolSet set;
+  for (const int slot : slots_of(SymbolKind::Runtime)) set.set(slot);
+  return set;
+}
+
+Int Pipeline::value_of(const std::string& value_name, const Values& values) const {
+  if (const auto slot = find(value_name)) return values[*slot];
+  for (const Expr& definition : definitions) {
+    if (definition.name() == value_name) return definition.evaluate(values);
+  }
+  throw std::logic_error("pipeline " + name + " has no value named " + value_name);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,67 @@
+#include <array>
+
+#include "model/machine.h"
+
+namespace wsmodel {
+namespace {
+
+constexpr bool delay = true;
+constexpr bool rate = false;
+constexpr FittedBy fixed = FittedBy::Nothing;
+constexpr FittedBy fitted = FittedBy::Pipeline;
+constexpr FittedBy paper = FittedBy::Paper;
+
+#define FIELD(name, ...) \
+  RateField { #name, &Rates::name, __VA_ARGS__ }
+
+constexpr std::array fields = {
+    FIELD(clock_mhz, rate, fitted, "SM clock in a light kernel"),
+    FIELD(clock_sag_tensor, delay, fitted, "a cycle's relative growth with every tensor core busy"),
+    FIELD(clock_sag_smem, delay, fitted, "the same for shared memory at its full rate"),
+    FIELD(clock_sag_l2, delay, fitted, "the same for L2"),
+    FIELD(clock_sag_dram, delay, fitted, "the same for DRAM"),
+    FIELD(clock_settle_us, rate, fitted, "time constant with which the clock follows the load"),
+    FIELD(launch_us, delay, fitted, "launch, prologue and exit"),
+    FIELD(cluster_launch_us, delay, fitted, "added to that by a cluster"),
+    FIELD(item_cycles, delay, fitted, "a role's arithmetic to find its next tile"),
+    FIELD(tensor_flop_per_cycle, rate, fixed, "dense 16-bit rate of one SM"),
+    FIELD(smem_bytes_per_cycle, rate, fixed, "operand reads by one SM's tensor cores"),
+    FIELD(mma_latency_cycles, delay, fitted, "from an MMA's last cycle until a wait sees it"),
+    FIELD(mma_queue_cycles, delay, fitted, "tensor work that a warpgroup may leave queued"),
+    FIELD(alu_lanes_per_cycle, rate, fixed, "per SM"),
+    FIELD(sfu_lanes_per_cycle, rate, fixed, "per SM"),
+    FIELD(warp_issue_cycles, delay, fitted, "between one warp's ALU instructions"),
+    FIELD(barrier_cycles, delay, fitted, "one mbarrier wait or arrival"),
+    FIELD(cluster_signal_cycles, delay, fitted, "for an arrival to reach another CTA"),
+    FIELD(sync_cycles, delay, fitted, "a warpgroup barrier or a proxy fence"),
+    FIELD(tma_issue_cycles, delay, fitted, "a warp's time to issue one box"),
+    FIELD(tma_box_cycles, delay, fitted, "the TMA unit's fixed time for one box"),
+    FIELD(sm_load_bytes_per_cycle, rate, fitted, "TMA loads by one SM"),
+    FIELD(sm_store_bytes_per_cycle, rate, fitted, "TMA stores by one SM"),
+    FIELD(zero_fill_bytes_per_cycle, rate, fitted, "TMA's fill of rows beyond the edge"),
+    FIELD(l2_latency_cycles, delay, fitted, "a TMA load that hits, less its transfer"),
+    FIELD(l2_bytes_per_cycle, rate, fitted, "loads by all SMs"),
+    FIELD(l2_store_bytes_per_cycle, rate, fitted, "stores by all SMs"),
+    FIELD(l2_usable_mb, delay, fitted, "traffic after which a line is gone"),
+    FIELD(l2_dirty_mb, delay, fitted, "output that L2 holds before it writes back"),
+    FIELD(split_line_load_cost, delay, fitted, "relative extra for a row that straddles 128 B lines"),
+    FIELD(split_line_store_cost, delay, fitted, "the same for a stored row"),
+    FIELD(dram_latency_ns, delay, fitted, "added by a miss"),
+    FIELD(dram_gb_per_s, rate, fitted, "streaming rate"),
+    FIELD(paper_load_elements_per_us, rate, paper, "only the paper engine reads this and the rest"),
+    FIELD(paper_load_latency_us, delay, paper, "per operand and stage"),
+    FIELD(paper_math_volume_per_us, rate, paper, "multiply-adds"),
+    FIELD(paper_math_latency_us, delay, paper, "per stage"),
+    FIELD(paper_epilogue_us, delay, paper, "per wave"),
+    FIELD(paper_launch_us, delay, paper, "per kernel"),
+};
+
+#undef FIELD
+
+static_assert(fields.size() * sizeof(double) == sizeof(Rates), "every rate needs an entry here");
+
+}  // namespace
+
+std::span<const RateField> rate_fields() { return fields; }
+
+}  // namespace wsmodel

@@ -1,0 +1,64 @@
+#include "model/resources.h"
+
+namespace wsmodel {
+
+using builtin::symbol;
+
+SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings) {
+  SmemLayout layout;
+  Expr end = 0;
+  for (const Channel& channel : channels) {
+    layout.channel_offsets.push_back(end);
+    end = end + channel.depth * channel.slot_bytes;
+  }
+  for (const Staging& staging : stagings) {
+    layout.staging_offsets.push_back(end);
+    end = end + staging.copies * staging.depth * staging.slot_bytes;
+  }
+  for (const Channel& channel : channels) {
+    layout.barrier_offsets.push_back(end);
+    end = end + channel.depth * barrier_bytes_per_slot;
+  }
+  layout.total_bytes = end;
+  return layout;
+}
+
+Expr thread_count(const std::vector<Role>& roles) {
+  Expr warpgroups = 0;
+  for (const Role& role : roles) warpgroups = warpgroups + role.warpgroups();
+  return warpgroups * 4 * symbol(builtin::WarpSize);
+}
+
+Expr launch_registers(const Expr& threads) {
+  return min(symbol(builtin::RegistersPerSm) / threads / 8 * 8, symbol(builtin::MaxRegisters));
+}
+
+void add_resource_rules(Pipeline& pipeline) {
+  const Expr threads = pipeline.define("threads", thread_count(pipeline.roles));
+  const Expr smem =
+      pipeline.define("smem_bytes", smem_layout(pipeline.channels, pipeline.stagings).total_bytes);
+  const Expr cluster = pipeline.schedule.cluster_size();
+  const Expr items = pipeline.schedule.rows() * pipeline.schedule.columns();
+  Expr registers = 0;
+  for (const Role& role : pipeline.roles) {
+    registers = registers + role.warpgroups() * 4 * symbol(builtin::WarpSize) * role.registers;
+  }
+  const Expr pool = threads * launch_registers(threads);
+  const Expr largest_cluster = min(symbol(builtin::MaxCluster), symbol(builtin::Sms));
+  const Expr most_items = Int{1} << 30;
+
+  const auto add = [&](std::string name, const Expr& used, const Expr& available, std::string explanation) {
+    pipeline.rules.push_back({std::move(name),
+                              Rule::Source::Hardware,
+                              used <= available,
+                              std::move(explanation),
+                              {used, available}});
+  };
+  add("threads", threads, symbol(builtin::MaxThreads), "the roles need {} threads, and a CTA has at most {}");
+  add("shared_memory", smem, symbol(builtin::MaxSmem), "needs {} B of shared memory, and a CTA has {} B");
+  add("register_pool", registers, pool, "the roles ask for {} registers, and the launch allocates {}");
+  add("cluster_size", cluster, largest_cluster, "the cluster has {} CTAs, and at most {} fit");
+  add("tile_count", items, most_items, "the output has {} tiles, and a 32-bit scheduler counts {}");
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "model/pipeline.h"
+
+namespace wsmodel {
+
+/// Swizzled TMA boxes repeat every 1024 bytes, so every slot starts on such a boundary.
+constexpr Int smem_alignment = 1024;
+/// A slot's two mbarriers.
+constexpr Int barrier_bytes_per_slot = 16;
+
+/// Where each ring lies in a CTA's shared memory.
+struct SmemLayout {
+  std::vector<Expr> channel_offsets;
+  std::vector<Expr> staging_offsets;
+  std::vector<Expr> barrier_offsets;
+  Expr total_bytes;
+};
+
+SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings);
+
+Expr thread_count(const std::vector<Role>& roles);
+
+/// Registers per thread that a CTA of `threads` gets at launch. `setmaxnreg` shares out only these.
+Expr launch_registers(const Expr& threads);
+
+/// Defines `threads` and `smem_bytes`, and adds the rules that hold for any kernel. Call it last.
+void add_resource_rules(Pipeline& pipeline);
+
+}  // namespace wsmodel

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wsmodel {
+
+std::vector<std::string> split(std::string_view text, char separator);
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+/// The user's text in quotes, cut short and with control characters escaped, so that an error stays one line.
+std::string quote(std::string_view text);
+
+/// "a, b or c".
+std::string one_of(const std::vector<std::string>& choices);
+
+/// These throw `InputError` for `key` unless all of `text` is a number in range.
+std::int64_t parse_integer(const std::string& key, std::string_view text, std::int64_t least,
+                           std::int64_t most);
+double parse_real(const std::string& key, std::string_view text, double least, double most);
+
+/// A source or data file of the project that the build put into the binary.
+std::string_view embedded_file(std::string_view path);
+
+}  // namespace wsmodel

@@ -1,0 +1,139 @@
+#include "model/yaml_node.h"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/files.h"
+#include "model/text.h"
+
+namespace wsmodel {
+
+YamlNode::YamlNode(const YAML::Node& node, std::string file, std::string key, int line)
+    : node_(std::make_shared<const YAML::Node>(node)),
+      file_(std::move(file)),
+      key_(std::move(key)),
+      line_(line) {}
+
+YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(text);
+  } catch (const YAML::Exception& error) {
+    throw InputError(fmt::format("{}:{}: not valid YAML: {}", file, error.mark.line + 1, error.msg));
+  }
+  std::vector<YamlNode> filled;
+  for (const YAML::Node& document : documents) {
+    if (!document.IsNull()) filled.push_back({document, file, "", document.Mark().line + 1});
+  }
+  if (filled.empty()) throw InputError(file + ": the file is empty");
+  if (filled.size() > 1) filled[1].fail("a second YAML document; expected one");
+  return filled[0];
+}
+
+YamlNode YamlNode::read(const std::string& path) { return parse(read_text_file(path), path); }
+
+bool YamlNode::is_list() const { return node_->IsSequence(); }
+
+std::vector<YamlNode> YamlNode::entries() const {
+  if (!node_->IsMap()) fail("expected 'key: value' entries");
+  std::vector<YamlNode> own;
+  std::vector<YamlNode> merged;
+  std::set<std::string> seen;
+  for (const auto& pair : *node_) {
+    const YamlNode entry(pair.second, file_, pair.first.Scalar(), pair.first.Mark().line + 1);
+    if (!pair.first.IsScalar()) entry.fail("expected a plain key");
+    if (!seen.insert(entry.key_).second) entry.fail("given twice");
+    if (entry.key_ != "<<") {
+      own.push_back(entry);
+      continue;
+    }
+    // yaml-cpp leaves merge keys to its callers. One level of them rules out cycles.
+    for (const YamlNode& source : entry.one_or_many()) {
+      if (!source.node_->IsMap() || (*source.node_)["<<"])
+        entry.fail("expected a mapping with no '<<' of its own");
+      for (const YamlNode& inherited : source.entries()) merged.push_back(inherited);
+    }
+  }
+  for (const YamlNode& inherited : merged) {
+    if (seen.insert(inherited.key_).second) own.push_back(inherited);
+  }
+  return own;
+}
+
+std::optional<YamlNode> YamlNode::find(const std::string& key) const {
+  for (const YamlNode& entry : entries()) {
+    if (entry.key_ == key) return entry;
+  }
+  return std::nullopt;
+}
+
+YamlNode YamlNode::at(const std::string& key) const {
+  if (auto entry = find(key)) return *entry;
+  YamlNode(*node_, file_, key, line_).fail("missing");
+}
+
+void YamlNode::allow_only(const std::vector<std::string>& keys) const {
+  constexpr std::size_t most_listed = 10;
+  for (const YamlNode& entry : entries()) {
+    if (std::find(keys.begin(), keys.end(), entry.key_) != keys.end()) continue;
+    entry.fail(keys.size() > most_listed ? "unknown key" : "unknown key; expected " + one_of(keys));
+  }
+}
+
+std::vector<YamlNode> YamlNode::one_or_many() const {
+  if (!is_list()) return {*this};
+  if (node_->size() == 0) fail("the list is empty");
+  std::vector<YamlNode> items;
+  for (const auto& item : *node_) items.push_back({item, file_, key_, item.Mark().line + 1});
+  return items;
+}
+
+std::string YamlNode::text() const {
+  if (!node_->IsScalar()) fail(node_->IsNull() ? "has no value" : "expected a single value");
+  return node_->Scalar();
+}
+
+std::int64_t YamlNode::integer(std::int64_t least, std::int64_t most) const {
+  const std::string value = text();
+  return locating_errors([&] { return parse_integer(key_, value, least, most); });
+}
+
+double YamlNode::real(double least, double most) const {
+  const std::string value = text();
+  return locating_errors([&] { return parse_real(key_, value, least, most); });
+}
+
+void YamlNode::check_format(const std::vector<std::string>& kinds, std::int64_t newest_version) const {
+  if (const auto kind = find("kind");
+      kind && std::find(kinds.begin(), kinds.end(), kind->text()) == kinds.end()) {
+    kind->fail(fmt::format("expected {}, not {}", one_of(kinds), quote(kind->text())));
+  }
+  if (const auto version = find("version")) {
+    const std::string value = version->text();
+    version->locating_errors([&] { check_version(value, newest_version); });
+  }
+}
+
+void YamlNode::fail(const std::string& reason) const {
+  throw InputError(fmt::format("{}:{}: {}{}", file_, line_, key_.empty() ? "" : key_ + ": ", reason));
+}
+
+void YamlNode::relocate(const InputError& error) const {
+  if (error.key().empty() || error.key() == key_) fail(error.reason());
+  if (node_->IsMap()) {
+    if (const auto entry = find(error.key())) entry->fail(error.reason());
+  }
+  YamlNode(*node_, file_, error.key(), line_).fail(error.reason());
+}
+
+void check_version(const std::string& text, std::int64_t newest_version) {
+  const std::int64_t version = parse_integer("version", text, 1, 1'000'000);
+  if (version <= newest_version) return;
+  throw InputError("version",
+                   fmt::format("{} needs a newer wsmodel; this one reads up to {}", version, newest_version));
+}
+
+}  // namespace wsmodel
