@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "model/machine.h"
+#include "model/pipeline.h"
+#include "sim/events.h"
+
+namespace wsmodel::sim {
+
+/// Each CTA's items. CTAs of a cluster are adjacent.
+using Assignment = std::vector<std::vector<WorkItem>>;
+
+struct Run {
+  double end_ns = 0;
+  double cycles = 0;
+  double final_clock_mhz = 0;
+  /// By CTA: when its last role began each item.
+  std::vector<std::vector<double>> item_starts;
+};
+
+/// Executes every step of every role of every CTA in time order. Throws `CheckFailed` on a deadlock or a
+/// race. Races are sought in one cluster for each distinct list of step counts, as the others repeat it.
+Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
+            const Assignment& assignment, const std::vector<Listener*>& listeners);
+
+}  // namespace wsmodel::sim

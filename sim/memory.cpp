@@ -1,0 +1,95 @@
+#include "sim/memory.h"
+
+#include <algorithm>
+
+namespace wsmodel::sim {
+
+Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas)
+    : rates_(machine.rates),
+      clock_(clock),
+      load_ports_(ctas),
+      store_ports_(ctas),
+      cache_(pipeline.tensors.size()) {
+  for (const Tensor& t : pipeline.tensors) {
+    tensors_.push_back(
+        {t.rows.evaluate(values), t.columns.evaluate(values), t.element_bytes.evaluate(values)});
+  }
+}
+
+Memory::Placed Memory::place(const Box& box, const Values& values) const {
+  const Shape& tensor = tensors_[box.tensor];
+  const Int row = box.row.evaluate(values);
+  const Int column = box.column.evaluate(values);
+  const Int rows = box.rows.evaluate(values);
+  const Int columns = box.columns.evaluate(values);
+  const Int inside =
+      std::clamp<Int>(tensor.rows - row, 0, rows) * std::clamp<Int>(tensor.columns - column, 0, columns);
+  return {row, column, static_cast<double>(rows * columns * tensor.element_bytes),
+          static_cast<double>(inside * tensor.element_bytes),
+          split_line_share((tensor.columns * tensor.element_bytes) | (column * tensor.element_bytes))};
+}
+
+Memory::Fetch Memory::fetch(const Box& box, const Values& values, double now) {
+  const Placed placed = place(box, values);
+  const double line_bytes = placed.real_bytes * (1 + rates_.split_line_load_cost * placed.split_share);
+  Fetch result = {now,
+                  placed.bytes,
+                  line_bytes / rates_.sm_load_bytes_per_cycle +
+                      (placed.bytes - placed.real_bytes) / rates_.zero_fill_bytes_per_cycle,
+                  {now, State::WaitL2},
+                  0};
+  if (placed.real_bytes == 0) return result;
+
+  const auto [entry, is_new] =
+      cache_[box.tensor].try_emplace((placed.row << 31) + placed.column, CachedBox{0, traffic_});
+  CachedBox& cached = entry->second;
+  const double age = traffic_ - cached.traffic_at_use;
+  const double missed = placed.real_bytes * (is_new ? 1 : evicted_share(rates_, age));
+  if (missed > 0) cached.ready = dram_.serve(now, missed / rates_.dram_gb_per_s) + rates_.dram_latency_ns;
+  // A hit on a box that was just used pushes nothing else out.
+  if (is_new || age > rates_.l2_usable_mb * 1e6 / 4) traffic_ += placed.real_bytes;
+  cached.traffic_at_use = traffic_;
+  clock_.activity().l2_bytes += placed.real_bytes;
+  clock_.activity().dram_bytes += missed;
+
+  const double served = l2_.serve(now, clock_.ns(line_bytes / rates_.l2_bytes_per_cycle));
+  result.miss_latency = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
+  const double streamed = cached.ready - result.miss_latency;
+  result.at_l2 =
+      streamed > served ? Completion{streamed, State::WaitDram} : Completion{served, State::WaitL2};
+  return result;
+}
+
+Completion Memory::deliver(const Fetch& fetch, int cta, bool is_issuer) {
+  const double duration = clock_.ns(fetch.port_cycles + (is_issuer ? rates_.tma_box_cycles : 0));
+  const double through_port = load_ports_[cta].serve(fetch.issued, duration);
+  clock_.activity().smem_bytes += fetch.bytes;
+
+  // A box streams through every unit at once, so the slowest sets its time.
+  Completion landed =
+      through_port > fetch.at_l2.time ? Completion{through_port, State::WaitTma} : fetch.at_l2;
+  const double latency = clock_.ns(rates_.l2_latency_cycles) + fetch.miss_latency;
+  if (landed.time - fetch.issued - duration < latency / 2) landed.cause = State::WaitLatency;
+  landed.time += latency;
+  return landed;
+}
+
+double Memory::store(const Box& box, const Values& values, int cta, double now) {
+  const Placed placed = place(box, values);
+  const double line_bytes = placed.real_bytes * (1 + rates_.split_line_store_cost * placed.split_share);
+  const double port_cycles = rates_.tma_box_cycles + line_bytes / rates_.sm_store_bytes_per_cycle;
+  const double done =
+      std::max(store_ports_[cta].serve(now, clock_.ns(port_cycles)),
+               l2_stores_.serve(now, clock_.ns(line_bytes / rates_.l2_store_bytes_per_cycle)));
+  traffic_ += placed.real_bytes;
+  written_ += placed.real_bytes;
+  clock_.activity().l2_bytes += placed.real_bytes;
+  if (written_ > rates_.l2_dirty_mb * 1e6) {
+    // L2 absorbs the store, and the write-back that makes room for it competes with loads.
+    dram_.serve(now, placed.real_bytes / rates_.dram_gb_per_s);
+    clock_.activity().dram_bytes += placed.real_bytes;
+  }
+  return done;
+}
+
+}  // namespace wsmodel::sim

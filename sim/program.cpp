@@ -1,0 +1,101 @@
+#include "sim/program.h"
+
+namespace wsmodel::sim {
+namespace {
+
+class Flattener {
+ public:
+  Flattener(const Pipeline& pipeline, int copy, const Values& values)
+      : values_(values), known_(~pipeline.runtime_symbols()) {
+    values_[builtin::Copy] = copy;
+    known_.set(builtin::Copy);
+  }
+
+  void add_all(const Steps& steps) {
+    for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s); });
+  }
+  Program take() { return std::move(program_); }
+
+ private:
+  [[nodiscard]] int here() const { return static_cast<int>(program_.size()); }
+
+  template <class... Exprs>
+  void bind(Exprs&... exprs) const {
+    ((exprs = exprs.bind(values_, known_)), ...);
+  }
+
+  template <class Head>
+  void add_loop(const Steps& body) {
+    const int head = here();
+    program_.emplace_back(Head{});
+    add_all(body);
+    program_.emplace_back(Jump{head});
+    program_[head] = Head{here()};
+  }
+  void add(const ForItems& loop) { add_loop<NextItem>(loop.body); }
+  void add(const ForSteps& loop) { add_loop<NextStep>(loop.body); }
+
+  void add(const Repeat& loop) {
+    const Int count = loop.count.evaluate(values_);
+    const Int slot = loop.counter.value();
+    known_.set(slot);
+    for (values_[slot] = 0; values_[slot] < count; ++values_[slot]) add_all(loop.body);
+    known_.reset(slot);
+  }
+
+  void add(const If& branch) {
+    const Expr condition = branch.condition.bind(values_, known_);
+    if (condition.is_constant()) {
+      if (!condition.is(0)) add_all(branch.body);
+      return;
+    }
+    const int head = here();
+    program_.emplace_back(Jump{});
+    add_all(branch.body);
+    program_[head] = JumpUnless{condition, here()};
+  }
+
+  void add(Load load) {
+    if (load.issuer.evaluate(values_) != values_[builtin::Copy]) return;
+    bind(load.box.row, load.box.column, load.box.rows, load.box.columns, load.multicast);
+    program_.emplace_back(std::move(load));
+  }
+  void add(Store store) {
+    bind(store.box.row, store.box.column, store.box.rows, store.box.columns);
+    program_.emplace_back(std::move(store));
+  }
+  void add(Work work) {
+    bind(work.amount, work.smem_bytes);
+    program_.emplace_back(std::move(work));
+  }
+  void add(Put put) {
+    bind(put.bytes);
+    program_.emplace_back(std::move(put));
+  }
+  void add(Skip skip) {
+    bind(skip.count);
+    program_.emplace_back(std::move(skip));
+  }
+  void add(Wait wait) {
+    bind(wait.in_flight);
+    program_.emplace_back(std::move(wait));
+  }
+  template <class Plain>
+  void add(const Plain& step) {
+    program_.emplace_back(step);
+  }
+
+  Values values_;
+  SymbolSet known_;
+  Program program_;
+};
+
+}  // namespace
+
+Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values) {
+  Flattener flattener(pipeline, copy, values);
+  flattener.add_all(role.body);
+  return flattener.take();
+}
+
+}  // namespace wsmodel::sim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "model/pipeline.h"
+
+namespace wsmodel::sim {
+
+/// The heads and ends of the two loops that remain once a config is bound, and a branch.
+struct NextItem {
+  int exit;
+};
+struct NextStep {
+  int exit;
+};
+struct Jump {
+  int target;
+};
+struct JumpUnless {
+  Expr condition;
+  int target;
+};
+
+using Instruction = std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, Get, Consumed, Skip,
+                                 Load, Store, Work, Wait, Sync, Fence, Tally>;
+using Program = std::vector<Instruction>;
+
+/// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
+Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values);
+
+}  // namespace wsmodel::sim
