@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "solver/encoder.h"
+#include "solver/smt.h"
+
+namespace wsmodel {
+namespace {
+
+/// A space's rules, each behind a switch.
+class RuleSet {
+ public:
+  explicit RuleSet(const Space& space) : encoder_(space) {
+    for (const Rule* rule : space.rules()) {
+      switches_.push_back(encoder_.context().bool_const(rule->name.c_str()));
+      encoder_.solver().add(z3::implies(switches_.back(), encoder_.condition(rule->holds)));
+    }
+  }
+
+  /// A config that meets all of `rules` but `waived`.
+  std::optional<Values> meet(const std::vector<std::size_t>& rules, std::size_t waived) {
+    z3::expr_vector assumed(encoder_.context());
+    for (const std::size_t rule : rules) {
+      if (rule != waived) assumed.push_back(switches_[rule]);
+    }
+    if (encoder_.solver().check(assumed) != z3::sat) return std::nullopt;
+    return encoder_.config();
+  }
+
+ private:
+  Encoder encoder_;
+  std::vector<z3::expr> switches_;
+};
+
+/// Moves each open knob in turn to where a rule `used <= available` comes closest to holding, so that the
+/// figures in its explanation are the ones that the user has to beat.
+Values closest_miss(const Space& space, const Rule& rule, const std::vector<const Rule*>& kept,
+                    Values values) {
+  if (rule.holds.op() != Op::LessEqual) return values;
+  const Expr excess = rule.holds.operands()[0] - rule.holds.operands()[1];
+  for (const int slot : space.open()) {
+    space.for_each({slot}, values, [&](const Values& moved) {
+      const bool allowed = std::all_of(kept.begin(), kept.end(),
+                                       [&](const Rule* other) { return other->holds.evaluate(moved) != 0; });
+      if (allowed && excess.evaluate(moved) < excess.evaluate(values)) values = moved;
+    });
+  }
+  return values;
+}
+
+}  // namespace
+
+std::string explain_conflict(const Space& space) {
+  RuleSet rules(space);
+  std::vector<std::size_t> all(space.rules().size());
+  std::iota(all.begin(), all.end(), 0);
+
+  // Dropping the earlier rules first keeps a conflict in the resources, which says the most.
+  std::vector<std::size_t> core = all;
+  for (const std::size_t rule : all) {
+    if (!rules.meet(core, rule)) std::erase(core, rule);
+  }
+
+  std::vector<std::string> reasons;
+  for (const std::size_t index : core) {
+    std::vector<const Rule*> kept;
+    for (const std::size_t other : core) {
+      if (other != index) kept.push_back(space.rules()[other]);
+    }
+    const Rule& rule = *space.rules()[index];
+    const Values witness = closest_miss(space, rule, kept, rules.meet(core, index).value_or(space.base()));
+    const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
+    reasons.push_back(fmt::format("{} (rule {}{})", rule.explain(witness), rule.name, source));
+  }
+  return fmt::format("no legal config: {}{}", reasons.size() > 1 ? "either " : "",
+                     fmt::join(reasons, "; or "));
+}
+
+}  // namespace wsmodel

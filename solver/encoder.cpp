@@ -1,0 +1,128 @@
+#include "solver/encoder.h"
+
+namespace wsmodel {
+namespace {
+
+constexpr std::size_t largest_table = 128;
+
+}  // namespace
+
+Encoder::Encoder(const Space& space) : space_(space), solver_(context_, z3::solver::simple()) {
+  z3::params settings(context_);
+  settings.set("random_seed", 1U);
+  settings.set("relevancy", 0U);
+  settings.set("arith.solver", 2U);
+  solver_.set(settings);
+  for (const int slot : space.open()) {
+    z3::expr_vector any(context_);
+    for (const Int value : space.domain(slot)) {
+      const std::string name = space.pipeline().symbols[slot].name + "=" + std::to_string(value);
+      const z3::expr choice = context_.bool_const(name.c_str());
+      for (const auto& other : choices_[slot]) solver_.add(!choice || !other.second);
+      choices_[slot].emplace(value, choice);
+      any.push_back(choice);
+    }
+    solver_.add(z3::mk_or(any));
+  }
+}
+
+z3::expr Encoder::matches(const std::vector<int>& knobs, const Values& values) {
+  z3::expr_vector all(context_);
+  for (const int slot : knobs) all.push_back(choices_.at(slot).at(values[slot]));
+  return z3::mk_and(all);
+}
+
+Values Encoder::config() {
+  const z3::model model = solver_.get_model();
+  Values values = space_.base();
+  for (const auto& [slot, choices] : choices_) {
+    for (const auto& [value, choice] : choices) {
+      if (model.eval(choice, true).is_true()) values[slot] = value;
+    }
+  }
+  space_.derive(values);
+  return values;
+}
+
+std::size_t Encoder::table_size(const Expr& expr) const {
+  return space_.count(space_.support(expr.symbols()));
+}
+
+std::map<Int, z3::expr> Encoder::tabulate(const Expr& expr) {
+  const std::vector<int> knobs = space_.support(expr.symbols());
+  std::map<Int, z3::expr_vector> rows;
+  space_.for_each(knobs, space_.base(), [&](const Values& values) {
+    rows.try_emplace(expr.evaluate(values), context_).first->second.push_back(matches(knobs, values));
+  });
+  std::map<Int, z3::expr> table;
+  for (const auto& [value, when] : rows)
+    table.emplace(value, rows.size() == 1 ? context_.bool_val(true) : z3::mk_or(when));
+  return table;
+}
+
+template <class Term>
+z3::expr Encoder::by_cases(const Expr& selector, Term term) {
+  const std::map<Int, z3::expr> table = tabulate(selector);
+  if (table.size() == 1) return term(context_.real_val(table.begin()->first));
+  z3::expr result = context_.real_const(("term" + std::to_string(term_count_++)).c_str());
+  for (const auto& [value, when] : table) {
+    const z3::expr exact = term(context_.real_val(value));
+    solver_.add(z3::implies(when, result >= exact && result <= exact));
+  }
+  return result;
+}
+
+z3::expr Encoder::number(const Expr& expr) {
+  const std::string key = expr.text();
+  if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
+  z3::expr term = translate(expr);
+  numbers_.emplace(key, term);
+  return term;
+}
+
+z3::expr Encoder::translate(const Expr& expr) {
+  const auto tabulated = [&] { return by_cases(expr, [](const z3::expr& value) { return value; }); };
+  if (table_size(expr) <= largest_table) return tabulated();
+  const std::vector<Expr>& x = expr.operands();
+  switch (expr.op()) {
+    case Op::Symbol: {
+      const Expr* definition = space_.derivation(static_cast<int>(expr.value()));
+      return definition != nullptr ? number(*definition) : tabulated();
+    }
+    case Op::Named: return number(x[0]);
+    case Op::Add: return number(x[0]) + number(x[1]);
+    case Op::Subtract: return number(x[0]) - number(x[1]);
+    case Op::Min: return z3::min(number(x[0]), number(x[1]));
+    case Op::Max: return z3::max(number(x[0]), number(x[1]));
+    case Op::Select: return z3::ite(condition(x[0]), number(x[1]), number(x[2]));
+    case Op::Multiply: {
+      const std::size_t smaller = table_size(x[0]) <= table_size(x[1]) ? 0 : 1;
+      const z3::expr other = number(x[1 - smaller]);
+      return by_cases(x[smaller], [&](const z3::expr& value) { return value * other; });
+    }
+    case Op::Less:
+    case Op::LessEqual:
+    case Op::Equal:
+    case Op::And:
+    case Op::Or: return z3::ite(condition(expr), context_.real_val(1), context_.real_val(0));
+    default: return tabulated();
+  }
+}
+
+z3::expr Encoder::condition(const Expr& expr) {
+  const std::vector<Expr>& x = expr.operands();
+  if (expr.op() == Op::And) return condition(x[0]) && condition(x[1]);
+  if (expr.op() == Op::Or) return condition(x[0]) || condition(x[1]);
+  // Only a comparison of sums gains from arithmetic; any other condition is a plain table of truth values.
+  if (table_size(expr) > 8 * largest_table) {
+    if (expr.op() == Op::Less) return number(x[0]) < number(x[1]);
+    if (expr.op() == Op::LessEqual) return number(x[0]) <= number(x[1]);
+    if (expr.op() == Op::Equal) return number(x[0]) == number(x[1]);
+    return number(expr) != context_.real_val(0);
+  }
+  const std::map<Int, z3::expr> table = tabulate(expr);
+  const auto fails = table.find(0);
+  return fails == table.end() ? context_.bool_val(true) : !fails->second;
+}
+
+}  // namespace wsmodel

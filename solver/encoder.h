@@ -1,0 +1,48 @@
+#pragma once
+
+#include <z3++.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "solver/space.h"
+
+namespace wsmodel {
+
+/// A space's knobs and expressions in Z3, as linear real arithmetic over Booleans. Each knob has one Boolean
+/// for each value. An expression over a few knobs is tabulated; a larger product is split into cases on
+/// its smaller factor. Every term thus takes whole values without Z3's integer reasoning.
+class Encoder {
+ public:
+  explicit Encoder(const Space& space);
+
+  z3::context& context() { return context_; }
+  z3::solver& solver() { return solver_; }
+
+  z3::expr number(const Expr& expr);
+  z3::expr condition(const Expr& expr);
+  /// Whether each of `knobs` has its value in `values`.
+  z3::expr matches(const std::vector<int>& knobs, const Values& values);
+
+  /// The config in the solver's model.
+  Values config();
+
+ private:
+  /// Each value that `expr` takes, and when.
+  std::map<Int, z3::expr> tabulate(const Expr& expr);
+  [[nodiscard]] std::size_t table_size(const Expr& expr) const;
+  template <class Term>
+  z3::expr by_cases(const Expr& selector, Term term);
+  z3::expr translate(const Expr& expr);
+
+  const Space& space_;
+  z3::context context_;
+  z3::solver solver_;
+  /// By knob and value.
+  std::map<int, std::map<Int, z3::expr>> choices_;
+  std::map<std::string, z3::expr> numbers_;
+  int term_count_ = 0;
+};
+
+}  // namespace wsmodel

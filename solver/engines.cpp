@@ -1,0 +1,36 @@
+#include "solver/engines.h"
+
+#include <algorithm>
+
+#include "model/analytic.h"
+#include "model/ode.h"
+#include "model/paper.h"
+#include "model/text.h"
+#include "sim/simulate.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+namespace {
+
+constexpr std::array names = {"paper", "analytic", "ode", "sim"};
+
+}  // namespace
+
+const char* name_of(Engine engine) { return names.at(static_cast<int>(engine)); }
+
+Engine parse_engine(const std::string& name) {
+  const auto* found = std::find(names.begin(), names.end(), name);
+  if (found != names.end()) return static_cast<Engine>(found - names.begin());
+  throw InputError("engine", "expected " + one_of({names.begin(), names.end()}) + ", not " + quote(name));
+}
+
+Estimate estimate(Engine engine, const Subject& subject, const Values& values) {
+  switch (engine) {
+    case Engine::Paper: return paper(subject.demand.evaluate(values), subject.machine);
+    case Engine::Analytic: return analytic(subject.demand.evaluate(values), subject.machine);
+    case Engine::Ode: return ode(subject.demand.evaluate(values), subject.machine);
+    default: return sim::simulate(subject.pipeline, values, subject.machine).estimate;
+  }
+}
+
+}  // namespace wsmodel

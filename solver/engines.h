@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "model/demand.h"
+#include "model/estimate.h"
+#include "model/machine.h"
+
+namespace wsmodel {
+
+enum class Engine : std::uint8_t { Paper, Analytic, Ode, Sim };
+
+const char* name_of(Engine engine);
+/// Throws `InputError`.
+Engine parse_engine(const std::string& name);
+
+/// A pipeline on a machine.
+struct Subject {
+  const Pipeline& pipeline;
+  const DemandModel& demand;
+  const Machine& machine;
+};
+
+Estimate estimate(Engine engine, const Subject& subject, const Values& values);
+
+}  // namespace wsmodel

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/analytic.h"
+#include "solver/engines.h"
+#include "solver/space.h"
+
+namespace wsmodel {
+
+/// A value for each knob that shapes the geometry (tile and cluster). The other knobs only add resources.
+struct Cell {
+  Values values;
+  /// No config of the cell is faster: its time with the most of every resource.
+  double floor_us;
+  RingBound ring;
+};
+
+struct Scored {
+  Values values;
+  double objective_us;
+  std::vector<double> resources;
+
+  /// Ties go to more resources, so that a config never beats one that dominates it.
+  [[nodiscard]] bool beats(const Scored& other) const;
+};
+
+/// What both search methods share: the cells with their bounds, and the best config of the best cells.
+class Search {
+ public:
+  /// The objective is `paper` for that engine, and `analytic` for every other.
+  Search(const Subject& subject, const Space& space, Engine engine, std::size_t wanted);
+
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const DemandOf<Expr>& demand() const { return subject_.demand.expressions(); }
+  [[nodiscard]] const std::vector<int>& geometry_knobs() const { return geometry_knobs_; }
+  /// Those that break no rule by themselves, lowest floor first.
+  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+
+  /// Scores a legal config, and keeps it if it is its cell's best.
+  Scored offer(const Values& values);
+  /// Scores each legal config of a cell.
+  void exhaust(const Values& cell);
+  /// A config slower than this cannot enter the short list.
+  [[nodiscard]] double threshold_us() const { return threshold_us_; }
+  [[nodiscard]] std::size_t scored() const { return scored_; }
+
+  /// The best config of each of the best cells, topped up from within them if there are too few cells.
+  [[nodiscard]] std::vector<Scored> short_list() const;
+
+ private:
+  [[nodiscard]] double objective(const Demand& demand) const;
+  [[nodiscard]] Scored score(const Values& values) const;
+  [[nodiscard]] std::vector<double> most_resources() const;
+
+  Subject subject_;
+  const Space& space_;
+  bool is_paper_;
+  std::size_t wanted_;
+  std::vector<int> geometry_knobs_;
+  std::vector<int> other_knobs_;
+  std::vector<Cell> cells_;
+  /// Sorted, one for each cell.
+  std::vector<Scored> best_;
+  double threshold_us_ = std::numeric_limits<double>::infinity();
+  std::size_t scored_ = 0;
+};
+
+/// Branch and bound over the cells.
+void search_by_enumeration(Search& search);
+
+}  // namespace wsmodel

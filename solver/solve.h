@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "solver/engines.h"
+#include "solver/space.h"
+
+namespace wsmodel {
+
+enum class Method : std::uint8_t { Smt, Enumerate };
+
+struct Query {
+  /// Ranks the short list. `paper` is also its own objective; the others search on `analytic`.
+  Engine engine = Engine::Sim;
+  Method method = Method::Enumerate;
+  std::size_t top = 1;
+  double timeout_s = 60;
+};
+
+struct Ranked {
+  Values values;
+  double objective_us;
+  Estimate estimate;
+};
+
+struct Ranking {
+  /// Fastest first. Empty if no config is legal.
+  std::vector<Ranked> candidates;
+  /// The least closed-form time, and whether it is proved to be so.
+  double objective_us = 0;
+  bool optimal = true;
+  std::size_t configs_scored = 0;
+};
+
+Ranking rank_configs(const Subject& subject, const Space& space, const Query& query);
+
+}  // namespace wsmodel
