@@ -1,0 +1,70 @@
+// Launching through the CUDA runtime, with no need to link the driver.
+
+struct DeviceState {
+  cudaError_t status = cudaSuccess;
+  EncodeTensorMap encode = nullptr;
+  int resident_clusters = 0;
+};
+
+struct Launch {
+  cudaLaunchAttribute cluster{};
+  cudaLaunchConfig_t config{};
+
+  Launch(int clusters, cudaStream_t stream) {
+    cluster.id = cudaLaunchAttributeClusterDimension;
+    cluster.val.clusterDim = {cluster_size, 1, 1};
+    config = {dim3(clusters * cluster_size), dim3(threads), smem_bytes, stream, &cluster, 1};
+  }
+};
+
+inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& state) {
+  cudaFuncAttributes attributes;
+  if (auto error = cudaFuncGetAttributes(&attributes, kernel)) return error;
+  // Built for any target but sm_90a, the kernel is an empty shell of one thread.
+  if (attributes.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
+  // With fewer registers than it shares out, setmaxnreg would wait for ever.
+  if (attributes.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
+  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, smem_bytes))
+    return error;
+
+  int sms = 0;
+  if (auto error = cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device)) return error;
+  state.resident_clusters = sms / cluster_size;
+  if (cluster_size > 1) {
+    int fitting = 0;
+    const Launch probe(state.resident_clusters, nullptr);
+    if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe.config)) return error;
+    state.resident_clusters = least(state.resident_clusters, fitting);
+  }
+  if (state.resident_clusters == 0) return cudaErrorLaunchOutOfResources;
+
+  void* encode = nullptr;
+#if CUDART_VERSION >= 12050
+  const auto error =
+      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode, 12000, cudaEnableDefault);
+#else
+  const auto error = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &encode, cudaEnableDefault);
+#endif
+  state.encode = reinterpret_cast<EncodeTensorMap>(encode);
+  return error != cudaSuccess || encode != nullptr ? error : cudaErrorSymbolNotFound;
+}
+
+// The first call on each device asks the driver; later ones only look the answer up.
+inline DeviceState device_state(const void* kernel) {
+  static std::mutex mutex;
+  static std::map<int, DeviceState> prepared;
+  int device = 0;
+  DeviceState state;
+  if ((state.status = cudaGetDevice(&device)) != cudaSuccess) return state;
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (const auto known = prepared.find(device); known != prepared.end()) return known->second;
+  if ((state.status = prepare_device(kernel, device, state)) == cudaSuccess) prepared[device] = state;
+  return state;
+}
+
+inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t stream) {
+  Launch grid(params.scheduler.clusters, stream);
+  grid.config.numAttrs = cluster_size > 1;
+  void* arguments[] = {&params};
+  return cudaLaunchKernelExC(&grid.config, kernel, arguments);
+}

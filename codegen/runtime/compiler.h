@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace wsmodel {
+
+/// Compiles CUDA for sm_90a with NVRTC, and returns the cubin. It needs no GPU, and threads may share it.
+/// Throws `CheckFailed` if the source is faulty or `performance_fault` finds something.
+std::string compile_cuda(const std::string& source);
+
+/// The first line of a ptxas log that reports a spill or serialized wgmma, or "". ptxas calls both "info".
+std::string performance_fault(const std::string& log);
+
+}  // namespace wsmodel

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+// The few constants and layouts of the CUDA libraries that wsmodel uses, so that it builds without their
+// headers. tests/codegen/cuda_abi_test.cpp compares them with the headers where those are installed.
+
+namespace wsmodel::abi {
+
+constexpr int error_out_of_memory = 2;
+constexpr int error_not_ready = 600;
+constexpr int error_illegal_address = 700;
+constexpr int error_launch_failed = 719;
+
+constexpr int device_max_threads_per_block = 1;
+constexpr int device_warp_size = 10;
+constexpr int device_sms = 16;
+constexpr int device_l2_bytes = 38;
+constexpr int device_major = 75;
+constexpr int device_minor = 76;
+constexpr int device_registers_per_sm = 82;
+constexpr int device_max_smem_opt_in = 97;
+
+constexpr int function_registers = 4;
+constexpr int function_max_dynamic_smem = 8;
+constexpr int launch_cluster_dimension = 4;
+
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned smem_bytes;
+  void* stream;
+  LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+constexpr int type_f32 = 0;
+constexpr int type_f16 = 2;
+constexpr int type_bf16 = 14;
+constexpr int blas_compute_f32 = 68;
+constexpr int blas_default_algorithm = -1;
+constexpr int blas_plain = 0;
+constexpr int blas_transposed = 1;
+constexpr int blas_lt_transpose_a = 3;
+constexpr int blas_lt_max_workspace = 1;
+
+struct BlasLtHeuristic {
+  std::array<unsigned long long, 8> algorithm;
+  std::size_t workspace_bytes;
+  std::array<int, 6> rest;
+};
+
+constexpr int cupti_memcpy = 1;
+constexpr int cupti_memset = 2;
+constexpr int cupti_concurrent_kernel = 10;
+constexpr int cupti_no_more_records = 12;
+constexpr int cupti_insufficient_privileges = 35;
+constexpr int cupti_multiple_subscribers = 39;
+constexpr unsigned cupti_flush_forced = 1;
+// Record layouts change between releases, but these fields stay in place.
+constexpr std::size_t record_start = 16;
+constexpr std::size_t record_end = 24;
+constexpr std::size_t copy_correlation = 44;
+constexpr std::size_t kernel_correlation = 92;
+constexpr std::size_t kernel_name = 104;
+
+}  // namespace wsmodel::abi

@@ -1,0 +1,169 @@
+#include "codegen/runtime/gpu.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "codegen/runtime/cuda_abi.h"
+
+namespace wsmodel {
+namespace {
+
+/// The kernel module's version, which only NVML reports.
+std::string nvml_driver_version() {
+  try {
+    const SharedLibrary nvml("NVML", {"libnvidia-ml.so.1"});
+    std::array<char, 96> text{};
+    if (nvml.call("nvmlInit_v2") != 0) return {};
+    nvml.call("nvmlSystemGetDriverVersion", text.data(), static_cast<unsigned>(text.size()));
+    nvml.call("nvmlShutdown");
+    return text.data();
+  } catch (const MissingResource&) {
+    return {};
+  }
+}
+
+abi::LaunchConfig launch_config(const LaunchShape& shape, abi::LaunchAttribute& cluster) {
+  cluster = {abi::launch_cluster_dimension, {shape.cluster, 1, 1}};
+  return {{shape.ctas, 1, 1}, {shape.threads, 1, 1},      shape.smem_bytes, Gpu::get().stream(),
+          &cluster,           shape.cluster > 1 ? 1U : 0U};
+}
+
+}  // namespace
+
+Gpu& Gpu::get() {
+  static Gpu gpu;
+  thread_local bool is_current = false;
+  if (!is_current) gpu.call("cuCtxSetCurrent", gpu.context_);
+  is_current = true;
+  return gpu;
+}
+
+Gpu::Gpu() : driver_("this needs a GPU, and the NVIDIA driver", {"libcuda.so.1"}) {
+  call("cuInit", 0U);
+  call("cuDeviceGet", &device_, 0);
+  std::array<char, 256> text{};
+  call("cuDeviceGetName", text.data(), static_cast<int>(text.size()), device_);
+  name_ = text.data();
+  const int major = attribute(abi::device_major);
+  const int minor = attribute(abi::device_minor);
+  if (major != 9 || minor != 0) {
+    throw MissingResource(
+        fmt::format("{} has compute capability {}.{}, and the kernels need 9.0", name_, major, minor));
+  }
+  call("cuDevicePrimaryCtxRetain", &context_, device_);
+  call("cuCtxSetCurrent", context_);
+  call("cuStreamCreate", &stream_, 0U);
+}
+
+void Gpu::check(int status, const char* function) {
+  if (status == 0) return;
+  const char* text = nullptr;
+  driver_.call("cuGetErrorString", status, &text);
+  const std::string reason =
+      fmt::format("{} ({} returned {})", text != nullptr ? text : "unknown error", function, status);
+  if (status == abi::error_out_of_memory) throw MissingResource("the GPU is " + reason);
+  if (status < abi::error_illegal_address || status > abi::error_launch_failed) {
+    throw MissingResource("cannot use the GPU: " + reason);
+  }
+  lost_ = true;
+  throw GpuLost("a kernel failed: " + reason);
+}
+
+int Gpu::attribute(int id) const {
+  int value = 0;
+  driver_.call("cuDeviceGetAttribute", &value, id, device_);
+  return value;
+}
+
+int Gpu::sms() const { return attribute(abi::device_sms); }
+std::size_t Gpu::l2_bytes() const { return attribute(abi::device_l2_bytes); }
+
+std::string Gpu::driver_version() const {
+  int cuda = 0;
+  driver_.call("cuDriverGetVersion", &cuda);
+  const std::string module = nvml_driver_version();
+  return fmt::format("{}CUDA {}.{}", module.empty() ? "" : module + " ", cuda / 1000, cuda % 1000 / 10);
+}
+
+Limits Gpu::limits(Limits known) const {
+  known.sms = sms();
+  known.warp_size = attribute(abi::device_warp_size);
+  known.max_threads_per_cta = attribute(abi::device_max_threads_per_block);
+  known.registers_per_sm = attribute(abi::device_registers_per_sm);
+  known.max_smem_bytes = attribute(abi::device_max_smem_opt_in);
+  return known;
+}
+
+EncodeTensorMap Gpu::tensor_map_encoder() const {
+  return reinterpret_cast<EncodeTensorMap>(driver_.address("cuTensorMapEncodeTiled"));
+}
+
+void Gpu::finish(std::chrono::duration<double> patience) {
+  const auto began = std::chrono::steady_clock::now();
+  int status = 0;
+  while ((status = driver_.call("cuStreamQuery", stream_)) == abi::error_not_ready) {
+    const auto waited = std::chrono::steady_clock::now() - began;
+    if (waited > patience) {
+      lost_ = true;
+      throw GpuLost(fmt::format("a kernel hangs: it is still running after {:.0f} s", patience.count()));
+    }
+    if (waited > std::chrono::milliseconds(2)) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  check(status, "cuStreamQuery");
+}
+
+DeviceBuffer::DeviceBuffer(std::size_t bytes) : size_(bytes) {
+  char* memory = nullptr;
+  Gpu& gpu = Gpu::get();
+  gpu.call("cuMemAlloc_v2", &memory, std::max<std::size_t>(bytes, 1));
+  data_.reset(memory, [&gpu](char* freed) { gpu.release("cuMemFree_v2", freed); });
+}
+
+void DeviceBuffer::fill(unsigned char byte) const {
+  Gpu::get().call("cuMemsetD8Async", data(), byte, size_, Gpu::get().stream());
+}
+
+DeviceFunction::DeviceFunction(const std::string& cubin, const std::string& symbol) {
+  void* module = nullptr;
+  Gpu& gpu = Gpu::get();
+  gpu.call("cuModuleLoadData", &module, cubin.data());
+  module_.reset(module, [&gpu](void* unloaded) { gpu.release("cuModuleUnload", unloaded); });
+  gpu.call("cuModuleGetFunction", &function_, module, symbol.c_str());
+}
+
+DeviceFunction DeviceFunction::sibling(const std::string& symbol) const {
+  DeviceFunction other = *this;
+  Gpu::get().call("cuModuleGetFunction", &other.function_, module_.get(), symbol.c_str());
+  return other;
+}
+
+int DeviceFunction::registers() const {
+  int count = 0;
+  Gpu::get().call("cuFuncGetAttribute", &count, abi::function_registers, function_);
+  return count;
+}
+
+void DeviceFunction::allow_smem(unsigned bytes) const {
+  Gpu::get().call("cuFuncSetAttribute", function_, abi::function_max_dynamic_smem, static_cast<int>(bytes));
+}
+
+int DeviceFunction::resident_clusters(LaunchShape shape) const {
+  const int by_sms = Gpu::get().sms() / static_cast<int>(shape.cluster);
+  if (shape.cluster == 1) return by_sms;
+  shape.ctas = by_sms * shape.cluster;
+  abi::LaunchAttribute cluster{};
+  const abi::LaunchConfig config = launch_config(shape, cluster);
+  int fitting = 0;
+  Gpu::get().call("cuOccupancyMaxActiveClusters", &fitting, function_, &config);
+  return std::min(by_sms, fitting);
+}
+
+void DeviceFunction::launch_packed(const LaunchShape& shape, void** arguments) const {
+  abi::LaunchAttribute cluster{};
+  const abi::LaunchConfig config = launch_config(shape, cluster);
+  Gpu::get().call("cuLaunchKernelEx", &config, function_, arguments, nullptr);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,48 @@
+#include "codegen/runtime/shared_library.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "model/text.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+namespace {
+
+std::vector<std::string> search_prefixes() {
+  std::vector<std::string> prefixes;
+  const auto add_toolkit = [&](const std::string& root) {
+    for (const char* folder : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) prefixes.push_back(root + folder);
+  };
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* root = std::getenv(variable); root != nullptr && *root != '\0') add_toolkit(root);
+  }
+  prefixes.emplace_back();  // The loader's own path.
+  add_toolkit("/usr/local/cuda");
+  add_toolkit("/usr/local/nvidia");
+  return prefixes;
+}
+
+}  // namespace
+
+SharedLibrary::SharedLibrary(std::string title, const std::vector<std::string>& files)
+    : title_(std::move(title)) {
+  for (const std::string& prefix : search_prefixes()) {
+    for (const std::string& file : files) {
+      handle_ = dlopen((prefix + file).c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
+    }
+  }
+  throw MissingResource(fmt::format("{} is not installed: cannot load {} from LD_LIBRARY_PATH or CUDA_HOME",
+                                    title_, one_of(files)));
+}
+
+void* SharedLibrary::address(const char* name) const {
+  void* function = dlsym(handle_, name);
+  if (function == nullptr) throw MissingResource(fmt::format("{} is too old: it lacks {}", title_, name));
+  return function;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,92 @@
+#include "codegen/source_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <stdexcept>
+
+#include "model/text.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+
+void SourceWriter::line(std::string_view text) {
+  if (!text.empty() && !text.starts_with('#')) text_.append(2 * depth_, ' ');
+  text_.append(text).push_back('\n');
+}
+
+void SourceWriter::call(const std::string& function, const std::vector<std::string>& arguments) {
+  wrapped(function + "(", arguments, ",", ");");
+}
+
+void SourceWriter::wrapped(const std::string& first, const std::vector<std::string>& words,
+                           const std::string& separator, const std::string& last) {
+  constexpr std::size_t page_width = 110;
+  std::string current = first;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string word = words[i] + (i + 1 < words.size() ? separator : last);
+    if (i > 0 && 2 * depth_ + current.size() + word.size() >= page_width) {
+      line(current);
+      current.assign(first.size(), ' ');
+    } else if (i > 0) {
+      current += ' ';
+    }
+    current += word;
+  }
+  line(words.empty() ? current + last : current);
+}
+
+void SourceWriter::open(std::string_view head) {
+  line(std::string(head) + " {");
+  ++depth_;
+}
+
+void SourceWriter::close() {
+  --depth_;
+  line("}");
+}
+
+std::string embedded_section(std::string_view path, const std::string& label) {
+  const std::string_view file = embedded_file(path);
+  const std::string opening = "// begin " + label + "\n";
+  const std::size_t begin = file.find(opening);
+  const std::size_t end = file.find("\n// end " + label + "\n");
+  if (begin == std::string::npos || end == std::string::npos) {
+    throw std::logic_error(fmt::format("{} has no section '{}'", path, label));
+  }
+  std::string section;
+  for (std::string line : split(file.substr(begin + opening.size(), end - begin - opening.size()), '\n')) {
+    if (const std::size_t comment = line.find("// NO"
+                                              "LINT");
+        comment != std::string::npos) {
+      line.erase(comment);
+      line.erase(line.find_last_not_of(' ') + 1);
+      if (line.empty()) continue;
+    }
+    section += line + "\n";
+  }
+  return section;
+}
+
+void check_function_name(const std::string& name) {
+  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
+      !std::all_of(name.begin(), name.end(), is_word)) {
+    throw InputError("name", "expected a letter, then letters, digits or '_', not " + quote(name));
+  }
+  constexpr std::string_view reserved =
+      " alignas alignof and asm auto bool break case catch char class compl concept const constexpr continue "
+      "decltype default delete do double else enum explicit export extern false float for friend goto if "
+      "inline "
+      "int long main mutable namespace new noexcept not nullptr operator or private protected public "
+      "register "
+      "requires return short signed sizeof static std struct switch template this throw true try typedef "
+      "typeid "
+      "typename union unsigned using virtual void volatile while xor ";
+  if (reserved.find(" " + name + " ") != std::string_view::npos) {
+    throw InputError("name", quote(name) + " is reserved in C++");
+  }
+}
+
+}  // namespace wsmodel

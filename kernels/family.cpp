@@ -1,0 +1,26 @@
+#include "kernels/family.h"
+
+#include "kernels/gemm/gemm.h"
+#include "model/text.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+
+const std::vector<const Family*>& families() {
+  static const Pipeline gemm_pipeline = gemm::lower();
+  static const Family gemm_family = {gemm_pipeline, DemandModel(gemm_pipeline), gemm::flop, gemm::source,
+                                     gemm::workload};
+  static const std::vector<const Family*> all = {&gemm_family};
+  return all;
+}
+
+const Family& find_family(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Family* family : families()) {
+    if (family->pipeline.name == name) return *family;
+    names.push_back(family->pipeline.name);
+  }
+  throw InputError("kernel", "expected " + one_of(names) + ", not " + quote(name));
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/demand.h"
+#include "model/pipeline.h"
+
+namespace wsmodel {
+
+class DeviceFunction;
+
+/// Queues one call on the GPU's stream.
+using Job = std::function<void()>;
+
+struct Baseline {
+  std::string name;
+  Job job;
+};
+
+/// The output against the reference.
+struct Verdict {
+  bool correct = false;
+  /// The largest error, as a share of its element's tolerance.
+  double worst_error = 0;
+  /// What is wrong, and where.
+  std::string fault;
+};
+
+/// One problem on the GPU: seeded inputs, a guarded output and a reference result.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  /// A job that runs the compiled kernel of the config in `values`.
+  virtual Job bind(const DeviceFunction& kernel, const Values& values) = 0;
+  /// The vendor's ways to do the same. Throws `MissingResource` without its library.
+  virtual std::vector<Baseline> baselines() = 0;
+  /// Fills the output and its guards with NaN.
+  virtual void poison() = 0;
+  /// Compares every element, and checks the guards.
+  virtual Verdict check() = 0;
+};
+
+/// A kind of kernel. The engines and the solver see only its pipeline.
+struct Family {
+  Pipeline pipeline;
+  DemandModel demand;
+  /// Useful floating-point operations.
+  double (*flop)(const Pipeline& pipeline, const Values& values);
+  /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
+  std::string (*source)(const Pipeline& pipeline, const Values& values, const std::string& name);
+  std::unique_ptr<Workload> (*workload)(const Pipeline& pipeline, const Values& values);
+};
+
+const std::vector<const Family*>& families();
+
+/// Throws `InputError` for an unknown name.
+const Family& find_family(const std::string& name);
+
+}  // namespace wsmodel
