@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibrate/timer.h"
+
+namespace wsmodel {
+
+/// One problem with one config.
+struct Trial {
+  const Family* family;
+  Values values;
+};
+
+struct TrialResult {
+  Verdict verdict;
+  /// Only a correct kernel is timed.
+  std::optional<Timing> timing;
+};
+
+struct BenchResult {
+  std::vector<TrialResult> trials;
+  /// The fastest of the vendor's ways, or why there is none.
+  std::optional<Timing> baseline;
+  std::string baseline_name;
+  std::string baseline_absence;
+};
+
+/// Compiles, checks and times kernels on the GPU.
+class Bench {
+ public:
+  /// Compiles, in parallel, each distinct kernel that has not been yet. `on_progress` gets (done, total).
+  void compile(const std::vector<Trial>& trials,
+               const std::function<void(std::size_t, std::size_t)>& on_progress = {});
+
+  /// Runs trials of one problem, interleaved with its baselines.
+  BenchResult run(const std::vector<Trial>& trials, int repetitions);
+
+  [[nodiscard]] const Timer& timer() const { return timer_; }
+
+ private:
+  struct Compiled {
+    std::string cubin;
+    std::string failure;
+  };
+  using Key = std::pair<const Family*, Values>;
+  static Key key_of(const Trial& trial);
+
+  Gpu& gpu_ = Gpu::get();
+  Timer timer_;
+  std::map<Key, Compiled> kernels_;
+};
+
+/// How many SMs the GPU can fill with clusters of four.
+int sms_in_large_clusters();
+
+}  // namespace wsmodel

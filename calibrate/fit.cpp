@@ -1,0 +1,115 @@
+#include "calibrate/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "calibrate/least_squares.h"
+#include "model/analytic.h"
+#include "model/paper.h"
+#include "sim/simulate.h"
+
+namespace wsmodel {
+namespace {
+
+/// The fit's variables are the logarithms of the factors by which some rates move.
+class Parameters {
+ public:
+  Parameters(Machine start, FittedBy fit) : start_(std::move(start)) {
+    for (const RateField& field : rate_fields()) {
+      if (field.fitted_by == fit) members_.push_back(field.member);
+    }
+  }
+
+  [[nodiscard]] std::vector<double> origin() const { return std::vector<double>(members_.size()); }
+  [[nodiscard]] Machine machine(const std::vector<double>& x) const {
+    Machine moved = start_;
+    for (std::size_t i = 0; i < x.size(); ++i) moved.rates.*members_[i] *= std::exp(x[i]);
+    return moved;
+  }
+
+ private:
+  Machine start_;
+  std::vector<double Rates::*> members_;
+};
+
+/// The measured clock pins the clock's rates, which total times alone would trade against all the others.
+void add_residuals(const Measurement& measured, const Estimate& estimate, std::vector<double>& residuals) {
+  residuals.push_back(std::log(estimate.time_us / measured.time_us));
+  // In a shorter call, the launch gaps around it dominate the clock reading.
+  constexpr double shortest_clocked_us = 20;
+  if (measured.sm_mhz > 0 && measured.time_us > shortest_clocked_us && estimate.clock_mhz > 0) {
+    residuals.push_back(std::log(estimate.clock_mhz / measured.sm_mhz));
+  }
+}
+
+/// An even sample of the measurements that are quick to simulate.
+std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measurement>& all,
+                                                       const std::vector<Demand>& demands) {
+  constexpr double most_steps_each = 30'000;
+  constexpr double most_steps_in_all = 2'500'000;
+  std::vector<const Measurement*> quick;
+  double total = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Demand& d = demands[i];
+    const double steps = d.rows * d.columns * d.cluster_m * d.cluster_n * d.steps;
+    if (steps > most_steps_each) continue;
+    quick.push_back(&all[i]);
+    total += steps;
+  }
+  const auto stride = static_cast<std::size_t>(std::max(1.0, std::ceil(total / most_steps_in_all)));
+  std::vector<const Measurement*> sample;
+  for (std::size_t i = 0; i < quick.size(); i += stride) sample.push_back(quick[i]);
+  return sample;
+}
+
+}  // namespace
+
+Machine fit_machine(const Machine& start, const std::vector<Measurement>& measurements,
+                    const FitOptions& options) {
+  std::vector<Demand> demands;
+  demands.reserve(measurements.size());
+  for (const Measurement& m : measurements) demands.push_back(m.family->demand.evaluate(m.values));
+  const auto closed_form_residuals = [&](const Machine& machine,
+                                         Estimate (*engine)(const Demand&, const Machine&)) {
+    std::vector<double> residuals;
+    for (std::size_t i = 0; i < demands.size(); ++i)
+      add_residuals(measurements[i], engine(demands[i], machine), residuals);
+    return residuals;
+  };
+  const double limit = std::log(4.0);
+
+  const Parameters baseline(start, FittedBy::Paper);
+  const LeastSquares paper_fit = {
+      .residuals =
+          [&](const std::vector<double>& x) { return closed_form_residuals(baseline.machine(x), paper); },
+      .prior_weight = 0.01,
+      .limit = limit};
+  const Parameters rates(baseline.machine(minimize(paper_fit, baseline.origin())), FittedBy::Pipeline);
+
+  LeastSquares fit = {
+      .residuals =
+          [&](const std::vector<double>& x) { return closed_form_residuals(rates.machine(x), analytic); },
+      .limit = limit};
+  const std::vector<double> closed_form_optimum = minimize(fit, rates.origin());
+
+  const std::vector<const Measurement*> simulated = affordable_to_simulate(measurements, demands);
+  fit.residuals = [&](const std::vector<double>& x) {
+    const Machine machine = rates.machine(x);
+    std::vector<double> residuals = closed_form_residuals(machine, analytic);
+    // The simulator is the reference, so its smaller sample counts as much as all the rest.
+    const std::size_t copies = measurements.size() / std::max<std::size_t>(1, simulated.size());
+    for (const Measurement* m : simulated) {
+      const Estimate estimate = sim::simulate(m->family->pipeline, m->values, machine).estimate;
+      for (std::size_t copy = 0; copy < copies; ++copy) add_residuals(*m, estimate, residuals);
+    }
+    return residuals;
+  };
+  fit.probe = 0.05;  // Event order makes the simulator's time slightly jagged.
+  fit.rounds = options.simulator_rounds;
+  fit.on_round = [&](int round) {
+    if (options.on_progress) options.on_progress(round, options.simulator_rounds);
+  };
+  return rates.machine(fit.rounds > 0 ? minimize(fit, closed_form_optimum) : closed_form_optimum);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kernels/family.h"
+#include "model/machine.h"
+
+namespace wsmodel {
+
+struct Measurement {
+  const Family* family;
+  Values values;
+  double time_us;
+  /// 0 if unknown.
+  double sm_mhz;
+};
+
+struct FitOptions {
+  /// Rounds in which the simulator, and not only the closed form, is fitted. These take nearly all the time.
+  int simulator_rounds = 5;
+  /// Gets (done, total) of those rounds.
+  std::function<void(std::size_t, std::size_t)> on_progress{};
+};
+
+/// Refines the rates of `start` to the measurements. Each stays within a factor of four of where it started,
+/// and one that the measurements say nothing of stays put.
+Machine fit_machine(const Machine& start, const std::vector<Measurement>& measurements,
+                    const FitOptions& options = {});
+
+}  // namespace wsmodel

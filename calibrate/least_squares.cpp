@@ -1,0 +1,76 @@
+#include "calibrate/least_squares.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include "model/parallel.h"
+
+namespace wsmodel {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+VectorXd to_eigen(const std::vector<double>& values) {
+  return VectorXd::Map(values.data(), std::ssize(values));
+}
+std::vector<double> to_list(const VectorXd& values) { return {values.data(), values.data() + values.size()}; }
+
+struct Point {
+  VectorXd x;
+  VectorXd residuals;
+  /// The slope of the soft-L1 loss at each residual, over the residual.
+  VectorXd weights;
+  double loss;
+};
+
+Point evaluate(const LeastSquares& problem, const VectorXd& x) {
+  const VectorXd residuals = to_eigen(problem.residuals(to_list(x)));
+  const double scale = problem.robust_scale;
+  const Eigen::ArrayXd root = (1 + (residuals.array() / scale).square()).sqrt();
+  const double loss = 2 * scale * scale * (root - 1).sum() + (problem.prior_weight * x).squaredNorm();
+  return {x, residuals, root.inverse(), loss};
+}
+
+MatrixXd jacobian(const LeastSquares& problem, const Point& at) {
+  MatrixXd slopes(at.residuals.size(), at.x.size());
+  parallel_for(at.x.size(), [&](std::size_t column) {
+    std::vector<double> moved = to_list(at.x);
+    moved[column] += problem.probe;
+    slopes.col(static_cast<Eigen::Index>(column)) =
+        (to_eigen(problem.residuals(moved)) - at.residuals) / problem.probe;
+  });
+  return slopes;
+}
+
+}  // namespace
+
+std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x) {
+  const double prior = problem.prior_weight * problem.prior_weight;
+  Point best = evaluate(problem, to_eigen(x));
+  double damping = 0.05;
+  for (int round = 1; round <= problem.rounds; ++round) {
+    const MatrixXd slopes = jacobian(problem, best);
+    const MatrixXd weighted = best.weights.asDiagonal() * slopes;
+    const MatrixXd curvature = slopes.transpose() * weighted;
+    const VectorXd gradient = weighted.transpose() * best.residuals + prior * best.x;
+
+    const double loss_before = best.loss;
+    constexpr int most_retreats = 6;
+    for (int retreat = 0; retreat < most_retreats && best.loss == loss_before; ++retreat) {
+      MatrixXd damped = curvature;
+      damped.diagonal().array() += prior + damping;
+      const VectorXd moved = best.x - damped.ldlt().solve(gradient);
+      const Point tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
+      damping *= tried.loss < best.loss ? 0.3 : 5;
+      if (tried.loss < best.loss) best = tried;
+    }
+    const bool converged = best.loss > loss_before * (1 - 1e-5);
+    if (problem.on_round) problem.on_round(converged ? problem.rounds : round);
+    if (converged) break;
+  }
+  x = to_list(best.x);
+  return x;
+}
+
+}  // namespace wsmodel

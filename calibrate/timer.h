@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/runtime/gpu.h"
+#include "kernels/family.h"
+
+namespace wsmodel {
+
+struct Timing {
+  double median_us = 0;
+  /// The interquartile range over the median.
+  double spread = 0;
+  /// The mean over the call and the launch gaps around it, or 0 if it is unknown.
+  double sm_mhz = 0;
+};
+
+/// Times calls from a cold L2, in bursts, each queued whole behind a blocking kernel.
+class Timer {
+ public:
+  Timer();
+
+  /// Interleaves the jobs.
+  std::vector<Timing> time(const std::vector<Job>& jobs, int repetitions);
+
+  /// "cupti", or "cuda_events" once CUPTI has failed. Events add a few microseconds to every call.
+  [[nodiscard]] std::string method() const { return cupti_failure_.empty() ? "cupti" : "cuda_events"; }
+  [[nodiscard]] const std::string& cupti_failure() const { return cupti_failure_; }
+
+ private:
+  struct Sample {
+    std::size_t job;
+    double us;
+    double sm_mhz;
+    bool queued_in_time;
+  };
+  Sample run_once(const Job& job, bool with_events);
+  std::vector<Sample> run_all(const std::vector<Job>& jobs, int repetitions, bool with_events);
+
+  DeviceFunction evict_;
+  DeviceFunction gate_;
+  DeviceFunction close_;
+  DeviceBuffer junk_;
+  DeviceBuffer stamp_;
+  std::array<std::shared_ptr<void>, 2> events_;
+  std::string cupti_failure_;
+};
+
+}  // namespace wsmodel
