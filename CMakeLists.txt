@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.22)
+project(wsmodel VERSION 0.1.0 LANGUAGES CXX)
+
+option(WSMODEL_TESTS "Build the tests and the benchmark" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno)
+
+find_package(Boost 1.71 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_library(YAML_CPP_LIBRARY yaml-cpp REQUIRED)
+find_library(Z3_LIBRARY z3 REQUIRED)
+
+# One library for each folder, linked to the folders that it may include.
+function(add_folder folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(wsmodel_${folder} STATIC ${sources})
+  target_link_libraries(wsmodel_${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_folder(model fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
+target_include_directories(wsmodel_model PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
+add_folder(sim wsmodel_model)
+add_folder(solver wsmodel_sim ${Z3_LIBRARY})
+add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})
+add_folder(kernels wsmodel_codegen)
+add_folder(calibrate wsmodel_sim wsmodel_kernels Eigen3::Eigen)
+add_folder(api wsmodel_solver wsmodel_calibrate)
+target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSION}")
+add_library(wsmodel::wsmodel ALIAS wsmodel_api)
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     codegen/device/* kernels/gemm/device/* calibrate/device/* configs/machines/*.yaml)
+list(APPEND embedded model/scheduler.h configs/sweeps/calibration.yaml)
+list(JOIN embedded "," embedded_list)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_list}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  COMMENT "Embedding device code and machine files"
+  VERBATIM)
+target_sources(wsmodel_model PRIVATE embedded_files.cpp)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(wsmodel ${cli_sources})
+target_link_libraries(wsmodel PRIVATE wsmodel_api CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Argument parsing and reports are never hot, and their templates are slow to optimize.
+target_compile_options(wsmodel PRIVATE -O0)
+
+if(WSMODEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

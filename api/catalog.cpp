@@ -1,0 +1,31 @@
+#include "kernels/family.h"
+#include "model/binding.h"
+#include "model/text.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+
+std::string version() { return WSMODEL_VERSION; }
+
+std::vector<std::string> kernels() {
+  std::vector<std::string> names;
+  for (const Family* family : families()) names.push_back(family->pipeline.name);
+  return names;
+}
+
+std::vector<SettingInfo> describe(const std::string& kernel) {
+  const Pipeline& pipeline = find_family(kernel).pipeline;
+  std::vector<SettingInfo> settings;
+  for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
+    std::vector<Symbol> symbols;
+    for (const int slot : pipeline.slots_of(kind)) symbols.push_back(pipeline.symbols[slot]);
+    for (const Symbol& shorthand : shorthands(pipeline, kind)) symbols.push_back(shorthand);
+    for (const Symbol& symbol : symbols) {
+      const std::string choices = symbol.labels.empty() ? "" : ": " + one_of(symbol.labels);
+      settings.push_back({symbol.name, symbol.help + choices, kind == SymbolKind::Knob});
+    }
+  }
+  return settings;
+}
+
+}  // namespace wsmodel

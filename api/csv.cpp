@@ -1,0 +1,99 @@
+#include "api/csv.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/text.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+namespace {
+
+struct Record {
+  std::vector<std::string> fields;
+  int line;
+};
+
+std::string trimmed(const std::string& text) {
+  const std::size_t first = text.find_first_not_of(" \t");
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") - first + 1);
+}
+
+std::vector<Record> split_records(const std::string& raw, const std::string& file) {
+  const std::string text = replace_all(replace_all(raw, "\r\n", "\n"), "\r", "\n") + "\n";
+  std::vector<Record> records;
+  int line = 1;
+  Record record = {{}, line};
+  std::string field;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\n') ++line;
+    if (c == '"' && quoted && text[i + 1] == '"') {
+      field += text[++i];
+    } else if (c == '"' && (quoted || trimmed(field).empty())) {
+      quoted = !quoted;
+    } else if (quoted || (c != ',' && c != '\n')) {
+      field += c;
+    } else {
+      record.fields.push_back(trimmed(std::exchange(field, {})));
+      if (c == ',') continue;
+      if (std::any_of(record.fields.begin(), record.fields.end(),
+                      [](const std::string& f) { return !f.empty(); })) {
+        records.push_back(record);
+      }
+      record = {{}, line};
+    }
+  }
+  if (quoted) throw InputError(fmt::format("{}:{}: a quote is never closed", file, record.line));
+  return records;
+}
+
+std::string escaped(const std::string& cell) {
+  return cell.find_first_of(",\"\n") == std::string::npos ? cell
+                                                          : '"' + replace_all(cell, "\"", "\"\"") + '"';
+}
+
+}  // namespace
+
+std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) {
+  const std::vector<Record> records = split_records(text, file);
+  if (records.empty()) throw InputError(file + ": the file is empty");
+  const Record& header = records.front();
+  if (header.fields.size() == 1) {
+    throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
+  }
+  std::set<std::string> names;
+  for (const std::string& name : header.fields) {
+    if (name.empty() || names.insert(name).second) continue;
+    throw InputError(fmt::format("{}:{}: column {} appears twice", file, header.line, quote(name)));
+  }
+
+  std::vector<CsvRow> rows;
+  for (auto record = records.begin() + 1; record != records.end(); ++record) {
+    if (record->fields.size() != header.fields.size()) {
+      throw InputError(fmt::format("{}:{}: {} cells, and the header has {}", file, record->line,
+                                   record->fields.size(), header.fields.size()));
+    }
+    CsvRow& row = rows.emplace_back(CsvRow{{}, record->line});
+    for (std::size_t i = 0; i < header.fields.size(); ++i) {
+      if (!record->fields[i].empty()) row.cells[header.fields[i]] = record->fields[i];
+    }
+  }
+  return rows;
+}
+
+std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows) {
+  std::string text = fmt::format("{}\n", fmt::join(columns, ","));
+  for (const CsvRow& row : rows) {
+    for (const std::string& column : columns) {
+      if (const auto cell = row.cells.find(column); cell != row.cells.end()) text += escaped(cell->second);
+      text += &column == &columns.back() ? '\n' : ',';
+    }
+  }
+  return text;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace wsmodel {
+
+struct CsvRow {
+  /// By column name. An empty cell is absent.
+  std::map<std::string, std::string> cells;
+  int line = 0;
+};
+
+/// Reads RFC 4180 text with a header. Blank lines are skipped. Throws `InputError` with the file and line.
+std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
+
+std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows);
+
+}  // namespace wsmodel

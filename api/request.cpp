@@ -1,0 +1,82 @@
+#include "api/request.h"
+
+#include <fmt/format.h>
+
+#include "codegen/runtime/gpu.h"
+#include "model/text.h"
+#include "solver/smt.h"
+
+namespace wsmodel {
+
+Machine machine_for(const Options& options) {
+  parse_engine(options.engine);
+  if (options.l2 != "cold")
+    throw InputError("l2", "only cold is modelled and measured, not " + quote(options.l2));
+  if (options.regime != "burst") {
+    throw InputError("regime", "only burst is modelled and measured, not " + quote(options.regime));
+  }
+  parse_integer("repetitions", std::to_string(options.repetitions), 0, 1000);
+  return load_machine(options.machine.empty() ? "h100" : options.machine);
+}
+
+void warn_unless_this_gpu(const Machine& machine, const Options& options) {
+  const Gpu& gpu = Gpu::get();
+  if (machine.calibration.gpu != gpu.name() || machine.limits.sms != gpu.sms()) {
+    warn(options,
+         fmt::format(
+             "machine {} does not describe this {} with {} SMs; `wsmodel calibrate` makes one that does",
+             machine.name, gpu.name(), gpu.sms()));
+  }
+}
+
+void warn(const Options& options, const std::string& message) {
+  if (options.on_warning) options.on_warning(message);
+}
+
+void report_progress(const Options& options, const std::string& task, std::size_t done, std::size_t total) {
+  if (options.on_progress) options.on_progress(task, done, total);
+}
+
+Request::Request(const Problem& problem, const Config& pins, const Machine& machine)
+    : family_(find_family(problem.kernel)),
+      machine_(machine),
+      binding_(bind_settings(family_.pipeline, machine.limits, problem.settings, pins)) {}
+
+Ranking Request::rank(const Query& query, Legality least) const {
+  Ranking ranking = rank_configs(subject(), space(Legality::Generatable), query);
+  if (ranking.candidates.empty() && least == Legality::Hardware)
+    ranking = rank_configs(subject(), space(least), query);
+  if (ranking.candidates.empty()) throw InputError(explain_conflict(space(least)));
+  return ranking;
+}
+
+Prediction Request::describe(const Values& values, Engine engine, const Estimate& estimate) const {
+  const Pipeline& pipeline = family_.pipeline;
+  const Demand demand = family_.demand.evaluate(values);
+  const double flop = family_.flop(pipeline, values);
+  const double cluster_size = demand.cluster_m * demand.cluster_n;
+  double step_flop = 0;
+  for (const Demand::RoleDemand& role : demand.roles) step_flop += role.step.flop;
+
+  Prediction p;
+  p.problem = {pipeline.name, settings_of(pipeline, SymbolKind::Size, values)};
+  p.config = settings_of(pipeline, SymbolKind::Knob, values);
+  p.machine = machine_.name;
+  p.engine = name_of(engine);
+  p.predicted_us = estimate.time_us;
+  p.tflops = flop / estimate.time_us / 1e6;
+  p.bound = name_of(estimate.bound);
+  p.bound_meaning = meaning_of(estimate.bound);
+  p.clock_mhz = estimate.clock_mhz;
+  p.smem_bytes = pipeline.value_of("smem_bytes", values);
+  p.threads = pipeline.value_of("threads", values);
+  p.ctas = static_cast<Int>(demand.clusters * cluster_size);
+  p.waves = demand.rows * demand.columns / demand.clusters;
+  p.lane_utilization = flop / (demand.rows * demand.columns * cluster_size * demand.steps * step_flop);
+  for (const Rule& rule : pipeline.rules) {
+    if (rule.holds.evaluate(values) == 0) p.generator_limits.push_back(rule.explain(values));
+  }
+  return p;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels/family.h"
+#include "solver/solve.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+
+/// Checks the options, and loads their machine.
+Machine machine_for(const Options& options);
+
+/// For a command that measures. Throws `MissingResource` without a GPU.
+void warn_unless_this_gpu(const Machine& machine, const Options& options);
+
+void warn(const Options& options, const std::string& message);
+void report_progress(const Options& options, const std::string& task, std::size_t done, std::size_t total);
+
+/// A problem with its pins, checked and bound to a machine.
+class Request {
+ public:
+  Request(const Problem& problem, const Config& pins, const Machine& machine);
+
+  [[nodiscard]] const Family& family() const { return family_; }
+  [[nodiscard]] Subject subject() const { return {family_.pipeline, family_.demand, machine_}; }
+  [[nodiscard]] Space space(Legality legality) const { return {family_.pipeline, binding_, legality}; }
+
+  /// Prefers configs that can be generated, and settles for `least`. Throws `InputError`, which names the
+  /// conflicting rules, if there is none.
+  [[nodiscard]] Ranking rank(const Query& query, Legality least) const;
+
+  [[nodiscard]] Prediction describe(const Values& values, Engine engine, const Estimate& estimate) const;
+
+ private:
+  const Family& family_;
+  const Machine& machine_;
+  Binding binding_;
+};
+
+}  // namespace wsmodel

@@ -1,0 +1,57 @@
+#include "api/settings_files.h"
+
+#include "kernels/family.h"
+#include "model/binding.h"
+#include "model/files.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+namespace {
+
+/// The mapping under `part` if the file is a result, and otherwise the whole file.
+YamlNode read_part(const std::string& path, const std::string& part) {
+  const YamlNode root = YamlNode::read(path);
+  root.check_format({part, "prediction", "simulation", "solution", "kernel", "validation"}, result_version);
+  return root.find(part).value_or(root);
+}
+
+Settings read_settings(const Pipeline& pipeline, SymbolKind kind, const YamlNode& node) {
+  Settings settings;
+  for (const YamlNode& entry : node.entries()) {
+    const std::string& key = entry.key();
+    if (key == "kind" || key == "version" || (key == "kernel" && kind == SymbolKind::Size)) continue;
+    settings[key] = checked_value(pipeline, kind, entry);
+  }
+  node.locating_errors([&] { expand_shorthands(pipeline, settings); });
+  return settings;
+}
+
+}  // namespace
+
+Value checked_value(const Pipeline& pipeline, SymbolKind kind, const YamlNode& value) {
+  Value text = value.text();
+  value.locating_errors([&] { check_setting(pipeline, kind, value.key(), text); });
+  return text;
+}
+
+Problem read_problem(const std::string& path) {
+  const YamlNode node = read_part(path, "problem");
+  const std::string kernel = node.at("kernel").text();
+  const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
+  return {kernel, read_settings(pipeline, SymbolKind::Size, node)};
+}
+
+Config read_config(const std::string& kernel, const std::string& path) {
+  return read_settings(find_family(kernel).pipeline, SymbolKind::Knob, read_part(path, "config"));
+}
+
+Settings override_settings(const std::string& kernel, const Settings& base, const Settings& overrides) {
+  const Pipeline& pipeline = find_family(kernel).pipeline;
+  Settings merged = expand_shorthands(pipeline, overrides);
+  merged.merge(expand_shorthands(pipeline, base));
+  return merged;
+}
+
+void write_file(const std::string& path, const std::string& text) { write_text_file(path, text); }
+
+}  // namespace wsmodel

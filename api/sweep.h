@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/sweep_file.h"
+#include "model/machine.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+
+SweepSummary run_sweep(const std::vector<SweepEntry>& entries, const Machine& machine,
+                       const std::string& csv_path, bool measure, const Options& options);
+
+/// Throws `InputError` if `output` cannot be written, or would replace `input`.
+void check_output(const std::string& output, const std::string& input);
+
+}  // namespace wsmodel

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/yaml_node.h"
+#include "wsmodel/settings.h"
+
+namespace wsmodel {
+
+/// One problem, and which configs to take of it.
+struct SweepEntry {
+  Problem problem;
+  /// Each combination of the pinned knobs; one empty config if there are none.
+  std::vector<Config> grid;
+  std::size_t best = 0;
+  std::size_t random = 0;
+  std::uint64_t seed = 1;
+};
+
+std::vector<SweepEntry> parse_sweep(const YamlNode& root);
+
+}  // namespace wsmodel

@@ -1,0 +1,162 @@
+#include "api/sweep_results.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "api/csv.h"
+#include "model/binding.h"
+#include "model/files.h"
+#include "model/text.h"
+#include "model/yaml_node.h"
+#include "solver/space.h"
+
+namespace wsmodel {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+const char* const format_kind = "sweep_results";
+
+std::vector<std::string> columns_for(const std::vector<SweepRow>& rows, bool measured) {
+  std::vector<std::string> columns = {"kernel"};
+  for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
+    for (const Family* family : families()) {
+      const Pipeline& pipeline = family->pipeline;
+      const auto is_of_family = [&](const SweepRow& row) {
+        return row.result.prediction.problem.kernel == pipeline.name;
+      };
+      if (std::none_of(rows.begin(), rows.end(), is_of_family)) continue;
+      for (const int slot : pipeline.slots_of(kind)) {
+        const std::string& name = pipeline.symbols[slot].name;
+        if (std::find(columns.begin(), columns.end(), name) == columns.end()) columns.push_back(name);
+      }
+    }
+  }
+  columns.insert(columns.end(), {"rank", "predicted_us", "bound", "status"});
+  if (measured) {
+    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "baseline",
+                                   "timer", "gpu", "driver", "date"});
+  }
+  columns.insert(columns.end(), {"l2", "regime", "machine", "engine", "kind", "version"});
+  return columns;
+}
+
+CsvRow cells_of(const SweepRow& row, const std::string& date) {
+  const Validation& v = row.result;
+  const Prediction& p = v.prediction;
+  const auto number = [](const std::optional<double>& value, int decimals) {
+    return value ? fmt::format("{:.{}f}", *value, decimals) : "";
+  };
+  CsvRow csv = {{{"kernel", p.problem.kernel},
+                 {"rank", row.rank > 0 ? std::to_string(row.rank) : ""},
+                 {"predicted_us", row.values ? number(p.predicted_us, 3) : ""},
+                 {"bound", p.bound},
+                 {"status", row.status},
+                 {"measured_us", number(v.measured_us, 3)},
+                 {"baseline_us", number(v.baseline_us, 3)},
+                 {"correct", row.checked ? fmt::format("{}", v.correct) : ""},
+                 {"spread", number(v.spread, 3)},
+                 {"sm_mhz", number(v.sm_mhz, 0)},
+                 {"baseline", v.baseline.value_or("")},
+                 {"timer", v.timer},
+                 {"gpu", v.gpu},
+                 {"driver", v.driver},
+                 {"date", row.checked ? date : ""},
+                 {"l2", "cold"},
+                 {"regime", "burst"},
+                 {"machine", p.machine},
+                 {"engine", p.engine},
+                 {"kind", format_kind},
+                 {"version", std::to_string(format_version)}}};
+  for (const Settings* settings : {&p.problem.settings, &p.config}) {
+    for (const auto& [key, value] : *settings) csv.cells[key] = to_string(value);
+  }
+  return csv;
+}
+
+std::string cell(const CsvRow& row, const std::string& column, const std::string& fallback = "") {
+  const auto found = row.cells.find(column);
+  return found == row.cells.end() ? fallback : found->second;
+}
+
+void expect(const CsvRow& row, const std::string& column, const std::string& expected) {
+  const std::string found = cell(row, column, expected);
+  if (found != expected) throw InputError(column, fmt::format("expected {}, not {}", expected, quote(found)));
+}
+
+/// Spreadsheets write TRUE, and Python True.
+bool is_correct(const CsvRow& row) {
+  std::string text = cell(row, "correct", "true");
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (text != "true" && text != "false")
+    throw InputError("correct", "expected true or false, not " + quote(text));
+  return text == "true";
+}
+
+Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& limits) {
+  Settings sizes;
+  Config knobs;
+  for (const auto& [column, text] : row.cells) {
+    if (is_setting(pipeline, SymbolKind::Size, column)) sizes[column] = text;
+    if (is_setting(pipeline, SymbolKind::Knob, column)) knobs[column] = text;
+  }
+  const Space space(pipeline, bind_settings(pipeline, limits, sizes, knobs), Legality::Hardware);
+  for (const int slot : space.open()) {
+    if (space.domain(slot).size() > 1) throw InputError(pipeline.symbols[slot].name, "missing");
+  }
+  for (const Rule* rule : space.rules()) {
+    if (rule->holds.evaluate(space.base()) == 0)
+      throw InputError("not legal on this machine: " + rule->explain(space.base()));
+  }
+  return space.base();
+}
+
+void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved) {
+  expect(row, "kind", format_kind);
+  check_version(cell(row, "version", "1"), format_version);
+  if (!row.cells.contains("measured_us") || !is_correct(row)) {
+    ++saved.skipped;
+    return;
+  }
+  expect(row, "l2", "cold");
+  expect(row, "regime", "burst");
+  const Family& family = find_family(cell(row, "kernel"));
+  saved.measurements.push_back({&family, read_values(family.pipeline, row, limits),
+                                parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
+                                parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6)});
+  saved.ranked.push_back(row.cells.contains("rank"));
+
+  const std::string gpu = cell(row, "gpu");
+  if (saved.measurements.size() > 1 && gpu != saved.provenance.gpu) {
+    throw InputError(
+        "gpu", fmt::format("{} differs from the earlier rows' {}", quote(gpu), quote(saved.provenance.gpu)));
+  }
+  saved.provenance = {gpu, cell(row, "driver"), cell(row, "date"),
+                      cell(row, "timer", "unknown timer") + ", cold L2, burst"};
+}
+
+}  // namespace
+
+std::string format_results(const std::vector<SweepRow>& rows, bool measured, const std::string& date) {
+  std::vector<CsvRow> table;
+  table.reserve(rows.size());
+  for (const SweepRow& row : rows) table.push_back(cells_of(row, date));
+  return format_csv(columns_for(rows, measured), table);
+}
+
+SavedMeasurements read_measurements(const std::string& path, const Limits& limits) {
+  SavedMeasurements saved;
+  for (const CsvRow& row : parse_csv(read_text_file(path), path)) {
+    try {
+      read_row(row, limits, saved);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", path, row.line, error.what()));
+    }
+  }
+  if (saved.measurements.empty())
+    throw InputError(path + ": no row has a measured_us; `sweep --measure` writes such rows");
+  return saved;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibrate/fit.h"
+#include "wsmodel/wsmodel.h"
+
+// The CSV that a sweep writes, which is also the format of saved measurements.
+
+namespace wsmodel {
+
+struct SweepRow {
+  /// Without a legal config, its prediction holds only the problem and the pins.
+  Validation result;
+  std::optional<Values> values;
+  /// 0 unless among the best.
+  std::size_t rank = 0;
+  std::string status = "ok";
+  bool checked = false;
+};
+
+std::string format_results(const std::vector<SweepRow>& rows, bool measured, const std::string& date);
+
+struct SavedMeasurements {
+  std::vector<Measurement> measurements;
+  std::vector<bool> ranked;
+  Provenance provenance;
+  /// Rows with no time, or a wrong result.
+  std::size_t skipped = 0;
+};
+
+SavedMeasurements read_measurements(const std::string& path, const Limits& limits);
+
+}  // namespace wsmodel

@@ -1,0 +1,53 @@
+#include "api/validate.h"
+
+#include "api/request.h"
+
+namespace wsmodel {
+
+void record_result(const Bench& bench, const BenchResult& result, std::size_t trial, Validation& validation) {
+  static const std::string driver = Gpu::get().driver_version();
+  const auto& [verdict, timing] = result.trials[trial];
+  validation.correct = verdict.correct;
+  validation.fault = verdict.fault;
+  validation.worst_error = verdict.worst_error;
+  if (timing) {
+    validation.measured_us = timing->median_us;
+    validation.spread = timing->spread;
+    if (timing->sm_mhz > 0) validation.sm_mhz = timing->sm_mhz;
+  }
+  if (result.baseline) {
+    validation.baseline = result.baseline_name;
+    validation.baseline_us = result.baseline->median_us;
+  }
+  validation.gpu = Gpu::get().name();
+  validation.driver = driver;
+  validation.timer = bench.timer().method();
+}
+
+void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {
+  if (!result.baseline) warn(options, "no baseline: " + result.baseline_absence);
+  if (const std::string& failure = bench.timer().cupti_failure(); !failure.empty()) {
+    warn(options, "timed with CUDA events, which add a few microseconds, because " + failure);
+  }
+}
+
+Validation validate(const Problem& problem, const Config& pins, const Options& options) {
+  // Bad input is reported as such on a computer without a GPU too.
+  const Machine machine = machine_for(options);
+  const Request request(problem, pins, machine);
+  const Engine engine = parse_engine(options.engine);
+  const Ranked best = request.rank({engine}, Legality::Generatable).candidates.front();
+  warn_unless_this_gpu(machine, options);
+
+  constexpr int default_repetitions = 21;
+  Bench bench;
+  const BenchResult result = bench.run({{&request.family(), best.values}},
+                                       options.repetitions > 0 ? options.repetitions : default_repetitions);
+  warn_of_gaps(bench, result, options);
+  Validation validation;
+  validation.prediction = request.describe(best.values, engine, best.estimate);
+  record_result(bench, result, 0, validation);
+  return validation;
+}
+
+}  // namespace wsmodel

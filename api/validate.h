@@ -1,0 +1,14 @@
+#pragma once
+
+#include "calibrate/bench.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+
+/// Fills in what the GPU said of one of a bench run's trials.
+void record_result(const Bench& bench, const BenchResult& result, std::size_t trial, Validation& validation);
+
+/// Warns of a missing baseline and of a fall-back to CUDA events.
+void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options);
+
+}  // namespace wsmodel

@@ -1,0 +1,217 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wsmodel/error.h"
+#include "wsmodel/settings.h"
+
+// The headers in this folder are wsmodel's only stable C++ interface. Later releases add fields at the ends
+// of these structs. Every function throws the errors of error.h.
+
+namespace wsmodel {
+
+std::string version();
+
+struct Options {
+  /// A built-in machine's name, or a machine file. Empty means h100.
+  std::string machine{};
+  /// paper, analytic, ode or sim.
+  std::string engine = "sim";
+  std::string l2 = "cold";
+  std::string regime = "burst";
+  /// Timed runs of each kernel; 0 means the command's default.
+  int repetitions = 0;
+  std::function<void(const std::string& task, std::size_t done, std::size_t total)> on_progress{};
+  std::function<void(const std::string& message)> on_warning{};
+};
+
+// ---- Without a GPU ----
+
+struct Prediction {
+  /// With every default filled in.
+  Problem problem;
+  Config config;
+  std::string machine;
+  std::string engine;
+  double predicted_us = 0;
+  double tflops = 0;
+  /// What most of the time goes to, as a word and as a phrase.
+  std::string bound;
+  std::string bound_meaning;
+  /// 0 from the paper engine, which has no clock.
+  double clock_mhz = 0;
+  std::int64_t smem_bytes = 0;
+  std::int64_t threads = 0;
+  std::int64_t ctas = 0;
+  /// Tiles over resident CTAs.
+  double waves = 0;
+  /// The share of the tiles' work that lies inside the matrices; the rest is lanes idle at ragged edges.
+  double lane_utilization = 0;
+  /// Why `generate` would refuse this config, if it would.
+  std::vector<std::string> generator_limits;
+};
+
+/// Open knobs are solved for. Only the hardware's limits are enforced.
+Prediction predict(const Problem& problem, const Config& pins = {}, const Options& options = {});
+
+struct SolveOptions {
+  std::size_t top = 5;
+  /// smt or enumerate.
+  std::string method = "smt";
+  double timeout_s = 60;
+};
+
+struct Solution {
+  /// Fastest first, and never empty.
+  std::vector<Prediction> candidates;
+  /// The least closed-form time, and whether it was proved so before time ran out.
+  double objective_us = 0;
+  bool optimal = false;
+  std::size_t configs_scored = 0;
+};
+
+Solution solve(const Problem& problem, const Config& pins = {}, const SolveOptions& search = {},
+               const Options& options = {});
+
+struct RoleTime {
+  std::string role;
+  std::int64_t copies = 0;
+  /// The share of the role's time in each state, largest first.
+  std::vector<std::pair<std::string, double>> states;
+};
+
+/// A stretch of one role's time in the first CTA, from the end of the prologue.
+struct TimelineSpan {
+  std::string role;
+  int copy = 0;
+  std::string state;
+  double begin_us = 0;
+  double end_us = 0;
+};
+
+struct Simulation {
+  Prediction prediction;
+  std::vector<RoleTime> roles;
+  std::vector<TimelineSpan> timeline;
+  /// The share of all main-loop steps that ran; the rest repeat them, and were fast-forwarded.
+  double simulated_share = 1;
+};
+
+/// Throws `CheckFailed` on a deadlock or a race.
+Simulation simulate(const Problem& problem, const Config& pins = {}, const Options& options = {});
+
+struct GeneratedKernel {
+  Prediction prediction;
+  /// A self-contained .cu file that exports the C function `name`.
+  std::string source;
+};
+
+GeneratedKernel generate(const Problem& problem, const Config& pins = {},
+                         const std::string& name = "wsmodel_gemm", const Options& options = {});
+
+// ---- On a GPU ----
+
+struct Validation {
+  Prediction prediction;
+  bool correct = false;
+  /// What is wrong, if anything is.
+  std::string fault;
+  /// The largest error, as a share of its element's tolerance.
+  double worst_error = 0;
+  /// Only a correct kernel is timed. `spread` is the interquartile range over the median.
+  std::optional<double> measured_us;
+  std::optional<double> spread;
+  std::optional<double> sm_mhz;
+  std::optional<std::string> baseline;
+  std::optional<double> baseline_us;
+  std::string gpu;
+  std::string driver;
+  /// cupti, or cuda_events where CUPTI fails.
+  std::string timer;
+};
+
+Validation validate(const Problem& problem, const Config& pins = {}, const Options& options = {});
+
+// ---- Sweeps and calibration ----
+
+/// How far one engine is from measured times, each as a share of the measured time.
+struct Accuracy {
+  std::string engine;
+  std::size_t measurements = 0;
+  double mean_error = 0;
+  double median_error = 0;
+  double p95_error = 0;
+  double worst_error = 0;
+  /// The mean over the rows that the solver ranked, if there are any.
+  std::optional<double> ranked_mean_error;
+};
+
+struct SweepSummary {
+  std::size_t problems = 0;
+  std::size_t rows = 0;
+  /// Rows without a legal config, or that the GPU has no room for.
+  std::size_t refused = 0;
+  /// Rows whose kernel failed to compile or gave a wrong result.
+  std::size_t failed = 0;
+  std::optional<Accuracy> accuracy;
+  /// Geometric mean, over the first picks, of the baseline's time over the kernel's.
+  std::optional<double> speedup;
+};
+
+/// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten after each problem.
+SweepSummary sweep(const std::string& sweep_path, const std::string& csv_path, bool measure,
+                   const Options& options = {});
+
+/// Every engine's error on the measurements in a sweep's CSV.
+std::vector<Accuracy> score(const std::string& csv_path, const Options& options = {});
+
+struct CalibrateOptions {
+  /// A sweep's CSV to fit to, with no GPU. If empty, the built-in calibration sweep is measured.
+  std::string from{};
+  /// Where new measurements go. If empty, beside the machine file, with `.csv` added.
+  std::string measurements{};
+  /// If empty, the machine file's stem.
+  std::string name{};
+};
+
+struct Calibration {
+  std::string machine;
+  std::string measurements_path;
+  /// On the measurements that were fitted.
+  std::vector<Accuracy> accuracy;
+};
+
+/// Fits the rates of `options.machine`, and writes a machine file.
+Calibration calibrate(const std::string& machine_path, const CalibrateOptions& how = {},
+                      const Options& options = {});
+
+// ---- Names and files ----
+
+struct SettingInfo {
+  std::string name;
+  std::string help;
+  bool is_knob = false;
+};
+
+std::vector<std::string> kernels();
+/// A kernel family's problem settings and knobs, shorthands included.
+std::vector<SettingInfo> describe(const std::string& kernel);
+
+/// `base` with the settings of `overrides` in place of its own, however each spells them.
+Settings override_settings(const std::string& kernel, const Settings& base, const Settings& overrides);
+
+/// Each reads a YAML or JSON mapping of settings, or that part of a result printed by `--json`.
+Problem read_problem(const std::string& path);
+Config read_config(const std::string& kernel, const std::string& path);
+
+/// Replaces a file in one step, so that a failure leaves its old content whole.
+void write_file(const std::string& path, const std::string& text);
+
+/// The format version of the results that `--json` prints.
+constexpr int result_version = 1;
+
+}  // namespace wsmodel

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel::cli {
+
+struct Arguments {
+  void (*command)(const Arguments&) = nullptr;
+  /// The positional argument: a kernel family or a file.
+  std::string subject;
+  Settings sizes;
+  Config knobs;
+  std::string config_file;
+  std::string output;
+  std::string name;
+  bool json = false;
+  bool measure = false;
+  Options options;
+  SolveOptions search;
+  CalibrateOptions calibration;
+
+  /// From the family's name or the file, with flags taking precedence.
+  [[nodiscard]] Problem problem() const;
+  [[nodiscard]] Config pins(const Problem& problem) const;
+};
+
+/// Returns nothing once it has printed help or the version. Throws `InputError`.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+/// `math_warpgroups` as `--math-warpgroups`.
+std::string flag_of(std::string key);
+
+void run_predict(const Arguments& arguments);
+void run_simulate(const Arguments& arguments);
+void run_solve(const Arguments& arguments);
+void run_generate(const Arguments& arguments);
+void run_validate(const Arguments& arguments);
+void run_calibrate(const Arguments& arguments);
+void run_sweep(const Arguments& arguments);
+void run_score(const Arguments& arguments);
+
+}  // namespace wsmodel::cli

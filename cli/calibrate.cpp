@@ -1,0 +1,17 @@
+#include <fmt/format.h>
+
+#include "cli/arguments.h"
+#include "cli/json.h"
+#include "cli/report.h"
+
+namespace wsmodel::cli {
+
+void run_calibrate(const Arguments& arguments) {
+  const Calibration calibration = calibrate(arguments.output, arguments.calibration, arguments.options);
+  if (arguments.json) return print_json(calibration, arguments.output);
+  print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, calibration.measurements_path));
+  fmt::print("\nError on those same measurements; `score` gives it on others.\n");
+  print_accuracy(calibration.accuracy);
+}
+
+}  // namespace wsmodel::cli

@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/arguments.h"
+
+namespace wsmodel::cli {
+namespace {
+
+class Grammar {
+ public:
+  explicit Grammar(Arguments& arguments) : args_(arguments) {
+    app_.set_version_flag("--version", "wsmodel " + version());
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Examples:\n"
+        "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
+        "  wsmodel predict --help\n\n"
+        "Exit status: 0 done; 1 a check failed; 2 bad input or no legal config; 3 no GPU, CUDA library or "
+        "disk.");
+    add_predict();
+    add_simulate();
+    add_solve();
+    add_generate();
+    add_validate();
+    add_calibrate();
+    add_sweep();
+    add_score();
+  }
+
+  /// Returns whether a command is to run.
+  bool parse(int argc, const char* const* argv) {
+    if (argc > 1 && argv[1][0] != '-' && std::find(names_.begin(), names_.end(), argv[1]) == names_.end()) {
+      throw InputError(fmt::format("unknown command '{}'; expected {}", argv[1], fmt::join(names_, ", ")));
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      throw InputError(error.what());
+    }
+    if (args_.command == nullptr)
+      throw InputError(fmt::format("expected a command: {}; see --help", fmt::join(names_, ", ")));
+    return true;
+  }
+
+ private:
+  CLI::App& command(const char* name, const char* summary, void (*run)(const Arguments&),
+                    const std::string& examples) {
+    CLI::App& sub = *app_.add_subcommand(name, summary);
+    names_.emplace_back(name);
+    sub.footer("Examples:\n" + examples);
+    sub.callback([this, run] { args_.command = run; });
+    sub.add_flag("--json", args_.json, "print one JSON object");
+    sub.add_option("--machine", args_.options.machine, "h100 (default) or a machine file")
+        ->type_name("NAME|FILE");
+    sub.add_option("--l2", args_.options.l2, "state of L2 before the call: cold")->type_name("STATE");
+    sub.add_option("--regime", args_.options.regime, "how calls follow each other: burst")->type_name("NAME");
+    return sub;
+  }
+
+  void add_engine(CLI::App& sub) {
+    sub.add_option("--engine", args_.options.engine, "sim (default), ode, analytic or paper")
+        ->type_name("NAME");
+  }
+  void add_repetitions(CLI::App& sub) {
+    sub.add_option("--repetitions", args_.options.repetitions, "timed runs of each kernel")->type_name("N");
+  }
+  CLI::Option* add_output(CLI::App& sub, const char* help) {
+    return sub.add_option("-o,--output", args_.output, help)->type_name("FILE");
+  }
+
+  void add_problem(CLI::App& sub) {
+    sub.add_option("problem", args_.subject, fmt::format("{}, or a YAML file", fmt::join(kernels(), ", ")))
+        ->type_name("")
+        ->required();
+    add_engine(sub);
+    const char* knob_group = "Knobs (one that is given is pinned, and the rest are solved for)";
+    for (const std::string& kernel : kernels()) {
+      for (const SettingInfo& setting : describe(kernel)) {
+        if (sub.get_option_no_throw(flag_of(setting.name)) != nullptr) continue;
+        Settings* into = setting.is_knob ? &args_.knobs : &args_.sizes;
+        const auto store = [into, key = setting.name](const std::string& text) { (*into)[key] = text; };
+        sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
+            ->type_name("VALUE")
+            ->group(setting.is_knob ? knob_group : "Problem");
+      }
+    }
+    sub.add_option("--config", args_.config_file, "pin the config that --json printed")
+        ->type_name("FILE")
+        ->group(knob_group);
+  }
+
+  void add_predict() {
+    add_problem(
+        command("predict", "Time, and what bounds it", run_predict,
+                "  wsmodel predict gemm --m 4096 --n 4096 --k 4096\n"
+                "  wsmodel predict gemm --m 16 --n 6144 --k 4096 --tile 64x48x128 --stages 4 --engine ode"));
+  }
+
+  void add_simulate() {
+    add_problem(command("simulate", "Timeline, waits by cause, and the protocol check", run_simulate,
+                        "  wsmodel simulate gemm --m 2048 --n 2048 --k 2048 --tile 128x128x64 --stages 3"));
+  }
+
+  void add_solve() {
+    CLI::App& sub = command("solve", "The best tile, warp counts, depth and cluster", run_solve,
+                            "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
+                            "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --stages 3 --top 10 --json");
+    add_problem(sub);
+    sub.add_option("--top", args_.search.top, "candidates to list (default 5)")->type_name("N");
+    sub.add_option("--method", args_.search.method, "smt (default) or enumerate")->type_name("NAME");
+    sub.add_option("--timeout-s", args_.search.timeout_s, "limit on Z3's search (default 60)")
+        ->type_name("SECONDS");
+  }
+
+  void add_generate() {
+    CLI::App& sub = command("generate", "Write the kernel as one CUDA file", run_generate,
+                            "  wsmodel generate gemm --m 4096 --n 4096 --k 4096 -o linear.cu --name linear\n"
+                            "  nvcc -O3 -gencode=arch=compute_90a,code=sm_90a -c linear.cu");
+    add_problem(sub);
+    add_output(sub, "the .cu file (default: standard output)");
+    sub.add_option("--name", args_.name, "of the C launch function (default wsmodel_gemm)")
+        ->type_name("NAME");
+  }
+
+  void add_validate() {
+    CLI::App& sub = command("validate", "On the GPU: check the kernel, and time it beside cuBLAS",
+                            run_validate, "  wsmodel validate gemm --m 4096 --n 4096 --k 4096 --dtype fp16");
+    add_problem(sub);
+    add_repetitions(sub);
+  }
+
+  void add_calibrate() {
+    CLI::App& sub = command("calibrate", "Measure the GPU, and fit a machine file", run_calibrate,
+                            "  wsmodel calibrate -o mine.yaml\n"
+                            "  wsmodel calibrate -o mine.yaml --from mine.yaml.csv     (needs no GPU)");
+    add_output(sub, "the machine file")->required();
+    sub.add_option("--from", args_.calibration.from, "fit to saved measurements")->type_name("CSV");
+    sub.add_option("--measurements", args_.calibration.measurements, "where to save them (default: FILE.csv)")
+        ->type_name("CSV");
+    sub.add_option("--name", args_.calibration.name, "of the machine (default: the file's stem)")
+        ->type_name("NAME");
+    add_repetitions(sub);
+  }
+
+  void add_sweep() {
+    CLI::App& sub = command("sweep", "Predict, and perhaps measure, many problems and configs", run_sweep,
+                            "  wsmodel sweep configs/sweeps/gemm.yaml -o gemm.csv --measure\n\n"
+                            "A sweep file:\n"
+                            "  problems:\n"
+                            "    - {kernel: gemm, m: [16, 4096], n: 4096, k: 4096}\n"
+                            "  configs: {best: 5, random: 20, seed: 1}");
+    sub.add_option("file", args_.subject, "the sweep file")->type_name("")->required();
+    add_output(sub, "the CSV file")->required();
+    sub.add_flag("--measure", args_.measure, "also check and time each row on the GPU");
+    add_engine(sub);
+    add_repetitions(sub);
+  }
+
+  void add_score() {
+    CLI::App& sub = command("score", "Each engine's error on saved measurements", run_score,
+                            "  wsmodel score gemm.csv --machine mine.yaml");
+    sub.add_option("file", args_.subject, "a CSV from sweep --measure")->type_name("")->required();
+  }
+
+  Arguments& args_;
+  CLI::App app_{"Predicts, solves for, generates and validates warp-specialized kernels for the H100.",
+                "wsmodel"};
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  if (!Grammar(arguments).parse(argc, argv)) return std::nullopt;
+  return arguments;
+}
+
+}  // namespace wsmodel::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "wsmodel/wsmodel.h"
+
+// Results as one JSON object on standard output. docs/formats.md lists the keys.
+
+namespace wsmodel::cli {
+
+void print_json(const Prediction& prediction);
+void print_json(const Simulation& simulation);
+void print_json(const Solution& solution, const std::string& method);
+/// Holds the source itself if `path` is empty.
+void print_json(const GeneratedKernel& kernel, const std::string& name, const std::string& path);
+void print_json(const Validation& validation);
+void print_json(const SweepSummary& summary, const std::string& path);
+void print_json(const Calibration& calibration, const std::string& path);
+void print_json(const std::vector<Accuracy>& scores);
+
+}  // namespace wsmodel::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "wsmodel/wsmodel.h"
+
+// Results as text, for people.
+
+namespace wsmodel::cli {
+
+/// The flags that pin a config.
+std::string config_flags(const Prediction& prediction);
+
+/// One labelled line of a report.
+void print_line(const std::string& label, const std::string& text);
+
+///   problem    gemm --m 4096 --n 4096 --k 4096 --dtype bf16
+///   config     --tile 128x256x64 --cluster 2x1 --stages 4 ...
+///   predicted  175.2 us, 784 TFLOP/s at 1604 MHz (sim, h100)
+///   bound      tensor: the tensor cores are busy
+///   launch     132 CTAs of 384 threads, 229440 B shared memory, 3.88 waves, 100% of lanes useful
+void print_prediction(const Prediction& prediction);
+
+///   engine  rows   mean  median    p95   worst  ranked
+///   sim     1160   4.0%    3.0%  11.0%   25.0%    3.0%
+void print_accuracy(const std::vector<Accuracy>& scores);
+
+/// Columns padded to their widest cell.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace wsmodel::cli

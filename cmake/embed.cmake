@@ -1,0 +1,10 @@
+# Writes OUTPUT, a source file that defines embedded_file() for each of FILES (paths from ROOT).
+set(text "#include <stdexcept>\n\n#include \"model/text.h\"\n\n")
+string(APPEND text "std::string_view wsmodel::embedded_file(std::string_view path) {\n")
+string(REPLACE "," ";" FILES "${FILES}")
+foreach(file IN LISTS FILES)
+  file(READ "${ROOT}/${file}" content)
+  string(APPEND text "  if (path == \"${file}\") return R\"embedded(${content})embedded\";\n")
+endforeach()
+string(APPEND text "  throw std::logic_error(\"no embedded file \" + std::string(path));\n}\n")
+file(WRITE "${OUTPUT}" "${text}")

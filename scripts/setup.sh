@@ -1,0 +1,43 @@
+# shellcheck shell=bash disable=SC2034  # The scripts that source this file use its variables.
+# Installs and builds for the other scripts. All that it prints goes to stderr.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${WSMODEL_BUILD_DIR:-$root/build}
+
+build_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libeigen3-dev libfmt-dev libyaml-cpp-dev
+  libz3-dev nlohmann-json3-dev)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
+
+install_packages() {
+  # Elsewhere, CMake names whatever is missing.
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "wsmodel: installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  # One unreachable package source fails the update, and need not stop the install.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2; then
+    echo "wsmodel: cannot install them; run as root: apt-get install ${missing[*]}" >&2
+    exit 3
+  fi
+}
+
+# Usage: build_targets TARGET [CMAKE_OPTION...]
+build_targets() {
+  mkdir -p "$build"
+  (
+    flock 9 # Commands started together take turns to build.
+    local log=$build/last-build.log
+    if [[ ! -e $build/build.ninja || $# -gt 1 ]]; then
+      cmake -S "$root" -B "$build" -G Ninja "${@:2}" >"$log" 2>&1 || { cat "$log" && exit 3; }
+    fi
+    [[ -e $build/wsmodel ]] || echo "wsmodel: building in $build, which takes a few minutes"
+    cmake --build "$build" --target "$1" -j "$(nproc)" >"$log" 2>&1 || { cat "$log" && exit 3; }
+  ) 9>"$build/.lock" </dev/null >&2
+}
