@@ -46,7 +46,7 @@ void add_residuals(const Measurement& measured, const Estimate& estimate, std::v
 std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measurement>& all,
                                                        const std::vector<Demand>& demands) {
   constexpr double most_steps_each = 30'000;
-  constexpr double most_steps_in_all = 2'500'000;
+  constexpr double most_steps_in_all = 1'200'000;
   std::vector<const Measurement*> quick;
   double total = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -52,9 +52,9 @@ class StepPrinter {
   }
 
   void print_step(const ForItems& loop) {
-    out_.line("const int items = params.scheduler.item_count(blockIdx.x);");
+    out_.line("const int items = params.scheduler.item_count(cluster);");
     out_.open("for (int item_index = 0; item_index < items; ++item_index)");
-    out_.line("const WorkItem item = params.scheduler.item(blockIdx.x, item_index);");
+    out_.line("const WorkItem item = params.scheduler.item(cluster, rank_m, rank_n, item_index);");
     print(loop.body);
     out_.close();
   }
@@ -138,9 +138,8 @@ void print_role(const Pipeline& pipeline, const Values& values, const Role& role
                 const SmemLayout& layout, SourceWriter& out) {
   out.open(
       fmt::format("WSMODEL_DEVICE void run_{}(const Params& params, unsigned smem, int copy)", role.name));
-  out.line(
-      "[[maybe_unused]] const int rank_m = blockIdx.x % cluster_m, rank_n = blockIdx.x / cluster_m % "
-      "cluster_n;");
+  out.line("const int cluster = blockIdx.x / cluster_size;");
+  out.line("const int rank_m = blockIdx.x % cluster_m, rank_n = blockIdx.x / cluster_m % cluster_n;");
   for (const ChannelId id : uses.channels)
     out.line(fmt::format("auto {0} = make_{0}(smem);", pipeline.channels[id].name));
   for (const StagingId id : uses.stagings) {
@@ -183,7 +182,8 @@ std::string print_constants(const Pipeline& pipeline, const Values& values) {
     const Symbol& knob = pipeline.symbols[slot];
     knobs.set(slot);
     if (knob.labels.empty())
-      out.line(fmt::format("[[maybe_unused]] constexpr int {} = {};  // {}", knob.name, values[slot], knob.help));
+      out.line(
+          fmt::format("[[maybe_unused]] constexpr int {} = {};  // {}", knob.name, values[slot], knob.help));
   }
   out.line();
   out.line("constexpr int cluster_size = cluster_m * cluster_n;");

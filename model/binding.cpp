@@ -108,7 +108,8 @@ std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind) {
   return found;
 }
 
-Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes, const Config& pins) {
+Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
+                      const Config& pins) {
   Binding binding;
   Values& values = binding.values;
   values[builtin::Sms] = limits.sms;

@@ -27,7 +27,8 @@ bool is_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& ke
 std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind);
 
 /// Binds the machine's limits, every size and the pinned knobs. Throws `InputError` with the key at fault.
-Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes, const Config& pins);
+Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
+                      const Config& pins);
 
 /// Throws as `bind_settings` does if one setting is unknown or has a bad value.
 void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key, const Value& value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model/physics.h"
 
@@ -56,7 +57,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
   const Rates& r = machine.rates;
   SmCosts sm;
   double flop = 0;
-  double smem_bytes = 0;
+  double mmas = 0;
   double lanes = 0;
   double math_role = 0;
   double load_role = 0;
@@ -65,7 +66,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
     const Demand::RoleDemand& role = d.roles[i];
     const double own = role.signals * r.barrier_cycles + serial_cycles(role.step, role, machine);
     flop += role.step.flop;
-    smem_bytes += role.step.smem_bytes;
+    mmas += role.step.mmas;
     lanes += lane_cycles(role.step, r);
     if (role.step.boxes > 0) {
       load_role = std::max(load_role, own);
@@ -73,16 +74,16 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
       continue;
     }
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
-    const double mma = tensor_cycles(r, role.step.flop, role.step.smem_bytes) / role.copies;
+    const double mma = tensor_cycles(r, role.step.flop, role.step.mmas) / role.copies;
     const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + r.mma_latency_cycles;
     math_role = std::max({math_role, own + stalled, (own + mma + r.mma_latency_cycles) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);
-    const double outside = tensor_cycles(r, role.item.flop, role.item.smem_bytes) +
+    const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
                            std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
     sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
     if (role.item.boxes > 0) stagers += role.copies;
   }
-  const double tensor = tensor_cycles(r, flop, smem_bytes);
+  const double tensor = tensor_cycles(r, flop, mmas);
   sm.math = std::max({tensor, lanes, math_role});
   if (sm.math == tensor) {
     sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::Smem : Bound::Tensor;
@@ -94,8 +95,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
     const Demand::Stream& load = d.loads[i];
     const auto [real, line_cost] = operands[i];
     sm.transfer += load.boxes * r.tma_box_cycles +
-                   load.landed_bytes * real * line_cost / r.sm_load_bytes_per_cycle +
-                   load.landed_bytes * (1 - real) / r.zero_fill_bytes_per_cycle;
+                   load.landed_bytes * (real * line_cost + 1 - real) / r.sm_load_bytes_per_cycle;
   }
   sm.load = std::max(sm.transfer, load_role);
   sm.load_bound = sm.transfer >= load_role ? Bound::Tma : Bound::Issue;
@@ -107,6 +107,21 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
     sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
   }
   return sm;
+}
+
+/// What L2 still serves of the requests for each axis's tensors, once each GPC has merged those for the
+/// same box. Consecutive clusters go to different GPCs, so one GPC takes a wave's clusters at a stride.
+std::array<double, 2> unmerged_shares(const Demand& d, const Machine& machine, double clusters) {
+  const double per_gpc = std::max(1.0, clusters / static_cast<double>(machine.limits.gpcs));
+  const double band = std::min(d.group, d.rows);
+  const double bands = std::max(1.0, clusters / (band * d.columns));
+  const double rows =
+      bands * band / static_cast<double>(std::gcd(static_cast<Int>(band), machine.limits.gpcs));
+  const double columns = std::min(d.columns, clusters / band);
+  const auto share = [&](double distinct) {
+    return 1 - merge_saving(machine.rates) * (1 - std::min(1.0, distinct / per_gpc));
+  };
+  return {share(rows), share(columns)};
 }
 
 /// Bytes that come from DRAM under the scheduler's grouped order.
@@ -161,17 +176,21 @@ Costs price(const Demand& d, const Machine& machine) {
   costs.launch = (r.launch_us + (cluster_size > 1 ? r.cluster_launch_us : 0)) * r.clock_mhz;
 
   Activity step;  // Of one CTA.
-  double l2_step = 0;
+  double mmas = 0;
+  double zero_bytes = 0;
+  std::array<double, 2> l2_step{};  // By the axis that the tensor follows.
   for (int i = 0; i < d.role_count; ++i) {
     step.flop += d.roles[i].step.flop;
     step.smem_bytes += d.roles[i].step.smem_bytes;
+    mmas += d.roles[i].step.mmas;
   }
-  const double tensor_step = tensor_cycles(r, step.flop, step.smem_bytes);
+  const double tensor_step = tensor_cycles(r, step.flop, mmas);
   for (int i = 0; i < d.load_count; ++i) {
     const double requested = d.loads[i].bytes * operands[i].real_share;
     step.smem_bytes += d.loads[i].landed_bytes;
     step.l2_bytes += requested;
-    l2_step += requested * operands[i].line_cost / r.l2_bytes_per_cycle;
+    zero_bytes += d.loads[i].bytes - requested;
+    l2_step[static_cast<int>(d.loads[i].follows)] += requested * operands[i].line_cost / r.l2_bytes_per_cycle;
   }
 
   const double items = d.rows * d.columns;
@@ -185,12 +204,14 @@ Costs price(const Demand& d, const Machine& machine) {
   const auto wave = [&](double count, double clusters, double missed, double evicted) {
     const double ctas = clusters * cluster_size;
     const double cta_steps = ctas * d.steps;
+    const std::array<double, 2> unmerged = unmerged_shares(d, machine, clusters);
     // CTAs that share a panel run in step, so one's miss delays them all.
     const double miss_share = std::min(1.0, missed / clusters / (misses.first_wave / d.clusters));
     const Activity work = {cta_steps * step.flop, cta_steps * step.smem_bytes,
                            cta_steps * step.l2_bytes + ctas * stored, missed + evicted};
     return WaveClass{.count = count,
-                     .l2 = ctas * l2_step,
+                     .l2 = ctas * (l2_step[0] * unmerged[0] + l2_step[1] * unmerged[1]),
+                     .zero_fill = ctas * zero_bytes / r.zero_fill_bytes_per_cycle,
                      .dram = missed / d.steps / dram_bytes_per_cycle,
                      .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
                      .l2_store = ctas * stored * store_line_cost(d, r) / r.l2_store_bytes_per_cycle,

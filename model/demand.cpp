@@ -74,6 +74,7 @@ class Summer {
     Sums::Effort& e = effort(scope);
     Expr& sum = work.unit == Unit::Tensor ? e.flop : work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops;
     grow(sum, scope.by_all * work.amount);
+    grow(e.mmas, scope.by_all * work.mmas);
     grow(e.smem_bytes, scope.by_all * work.smem_bytes);
   }
 

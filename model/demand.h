@@ -14,7 +14,7 @@ template <class T>
 struct DemandOf {
   /// The work of all copies of a role.
   struct Effort {
-    T flop{}, smem_bytes{}, alu_ops{}, sfu_ops{}, boxes{}, syncs{};
+    T flop{}, mmas{}, smem_bytes{}, alu_ops{}, sfu_ops{}, boxes{}, syncs{};
   };
   struct RoleDemand {
     Effort step;
@@ -55,7 +55,9 @@ struct DemandOf {
   template <class Self, class Visit>
   static void each_geometry(Self& self, Visit visit) {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
-    const auto effort = [&](auto& e) { all(e.flop, e.smem_bytes, e.alu_ops, e.sfu_ops, e.boxes, e.syncs); };
+    const auto effort = [&](auto& e) {
+      all(e.flop, e.mmas, e.smem_bytes, e.alu_ops, e.sfu_ops, e.boxes, e.syncs);
+    };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes);
     };

@@ -5,8 +5,20 @@
 namespace wsmodel {
 
 /// What a kernel spends most of its time on.
-enum class Bound : std::uint8_t { Tensor, Smem, Alu, Issue, Tma, L2, Dram, Latency, Epilogue, Launch };
-constexpr int bound_count = 10;
+enum class Bound : std::uint8_t {
+  Tensor,
+  Smem,
+  Alu,
+  Issue,
+  Tma,
+  ZeroFill,
+  L2,
+  Dram,
+  Latency,
+  Epilogue,
+  Launch
+};
+constexpr int bound_count = 11;
 
 const char* name_of(Bound bound);
 const char* meaning_of(Bound bound);

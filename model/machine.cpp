@@ -20,9 +20,10 @@ struct LimitField {
   std::int64_t most;
 };
 
-constexpr std::array<LimitField, 8> limit_fields = {{
+constexpr std::array<LimitField, 9> limit_fields = {{
     {"sms", &Limits::sms, 4096},
     {"sms_in_large_clusters", &Limits::sms_in_large_clusters, 4096},
+    {"gpcs", &Limits::gpcs, 64},
     {"warp_size", &Limits::warp_size, 1024},
     {"max_threads_per_cta", &Limits::max_threads_per_cta, 1 << 16},
     {"registers_per_sm", &Limits::registers_per_sm, 1 << 24},

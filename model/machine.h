@@ -10,6 +10,7 @@ namespace wsmodel {
 struct Limits {
   std::int64_t sms = 0;
   std::int64_t sms_in_large_clusters = 0;
+  std::int64_t gpcs = 0;
   std::int64_t warp_size = 0;
   std::int64_t max_threads_per_cta = 0;
   std::int64_t registers_per_sm = 0;
@@ -33,6 +34,7 @@ struct Rates {
 
   double tensor_flop_per_cycle = 0;
   double smem_bytes_per_cycle = 0;
+  double mma_least_cycles = 0;
   double mma_latency_cycles = 0;
   double mma_queue_cycles = 0;
   double alu_lanes_per_cycle = 0;
@@ -51,6 +53,7 @@ struct Rates {
 
   double l2_latency_cycles = 0;
   double l2_bytes_per_cycle = 0;
+  double l2_merge_saving = 0;
   double l2_store_bytes_per_cycle = 0;
   double l2_usable_mb = 0;
   double l2_dirty_mb = 0;

@@ -22,8 +22,10 @@ inline double evicted_share(const Rates& r, double traffic) {
   return std::clamp(2.5 - 2 * r.l2_usable_mb * 1e6 / std::max(traffic, 1.0), 0.0, 1.0);
 }
 
-inline double tensor_cycles(const Rates& r, double flop, double smem_bytes) {
-  return std::max(flop / r.tensor_flop_per_cycle, smem_bytes / r.smem_bytes_per_cycle);
+inline double merge_saving(const Rates& r) { return std::min(1.0, r.l2_merge_saving); }
+
+inline double tensor_cycles(const Rates& r, double flop, double mmas) {
+  return std::max(flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles);
 }
 
 /// The time that `warps` warps take to issue `ops` lane operations.

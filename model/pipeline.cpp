@@ -57,8 +57,8 @@ Expr Schedule::resident_clusters() const {
 
 TileScheduler Schedule::scheduler(const Values& values) const {
   const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
-  return {at(rows()), at(columns()),          at(steps), at(cluster_m), at(cluster_n),
-          at(group),  at(resident_clusters())};
+  return TileScheduler::make(at(rows()), at(columns()), at(steps), at(cluster_m), at(cluster_n), at(group),
+                             at(resident_clusters()));
 }
 
 Pipeline::Pipeline(std::string pipeline_name) : name(std::move(pipeline_name)) {

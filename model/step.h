@@ -93,7 +93,8 @@ struct Work {
   Unit unit;
   /// FLOP on the tensor core, or operations summed over lanes.
   Expr amount;
-  /// Operand bytes that the tensor core reads from shared memory.
+  /// MMA instructions, and the operand bytes that they read from shared memory.
+  Expr mmas = 0;
   Expr smem_bytes = 0;
   /// Channels whose latest slot it reads.
   std::vector<ChannelId> reads{};

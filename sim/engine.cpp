@@ -325,7 +325,8 @@ class Engine {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Memory::Fetch fetch = memory_.fetch(load.box, agent.values, agent.now);
+    const Memory::Fetch fetch =
+        memory_.fetch(load.box, agent.values, agent.who.cta / cluster_size_, agent.now);
     const int own = agent.who.cta;
     const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
     const int stride = pipeline_.tensors[load.box.tensor].follows == Axis::M ? cluster_m_ : 1;
@@ -357,13 +358,13 @@ class Engine {
     if (agent.checker != nullptr) check_accesses(agent, work);
 
     if (work.unit == Unit::Tensor) {
-      const auto smem_bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values));
-      const double cycles = tensor_cycles(rates_, amount, smem_bytes);
+      const double cycles =
+          tensor_cycles(rates_, amount, static_cast<double>(work.mmas.evaluate(agent.values)));
       const State cause =
           cycles > amount / rates_.tensor_flop_per_cycle ? State::WaitSmem : State::WaitTensor;
       const double done = unit.serve(agent.now, clock_.ns(cycles));
       clock_.activity().flop += amount;
-      clock_.activity().smem_bytes += smem_bytes;
+      clock_.activity().smem_bytes += static_cast<double>(work.smem_bytes.evaluate(agent.values));
       track(agent, Unit::Tensor, {done + clock_.ns(rates_.mma_latency_cycles), cause});
       advance(agent, done - clock_.ns(rates_.mma_queue_cycles), cause);
       return true;

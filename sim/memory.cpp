@@ -9,6 +9,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
       clock_(clock),
       load_ports_(ctas),
       store_ports_(ctas),
+      gpcs_(machine.limits.gpcs),
       cache_(pipeline.tensors.size()) {
   for (const Tensor& t : pipeline.tensors) {
     tensors_.push_back(
@@ -29,14 +30,16 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
           split_line_share((tensor.columns * tensor.element_bytes) | (column * tensor.element_bytes))};
 }
 
-Memory::Fetch Memory::fetch(const Box& box, const Values& values, double now) {
+Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cluster, double now) {
   const Placed placed = place(box, values);
   const double line_bytes = placed.real_bytes * (1 + rates_.split_line_load_cost * placed.split_share);
+  const double zeros = placed.bytes - placed.real_bytes;
+  const double filled =
+      zeros > 0 ? zero_fill_.serve(now, clock_.ns(zeros / rates_.zero_fill_bytes_per_cycle)) : now;
   Fetch result = {now,
                   placed.bytes,
-                  line_bytes / rates_.sm_load_bytes_per_cycle +
-                      (placed.bytes - placed.real_bytes) / rates_.zero_fill_bytes_per_cycle,
-                  {now, State::WaitL2},
+                  (line_bytes + zeros) / rates_.sm_load_bytes_per_cycle,
+                  {filled, State::WaitZeroFill},
                   0};
   if (placed.real_bytes == 0) return result;
 
@@ -52,11 +55,18 @@ Memory::Fetch Memory::fetch(const Box& box, const Values& values, double now) {
   clock_.activity().l2_bytes += placed.real_bytes;
   clock_.activity().dram_bytes += missed;
 
-  const double served = l2_.serve(now, clock_.ns(line_bytes / rates_.l2_bytes_per_cycle));
+  // Consecutive clusters go to different GPCs, and a GPC merges requests that are in flight together.
+  const double merge_window = 2 * clock_.ns(rates_.l2_latency_cycles);
+  if (now > cached.burst_began + merge_window) cached = {cached.ready, cached.traffic_at_use, 0, now};
+  const std::uint64_t gpc = std::uint64_t{1} << (cluster % gpcs_);
+  const double unmerged = (cached.asked_by & gpc) != 0 ? 1 - merge_saving(rates_) : 1;
+  cached.asked_by |= gpc;
+
+  const double served = l2_.serve(now, clock_.ns(unmerged * line_bytes / rates_.l2_bytes_per_cycle));
   result.miss_latency = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const double streamed = cached.ready - result.miss_latency;
-  result.at_l2 =
-      streamed > served ? Completion{streamed, State::WaitDram} : Completion{served, State::WaitL2};
+  if (served > result.at_l2.time) result.at_l2 = {served, State::WaitL2};
+  if (streamed > result.at_l2.time) result.at_l2 = {streamed, State::WaitDram};
   return result;
 }
 

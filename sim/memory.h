@@ -38,7 +38,7 @@ class Memory {
     Completion at_l2;
     double miss_latency;
   };
-  Fetch fetch(const Box& box, const Values& values, double now);
+  Fetch fetch(const Box& box, const Values& values, int cluster, double now);
   Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
 
   /// Returns when the store has left shared memory.
@@ -57,6 +57,9 @@ class Memory {
   struct CachedBox {
     double ready;
     double traffic_at_use;
+    /// A bit for each GPC that asked for it since `burst_began`.
+    std::uint64_t asked_by = 0;
+    double burst_began = 0;
   };
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
 
@@ -65,6 +68,8 @@ class Memory {
   std::vector<Shape> tensors_;
   std::vector<Server> load_ports_;
   std::vector<Server> store_ports_;
+  Int gpcs_;
+  Server zero_fill_;
   Server l2_;
   Server l2_stores_;
   Server dram_;

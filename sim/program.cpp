@@ -65,7 +65,7 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.smem_bytes);
+    bind(work.amount, work.mmas, work.smem_bytes);
     program_.emplace_back(std::move(work));
   }
   void add(Put put) {

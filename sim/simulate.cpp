@@ -38,9 +38,12 @@ Plan make_plan(const TileScheduler& scheduler, int steps, Int step_budget) {
       static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / (Int{ctas} * steps))));
   Plan plan = {Assignment(ctas), kept - 2, waves - kept};
   for (int cta = 0; cta < ctas; ++cta) {
-    for (int i = 0; i < scheduler.item_count(cta) - plan.skipped_waves; ++i) {
-      WorkItem& item =
-          plan.assignment[cta].emplace_back(scheduler.item(cta, i < plan.head ? i : i + plan.skipped_waves));
+    const int cluster = cta / (scheduler.cluster_m * scheduler.cluster_n);
+    const int rank_m = cta % scheduler.cluster_m;
+    const int rank_n = cta / scheduler.cluster_m % scheduler.cluster_n;
+    for (int i = 0; i < scheduler.item_count(cluster) - plan.skipped_waves; ++i) {
+      WorkItem& item = plan.assignment[cta].emplace_back(
+          scheduler.item(cluster, rank_m, rank_n, i < plan.head ? i : i + plan.skipped_waves));
       item.steps = steps;
     }
   }
@@ -63,6 +66,7 @@ Bound bound_of(State state) {
     case State::WaitTensor: return Bound::Tensor;
     case State::WaitSmem: return Bound::Smem;
     case State::WaitTma: return Bound::Tma;
+    case State::WaitZeroFill: return Bound::ZeroFill;
     case State::WaitL2: return Bound::L2;
     case State::WaitDram: return Bound::Dram;
     case State::Epilogue:

@@ -4,6 +4,7 @@ name: h100
 limits:
   sms: 132
   sms_in_large_clusters: 120
+  gpcs: 8
   warp_size: 32
   max_threads_per_cta: 1024
   registers_per_sm: 65536
@@ -11,33 +12,35 @@ limits:
   max_smem_bytes: 232448
   max_cluster_ctas: 8
 rates:
-  clock_mhz: 1820
+  clock_mhz: 1860
   clock_sag_tensor: 0.09
   clock_sag_smem: 0.04
   clock_sag_l2: 0.04
   clock_sag_dram: 0.03
-  clock_settle_us: 20
+  clock_settle_us: 10
   launch_us: 1.5
   cluster_launch_us: 0.4
-  item_cycles: 150
+  item_cycles: 300
   tensor_flop_per_cycle: 4096
   smem_bytes_per_cycle: 128
-  mma_latency_cycles: 60
+  mma_least_cycles: 32
+  mma_latency_cycles: 100
   mma_queue_cycles: 150
   alu_lanes_per_cycle: 128
   sfu_lanes_per_cycle: 16
   warp_issue_cycles: 4
-  barrier_cycles: 30
+  barrier_cycles: 60
   cluster_signal_cycles: 200
   sync_cycles: 30
   tma_issue_cycles: 40
   tma_box_cycles: 20
-  sm_load_bytes_per_cycle: 90
+  sm_load_bytes_per_cycle: 100
   sm_store_bytes_per_cycle: 32
-  zero_fill_bytes_per_cycle: 45
+  zero_fill_bytes_per_cycle: 1800
   l2_latency_cycles: 600
-  l2_bytes_per_cycle: 5200
-  l2_store_bytes_per_cycle: 2600
+  l2_bytes_per_cycle: 3200
+  l2_merge_saving: 0.6
+  l2_store_bytes_per_cycle: 2000
   l2_usable_mb: 28
   l2_dirty_mb: 16
   split_line_load_cost: 0.7

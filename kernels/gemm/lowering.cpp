@@ -108,6 +108,7 @@ class Lowering {
     const Work multiply = {
         .unit = Unit::Tensor,
         .amount = share(2 * tile_m_ * tile_n_ * tile_k_, math_warpgroups_),
+        .mmas = share(tile_m_ / mma_rows * (tile_k_ / mma_depth), math_warpgroups_),
         // Every wgmma reads its own 64 rows of A, and all of B.
         .smem_bytes =
             share(tile_m_ / mma_rows * (mma_rows + tile_n_) * tile_k_ * element_bytes, math_warpgroups_),
@@ -135,6 +136,8 @@ class Lowering {
   void add_rules() {
     const Expr accumulators = bands_ * tile_n_ / 2;
     const Expr one_mma = tile_n_ / 2 + spare_registers;
+    // A narrow last chunk has addresses of its own.
+    const Expr spill_free = accumulators + select(0 < tail_columns_, 36, 32);
     p_.rules = {
         {"operand_types", Source::Hardware, equal(dtype_a_, dtype_b_),
          "wgmma needs dtype_a and dtype_b alike"},
@@ -164,6 +167,11 @@ class Lowering {
          2 <= stages_,
          "a ring of {} slot deadlocks, as a slot is held until the next one's MMAs are issued",
          {stages_}},
+        {"spill_free",
+         Source::Generator,
+         spill_free <= math_registers_,
+         "a MATH thread needs {} registers not to spill, and gets {}",
+         {spill_free, math_registers_}},
         {"single_mma",
          Source::Generator,
          tile_n_ <= largest_box_side,

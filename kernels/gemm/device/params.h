@@ -29,8 +29,8 @@ inline int make_params(EncodeTensorMap encode, const Tiling& t, const Matrix& a,
   const auto rows = static_cast<int>(cover(cover(d.rows, t.tile_m), t.cluster_m));
   const auto columns = static_cast<int>(cover(cover(d.columns, t.tile_n), t.cluster_n));
   const auto steps = static_cast<int>(cover(a.columns, t.tile_k));
-  const int clusters = rows * columns < resident_clusters ? rows * columns : resident_clusters;
-  params.scheduler = {rows, columns, steps, t.cluster_m, t.cluster_n, t.raster_group, clusters};
+  params.scheduler =
+      TileScheduler::make(rows, columns, steps, t.cluster_m, t.cluster_n, t.raster_group, resident_clusters);
 
   int status = map_matrix(encode, a, t.a_box_rows, 64, params.a);
   if (status == 0) status = map_matrix(encode, b, t.b_box_rows, 64, params.b);
