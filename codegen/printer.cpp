@@ -7,6 +7,7 @@
 
 #include "codegen/source_writer.h"
 #include "model/resources.h"
+#include "model/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
@@ -77,7 +78,10 @@ class StepPrinter {
   }
 
   void print_step(const Acquire& step) { out_.call(channel(step.channel) + ".acquire", {}); }
-  void print_step(const Put& step) { out_.call(channel(step.channel) + ".put", {step.bytes.text()}); }
+  void print_step(const Put& step) {
+    out_.wrapped(channel(step.channel) + ".put(",
+                 split(replace_all(step.bytes.text(), ") + (", ") +\n("), '\n'), "", ");");
+  }
   void print_step(const Get& step) { out_.call(channel(step.channel) + ".get", {}); }
   void print_step(const Consumed& step) { out_.call(channel(step.channel) + ".consumed", {}); }
   void print_step(const Sync& /*step*/) { out_.call("sync_warpgroup", {}); }
@@ -87,10 +91,11 @@ class StepPrinter {
 
   void print_step(const Load& load) {
     const std::string& ring = channel(load.channel);
-    const bool shared_along_n = pipeline_.tensors[load.box.tensor].follows == Axis::M;
+    const Tensor& tensor = pipeline_.tensors[load.box.tensor];
+    const bool shared_along_n = tensor.follows == Axis::M;
     out_.open("if (copy == " + load.issuer.text() + ")");
-    out_.call("tma_load<" + load.multicast.text() + ">",
-              {map(load.box), load.box.row.text(), load.box.column.text(),
+    out_.call(fmt::format("tma_load<{}, {}>", load.box.rows.text(), load.multicast.text()),
+              {map(load.box), tensor.rows.text(), load.box.row.text(), load.box.column.text(),
                ring + ".slot() + " + load.offset_bytes.text(), ring + ".barrier()",
                shared_along_n ? "ranks_along_n<cluster_m, cluster_n>(rank_m)"
                               : "ranks_along_m<cluster_m>(rank_n)"});
@@ -126,9 +131,10 @@ void print_channel_factories(const Pipeline& pipeline, const SmemLayout& layout,
   for (std::size_t id = 0; id < pipeline.channels.size(); ++id) {
     const Channel& channel = pipeline.channels[id];
     out.open(fmt::format("WSMODEL_DEVICE auto make_{}(unsigned smem)", channel.name));
+    out.line("const unsigned barriers = " + at_offset(layout.barrier_offsets[id]) + ";");
     out.call(fmt::format("return Channel<{}, {}, {}>", channel.depth.text(), channel.slot_bytes.text(),
                          channel.cluster_scope ? "cluster_size" : "1"),
-             {at_offset(layout.channel_offsets[id]), at_offset(layout.barrier_offsets[id])});
+             {at_offset(layout.channel_offsets[id]), "barriers"});
     out.close();
     out.line();
   }

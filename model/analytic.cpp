@@ -29,10 +29,10 @@ double round_trip(const SmCosts& sm, const WaveClass& wave) {
 }
 
 Bound binding_resource(const SmCosts& sm, const WaveClass& wave, double dram, double ring) {
-  const double most = std::max({sm.math, sm.load, wave.l2, wave.zero_fill, dram, ring});
+  const double most = std::max({sm.math, sm.load, wave.l2, dram, ring});
   if (most == sm.math) return sm.math_bound;
   if (most == dram) return Bound::Dram;
-  if (most == wave.zero_fill) return Bound::ZeroFill;
+
   if (most == wave.l2) return Bound::L2;
   return most == ring ? Bound::Latency : sm.load_bound;
 }
@@ -54,7 +54,7 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
     if (wave.count == 0) continue;
     const double ring = round_trip(sm, wave) / free_slots;
     const double dram = wave.dram + wave.write_back / demand.steps;
-    const double supply = soft_max(sm.load, wave.l2, wave.zero_fill, dram);
+    const double supply = soft_max(sm.load, wave.l2, dram);
     const double period = soft_max(sm.math, supply, ring);
     const Bound bound = binding_resource(sm, wave, dram, ring);
 

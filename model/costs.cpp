@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "model/physics.h"
 
@@ -11,7 +10,8 @@ namespace {
 
 /// A loaded tensor, as the memory system sees it.
 struct Operand {
-  double real_share;  // Of the bytes in its boxes; the rest lies beyond the edge.
+  double real_share;     // Of the bytes in its boxes; the rest lies beyond the edge.
+  double fullest_share;  // The same for the fullest tile.
   double line_cost;
 };
 using Operands = std::array<Operand, Demand::capacity>;
@@ -25,7 +25,8 @@ Operands describe_operands(const Demand& d, const Rates& r) {
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
     const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
-    operands[i] = {std::min(1.0, load.tensor_bytes / boxed),
+    const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
+    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
                    1 + r.split_line_load_cost * split_line_share(static_cast<Int>(load.pitch_bytes))};
   }
   return operands;
@@ -93,9 +94,9 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
 
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
-    const auto [real, line_cost] = operands[i];
-    sm.transfer += load.boxes * r.tma_box_cycles +
-                   load.landed_bytes * (real * line_cost + 1 - real) / r.sm_load_bytes_per_cycle;
+
+    sm.transfer += load.boxes * r.tma_box_cycles + load.landed_bytes * operands[i].fullest_share *
+                                                       operands[i].line_cost / r.sm_load_bytes_per_cycle;
   }
   sm.load = std::max(sm.transfer, load_role);
   sm.load_bound = sm.transfer >= load_role ? Bound::Tma : Bound::Issue;
@@ -110,14 +111,14 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
 }
 
 /// What L2 still serves of the requests for each axis's tensors, once each GPC has merged those for the
-/// same box. Consecutive clusters go to different GPCs, so one GPC takes a wave's clusters at a stride.
+/// same box. Lone CTAs fill one GPC after another, while consecutive clusters go to different GPCs.
 std::array<double, 2> unmerged_shares(const Demand& d, const Machine& machine, double clusters) {
   const double per_gpc = std::max(1.0, clusters / static_cast<double>(machine.limits.gpcs));
   const double band = std::min(d.group, d.rows);
-  const double bands = std::max(1.0, clusters / (band * d.columns));
-  const double rows =
-      bands * band / static_cast<double>(std::gcd(static_cast<Int>(band), machine.limits.gpcs));
-  const double columns = std::min(d.columns, clusters / band);
+  const bool in_a_run = d.cluster_m * d.cluster_n == 1;
+  const double span = in_a_run ? per_gpc : clusters;
+  const double rows = band * std::max(1.0, span / (band * d.columns));
+  const double columns = std::min(d.columns, 1 + (span - 1) / band);
   const auto share = [&](double distinct) {
     return 1 - merge_saving(machine.rates) * (1 - std::min(1.0, distinct / per_gpc));
   };
@@ -177,7 +178,7 @@ Costs price(const Demand& d, const Machine& machine) {
 
   Activity step;  // Of one CTA.
   double mmas = 0;
-  double zero_bytes = 0;
+
   std::array<double, 2> l2_step{};  // By the axis that the tensor follows.
   for (int i = 0; i < d.role_count; ++i) {
     step.flop += d.roles[i].step.flop;
@@ -187,9 +188,9 @@ Costs price(const Demand& d, const Machine& machine) {
   const double tensor_step = tensor_cycles(r, step.flop, mmas);
   for (int i = 0; i < d.load_count; ++i) {
     const double requested = d.loads[i].bytes * operands[i].real_share;
-    step.smem_bytes += d.loads[i].landed_bytes;
+    step.smem_bytes += d.loads[i].landed_bytes * operands[i].real_share;
     step.l2_bytes += requested;
-    zero_bytes += d.loads[i].bytes - requested;
+
     l2_step[static_cast<int>(d.loads[i].follows)] += requested * operands[i].line_cost / r.l2_bytes_per_cycle;
   }
 
@@ -211,7 +212,7 @@ Costs price(const Demand& d, const Machine& machine) {
                            cta_steps * step.l2_bytes + ctas * stored, missed + evicted};
     return WaveClass{.count = count,
                      .l2 = ctas * (l2_step[0] * unmerged[0] + l2_step[1] * unmerged[1]),
-                     .zero_fill = ctas * zero_bytes / r.zero_fill_bytes_per_cycle,
+
                      .dram = missed / d.steps / dram_bytes_per_cycle,
                      .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
                      .l2_store = ctas * stored * store_line_cost(d, r) / r.l2_store_bytes_per_cycle,

@@ -31,7 +31,7 @@ struct SmCosts {
 struct WaveClass {
   double count = 0;
   double l2 = 0;  // For one step of every active CTA.
-  double zero_fill = 0;
+
   double dram = 0;
   double latency = 0;   // Of one load.
   double l2_store = 0;  // For one item of every active CTA.

@@ -12,7 +12,7 @@ constexpr std::array<std::pair<const char*, const char*>, bound_count> descripti
     {"alu", "register-level work in the main loop"},
     {"issue", "a warp's own barrier and issue instructions"},
     {"tma", "one SM's TMA unit cannot load faster"},
-    {"zero_fill", "TMA fills boxes beyond the edge of a matrix with zeros"},
+
     {"l2", "L2 bandwidth, shared by all SMs"},
     {"dram", "DRAM bandwidth"},
     {"latency", "too few loads are in flight to cover their latency"},

@@ -11,14 +11,14 @@ enum class Bound : std::uint8_t {
   Alu,
   Issue,
   Tma,
-  ZeroFill,
+
   L2,
   Dram,
   Latency,
   Epilogue,
   Launch
 };
-constexpr int bound_count = 11;
+constexpr int bound_count = 10;
 
 const char* name_of(Bound bound);
 const char* meaning_of(Bound bound);

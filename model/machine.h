@@ -49,7 +49,6 @@ struct Rates {
   double tma_box_cycles = 0;
   double sm_load_bytes_per_cycle = 0;
   double sm_store_bytes_per_cycle = 0;
-  double zero_fill_bytes_per_cycle = 0;
 
   double l2_latency_cycles = 0;
   double l2_bytes_per_cycle = 0;

@@ -113,7 +113,7 @@ Flow make_flow(const Demand& demand, const SmCosts& sm, const WaveClass& wave, c
           .latency = lag,
           .hold = lag,
           .issue_rate = 1 / sm.load,
-          .sm_supply = soft_max(sm.load, wave.l2, wave.zero_fill),
+          .sm_supply = soft_max(sm.load, wave.l2),
           .dram = wave.dram + wave.write_back / demand.steps,
           .math_rate = 1 / sm.math,
           .sag_per_stage = wave.sag / demand.steps,

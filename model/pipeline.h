@@ -116,7 +116,7 @@ struct Role {
   /// Registers per thread after `setmaxnreg`.
   Expr registers;
   Steps body;
-  /// Device code that declares its register tiles.
+  /// Device code that declares its register tiles, and the sizes that its steps use.
   std::string locals{};
 
   [[nodiscard]] Expr warpgroups() const { return ceil_div(copies * warps, 4); }

@@ -39,7 +39,6 @@ constexpr std::array fields = {
     FIELD(tma_box_cycles, delay, fitted, "the TMA unit's fixed time for one box"),
     FIELD(sm_load_bytes_per_cycle, rate, fitted, "TMA loads by one SM"),
     FIELD(sm_store_bytes_per_cycle, rate, fitted, "TMA stores by one SM"),
-    FIELD(zero_fill_bytes_per_cycle, rate, fitted, "boxes beyond the edge, for all SMs together"),
     FIELD(l2_latency_cycles, delay, fitted, "a TMA load that hits, less its transfer"),
     FIELD(l2_bytes_per_cycle, rate, fitted, "loads by all SMs"),
     FIELD(l2_merge_saving, delay, fitted, "on a box that the same GPC has just asked for"),

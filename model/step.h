@@ -24,7 +24,7 @@ struct Box {
   Expr column;
   Expr rows;
   Expr columns;
-  /// The kernel parameter that holds the box's tensor map.
+  /// The kernel parameter that holds the box's tensor maps.
   std::string map{};
 };
 
@@ -73,7 +73,9 @@ struct Skip {
   Expr count;
 };
 
-/// An asynchronous TMA load into the acquired slot.
+/// An asynchronous TMA load into the acquired slot. Columns beyond the tensor's edge land as zeros. Rows
+/// beyond it are not loaded and do not count on the barrier, as TMA fills a row with zeros several times
+/// more slowly than it loads one.
 struct Load {
   ChannelId channel;
   Box box;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "wsmodel/error.h"
 
@@ -72,17 +73,19 @@ void Checker::pass(int agent, const SlotUse& use, Side side) {
 void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
   Slot& slot = slot_of(use);
   const VectorClock& clock = agents_[agent].clock;
-  for (const Access& read : slot.reads) {
-    const std::vector<Int>& waited = agents_[read.agent].mma_epochs;
-    const bool unfinished = read.pending && *read.pending >= std::ssize(waited);
-    if (unfinished || (read.pending ? waited[*read.pending] : read.epoch) > clock[read.agent]) {
-      race(agent, "overwrites", use, "while " + name(read.agent) + " may still read it");
-    }
-  }
   if (slot.sequence != use.sequence) {
     slot.sequence = use.sequence;
-    slot.reads.clear();
+    slot.earlier_reads = std::exchange(slot.reads, {});
     slot.writes.clear();
+  }
+  for (const std::vector<Access>* reads : {&slot.earlier_reads, &slot.reads}) {
+    for (const Access& read : *reads) {
+      const std::vector<Int>& waited = agents_[read.agent].mma_epochs;
+      const bool unfinished = read.pending && *read.pending >= std::ssize(waited);
+      if (unfinished || (read.pending ? waited[*read.pending] : read.epoch) > clock[read.agent]) {
+        race(agent, "overwrites", use, "while " + name(read.agent) + " may still read it");
+      }
+    }
   }
   const Int phase = slot.barriers[static_cast<int>(Side::Full)].phases;
   slot.writes.push_back({agent, clock[agent], asynchronous ? std::optional(phase) : std::nullopt});

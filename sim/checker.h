@@ -67,6 +67,8 @@ class Checker {
     Int sequence = -1;
     std::vector<Access> writes;
     std::vector<Access> reads;
+    /// Of the content before; every part of the new content must come after them.
+    std::vector<Access> earlier_reads;
   };
   enum class Staged : std::uint8_t { Written, Fenced, Visible };
   struct StagingRing {

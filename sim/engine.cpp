@@ -34,6 +34,7 @@ struct Cta {
   std::vector<Ring> rings;
   /// The tensor core, the ALUs and the SFUs.
   std::array<Server, 3> units;
+  Completion last_mma;
 };
 
 /// Where a role stands in a channel, in slots from the start.
@@ -229,6 +230,9 @@ class Engine {
     }
     check(agent, &Checker::pass, use, side);
     ++cursor.entered;
+    // Nothing is lost by waiting while the tensor core still has work.
+    const Completion& mmas = ctas_[use.cta].last_mma;
+    if (side == Side::Full) advance(agent, std::min(mmas.time, barrier.completed.time), mmas.cause);
     advance(agent, barrier.completed.time, barrier.completed.cause);
     spend(agent, rates_.barrier_cycles);
     return true;
@@ -325,8 +329,8 @@ class Engine {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Memory::Fetch fetch =
-        memory_.fetch(load.box, agent.values, agent.who.cta / cluster_size_, agent.now);
+    const Memory::Fetch fetch = memory_.fetch(load.box, agent.values, agent.who.cta, agent.now);
+    if (fetch.bytes == 0) return true;
     const int own = agent.who.cta;
     const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
     const int stride = pipeline_.tensors[load.box.tensor].follows == Axis::M ? cluster_m_ : 1;
@@ -363,6 +367,7 @@ class Engine {
       const State cause =
           cycles > amount / rates_.tensor_flop_per_cycle ? State::WaitSmem : State::WaitTensor;
       const double done = unit.serve(agent.now, clock_.ns(cycles));
+      ctas_[agent.who.cta].last_mma = {done, cause};
       clock_.activity().flop += amount;
       clock_.activity().smem_bytes += static_cast<double>(work.smem_bytes.evaluate(agent.values));
       track(agent, Unit::Tensor, {done + clock_.ns(rates_.mma_latency_cycles), cause});

@@ -9,8 +9,15 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
       clock_(clock),
       load_ports_(ctas),
       store_ports_(ctas),
-      gpcs_(machine.limits.gpcs),
+
       cache_(pipeline.tensors.size()) {
+  const Int cluster_size = pipeline.schedule.cluster_size().evaluate(values);
+
+  const Int gpcs = machine.limits.gpcs;
+
+  // Lone CTAs fill one GPC after another, while consecutive clusters go to different GPCs.
+  for (Int cta = 0; cta < ctas; ++cta)
+    gpc_.push_back(static_cast<int>(cluster_size == 1 ? cta * gpcs / ctas : cta / cluster_size % gpcs));
   for (const Tensor& t : pipeline.tensors) {
     tensors_.push_back(
         {t.rows.evaluate(values), t.columns.evaluate(values), t.element_bytes.evaluate(values)});
@@ -23,24 +30,19 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
   const Int column = box.column.evaluate(values);
   const Int rows = box.rows.evaluate(values);
   const Int columns = box.columns.evaluate(values);
-  const Int inside =
-      std::clamp<Int>(tensor.rows - row, 0, rows) * std::clamp<Int>(tensor.columns - column, 0, columns);
-  return {row, column, static_cast<double>(rows * columns * tensor.element_bytes),
+  const Int real_rows = std::clamp<Int>(tensor.rows - row, 0, rows);
+  const Int inside = real_rows * std::clamp<Int>(tensor.columns - column, 0, columns);
+  return {row, column, static_cast<double>(real_rows * columns * tensor.element_bytes),
           static_cast<double>(inside * tensor.element_bytes),
+
           split_line_share((tensor.columns * tensor.element_bytes) | (column * tensor.element_bytes))};
 }
 
-Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cluster, double now) {
+Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
   const double line_bytes = placed.real_bytes * (1 + rates_.split_line_load_cost * placed.split_share);
-  const double zeros = placed.bytes - placed.real_bytes;
-  const double filled =
-      zeros > 0 ? zero_fill_.serve(now, clock_.ns(zeros / rates_.zero_fill_bytes_per_cycle)) : now;
-  Fetch result = {now,
-                  placed.bytes,
-                  (line_bytes + zeros) / rates_.sm_load_bytes_per_cycle,
-                  {filled, State::WaitZeroFill},
-                  0};
+  const double port_cycles = (line_bytes + placed.bytes - placed.real_bytes) / rates_.sm_load_bytes_per_cycle;
+  Fetch result = {now, placed.bytes, port_cycles, {now, State::WaitL2}, 0};
   if (placed.real_bytes == 0) return result;
 
   const auto [entry, is_new] =
@@ -55,17 +57,17 @@ Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cluster, d
   clock_.activity().l2_bytes += placed.real_bytes;
   clock_.activity().dram_bytes += missed;
 
-  // Consecutive clusters go to different GPCs, and a GPC merges requests that are in flight together.
+  // A GPC merges requests that are in flight together.
   const double merge_window = 2 * clock_.ns(rates_.l2_latency_cycles);
   if (now > cached.burst_began + merge_window) cached = {cached.ready, cached.traffic_at_use, 0, now};
-  const std::uint64_t gpc = std::uint64_t{1} << (cluster % gpcs_);
+  const std::uint64_t gpc = std::uint64_t{1} << gpc_[cta];
   const double unmerged = (cached.asked_by & gpc) != 0 ? 1 - merge_saving(rates_) : 1;
   cached.asked_by |= gpc;
 
   const double served = l2_.serve(now, clock_.ns(unmerged * line_bytes / rates_.l2_bytes_per_cycle));
   result.miss_latency = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const double streamed = cached.ready - result.miss_latency;
-  if (served > result.at_l2.time) result.at_l2 = {served, State::WaitL2};
+  result.at_l2 = {served, State::WaitL2};
   if (streamed > result.at_l2.time) result.at_l2 = {streamed, State::WaitDram};
   return result;
 }

@@ -35,10 +35,11 @@ class Memory {
     double issued;
     double bytes;
     double port_cycles;
+
     Completion at_l2;
     double miss_latency;
   };
-  Fetch fetch(const Box& box, const Values& values, int cluster, double now);
+  Fetch fetch(const Box& box, const Values& values, int cta, double now);
   Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
 
   /// Returns when the store has left shared memory.
@@ -50,8 +51,8 @@ class Memory {
   };
   struct Placed {
     Int row, column;
-    double bytes;
-    double real_bytes;  // Inside the tensor.
+    double bytes;       // Of the rows that exist.
+    double real_bytes;  // Less the columns beyond the edge.
     double split_share;
   };
   struct CachedBox {
@@ -68,8 +69,9 @@ class Memory {
   std::vector<Shape> tensors_;
   std::vector<Server> load_ports_;
   std::vector<Server> store_ports_;
-  Int gpcs_;
-  Server zero_fill_;
+  /// By CTA.
+  std::vector<int> gpc_;
+
   Server l2_;
   Server l2_stores_;
   Server dram_;

@@ -66,7 +66,7 @@ Bound bound_of(State state) {
     case State::WaitTensor: return Bound::Tensor;
     case State::WaitSmem: return Bound::Smem;
     case State::WaitTma: return Bound::Tma;
-    case State::WaitZeroFill: return Bound::ZeroFill;
+
     case State::WaitL2: return Bound::L2;
     case State::WaitDram: return Bound::Dram;
     case State::Epilogue:

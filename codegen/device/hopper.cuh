@@ -123,6 +123,8 @@ class Staging {
 
 WSMODEL_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
+WSMODEL_DEVICE void prefetch(const LoadMaps& maps) { prefetch(maps.whole), prefetch(maps.last); }
+
 // The cluster ranks of the CTAs in this one's column of tiles, and in its row.
 template <int ClusterM>
 WSMODEL_DEVICE unsigned short ranks_along_m(int rank_n) {
@@ -133,10 +135,12 @@ WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m) {
   return ((1 << (ClusterM * ClusterN)) - 1) / ((1 << ClusterM) - 1) << rank_m;
 }
 
-// What lies beyond the tensor's edge is filled with zeros, and still counts on the barrier.
-template <int Receivers>
-WSMODEL_DEVICE void tma_load(const TensorMap& map, int row, int column, unsigned destination,
+// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly.
+template <int BoxRows, int Receivers>
+WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column, unsigned destination,
                              unsigned barrier, unsigned short ranks) {
+  if (row >= rows) return;
+  const TensorMap& map = row + BoxRows <= rows ? maps.whole : maps.last;
   if constexpr (Receivers == 1) {
     asm volatile(
         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"

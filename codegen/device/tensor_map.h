@@ -10,6 +10,12 @@ struct alignas(64) TensorMap {
   unsigned long long opaque[16];  // NOLINT(modernize-avoid-c-arrays): NVRTC has no <array>.
 };
 
+/// The maps for loading a matrix in boxes that tile it.
+struct LoadMaps {
+  TensorMap whole;
+  TensorMap last;  // For the rows that remain below the last whole box.
+};
+
 /// cuTensorMapEncodeTiled.
 using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* base,
                                 const unsigned long long* extents, const unsigned long long* strides,
@@ -44,6 +50,12 @@ inline int map_matrix(EncodeTensorMap encode, const Matrix& matrix, unsigned box
   const int promotion = strides[0] % 128 == 0 ? promote_256_bytes : promote_128_bytes;
   return encode(&map, uint16_type, 2, const_cast<void*>(matrix.base), extents, strides, box, dense, 0,
                 box_columns == 64 ? swizzle_128_bytes : 0, promotion, 0);
+}
+
+inline int map_for_loads(EncodeTensorMap encode, const Matrix& matrix, unsigned box_rows, LoadMaps& maps) {
+  const auto last_rows = static_cast<unsigned>(matrix.rows % box_rows);
+  const int status = map_matrix(encode, matrix, box_rows, 64, maps.whole);
+  return status != 0 || last_rows == 0 ? status : map_matrix(encode, matrix, last_rows, 64, maps.last);
 }
 // end generated host text
 

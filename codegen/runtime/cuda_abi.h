@@ -59,7 +59,6 @@ struct BlasLtHeuristic {
 constexpr int cupti_memcpy = 1;
 constexpr int cupti_memset = 2;
 constexpr int cupti_concurrent_kernel = 10;
-constexpr int cupti_no_more_records = 12;
 constexpr int cupti_insufficient_privileges = 35;
 constexpr int cupti_multiple_subscribers = 39;
 constexpr unsigned cupti_flush_forced = 1;

@@ -25,7 +25,7 @@ rates:
   smem_bytes_per_cycle: 128
   mma_least_cycles: 32
   mma_latency_cycles: 100
-  mma_queue_cycles: 150
+  mma_queue_cycles: 300
   alu_lanes_per_cycle: 128
   sfu_lanes_per_cycle: 16
   warp_issue_cycles: 4
@@ -34,10 +34,9 @@ rates:
   sync_cycles: 30
   tma_issue_cycles: 40
   tma_box_cycles: 20
-  sm_load_bytes_per_cycle: 100
+  sm_load_bytes_per_cycle: 110
   sm_store_bytes_per_cycle: 32
-  zero_fill_bytes_per_cycle: 1800
-  l2_latency_cycles: 600
+  l2_latency_cycles: 500
   l2_bytes_per_cycle: 3200
   l2_merge_saving: 0.6
   l2_store_bytes_per_cycle: 2000

@@ -53,26 +53,30 @@ class Lowering {
     return {"staging", depth, chunk_bytes_, math_warpgroups_};
   }
 
-  /// Each CTA of a cluster loads its share of the rows that they all read, and multicasts it.
+  /// Each CTA of a cluster loads its share of the rows that they all read, and multicasts it. Beyond the
+  /// edge, a slot keeps stale rows, which reach only outputs that are never stored.
   [[nodiscard]] Role dma_role() const {
-    const Expr column = (symbol(builtin::StepIndex) * slabs_ + slab_) * swizzle_elements;
+    const Expr column = (symbol(builtin::StepIndex) * slabs_ + slab_) * slab_columns_;
     const Expr a_row = (symbol(builtin::RankN) * a_boxes_ + box_) * a_box_rows_;
     const Expr b_row = symbol(builtin::RankM) * b_box_rows_;
     const Load load_a = {
         ring_,
-        {a_, symbol(builtin::ItemM) * tile_m_ + a_row, column, a_box_rows_, swizzle_elements, "a"},
+        {a_, symbol(builtin::ItemM) * tile_m_ + a_row, column, a_box_rows_, slab_columns_, "a"},
         (slab_ * tile_m_ + a_row) * swizzle_bytes,
         cluster_n_,
         0};
     const Load load_b = {
         ring_,
-        {b_, symbol(builtin::ItemN) * tile_n_ + b_row, column, b_box_rows_, swizzle_elements, "b"},
+        {b_, symbol(builtin::ItemN) * tile_n_ + b_row, column, b_box_rows_, slab_columns_, "b"},
         a_bytes_ + (slab_ * tile_n_ + b_row) * swizzle_bytes,
         cluster_m_,
         dma_warps_ - 1};
     const Expr copy = symbol(builtin::Copy);
+    const Expr a_rows = max(0, min(tile_m_, m_ - symbol(builtin::ItemM) * tile_m_));
+    const Expr b_rows = max(0, min(tile_n_, n_ - symbol(builtin::ItemN) * tile_n_));
     const Expr expected =
-        select(equal(copy, load_a.issuer), a_bytes_, 0) + select(equal(copy, load_b.issuer), b_bytes_, 0);
+        (select(equal(copy, load_a.issuer), a_rows, 0) + select(equal(copy, load_b.issuer), b_rows, 0)) *
+        (tile_k_ * element_bytes);
     return {"dma",
             dma_warps_,
             1,
@@ -83,7 +87,8 @@ class Lowering {
                  Repeat{slab_, slabs_, {Repeat{box_, a_boxes_, {load_a}}, load_b}},
              }}}},
              // A CTA may not exit while a peer can still release one of its slots.
-             If{1 < cluster_m_ * cluster_n_, {Repeat{lap_, stages_, {Acquire{ring_}}}}}}};
+             If{1 < cluster_m_ * cluster_n_, {Repeat{lap_, stages_, {Acquire{ring_}}}}}},
+            "const int m = params.m, n = params.n;"};
   }
 
   /// Rounds `columns` of one band through a staging slot to global memory.
@@ -162,6 +167,11 @@ class Lowering {
          min(one_mma, largest_box_side / 2 + spare_registers) <= launch_registers_,
          "one wgmma needs {} registers, and {} threads launch with {}",
          {one_mma, threads_, launch_registers_}},
+        {"even_multicast",
+         Source::Hardware,
+         divides(cluster_m_, tile_n_) && divides(cluster_n_ * a_boxes_, tile_m_),
+         "a {}x{} cluster does not cut a {}x{} tile into equal boxes",
+         {cluster_m_, cluster_n_, tile_m_, tile_n_}},
         {"ring_depth",
          Source::Hardware,
          2 <= stages_,
@@ -241,7 +251,10 @@ class Lowering {
   Expr a_bytes_ = p_.define("a_bytes", tile_m_* tile_k_* element_bytes);
   Expr b_bytes_ = p_.define("b_bytes", tile_n_* tile_k_* element_bytes);
   Expr stage_bytes_ = p_.define("stage_bytes", a_bytes_ + b_bytes_);
-  Expr slabs_ = p_.define("slabs", ceil_div(tile_k_, swizzle_elements));
+  // Only the widest swizzle is generated, but the narrower ones can be predicted.
+  Expr slab_columns_ = p_.define("slab_columns", select(divides(swizzle_elements, tile_k_), swizzle_elements,
+                                                        select(divides(32, tile_k_), 32, 16)));
+  Expr slabs_ = p_.define("slabs", tile_k_ / slab_columns_);
   Expr a_boxes_ = p_.define("a_boxes", ceil_div(tile_m_ / cluster_n_, largest_box_side));
   Expr a_box_rows_ = p_.define("a_box_rows", tile_m_ / cluster_n_ / a_boxes_);
   Expr b_box_rows_ = p_.define("b_box_rows", tile_n_ / cluster_m_);

@@ -9,9 +9,11 @@ namespace wsmodel::gemm {
 
 // begin generated text
 struct Params {
-  TensorMap a, b, d;
+  LoadMaps a, b;
+  TensorMap d;
   TensorMap d_tail;  // For the last columns of a tile whose width is no multiple of 64.
   TileScheduler scheduler;
+  int m, n;
 };
 // end generated text
 
@@ -32,8 +34,11 @@ inline int make_params(EncodeTensorMap encode, const Tiling& t, const Matrix& a,
   params.scheduler =
       TileScheduler::make(rows, columns, steps, t.cluster_m, t.cluster_n, t.raster_group, resident_clusters);
 
-  int status = map_matrix(encode, a, t.a_box_rows, 64, params.a);
-  if (status == 0) status = map_matrix(encode, b, t.b_box_rows, 64, params.b);
+  params.m = static_cast<int>(d.rows);
+  params.n = static_cast<int>(d.columns);
+
+  int status = map_for_loads(encode, a, t.a_box_rows, params.a);
+  if (status == 0) status = map_for_loads(encode, b, t.b_box_rows, params.b);
   if (status == 0) status = map_matrix(encode, d, 64, 64, params.d);
   if (status == 0 && t.tail_columns > 0) status = map_matrix(encode, d, 64, t.tail_columns, params.d_tail);
   return status;

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+find_package(CUDAToolkit QUIET)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(wsmodel_tests ${test_sources})
+target_link_libraries(wsmodel_tests PRIVATE wsmodel_api nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+target_compile_options(wsmodel_tests PRIVATE -O0)
+target_precompile_headers(wsmodel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+# The command-line tests run the wsmodel that lies beside the test program.
+set_target_properties(wsmodel_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(wsmodel_tests wsmodel)
+if(CUDAToolkit_FOUND)
+  target_include_directories(wsmodel_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+add_test(NAME wsmodel_tests COMMAND wsmodel_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

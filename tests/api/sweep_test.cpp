@@ -1,0 +1,119 @@
+#include <set>
+
+#include "api/csv.h"
+#include "api/sweep_file.h"
+#include "model/files.h"
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+std::vector<CsvRow> rows_of(const std::string& yaml) {
+  const Scratch scratch;
+  sweep(scratch.write("s.yaml", yaml), scratch.path("s.csv"), false, {.engine = "analytic"});
+  return parse_csv(read_text_file(scratch.path("s.csv")), "s.csv");
+}
+
+std::vector<std::string> column(const std::vector<CsvRow>& rows, const std::string& name) {
+  std::vector<std::string> cells;
+  cells.reserve(rows.size());
+  for (const CsvRow& row : rows) cells.push_back(row.cells.contains(name) ? row.cells.at(name) : "");
+  return cells;
+}
+
+using testing::ElementsAre;
+
+TEST(Sweep, ListsAreAxesAndOnlyTheBestAreRanked) {
+  const auto rows = rows_of(
+      "problems:\n  - {kernel: gemm, m: [16, 512], n: 512, k: 512, dtype: fp16}\nconfigs: {best: 2, random: "
+      "1}\n");
+  EXPECT_THAT(column(rows, "m"), ElementsAre("16", "16", "16", "512", "512", "512"));
+  EXPECT_THAT(column(rows, "rank"), ElementsAre("1", "2", "", "1", "2", ""));
+  EXPECT_THAT(column(rows, "dtype_d"), testing::Each("fp16"));
+  EXPECT_THAT(column(rows, "status"), testing::Each("ok"));
+}
+
+TEST(Sweep, AGridKeepsItsIllegalPointsWithTheReason) {
+  const auto rows = rows_of(
+      "problems: [{kernel: gemm, m: 512, n: 512, k: 512}]\nconfigs: {tile: [128x128x64, 128x256x64], stages: "
+      "[3, 6]}\n");
+  EXPECT_THAT(column(rows, "stages"), ElementsAre("3", "6", "3", "6"));
+  EXPECT_THAT(column(rows, "status"), ElementsAre("ok", "ok", "ok", HasSubstr("shared_memory")));
+  EXPECT_EQ(column(rows, "predicted_us")[3], "");
+}
+
+TEST(Sweep, RandomConfigsFollowTheSeedAndNotTheOtherProblems) {
+  const auto widths = [](const std::string& m, int seed) {
+    auto all = column(rows_of("problems: [{kernel: gemm, m: " + m +
+                              ", n: 512, k: 512}]\nconfigs: {random: 8, seed: " + std::to_string(seed) + "}"),
+                      "tile_n");
+    return std::vector(all.end() - 8, all.end());
+  };
+  EXPECT_EQ(widths("512", 1), widths("[64, 512]", 1));
+  EXPECT_NE(widths("512", 1), widths("512", 2));
+}
+
+TEST(Sweep, ReadsAnchorsAndMergeKeys) {
+  EXPECT_THAT(
+      column(rows_of("problems:\n  - &base {kernel: gemm, m: 64, n: 64, k: 64}\n  - {<<: *base, k: 128}\n"),
+             "k"),
+      ElementsAre("64", "128"));
+}
+
+TEST(Sweep, ErrorsNameTheFileLineAndKey) {
+  const auto error = [](const std::string& yaml) {
+    return message_of<InputError>([&] { parse_sweep(YamlNode::parse(yaml, "s.yaml")); });
+  };
+  const std::string good = "problems:\n  - {kernel: gemm, m: 1, n: 8, k: 8}\n";
+  EXPECT_THAT(error(good + "  - {kernel: gemm, m: [8, 1.5], n: 8, k: 8}"),
+              HasSubstr("s.yaml:3: m: expected a whole number"));
+  EXPECT_THAT(error(good + "  - {kernel: gemm, m: 8, n: 8}"), HasSubstr("s.yaml:3: k: missing"));
+  EXPECT_THAT(error(good + "  - {kernel: conv}"), HasSubstr("s.yaml:3: kernel: expected gemm"));
+  EXPECT_THAT(error(good + "configs:\n  best: 1\n  stagez: 3"),
+              HasSubstr("s.yaml:5: stagez: not a knob of gemm"));
+  EXPECT_THAT(error(good + "configs: {tile: 128x128}"), HasSubstr("s.yaml:3: tile: expected MxNxK"));
+  EXPECT_THAT(error(good + "configs: {best: 0}"), HasSubstr("s.yaml:3: configs: asks for no config"));
+  EXPECT_THAT(error(good + "---\n" + good), HasSubstr("a second YAML document"));
+  EXPECT_THAT(error("# nothing\n"), HasSubstr("s.yaml: the file is empty"));
+}
+
+TEST(Sweep, NoCalibrationShapeIsJudged) {
+  const auto shapes = [](const std::string& name) {
+    std::set<std::vector<Value>> all;
+    for (const SweepEntry& entry : parse_sweep(YamlNode::read("configs/sweeps/" + name + ".yaml"))) {
+      const Settings& s = entry.problem.settings;
+      all.insert({s.at("m"), s.at("n"), s.at("k")});
+    }
+    return all;
+  };
+  const auto fitted = shapes("calibration");
+  for (const char* name : {"gemm", "held_out"}) {
+    for (const auto& shape : shapes(name)) EXPECT_FALSE(fitted.contains(shape)) << name;
+  }
+}
+
+TEST(Csv, QuotedCellsSurviveARoundTrip) {
+  const CsvRow row = {{{"a", "x, \"y\"\nz"}, {"b", "1"}}};
+  EXPECT_EQ(parse_csv(format_csv({"a", "b"}, {row}), "f").at(0).cells, row.cells);
+}
+
+TEST(Measurements, BadRowsAreNamed) {
+  const Scratch scratch;
+  const auto error = [&](const std::string& rows) {
+    const std::string header =
+        "kernel,m,n,k,tile,cluster,stages,math_warpgroups,dma_warps,measured_us,version\r\n";
+    return message_of<InputError>([&] { score(scratch.write("m.csv", header + rows)); });
+  };
+  const std::string good = "gemm,64,64,64,64x64x64,1x1,4,1,1,3.1,1\r\n";
+  EXPECT_EQ(error(good), "(nothing was thrown)");
+  EXPECT_THAT(error(good + "gemm,64,64,64,64x64x64,1x1,4,1,1,0,1"),
+              HasSubstr("m.csv:3: measured_us: expected a number"));
+  EXPECT_THAT(error(good + "gemm,64,64,64,64x64x64,1x1,,1,1,3.1,1"), HasSubstr("m.csv:3: stages: missing"));
+  EXPECT_THAT(error(good + "gemm,64,64,64,64x64x64,1x1,4,1,1,3.1,2"),
+              HasSubstr("m.csv:3: version: 2 needs a newer wsmodel"));
+  EXPECT_THAT(error(good + "gemm,64,64"), HasSubstr("m.csv:3: 3 cells, and the header has 11"));
+  EXPECT_THAT(error(""), HasSubstr("no row has a measured_us"));
+}
+
+}  // namespace
+}  // namespace wsmodel::test

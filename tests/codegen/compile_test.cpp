@@ -1,0 +1,106 @@
+#include "codegen/runtime/compiler.h"
+#include "model/parallel.h"
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+std::string source_of(const Values& values) { return gemm().source(gemm().pipeline, values, "kernel"); }
+
+/// Random configs, and the widest tile of each height and warpgroup count, where registers are scarcest.
+std::vector<Values> spread_of_configs() {
+  std::mt19937_64 random(1);
+  std::vector<Values> spread;
+  for (const char* type : {"bf16", "fp16"}) {
+    Problem problem = gemm_problem(4096, 4096, 4096);
+    problem.settings["dtype"] = type;
+    for (const Values& values : Request(problem, {}, h100()).space(Legality::Generatable).draw(15, random))
+      spread.push_back(values);
+  }
+  const Space space = Request(gemm_problem(4096, 4096, 4096),
+                              {{"stages", 2}, {"cluster", "1x2"}, {"dma_warps", 1}, {"tile_k", 64}}, h100())
+                          .space(Legality::Generatable);
+  std::map<std::pair<Int, Int>, Values> widest;
+  space.for_each(space.open(), space.base(), [&](const Values& values) {
+    if (space.is_legal(values))
+      widest[{gemm().pipeline.value_of("tile_m", values),
+              gemm().pipeline.value_of("math_warpgroups", values)}] = values;
+  });
+  for (const auto& entry : widest) spread.push_back(entry.second);
+  return spread;
+}
+
+TEST(Nvrtc, ASpreadOfConfigsCompilesWithNoSpillOrSerialization) {
+  SKIP_IF(lacks_nvrtc());
+  const std::vector<Values> spread = spread_of_configs();
+  ASSERT_GT(spread.size(), 40U);
+  parallel_for(spread.size(), [&](std::size_t i) {
+    const std::string source = source_of(spread[i]);
+    EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source); }), "(nothing was thrown)")
+        << source.substr(0, 600);
+  });
+}
+
+TEST(Nvrtc, ASpillIsAFailure) {
+  SKIP_IF(lacks_nvrtc());
+  Values values = gemm_values(512, 512, 512, {{"tile", "128x128x64"}, {"math_warpgroups", 1}, {"stages", 2}});
+  values[*gemm().pipeline.find("tile_n")] = 256;
+  EXPECT_THAT(message_of<CheckFailed>([&] { compile_cuda(source_of(values)); }),
+              HasSubstr("would run slowly"));
+}
+
+TEST(PtxasLog, SerializationIsAFailure) {
+  EXPECT_EQ(performance_fault("ptxas : 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n"),
+            "");
+  EXPECT_NE(performance_fault("ptxas : 0 bytes stack frame, 40 bytes spill stores, 40 bytes spill loads\n"),
+            "");
+  EXPECT_NE(performance_fault("ptxas info : (C7510) Potential Performance Loss\n"), "");
+}
+
+TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
+  SKIP_IF(lacks_nvcc());
+  const Scratch scratch;
+  scratch.write("one.cu", generate(gemm_problem(4096, 4096, 4096), {}, "one").source);
+  scratch.write("two.cu", generate(gemm_problem(16, 512, 512), {{"tile", "64x72x128"}}, "two").source);
+  scratch.write("main.c", R"(
+    #define one_DECLARATIONS_ONLY
+    #define two_DECLARATIONS_ONLY
+    #include "one.cu"
+    #include "two.cu"
+    #include <stdio.h>
+    int main(void) {
+      one_args empty = {sizeof empty, 0, 8, 8};
+      two_args unsized = {0};
+      one_args misaligned = {sizeof misaligned, 8, 8, 8, (void*)16, (void*)16, (void*)18};
+      printf("%d %d\n", one(&empty, 0), (int)one_workspace_bytes(&empty));
+      puts(two_status_text(two(&unsized, 0)));
+      puts(one_status_text(one(&misaligned, 0)));
+    })");
+  // -arch=sm_90a adds a pass for plain sm_90, which must compile too.
+  const Outcome outcome = shell("cd " + scratch.path("") +
+                                " && nvcc -arch=sm_90a -Werror all-warnings one.cu two.cu main.c && ./a.out");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(outcome.out,
+              AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"), HasSubstr("aligned to 16 B")));
+}
+
+TEST(Printer, PrintsThePipelinesOwnSteps) {
+  const Values values = gemm_values(512, 512, 512, {});
+  Pipeline changed = gemm().pipeline;
+  changed.roles[1].body.push_back(Wait{Unit::Tensor, 7});
+  EXPECT_THAT(gemm().source(changed, values, "kernel"),
+              HasSubstr("wait_for_stores<0>();\n  wait_for_mmas<7>();\n}"));
+  changed.roles[1].body.emplace_back(Tally{});
+  EXPECT_THROW(gemm().source(changed, values, "kernel"), InputError);
+}
+
+TEST(Printer, TheCommandInTheHeaderPrintsTheSameFile) {
+  const std::string source = generate(gemm_problem(777, 5120, 1280)).source;
+  const std::size_t begin = source.find("generate gemm");
+  std::string command = source.substr(begin, source.find("//\n", begin) - begin);
+  std::erase_if(command, [](char c) { return c == '/' || c == '\n'; });
+  EXPECT_EQ(run_wsmodel(command).out, source);
+}
+
+}  // namespace
+}  // namespace wsmodel::test

@@ -1,0 +1,71 @@
+#include "codegen/runtime/cuda_abi.h"
+
+#include "codegen/device/tensor_map.h"
+#if __has_include(<cupti_activity.h>) && __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+#include <cuda.h>
+#include <cupti_activity.h>
+#define HAS_CUDA_HEADERS
+#endif
+
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+TEST(CudaAbi, MatchesTheToolkitsHeaders) {
+#ifndef HAS_CUDA_HEADERS
+  GTEST_SKIP() << "the CUDA headers are not installed";
+#else
+  const std::vector<std::pair<Int, Int> > ours_and_theirs = {
+      {abi::error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
+      {abi::error_not_ready, CUDA_ERROR_NOT_READY},
+      {abi::error_illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS},
+      {abi::error_launch_failed, CUDA_ERROR_LAUNCH_FAILED},
+      {abi::device_max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+      {abi::device_warp_size, CU_DEVICE_ATTRIBUTE_WARP_SIZE},
+      {abi::device_sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+      {abi::device_l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
+      {abi::device_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+      {abi::device_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+      {abi::device_registers_per_sm, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
+      {abi::device_max_smem_opt_in, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
+      {abi::function_registers, CU_FUNC_ATTRIBUTE_NUM_REGS},
+      {abi::function_max_dynamic_smem, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
+      {abi::launch_cluster_dimension, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
+      {sizeof(abi::LaunchAttribute), sizeof(CUlaunchAttribute)},
+      {sizeof(abi::LaunchConfig), sizeof(CUlaunchConfig)},
+      {offsetof(abi::LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs)},
+      {sizeof(TensorMap), sizeof(CUtensorMap)},
+      {abi::type_f32, CUDA_R_32F},
+      {abi::type_f16, CUDA_R_16F},
+      {abi::type_bf16, CUDA_R_16BF},
+      {abi::blas_compute_f32, CUBLAS_COMPUTE_32F},
+      {abi::blas_default_algorithm, CUBLAS_GEMM_DEFAULT},
+      {abi::blas_plain, CUBLAS_OP_N},
+      {abi::blas_transposed, CUBLAS_OP_T},
+      {abi::blas_lt_transpose_a, CUBLASLT_MATMUL_DESC_TRANSA},
+      {abi::blas_lt_max_workspace, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES},
+      {sizeof(abi::BlasLtHeuristic), sizeof(cublasLtMatmulHeuristicResult_t)},
+      {abi::cupti_memcpy, CUPTI_ACTIVITY_KIND_MEMCPY},
+      {abi::cupti_memset, CUPTI_ACTIVITY_KIND_MEMSET},
+      {abi::cupti_concurrent_kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+      {abi::cupti_insufficient_privileges, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES},
+      {abi::cupti_multiple_subscribers, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED},
+      {abi::cupti_flush_forced, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED},
+      {abi::record_start, offsetof(CUpti_ActivityKernel9, start)},
+      {abi::record_end, offsetof(CUpti_ActivityKernel9, end)},
+      {abi::kernel_correlation, offsetof(CUpti_ActivityKernel9, correlationId)},
+      {abi::kernel_name, offsetof(CUpti_ActivityKernel9, name)},
+      {abi::record_start, offsetof(CUpti_ActivityMemset4, start)},
+      {abi::copy_correlation, offsetof(CUpti_ActivityMemset4, correlationId)},
+      {abi::record_start, offsetof(CUpti_ActivityMemcpy5, start)},
+      {abi::copy_correlation, offsetof(CUpti_ActivityMemcpy5, correlationId)},
+  };
+  for (std::size_t i = 0; i < ours_and_theirs.size(); ++i)
+    EXPECT_EQ(ours_and_theirs[i].first, ours_and_theirs[i].second) << "entry " << i;
+#endif
+}
+
+}  // namespace
+}  // namespace wsmodel::test

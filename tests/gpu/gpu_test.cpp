@@ -1,0 +1,129 @@
+#include <cstdlib>
+
+#include "calibrate/bench.h"
+#include "codegen/runtime/compiler.h"
+#include "model/text.h"
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+class OnGpu : public testing::Test {
+ protected:
+  void SetUp() override { SKIP_IF(lacks_gpu()); }
+
+  static void expect_correct(Bench& bench, const std::vector<Trial>& trials) {
+    const BenchResult result = bench.run(trials, 1);
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+      EXPECT_TRUE(result.trials[i].verdict.correct)
+          << result.trials[i].verdict.fault << "\n"
+          << gemm().source(gemm().pipeline, trials[i].values, "k").substr(0, 600);
+    }
+  }
+};
+
+TEST_F(OnGpu, RandomConfigsAreCorrectOnAwkwardShapes) {
+  std::mt19937_64 random(1);
+  Bench bench;
+  const std::vector<Settings> types = {
+      {{"dtype", "bf16"}}, {{"dtype", "fp16"}}, {{"dtype", "bf16"}, {"dtype_d", "fp16"}}};
+  std::size_t turn = 0;
+  for (const auto& [m, n, k] : {std::tuple{1, 8, 8},
+                                {7, 24, 4096},
+                                {17, 136, 16},
+                                {65, 264, 72},
+                                {128, 128, 64},
+                                {384, 384, 256},
+                                {1001, 2008, 200},
+                                {4097, 1096, 136}}) {
+    Problem problem = gemm_problem(m, n, k);
+    problem.settings.merge(Settings(types[turn++ % types.size()]));
+    std::vector<Trial> trials;
+    for (const Values& values : Request(problem, {}, h100()).space(Legality::Generatable).draw(16, random))
+      trials.push_back({&gemm(), values});
+    expect_correct(bench, trials);
+  }
+}
+
+TEST_F(OnGpu, PinsBeyondTheSearchedValuesAreCorrect) {
+  Bench bench;
+  std::vector<Trial> trials;
+  for (const Config& pins :
+       {Config{{"tile", "64x32x256"}, {"cluster", "4x1"}}, Config{{"tile", "128x64x192"}, {"cluster", "2x4"}},
+        Config{{"tile", "64x8x64"}, {"stages", 24}}, Config{{"tile", "512x48x64"}, {"raster_group", 3}},
+        Config{{"tile", "192x96x64"}, {"cluster", "3x1"}, {"store_buffers", 4}}}) {
+    trials.push_back({&gemm(), gemm_values(3001, 1400, 1000, pins)});
+  }
+  expect_correct(bench, trials);
+}
+
+TEST_F(OnGpu, AnOutputOfOverTwoBillionElementsIsCorrect) {
+  const Validation validation = validate(gemm_problem(65540, 32768, 64), {}, {.repetitions = 1});
+  EXPECT_TRUE(validation.correct) << validation.fault;
+}
+
+/// The verdict on a kernel with one piece of its source replaced.
+Verdict verdict_after(const std::string& from, const std::string& to) {
+  const Values values = gemm_values(300, 264, 4096, {{"tile", "128x128x64"}, {"cluster", "1x1"}});
+  const std::string source = replace_all(gemm().source(gemm().pipeline, values, "k"), from, to);
+  const auto workload = gemm().workload(gemm().pipeline, values);
+  const Job job = workload->bind(DeviceFunction(compile_cuda(source), "k_kernel"), values);
+  workload->poison();
+  job();
+  return workload->check();
+}
+
+TEST_F(OnGpu, TheCheckCatchesWrongAndMissingElements) {
+  EXPECT_TRUE(verdict_after("step > 0", "0 < step").correct);
+  EXPECT_THAT(verdict_after("step > 0", "step > 1").fault, HasSubstr("elements are wrong"));
+  EXPECT_THAT(verdict_after("if (!leads_warpgroup()) return;",
+                            "if (!leads_warpgroup() || (row == 256 && column == 256)) return;")
+                  .fault,
+              HasSubstr("352 of 79200 elements are wrong, the last at row 299, column 263"));
+}
+
+TEST_F(OnGpu, TheTimerMeasuresAKernelOfKnownLength) {
+  const DeviceFunction spin(compile_cuda(R"(extern "C" __global__ void spin() {
+    unsigned long long begin, now;
+    asm volatile("mov.u64 %0, %globaltimer;" : "=l"(begin));
+    do asm volatile("mov.u64 %0, %globaltimer;" : "=l"(now)); while (now - begin < 100000);
+  })"),
+                            "spin");
+  Timer timer;
+  const std::vector<Timing> timings =
+      timer.time({[&] { spin.launch({}); }, [&] { spin.launch({}), spin.launch({}); }}, 5);
+  EXPECT_EQ(timer.method(), "cupti") << timer.cupti_failure();
+  EXPECT_NEAR(timings[0].median_us, 101, 1.5);
+  EXPECT_NEAR(timings[1].median_us, 204, 4);
+}
+
+void wait_briefly_for_a_long_kernel() {
+  // It ends by itself, so that no test leaves the GPU busy.
+  const char* source =
+      R"(extern "C" __global__ void slow() { for (const auto t = clock64(); clock64() - t < 4000000000;) {} })";
+  const DeviceFunction slow(compile_cuda(source), "slow");
+  slow.launch({});
+  std::fputs(message_of<GpuLost>([] { Gpu::get().finish(std::chrono::milliseconds(200)); }).c_str(), stderr);
+  std::_Exit(1);
+}
+
+TEST_F(OnGpu, TheWatchdogGivesUpOnAKernel) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(wait_briefly_for_a_long_kernel(), testing::ExitedWithCode(1), "a kernel hangs");
+}
+
+TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
+  SKIP_IF(lacks_nvcc());
+  for (const Config& pins : {Config{{"tile", "128x200x64"}, {"cluster", "2x1"}},
+                             Config{{"tile", "64x64x128"}, {"cluster", "1x1"}}}) {
+    const Scratch scratch;
+    scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins, "linear").source);
+    const std::string program = scratch.path("caller");
+    const Outcome outcome = shell("nvcc -O2 -gencode=arch=compute_90a,code=sm_90a -I" + scratch.path("") +
+                                  " tests/gpu/caller.cu -o " + program + " && timeout 60 " + program);
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  }
+}
+
+}  // namespace
+}  // namespace wsmodel::test

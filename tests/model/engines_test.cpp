@@ -1,0 +1,146 @@
+#include "model/analytic.h"
+#include "model/paper.h"
+#include "tests/model/recurrence.h"
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+const Config large = {
+    {"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 4}, {"math_warpgroups", 2}, {"dma_warps", 1}};
+
+Config with(Config config, const Config& changes) { return override_settings("gemm", config, changes); }
+
+TEST(Paper, TheClosedFormSolvesTheRecurrence) {
+  for (const Recurrence& r : random_recurrences(300)) {
+    EXPECT_EQ(recurrence_end(r.load_a + r.load_b, r.math, r.stages, r.depth), r.end());
+  }
+}
+
+/// The time that a step adds once the main loop is long.
+double period_us(Engine engine, const Machine& machine, Int stages) {
+  const auto at = [&](Int steps) {
+    return gemm_us(
+        engine,
+        gemm_values(128, 256, 64 * steps, with(large, {{"cluster", "1x1"}, {"stages", stages}}), machine),
+        machine);
+  };
+  return (at(300) - at(100)) / 200;
+}
+
+struct Regime {
+  const char* name;
+  double Rates::*rate;
+  double value;
+  Int stages;
+  double period_us;
+};
+
+TEST(Ode, MeetsTheClosedFormsSteadyState) {
+  constexpr double stage_bytes = (128 + 256) * 64 * 2;
+  for (const Regime& regime : {Regime{"tensor", &Rates::tensor_flop_per_cycle, 4096, 4, 1.024},
+                               Regime{"tma", &Rates::sm_load_bytes_per_cycle, 32, 4, stage_bytes / 32e3},
+                               Regime{"l2", &Rates::l2_bytes_per_cycle, 20, 4, stage_bytes / 20e3},
+                               Regime{"dram", &Rates::dram_gb_per_s, 40, 4, stage_bytes / 40e3},
+                               Regime{"latency", &Rates::l2_latency_cycles, 6000, 2, 6},
+                               Regime{"latency, deeper", &Rates::l2_latency_cycles, 6000, 4, 2}}) {
+    SCOPED_TRACE(regime.name);
+    Machine machine = ideal_machine(1);
+    machine.rates.mma_queue_cycles = 1e4;
+    machine.rates.*regime.rate = regime.value;
+    for (const Engine engine : {Engine::Analytic, Engine::Ode, Engine::Sim}) {
+      EXPECT_NEAR(period_us(engine, machine, regime.stages), regime.period_us, 0.01 * regime.period_us)
+          << name_of(engine);
+    }
+  }
+}
+
+TEST(Ode, TheClockRelaxesToTheClosedFormsLevel) {
+  Machine machine = ideal_machine(1);
+  machine.rates.tensor_flop_per_cycle = 4096;
+  machine.rates.mma_queue_cycles = 1e4;
+  machine.rates.clock_sag_tensor = 0.25;
+  machine.rates.clock_settle_us = 10;
+  for (const Engine engine : {Engine::Analytic, Engine::Ode, Engine::Sim}) {
+    EXPECT_NEAR(period_us(engine, machine, 4), 1.25 * 1.024, 0.005) << name_of(engine);
+    EXPECT_LT(
+        gemm_us(engine, gemm_values(128, 256, 256, with(large, {{"cluster", "1x1"}}), machine), machine),
+        1.1 * 4 * 1.024);
+  }
+}
+
+class EveryEngine : public testing::TestWithParam<Engine> {
+ protected:
+  static double us(Int m, Int n, Int k, const Config& config, const Machine& machine = h100()) {
+    return gemm_us(GetParam(), gemm_values(m, n, k, config, machine), machine);
+  }
+};
+
+TEST_P(EveryEngine, ChargesWholeWaves) {
+  const double one_wave = us(128 * 12, 256 * 11, 4096, large);
+  EXPECT_GT(us(128 * 12, 256 * 12, 4096, large), 1.7 * one_wave);
+}
+
+TEST_P(EveryEngine, ChargesLanesIdleAtAnEdge) {
+  EXPECT_GT(us(256, 264, 4096, large), 0.95 * us(256, 512, 4096, large));
+}
+
+TEST_P(EveryEngine, RewardsDepthWhileLatencyBinds) {
+  const Config small = {{"tile", "64x64x64"}, {"cluster", "1x1"}};
+  EXPECT_GT(us(128, 128, 8192, with(small, {{"stages", 2}})),
+            2 * us(128, 128, 8192, with(small, {{"stages", 6}})));
+}
+
+TEST_P(EveryEngine, FollowsDramBandwidth) {
+  Machine slow = h100();
+  slow.rates.dram_gb_per_s /= 2;
+  const Config skinny = {{"tile", "64x128x64"}, {"cluster", "1x1"}, {"stages", 8}};
+  EXPECT_NEAR(us(64, 16896, 8192, skinny, slow) / us(64, 16896, 8192, skinny), 2, 0.15);
+}
+
+TEST_P(EveryEngine, FollowsWarpCountsAndWarpSize) {
+  Machine machine = ideal_machine(1);
+  machine.rates.warp_issue_cycles = 8;
+  machine.rates.tma_issue_cycles = 1;
+  const Config tile = {{"tile", "128x64x64"}, {"cluster", "1x1"}, {"stages", 4}, {"math_warpgroups", 1}};
+  const double one_warpgroup = us(1280, 640, 64, tile, machine);
+  EXPECT_NEAR(us(1280, 640, 64, with(tile, {{"math_warpgroups", 2}}), machine) / one_warpgroup, 0.5, 0.03);
+  machine.limits.warp_size = 16;
+  EXPECT_NEAR(us(1280, 640, 64, tile, machine) / one_warpgroup, 2, 0.1);
+
+  machine.rates.tma_issue_cycles = 500;
+  EXPECT_NEAR(us(128, 64, 32768, with(tile, {{"dma_warps", 2}}), machine) /
+                  us(128, 64, 32768, with(tile, {{"dma_warps", 1}}), machine),
+              0.5, 0.03);
+}
+
+TEST_P(EveryEngine, HandlesTheLargestSizes) {
+  const double flop_per_us = 2.0 * 0x1p20 * 0x1p20 * 0x1p30 / us(1 << 20, 1 << 20, 1 << 30, large);
+  EXPECT_GT(flop_per_us, 4e8);
+  EXPECT_LT(flop_per_us, 1e9);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engines, EveryEngine, testing::Values(Engine::Analytic, Engine::Ode, Engine::Sim),
+                         [](const auto& engine) { return name_of(engine.param); });
+
+// The solver's bounds, and so its proofs, rest on these two properties.
+TEST(Analytic, NeverSlowsWithMoreResourcesAndKeepsItsRingBound) {
+  std::mt19937_64 random(3);
+  const auto size = [&] { return 8 + static_cast<Int>(random() % (Int{8} << random() % 12)) / 8 * 8; };
+  for (int trial = 0; trial < 200; ++trial) {
+    const Space space =
+        Request(gemm_problem(size(), size(), size()), {}, h100()).space(Legality::Generatable);
+    for (const Values& values : space.draw(10, random)) {
+      const Demand demand = gemm().demand.evaluate(values);
+      Demand richer = demand;
+      Demand::each_resource(richer, [&](double& resource) { resource += static_cast<double>(random() % 3); });
+      const double us = analytic(demand, h100()).time_us;
+      ASSERT_LE(analytic(richer, h100()).time_us, us * (1 + 1e-12));
+      const RingBound bound = analytic_ring_bound(richer, h100());
+      ASSERT_LE(bound.fixed_us + bound.ring_us / (demand.depth - demand.held), us);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wsmodel::test

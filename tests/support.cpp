@@ -1,0 +1,93 @@
+#include "tests/support.h"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "codegen/runtime/compiler.h"
+#include "codegen/runtime/gpu.h"
+#include "model/files.h"
+
+namespace wsmodel::test {
+namespace {
+
+std::string missing(const std::function<void()>& probe) {
+  try {
+    probe();
+    return "";
+  } catch (const MissingResource& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+const Machine& h100() {
+  static const Machine machine = load_machine("h100");
+  return machine;
+}
+
+Machine ideal_machine(Int sms) {
+  Machine machine = h100();
+  machine.limits.sms = sms;
+  // A power of two, so that sums of the other times stay exact.
+  constexpr double boundless = 0x1p100;
+  for (const RateField& field : rate_fields())
+    machine.rates.*field.member = field.may_be_zero ? 0 : boundless;
+  machine.rates.clock_mhz = 1000;
+  return machine;
+}
+
+const Family& gemm() { return find_family("gemm"); }
+
+Problem gemm_problem(Int m, Int n, Int k) { return {"gemm", {{"m", m}, {"n", n}, {"k", k}}}; }
+
+Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine) {
+  return Request(gemm_problem(m, n, k), pins, machine)
+      .rank({Engine::Analytic}, Legality::Hardware)
+      .candidates[0]
+      .values;
+}
+
+double gemm_us(Engine engine, const Values& values, const Machine& machine) {
+  return estimate(engine, {gemm().pipeline, gemm().demand, machine}, values).time_us;
+}
+
+Scratch::Scratch() {
+  std::string pattern = std::filesystem::temp_directory_path() / "wsmodel-test-XXXXXX";
+  folder_ = mkdtemp(pattern.data());
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::string Scratch::write(const std::string& name, const std::string& text) const {
+  write_text_file(path(name), text);
+  return path(name);
+}
+
+Outcome shell(const std::string& command) {
+  const Scratch scratch;
+  const int status =
+      std::system(("(" + command + ") >" + scratch.path("out") + " 2>" + scratch.path("err")).c_str());
+  return {WEXITSTATUS(status), read_text_file(scratch.path("out")), read_text_file(scratch.path("err"))};
+}
+
+Outcome run_wsmodel(const std::string& arguments) {
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "wsmodel";
+  return shell("'" + program + "' " + arguments);
+}
+
+std::string lacks_gpu() {
+  return missing([] { Gpu::get(); });
+}
+
+std::string lacks_nvrtc() {
+  return missing([] { compile_cuda("extern \"C\" __global__ void empty() {}"); });
+}
+
+std::string lacks_nvcc() { return shell("nvcc --version").status == 0 ? "" : "nvcc is not on the PATH"; }
+
+}  // namespace wsmodel::test

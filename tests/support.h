@@ -1,0 +1,70 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "api/request.h"
+
+namespace wsmodel::test {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+const Machine& h100();
+/// A 1 GHz machine on which nothing takes time, for a test to add only the costs that it is about.
+Machine ideal_machine(Int sms);
+
+const Family& gemm();
+Problem gemm_problem(Int m, Int n, Int k);
+/// The closed form's best config with these pins.
+Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine = h100());
+double gemm_us(Engine engine, const Values& values, const Machine& machine = h100());
+
+/// The message of the `E` that `action` throws.
+template <class E>
+std::string message_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const E& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+/// A folder that lasts as long as a test.
+class Scratch {
+ public:
+  Scratch();
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_ / name; }
+  std::string write(const std::string& name, const std::string& text) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+Outcome shell(const std::string& command);
+Outcome run_wsmodel(const std::string& arguments);
+
+/// Each returns why a test that needs it must be skipped, or "".
+std::string lacks_gpu();
+std::string lacks_nvrtc();
+std::string lacks_nvcc();
+
+}  // namespace wsmodel::test
+
+#define SKIP_IF(reason) \
+  if (const std::string why = (reason); !why.empty()) GTEST_SKIP() << why
