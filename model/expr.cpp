@@ -91,11 +91,9 @@ Expr Expr::make(Op op, std::vector<Expr> operands) {
   return Expr(Node{op, 0, std::move(operands), symbols, {}});
 }
 
-Int Expr::evaluate(const Values& values) const {
+Int Expr::evaluate_operation(const Values& values) const {
   const Node& node = *node_;
   switch (node.op) {
-    case Op::Constant: return node.value;
-    case Op::Symbol: return values[node.value];
     case Op::Named: return node.operands[0].evaluate(values);
     case Op::Select: return node.operands[node.operands[0].evaluate(values) != 0 ? 1 : 2].evaluate(values);
     default: return apply(node.op, node.operands[0].evaluate(values), node.operands[1].evaluate(values));

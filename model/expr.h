@@ -57,7 +57,9 @@ class Expr {
   [[nodiscard]] bool is_constant() const { return op() == Op::Constant; }
   [[nodiscard]] bool is(Int constant) const { return is_constant() && value() == constant; }
 
-  [[nodiscard]] Int evaluate(const Values& values) const;
+  [[nodiscard]] Int evaluate(const Values& values) const {
+    return is_constant() ? value() : op() == Op::Symbol ? values[value()] : evaluate_operation(values);
+  }
   /// Replaces the symbols in `known` by their values.
   [[nodiscard]] Expr bind(const Values& values, const SymbolSet& known) const;
   /// The expression as C++.
@@ -66,6 +68,7 @@ class Expr {
  private:
   struct Node;
   explicit Expr(Node node);
+  [[nodiscard]] Int evaluate_operation(const Values& values) const;
   std::shared_ptr<const Node> node_;
 };
 

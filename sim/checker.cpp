@@ -51,8 +51,17 @@ void Checker::race(int agent, const char* verb, const SlotUse& use, const std::s
                                 pipeline_.channels[use.channel].name, use.cta, why));
 }
 
+void Checker::Slot::begin_content(Int new_sequence) {
+  if (sequence == new_sequence) return;
+  sequence = new_sequence;
+  earlier_reads = std::exchange(reads, {});
+  writes.clear();
+}
+
 void Checker::arrive(int agent, const SlotUse& use, Side side) {
   AgentState& state = agents_[agent];
+  // A tile wholly beyond the edge is put with nothing loaded.
+  if (side == Side::Full) slot_of(use).begin_content(use.sequence);
   join(slot_of(use).barriers[static_cast<int>(side)].arriving, state.clock);
   state.signalled[use.cta] = state.clock[agent]++;
 }
@@ -73,11 +82,7 @@ void Checker::pass(int agent, const SlotUse& use, Side side) {
 void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
   Slot& slot = slot_of(use);
   const VectorClock& clock = agents_[agent].clock;
-  if (slot.sequence != use.sequence) {
-    slot.sequence = use.sequence;
-    slot.earlier_reads = std::exchange(slot.reads, {});
-    slot.writes.clear();
-  }
+  slot.begin_content(use.sequence);
   for (const std::vector<Access>* reads : {&slot.earlier_reads, &slot.reads}) {
     for (const Access& read : *reads) {
       const std::vector<Int>& waited = agents_[read.agent].mma_epochs;
@@ -94,8 +99,7 @@ void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
 void Checker::read(int agent, const SlotUse& use, std::optional<Int> ticket) {
   Slot& slot = slot_of(use);
   const VectorClock& clock = agents_[agent].clock;
-  if (slot.sequence > use.sequence)
-    race(agent, "reads", use, "after " + name(slot.writes[0].agent) + " overwrote it");
+  if (slot.sequence > use.sequence) race(agent, "reads", use, "after it is overwritten");
   if (slot.sequence < use.sequence) race(agent, "reads", use, "before it is filled");
   for (const Access& write : slot.writes) {
     const bool ordered =

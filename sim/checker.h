@@ -69,6 +69,8 @@ class Checker {
     std::vector<Access> reads;
     /// Of the content before; every part of the new content must come after them.
     std::vector<Access> earlier_reads;
+
+    void begin_content(Int new_sequence);
   };
   enum class Staged : std::uint8_t { Written, Fenced, Visible };
   struct StagingRing {

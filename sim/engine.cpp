@@ -3,75 +3,25 @@
 #include <fmt/format.h>
 
 #include <deque>
-#include <queue>
+
 #include <set>
 
-#include "sim/checker.h"
-#include "sim/memory.h"
-#include "sim/program.h"
+#include "sim/agenda.h"
+#include "sim/state.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
 namespace {
 
-/// An mbarrier. A load's landing time is known when it is issued, so a phase can complete ahead of time.
-struct Barrier {
-  Int expected = 0;
-  Int pending = 0;
-  double bytes = 0;
-  Int phase = 0;
-  Completion latest;
-  Completion completed;
-  std::vector<int> waiters;
-};
-
-struct Ring {
-  int depth;
-  std::vector<std::array<Barrier, 2>> slots;
-};
-
-struct Cta {
-  std::vector<Ring> rings;
-  /// The tensor core, the ALUs and the SFUs.
-  std::array<Server, 3> units;
-  Completion last_mma;
-};
-
-/// Where a role stands in a channel, in slots from the start.
-struct Cursor {
-  Int entered = 0;
-  Int released = 0;
-};
-
-struct InFlight {
-  std::deque<Completion> operations;
-  Int retired = 0;
-};
-
-struct Agent {
-  Who who;
-  const Program* program;
-  double warps;
-  Values values;
-  Checker* checker = nullptr;
-  int index_in_cluster = 0;
-  int next = 0;
-  double now = 0;
-  bool in_main_loop = false;
-  bool past_main_loop = false;
-  std::vector<Cursor> cursors{};
-  std::array<InFlight, unit_count> in_flight{};
-};
-
 class Engine {
  public:
   Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
-         const std::vector<Listener*>& listeners)
+         Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
         assignment_(assignment),
-        listeners_(listeners),
+        listener_(listener),
         cluster_m_(static_cast<int>(pipeline.schedule.cluster_m.evaluate(values))),
         cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
         clock_(machine),
@@ -83,14 +33,24 @@ class Engine {
   }
 
   Run run() {
-    while (!ready_.empty()) {
-      const auto [time, id] = ready_.top();
-      ready_.pop();
-      clock_.advance(time);
-      resume(agents_[id]);
+    while (!agenda_.empty()) {
+      Agent& earliest = agents_[agenda_.pop()];
+      clock_.advance(earliest.now);
+      resume(earliest);
+      // Until it needs a shared unit, a woken agent may run ahead, which saves it a trip through the queue.
+      while (!woken_.empty()) {
+        Agent& agent = agents_[woken_.back()];
+        woken_.pop_back();
+        resume(agent);
+      }
     }
     report_deadlock();
     for (const Checker& checker : checkers_) checker.finish();
+    run_.role_ns.resize(pipeline_.roles.size());
+    for (const Agent& agent : agents_) {
+      for (int state = 0; state < state_count; ++state)
+        run_.role_ns[agent.who.role][state] += agent.ns_in[state];
+    }
     run_.cycles = clock_.cycles_until(run_.end_ns);
     run_.final_clock_mhz = clock_.mhz();
     return std::move(run_);
@@ -105,7 +65,7 @@ class Engine {
       slot[1].pending = slot[1].expected =
           channel.readers.evaluate(values) * (channel.cluster_scope ? cluster_size_ : 1);
       const auto depth = static_cast<int>(channel.depth.evaluate(values));
-      cta.rings.push_back({depth, std::vector(depth, slot)});
+      cta.rings.push_back({Divisor::of(depth), std::vector(depth, slot)});
     }
     return cta;
   }
@@ -116,19 +76,22 @@ class Engine {
       const Role& description = pipeline_.roles[role];
       for (int copy = 0; copy < description.copies.evaluate(values); ++copy) {
         const Program& program = programs_.emplace_back(flatten(pipeline_, description, copy, values));
-        per_cta.push_back({{0, role, copy}, &program, static_cast<double>(description.warps), values});
+        per_cta.push_back(
+            {{0, role, copy}, &program, static_cast<double>(description.warps), awaits_loads(program)});
       }
     }
+    agenda_ = Agenda(per_cta.size() * ctas_.size());
     agents_.reserve(per_cta.size() * ctas_.size());
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) {
       for (const Agent& model : per_cta) {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
+        agent.values = values;
         agent.cursors.resize(pipeline_.channels.size());
         agent.values[builtin::RankM] = cta % cluster_m_;
         agent.values[builtin::RankN] = cta % cluster_size_ / cluster_m_;
         agent.values[builtin::ItemIndex] = -1;
-        ready_.emplace(0, id_of(agent));
+        agenda_.add(id_of(agent), 0);
       }
     }
   }
@@ -168,14 +131,16 @@ class Engine {
 
   /// Shared units serve in order of arrival, so an agent may use one only when no other is earlier.
   bool must_yield(const Agent& agent) {
-    if (ready_.empty() || ready_.top().first >= agent.now) return false;
-    ready_.emplace(agent.now, id_of(agent));
+    if (woken_.empty() && !agenda_.has_one_before(agent.now)) return false;
+    agenda_.add(id_of(agent), agent.now);
     return true;
   }
 
   void advance(Agent& agent, double until, State state) {
     if (until <= agent.now) return;
-    for (Listener* listener : listeners_) listener->on_span({agent.who, state, agent.now, until});
+    if (listener_ != nullptr) [[unlikely]]
+      listener_->on_span({agent.who, state, agent.now, until});
+    agent.ns_in[static_cast<int>(state)] += until - agent.now;
     agent.now = until;
   }
   void spend(Agent& agent, double cycles) {
@@ -192,7 +157,7 @@ class Engine {
   [[nodiscard]] SlotUse use_of(int cta, ChannelId channel, Int sequence) const {
     if (sequence < 0)
       throw CheckFailed("a role uses a slot of " + pipeline_.channels[channel].name + " before it has one");
-    return {cta, channel, static_cast<int>(sequence % ctas_[cta].rings[channel].depth), sequence};
+    return {cta, channel, ctas_[cta].rings[channel].slot_of(sequence), sequence};
   }
   [[nodiscard]] SlotUse current_use(const Agent& agent, ChannelId channel) const {
     return use_of(agent.who.cta, channel, agent.cursors[channel].entered - 1);
@@ -213,8 +178,7 @@ class Engine {
     barrier.pending = barrier.expected;
     barrier.completed = barrier.latest;
     if (agent.checker != nullptr) agent.checker->complete_phase(use, side);
-    for (const int waiter : barrier.waiters)
-      ready_.emplace(std::max(agents_[waiter].now, barrier.completed.time), waiter);
+    for (const int waiter : barrier.waiters) woken_.push_back(waiter);
     barrier.waiters.clear();
   }
 
@@ -222,7 +186,7 @@ class Engine {
   bool enter(Agent& agent, ChannelId channel, Side side) {
     Cursor& cursor = agent.cursors[channel];
     const SlotUse use = use_of(agent.who.cta, channel, cursor.entered);
-    const Int lap = cursor.entered / ctas_[use.cta].rings[channel].depth;
+    const Int lap = ctas_[use.cta].rings[channel].lap_of(cursor.entered);
     Barrier& barrier = barrier_of(use, side);
     if ((barrier.phase & 1) == ((side == Side::Full ? lap : lap + 1) & 1)) {
       barrier.waiters.push_back(id_of(agent));
@@ -272,6 +236,7 @@ class Engine {
     values[builtin::ItemFirstStep] = item.first_step;
     values[builtin::ItemSteps] = item.steps;
     values[builtin::ItemParts] = item.parts;
+    for (const auto& [slot, expr] : loop.invariants) values[slot] = expr.evaluate(values);
     if (agent.who.role + 1 == std::ssize(pipeline_.roles) && agent.who.copy == 0) {
       run_.item_starts[agent.who.cta].push_back(agent.now);
     }
@@ -340,7 +305,7 @@ class Engine {
       const Completion landed = memory_.deliver(fetch, use.cta, use.cta == own);
       check(agent, &Checker::write, use, true);
       signal(agent, use, Side::Full, landed, 0, -fetch.bytes);
-      if (use.cta == own) track(agent, Unit::Load, landed);
+      if (use.cta == own && agent.awaits_loads) track(agent, Unit::Load, landed);
     }
     spend(agent, rates_.tma_issue_cycles);
     return true;
@@ -400,7 +365,7 @@ class Engine {
     for (const Int allowed = wait.in_flight.evaluate(agent.values); std::ssize(unit.operations) > allowed;
          ++unit.retired) {
       advance(agent, unit.operations.front().time, unit.operations.front().cause);
-      unit.operations.pop_front();
+      unit.operations.erase(unit.operations.begin());
     }
     check(agent, &Checker::retire, wait.unit, unit.retired);
     return true;
@@ -432,7 +397,7 @@ class Engine {
   const Machine& machine_;
   const Rates& rates_;
   const Assignment& assignment_;
-  const std::vector<Listener*>& listeners_;
+  Listener* listener_;
   int cluster_m_;
   int cluster_size_;
   Clock clock_;
@@ -442,16 +407,16 @@ class Engine {
   std::deque<Checker> checkers_;
   std::vector<Agent> agents_;
   std::map<std::array<Int, 4>, Int> tallies_;
-  using Wake = std::pair<double, int>;
-  std::priority_queue<Wake, std::vector<Wake>, std::greater<>> ready_;
+  Agenda agenda_{1};
+  std::vector<int> woken_;
   Run run_;
 };
 
 }  // namespace
 
 Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
-            const Assignment& assignment, const std::vector<Listener*>& listeners) {
-  return Engine(pipeline, values, machine, assignment, listeners).run();
+            const Assignment& assignment, Listener* listener) {
+  return Engine(pipeline, values, machine, assignment, listener).run();
 }
 
 }  // namespace wsmodel::sim

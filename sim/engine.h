@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/machine.h"
@@ -15,6 +16,8 @@ struct Run {
   double end_ns = 0;
   double cycles = 0;
   double final_clock_mhz = 0;
+  /// By role and state, summed over the role's copies in all CTAs.
+  std::vector<std::array<double, state_count>> role_ns;
   /// By CTA: when its last role began each item.
   std::vector<std::vector<double>> item_starts;
 };
@@ -22,6 +25,6 @@ struct Run {
 /// Executes every step of every role of every CTA in time order. Throws `CheckFailed` on a deadlock or a
 /// race. Races are sought in one cluster for each distinct list of step counts, as the others repeat it.
 Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
-            const Assignment& assignment, const std::vector<Listener*>& listeners);
+            const Assignment& assignment, Listener* listener);
 
 }  // namespace wsmodel::sim

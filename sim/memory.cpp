@@ -1,6 +1,7 @@
 #include "sim/memory.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wsmodel::sim {
 
@@ -57,9 +58,9 @@ Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cta, doubl
   clock_.activity().l2_bytes += placed.real_bytes;
   clock_.activity().dram_bytes += missed;
 
-  // A GPC merges requests that are in flight together.
-  const double merge_window = 2 * clock_.ns(rates_.l2_latency_cycles);
-  if (now > cached.burst_began + merge_window) cached = {cached.ready, cached.traffic_at_use, 0, now};
+  // CTAs of one wave run in step, and a GPC merges requests that are in flight together.
+  const Int wave = values[builtin::ItemIndex];
+  if (std::exchange(cached.wave, wave) != wave) cached.asked_by = 0;
   const std::uint64_t gpc = std::uint64_t{1} << gpc_[cta];
   const double unmerged = (cached.asked_by & gpc) != 0 ? 1 - merge_saving(rates_) : 1;
   cached.asked_by |= gpc;

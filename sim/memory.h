@@ -58,9 +58,9 @@ class Memory {
   struct CachedBox {
     double ready;
     double traffic_at_use;
-    /// A bit for each GPC that asked for it since `burst_began`.
+    /// A bit for each GPC that asked for it in `wave`.
     std::uint64_t asked_by = 0;
-    double burst_began = 0;
+    Int wave = 0;
   };
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
 

@@ -1,12 +1,17 @@
 #include "sim/program.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace wsmodel::sim {
 namespace {
 
 class Flattener {
  public:
   Flattener(const Pipeline& pipeline, int copy, const Values& values)
-      : values_(values), known_(~pipeline.runtime_symbols()) {
+      : values_(values),
+        known_(~pipeline.runtime_symbols()),
+        spare_slot_(static_cast<int>(pipeline.symbols.size())) {
     values_[builtin::Copy] = copy;
     known_.set(builtin::Copy);
   }
@@ -20,8 +25,15 @@ class Flattener {
   [[nodiscard]] int here() const { return static_cast<int>(program_.size()); }
 
   template <class... Exprs>
-  void bind(Exprs&... exprs) const {
-    ((exprs = exprs.bind(values_, known_)), ...);
+  void bind(Exprs&... exprs) {
+    ((exprs = hoist(exprs.bind(values_, known_))), ...);
+  }
+
+  Expr hoist(const Expr& expr) {
+    if (!in_item_ || expr.operands().empty() || spare_slot_ == max_symbols) return expr;
+    if (expr.symbols()[builtin::StepIndex] || expr.symbols()[builtin::ArrivedLast]) return expr;
+    invariants_.emplace_back(spare_slot_, expr);
+    return Expr::symbol("invariant", spare_slot_++);
   }
 
   template <class Head>
@@ -32,7 +44,13 @@ class Flattener {
     program_.emplace_back(Jump{head});
     program_[head] = Head{here()};
   }
-  void add(const ForItems& loop) { add_loop<NextItem>(loop.body); }
+  void add(const ForItems& loop) {
+    const int head = here();
+    in_item_ = true;
+    add_loop<NextItem>(loop.body);
+    in_item_ = false;
+    std::get<NextItem>(program_[head]).invariants = std::exchange(invariants_, {});
+  }
   void add(const ForSteps& loop) { add_loop<NextStep>(loop.body); }
 
   void add(const Repeat& loop) {
@@ -87,6 +105,9 @@ class Flattener {
 
   Values values_;
   SymbolSet known_;
+  int spare_slot_;
+  bool in_item_ = false;
+  std::vector<std::pair<int, Expr>> invariants_;
   Program program_;
 };
 
@@ -96,6 +117,13 @@ Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Valu
   Flattener flattener(pipeline, copy, values);
   flattener.add_all(role.body);
   return flattener.take();
+}
+
+bool awaits_loads(const Program& program) {
+  return std::any_of(program.begin(), program.end(), [](const Instruction& instruction) {
+    const auto* wait = std::get_if<Wait>(&instruction);
+    return wait != nullptr && wait->unit == Unit::Load;
+  });
 }
 
 }  // namespace wsmodel::sim

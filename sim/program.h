@@ -9,6 +9,8 @@ namespace wsmodel::sim {
 /// The heads and ends of the two loops that remain once a config is bound, and a branch.
 struct NextItem {
   int exit;
+  /// Parts of expressions that stay the same throughout an item, and the spare slots that hold them.
+  std::vector<std::pair<int, Expr>> invariants{};
 };
 struct NextStep {
   int exit;
@@ -27,5 +29,7 @@ using Program = std::vector<Instruction>;
 
 /// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
 Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values);
+
+bool awaits_loads(const Program& program);
 
 }  // namespace wsmodel::sim

@@ -9,19 +9,6 @@
 namespace wsmodel::sim {
 namespace {
 
-using RoleTimes = std::vector<std::array<double, state_count>>;
-
-class TimeByState final : public Listener {
- public:
-  explicit TimeByState(RoleTimes& sums) : sums_(sums) {}
-  void on_span(const Span& span) override {
-    sums_[span.who.role][static_cast<int>(span.state)] += span.end - span.begin;
-  }
-
- private:
-  RoleTimes& sums_;
-};
-
 /// The waves that run: the first `head`, and the last two.
 struct Plan {
   Assignment assignment;
@@ -91,12 +78,9 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns)
 }
 
 Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
-                Listener* extra) {
-  Result result = {{}, RoleTimes(pipeline.roles.size()), plan.simulated_share};
-  TimeByState tally(result.role_ns);
-  std::vector<Listener*> listeners = {&tally};
-  if (extra != nullptr) listeners.push_back(extra);
-  const Run run = execute(pipeline, values, machine, plan.assignment, listeners);
+                Listener* listener) {
+  const Run run = execute(pipeline, values, machine, plan.assignment, listener);
+  Result result = {{}, run.role_ns, plan.simulated_share};
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     const auto copies =
         static_cast<double>(pipeline.roles[role].copies.evaluate(values) * std::ssize(plan.assignment));

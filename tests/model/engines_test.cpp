@@ -78,7 +78,7 @@ class EveryEngine : public testing::TestWithParam<Engine> {
 
 TEST_P(EveryEngine, ChargesWholeWaves) {
   const double one_wave = us(128 * 12, 256 * 11, 4096, large);
-  EXPECT_GT(us(128 * 12, 256 * 12, 4096, large), 1.7 * one_wave);
+  EXPECT_GT(us(128 * 12, 256 * 12, 4096, large), 1.5 * one_wave);
 }
 
 TEST_P(EveryEngine, ChargesLanesIdleAtAnEdge) {

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/checker.h"
+#include "sim/memory.h"
+#include "sim/program.h"
+
+// What the engine keeps of each CTA and each running role.
+
+namespace wsmodel::sim {
+
+/// An mbarrier. A load's landing time is known when it is issued, so a phase can complete ahead of time.
+struct Barrier {
+  Int expected = 0;
+  Int pending = 0;
+  double bytes = 0;
+  Int phase = 0;
+  Completion latest;
+  Completion completed;
+  std::vector<int> waiters;
+};
+
+struct Ring {
+  Divisor depth;
+  std::vector<std::array<Barrier, 2>> slots;
+
+  [[nodiscard]] int lap_of(Int sequence) const { return depth.divide(static_cast<int>(sequence)); }
+  [[nodiscard]] int slot_of(Int sequence) const {
+    return static_cast<int>(sequence) - lap_of(sequence) * depth.value;
+  }
+};
+
+struct Cta {
+  std::vector<Ring> rings;
+  /// The tensor core, the ALUs and the SFUs.
+  std::array<Server, 3> units;
+  Completion last_mma;
+};
+
+/// Where a role stands in a channel, in slots from the start.
+struct Cursor {
+  Int entered = 0;
+  Int released = 0;
+};
+
+struct InFlight {
+  /// Oldest first, and never more than a few.
+  std::vector<Completion> operations;
+  Int retired = 0;
+};
+
+/// One copy of a role in one CTA.
+struct Agent {
+  Who who;
+  const Program* program;
+  double warps;
+  bool awaits_loads;
+  Checker* checker = nullptr;
+  int index_in_cluster = 0;
+  int next = 0;
+  double now = 0;
+  bool in_main_loop = false;
+  bool past_main_loop = false;
+  std::array<double, state_count> ns_in{};
+  std::vector<Cursor> cursors{};
+  std::array<InFlight, unit_count> in_flight{};
+  Values values{};
+};
+
+}  // namespace wsmodel::sim
