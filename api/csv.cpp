@@ -22,7 +22,10 @@ std::string trimmed(const std::string& text) {
 }
 
 std::vector<Record> split_records(const std::string& raw, const std::string& file) {
-  const std::string text = replace_all(replace_all(raw, "\r\n", "\n"), "\r", "\n") + "\n";
+  const std::string text = with_unix_newlines(raw) + "\n";
+  // Spreadsheets also save with semicolons or tabs. No column name holds any of the three.
+  const std::size_t first = text.find_first_of(",;\t");
+  const char separator = first == std::string::npos ? ',' : text[first];
   std::vector<Record> records;
   int line = 1;
   Record record = {{}, line};
@@ -35,11 +38,11 @@ std::vector<Record> split_records(const std::string& raw, const std::string& fil
       field += text[++i];
     } else if (c == '"' && (quoted || trimmed(field).empty())) {
       quoted = !quoted;
-    } else if (quoted || (c != ',' && c != '\n')) {
+    } else if (quoted || (c != separator && c != '\n')) {
       field += c;
     } else {
       record.fields.push_back(trimmed(std::exchange(field, {})));
-      if (c == ',') continue;
+      if (c == separator) continue;
       if (std::any_of(record.fields.begin(), record.fields.end(),
                       [](const std::string& f) { return !f.empty(); })) {
         records.push_back(record);
@@ -59,9 +62,10 @@ std::string escaped(const std::string& cell) {
 }  // namespace
 
 std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) {
-  const std::vector<Record> records = split_records(text, file);
+  std::vector<Record> records = split_records(text, file);
   if (records.empty()) throw InputError(file + ": the file is empty");
-  const Record& header = records.front();
+  Record& header = records.front();
+  for (std::string& name : header.fields) name = lower_case(name);
   if (header.fields.size() == 1) {
     throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
   }

@@ -7,7 +7,7 @@
 namespace wsmodel {
 
 struct CsvRow {
-  /// By column name. An empty cell is absent.
+  /// By column name, in lower case. An empty cell is absent.
   std::map<std::string, std::string> cells;
   int line = 0;
 };

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "api/csv.h"
 #include "model/binding.h"
@@ -87,8 +86,7 @@ void expect(const CsvRow& row, const std::string& column, const std::string& exp
 
 /// Spreadsheets write TRUE, and Python True.
 bool is_correct(const CsvRow& row) {
-  std::string text = cell(row, "correct", "true");
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string text = lower_case(cell(row, "correct", "true"));
   if (text != "true" && text != "false")
     throw InputError("correct", "expected true or false, not " + quote(text));
   return text == "true";

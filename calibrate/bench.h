@@ -50,7 +50,8 @@ class Bench {
   using Key = std::pair<const Family*, Values>;
   static Key key_of(const Trial& trial);
 
-  Gpu& gpu_ = Gpu::get();
+  // First, so that a missing GPU is reported ahead of a missing NVRTC.
+  [[maybe_unused]] Gpu& gpu_ = Gpu::get();
   Timer timer_;
   std::map<Key, Compiled> kernels_;
 };

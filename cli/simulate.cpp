@@ -14,9 +14,9 @@ constexpr int timeline_width = 96;
 
 char glyph_of(const std::string& state) {
   static const std::map<std::string, char> glyphs = {
-      {"issuing", 'i'},   {"computing", 'c'},   {"epilogue", 'e'},    {"wait_tensor", '#'},
-      {"wait_smem", 'm'}, {"wait_reader", '.'}, {"wait_writer", 'w'}, {"wait_latency", '~'},
-      {"wait_tma", 't'},  {"wait_l2", 'L'},     {"wait_dram", 'D'},   {"wait_store", 's'}};
+      {"issuing", 'i'},         {"computing", 'c'},   {"epilogue", 'e'},    {"wait_tensor", '#'},
+      {"wait_narrow_mma", 'm'}, {"wait_reader", '.'}, {"wait_writer", 'w'}, {"wait_latency", '~'},
+      {"wait_tma", 't'},        {"wait_l2", 'L'},     {"wait_dram", 'D'},   {"wait_store", 's'}};
   return glyphs.at(state);
 }
 

@@ -27,15 +27,13 @@ Operands describe_operands(const Demand& d, const Rates& r) {
     const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
     operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
-                   1 + r.split_line_load_cost * split_line_share(static_cast<Int>(load.pitch_bytes))};
+                   load_cost(r, static_cast<Int>(load.pitch_bytes))};
   }
   return operands;
 }
 
-double store_line_cost(const Demand& d, const Rates& r) {
-  const Int strides =
-      static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(d.tile_n * d.store.element_bytes);
-  return 1 + r.split_line_store_cost * split_line_share(strides);
+Int store_strides(const Demand& d) {
+  return static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(d.tile_n * d.store.element_bytes);
 }
 
 double stored_bytes_per_tile(const Demand& d) {
@@ -87,7 +85,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
   const double tensor = tensor_cycles(r, flop, mmas);
   sm.math = std::max({tensor, lanes, math_role});
   if (sm.math == tensor) {
-    sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::Smem : Bound::Tensor;
+    sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
   } else {
     sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
   }
@@ -104,7 +102,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
 
   if (d.store.bytes > 0) {
     sm.store = d.store.boxes * r.tma_box_cycles +
-               stored_bytes_per_tile(d) * store_line_cost(d, r) / r.sm_store_bytes_per_cycle;
+               stored_bytes_per_tile(d) * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
     sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
   }
   return sm;
@@ -210,14 +208,15 @@ Costs price(const Demand& d, const Machine& machine) {
     const double miss_share = std::min(1.0, missed / clusters / (misses.first_wave / d.clusters));
     const Activity work = {cta_steps * step.flop, cta_steps * step.smem_bytes,
                            cta_steps * step.l2_bytes + ctas * stored, missed + evicted};
-    return WaveClass{.count = count,
-                     .l2 = ctas * (l2_step[0] * unmerged[0] + l2_step[1] * unmerged[1]),
+    return WaveClass{
+        .count = count,
+        .l2 = ctas * (l2_step[0] * unmerged[0] + l2_step[1] * unmerged[1]),
 
-                     .dram = missed / d.steps / dram_bytes_per_cycle,
-                     .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
-                     .l2_store = ctas * stored * store_line_cost(d, r) / r.l2_store_bytes_per_cycle,
-                     .write_back = evicted / dram_bytes_per_cycle,
-                     .sag = sag_cycles(machine, work)};
+        .dram = missed / d.steps / dram_bytes_per_cycle,
+        .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
+        .l2_store = ctas * stored * l2_store_cost(r, store_strides(d)) / r.l2_store_bytes_per_cycle,
+        .write_back = evicted / dram_bytes_per_cycle,
+        .sag = sag_cycles(machine, work)};
   };
   const auto later_wave = [&](double count, double clusters) {
     const double part = clusters / later_items;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array<std::pair<const char*, const char*>, bound_count> descriptions = {{
     {"tensor", "the tensor cores are busy"},
-    {"smem", "narrow MMAs wait for operands from shared memory"},
+    {"narrow_mma", "MMAs too narrow for the tensor core to reach its rate"},
     {"alu", "register-level work in the main loop"},
     {"issue", "a warp's own barrier and issue instructions"},
     {"tma", "one SM's TMA unit cannot load faster"},

@@ -7,7 +7,7 @@ namespace wsmodel {
 /// What a kernel spends most of its time on.
 enum class Bound : std::uint8_t {
   Tensor,
-  Smem,
+  NarrowMma,
   Alu,
   Issue,
   Tma,

@@ -24,8 +24,8 @@ namespace fs = std::filesystem;
 }
 
 /// Returns 0 or the error number.
-int write_directly(const fs::path& path, std::string_view text) {
-  std::FILE* file = std::fopen(path.c_str(), "wb");
+int write_directly(const fs::path& path, std::string_view text, const char* mode) {
+  std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return errno;
   int error = std::fwrite(text.data(), 1, text.size(), file) == text.size() ? 0 : errno;
   if (std::fclose(file) != 0 && error == 0) error = errno;
@@ -35,13 +35,13 @@ int write_directly(const fs::path& path, std::string_view text) {
 /// Devices and pipes, such as /dev/stdout, cannot be replaced by renaming.
 bool is_stream(const std::string& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path.starts_with("/dev/fd/");
 }
 
 /// Follows links, so that the link survives and its target changes.
 fs::path target_of(const std::string& path) {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail_to_write(path, error.value());
   return target;
 }
@@ -77,12 +77,12 @@ void check_writable(const std::string& path) {
 void write_text_file(const std::string& path, std::string_view text) {
   check_writable(path);
   if (is_stream(path)) {
-    if (const int error = write_directly(path, text); error != 0) fail_to_write(path, error);
+    if (const int error = write_directly(path, text, "ab"); error != 0) fail_to_write(path, error);
     return;
   }
   const fs::path target = target_of(path);
   const fs::path draft = target.parent_path() / fmt::format(".wsmodel-{}.tmp", getpid());
-  int error = write_directly(draft, text);
+  int error = write_directly(draft, text, "wb");
   std::error_code ignored;
   if (fs::exists(target, ignored)) fs::permissions(draft, fs::status(target, ignored).permissions(), ignored);
   if (error == 0 && std::rename(draft.c_str(), target.c_str()) != 0) error = errno;

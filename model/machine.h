@@ -58,6 +58,7 @@ struct Rates {
   double l2_dirty_mb = 0;
   double split_line_load_cost = 0;
   double split_line_store_cost = 0;
+  double split_sector_store_cost = 0;
 
   double dram_latency_ns = 0;
   double dram_gb_per_s = 0;

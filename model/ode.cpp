@@ -138,14 +138,16 @@ Estimate ode(const Demand& demand, const Machine& machine) {
 
     // Once the clock has settled and a wave has repeated, the rest of the class repeats it too.
     const double settled_at = 6 * main_loop.settle;
-    for (double done = 1; done <= wave.count; ++done) {
+    const auto count = static_cast<Int>(wave.count);
+    for (Int done = 1; done <= count; ++done) {
       const double began_cycle = run.cycle;
       const double began = run.x[Elapsed];
       run.consume(main_loop, demand.steps);
       run.run_for(epilogue, stalled + 1);
       if (done < 2 || (began < settled_at && done < 64)) continue;
-      run.cycle += (wave.count - done) * (run.cycle - began_cycle);
-      run.x[Elapsed] += (wave.count - done) * (run.x[Elapsed] - began);
+      const auto remaining = static_cast<double>(count - done);
+      run.cycle += remaining * (run.cycle - began_cycle);
+      run.x[Elapsed] += remaining * (run.x[Elapsed] - began);
       break;
     }
   }

@@ -9,11 +9,22 @@
 
 namespace wsmodel {
 
-/// The share of a box's rows that straddle two 128 B lines, given every stride that moves a row's start.
-inline double split_line_share(std::int64_t strides) {
-  constexpr std::int64_t line = 128;
-  const std::int64_t bits = strides | line;
-  return 1 - static_cast<double>(bits & -bits) / line;
+/// The share of a box's rows that start off a boundary of `unit` bytes, a power of two. `strides` is the
+/// bitwise or of every stride that moves a row's start.
+inline double misaligned_share(std::int64_t strides, std::int64_t unit) {
+  const std::int64_t bits = strides | unit;
+  return 1 - static_cast<double>(bits & -bits) / static_cast<double>(unit);
+}
+
+// What a byte costs, relative to one in an aligned row.
+inline double load_cost(const Rates& r, std::int64_t strides) {
+  return 1 + r.split_line_load_cost * misaligned_share(strides, 128);
+}
+inline double sm_store_cost(const Rates& r, std::int64_t strides) {
+  return 1 + r.split_line_store_cost * misaligned_share(strides, 128);
+}
+inline double l2_store_cost(const Rates& r, std::int64_t strides) {
+  return sm_store_cost(r, strides) + r.split_sector_store_cost * misaligned_share(strides, 32);
 }
 
 /// The share of some data that L2 has lost after `traffic` other bytes passed through. Its replacement is

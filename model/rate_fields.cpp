@@ -47,6 +47,7 @@ constexpr std::array fields = {
     FIELD(l2_dirty_mb, delay, fitted, "output that L2 holds before it writes back"),
     FIELD(split_line_load_cost, delay, fitted, "relative extra for a row that straddles 128 B lines"),
     FIELD(split_line_store_cost, delay, fitted, "the same for a stored row"),
+    FIELD(split_sector_store_cost, delay, fitted, "added in L2 if it also splits 32 B sectors"),
     FIELD(dram_latency_ns, delay, fitted, "added by a miss"),
     FIELD(dram_gb_per_s, rate, fitted, "streaming rate"),
     FIELD(paper_load_elements_per_us, rate, paper, "only the paper engine reads this and the rest"),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+#include <cctype>
 #include <charconv>
 
 #include "wsmodel/error.h"
@@ -34,10 +36,17 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
+  boost::algorithm::replace_all(text, from, to);
   return text;
+}
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::string with_unix_newlines(std::string text) {
+  return replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n");
 }
 
 std::string quote(std::string_view text) {
@@ -61,6 +70,8 @@ std::string one_of(const std::vector<std::string>& choices) {
 
 std::int64_t parse_integer(const std::string& key, std::string_view text, std::int64_t least,
                            std::int64_t most) {
+  // pandas writes whole numbers so in a column that has gaps.
+  if (text.size() > 2 && text.ends_with(".0")) text.remove_suffix(2);
   return parse_number(key, text, least, most, "a whole number");
 }
 

@@ -11,6 +11,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+std::string lower_case(std::string text);
+std::string with_unix_newlines(std::string text);
+
 /// The user's text in quotes, cut short and with control characters escaped, so that an error stays one line.
 std::string quote(std::string_view text);
 

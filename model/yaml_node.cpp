@@ -20,9 +20,10 @@ YamlNode::YamlNode(const YAML::Node& node, std::string file, std::string key, in
 YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = YAML::LoadAll(with_unix_newlines(text));
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}:{}: not valid YAML: {}", file, error.mark.line + 1, error.msg));
+    const char* hint = text.find("\n\t") != std::string::npos ? "; indent with spaces, not tabs" : "";
+    throw InputError(fmt::format("{}:{}: not valid YAML: {}{}", file, error.mark.line + 1, error.msg, hint));
   }
   std::vector<YamlNode> filled;
   for (const YAML::Node& document : documents) {

@@ -330,7 +330,7 @@ class Engine {
       const double cycles =
           tensor_cycles(rates_, amount, static_cast<double>(work.mmas.evaluate(agent.values)));
       const State cause =
-          cycles > amount / rates_.tensor_flop_per_cycle ? State::WaitSmem : State::WaitTensor;
+          cycles > amount / rates_.tensor_flop_per_cycle ? State::WaitNarrowMma : State::WaitTensor;
       const double done = unit.serve(agent.now, clock_.ns(cycles));
       ctas_[agent.who.cta].last_mma = {done, cause};
       clock_.activity().flop += amount;

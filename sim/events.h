@@ -6,18 +6,18 @@ namespace wsmodel::sim {
 
 /// What a role is doing, or why it waits.
 enum class State : std::uint8_t {
-  Issuing,      // Its own barrier, TMA and scheduler instructions.
-  Computing,    // ALU or SFU work in the main loop.
-  Epilogue,     // Its own work after the main loop.
-  WaitTensor,   // For the tensor core.
-  WaitSmem,     // For a tensor core that waits for its operands.
-  WaitReader,   // For a slot to be released.
-  WaitWriter,   // For another role to fill a slot.
-  WaitLatency,  // For a load that met no queue.
-  WaitTma,      // For a load that queued at this SM's TMA unit,
-  WaitL2,       // at L2,
-  WaitDram,     // or at DRAM.
-  WaitStore,    // For a store to leave its staging slot.
+  Issuing,        // Its own barrier, TMA and scheduler instructions.
+  Computing,      // ALU or SFU work in the main loop.
+  Epilogue,       // Its own work after the main loop.
+  WaitTensor,     // For the tensor core.
+  WaitNarrowMma,  // For a tensor core that narrow MMAs hold below its rate.
+  WaitReader,     // For a slot to be released.
+  WaitWriter,     // For another role to fill a slot.
+  WaitLatency,    // For a load that met no queue.
+  WaitTma,        // For a load that queued at this SM's TMA unit,
+  WaitL2,         // at L2,
+  WaitDram,       // or at DRAM.
+  WaitStore,      // For a store to leave its staging slot.
 };
 constexpr int state_count = 12;
 

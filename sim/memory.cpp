@@ -36,12 +36,12 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
   return {row, column, static_cast<double>(real_rows * columns * tensor.element_bytes),
           static_cast<double>(inside * tensor.element_bytes),
 
-          split_line_share((tensor.columns * tensor.element_bytes) | (column * tensor.element_bytes))};
+          (tensor.columns | column) * tensor.element_bytes};
 }
 
 Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
-  const double line_bytes = placed.real_bytes * (1 + rates_.split_line_load_cost * placed.split_share);
+  const double line_bytes = placed.real_bytes * load_cost(rates_, placed.strides);
   const double port_cycles = (line_bytes + placed.bytes - placed.real_bytes) / rates_.sm_load_bytes_per_cycle;
   Fetch result = {now, placed.bytes, port_cycles, {now, State::WaitL2}, 0};
   if (placed.real_bytes == 0) return result;
@@ -89,11 +89,13 @@ Completion Memory::deliver(const Fetch& fetch, int cta, bool is_issuer) {
 
 double Memory::store(const Box& box, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
-  const double line_bytes = placed.real_bytes * (1 + rates_.split_line_store_cost * placed.split_share);
-  const double port_cycles = rates_.tma_box_cycles + line_bytes / rates_.sm_store_bytes_per_cycle;
-  const double done =
-      std::max(store_ports_[cta].serve(now, clock_.ns(port_cycles)),
-               l2_stores_.serve(now, clock_.ns(line_bytes / rates_.l2_store_bytes_per_cycle)));
+  const double l2_cycles =
+      placed.real_bytes * l2_store_cost(rates_, placed.strides) / rates_.l2_store_bytes_per_cycle;
+  const double port_cycles = rates_.tma_box_cycles + placed.real_bytes *
+                                                         sm_store_cost(rates_, placed.strides) /
+                                                         rates_.sm_store_bytes_per_cycle;
+  const double done = std::max(store_ports_[cta].serve(now, clock_.ns(port_cycles)),
+                               l2_stores_.serve(now, clock_.ns(l2_cycles)));
   traffic_ += placed.real_bytes;
   written_ += placed.real_bytes;
   clock_.activity().l2_bytes += placed.real_bytes;

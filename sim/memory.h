@@ -53,7 +53,7 @@ class Memory {
     Int row, column;
     double bytes;       // Of the rows that exist.
     double real_bytes;  // Less the columns beyond the edge.
-    double split_share;
+    Int strides;
   };
   struct CachedBox {
     double ready;

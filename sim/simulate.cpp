@@ -51,7 +51,7 @@ Bound bound_of(State state) {
     case State::Issuing: return Bound::Issue;
     case State::Computing: return Bound::Alu;
     case State::WaitTensor: return Bound::Tensor;
-    case State::WaitSmem: return Bound::Smem;
+    case State::WaitNarrowMma: return Bound::NarrowMma;
     case State::WaitTma: return Bound::Tma;
 
     case State::WaitL2: return Bound::L2;
@@ -70,7 +70,7 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns)
     by_bound[static_cast<int>(bound_of(static_cast<State>(state)))] += ns[state];
   // Instructions that a role issues while its MMAs run cost nothing.
   double& issue = by_bound[static_cast<int>(Bound::Issue)];
-  for (const Bound unit : {Bound::Tensor, Bound::Smem}) {
+  for (const Bound unit : {Bound::Tensor, Bound::NarrowMma}) {
     double& waited = by_bound[static_cast<int>(unit)];
     if (waited > issue / 4) waited += std::exchange(issue, 0);
   }

@@ -23,7 +23,7 @@ rates:
   item_cycles: 300
   tensor_flop_per_cycle: 4096
   smem_bytes_per_cycle: 128
-  mma_least_cycles: 32
+  mma_least_cycles: 34
   mma_latency_cycles: 100
   mma_queue_cycles: 300
   alu_lanes_per_cycle: 128
@@ -35,19 +35,20 @@ rates:
   tma_issue_cycles: 40
   tma_box_cycles: 20
   sm_load_bytes_per_cycle: 110
-  sm_store_bytes_per_cycle: 32
-  l2_latency_cycles: 500
-  l2_bytes_per_cycle: 3200
-  l2_merge_saving: 0.6
+  sm_store_bytes_per_cycle: 28
+  l2_latency_cycles: 450
+  l2_bytes_per_cycle: 4400
+  l2_merge_saving: 0.35
   l2_store_bytes_per_cycle: 2000
-  l2_usable_mb: 28
+  l2_usable_mb: 25
   l2_dirty_mb: 16
   split_line_load_cost: 0.7
   split_line_store_cost: 0.5
+  split_sector_store_cost: 0.6
   dram_latency_ns: 200
   dram_gb_per_s: 3000
   paper_load_elements_per_us: 60000
-  paper_load_latency_us: 0.05
+  paper_load_latency_us: 0.03
   paper_math_volume_per_us: 3000000
   paper_math_latency_us: 0.02
   paper_epilogue_us: 1

@@ -97,6 +97,16 @@ TEST(Csv, QuotedCellsSurviveARoundTrip) {
   EXPECT_EQ(parse_csv(format_csv({"a", "b"}, {row}), "f").at(0).cells, row.cells);
 }
 
+TEST(Csv, ReadsWhatSpreadsheetsSave) {
+  const std::map<std::string, std::string> expected = {{"m", "1"}, {"status", "a, b"}};
+  for (const char* text :
+       {"M;Status\r\n1;a, b\r\n;\r\n", "m\tstatus\r1\ta, b", "\"m\", \"status\"\n\n1, \"a, b\"\n"}) {
+    const std::vector<CsvRow> rows = parse_csv(text, "f");
+    ASSERT_EQ(rows.size(), 1U);
+    EXPECT_EQ(rows[0].cells, expected);
+  }
+}
+
 TEST(Measurements, BadRowsAreNamed) {
   const Scratch scratch;
   const auto error = [&](const std::string& rows) {
@@ -104,7 +114,7 @@ TEST(Measurements, BadRowsAreNamed) {
         "kernel,m,n,k,tile,cluster,stages,math_warpgroups,dma_warps,measured_us,version\r\n";
     return message_of<InputError>([&] { score(scratch.write("m.csv", header + rows)); });
   };
-  const std::string good = "gemm,64,64,64,64x64x64,1x1,4,1,1,3.1,1\r\n";
+  const std::string good = "gemm,64,64,64,64x64x64,1x1,4.0,1,1,3.1,1\r\n";
   EXPECT_EQ(error(good), "(nothing was thrown)");
   EXPECT_THAT(error(good + "gemm,64,64,64,64x64x64,1x1,4,1,1,0,1"),
               HasSubstr("m.csv:3: measured_us: expected a number"));
