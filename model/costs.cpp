@@ -110,6 +110,7 @@ SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machi
 
 /// What L2 still serves of the requests for each axis's tensors, once each GPC has merged those for the
 /// same box. Lone CTAs fill one GPC after another, while consecutive clusters go to different GPCs.
+/// Multicast requests are not merged.
 std::array<double, 2> unmerged_shares(const Demand& d, const Machine& machine, double clusters) {
   const double per_gpc = std::max(1.0, clusters / static_cast<double>(machine.limits.gpcs));
   const double band = std::min(d.group, d.rows);
@@ -120,7 +121,7 @@ std::array<double, 2> unmerged_shares(const Demand& d, const Machine& machine, d
   const auto share = [&](double distinct) {
     return 1 - merge_saving(machine.rates) * (1 - std::min(1.0, distinct / per_gpc));
   };
-  return {share(rows), share(columns)};
+  return {d.cluster_n > 1 ? 1 : share(rows), d.cluster_m > 1 ? 1 : share(columns)};
 }
 
 /// Bytes that come from DRAM under the scheduler's grouped order.
@@ -215,7 +216,7 @@ Costs price(const Demand& d, const Machine& machine) {
         .dram = missed / d.steps / dram_bytes_per_cycle,
         .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
         .l2_store = ctas * stored * l2_store_cost(r, store_strides(d)) / r.l2_store_bytes_per_cycle,
-        .write_back = evicted / dram_bytes_per_cycle,
+        .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
         .sag = sag_cycles(machine, work)};
   };
   const auto later_wave = [&](double count, double clusters) {

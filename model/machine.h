@@ -62,6 +62,7 @@ struct Rates {
 
   double dram_latency_ns = 0;
   double dram_gb_per_s = 0;
+  double dram_write_cost = 0;
 
   double paper_load_elements_per_us = 0;
   double paper_load_latency_us = 0;

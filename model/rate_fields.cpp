@@ -50,6 +50,7 @@ constexpr std::array fields = {
     FIELD(split_sector_store_cost, delay, fitted, "added in L2 if it also splits 32 B sectors"),
     FIELD(dram_latency_ns, delay, fitted, "added by a miss"),
     FIELD(dram_gb_per_s, rate, fitted, "streaming rate"),
+    FIELD(dram_write_cost, delay, fitted, "relative extra for a byte written back"),
     FIELD(paper_load_elements_per_us, rate, paper, "only the paper engine reads this and the rest"),
     FIELD(paper_load_latency_us, delay, paper, "per operand and stage"),
     FIELD(paper_math_volume_per_us, rate, paper, "multiply-adds"),

@@ -294,7 +294,7 @@ class Engine {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Memory::Fetch fetch = memory_.fetch(load.box, agent.values, agent.who.cta, agent.now);
+    const Memory::Fetch fetch = memory_.fetch(load, agent.values, agent.who.cta, agent.now);
     if (fetch.bytes == 0) return true;
     const int own = agent.who.cta;
     const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));

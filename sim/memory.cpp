@@ -39,7 +39,8 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
           (tensor.columns | column) * tensor.element_bytes};
 }
 
-Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cta, double now) {
+Memory::Fetch Memory::fetch(const Load& load, const Values& values, int cta, double now) {
+  const Box& box = load.box;
   const Placed placed = place(box, values);
   const double line_bytes = placed.real_bytes * load_cost(rates_, placed.strides);
   const double port_cycles = (line_bytes + placed.bytes - placed.real_bytes) / rates_.sm_load_bytes_per_cycle;
@@ -58,11 +59,11 @@ Memory::Fetch Memory::fetch(const Box& box, const Values& values, int cta, doubl
   clock_.activity().l2_bytes += placed.real_bytes;
   clock_.activity().dram_bytes += missed;
 
-  // CTAs of one wave run in step, and a GPC merges requests that are in flight together.
+  // CTAs of one wave run in step, and a GPC merges plain requests that are in flight together.
   const Int wave = values[builtin::ItemIndex];
   if (std::exchange(cached.wave, wave) != wave) cached.asked_by = 0;
   const std::uint64_t gpc = std::uint64_t{1} << gpc_[cta];
-  const double unmerged = (cached.asked_by & gpc) != 0 ? 1 - merge_saving(rates_) : 1;
+  const double unmerged = (cached.asked_by & gpc) != 0 && load.multicast.is(1) ? 1 - merge_saving(rates_) : 1;
   cached.asked_by |= gpc;
 
   const double served = l2_.serve(now, clock_.ns(unmerged * line_bytes / rates_.l2_bytes_per_cycle));
@@ -94,14 +95,15 @@ double Memory::store(const Box& box, const Values& values, int cta, double now) 
   const double port_cycles = rates_.tma_box_cycles + placed.real_bytes *
                                                          sm_store_cost(rates_, placed.strides) /
                                                          rates_.sm_store_bytes_per_cycle;
-  const double done = std::max(store_ports_[cta].serve(now, clock_.ns(port_cycles)),
-                               l2_stores_.serve(now, clock_.ns(l2_cycles)));
+  double done = std::max(store_ports_[cta].serve(now, clock_.ns(port_cycles)),
+                         l2_stores_.serve(now, clock_.ns(l2_cycles)));
   traffic_ += placed.real_bytes;
   written_ += placed.real_bytes;
   clock_.activity().l2_bytes += placed.real_bytes;
   if (written_ > rates_.l2_dirty_mb * 1e6) {
-    // L2 absorbs the store, and the write-back that makes room for it competes with loads.
-    dram_.serve(now, placed.real_bytes / rates_.dram_gb_per_s);
+    // The write-back that makes room for the store competes with loads.
+    done = std::max(
+        done, dram_.serve(now, placed.real_bytes * (1 + rates_.dram_write_cost) / rates_.dram_gb_per_s));
     clock_.activity().dram_bytes += placed.real_bytes;
   }
   return done;

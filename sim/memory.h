@@ -39,7 +39,7 @@ class Memory {
     Completion at_l2;
     double miss_latency;
   };
-  Fetch fetch(const Box& box, const Values& values, int cta, double now);
+  Fetch fetch(const Load& load, const Values& values, int cta, double now);
   Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
 
   /// Returns when the store has left shared memory.

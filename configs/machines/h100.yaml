@@ -47,6 +47,7 @@ rates:
   split_sector_store_cost: 0.6
   dram_latency_ns: 200
   dram_gb_per_s: 3000
+  dram_write_cost: 0.15
   paper_load_elements_per_us: 60000
   paper_load_latency_us: 0.03
   paper_math_volume_per_us: 3000000
