@@ -50,7 +50,8 @@ std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machin
 SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options) {
   SavedMeasurements saved = read_measurements(path, machine.limits);
   if (saved.skipped > 0)
-    warn(options, fmt::format("{}: left out {} rows with no time or a wrong result", path, saved.skipped));
+    warn(options, fmt::format("{}: left out {} rows with no time, a wrong result or another timer", path,
+                              saved.skipped));
   return saved;
 }
 

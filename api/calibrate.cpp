@@ -34,7 +34,7 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
   if (csv_path.empty()) csv_path = machine_path + ".csv";
   check_output(machine_path, csv_path);
   if (how.from.empty()) {
-    check_writable(csv_path);
+    check_output(csv_path, options.machine);
     measure(machine, csv_path, options);
   }
 

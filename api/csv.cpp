@@ -1,9 +1,11 @@
 #include "api/csv.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "model/text.h"
 #include "wsmodel/error.h"

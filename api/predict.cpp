@@ -59,8 +59,9 @@ Solution solve(const Problem& problem, const Config& pins, const SolveOptions& s
   if (search.top < 1 || search.top > 1000) throw InputError("top", "expected a whole number from 1 to 1000");
   if (!(search.timeout_s > 0 && search.timeout_s <= 1e6))
     throw InputError("timeout_s", "expected a positive number of seconds");
-  const Query query = {parse_engine(options.engine), parse_method(search.method), search.top,
-                       search.timeout_s};
+  const Query query = {
+      parse_engine(options.engine), parse_method(search.method), search.top, search.timeout_s,
+      [&](std::size_t done, std::size_t total) { report_progress(options, "re-ranking", done, total); }};
   const Ranking ranking = request.rank(query, Legality::Generatable);
 
   Solution solution = {{}, ranking.objective_us, ranking.optimal, ranking.configs_scored};

@@ -153,19 +153,23 @@ SweepSummary summarize(const Table& table, const std::string& engine) {
   summary.problems = table.starts.size() - 1;
   summary.rows = table.rows.size();
   std::vector<Comparison> comparisons;
-  double log_speedup = 0;
-  int first_picks = 0;
+
+  // With a grid, each point has its own rank 1. A problem's first pick is the one predicted fastest.
+  std::map<Problem, const Validation*> first_picks;
   for (const SweepRow& row : table.rows) {
     const Validation& v = row.result;
     if (row.status != "ok") ++(row.checked ? summary.failed : summary.refused);
     if (!v.measured_us) continue;
     comparisons.push_back({v.prediction.predicted_us, *v.measured_us, row.rank > 0});
     if (row.rank != 1 || !v.baseline_us) continue;
-    log_speedup += std::log(*v.baseline_us / *v.measured_us);
-    ++first_picks;
+    const Validation*& pick = first_picks[v.prediction.problem];
+    if (pick == nullptr || v.prediction.predicted_us < pick->prediction.predicted_us) pick = &v;
   }
+  double log_speedup = 0;
+  for (const auto& [problem, pick] : first_picks)
+    log_speedup += std::log(*pick->baseline_us / *pick->measured_us);
   if (!comparisons.empty()) summary.accuracy = summarize(engine, comparisons);
-  if (first_picks > 0) summary.speedup = std::exp(log_speedup / first_picks);
+  if (!first_picks.empty()) summary.speedup = std::exp(log_speedup / static_cast<double>(first_picks.size()));
   return summary;
 }
 

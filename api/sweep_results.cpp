@@ -110,6 +110,8 @@ Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& li
   return space.base();
 }
 
+bool is_timed_by_cupti(const CsvRow& row) { return cell(row, "timer") == "cupti"; }
+
 void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved) {
   expect(row, "kind", format_kind);
   check_version(cell(row, "version", "1"), format_version);
@@ -145,7 +147,14 @@ std::string format_results(const std::vector<SweepRow>& rows, bool measured, con
 
 SavedMeasurements read_measurements(const std::string& path, const Limits& limits) {
   SavedMeasurements saved;
-  for (const CsvRow& row : parse_csv(read_text_file(path), path)) {
+  const std::vector<CsvRow> rows = parse_csv(read_text_file(path), path);
+  const bool has_cupti = std::any_of(rows.begin(), rows.end(), is_timed_by_cupti);
+  for (const CsvRow& row : rows) {
+    // Events add microseconds, so the two timers' rows do not mix.
+    if (has_cupti && cell(row, "timer") == "cuda_events") {
+      ++saved.skipped;
+      continue;
+    }
     try {
       read_row(row, limits, saved);
     } catch (const InputError& error) {

@@ -27,7 +27,7 @@ struct SavedMeasurements {
   std::vector<Measurement> measurements;
   std::vector<bool> ranked;
   Provenance provenance;
-  /// Rows with no time, or a wrong result.
+  /// Rows with no time, a wrong result, or CUDA events' time among CUPTI's.
   std::size_t skipped = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "api/validate.h"
 
+#include <algorithm>
+
 #include "api/request.h"
 
 namespace wsmodel {
@@ -26,6 +28,12 @@ void record_result(const Bench& bench, const BenchResult& result, std::size_t tr
 
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {
   if (!result.baseline) warn(options, "no baseline: " + result.baseline_absence);
+  const auto is_late = [](const TrialResult& trial) { return trial.timing && trial.timing->late; };
+  if ((result.baseline && result.baseline->late) ||
+      std::any_of(result.trials.begin(), result.trials.end(), is_late)) {
+    warn(options,
+         "the host was too slow to queue a call behind the blocking kernel, so its time may be too long");
+  }
   if (const std::string& failure = bench.timer().cupti_failure(); !failure.empty()) {
     warn(options, "timed with CUDA events, which add a few microseconds, because " + failure);
   }

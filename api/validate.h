@@ -8,7 +8,7 @@ namespace wsmodel {
 /// Fills in what the GPU said of one of a bench run's trials.
 void record_result(const Bench& bench, const BenchResult& result, std::size_t trial, Validation& validation);
 
-/// Warns of a missing baseline and of a fall-back to CUDA events.
+/// Warns of a missing baseline and of times that did not follow the method.
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options);
 
 }  // namespace wsmodel

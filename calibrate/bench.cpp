@@ -62,9 +62,15 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
     const Compiled& compiled = kernels_.at(key_of(trial));
     verdict.fault = compiled.failure;
     if (!compiled.failure.empty()) continue;
-    Job job = workload->bind(DeviceFunction(compiled.cubin, kernel_symbol), trial.values);
-    verdict = run_and_check(*workload, job);
-    if (verdict.correct) jobs.push_back(std::move(job));
+    try {
+      Job job = workload->bind(DeviceFunction(compiled.cubin, kernel_symbol), trial.values);
+      verdict = run_and_check(*workload, job);
+      if (verdict.correct) jobs.push_back(std::move(job));
+    } catch (const GpuLost&) {
+      throw;
+    } catch (const CheckFailed& failure) {
+      verdict.fault = failure.what();
+    }
   }
 
   std::vector<std::string> baseline_names;

@@ -80,16 +80,15 @@ std::vector<Timing> Timer::time(const std::vector<Job>& jobs, int repetitions) {
   for (const Job& job : jobs) run_once(job, false);  // Libraries load their kernels on first use.
 
   std::vector<Sample> samples;
-  if (cupti_failure_.empty()) {
-    try {
-      ActivityTrace trace;
-      trace.take();
-      samples = run_all(jobs, repetitions, false);
-      const std::vector<double> durations = call_durations_us(trace.take(), samples.size());
-      for (std::size_t i = 0; i < samples.size(); ++i) samples[i].us = durations[i];
-    } catch (const TraceFailed& failure) {
-      cupti_failure_ = failure.what();
-    }
+  cupti_failure_.clear();
+  try {
+    ActivityTrace trace;
+    trace.take();
+    samples = run_all(jobs, repetitions, false);
+    const std::vector<double> durations = call_durations_us(trace.take(), samples.size());
+    for (std::size_t i = 0; i < samples.size(); ++i) samples[i].us = durations[i];
+  } catch (const TraceFailed& failure) {
+    cupti_failure_ = failure.what();
   }
   if (!cupti_failure_.empty()) samples = run_all(jobs, repetitions, true);
 
@@ -105,7 +104,8 @@ std::vector<Timing> Timer::time(const std::vector<Job>& jobs, int repetitions) {
       if (sample.sm_mhz > 0) mhz.push_back(sample.sm_mhz);
     }
     const double median = quantile(us, 0.5);
-    timings.push_back({median, (quantile(us, 0.75) - quantile(us, 0.25)) / median, quantile(mhz, 0.5)});
+    timings.push_back(
+        {median, (quantile(us, 0.75) - quantile(us, 0.25)) / median, quantile(mhz, 0.5), !any_in_time});
   }
   return timings;
 }

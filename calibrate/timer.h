@@ -14,6 +14,8 @@ struct Timing {
   double spread = 0;
   /// The mean over the call and the launch gaps around it, or 0 if it is unknown.
   double sm_mhz = 0;
+  /// Whether the host never queued the call before the gate opened, so that its own time may be included.
+  bool late = false;
 };
 
 /// Times calls from a cold L2, in bursts, each queued whole behind a blocking kernel.
@@ -24,7 +26,8 @@ class Timer {
   /// Interleaves the jobs.
   std::vector<Timing> time(const std::vector<Job>& jobs, int repetitions);
 
-  /// "cupti", or "cuda_events" once CUPTI has failed. Events add a few microseconds to every call.
+  /// Of the last `time`: "cupti", or "cuda_events" if CUPTI failed. Events add a few microseconds to every
+  /// call.
   [[nodiscard]] std::string method() const { return cupti_failure_.empty() ? "cupti" : "cuda_events"; }
   [[nodiscard]] const std::string& cupti_failure() const { return cupti_failure_; }
 

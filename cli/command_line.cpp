@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
@@ -38,6 +39,8 @@ class Grammar {
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return false;
+    } catch (const CLI::ExtrasError&) {
+      throw InputError(fmt::format("unexpected argument '{}'; see --help", app_.remaining(true).at(0)));
     } catch (const CLI::ParseError& error) {
       throw InputError(error.what());
     }

@@ -26,7 +26,7 @@ constexpr std::array fields = {
     FIELD(item_cycles, delay, fitted, "a role's arithmetic to find its next tile"),
     FIELD(tensor_flop_per_cycle, rate, fixed, "dense 16-bit rate of one SM"),
     FIELD(smem_bytes_per_cycle, rate, fixed, "operand reads by one SM's tensor cores"),
-    FIELD(mma_least_cycles, delay, fitted, "of one wgmma, however narrow"),
+    FIELD(mma_least_cycles, delay, fixed, "of one wgmma, however narrow"),
     FIELD(mma_latency_cycles, delay, fitted, "from an MMA's last cycle until a wait sees it"),
     FIELD(mma_queue_cycles, delay, fitted, "tensor work that a warpgroup may leave queued"),
     FIELD(alu_lanes_per_cycle, rate, fixed, "per SM"),

@@ -1,6 +1,7 @@
 #include "sim/engine.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 
@@ -143,8 +144,15 @@ class Engine {
     agent.ns_in[static_cast<int>(state)] += until - agent.now;
     agent.now = until;
   }
+  /// Nothing is lost while the tensor core still has work, so that time is charged to it.
+  void hide_behind_mmas(Agent& agent, double until) {
+    const Completion& mmas = ctas_[agent.who.cta].last_mma;
+    advance(agent, std::min(mmas.time, until), mmas.cause);
+  }
   void spend(Agent& agent, double cycles) {
-    advance(agent, agent.now + clock_.ns(cycles), agent.past_main_loop ? State::Epilogue : State::Issuing);
+    const double until = agent.now + clock_.ns(cycles);
+    if (!agent.in_flight[static_cast<int>(Unit::Tensor)].operations.empty()) hide_behind_mmas(agent, until);
+    advance(agent, until, agent.past_main_loop ? State::Epilogue : State::Issuing);
   }
 
   template <class Method, class... Arguments>
@@ -194,9 +202,7 @@ class Engine {
     }
     check(agent, &Checker::pass, use, side);
     ++cursor.entered;
-    // Nothing is lost by waiting while the tensor core still has work.
-    const Completion& mmas = ctas_[use.cta].last_mma;
-    if (side == Side::Full) advance(agent, std::min(mmas.time, barrier.completed.time), mmas.cause);
+    if (side == Side::Full) hide_behind_mmas(agent, barrier.completed.time);
     advance(agent, barrier.completed.time, barrier.completed.cause);
     spend(agent, rates_.barrier_cycles);
     return true;

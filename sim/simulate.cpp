@@ -1,8 +1,6 @@
 #include "sim/simulate.h"
 
 #include <algorithm>
-#include <numeric>
-#include <utility>
 
 #include "sim/engine.h"
 
@@ -17,8 +15,19 @@ struct Plan {
   double simulated_share = 1;
 };
 
+constexpr Int fewest_waves = 5;
+
+/// The length at which the main loop runs.
+int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
+  // By then a wave's operands have outgrown L2, as they do in any longer loop.
+  constexpr Int shortest = 192;
+  const Int ctas = Int{scheduler.clusters} * scheduler.cluster_m * scheduler.cluster_n;
+  const Int steps =
+      std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, scheduler.item_count(0))));
+  return scheduler.steps > steps * 3 / 2 ? static_cast<int>(steps) : scheduler.steps;
+}
+
 Plan make_plan(const TileScheduler& scheduler, int steps, Int step_budget) {
-  constexpr Int fewest_waves = 5;
   const int ctas = scheduler.clusters * scheduler.cluster_m * scheduler.cluster_n;
   const int waves = scheduler.item_count(0);
   const auto kept =
@@ -68,12 +77,6 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns)
   by_bound[static_cast<int>(Bound::Launch)] = launch_ns;
   for (int state = 0; state < state_count; ++state)
     by_bound[static_cast<int>(bound_of(static_cast<State>(state)))] += ns[state];
-  // Instructions that a role issues while its MMAs run cost nothing.
-  double& issue = by_bound[static_cast<int>(Bound::Issue)];
-  for (const Bound unit : {Bound::Tensor, Bound::NarrowMma}) {
-    double& waited = by_bound[static_cast<int>(unit)];
-    if (waited > issue / 4) waited += std::exchange(issue, 0);
-  }
   return static_cast<Bound>(std::max_element(by_bound.begin(), by_bound.end()) - by_bound.begin());
 }
 
@@ -106,7 +109,7 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
     return run_plan(pipeline, values, machine, {pipeline.schedule.custom(values)}, options.listener);
   }
   const TileScheduler scheduler = pipeline.schedule.scheduler(values);
-  const int steps = std::min(scheduler.steps, options.longest_loop);
+  const int steps = affordable_steps(scheduler, options.step_budget);
   Result result =
       run_plan(pipeline, values, machine, make_plan(scheduler, steps, options.step_budget), options.listener);
   if (steps < scheduler.steps) {

@@ -12,10 +12,9 @@ namespace wsmodel::sim {
 
 struct Options {
   /// Waves repeat, so beyond about this many main-loop steps over all CTAs the middle ones are skipped and
-  /// charged at the pace of those that ran.
+  /// charged at the pace of those that ran. A main loop that is still far too long runs at two shorter
+  /// lengths, and is extrapolated.
   Int step_budget = 40'000;
-  /// A longer main loop is run at this length and at half of it, and extrapolated.
-  int longest_loop = 1024;
   Listener* listener = nullptr;
 };
 

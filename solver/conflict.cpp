@@ -1,8 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
 
+#include "model/text.h"
 #include "solver/encoder.h"
 #include "solver/smt.h"
 
@@ -64,18 +66,24 @@ std::string explain_conflict(const Space& space) {
   }
 
   std::vector<std::string> reasons;
+  SymbolSet involved;
   for (const std::size_t index : core) {
     std::vector<const Rule*> kept;
     for (const std::size_t other : core) {
       if (other != index) kept.push_back(space.rules()[other]);
     }
     const Rule& rule = *space.rules()[index];
+    involved |= rule.holds.symbols();
     const Values witness = closest_miss(space, rule, kept, rules.meet(core, index).value_or(space.base()));
     const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
     reasons.push_back(fmt::format("{} (rule {}{})", rule.explain(witness), rule.name, source));
   }
-  return fmt::format("no legal config: {}{}", reasons.size() > 1 ? "either " : "",
-                     fmt::join(reasons, "; or "));
+  std::vector<std::string> tried;
+  for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);
+  const std::string hint =
+      tried.empty() ? "" : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
+  return fmt::format("no legal config: {}{}{}", reasons.size() > 1 ? "either " : "",
+                     fmt::join(reasons, "; or "), hint);
 }
 
 }  // namespace wsmodel

@@ -26,9 +26,12 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   ranking.configs_scored = search.scored();
 
   std::vector<Ranked>& candidates = ranking.candidates;
-  for (const Scored& scored : search.short_list()) {
+  const std::vector<Scored> list = search.short_list();
+  for (const Scored& scored : list) {
     candidates.push_back(
         {scored.values, scored.objective_us, estimate(query.engine, subject, scored.values)});
+    if (reranks && query.on_progress && list.size() > 4 * contenders)
+      query.on_progress(candidates.size(), list.size());
   }
   if (candidates.empty()) return ranking;
   ranking.objective_us = candidates.front().objective_us;

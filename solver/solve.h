@@ -15,6 +15,8 @@ struct Query {
   Method method = Method::Enumerate;
   std::size_t top = 1;
   double timeout_s = 60;
+  /// Gets (done, total) while a long list is re-ranked.
+  std::function<void(std::size_t, std::size_t)> on_progress{};
 };
 
 struct Ranked {

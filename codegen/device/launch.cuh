@@ -49,8 +49,9 @@ inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& s
   return error != cudaSuccess || encode != nullptr ? error : cudaErrorSymbolNotFound;
 }
 
-// The first call on each device asks the driver; later ones only look the answer up.
-inline DeviceState device_state(const void* kernel) {
+// The first call on each device asks the driver; later ones only look the answer up. It is static so that
+// two libraries with kernels of one name do not share the answers.
+static DeviceState device_state(const void* kernel) {
   static std::mutex mutex;
   static std::map<int, DeviceState> prepared;
   int device = 0;

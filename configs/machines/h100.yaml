@@ -23,7 +23,7 @@ rates:
   item_cycles: 300
   tensor_flop_per_cycle: 4096
   smem_bytes_per_cycle: 128
-  mma_least_cycles: 34
+  mma_least_cycles: 32
   mma_latency_cycles: 100
   mma_queue_cycles: 300
   alu_lanes_per_cycle: 128

@@ -140,7 +140,7 @@ class Lowering {
 
   void add_rules() {
     const Expr accumulators = bands_ * tile_n_ / 2;
-    const Expr one_mma = tile_n_ / 2 + spare_registers;
+    const Expr one_mma = min(tile_n_, largest_box_side) / 2 + spare_registers;
     // A narrow last chunk has addresses of its own.
     const Expr spill_free = accumulators + select(0 < tail_columns_, 36, 32);
     p_.rules = {
@@ -164,7 +164,7 @@ class Lowering {
          {accumulators, math_registers_}},
         {"mma_registers",
          Source::Hardware,
-         min(one_mma, largest_box_side / 2 + spare_registers) <= launch_registers_,
+         one_mma <= launch_registers_,
          "one wgmma needs {} registers, and {} threads launch with {}",
          {one_mma, threads_, launch_registers_}},
         {"even_multicast",
@@ -264,17 +264,19 @@ class Lowering {
   Expr chunk_bytes_ = p_.define("chunk_bytes", min(tile_n_, swizzle_elements) * (mma_rows * element_bytes));
 
   // The DMA warps' warpgroup hands its spare registers over, unless there are plenty.
-  Expr threads_ = (math_warpgroups_ + 1) * 4 * symbol(builtin::WarpSize);
+  Expr dma_warpgroups_ = ceil_div(dma_warps_, 4);
+  Expr threads_ = (math_warpgroups_ + dma_warpgroups_) * 4 * symbol(builtin::WarpSize);
   Expr launch_registers_ = launch_registers(threads_);
   Expr plenty_ = symbol(builtin::MaxRegisters) <= launch_registers_;
   Expr dma_registers_ =
       p_.define("dma_registers", select(plenty_, launch_registers_, select(math_warpgroups_ <= 2, 40, 32)));
-  Expr math_registers_ =
-      p_.define("math_registers",
-                select(plenty_, launch_registers_,
-                       min(((math_warpgroups_ + 1) * launch_registers_ - dma_registers_) / math_warpgroups_,
-                           symbol(builtin::MaxRegisters)) /
-                           8 * 8));
+  Expr math_registers_ = p_.define(
+      "math_registers",
+      select(
+          plenty_, launch_registers_,
+          min(launch_registers_ + dma_warpgroups_ * (launch_registers_ - dma_registers_) / math_warpgroups_,
+              symbol(builtin::MaxRegisters)) /
+              8 * 8));
 
   Expr store_buffers_ =
       knob("store_buffers", "staging slots of each MATH warpgroup", {1, 2},

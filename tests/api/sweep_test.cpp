@@ -107,6 +107,17 @@ TEST(Csv, ReadsWhatSpreadsheetsSave) {
   }
 }
 
+TEST(Measurements, EventTimesAreNotMixedWithCuptis) {
+  const Scratch scratch;
+  const std::string row = "gemm,64,64,64,64x64x64,1x1,4,1,1,3.1,";
+  const std::string csv = scratch.write(
+      "m.csv", "kernel,m,n,k,tile,cluster,stages,math_warpgroups,dma_warps,measured_us,timer\n" + row +
+                   "cuda_events\n" + row + "cupti\n");
+  std::string warning;
+  EXPECT_EQ(score(csv, {.on_warning = [&](const std::string& text) { warning = text; }})[0].measurements, 1U);
+  EXPECT_THAT(warning, HasSubstr("left out 1 rows"));
+}
+
 TEST(Measurements, BadRowsAreNamed) {
   const Scratch scratch;
   const auto error = [&](const std::string& rows) {

@@ -69,7 +69,7 @@ TEST(Cli, BadInputGetsOneLineThatNamesTheCause) {
       {"predict" + problem + "--machine a100", "--machine: 'a100' is neither"},
       {"predict" + problem + "--l2 warm", "--l2: only cold"},
       {"predict" + problem + "--config /no/such.json", "cannot read /no/such.json"},
-      {"predict" + problem + "--bogus", "--bogus"},
+      {"predict" + problem + "--bogus 3", "unexpected argument '--bogus'"},
       {"solve" + problem + "--top 0", "--top: expected"},
       {"solve" + problem + "--method guess", "--method: expected"},
       {"validate" + problem + "--stages 1", "rule ring_depth"},

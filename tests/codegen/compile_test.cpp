@@ -80,6 +80,8 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   const Outcome outcome = shell("cd " + scratch.path("") +
                                 " && nvcc -arch=sm_90a -Werror all-warnings one.cu two.cu main.c && ./a.out");
   EXPECT_EQ(outcome.err, "");
+  // A unique global symbol would be shared with a kernel of the same name in another library.
+  EXPECT_EQ(shell("nm " + scratch.path("a.out") + " | grep -c ' u .*_detail'").out, "0\n");
   EXPECT_THAT(outcome.out,
               AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"), HasSubstr("aligned to 16 B")));
 }

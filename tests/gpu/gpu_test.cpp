@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "calibrate/bench.h"
@@ -108,7 +110,7 @@ void wait_briefly_for_a_long_kernel() {
 }
 
 TEST_F(OnGpu, TheWatchdogGivesUpOnAKernel) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
   EXPECT_EXIT(wait_briefly_for_a_long_kernel(), testing::ExitedWithCode(1), "a kernel hangs");
 }
 
@@ -118,9 +120,11 @@ TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
                              Config{{"tile", "64x64x128"}, {"cluster", "1x1"}}}) {
     const Scratch scratch;
     scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins, "linear").source);
-    const std::string program = scratch.path("caller");
-    const Outcome outcome = shell("nvcc -O2 -gencode=arch=compute_90a,code=sm_90a -I" + scratch.path("") +
-                                  " tests/gpu/caller.cu -o " + program + " && timeout 60 " + program);
+
+    const Outcome outcome =
+        shell(fmt::format("nvcc -O2 -gencode=arch=compute_90a,code=sm_90a -I{0} tests/gpu/caller.cu -o "
+                          "{0}caller && timeout 60 {0}caller",
+                          scratch.path("")));
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   }
 }

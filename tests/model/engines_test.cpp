@@ -9,7 +9,9 @@ namespace {
 const Config large = {
     {"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 4}, {"math_warpgroups", 2}, {"dma_warps", 1}};
 
-Config with(Config config, const Config& changes) { return override_settings("gemm", config, changes); }
+Config with(const Config& config, const Config& changes) {
+  return override_settings("gemm", config, changes);
+}
 
 TEST(Paper, TheClosedFormSolvesTheRecurrence) {
   for (const Recurrence& r : random_recurrences(300)) {
@@ -77,8 +79,9 @@ class EveryEngine : public testing::TestWithParam<Engine> {
 };
 
 TEST_P(EveryEngine, ChargesWholeWaves) {
-  const double one_wave = us(128 * 12, 256 * 11, 4096, large);
-  EXPECT_GT(us(128 * 12, 256 * 12, 4096, large), 1.5 * one_wave);
+  // 132 tiles, and then 144.
+  const double one_wave = us(1536, 2816, 4096, large);
+  EXPECT_GT(us(1536, 3072, 4096, large), 1.5 * one_wave);
 }
 
 TEST_P(EveryEngine, ChargesLanesIdleAtAnEdge) {

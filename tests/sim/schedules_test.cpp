@@ -135,7 +135,7 @@ TEST(Attention, ThreeWarpgroupsHideSoftmaxBehindEachOthersMmas) {
   const sim::Result result = run(attention(3), unit_machine(1));
   Pipeline longer = attention(3);
   longer.schedule.steps = blocks + 10;
-  EXPECT_NEAR(run_ns(longer, unit_machine(1)) - result.estimate.time_us * 1e3, 10 * 3 * 2 * mma, 1e-6);
+  EXPECT_NEAR(run_ns(longer, unit_machine(1)) - result.estimate.time_us * 1e3, mma * 2 * 3 * 10, 1e-6);
   EXPECT_EQ(result.estimate.bound, Bound::Tensor);
 }
 

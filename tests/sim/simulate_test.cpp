@@ -72,7 +72,7 @@ TEST(Simulator, FastForwardingChangesLittle) {
     EXPECT_NEAR(skipping.estimate.time_us / whole.estimate.time_us, 1, 0.02) << tile;
   }
   const double whole =
-      simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}, {.longest_loop = 1 << 20}).estimate.time_us;
+      simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}, {.step_budget = 1 << 30}).estimate.time_us;
   EXPECT_NEAR(simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}).estimate.time_us / whole, 1, 0.01);
 }
 

@@ -106,6 +106,7 @@ TEST(Rules, SharedMemoryIsCountedToTheByte) {
 TEST(Rules, PredictRefusesOnlyWhatTheHardwareDoes) {
   const Config pins = {{"tile", "256x64x32"}, {"math_warpgroups", 4}};
   EXPECT_EQ(predict(gemm_problem(1024, 1024, 1024), pins).generator_limits.size(), 2U);
+  EXPECT_EQ(predict(gemm_problem(1024, 1024, 1024), {{"dma_warps", 5}}).generator_limits.size(), 1U);
   EXPECT_THROW(generate(gemm_problem(1024, 1024, 1024), pins), InputError);
   EXPECT_THROW(predict(gemm_problem(1024, 1024, 1024), {{"tile_n", 100}}), InputError);
 }
