@@ -14,7 +14,7 @@ const std::vector<const Family*>& families() {
   return all;
 }
 
-const Family& find_family(const std::string& name) {
+const Family& find_family(std::string_view name) {
   std::vector<std::string> names;
   for (const Family* family : families()) {
     if (family->pipeline.name == name) return *family;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/demand.h"
@@ -58,6 +59,6 @@ struct Family {
 const std::vector<const Family*>& families();
 
 /// Throws `InputError` for an unknown name.
-const Family& find_family(const std::string& name);
+const Family& find_family(std::string_view name);
 
 }  // namespace wsmodel
