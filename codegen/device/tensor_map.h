@@ -13,7 +13,7 @@ struct alignas(64) TensorMap {
 /// The maps for loading a matrix in boxes that tile it.
 struct LoadMaps {
   TensorMap whole;
-  TensorMap last;  // For the rows that remain below the last whole box.
+  TensorMap last;  // For the last box, which may have fewer rows.
 };
 
 /// cuTensorMapEncodeTiled.
@@ -53,9 +53,9 @@ inline int map_matrix(EncodeTensorMap encode, const Matrix& matrix, unsigned box
 }
 
 inline int map_for_loads(EncodeTensorMap encode, const Matrix& matrix, unsigned box_rows, LoadMaps& maps) {
-  const auto last_rows = static_cast<unsigned>(matrix.rows % box_rows);
+  const auto last_rows = static_cast<unsigned>((matrix.rows - 1) % box_rows + 1);
   const int status = map_matrix(encode, matrix, box_rows, 64, maps.whole);
-  return status != 0 || last_rows == 0 ? status : map_matrix(encode, matrix, last_rows, 64, maps.last);
+  return status != 0 ? status : map_matrix(encode, matrix, last_rows, 64, maps.last);
 }
 // end generated host text
 
