@@ -155,14 +155,14 @@ SweepSummary summarize(const Table& table, const std::string& engine) {
   std::vector<Comparison> comparisons;
 
   // With a grid, each point has its own rank 1. A problem's first pick is the one predicted fastest.
-  std::map<Problem, const Validation*> first_picks;
+  std::map<std::pair<std::string, Settings>, const Validation*> first_picks;
   for (const SweepRow& row : table.rows) {
     const Validation& v = row.result;
     if (row.status != "ok") ++(row.checked ? summary.failed : summary.refused);
     if (!v.measured_us) continue;
     comparisons.push_back({v.prediction.predicted_us, *v.measured_us, row.rank > 0});
     if (row.rank != 1 || !v.baseline_us) continue;
-    const Validation*& pick = first_picks[v.prediction.problem];
+    const Validation*& pick = first_picks[{v.prediction.problem.kernel, v.prediction.problem.settings}];
     if (pick == nullptr || v.prediction.predicted_us < pick->prediction.predicted_us) pick = &v;
   }
   double log_speedup = 0;

@@ -17,8 +17,6 @@ using Settings = std::map<std::string, Value>;
 struct Problem {
   std::string kernel;
   Settings settings;
-
-  auto operator<=>(const Problem&) const = default;
 };
 
 /// How to compute it. As an input it may be partial: a knob that is given is pinned.
