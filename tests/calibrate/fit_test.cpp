@@ -49,9 +49,9 @@ TEST(Calibrate, RefitsSavedMeasurementsWithoutAGpu) {
 }
 
 TEST(Accuracy, TheShippedMachineIsWithinTenPercentOnShapesOutsideItsFit) {
-  const std::vector<Accuracy> scores = score("data/h100/gemm.csv");
+  const std::vector<Accuracy> scores = score("data/h100/held_out.csv");
   for (const Accuracy& accuracy : scores) {
-    EXPECT_GT(accuracy.measurements, 100U);
+    EXPECT_GT(accuracy.measurements, 500U);
     if (accuracy.engine != "paper") {
       EXPECT_LT(accuracy.mean_error, 0.10) << accuracy.engine;
     }

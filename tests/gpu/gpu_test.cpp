@@ -116,7 +116,7 @@ TEST_F(OnGpu, TheWatchdogGivesUpOnAKernel) {
 
 TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
   SKIP_IF(lacks_nvcc());
-  for (const Config& pins : {Config{{"tile", "128x200x64"}, {"cluster", "2x1"}},
+  for (const Config& pins : {Config{{"tile", "128x208x64"}, {"cluster", "2x1"}},
                              Config{{"tile", "64x64x128"}, {"cluster", "1x1"}}}) {
     const Scratch scratch;
     scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins, "linear").source);
