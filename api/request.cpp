@@ -43,20 +43,28 @@ Request::Request(const Problem& problem, const Config& pins, const Machine& mach
       binding_(bind_settings(family_.pipeline, machine.limits, problem.settings, pins)) {}
 
 Ranking Request::rank(const Query& query, Legality least) const {
-  Ranking ranking = rank_configs(subject(), space(Legality::Generatable), query);
-  if (ranking.candidates.empty() && least == Legality::Hardware)
-    ranking = rank_configs(subject(), space(least), query);
-  if (ranking.candidates.empty()) throw InputError(explain_conflict(space(least)));
-  return ranking;
+  for (const Legality legality : {Legality::Advised, Legality::Generatable, Legality::Hardware}) {
+    if (legality > least) break;
+    Ranking ranking = rank_configs(subject(), space(legality), query);
+    ranking.legality = legality;
+    if (!ranking.candidates.empty()) return ranking;
+  }
+  throw InputError(explain_conflict(space(least)));
+}
+
+std::vector<Values> Request::draw(std::size_t wanted, std::mt19937_64& random, Legality legality,
+                                  std::vector<Values> taken) const {
+  return Space(family_.pipeline, binding_, std::max(legality, Legality::Generatable), true)
+      .draw(wanted, random, std::move(taken));
 }
 
 Prediction Request::describe(const Values& values, Engine engine, const Estimate& estimate) const {
   const Pipeline& pipeline = family_.pipeline;
   const Demand demand = family_.demand.evaluate(values);
   const double flop = family_.flop(pipeline, values);
-  const double cluster_size = demand.cluster_m * demand.cluster_n;
+  const Deal deal = deal_of(demand);
   double step_flop = 0;
-  for (const Demand::RoleDemand& role : demand.roles) step_flop += role.step.flop;
+  for (const Demand::RoleDemand& role : demand.roles) step_flop += role.step.flop * demand.density;
 
   Prediction p;
   p.problem = {pipeline.name, settings_of(pipeline, SymbolKind::Size, values)};
@@ -70,11 +78,17 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   p.clock_mhz = estimate.clock_mhz;
   p.smem_bytes = pipeline.value_of("smem_bytes", values);
   p.threads = pipeline.value_of("threads", values);
-  p.ctas = static_cast<Int>(demand.clusters * cluster_size);
-  p.waves = demand.rows * demand.columns / demand.clusters;
-  p.lane_utilization = flop / (demand.rows * demand.columns * cluster_size * demand.steps * step_flop);
+  p.ctas = static_cast<Int>((demand.persistent != 0 ? deal.clusters : deal.dealt()) * cluster_size_of(demand));
+  p.waves = (streams_k(demand) ? deal.whole_tiles + deal.shared_tiles : deal.dealt()) /
+            static_cast<double>(deal.clusters);
+  p.lane_utilization = flop / (total_steps(demand) * step_flop);
   for (const Rule& rule : pipeline.rules) {
-    if (rule.holds.evaluate(values) == 0) p.generator_limits.push_back(rule.explain(values));
+    if (rule.source == Rule::Source::Generator && rule.holds.evaluate(values) == 0)
+      p.generator_limits.push_back(rule.explain(values));
+  }
+  for (std::size_t slot = builtin::SlotCount; slot < pipeline.symbols.size(); ++slot) {
+    const Symbol& symbol = pipeline.symbols[slot];
+    if (goes_without_saying(symbol, values[slot], values)) p.usual_settings.push_back(symbol.name);
   }
   return p;
 }

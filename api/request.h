@@ -24,9 +24,14 @@ class Request {
   [[nodiscard]] Subject subject() const { return {family_.pipeline, family_.demand, machine_}; }
   [[nodiscard]] Space space(Legality legality) const { return {family_.pipeline, binding_, legality}; }
 
-  /// Prefers configs that can be generated, and settles for `least`. Throws `InputError`, which names the
+  /// Prefers configs that heed the advice, then those that can be generated, and settles for `least`. Throws `InputError`, which names the
   /// conflicting rules, if there is none.
   [[nodiscard]] Ranking rank(const Query& query, Legality least) const;
+
+  /// Random configs over every knob, derived ones too. They do not heed advice.
+  [[nodiscard]] std::vector<Values> draw(std::size_t wanted, std::mt19937_64& random,
+                                         Legality legality = Legality::Generatable,
+                                         std::vector<Values> taken = {}) const;
 
   [[nodiscard]] Prediction describe(const Values& values, Engine engine, const Estimate& estimate) const;
 

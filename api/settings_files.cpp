@@ -9,8 +9,7 @@ namespace wsmodel {
 namespace {
 
 /// The mapping under `part` if the file is a result, and otherwise the whole file.
-YamlNode read_part(const std::string& path, const std::string& part) {
-  const YamlNode root = YamlNode::read(path);
+YamlNode part_of(const YamlNode& root, const std::string& part) {
   root.check_format({part, "prediction", "simulation", "solution", "kernel", "validation"}, result_version);
   return root.find(part).value_or(root);
 }
@@ -35,14 +34,18 @@ Value checked_value(const Pipeline& pipeline, SymbolKind kind, const YamlNode& v
 }
 
 Problem read_problem(const std::string& path) {
-  const YamlNode node = read_part(path, "problem");
+  const YamlNode node = part_of(YamlNode::read(path), "problem");
   const std::string kernel = node.at("kernel").text();
   const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
   return {kernel, read_settings(pipeline, SymbolKind::Size, node)};
 }
 
 Config read_config(const std::string& kernel, const std::string& path) {
-  return read_settings(find_family(kernel).pipeline, SymbolKind::Knob, read_part(path, "config"));
+  const Pipeline& pipeline = find_family(kernel).pipeline;
+  const YamlNode root = YamlNode::read(path);
+  const Config config = read_settings(pipeline, SymbolKind::Knob, part_of(root, "config"));
+  // A result holds a whole config, where a user's own file may leave knobs open.
+  return root.find("config") ? with_usual_knobs(pipeline, config) : config;
 }
 
 Settings override_settings(const std::string& kernel, const Settings& base, const Settings& overrides) {

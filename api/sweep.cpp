@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <filesystem>
-#include <mutex>
 
 #include "api/accuracy.h"
 #include "api/request.h"
@@ -36,21 +34,17 @@ Rows predict_rows(const SweepEntry& entry, const Config& pins, const Machine& ma
     row.result.prediction = request.describe(values, engine, predicted);
   };
   try {
-    std::vector<Values> taken;
-    if (entry.best > 0 || entry.random == 0) {
-      const Query query = {engine, Method::Enumerate, std::max<std::size_t>(1, entry.best)};
-      for (const Ranked& candidate : request.rank(query, least).candidates) {
-        add(candidate.values, candidate.estimate, entry.best > 0 ? rows.size() + 1 : 0);
-        taken.push_back(candidate.values);
-      }
-    }
-    if (entry.random == 0) return rows;
     // This throws if nothing is legal, and otherwise shows which rules can be met.
-    const Values example = request.rank({Engine::Analytic}, least).candidates.front().values;
-    const bool generatable = request.space(Legality::Generatable).is_legal(example);
-    const Space space = request.space(generatable ? Legality::Generatable : Legality::Hardware);
-    std::mt19937_64 random = generator_for(entry, space.base());
-    for (const Values& values : space.draw(entry.random, random, taken))
+    const bool wants_best = entry.best > 0 || entry.random == 0;
+    const Ranking ranking = request.rank(
+        {wants_best ? engine : Engine::Analytic, Method::Enumerate, std::max<std::size_t>(1, entry.best)}, least);
+    std::vector<Values> taken;
+    for (std::size_t i = 0; wants_best && i < ranking.candidates.size(); ++i) {
+      add(ranking.candidates[i].values, ranking.candidates[i].estimate, entry.best > 0 ? i + 1 : 0);
+      taken.push_back(ranking.candidates[i].values);
+    }
+    std::mt19937_64 random = generator_for(entry, ranking.candidates.front().values);
+    for (const Values& values : request.draw(entry.random, random, ranking.legality, taken))
       add(values, estimate(engine, request.subject(), values), 0);
   } catch (const InputError& refusal) {
     SweepRow& row = rows.emplace_back();
@@ -61,7 +55,7 @@ Rows predict_rows(const SweepEntry& entry, const Config& pins, const Machine& ma
   return rows;
 }
 
-/// The rows of all entries, and where each entry's rows start.
+/// The rows of all entries, and where each problem's start. Neighbours with one problem are timed together.
 struct Table {
   Rows rows;
   std::vector<std::size_t> starts;
@@ -74,18 +68,19 @@ Table predict_all(const std::vector<SweepEntry>& entries, const Machine& machine
     for (const Config& pins : entry.grid) points.emplace_back(&entry, &pins);
   }
   std::vector<Rows> results(points.size());
-  std::mutex mutex;
-  std::size_t done = 0;
-  parallel_for(points.size(), [&](std::size_t i) {
-    results[i] =
-        predict_rows(*points[i].first, *points[i].second, machine, parse_engine(options.engine), least);
-    const std::lock_guard lock(mutex);
-    report_progress(options, "predicting", ++done, points.size());
-  });
+  parallel_for(
+      points.size(),
+      [&](std::size_t i) {
+        results[i] = predict_rows(*points[i].first, *points[i].second, machine, parse_engine(options.engine), least);
+      },
+      [&](std::size_t done, std::size_t total) { report_progress(options, "predicting", done, total); });
 
   Table table;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (i == 0 || points[i].first != points[i - 1].first) table.starts.push_back(table.rows.size());
+    const Problem& problem = points[i].first->problem;
+    const bool continues = i > 0 && points[i - 1].first->problem.kernel == problem.kernel &&
+                           points[i - 1].first->problem.settings == problem.settings;
+    if (!continues) table.starts.push_back(table.rows.size());
     std::move(results[i].begin(), results[i].end(), std::back_inserter(table.rows));
   }
   table.starts.push_back(table.rows.size());
@@ -119,6 +114,9 @@ void measure_problem(Bench& bench, std::span<SweepRow> rows, const Options& opti
     record_result(bench, result, trial++, row.result);
     row.checked = true;
     row.status = row.result.correct ? "ok" : row.result.fault;
+    if (!result.rematch || result.rematch->trial + 1 != trial) continue;
+    row.retimed_us = result.rematch->timing.median_us;
+    if (result.rematch->baseline) row.retimed_baseline_us = result.rematch->baseline->median_us;
   }
 }
 
@@ -148,11 +146,19 @@ void measure_all(Table& table, const std::string& csv_path, const Options& optio
   }
 }
 
+std::optional<double> geometric_mean(const std::vector<double>& ratios) {
+  if (ratios.empty()) return std::nullopt;
+  double log_sum = 0;
+  for (const double ratio : ratios) log_sum += std::log(ratio);
+  return std::exp(log_sum / static_cast<double>(ratios.size()));
+}
+
 SweepSummary summarize(const Table& table, const std::string& engine) {
   SweepSummary summary;
   summary.problems = table.starts.size() - 1;
   summary.rows = table.rows.size();
   std::vector<Comparison> comparisons;
+  std::vector<double> best_speedups;
 
   // With a grid, each point has its own rank 1. A problem's first pick is the one predicted fastest.
   std::map<std::pair<std::string, Settings>, const Validation*> first_picks;
@@ -161,27 +167,21 @@ SweepSummary summarize(const Table& table, const std::string& engine) {
     if (row.status != "ok") ++(row.checked ? summary.failed : summary.refused);
     if (!v.measured_us) continue;
     comparisons.push_back({v.prediction.predicted_us, *v.measured_us, row.rank > 0});
+    if (row.retimed_baseline_us) best_speedups.push_back(*row.retimed_baseline_us / *row.retimed_us);
     if (row.rank != 1 || !v.baseline_us) continue;
     const Validation*& pick = first_picks[{v.prediction.problem.kernel, v.prediction.problem.settings}];
     if (pick == nullptr || v.prediction.predicted_us < pick->prediction.predicted_us) pick = &v;
   }
-  double log_speedup = 0;
-  for (const auto& [problem, pick] : first_picks)
-    log_speedup += std::log(*pick->baseline_us / *pick->measured_us);
+  std::vector<double> speedups;
+  speedups.reserve(first_picks.size());
+  for (const auto& [problem, pick] : first_picks) speedups.push_back(*pick->baseline_us / *pick->measured_us);
   if (!comparisons.empty()) summary.accuracy = summarize(engine, comparisons);
-  if (!first_picks.empty()) summary.speedup = std::exp(log_speedup / static_cast<double>(first_picks.size()));
+  summary.speedup = geometric_mean(speedups);
+  summary.best_speedup = geometric_mean(best_speedups);
   return summary;
 }
 
 }  // namespace
-
-void check_output(const std::string& output, const std::string& input) {
-  check_writable(output);
-  std::error_code ignored;
-  if (output == input || std::filesystem::equivalent(output, input, ignored)) {
-    throw InputError("output", "writing it would replace " + input);
-  }
-}
 
 SweepSummary run_sweep(const std::vector<SweepEntry>& entries, const Machine& machine,
                        const std::string& csv_path, bool measure, const Options& options) {

@@ -9,7 +9,4 @@ namespace wsmodel {
 SweepSummary run_sweep(const std::vector<SweepEntry>& entries, const Machine& machine,
                        const std::string& csv_path, bool measure, const Options& options);
 
-/// Throws `InputError` if `output` cannot be written, or would replace `input`.
-void check_output(const std::string& output, const std::string& input);
-
 }  // namespace wsmodel

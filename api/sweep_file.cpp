@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
+#include <random>
 #include <set>
 
 #include "api/settings_files.h"
@@ -15,25 +17,63 @@ namespace {
 constexpr std::int64_t format_version = 1;
 constexpr std::size_t most_rows = 200'000;
 
+struct SweptSetting {
+  std::string key;
+  std::vector<Value> values;
+};
+
+std::vector<SweptSetting> axes_of(const Pipeline& pipeline, SymbolKind kind, const YamlNode& node,
+                                  const std::set<std::string>& other_keys) {
+  std::vector<SweptSetting> axes;
+  for (const YamlNode& entry : node.entries()) {
+    if (other_keys.contains(entry.key())) continue;
+    SweptSetting& axis = axes.emplace_back(SweptSetting{entry.key(), {}});
+    for (const YamlNode& value : entry.one_or_many()) axis.values.push_back(checked_value(pipeline, kind, value));
+  }
+  return axes;
+}
+
 /// Every combination of a mapping's values, with its last key varying fastest.
-std::vector<Settings> combinations(const Pipeline& pipeline, SymbolKind kind, const YamlNode& node,
-                                   const std::set<std::string>& other_keys) {
+std::vector<Settings> combinations(const Pipeline& pipeline, const YamlNode& node,
+                                   const std::vector<SweptSetting>& axes) {
   std::vector<Settings> all(1);
-  for (const YamlNode& axis : node.entries()) {
-    if (other_keys.contains(axis.key())) continue;
-    std::vector<Value> values;
-    for (const YamlNode& value : axis.one_or_many()) values.push_back(checked_value(pipeline, kind, value));
-    if (all.size() * values.size() > most_rows)
-      axis.fail(fmt::format("more than {} combinations", most_rows));
+  for (const auto& [key, values] : axes) {
+    if (all.size() * values.size() > most_rows) node.at(key).fail(fmt::format("more than {} combinations", most_rows));
     std::vector<Settings> grown;
     for (const Settings& settings : all) {
-      for (const Value& value : values) grown.emplace_back(settings).emplace(axis.key(), value);
+      for (const Value& value : values) grown.emplace_back(settings).emplace(key, value);
     }
     all = std::move(grown);
   }
   for (Settings& settings : all)
     settings = node.locating_errors([&] { return expand_shorthands(pipeline, settings); });
   return all;
+}
+
+/// Whether the problem breaks none of the rules that no knob has a say in.
+bool is_well_posed(const Pipeline& pipeline, const Settings& sizes) {
+  Binding binding = bind_settings(pipeline, {}, sizes, {});
+  for (const int slot : pipeline.slots_of(SymbolKind::Limit)) binding.given.reset(slot);
+  return std::none_of(pipeline.rules.begin(), pipeline.rules.end(), [&](const Rule& rule) {
+    return (rule.holds.symbols() & ~binding.given).none() && rule.holds.evaluate(binding.values) == 0;
+  });
+}
+
+/// Draws each axis uniformly, and rejects problems that are repeated or not well posed.
+std::vector<Settings> sample(const Pipeline& pipeline, const YamlNode& count, const std::vector<SweptSetting>& axes,
+                             std::mt19937_64& random) {
+  const auto wanted = static_cast<std::size_t>(count.integer(1, 100'000));
+  std::vector<Settings> drawn;
+  std::set<Settings> seen;
+  for (int misses = 0; drawn.size() < wanted; ++misses) {
+    if (misses == 10'000) count.fail(fmt::format("found only {} distinct, well-posed problems", drawn.size()));
+    Settings sizes;
+    for (const auto& [key, values] : axes) sizes.emplace(key, values[random() % values.size()]);
+    if (!seen.insert(sizes).second || !is_well_posed(pipeline, sizes)) continue;
+    drawn.push_back(std::move(sizes));
+    misses = 0;
+  }
+  return drawn;
 }
 
 SweepEntry read_configs(const Pipeline& pipeline, const std::optional<YamlNode>& configs) {
@@ -43,7 +83,7 @@ SweepEntry read_configs(const Pipeline& pipeline, const std::optional<YamlNode>&
     return static_cast<std::size_t>(entry ? entry->integer(0, most) : fallback);
   };
   SweepEntry entry;
-  entry.grid = combinations(pipeline, SymbolKind::Knob, *configs, {"best", "random", "seed"});
+  entry.grid = combinations(pipeline, *configs, axes_of(pipeline, SymbolKind::Knob, *configs, {"best", "random", "seed"}));
   entry.random = number("random", 0, 100'000);
   entry.best = number("best", entry.grid.front().empty() && !configs->find("random") ? 1 : 0, 1000);
   entry.seed = number("seed", 1, std::numeric_limits<std::int64_t>::max());
@@ -62,8 +102,14 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
   for (const YamlNode& node : root.at("problems").one_or_many()) {
     const std::string kernel = node.at("kernel").text();
     const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
-    SweepEntry entry = read_configs(pipeline, root.find("configs"));
-    for (const Settings& sizes : combinations(pipeline, SymbolKind::Size, node, {"kernel"})) {
+    SweepEntry entry = read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
+    const std::vector<SweptSetting> axes = axes_of(pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample"});
+    std::mt19937_64 random(entry.seed + (entries.size() << 32));
+    const std::optional<YamlNode> count = node.find("sample");
+    const std::vector<Settings> problems =
+        count ? node.locating_errors([&] { return sample(pipeline, *count, axes, random); })
+              : combinations(pipeline, node, axes);
+    for (const Settings& sizes : problems) {
       const Binding binding = node.locating_errors([&] { return bind_settings(pipeline, {}, sizes, {}); });
       entry.problem = {kernel, settings_of(pipeline, SymbolKind::Size, binding.values)};
       entries.push_back(entry);

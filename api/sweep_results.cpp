@@ -34,7 +34,7 @@ std::vector<std::string> columns_for(const std::vector<SweepRow>& rows, bool mea
   }
   columns.insert(columns.end(), {"rank", "predicted_us", "bound", "status"});
   if (measured) {
-    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "baseline",
+    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "retimed_us", "retimed_baseline_us", "baseline",
                                    "timer", "gpu", "driver", "date"});
   }
   columns.insert(columns.end(), {"l2", "regime", "machine", "engine", "kind", "version"});
@@ -57,6 +57,8 @@ CsvRow cells_of(const SweepRow& row, const std::string& date) {
                  {"correct", row.checked ? fmt::format("{}", v.correct) : ""},
                  {"spread", number(v.spread, 3)},
                  {"sm_mhz", number(v.sm_mhz, 0)},
+                 {"retimed_us", number(row.retimed_us, 3)},
+                 {"retimed_baseline_us", number(row.retimed_baseline_us, 3)},
                  {"baseline", v.baseline.value_or("")},
                  {"timer", v.timer},
                  {"gpu", v.gpu},
@@ -99,7 +101,7 @@ Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& li
     if (is_setting(pipeline, SymbolKind::Size, column)) sizes[column] = text;
     if (is_setting(pipeline, SymbolKind::Knob, column)) knobs[column] = text;
   }
-  const Space space(pipeline, bind_settings(pipeline, limits, sizes, knobs), Legality::Hardware);
+  const Space space(pipeline, bind_settings(pipeline, limits, sizes, with_usual_knobs(pipeline, knobs)), Legality::Hardware);
   for (const int slot : space.open()) {
     if (space.domain(slot).size() > 1) throw InputError(pipeline.symbols[slot].name, "missing");
   }

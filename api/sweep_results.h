@@ -19,6 +19,9 @@ struct SweepRow {
   std::size_t rank = 0;
   std::string status = "ok";
   bool checked = false;
+  /// On a problem's fastest row. The least of many noisy times is too low, so it is timed again.
+  std::optional<double> retimed_us{};
+  std::optional<double> retimed_baseline_us{};
 };
 
 std::string format_results(const std::vector<SweepRow>& rows, bool measured, const std::string& date);

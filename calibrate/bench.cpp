@@ -1,7 +1,9 @@
 #include "calibrate/bench.h"
 
-#include <mutex>
+#include <algorithm>
+#include <numeric>
 
+#include "codegen/printer.h"
 #include "codegen/runtime/compiler.h"
 #include "model/parallel.h"
 
@@ -11,21 +13,17 @@ namespace {
 const char* const function_name = "trial";
 const char* const kernel_symbol = "trial_kernel";
 
-Verdict run_and_check(Workload& workload, const Job& job) {
+Verdict run_and_check(Workload& workload, const Job& job, bool rounds_twice = false) {
   workload.poison();
   job();
-  return workload.check();
+  return workload.check(rounds_twice);
 }
 
 }  // namespace
 
 Bench::Key Bench::key_of(const Trial& trial) {
   // Sizes are run-time arguments, so one kernel serves them all.
-  Key key = {trial.family, trial.values};
-  for (const int slot : trial.family->pipeline.slots_of(SymbolKind::Size)) {
-    if (trial.family->pipeline.symbols[slot].labels.empty()) key.second[slot] = 0;
-  }
-  return key;
+  return {trial.family, print_constants(trial.family->pipeline, trial.values)};
 }
 
 void Bench::compile(const std::vector<Trial>& trials,
@@ -35,8 +33,6 @@ void Bench::compile(const std::vector<Trial>& trials,
     if (const auto [entry, is_new] = kernels_.try_emplace(key_of(trial)); is_new)
       missing.emplace_back(&trial, &entry->second);
   }
-  std::mutex mutex;
-  std::size_t done = 0;
   parallel_for(missing.size(), [&](std::size_t i) {
     const auto [trial, compiled] = missing[i];
     try {
@@ -45,9 +41,7 @@ void Bench::compile(const std::vector<Trial>& trials,
     } catch (const CheckFailed& failure) {
       compiled->failure = failure.what();
     }
-    const std::lock_guard lock(mutex);
-    if (on_progress) on_progress(++done, missing.size());
-  });
+  }, on_progress);
 }
 
 BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
@@ -57,6 +51,7 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
 
   BenchResult result;
   std::vector<Job> jobs;
+  std::vector<std::size_t> trial_of_job;
   for (const Trial& trial : trials) {
     Verdict& verdict = result.trials.emplace_back().verdict;
     const Compiled& compiled = kernels_.at(key_of(trial));
@@ -65,7 +60,9 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
     try {
       Job job = workload->bind(DeviceFunction(compiled.cubin, kernel_symbol), trial.values);
       verdict = run_and_check(*workload, job);
-      if (verdict.correct) jobs.push_back(std::move(job));
+      if (!verdict.correct) continue;
+      jobs.push_back(std::move(job));
+      trial_of_job.push_back(result.trials.size() - 1);
     } catch (const GpuLost&) {
       throw;
     } catch (const CheckFailed& failure) {
@@ -78,7 +75,7 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
   try {
     for (Baseline& baseline : workload->baselines()) {
       // A peer that computes something else would make every ratio meaningless.
-      if (const Verdict verdict = run_and_check(*workload, baseline.job); !verdict.correct) {
+      if (const Verdict verdict = run_and_check(*workload, baseline.job, baseline.rounds_twice); !verdict.correct) {
         result.baseline_absence = baseline.name + " disagrees with the reference: " + verdict.fault;
         continue;
       }
@@ -102,7 +99,32 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
     result.baseline_name = name;
     result.baseline_absence.clear();
   }
+  if (trial_of_job.size() > 1 && repetitions > 1) {
+    result.rematch = retime(jobs, timings, trial_of_job.size());
+    result.rematch->trial = trial_of_job[result.rematch->trial];
+  }
   return result;
+}
+
+/// `jobs` are `kernels` of ours, and then the baselines.
+Rematch Bench::retime(const std::vector<Job>& jobs, const std::vector<Timing>& timings, std::size_t kernels) {
+  constexpr std::size_t finalists = 3;
+  constexpr int repetitions = 11;
+  const auto faster = [](const Timing& a, const Timing& b) { return a.median_us < b.median_us; };
+  std::vector<std::size_t> order(kernels);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return faster(timings[a], timings[b]); });
+  std::vector<Job> heat;
+  for (std::size_t i = 0; i < std::min(finalists, kernels); ++i) heat.push_back(jobs[order[i]]);
+  const std::vector<Timing> heat_times = timer_.time(heat, repetitions / 2);
+  const std::size_t winner = order[std::min_element(heat_times.begin(), heat_times.end(), faster) - heat_times.begin()];
+
+  std::vector<Job> last = {jobs[winner]};
+  last.insert(last.end(), jobs.begin() + static_cast<std::ptrdiff_t>(kernels), jobs.end());
+  const std::vector<Timing> times = timer_.time(last, repetitions);
+  Rematch rematch = {winner, times.front(), {}};
+  if (times.size() > 1) rematch.baseline = *std::min_element(times.begin() + 1, times.end(), faster);
+  return rematch;
 }
 
 int sms_in_large_clusters() {

@@ -22,12 +22,20 @@ struct TrialResult {
   std::optional<Timing> timing;
 };
 
+/// The fastest of several trials, timed again beside the baseline.
+struct Rematch {
+  std::size_t trial;
+  Timing timing;
+  std::optional<Timing> baseline;
+};
+
 struct BenchResult {
   std::vector<TrialResult> trials;
   /// The fastest of the vendor's ways, or why there is none.
   std::optional<Timing> baseline;
   std::string baseline_name;
   std::string baseline_absence;
+  std::optional<Rematch> rematch;
 };
 
 /// Compiles, checks and times kernels on the GPU.
@@ -47,8 +55,9 @@ class Bench {
     std::string cubin;
     std::string failure;
   };
-  using Key = std::pair<const Family*, Values>;
+  using Key = std::pair<const Family*, std::string>;
   static Key key_of(const Trial& trial);
+  Rematch retime(const std::vector<Job>& jobs, const std::vector<Timing>& timings, std::size_t kernels);
 
   // First, so that a missing GPU is reported ahead of a missing NVRTC.
   [[maybe_unused]] Gpu& gpu_ = Gpu::get();

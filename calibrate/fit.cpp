@@ -50,8 +50,7 @@ std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measure
   std::vector<const Measurement*> quick;
   double total = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const Demand& d = demands[i];
-    const double steps = d.rows * d.columns * d.cluster_m * d.cluster_n * d.steps;
+    const double steps = total_steps(demands[i]);
     if (steps > most_steps_each) continue;
     quick.push_back(&all[i]);
     total += steps;

@@ -125,7 +125,8 @@ void print_json(const SweepSummary& s, const std::string& path) {
                           {"refused", s.refused},
                           {"failed", s.failed},
                           {"accuracy", s.accuracy ? fields_of(*s.accuracy) : Json()},
-                          {"speedup", or_null(s.speedup)}});
+                          {"speedup", or_null(s.speedup)},
+ {"best_speedup", or_null(s.best_speedup)}});
 }
 
 void print_json(const Calibration& c, const std::string& path) {

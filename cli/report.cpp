@@ -41,23 +41,23 @@ std::string flags(const std::string& kernel, Settings settings) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+Settings unusual(const Prediction& prediction, Settings settings) {
+  for (const std::string& name : prediction.usual_settings) {
+    if (!name.starts_with("dtype")) settings.erase(name);
+  }
+  return settings;
+}
+
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 }  // namespace
 
-std::string config_flags(const Prediction& prediction) {
-  Config config = prediction.config;
-  // These go without saying.
-  for (const auto& [key, value] : Config{{"schedule", "cooperative"}, {"loader", "tma"}, {"split_k", 1}}) {
-    if (config.contains(key) && config.at(key) == value) config.erase(key);
-  }
-  return flags(prediction.problem.kernel, config);
-}
+std::string config_flags(const Prediction& p) { return flags(p.problem.kernel, unusual(p, p.config)); }
 
 void print_line(const std::string& label, const std::string& text) { fmt::print("{:<11}{}\n", label, text); }
 
 void print_prediction(const Prediction& p) {
-  print_line("problem", p.problem.kernel + " " + flags(p.problem.kernel, p.problem.settings));
+  print_line("problem", p.problem.kernel + " " + flags(p.problem.kernel, unusual(p, p.problem.settings)));
   print_line("config", config_flags(p));
   const std::string clock = p.clock_mhz > 0 ? fmt::format(" at {:.0f} MHz", p.clock_mhz) : "";
   print_line("predicted", fmt::format("{:.2f} us, {:.1f} TFLOP/s{} ({}, {})", p.predicted_us, p.tflops, clock,

@@ -17,6 +17,8 @@ void run_sweep(const Arguments& arguments) {
     if (summary.speedup)
       print_line("speed",
                  fmt::format("first picks run at {:.3f}x the baseline (geometric mean)", *summary.speedup));
+    if (summary.best_speedup)
+      print_line("", fmt::format("the fastest configs, timed again, at {:.3f}x", *summary.best_speedup));
     if (summary.accuracy) print_accuracy({*summary.accuracy});
   }
   if (summary.failed > 0) {

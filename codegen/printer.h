@@ -8,13 +8,20 @@
 
 namespace wsmodel {
 
-/// The config, and each definition that needs no problem size, as constants.
+/// The settings that are no run-time arguments, the config and the definitions, as constants.
 std::string print_constants(const Pipeline& pipeline, const Values& values);
 
 /// A function for each role, and the kernel `symbol` that sets up the channels and runs them.
 std::string print_kernel(const Pipeline& pipeline, const Values& values, const std::string& symbol);
 
-/// `wgmma(d, a, b, accumulate)` for one width; `type` is PTX's name for the operands' type.
-std::string print_wgmma(Int width, const std::string& type);
+struct MmaOperand {
+  /// PTX's name for its type.
+  std::string type;
+  /// Whether shared memory holds it with M or N contiguous, and not K.
+  bool transposed = false;
+};
+
+/// `wgmma(d, a, b, accumulate)` for one width.
+std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b);
 
 }  // namespace wsmodel

@@ -51,12 +51,13 @@ std::string embedded_section(std::string_view path, const std::string& label) {
   const std::string_view file = embedded_file(path);
   const std::string opening = "// begin " + label + "\n";
   const std::size_t begin = file.find(opening);
-  const std::size_t end = file.find("\n// end " + label + "\n");
+  const std::size_t end = file.rfind('\n', file.find("// end " + label + "\n"));
   if (begin == std::string::npos || end == std::string::npos) {
     throw std::logic_error(fmt::format("{} has no section '{}'", path, label));
   }
   std::string section;
   for (std::string line : split(file.substr(begin + opening.size(), end - begin - opening.size()), '\n')) {
+    if (line.starts_with("  // begin ") || line.starts_with("  // end ")) continue;
     if (const std::size_t comment = line.find("// NO"
                                               "LINT");
         comment != std::string::npos) {

@@ -19,6 +19,8 @@ using Job = std::function<void()>;
 struct Baseline {
   std::string name;
   Job job;
+  /// Whether it rounds to the output's type between its kernels, and so needs a wider tolerance.
+  bool rounds_twice = false;
 };
 
 /// The output against the reference.
@@ -39,10 +41,10 @@ class Workload {
   virtual Job bind(const DeviceFunction& kernel, const Values& values) = 0;
   /// The vendor's ways to do the same. Throws `MissingResource` without its library.
   virtual std::vector<Baseline> baselines() = 0;
-  /// Fills the output and its guards with NaN.
+  /// Fills the output and its guards with NaN, and the workspace with junk.
   virtual void poison() = 0;
   /// Compares every element, and checks the guards.
-  virtual Verdict check() = 0;
+  virtual Verdict check(bool rounds_twice) = 0;
 };
 
 /// A kind of kernel. The engines and the solver see only its pipeline.

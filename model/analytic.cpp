@@ -28,13 +28,12 @@ double round_trip(const SmCosts& sm, const WaveClass& wave) {
   return sm.hand_off + wave.latency + sm.transfer + sm.hold;
 }
 
-Bound binding_resource(const SmCosts& sm, const WaveClass& wave, double dram, double ring) {
-  const double most = std::max({sm.math, sm.load, wave.l2, dram, ring});
-  if (most == sm.math) return sm.math_bound;
-  if (most == dram) return Bound::Dram;
-
+Bound binding_resource(const SmCosts& sm, const WaveClass& wave, const Limiters& limit, double ring) {
+  const double most = std::max({limit.math, limit.load, wave.l2, limit.dram, ring});
+  if (most == limit.math) return sm.math_bound;
+  if (most == limit.dram) return Bound::Dram;
   if (most == wave.l2) return Bound::L2;
-  return most == ring ? Bound::Latency : sm.load_bound;
+  return most == ring || sm.blocking > 0 ? Bound::Latency : sm.load_bound;
 }
 
 }  // namespace
@@ -43,37 +42,49 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const Costs costs = price(demand, machine);
   const SmCosts& sm = costs.sm;
   const double free_slots = std::max(1.0, demand.depth - demand.held);
-  const double prefetched = std::min(demand.depth, demand.steps);
-  const double fetched = demand.steps - prefetched;
 
   Ledger ledger;
   ledger.charge(Bound::Launch, costs.launch);
   double sag = 0;
-  double store = 0;  // Of the wave before.
+  double store = 0;  // These two are of the wave before.
+  double reduction = 0;
   for (const WaveClass& wave : costs.waves) {
     if (wave.count == 0) continue;
+    const double prefetched = std::min(demand.depth, wave.steps);
+    const double fetched = wave.steps - prefetched;
     const double ring = round_trip(sm, wave) / free_slots;
-    const double dram = wave.dram + wave.write_back / demand.steps;
-    const double supply = soft_max(sm.load, wave.l2, dram);
-    const double period = soft_max(sm.math, supply, ring);
-    const Bound bound = binding_resource(sm, wave, dram, ring);
+    const Limiters limit = limiters(sm, wave);
+    const double period = soft_max(limit.math, limit.supply, ring);
+    const Bound bound = binding_resource(sm, wave, limit, ring);
+    // An empty ring's first lap waits for no slot, but for one latency.
+    const double fill = machine.rates.item_cycles + wave.latency + std::min(sm.math, limit.supply);
 
     if (&wave == costs.waves.data()) {
-      // The ring starts empty: its first lap waits for no slot, but for one latency.
-      ledger.charge(Bound::Latency, machine.rates.item_cycles + wave.latency + std::min(sm.math, supply));
-      ledger.charge(bound, prefetched * soft_max(sm.math, supply) + fetched * period);
+      ledger.charge(Bound::Latency, fill);
+      ledger.charge(bound, prefetched * soft_max(limit.math, limit.supply) + fetched * period);
     } else {
+      // One CTA's path through an item, if its SM's other CTA is not in the way.
+      const double loop = wave.steps * period;
+      const double alone = wave.tenants > 1 ? soft_max(sm.math, sm.load, ring) : period;
+      double epilogue = reduction + soft_max(sm.epilogue, sm.unbuffered_share * store) - sm.overlap;
       // The ring refills during the previous epilogue, unless memory is the limit throughout.
-      const double epilogue = soft_max(sm.epilogue, sm.unbuffered_share * store);
-      const double item =
-          std::max({epilogue + prefetched * sm.math + fetched * period, demand.steps * period, store});
-      ledger.charge(Bound::Epilogue, wave.count * epilogue);
-      ledger.charge(bound, wave.count * (item - epilogue));
+      double path = epilogue + prefetched * sm.math + fetched * alone;
+      if (demand.persistent == 0) {
+        epilogue = reduction + soft_max(sm.epilogue, store) + machine.rates.relaunch_cycles;
+        path = epilogue + fill + wave.steps * alone;
+      } else if (demand.takes_turns != 0) {
+        path = (epilogue + loop) / 2;
+      }
+      const double item = std::max({path, loop + (demand.takes_turns != 0 ? machine.rates.barrier_cycles : 0), store});
+      const double exposed = demand.takes_turns != 0 || wave.tenants > 1 ? std::min(epilogue, item - loop) : epilogue;
+      ledger.charge(Bound::Epilogue, wave.count * exposed);
+      ledger.charge(bound, wave.count * (item - exposed));
     }
     sag += wave.count * wave.sag * costs.settled_share;
-    store = soft_max(sm.store, wave.l2_store);
+    store = store_cycles(sm, wave);
+    reduction = wave.reduction;
   }
-  ledger.charge(Bound::Epilogue, soft_max(sm.epilogue, store));
+  ledger.charge(Bound::Epilogue, reduction + soft_max(sm.epilogue, store) - sm.overlap);
 
   const double cycles = ledger.total();
   const double clock_mhz = machine.rates.clock_mhz;
@@ -85,9 +96,9 @@ RingBound analytic_ring_bound(const Demand& demand, const Machine& machine) {
   double fixed = costs.launch;
   double ring = 0;
   for (const WaveClass& wave : costs.waves) {
-    const double first_lap = &wave == costs.waves.data() ? std::min(demand.depth, demand.steps) : 0;
+    const double first_lap = &wave == costs.waves.data() ? std::min(demand.depth, wave.steps) : 0;
     fixed += wave.count * wave.sag * costs.settled_share;
-    ring += wave.count * (demand.steps - first_lap) * round_trip(costs.sm, wave);
+    ring += wave.count * (wave.steps - first_lap) * round_trip(costs.sm, wave);
   }
   return {fixed / machine.rates.clock_mhz, ring / machine.rates.clock_mhz};
 }

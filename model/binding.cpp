@@ -14,19 +14,32 @@ namespace {
 constexpr Int largest_size = Int{1} << 30;
 constexpr Int largest_knob = 4096;
 
+enum class Spelling : std::uint8_t {
+  Sides,    // A value for each part, such as 128x256x64.
+  Default,  // One value, for the parts that are given none.
+  Words,    // The names of parts that are to be `yes`, and labels of the others.
+};
+
 struct Shorthand {
   std::string name;
   std::vector<std::string> parts;
-  /// Whether the value is a list such as 128x256x64, or one value for every part.
-  bool splits;
+  Spelling spelling;
   std::string help;
 };
 
 const std::vector<Shorthand>& all_shorthands() {
   static const std::vector<Shorthand> list = {
-      {"tile", {"tile_m", "tile_n", "tile_k"}, true, "MxNxK, such as 128x256x64"},
-      {"cluster", {"cluster_m", "cluster_n"}, true, "MxN, such as 2x1"},
-      {"dtype", {"dtype_a", "dtype_b", "dtype_d"}, false, "the type of every operand that is given none"},
+      {"tile", {"tile_m", "tile_n", "tile_k"}, Spelling::Sides, "MxNxK, such as 128x256x64"},
+      {"cluster", {"cluster_m", "cluster_n"}, Spelling::Sides, "MxN, such as 2x1"},
+      {"dtype",
+       {"dtype_a", "dtype_b", "dtype_d"},
+       Spelling::Default,
+       "the type of every operand that is given none, and can have it"},
+      {"scale", {"scale_a", "scale_b"}, Spelling::Default, "the scaling of each operand that is given none"},
+      {"epilogue",
+       {"alpha", "beta", "bias", "activation"},
+       Spelling::Words,
+       "any of alpha, beta, bias and an activation, joined by +, such as bias+gelu"},
   };
   return list;
 }
@@ -44,24 +57,52 @@ Int parse(const Symbol& symbol, const std::string& key, const std::string& text)
     if (label != symbol.labels.end()) return label - symbol.labels.begin();
     throw InputError(key, fmt::format("expected {}, not {}", one_of(symbol.labels), quote(text)));
   }
-  return parse_integer(key, text, 1, symbol.kind == SymbolKind::Size ? largest_size : largest_knob);
+  return parse_integer(key, text, symbol.least, symbol.kind == SymbolKind::Size ? largest_size : largest_knob);
+}
+
+bool has_label(const Symbol& symbol, const std::string& text) {
+  return std::find(symbol.labels.begin(), symbol.labels.end(), text) != symbol.labels.end();
+}
+
+/// The parts that `text` sets, each with its value.
+std::vector<std::pair<const Symbol*, std::string>> spell_out(const Pipeline& pipeline,
+                                                             const Shorthand& shorthand,
+                                                             const std::string& text) {
+  const auto refusal = [&] {
+    return InputError(shorthand.name, fmt::format("expected {}, not {}", shorthand.help, quote(text)));
+  };
+  std::vector<const Symbol*> parts;
+  parts.reserve(shorthand.parts.size());
+  for (const std::string& part : shorthand.parts) parts.push_back(&pipeline.symbols[*pipeline.find(part)]);
+
+  std::vector<std::pair<const Symbol*, std::string>> values;
+  if (shorthand.spelling == Spelling::Sides) {
+    const std::vector<std::string> sides = split(text, 'x');
+    if (sides.size() != parts.size()) throw refusal();
+    for (std::size_t i = 0; i < sides.size(); ++i) values.emplace_back(parts[i], sides[i]);
+  } else if (shorthand.spelling == Spelling::Default) {
+    for (const Symbol* part : parts) {
+      if (part == parts.front() || has_label(*part, text)) values.emplace_back(part, text);
+    }
+  } else {
+    for (const std::string& word : split(replace_all(text, ",", "+"), '+')) {
+      const auto part = std::find_if(parts.begin(), parts.end(), [&](const Symbol* symbol) {
+        return has_label(*symbol, "yes") ? symbol->name == word : has_label(*symbol, word);
+      });
+      if (part == parts.end()) throw refusal();
+      values.emplace_back(*part, (*part)->name == word ? "yes" : word);
+    }
+  }
+  return values;
 }
 
 void expand(const Pipeline& pipeline, const Shorthand& shorthand, const std::string& text, Settings& into) {
-  const std::vector<std::string> values =
-      shorthand.splits ? split(text, 'x') : std::vector<std::string>(shorthand.parts.size(), text);
-  if (values.size() != shorthand.parts.size()) {
-    throw InputError(shorthand.name, fmt::format("expected {}, not {}", shorthand.help, quote(text)));
-  }
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::string& part = shorthand.parts[i];
-    const Symbol& symbol = pipeline.symbols[*pipeline.find(part)];
-    const Int value = parse(symbol, shorthand.name, values[i]);
-    const auto [entry, is_new] = into.try_emplace(part, values[i]);
-    if (!is_new && shorthand.splits && parse(symbol, part, to_string(entry->second)) != value) {
-      throw InputError(part,
-                       fmt::format("{} contradicts {} {}", to_string(entry->second), shorthand.name, text));
-    }
+  for (const auto& [part, spelled] : spell_out(pipeline, shorthand, text)) {
+    const Int value = parse(*part, shorthand.name, spelled);
+    const auto [entry, is_new] = into.try_emplace(part->name, spelled);
+    const std::string given = to_string(entry->second);
+    if (!is_new && shorthand.spelling != Spelling::Default && parse(*part, part->name, given) != value)
+      throw InputError(part->name, fmt::format("{} contradicts {} {}", given, shorthand.name, text));
   }
 }
 
@@ -146,14 +187,30 @@ void derive_knobs(const Pipeline& pipeline, const SymbolSet& given, Values& valu
   }
 }
 
+Value setting_of(const Symbol& symbol, Int value) {
+  return symbol.labels.empty() ? Value(value) : Value(symbol.labels.at(value));
+}
+
 Settings settings_of(const Pipeline& pipeline, SymbolKind kind, const Values& values) {
   Settings settings;
-  for (const int slot : pipeline.slots_of(kind)) {
-    const Symbol& symbol = pipeline.symbols[slot];
-    settings[symbol.name] =
-        symbol.labels.empty() ? Value(values[slot]) : Value(symbol.labels.at(values[slot]));
-  }
+  for (const int slot : pipeline.slots_of(kind))
+    settings[pipeline.symbols[slot].name] = setting_of(pipeline.symbols[slot], values[slot]);
   return settings;
+}
+
+Config with_usual_knobs(const Pipeline& pipeline, Config saved) {
+  for (const Symbol& symbol : pipeline.symbols) {
+    if (symbol.kind == SymbolKind::Knob && symbol.usual)
+      saved.try_emplace(symbol.name, setting_of(symbol, *symbol.usual));
+  }
+  return saved;
+}
+
+bool goes_without_saying(const Symbol& symbol, Int value, const Values& values) {
+  if (symbol.kind == SymbolKind::Knob) {
+    return symbol.usual == value && (!symbol.fallback || symbol.fallback->evaluate(values) == value);
+  }
+  return symbol.fallback && symbol.fallback->evaluate(values) == value;
 }
 
 }  // namespace wsmodel

@@ -17,7 +17,7 @@ struct Binding {
   SymbolSet given;
 };
 
-/// Expands `tile: 128x256x64`, `cluster: 2x1` and `dtype` into the settings that they stand for.
+/// Expands shorthands such as `tile: 128x256x64` into the settings that they stand for.
 Settings expand_shorthands(const Pipeline& pipeline, const Settings& settings);
 
 /// Whether `key` names a symbol of this kind, or a shorthand for some.
@@ -36,6 +36,13 @@ void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string&
 /// Sets each derived knob that is not in `given`.
 void derive_knobs(const Pipeline& pipeline, const SymbolSet& given, Values& values);
 
+Value setting_of(const Symbol& symbol, Int value);
 Settings settings_of(const Pipeline& pipeline, SymbolKind kind, const Values& values);
+
+/// A saved config, in which the knobs that were added after it was saved keep their earlier behaviour.
+Config with_usual_knobs(const Pipeline& pipeline, Config saved);
+
+/// Whether a command line may leave the setting out.
+bool goes_without_saying(const Symbol& symbol, Int value, const Values& values);
 
 }  // namespace wsmodel

@@ -26,8 +26,10 @@ Operands describe_operands(const Demand& d, const Rates& r) {
     const Demand::Stream& load = d.loads[i];
     const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
+    const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
+    const auto tile_stride = static_cast<Int>(load.transposed * side * load.element_bytes);
     operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
-                   load_cost(r, static_cast<Int>(load.pitch_bytes))};
+                   load_cost(r, static_cast<Int>(load.pitch_bytes) | tile_stride)};
   }
   return operands;
 }
@@ -37,91 +39,150 @@ Int store_strides(const Demand& d) {
 }
 
 double stored_bytes_per_tile(const Demand& d) {
-  return d.store.tensor_bytes / (tiles_along(d, Axis::M) * tiles_along(d, Axis::N));
+  return d.store.tensor_bytes / (tiles_along(d, Axis::M) * tiles_along(d, Axis::N) * d.cluster_k);
 }
 
 double lane_cycles(const Demand::Effort& e, const Rates& r) {
-  return std::max(e.alu_ops / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
+  return std::max((e.alu_ops + e.streamed_ops) / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
 }
 
 /// One copy's own instructions.
 double serial_cycles(const Demand::Effort& e, const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
-  const double all = issue_cycles(machine, e.alu_ops + e.sfu_ops, role.warps) + e.boxes * r.tma_issue_cycles +
-                     e.syncs * r.sync_cycles;
-  return all / role.copies;
+  const double all = issue_cycles(machine, e.alu_ops + e.sfu_ops, e.streamed_ops, role.warps) +
+                     e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles +
+                     e.read_rounds * r.thread_latency_cycles;
+  return all / role.copies + e.read_pieces * r.read_piece_cycles;
 }
 
-SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machine) {
+double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
+  return role.signals * machine.rates.barrier_cycles + serial_cycles(role.step, role, machine);
+}
+
+bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
+
+void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
-  SmCosts sm;
   double flop = 0;
   double mmas = 0;
   double lanes = 0;
-  double math_role = 0;
-  double load_role = 0;
-  double stagers = 0;
+  double longest_role = 0;
   for (int i = 0; i < d.role_count; ++i) {
     const Demand::RoleDemand& role = d.roles[i];
-    const double own = role.signals * r.barrier_cycles + serial_cycles(role.step, role, machine);
     flop += role.step.flop;
     mmas += role.step.mmas;
     lanes += lane_cycles(role.step, r);
-    if (role.step.boxes > 0) {
-      load_role = std::max(load_role, own);
-      sm.hand_off = std::max(sm.hand_off, own);
-      continue;
-    }
+    if (!multiplies(role)) continue;
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
+    const double own = own_cycles(role, machine);
     const double mma = tensor_cycles(r, role.step.flop, role.step.mmas) / role.copies;
-    const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + r.mma_latency_cycles;
-    math_role = std::max({math_role, own + stalled, (own + mma + r.mma_latency_cycles) / (d.held + 1)});
+    const double latency = std::max(1.0, role.step.mma_groups / role.copies) * r.mma_latency_cycles;
+    const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + latency;
+    longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);
-    const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
-                           std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
-    sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
-    if (role.item.boxes > 0) stagers += role.copies;
   }
   const double tensor = tensor_cycles(r, flop, mmas);
-  sm.math = std::max({tensor, lanes, math_role});
+  sm.units = std::max(tensor, lanes);
+  sm.math = std::max(sm.units, longest_role);
   if (sm.math == tensor) {
     sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
   } else {
     sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
   }
-
-  for (int i = 0; i < d.load_count; ++i) {
-    const Demand::Stream& load = d.loads[i];
-
-    sm.transfer += load.boxes * r.tma_box_cycles + load.landed_bytes * operands[i].fullest_share *
-                                                       operands[i].line_cost / r.sm_load_bytes_per_cycle;
-  }
-  sm.load = std::max(sm.transfer, load_role);
-  sm.load_bound = sm.transfer >= load_role ? Bound::Tma : Bound::Issue;
-  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
-
-  if (d.store.bytes > 0) {
-    sm.store = d.store.boxes * r.tma_box_cycles +
-               stored_bytes_per_tile(d) * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
-    sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
-  }
-  return sm;
 }
 
-/// What L2 still serves of the requests for each axis's tensors, once each GPC has merged those for the
-/// same box. Lone CTAs fill one GPC after another, while consecutive clusters go to different GPCs.
-/// Multicast requests are not merged.
-std::array<double, 2> unmerged_shares(const Demand& d, const Machine& machine, double clusters) {
+void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
+  const Rates& r = machine.rates;
+  double own = 0;
+  for (int i = 0; i < d.role_count; ++i) {
+    if (!multiplies(d.roles[i])) own = std::max(own, own_cycles(d.roles[i], machine));
+  }
+  double copying = 0;
+  for (int i = 0; i < d.load_count; ++i) {
+    const Demand::Stream& load = d.loads[i];
+    const double real_bytes = load.landed_bytes * operands[i].fullest_share;
+    const double line_bytes = real_bytes * operands[i].line_cost;
+    if (load.warp_rows == 0) {
+      sm.transfer += load.boxes * r.tma_box_cycles + line_bytes / r.sm_load_bytes_per_cycle;
+      continue;
+    }
+    copying += copy_cost(r, load.warp_rows, load.lane_bytes, load.gathered != 0).warp_cycles;
+    sm.transfer += copy_port_cycles(r, real_bytes / (32 * load.lane_bytes), line_bytes);
+  }
+  sm.load = std::max(sm.transfer, own + copying);
+  sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
+  // A slot's first bytes are on their way while the warps issue the rest.
+  sm.hand_off = own + std::max(0.0, copying - sm.transfer);
+  if (d.awaits_loads != 0) sm.blocking = sm.hand_off + sm.transfer;
+  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
+}
+
+double written_pieces(const Demand& d) {
+  double pieces = 0;
+  for (int i = 0; i < d.role_count; ++i) pieces += d.roles[i].item.written_pieces;
+  return pieces > 0 ? pieces * stored_bytes_per_tile(d) / d.store.bytes : 0;
+}
+
+void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
+  const Rates& r = machine.rates;
+  double stagers = 0;
+  for (int i = 0; i < d.role_count; ++i) {
+    const Demand::RoleDemand& role = d.roles[i];
+    if (!multiplies(role)) continue;
+    const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
+                           std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
+    sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
+    if (role.item.boxes > 0) stagers += role.copies;
+  }
+  // Only part of a lead is kept, as the ring has to catch up with it.
+  sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units / 6, sm.epilogue / 2);
+  if (d.scattered_bytes > 0)
+    sm.epilogue += d.scattered_bytes / r.peer_bytes_per_cycle + r.cluster_signal_cycles + 3 * r.barrier_cycles;
+  if (d.store.bytes == 0) return;
+  const double streaming =
+      stored_bytes_per_tile(d) * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
+  sm.store = d.store.boxes * r.tma_box_cycles + std::max(streaming, written_pieces(d) * r.write_piece_cycles);
+  sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
+}
+
+/// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs.
+double reduction_cycles(const Demand& d, const Deal& deal, const Rates& r) {
+  const double writers = deal.shared_tiles * deal.owners * d.cluster_m * d.cluster_n;
+  const double writing = soft_max(d.partial_bytes / r.sm_store_bytes_per_cycle,
+                                  std::min(writers, d.usable_sms) * d.partial_bytes / r.l2_store_bytes_per_cycle);
+  const double parts_read = deal.parts() - (deal.owners > 2 ? 0 : 1);
+  return r.tally_cycles + (deal.owners > 1 ? writing + r.tally_cycles : 0) +
+         parts_read * (r.thread_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
+}
+
+/// The tile order, in clusters: `rows` are cut into bands of `height`, each `length` long.
+struct Bands {
+  double rows, height, length;
+};
+
+Bands bands_of(const Demand& d) {
+  const double rows = d.transposed != 0 ? d.columns : d.rows;
+  return {rows, std::min(d.group, rows), d.transposed != 0 ? d.rows : d.columns};
+}
+
+/// The share of the requests for each axis's tensors that repeat another of the same GPC. Lone CTAs fill one
+/// GPC after another, while clusters are scattered over them. Multicast requests are not merged.
+std::array<double, 2> repeated_shares(const Demand& d, const Bands& bands, const Machine& machine,
+                                      double clusters, double tiles) {
   const double per_gpc = std::max(1.0, clusters / static_cast<double>(machine.limits.gpcs));
-  const double band = std::min(d.group, d.rows);
-  const bool in_a_run = d.cluster_m * d.cluster_n == 1;
-  const double span = in_a_run ? per_gpc : clusters;
-  const double rows = band * std::max(1.0, span / (band * d.columns));
-  const double columns = std::min(d.columns, 1 + (span - 1) / band);
+  const bool in_a_run = cluster_size_of(d) == 1;
+  const double span = std::min({in_a_run ? per_gpc : clusters, tiles, d.rows * d.columns});
+  const double down = std::min(span, bands.height * std::max(1.0, span / (bands.height * bands.length)));
+  const double along = std::min(bands.length, 1 + (span - 1) / bands.height);
   const auto share = [&](double distinct) {
-    return 1 - merge_saving(machine.rates) * (1 - std::min(1.0, distinct / per_gpc));
+    if (in_a_run) return 1 - std::min(1.0, distinct / span);
+    // Other parts of K, and other problems of a batch, have operands of their own.
+    const double pool = distinct * clusters / span;
+    return 1 - pool / (pool + (per_gpc - 1) * 0.6);
   };
-  return {d.cluster_n > 1 ? 1 : share(rows), d.cluster_m > 1 ? 1 : share(columns)};
+  const bool transposed = d.transposed != 0;
+  return {d.cluster_n > 1 ? 0 : share(transposed ? along : down),
+          d.cluster_m > 1 ? 0 : share(transposed ? down : along)};
 }
 
 /// Bytes that come from DRAM under the scheduler's grouped order.
@@ -130,30 +191,64 @@ struct Misses {
   double total;
 };
 
-Misses count_misses(const Demand& d, const Rates& r) {
-  double row_bytes = 0;  // Operand bytes behind one row of clusters, and behind one column.
+/// `wave_tiles` is how many tiles' worth of work one wave does.
+Misses count_misses(const Demand& d, const Bands& bands, const Rates& r, double wave_tiles) {
+  // The bands are of rows here. Operand bytes behind one row of clusters, and behind one column:
+  double row_bytes = 0;
   double column_bytes = 0;
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
-    if (load.follows == Axis::M) {
-      row_bytes += load.tensor_bytes / d.rows;
+    if ((load.follows == Axis::M) == (d.transposed == 0)) {
+      row_bytes += load.tensor_bytes / bands.rows;
     } else {
-      column_bytes += load.tensor_bytes / d.columns;
+      column_bytes += load.tensor_bytes / bands.length;
     }
   }
-  const double output_bytes = d.store.tensor_bytes / (d.rows * d.columns);
-  const double band = std::min(d.group, d.rows);
-  const double wave_rows = std::min({d.rows, d.clusters, std::max(band, d.clusters / d.columns)});
-  const double wave_columns = d.clusters / wave_rows;
-  const double waves = d.rows * d.columns / d.clusters;
+  const double rows = bands.rows;
+  const double columns = bands.length;
+  const double tiles = std::min(wave_tiles, rows * columns);  // Of one problem in the batch.
+  const double output_bytes = d.store.tensor_bytes / (rows * columns);
+  const double wave_rows = std::min({rows, tiles, std::max(bands.height, tiles / columns)});
+  const double wave_columns = tiles / wave_rows;
+  const double waves = rows * columns / tiles;
   const double first_wave = wave_rows * row_bytes + wave_columns * column_bytes;
 
-  const double lost_in_wave = evicted_share(r, first_wave + d.clusters * output_bytes);
+  const double lost_in_wave = evicted_share(r, first_wave + tiles * output_bytes);
   const double lost_in_band =
-      evicted_share(r, wave_rows * row_bytes + d.columns * (column_bytes + wave_rows * output_bytes));
-  const double row_reads = d.rows + lost_in_wave * std::max(0.0, waves * wave_rows - d.rows);
-  const double column_reads = d.columns + lost_in_band * std::max(0.0, waves * wave_columns - d.columns);
-  return {first_wave, std::max(first_wave, row_reads * row_bytes + column_reads * column_bytes)};
+      evicted_share(r, wave_rows * row_bytes + columns * (column_bytes + wave_rows * output_bytes));
+  const double row_reads = rows + lost_in_wave * std::max(0.0, waves * wave_rows - rows);
+  const double column_reads = columns + lost_in_band * std::max(0.0, waves * wave_columns - columns);
+  const double total = std::max(first_wave, row_reads * row_bytes + column_reads * column_bytes);
+  return {first_wave * wave_tiles / tiles, total * d.batches};
+}
+
+/// A run of waves, before it is priced.
+struct Waves {
+  double count = 0;
+  double clusters = 0;
+  double steps = 0;
+  /// How many whole tiles each wave's work amounts to.
+  double tiles = 0;
+  bool shared = false;
+};
+
+std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal) {
+  const double clusters = deal.clusters;
+  const double cuts = deal.owners * d.cluster_k;
+  const double part_steps = std::ceil(deal.owned_steps / cuts);
+  const bool streams = streams_k(d) && deal.shared_tiles > 0;
+  const double items = streams ? deal.whole_tiles : deal.dealt();
+  const double parts = streams ? 1 : deal.owners;
+  const auto of = [&](double count, double active) {
+    return Waves{count, active, streams ? d.steps : part_steps, active / parts, parts > 1};
+  };
+  const double full_waves = std::floor(items / clusters);
+  const double left_over = items - full_waves * clusters;
+  const Waves last = streams ? Waves{1, static_cast<double>(deal.shared_tiles * deal.owners + deal.helpers),
+                                     part_steps, static_cast<double>(deal.shared_tiles), true}
+                             : of(left_over > 0 ? 1 : 0, left_over);
+  if (full_waves == 0) return {last, Waves{}, Waves{}};
+  return {of(1, clusters), of(full_waves - 1, clusters), last};
 }
 
 }  // namespace
@@ -167,69 +262,86 @@ double soft_max(double a, double b, double c, double d) {
   return std::sqrt(std::sqrt(std::sqrt(power_8(a) + power_8(b) + power_8(c) + power_8(d))));
 }
 
+Limiters limiters(const SmCosts& sm, const WaveClass& wave) {
+  const double dram = wave.dram + wave.write_back / wave.steps;
+  const double load = std::max({sm.load, wave.tenants * sm.transfer, sm.blocking > 0 ? sm.blocking + wave.latency : 0});
+  return {std::max(sm.math, wave.tenants * sm.units), soft_max(load, wave.l2, dram), load, dram};
+}
+
+double store_cycles(const SmCosts& sm, const WaveClass& wave) {
+  return soft_max(wave.tenants * sm.store, wave.l2_store);
+}
+
 Costs price(const Demand& d, const Machine& machine) {
   const Rates& r = machine.rates;
   const Operands operands = describe_operands(d, r);
-  const double cluster_size = d.cluster_m * d.cluster_n;
+  const double cluster_size = cluster_size_of(d);
   Costs costs;
-  costs.sm = price_sm(d, operands, machine);
-  costs.launch = (r.launch_us + (cluster_size > 1 ? r.cluster_launch_us : 0)) * r.clock_mhz;
+  price_math(d, machine, costs.sm);
+  price_loads(d, operands, machine, costs.sm);
+  price_epilogue(d, machine, costs.sm);
+  costs.launch = launch_us(r, cluster_size > 1) * r.clock_mhz;
 
   Activity step;  // Of one CTA.
-  double mmas = 0;
-
-  std::array<double, 2> l2_step{};  // By the axis that the tensor follows.
+  double hit_latency = r.l2_latency_cycles;
   for (int i = 0; i < d.role_count; ++i) {
     step.flop += d.roles[i].step.flop;
     step.smem_bytes += d.roles[i].step.smem_bytes;
-    mmas += d.roles[i].step.mmas;
   }
-  const double tensor_step = tensor_cycles(r, step.flop, mmas);
   for (int i = 0; i < d.load_count; ++i) {
     const double requested = d.loads[i].bytes * operands[i].real_share;
     step.smem_bytes += d.loads[i].landed_bytes * operands[i].real_share;
     step.l2_bytes += requested;
-
-    l2_step[static_cast<int>(d.loads[i].follows)] += requested * operands[i].line_cost / r.l2_bytes_per_cycle;
+    if (d.loads[i].warp_rows > 0) hit_latency = r.copy_latency_cycles;
   }
 
-  const double items = d.rows * d.columns;
-  const double full_waves = std::floor(items / d.clusters);
-  const double later_items = std::max(1.0, items - d.clusters);
-  const Misses misses = count_misses(d, r);
+  const Deal deal = deal_of(d);
+  const Bands bands = bands_of(d);
+  const std::array<Waves, 3> classes = classify_waves(d, deal);
+  const double first_tiles = classes[0].tiles;
+  const double later_tiles = std::max(1e-9, d.rows * d.columns * d.batches - first_tiles);
+  const Misses misses = count_misses(d, bands, r, first_tiles);
   const double stored = stored_bytes_per_tile(d);
+  const double l2_store = stored * l2_store_cost(r, store_strides(d)) / r.l2_store_bytes_per_cycle +
+                          written_pieces(d) * r.l2_piece_cycles;
   const double dram_bytes_per_cycle = r.dram_gb_per_s * 1e3 / r.clock_mhz;
-  const double written_back = std::max(0.0, d.store.tensor_bytes - r.l2_dirty_mb * 1e6);
+  const double written_back = std::max(0.0, d.store.tensor_bytes * d.batches - r.l2_dirty_mb * 1e6);
 
-  const auto wave = [&](double count, double clusters, double missed, double evicted) {
-    const double ctas = clusters * cluster_size;
-    const double cta_steps = ctas * d.steps;
-    const std::array<double, 2> unmerged = unmerged_shares(d, machine, clusters);
+  double length = 0;
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    const Waves& w = classes[i];
+    if (w.count == 0) continue;
+    const double later_share = i == 0 ? 0 : w.tiles / later_tiles;
+    const double missed = i == 0 ? misses.first_wave : later_share * (misses.total - misses.first_wave);
+    const double evicted = later_share * written_back;
+    const double outputs = w.tiles * cluster_size;
+    const double addends = d.addend_bytes > 0 ? outputs * stored * d.addend_bytes / d.store.bytes : 0;
+    const double cta_steps = w.tiles * d.cluster_m * d.cluster_n * d.steps;
+    const std::array<double, 2> repeated = repeated_shares(d, bands, machine, w.clusters, w.tiles);
+    double l2_bytes = 0;
+    for (int j = 0; j < d.load_count; ++j) {
+      const Demand::Stream& load = d.loads[j];
+      const double saved = repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.warp_rows > 0);
+      l2_bytes += load.bytes * operands[j].real_share * (operands[j].line_cost - saved);
+    }
     // CTAs that share a panel run in step, so one's miss delays them all.
-    const double miss_share = std::min(1.0, missed / clusters / (misses.first_wave / d.clusters));
-    const Activity work = {cta_steps * step.flop, cta_steps * step.smem_bytes,
-                           cta_steps * step.l2_bytes + ctas * stored, missed + evicted};
-    return WaveClass{
-        .count = count,
-        .l2 = ctas * (l2_step[0] * unmerged[0] + l2_step[1] * unmerged[1]),
-
-        .dram = missed / d.steps / dram_bytes_per_cycle,
-        .latency = r.l2_latency_cycles + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
-        .l2_store = ctas * stored * l2_store_cost(r, store_strides(d)) / r.l2_store_bytes_per_cycle,
-        .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
-        .sag = sag_cycles(machine, work)};
-  };
-  const auto later_wave = [&](double count, double clusters) {
-    const double part = clusters / later_items;
-    return count > 0 ? wave(count, clusters, part * (misses.total - misses.first_wave), part * written_back)
-                     : WaveClass{};
-  };
-  const double left_over = items - full_waves * d.clusters;
-  costs.waves = {wave(1, d.clusters, misses.first_wave, 0), later_wave(full_waves - 1, d.clusters),
-                 later_wave(left_over > 0 ? 1 : 0, left_over)};
-
-  // The length comes from the geometry alone, so that more resources never make the sag worse.
-  const double length = std::ceil(items / d.clusters) * d.steps * std::max(tensor_step, costs.sm.transfer);
+    const double miss_share = std::min(1.0, missed / w.tiles / (misses.first_wave / first_tiles));
+    const Activity work = {cta_steps * step.flop, d.density > 1 ? cta_steps * step.flop : 0,
+                           cta_steps * step.smem_bytes, cta_steps * step.l2_bytes + outputs * stored,
+                           missed + evicted + addends};
+    costs.waves[i] = {.count = w.count,
+                      .steps = w.steps,
+                      .tenants = std::ceil(w.clusters * cluster_size / d.usable_sms),
+                      .l2 = cta_steps / w.steps * l2_bytes / r.l2_bytes_per_cycle,
+                      .dram = (missed + addends) / w.steps / dram_bytes_per_cycle,
+                      .latency = hit_latency + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
+                      .l2_store = outputs * l2_store,
+                      .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
+                      .reduction = w.shared ? reduction_cycles(d, deal, r) : 0,
+                      .sag = sag_cycles(machine, work)};
+    // This comes from the geometry alone, so that more resources never make the sag worse.
+    length += w.count * w.steps * costs.waves[i].tenants * std::max(costs.sm.units, costs.sm.transfer);
+  }
   const double time_constants = std::max(1e-6, length / (r.clock_settle_us * r.clock_mhz));
   costs.settled_share = 1 + std::expm1(-time_constants) / time_constants;
   return costs;

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "model/physics.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
@@ -20,16 +21,22 @@ class Summer {
     if (sums_.role_count == Sums::capacity) refuse("roles");
     role_ = &sums_.roles[sums_.role_count++];
     role_->warps = role.warps;
-    role_->copies = role.copies;
-    walk(role.body, {1, role.copies, false, false});
+    role_->copies = role.team.value_or(role.copies);
+    sums_.takes_turns = sums_.takes_turns || role.takes_turns;
+    raise(sums_.lead_steps, role.lead_steps);
+    walk(role.body, {1, 1, role_->copies, false});
   }
 
  private:
   struct Scope {
+    Expr guard;   // Whether the config has these steps at all.
     Expr by_one;  // Runs by one copy of the role.
     Expr by_all;
-    bool in_item;
     bool in_step;
+
+    [[nodiscard]] Expr once(const Expr& amount) const { return select(guard, amount, 0); }
+    [[nodiscard]] Expr each(const Expr& amount) const { return once(by_one * amount); }
+    [[nodiscard]] Expr all(const Expr& amount) const { return once(by_all * amount); }
   };
 
   [[noreturn]] void refuse(const char* what) const {
@@ -40,75 +47,125 @@ class Summer {
   void walk(const Steps& steps, const Scope& scope) {
     for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s, scope); });
   }
-  void walk_times(const Steps& steps, const Expr& times, const Scope& s) {
-    walk(steps, {s.by_one * times, s.by_all * times, s.in_item, s.in_step});
-  }
   Sums::Effort& effort(const Scope& scope) { return scope.in_step ? role_->step : role_->item; }
   static void grow(Expr& sum, const Expr& more) { sum = sum + more; }
+  static void raise(Expr& most, const Expr& other) { if (!other.is(0)) most = most.is(0) ? other : max(most, other); }
 
-  void add(const ForItems& loop, const Scope& s) { walk(loop.body, {s.by_one, s.by_all, true, false}); }
-  void add(const ForSteps& loop, const Scope& s) { walk(loop.body, {s.by_one, s.by_all, true, true}); }
-  void add(const Repeat& loop, const Scope& scope) { walk_times(loop.body, loop.count, scope); }
-  void add(const If& branch, const Scope& scope) {
+  void add(const ForItems& loop, const Scope& scope) { walk(loop.body, scope); }
+  void add(const ForSteps& loop, const Scope& s) { walk(loop.body, {s.guard, s.by_one, s.by_all, true}); }
+  void add(const Repeat& loop, const Scope& s) {
+    walk(loop.body, {s.guard, s.by_one * loop.count, s.by_all * loop.count, s.in_step});
+  }
+  void add(const If& branch, const Scope& s) {
     // A branch that only the running kernel decides counts as taken.
+    if (branch.is_rare) return;
     const bool known = (branch.condition.symbols() & pipeline_.runtime_symbols()).none();
-    walk_times(branch.body, known ? branch.condition : Expr(1), scope);
+    walk(branch.body, {known ? s.guard && branch.condition : s.guard, s.by_one, s.by_all, s.in_step});
   }
 
   void signal(const Scope& scope) {
-    if (scope.in_step) grow(role_->signals, scope.by_one);
+    if (scope.in_step) grow(role_->signals, scope.each(1));
   }
   void add(const Acquire& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Put& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const PutLanes& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Get& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Skip& /*step*/, const Scope& /*scope*/) {}
   void add(const Tally& /*step*/, const Scope& /*scope*/) {}
-  void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.by_all); }
-  void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.by_all); }
+  void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
+  void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
   void add(const Wait& wait, const Scope& scope) {
-    if (scope.in_step && wait.unit == Unit::Tensor) sums_.held = max(sums_.held, wait.in_flight);
+    if (scope.in_step && wait.unit == Unit::Tensor) raise(sums_.held, scope.once(wait.in_flight));
+    if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
   }
 
   void add(const Work& work, const Scope& scope) {
     Sums::Effort& e = effort(scope);
-    Expr& sum = work.unit == Unit::Tensor ? e.flop : work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops;
-    grow(sum, scope.by_all * work.amount);
-    grow(e.mmas, scope.by_all * work.mmas);
-    grow(e.smem_bytes, scope.by_all * work.smem_bytes);
+    if (work.unit != Unit::Tensor) {
+      grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
+      grow(e.streamed_ops, scope.all(work.streamed));
+      return;
+    }
+    grow(e.flop, scope.all(work.amount) / work.density);
+    grow(e.mmas, scope.all(work.mmas));
+    grow(e.smem_bytes, scope.all(work.smem_bytes));
+    // One group for each copy is taken for granted, which keeps their number out of the geometry.
+    if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
+    raise(sums_.density, work.density);
   }
 
-  void add_boxes(Sums::Stream& stream, const Box& box, const Expr& count, const Expr& receivers) {
-    const Tensor& tensor = pipeline_.tensors[box.tensor];
-    const Expr bytes = count * box.rows * box.columns * tensor.element_bytes;
+  [[nodiscard]] Expr bytes_of(const Box& box) const {
+    return box.rows * box.columns * pipeline_.tensors[box.tensor].element_bytes;
+  }
+  void add_bytes(Sums::Stream& stream, TensorId id, const Expr& bytes, const Expr& receivers = 1) const {
+    const Tensor& tensor = pipeline_.tensors[id];
     stream.follows = tensor.follows;
     stream.element_bytes = tensor.element_bytes;
-    stream.pitch_bytes = tensor.columns * tensor.element_bytes;
-    stream.tensor_bytes = tensor.rows * stream.pitch_bytes;
-    grow(stream.boxes, count);
+    stream.pitch_bytes = tensor.pitch_bytes();
+    stream.transposed = tensor.transposed;
+    stream.tensor_bytes = tensor.layers * tensor.rows * tensor.columns * tensor.element_bytes;
     grow(stream.bytes, bytes);
     grow(stream.landed_bytes, bytes * receivers);
   }
 
-  void add(const Load& load, const Scope& scope) {
-    if (!scope.in_step) return;
-    const auto [entry, is_new] = streams_.try_emplace(load.box.tensor, sums_.load_count);
+  Sums::Stream& stream_into(ChannelId channel, TensorId tensor) {
+    const auto [entry, is_new] = streams_.try_emplace(tensor, sums_.load_count);
     if (is_new && sums_.load_count++ == Sums::capacity) refuse("loaded tensors");
-    add_boxes(sums_.loads[entry->second], load.box, scope.by_one, load.multicast);
-    grow(role_->step.boxes, scope.by_one);
-    const Expr& depth = pipeline_.channels[load.channel].depth;
+    const Expr& depth = pipeline_.channels[channel].depth;
     if (sums_.depth.is(0)) {
       sums_.depth = depth;
     } else if (sums_.depth.text() != depth.text()) {
       sums_.depth = min(sums_.depth, depth);
     }
+    return sums_.loads[entry->second];
+  }
+
+  void add(const Load& load, const Scope& scope) {
+    if (!scope.in_step) return;
+    Sums::Stream& stream = stream_into(load.channel, load.box.tensor);
+    add_bytes(stream, load.box.tensor, scope.each(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1), load.multicast);
+    grow(stream.boxes, scope.each(1));
+    grow(role_->step.boxes, scope.each(1));
+  }
+
+  void add(const Copy& copy, const Scope& scope) {
+    if (!scope.in_step) return;
+    Sums::Stream& stream = stream_into(copy.channel, copy.box.tensor);
+    add_bytes(stream, copy.box.tensor, scope.each(bytes_of(copy.box)));
+    grow(stream.warp_rows, scope.each(copy.rows_per_warp));
+    stream.lane_bytes = copy.lane_bytes;
+    stream.gathered = copy.gathered;
   }
 
   void add(const Store& store, const Scope& scope) {
-    add_boxes(sums_.store, store.box, scope.by_all, 1);
-    grow(effort(scope).boxes, scope.by_all);
+    add_bytes(sums_.store, store.box.tensor, scope.all(bytes_of(store.box)));
+    grow(sums_.store.boxes, scope.all(1));
+    grow(effort(scope).boxes, scope.all(1));
     sums_.staging_depth = pipeline_.stagings[store.staging].depth;
     sums_.staging_slot_bytes = pipeline_.stagings[store.staging].slot_bytes;
+  }
+
+  void add(const Access& access, const Scope& scope) {
+    Sums::Effort& e = effort(scope);
+    const Expr elements = access.box.rows * access.box.columns / access.sharers;
+    const Expr bytes = scope.all(bytes_of(access.box) / access.sharers);
+    const Expr pieces = scope.all(elements / access.piece_elements);
+    if (access.direction == Direction::Write) {
+      add_bytes(sums_.store, access.box.tensor, bytes);
+      grow(e.written_pieces, pieces);
+      return;
+    }
+    grow(e.read_rounds, scope.all(ceil_div(elements, elements_per_round)));
+    grow(e.read_pieces, pieces);
+    if (!access.box.rows.is(1)) grow(sums_.addend_bytes, bytes);
+  }
+
+  void add(const Scatter& scatter, const Scope& scope) {
+    grow(sums_.scattered_bytes, scope.all(scatter.units) * scatter.unit_bytes);
+  }
+  void add(const Partials& partials, const Scope& scope) {
+    if (partials.direction == Direction::Write) grow(sums_.partial_bytes, scope.all(partials.bytes));
   }
 
   const Pipeline& pipeline_;
@@ -117,10 +174,8 @@ class Summer {
   std::map<TensorId, int> streams_;
 };
 
-}  // namespace
-
-DemandModel::DemandModel(const Pipeline& pipeline) {
-  Sums& sums = expressions_;
+Sums sum_up(const Pipeline& pipeline) {
+  Sums sums;
   const Schedule& schedule = pipeline.schedule;
   sums.extent_m = schedule.extent_m;
   sums.extent_n = schedule.extent_n;
@@ -128,18 +183,47 @@ DemandModel::DemandModel(const Pipeline& pipeline) {
   sums.tile_n = schedule.tile_n;
   sums.cluster_m = schedule.cluster_m;
   sums.cluster_n = schedule.cluster_n;
+  sums.cluster_k = schedule.cluster_k();
   sums.rows = schedule.rows();
   sums.columns = schedule.columns();
-  sums.clusters = schedule.resident_clusters();
+  sums.batches = schedule.batches;
   sums.group = schedule.group;
+  sums.transposed = schedule.transposed;
   sums.steps = schedule.steps;
+  sums.reduction = schedule.reduction;
+  sums.split = schedule.split;
+  sums.hand_off_steps = schedule.hand_off_steps;
+  sums.usable_sms = schedule.usable_sms();
+  sums.room = schedule.room();
+  sums.persistent = schedule.persistent;
 
   Summer summer(pipeline, sums);
   for (const Role& role : pipeline.roles) summer.add(role);
+  return sums;
+}
 
+}  // namespace
+
+Deal deal_of(const Demand& d) {
+  const auto whole = [](double value) { return static_cast<int>(value); };
+  return Deal::make(whole(d.rows * d.columns * d.batches), whole(d.steps), whole(d.reduction), whole(d.split),
+                    whole(d.hand_off_steps), whole(d.room));
+}
+
+DemandModel::DemandModel(const Pipeline& pipeline) : DemandModel(sum_up(pipeline)) {}
+
+DemandModel::DemandModel(Sums sums) : expressions_(std::move(sums)) {
   const auto record = [&](const Expr& field) { fields_.push_back(tape_.add(field)); };
-  Sums::each_geometry(sums, record);
-  Sums::each_resource(sums, record);
+  Sums::each_geometry(expressions_, record);
+  Sums::each_resource(expressions_, record);
+}
+
+DemandModel DemandModel::after(Substitution& substitution) const {
+  Sums sums = expressions_;
+  const auto rewrite = [&](Expr& field) { field = substitution(field); };
+  Sums::each_geometry(sums, rewrite);
+  Sums::each_resource(sums, rewrite);
+  return DemandModel(std::move(sums));
 }
 
 Demand DemandModel::evaluate(const Values& values) const {

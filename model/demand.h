@@ -12,28 +12,36 @@ namespace wsmodel {
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
 template <class T>
 struct DemandOf {
-  /// The work of all copies of a role.
+  /// The work of all the copies of a role that share an item.
   struct Effort {
-    T flop{}, mmas{}, smem_bytes{}, alu_ops{}, sfu_ops{}, boxes{}, syncs{};
+    T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
+    T mma_groups{};  // If a copy has several in a step.
+    T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{};
+    T read_rounds{}, read_pieces{}, written_pieces{};
   };
   struct RoleDemand {
     Effort step;
     Effort item;  // Outside the main loop.
     T signals{};  // Channel operations of one copy in a step.
     T warps{};
-    T copies{};
+    T copies{};  // That share an item.
   };
   /// One tensor's loads in a step, or its stores in an item.
   struct Stream {
     Axis follows = Axis::M;
     T boxes{}, bytes{};  // Issued by one CTA.
     T landed_bytes{};    // With those that its peers multicast.
-    T tensor_bytes{}, pitch_bytes{}, element_bytes{};
+    T tensor_bytes{};    // Of one problem in the batch.
+    T pitch_bytes{}, element_bytes{}, transposed{};
+    T warp_rows{}, lane_bytes{}, gathered{};  // As in `Copy`, if that is what loads it.
   };
   static constexpr int capacity = 4;
 
-  T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{};
-  T rows{}, columns{}, clusters{}, group{}, steps{};
+  // As in `Schedule`.
+  T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{}, cluster_k{};
+  T rows{}, columns{}, batches{}, group{}, transposed{}, steps{};
+  T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{};
+
   int role_count = 0;
   std::array<RoleDemand, capacity> roles{};
   int load_count = 0;
@@ -42,12 +50,16 @@ struct DemandOf {
   /// Slots of the shallowest loaded channel, and how many a reader keeps while it waits for the next.
   T depth{}, held{};
   T staging_depth{}, staging_slot_bytes{};
+  T takes_turns{}, lead_steps{}, awaits_loads{}, density{};
+  /// Of one item: what its epilogue reads, sends to its peers, and holds in sums that it may have to share.
+  T addend_bytes{}, scattered_bytes{}, partial_bytes{};
 
   /// Resources: an engine's time never grows with any of these, which is what bounds the solver's search.
   template <class Self, class Visit>
   static void each_resource(Self& self, Visit visit) {
     visit(self.depth);
     visit(self.staging_depth);
+    visit(self.lead_steps);
     for (int i = 0; i < self.role_count; ++i) visit(self.roles[i].copies);
   }
 
@@ -56,13 +68,18 @@ struct DemandOf {
   static void each_geometry(Self& self, Visit visit) {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
     const auto effort = [&](auto& e) {
-      all(e.flop, e.mmas, e.smem_bytes, e.alu_ops, e.sfu_ops, e.boxes, e.syncs);
+      all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
+          e.read_rounds, e.read_pieces, e.written_pieces);
     };
     const auto stream = [&](auto& s) {
-      all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes);
+      all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
+          s.warp_rows, s.lane_bytes, s.gathered);
     };
-    all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n, self.rows,
-        self.columns, self.clusters, self.group, self.steps, self.held, self.staging_slot_bytes);
+    all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n, self.cluster_k,
+        self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
+    all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent);
+    all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
+        self.addend_bytes, self.scattered_bytes, self.partial_bytes);
     for (int i = 0; i < self.role_count; ++i) {
       effort(self.roles[i].step);
       effort(self.roles[i].item);
@@ -75,15 +92,29 @@ struct DemandOf {
 
 using Demand = DemandOf<double>;
 
+/// How the items are dealt to the clusters that run at once.
+Deal deal_of(const Demand& demand);
+inline double cluster_size_of(const Demand& d) { return d.cluster_m * d.cluster_n * d.cluster_k; }
+inline bool streams_k(const Demand& d) { return static_cast<int>(d.reduction) == StreamK; }
+/// Main-loop steps over all CTAs.
+inline double total_steps(const Demand& d) {
+  return d.rows * d.columns * d.batches * d.cluster_m * d.cluster_n * d.steps;
+}
+
 /// Sums a pipeline's steps once, and then evaluates the sums for any problem and config.
 class DemandModel {
  public:
   explicit DemandModel(const Pipeline& pipeline);
 
+  /// A model of the same sums after a substitution, which is quicker if that has folded some.
+  [[nodiscard]] DemandModel after(Substitution& substitution) const;
+
   [[nodiscard]] const DemandOf<Expr>& expressions() const { return expressions_; }
   [[nodiscard]] Demand evaluate(const Values& values) const;
 
  private:
+  explicit DemandModel(DemandOf<Expr> sums);
+
   DemandOf<Expr> expressions_;
   Tape tape_;
   std::vector<Tape::Register> fields_;

@@ -11,12 +11,11 @@ constexpr std::array<std::pair<const char*, const char*>, bound_count> descripti
     {"narrow_mma", "MMAs too narrow for the tensor core to reach its rate"},
     {"alu", "register-level work in the main loop"},
     {"issue", "a warp's own barrier and issue instructions"},
-    {"tma", "one SM's TMA unit cannot load faster"},
-
+    {"tma", "one SM's TMA or load unit cannot load faster"},
     {"l2", "L2 bandwidth, shared by all SMs"},
     {"dram", "DRAM bandwidth"},
     {"latency", "too few loads are in flight to cover their latency"},
-    {"epilogue", "converting and storing the output"},
+    {"epilogue", "reducing, converting and storing the output"},
     {"launch", "launch and prologue"},
 }};
 

@@ -10,9 +10,8 @@ const Expr& definition_of(const Expr& e) { return e.op() == Op::Named ? definiti
 
 std::optional<Expr> cancel_share(const Expr& factor, const Expr& other) {
   const Expr& quotient = definition_of(other);
-  if (quotient.op() != Op::Share || factor.op() != Op::Symbol) return std::nullopt;
-  const Expr& parts = quotient.operands()[1];
-  if (parts.op() != Op::Symbol || parts.value() != factor.value()) return std::nullopt;
+  if (quotient.op() != Op::Share || quotient.operands()[1].identity() != factor.identity())
+    return std::nullopt;
   return quotient.operands()[0];
 }
 
@@ -23,15 +22,25 @@ std::optional<Expr> fold_product(const Expr& a, const Expr& b) {
   return cancel_share(b, a);
 }
 
+/// Both operands are 0 or 1.
+std::optional<Expr> fold_logic(Op op, const Expr& a, const Expr& b) {
+  const Int decisive = op == Op::And ? 0 : 1;
+  if (a.is(decisive) || b.is(1 - decisive)) return a;
+  if (b.is(decisive) || a.is(1 - decisive)) return b;
+  return std::nullopt;
+}
+
 std::optional<Expr> fold(Op op, const std::vector<Expr>& operands) {
   const Expr& a = operands[0];
   const Expr& b = operands[1];
   if (op == Op::Select) {
+    if (b.is_constant() && operands[2].is(b.value())) return b;
     if (!a.is_constant()) return std::nullopt;
     return a.value() != 0 ? b : operands[2];
   }
   if (a.is_constant() && b.is_constant()) return Expr(apply(op, a.value(), b.value()));
   if (op == Op::Multiply) return fold_product(a, b);
+  if (op == Op::And || op == Op::Or) return fold_logic(op, a, b);
   if (op == Op::Add && a.is(0)) return b;
   if ((op == Op::Add || op == Op::Subtract) && b.is(0)) return a;
   if ((op == Op::Divide || op == Op::CeilDivide || op == Op::Share) && b.is(1)) return a;
@@ -104,9 +113,30 @@ Expr Expr::bind(const Values& values, const SymbolSet& known) const {
   if ((symbols() & ~known).none()) return evaluate(values);
   if (op() == Op::Symbol) return *this;
   if (op() == Op::Named) return operands()[0].bind(values, known);
+  if (op() == Op::Select && (operands()[0].symbols() & ~known).none())
+    return operands()[operands()[0].evaluate(values) != 0 ? 1 : 2].bind(values, known);
   std::vector<Expr> bound;
   for (const Expr& operand : operands()) bound.push_back(operand.bind(values, known));
   return make(op(), std::move(bound));
+}
+
+Expr Substitution::operator()(const Expr& expr) {
+  if (expr.is_constant()) return expr;
+  if (const auto known = done_.find(expr.identity()); known != done_.end()) return known->second.second;
+  Expr result = rewrite(expr);
+  done_.try_emplace(expr.identity(), expr, result);
+  return result;
+}
+
+Expr Substitution::rewrite(const Expr& expr) {
+  if (expr.op() == Op::Symbol) {
+    const std::optional<Expr> replaced = replacement_(static_cast<int>(expr.value()));
+    return replaced ? (*this)(*replaced) : expr;
+  }
+  if (expr.op() == Op::Named) return (*this)(expr.operands()[0]);
+  std::vector<Expr> operands;
+  for (const Expr& operand : expr.operands()) operands.push_back((*this)(operand));
+  return Expr::make(expr.op(), std::move(operands));
 }
 
 std::string Expr::text() const {
@@ -116,6 +146,8 @@ std::string Expr::text() const {
   if (op() == Op::Select) {
     return operand_text(x[0], 1) + " ? " + operand_text(x[1], 1) + " : " + operand_text(x[2], 1);
   }
+  if (op() == Op::Equal && x[1].is(0) && (x[0].op() == Op::Named || spelling(x[0].op()).precedence < 5))
+    return "!" + operand_text(x[0], call_precedence);
   const auto [token, precedence] = spelling(op());
   if (precedence == call_precedence) return token + ("(" + x[0].text() + ", " + x[1].text() + ")");
   return operand_text(x[0], precedence) + token + operand_text(x[1], precedence + 1);

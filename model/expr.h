@@ -3,15 +3,18 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace wsmodel {
 
 using Int = std::int64_t;
 
-constexpr int max_symbols = 96;
+constexpr int max_symbols = 112;
 using SymbolSet = std::bitset<max_symbols>;
 /// A value for each symbol of a pipeline, by slot.
 using Values = std::array<Int, max_symbols>;
@@ -54,6 +57,8 @@ class Expr {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const std::vector<Expr>& operands() const;
   [[nodiscard]] const SymbolSet& symbols() const;
+  /// The same for every copy of an expression, so that a walk can visit a common part once.
+  [[nodiscard]] const void* identity() const { return node_.get(); }
   [[nodiscard]] bool is_constant() const { return op() == Op::Constant; }
   [[nodiscard]] bool is(Int constant) const { return is_constant() && value() == constant; }
 
@@ -86,6 +91,23 @@ inline const std::string& Expr::name() const { return node_->name; }
 inline const std::vector<Expr>& Expr::operands() const { return node_->operands; }
 inline const SymbolSet& Expr::symbols() const { return node_->symbols; }
 
+/// Replaces symbols by expressions, drops names, and folds. Common parts stay common.
+class Substitution {
+ public:
+  using Replacement = std::function<std::optional<Expr>(int slot)>;
+  /// A replacement is itself substituted in.
+  explicit Substitution(Replacement replacement) : replacement_(std::move(replacement)) {}
+
+  Expr operator()(const Expr& expr);
+
+ private:
+  Expr rewrite(const Expr& expr);
+
+  Replacement replacement_;
+  /// Each holds its original too, so that the key is not reused.
+  std::unordered_map<const void*, std::pair<Expr, Expr>> done_;
+};
+
 /// Applies a binary operator. Division by zero gives zero, since rules are evaluated on illegal configs too.
 inline Int apply(Op op, Int a, Int b) {
   switch (op) {
@@ -117,6 +139,8 @@ inline Expr operator<=(const Expr& a, const Expr& b) { return Expr::make(Op::Les
 inline Expr operator&&(const Expr& a, const Expr& b) { return Expr::make(Op::And, {a, b}); }
 inline Expr operator||(const Expr& a, const Expr& b) { return Expr::make(Op::Or, {a, b}); }
 inline Expr equal(const Expr& a, const Expr& b) { return Expr::make(Op::Equal, {a, b}); }
+inline Expr operator!(const Expr& a) { return equal(a, 0); }
+inline Expr implies(const Expr& a, const Expr& b) { return !a || b; }
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Expr::make(Op::CeilDivide, {a, b}); }
 inline Expr min(const Expr& a, const Expr& b) { return Expr::make(Op::Min, {a, b}); }
 inline Expr max(const Expr& a, const Expr& b) { return Expr::make(Op::Max, {a, b}); }

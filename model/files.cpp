@@ -91,4 +91,11 @@ void write_text_file(const std::string& path, std::string_view text) {
   fail_to_write(path, error);
 }
 
+void check_output(const std::string& output, const std::string& input) {
+  check_writable(output);
+  std::error_code ignored;
+  if (output == input || fs::equivalent(output, input, ignored))
+    throw InputError("output", "writing it would replace " + input);
+}
+
 }  // namespace wsmodel

@@ -77,6 +77,7 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
   const YamlNode rates = root.at("rates");
   allow_only(rates, rate_fields());
   for (const RateField& field : rate_fields()) {
+    if (machine.rates.*field.member != 0 && !rates.find(field.name)) continue;
     machine.rates.*field.member = rates.at(field.name).real(field.may_be_zero ? 0 : 1e-3, 1e12);
   }
   return machine;

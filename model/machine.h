@@ -19,10 +19,12 @@ struct Limits {
   std::int64_t max_cluster_ctas = 0;
 };
 
-/// How fast things go. `rate_fields` gives each one's meaning. Cycles are the SM's.
+/// How fast things go. `rate_fields` gives each one's meaning. Cycles are the SM's. A rate with a value
+/// here may be missing from a machine file, as it is from those written before the rate existed.
 struct Rates {
   double clock_mhz = 0;
   double clock_sag_tensor = 0;
+  double clock_sag_fp8 = 0.02;
   double clock_sag_smem = 0;
   double clock_sag_l2 = 0;
   double clock_sag_dram = 0;
@@ -30,6 +32,7 @@ struct Rates {
 
   double launch_us = 0;
   double cluster_launch_us = 0;
+  double relaunch_cycles = 1500;
   double item_cycles = 0;
 
   double tensor_flop_per_cycle = 0;
@@ -40,6 +43,7 @@ struct Rates {
   double alu_lanes_per_cycle = 0;
   double sfu_lanes_per_cycle = 0;
   double warp_issue_cycles = 0;
+  double stream_issue_cycles = 2;
 
   double barrier_cycles = 0;
   double cluster_signal_cycles = 0;
@@ -49,10 +53,25 @@ struct Rates {
   double tma_box_cycles = 0;
   double sm_load_bytes_per_cycle = 0;
   double sm_store_bytes_per_cycle = 0;
+  double copy_issue_cycles = 14;
+  double gather_cycles = 6;
+  double copy_port_cycles = 4;
+  double sm_copy_bytes_per_cycle = 64;
+  double copy_latency_cycles = 400;
+  double thread_latency_cycles = 400;
+  double plain_load_cycles = 10;
+  double read_piece_cycles = 1;
+  double write_piece_cycles = 1.5;
+  double l2_piece_cycles = 0.015;
+  double peer_bytes_per_cycle = 24;
+  double tally_cycles = 800;
+  double partial_bytes_per_cycle = 48;
 
   double l2_latency_cycles = 0;
   double l2_bytes_per_cycle = 0;
   double l2_merge_saving = 0;
+  double l2_first_merge_saving = 0.8;
+  double l2_copy_merge_saving = 0.1;
   double l2_store_bytes_per_cycle = 0;
   double l2_usable_mb = 0;
   double l2_dirty_mb = 0;

@@ -108,15 +108,16 @@ class Integrator {
 Flow make_flow(const Demand& demand, const SmCosts& sm, const WaveClass& wave, const Rates& rates) {
   // Only the lags' sum sets the steady state. Spreading it evenly keeps the system from being stiff.
   const double lag = (sm.hand_off + wave.latency + sm.transfer + sm.hold) / 3 + 1;
+  const Limiters limit = limiters(sm, wave);
   return {.free_slots = std::max(1.0, demand.depth - demand.held),
           .hand_off = lag,
           .latency = lag,
           .hold = lag,
           .issue_rate = 1 / sm.load,
-          .sm_supply = soft_max(sm.load, wave.l2),
-          .dram = wave.dram + wave.write_back / demand.steps,
-          .math_rate = 1 / sm.math,
-          .sag_per_stage = wave.sag / demand.steps,
+          .sm_supply = soft_max(limit.load, wave.l2),
+          .dram = limit.dram,
+          .math_rate = 1 / limit.math,
+          .sag_per_stage = wave.sag / wave.steps,
           .settle = rates.clock_settle_us * rates.clock_mhz};
 }
 
@@ -132,9 +133,15 @@ Estimate ode(const Demand& demand, const Machine& machine) {
     const Flow main_loop = make_flow(demand, sm, wave, machine.rates);
     Flow epilogue = main_loop;
     epilogue.math_rate = 0;
-    const double store = soft_max(sm.store, wave.l2_store);
-    const double stalled = soft_max(sm.epilogue, sm.unbuffered_share * store);
-    drain = soft_max(sm.epilogue, store) - stalled;
+    const double store = store_cycles(sm, wave);
+    const double whole = wave.reduction + soft_max(sm.epilogue, store) - sm.overlap;
+    double stalled = wave.reduction + soft_max(sm.epilogue, sm.unbuffered_share * store) - sm.overlap;
+    if (demand.persistent == 0) {
+      stalled = whole + machine.rates.relaunch_cycles + wave.latency;
+    }
+    // Another warpgroup's main loop, or another CTA's, runs meanwhile.
+    if (demand.takes_turns != 0 || wave.tenants > 1) stalled = std::max(0.0, stalled - wave.steps * sm.units) / 2;
+    drain = whole - stalled;
 
     // Once the clock has settled and a wave has repeated, the rest of the class repeats it too.
     const double settled_at = 6 * main_loop.settle;
@@ -142,7 +149,7 @@ Estimate ode(const Demand& demand, const Machine& machine) {
     for (Int done = 1; done <= count; ++done) {
       const double began_cycle = run.cycle;
       const double began = run.x[Elapsed];
-      run.consume(main_loop, demand.steps);
+      run.consume(main_loop, wave.steps);
       run.run_for(epilogue, stalled + 1);
       if (done < 2 || (began < settled_at && done < 64)) continue;
       const auto remaining = static_cast<double>(count - done);

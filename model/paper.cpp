@@ -21,8 +21,13 @@ Estimate paper(const Demand& demand, const Machine& machine) {
   for (int i = 0; i < demand.role_count; ++i)
     math += demand.roles[i].step.flop / 2 / r.paper_math_volume_per_us;
 
-  const double waves = std::ceil(demand.rows * demand.columns / demand.clusters);
-  const double wave = recurrence_end(load, math, demand.steps, demand.depth) + r.paper_epilogue_us;
+  // It knows nothing of reductions, so a split is just more and shorter items.
+  const Deal deal = deal_of(demand);
+  const double cuts = streams_k(demand) ? 1 : deal.owners;
+  const double items = (deal.whole_tiles + deal.shared_tiles) * cuts * cluster_size_of(demand);
+  const double waves = std::ceil(items / std::min(demand.room * cluster_size_of(demand), demand.usable_sms));
+  const double steps = std::ceil(demand.steps / (cuts * demand.cluster_k));
+  const double wave = recurrence_end(load, math, steps, demand.depth) + r.paper_epilogue_us;
   return {waves * wave + r.paper_launch_us, load > math ? Bound::Tma : Bound::Tensor, 0};
 }
 

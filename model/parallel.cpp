@@ -5,17 +5,24 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <mutex>
 #include <vector>
 
 namespace wsmodel {
 
-void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task, const std::function<void(std::size_t, std::size_t)>& on_progress) {
   cpu_set_t allowed;
   const std::size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::size_t done = 0;
   const auto work = [&] {
     try {
-      for (std::size_t index = next++; index < count; index = next++) task(index);
+      for (std::size_t index = next++; index < count; index = next++) {
+ task(index);
+ const std::lock_guard lock(mutex);
+ if (on_progress) on_progress(++done, count);
+ }
     } catch (...) {
       next = count;
       throw;

@@ -33,20 +33,53 @@ inline double evicted_share(const Rates& r, double traffic) {
   return std::clamp(2.5 - 2 * r.l2_usable_mb * 1e6 / std::max(traffic, 1.0), 0.0, 1.0);
 }
 
-inline double merge_saving(const Rates& r) { return std::min(1.0, r.l2_merge_saving); }
+/// What L2 saves on a request that its GPC has just made. The extra of a straddled line is never saved.
+inline double merge_saving(const Rates& r, bool first_wave, bool by_copy) {
+  return std::min(1.0, by_copy ? r.l2_copy_merge_saving : first_wave ? r.l2_first_merge_saving : r.l2_merge_saving);
+}
 
 inline double tensor_cycles(const Rates& r, double flop, double mmas) {
   return std::max(flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles);
 }
 
-/// The time that `warps` warps take to issue `ops` lane operations.
-inline double issue_cycles(const Machine& machine, double ops, double warps) {
-  return ops * machine.rates.warp_issue_cycles / (warps * static_cast<double>(machine.limits.warp_size));
+/// The time that `warps` warps take to issue `ops` lane operations, and `streamed` independent ones.
+inline double issue_cycles(const Machine& machine, double ops, double streamed, double warps) {
+  const Rates& r = machine.rates;
+  return (ops * r.warp_issue_cycles + streamed * r.stream_issue_cycles) /
+         (warps * static_cast<double>(machine.limits.warp_size));
 }
+
+inline double launch_us(const Rates& r, bool clustered) {
+  return r.launch_us + (clustered ? r.cluster_launch_us : 0);
+}
+
+/// One warp's copy of `rows` rows of 128 B. It issues the same instructions however many of their lanes are
+/// predicated off, so divergence costs a warp its full time, and saves only the transfer.
+struct CopyCost {
+  double instructions;
+  /// Rounds of plain loads, each of which the warp waits for.
+  double rounds;
+  double warp_cycles;
+};
+inline CopyCost copy_cost(const Rates& r, double rows, double lane_bytes, bool gathered) {
+  const double instructions = rows * 4 / lane_bytes;
+  const double gathering = gathered ? std::min(instructions, rows) * r.gather_cycles : 0;
+  if (lane_bytes >= 4) return {instructions, 0, instructions * r.copy_issue_cycles + gathering};
+  return {instructions, rows / 8,
+          instructions * r.plain_load_cycles + gathering + rows / 8 * r.thread_latency_cycles};
+}
+inline double copy_port_cycles(const Rates& r, double instructions, double line_bytes) {
+  return std::max(instructions * r.copy_port_cycles, line_bytes / r.sm_copy_bytes_per_cycle);
+}
+
+/// A warpgroup has registers for this many elements in one round of an epilogue's reads.
+constexpr std::int64_t elements_per_round = 2048;
 
 /// Work that draws power, summed over the GPU.
 struct Activity {
+  /// Divided by the operands' density, so that it is in proportion to the tensor core's time.
   double flop = 0;
+  double fp8_flop = 0;
   double smem_bytes = 0;
   double l2_bytes = 0;
   double dram_bytes = 0;
@@ -56,7 +89,7 @@ struct Activity {
 /// once the clock has settled, this work adds the time of this many unstretched cycles.
 inline double sag_cycles(const Machine& machine, const Activity& work) {
   const Rates& r = machine.rates;
-  const double in_sms = r.clock_sag_tensor * work.flop / r.tensor_flop_per_cycle +
+  const double in_sms = (r.clock_sag_tensor * work.flop + r.clock_sag_fp8 * work.fp8_flop) / r.tensor_flop_per_cycle +
                         r.clock_sag_smem * work.smem_bytes / r.smem_bytes_per_cycle;
   return in_sms / static_cast<double>(machine.limits.sms) +
          r.clock_sag_l2 * work.l2_bytes / r.l2_bytes_per_cycle +

@@ -11,7 +11,7 @@ namespace wsmodel {
 namespace {
 
 // The run-time names are those that generated code declares.
-constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"sms",
+constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"machine_sms",
                                                                        "sms_in_large_clusters",
                                                                        "warp_size",
                                                                        "max_threads_per_cta",
@@ -22,12 +22,12 @@ constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"sms",
                                                                        "copy",
                                                                        "rank_m",
                                                                        "rank_n",
-                                                                       "item_index",
+                                                                       "rank_k", "items", "item_index", "item.batch",
                                                                        "item.m",
                                                                        "item.n",
                                                                        "item.first_step",
                                                                        "item.steps",
-                                                                       "item.parts",
+                                                                       "item.parts", "item.part",
                                                                        "step",
                                                                        "arrived_last"};
 
@@ -47,18 +47,27 @@ std::string Rule::explain(const Values& values) const {
   return fmt::vformat(explanation, arguments);
 }
 
-Expr Schedule::resident_clusters() const {
+Expr Schedule::usable_sms() const {
+  const Expr all = builtin::symbol(builtin::Sms);
+  const Expr allowed = select(!sm_limit, all, min(all, sm_limit));
   // A cluster lies within one GPC, so those of more than two CTAs strand some SMs.
-  const Expr usable_sms =
-      select(cluster_size() <= 2, builtin::symbol(builtin::Sms),
-             min(builtin::symbol(builtin::Sms), builtin::symbol(builtin::SmsInLargeClusters)));
-  return min(rows() * columns(), usable_sms / cluster_size());
+  return select(cluster_size() <= 2, allowed, min(allowed, builtin::symbol(builtin::SmsInLargeClusters)));
 }
 
-TileScheduler Schedule::scheduler(const Values& values) const {
+Expr Schedule::room() const {
+  // A GPC holds about two of the largest clusters, and sizes that do not divide that strand more SMs.
+  const Expr gpc = 2 * builtin::symbol(builtin::MaxCluster);
+  const Expr in_gpcs = gpc * ctas_per_sm / cluster_size() * builtin::symbol(builtin::SmsInLargeClusters) / gpc;
+  const Expr in_sms = usable_sms() * ctas_per_sm / cluster_size();
+  return select(cluster_size() <= 2, in_sms, min(in_sms, max(1, in_gpcs)));
+}
+
+TileScheduler Schedule::scheduler(const Values& values, int step_count) const {
   const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
-  return TileScheduler::make(at(rows()), at(columns()), at(steps), at(cluster_m), at(cluster_n), at(group),
-                             at(resident_clusters()));
+  return TileScheduler::make(
+      TileOrder::make(at(rows()), at(columns()), at(group), at(transposed) != 0),
+      Deal::make(at(tiles()), step_count, at(reduction), at(split), at(hand_off_steps), at(room())),
+      {at(cluster_m), at(cluster_n), at(cluster_k())}, step_count);
 }
 
 Pipeline::Pipeline(std::string pipeline_name) : name(std::move(pipeline_name)) {

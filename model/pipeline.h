@@ -28,6 +28,11 @@ struct Symbol {
   std::vector<std::string> labels{};
   /// The value unless one is given. Such a knob is derived from earlier symbols, and not searched.
   std::optional<Expr> fallback{};
+  /// The value that goes without saying: reports leave it out, and a saved config that lacks the knob has it.
+  std::optional<Int> usual{};
+  /// Whether generated code takes it at run time, and does not depend on it.
+  bool is_argument = false;
+  Int least = 1;
 };
 
 /// Symbols that every pipeline has.
@@ -45,12 +50,16 @@ enum Slot : int {
   Copy,
   RankM,
   RankN,
+  RankK,
+  ItemCount,
   ItemIndex,
+  ItemBatch,
   ItemM,
   ItemN,
   ItemFirstStep,
   ItemSteps,
   ItemParts,
+  ItemPart,
   StepIndex,
   ArrivedLast,
   SlotCount,
@@ -62,7 +71,11 @@ Expr symbol(Slot slot);
 
 /// A named condition for a legal config.
 struct Rule {
-  enum class Source : std::uint8_t { Hardware, Generator };
+  enum class Source : std::uint8_t {
+    Hardware,
+    Generator,
+    Advice,  // Keeps the search from configs that are legal but pointless.
+  };
 
   std::string name;
   Source source;
@@ -70,6 +83,8 @@ struct Rule {
   /// What is wrong when it fails, with a `{}` for each of `figures`.
   std::string explanation;
   std::vector<Expr> figures{};
+  /// Advice is dropped if one of these knobs is pinned.
+  SymbolSet waived_by{};
 
   [[nodiscard]] std::string explain(const Values& values) const;
 };
@@ -83,10 +98,20 @@ struct Tensor {
   Expr rows;
   Expr columns;
   Expr element_bytes;
+  /// Between the starts of its rows, or of its columns if it is transposed. Zero if it is dense.
+  Expr pitch = 0;
+  /// Whether memory holds it column by column.
+  Expr transposed = 0;
+  /// Matrices of this shape in each batch.
+  Expr layers = 1;
+
+  [[nodiscard]] Expr pitch_bytes() const {
+    return select(!pitch, select(transposed, rows * layers, columns), pitch) * element_bytes;
+  }
 };
 
 /// A ring of slots between roles. A slot has a `full` and an `empty` mbarrier. With no bytes, a channel
-/// is a turn-taking barrier.
+/// is a turn-taking barrier. With no depth, the config does not use it.
 struct Channel {
   std::string name;
   Expr depth;
@@ -94,8 +119,11 @@ struct Channel {
   /// Puts that fill a slot, and releases that free it, from each CTA.
   Expr writers = 1;
   Expr readers = 1;
-  /// Whether a slot is free only once every CTA of the cluster has released it.
-  bool cluster_scope = false;
+  /// A slot is free only once this many CTAs of the cluster, whose ranks lie `peer_stride` apart, release it.
+  Expr peers = 1;
+  Expr peer_stride = 1;
+  /// Warps that fill a slot with `PutLanes`, beside the writers.
+  Expr copying_warps = 0;
 };
 
 /// A ring of buffers, private to each copy of a role, through which TMA stores go.
@@ -107,20 +135,34 @@ struct Staging {
   Expr copies = 1;
 };
 
+/// A line of device code, for the configs that need it.
+struct Local {
+  std::string declaration;
+  Expr needed = 1;
+};
+
 /// Warps that run one list of steps. Each role starts on a warpgroup boundary.
 struct Role {
   std::string name;
   Expr copies;
-  /// Warps in a copy: 1, of which one lane works, or a warpgroup of 4.
+  /// Warps in a copy: 1, or a warpgroup of 4.
   Int warps;
   /// Registers per thread after `setmaxnreg`.
   Expr registers;
   Steps body;
-  /// Device code that declares its register tiles, and the sizes that its steps use.
-  std::string locals{};
+  /// Device code that declares what its steps use.
+  std::vector<Local> locals{};
+  /// Whether the copies take alternate items, and do not share each.
+  Expr takes_turns = 0;
+  /// Copies that share an item, if not all.
+  std::optional<Expr> team{};
+  /// Steps by which its first copy ends an item ahead of the others.
+  Expr lead_steps = 0;
 
   [[nodiscard]] Expr warpgroups() const { return ceil_div(copies * warps, 4); }
 };
+
+constexpr Int most_items = Int{1} << 30;
 
 /// How the output is cut into work items, and who takes them.
 struct Schedule {
@@ -132,15 +174,35 @@ struct Schedule {
   Expr cluster_m = 1;
   Expr cluster_n = 1;
   Expr group = 1;
+  /// Whether the tile order's bands are of columns.
+  Expr transposed = 0;
+  Expr batches = 1;
+  /// As `Deal` takes them.
+  Expr reduction = Int{NoReduction};
+  Expr split = 1;
+  Expr hand_off_steps = 0;
+  Expr ctas_per_sm = 1;
+  /// Otherwise each item is a CTA of its own, which starts when an SM has room.
+  Expr persistent = 1;
+  /// SMs that it may use, or 0 for all.
+  Expr sm_limit = 0;
   /// Replaces the tile order and the grid size: returns each CTA's items. Only the simulator reads it.
   std::function<std::vector<std::vector<WorkItem>>(const Values&)> custom{};
 
-  [[nodiscard]] Expr cluster_size() const { return cluster_m * cluster_n; }
+  [[nodiscard]] Expr cluster_k() const { return select(equal(reduction, Int{InCluster}), split, 1); }
+  [[nodiscard]] Expr cluster_size() const { return cluster_m * cluster_n * cluster_k(); }
   /// The output's extent in clusters.
   [[nodiscard]] Expr rows() const { return ceil_div(extent_m, tile_m * cluster_m); }
   [[nodiscard]] Expr columns() const { return ceil_div(extent_n, tile_n * cluster_n); }
-  [[nodiscard]] Expr resident_clusters() const;
-  [[nodiscard]] TileScheduler scheduler(const Values& values) const;
+  /// Saturates just above `most_items`, which keeps every product with it inside 64 bits.
+  [[nodiscard]] Expr tiles() const {
+    return min(min(rows() * columns(), most_items + 1) * batches, most_items + 1);
+  }
+  /// SMs that clusters of this size can fill, and how many clusters run at once on them.
+  [[nodiscard]] Expr usable_sms() const;
+  [[nodiscard]] Expr room() const;
+  /// For a main loop of `step_count`, on the clusters that run at once.
+  [[nodiscard]] TileScheduler scheduler(const Values& values, int step_count) const;
 };
 
 /// A kernel, described once for the engines, the simulator, the solver and the code generator.

@@ -33,19 +33,32 @@ Expr launch_registers(const Expr& threads) {
   return min(symbol(builtin::RegistersPerSm) / threads / 8 * 8, symbol(builtin::MaxRegisters));
 }
 
+Int least_launch_registers(const Pipeline& pipeline, const Values& values) {
+  const Int at_launch =
+      launch_registers(thread_count(pipeline.roles) * pipeline.schedule.ctas_per_sm).evaluate(values);
+  for (const Role& role : pipeline.roles) {
+    if (role.registers.evaluate(values) != at_launch) return at_launch;
+  }
+  return 0;
+}
+
+Expr smem_limit(const Expr& ctas_per_sm) {
+  constexpr Int reserved_for_each_cta = 1024;
+  return (symbol(builtin::MaxSmem) + reserved_for_each_cta) / ctas_per_sm - reserved_for_each_cta;
+}
+
 void add_resource_rules(Pipeline& pipeline) {
   const Expr threads = pipeline.define("threads", thread_count(pipeline.roles));
   const Expr smem =
       pipeline.define("smem_bytes", smem_layout(pipeline.channels, pipeline.stagings).total_bytes);
-  const Expr cluster = pipeline.schedule.cluster_size();
-  const Expr items = pipeline.schedule.rows() * pipeline.schedule.columns();
+  const Schedule& schedule = pipeline.schedule;
+  const Expr cluster = schedule.cluster_size();
   Expr registers = 0;
   for (const Role& role : pipeline.roles) {
     registers = registers + role.warpgroups() * 4 * symbol(builtin::WarpSize) * role.registers;
   }
-  const Expr pool = threads * launch_registers(threads);
-  const Expr largest_cluster = min(symbol(builtin::MaxCluster), symbol(builtin::Sms));
-  const Expr most_items = Int{1} << 30;
+  const Expr pool = threads * launch_registers(threads * schedule.ctas_per_sm);
+  const Expr largest_cluster = min(symbol(builtin::MaxCluster), schedule.usable_sms());
 
   const auto add = [&](std::string name, const Expr& used, const Expr& available, std::string explanation) {
     pipeline.rules.push_back({std::move(name),
@@ -55,10 +68,11 @@ void add_resource_rules(Pipeline& pipeline) {
                               {used, available}});
   };
   add("threads", threads, symbol(builtin::MaxThreads), "the roles need {} threads, and a CTA has at most {}");
-  add("shared_memory", smem, symbol(builtin::MaxSmem), "needs {} B of shared memory, and a CTA has {} B");
+  add("shared_memory", smem, smem_limit(schedule.ctas_per_sm), "needs {} B of shared memory, and a CTA has {} B");
   add("register_pool", registers, pool, "the roles ask for {} registers, and the launch allocates {}");
   add("cluster_size", cluster, largest_cluster, "the cluster has {} CTAs, and at most {} fit");
-  add("tile_count", items, most_items, "the output has {} tiles, and a 32-bit scheduler counts {}");
+  add("tile_count", schedule.tiles(), most_items / (schedule.cluster_m * schedule.cluster_n * schedule.split),
+      "the output has {} tiles or more, and a 32-bit scheduler counts {}");
 }
 
 }  // namespace wsmodel

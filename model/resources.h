@@ -23,8 +23,14 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
 
 Expr thread_count(const std::vector<Role>& roles);
 
-/// Registers per thread that a CTA of `threads` gets at launch. `setmaxnreg` shares out only these.
+/// Registers per thread at launch, with `threads` in all on an SM. `setmaxnreg` shares out only these.
 Expr launch_registers(const Expr& threads);
+
+/// What the compiled kernel must launch with for its roles to share registers out, or 0 if they do not.
+Int least_launch_registers(const Pipeline& pipeline, const Values& values);
+
+/// The shared memory that each of an SM's CTAs may have.
+Expr smem_limit(const Expr& ctas_per_sm);
 
 /// Defines `threads` and `smem_bytes`, and adds the rules that hold for any kernel. Call it last.
 void add_resource_rules(Pipeline& pipeline);

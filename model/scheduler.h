@@ -13,7 +13,10 @@ struct WorkItem {
   int n;
   int first_step;
   int steps;
-  int parts;  // CTAs that share the tile's reduction.
+  int parts;  // CTAs whose sums of the tile meet in the workspace.
+  int part = 0;
+  int shared_tile = 0;  // Counts the tiles that have several parts.
+  int batch = 0;
 };
 
 /// Divides numbers below 2^31 by multiplying. A GPU has no divider, and a tile's few divisions would
@@ -34,51 +37,169 @@ struct Divisor {
   }
 };
 
-/// Persistent CTAs take tiles round-robin, a cluster at a time. The order walks down a band of rows before
-/// it moves across, so that a wave covers a compact block whose operands stay in L2.
-struct TileScheduler {
-  int columns;  // Like rows, counted in clusters.
-  int steps;
-  int cluster_m;
-  int cluster_n;
-  int clusters;  // Resident at once.
-  int full_waves;
-  int left_over;
+/// Numbers the tiles, which are counted in clusters. The order walks down a band of rows before it moves
+/// across, so that a wave covers a compact block whose operands stay in L2.
+struct TileOrder {
+  int transposed;  // Whether the bands are of columns instead.
+  int length;      // Of a band.
   int full_bands;
+  Divisor batch_size;
   Divisor band_size;
   Divisor band_height;
   Divisor last_band_height;
 
-  WSMODEL_HOST_DEVICE static TileScheduler make(int rows, int columns, int steps, int cluster_m,
-                                                int cluster_n, int group, int most_clusters) {
-    const int items = rows * columns;
-    const int clusters = items < most_clusters ? items : most_clusters;
-    const int height = rows < group ? rows : group;
-    return {columns,
-            steps,
-            cluster_m,
-            cluster_n,
-            clusters,
-            items / clusters,
-            items % clusters,
-            rows / height,
-            Divisor::of(height * columns),
+  struct Tile {
+    int batch, row, column;
+  };
+
+  WSMODEL_HOST_DEVICE static TileOrder make(int rows, int columns, int group, bool transposed) {
+    const int across_bands = transposed ? columns : rows;
+    const int length = transposed ? rows : columns;
+    const int height = across_bands < group ? across_bands : group;
+    return {transposed ? 1 : 0,
+            length,
+            across_bands / height,
+            Divisor::of(rows * columns),
+            Divisor::of(height * length),
             Divisor::of(height),
-            Divisor::of((rows - 1) % height + 1)};
+            Divisor::of((across_bands - 1) % height + 1)};
   }
 
-  WSMODEL_HOST_DEVICE int item_count(int cluster) const { return full_waves + (cluster < left_over ? 1 : 0); }
-
-  WSMODEL_HOST_DEVICE WorkItem item(int cluster, int rank_m, int rank_n, int index) const {
-    const int position = cluster + index * clusters;
+  WSMODEL_HOST_DEVICE Tile tile(int position) const {
+    const int batch = batch_size.divide(position);
+    position -= batch * batch_size.value;
     const int band = band_size.divide(position);
     const int within = position - band * band_size.value;
     const Divisor height = band < full_bands ? band_height : last_band_height;
-    const int across = height.divide(within);
-    const int row = band * band_height.value + within - across * height.value;
-    // Odd bands run backwards, and so start on the columns that L2 still holds.
-    const int column = (band & 1) == 0 ? across : columns - 1 - across;
-    return {row * cluster_m + rank_m, column * cluster_n + rank_n, 0, steps, 1};
+    const int forward = height.divide(within);
+    const int down = band * band_height.value + within - forward * height.value;
+    // Odd bands run backwards, and so start on the operands that L2 still holds.
+    const int along = (band & 1) == 0 ? forward : length - 1 - forward;
+    return {batch, transposed != 0 ? along : down, transposed != 0 ? down : along};
+  }
+};
+
+/// Where the sums of CTAs that share a tile's K meet.
+enum Reduction : unsigned char { NoReduction, InCluster, InWorkspace, StreamK };
+
+/// Which tiles are shared, and among how many clusters. A shared tile has `owners` that run equal parts of
+/// its first `owned_steps`. Under stream-K only the last wave is shared, and the clusters left over are
+/// helpers, which each run the remaining steps of several tiles. So the CTAs of a wave stay at the same few
+/// places in K, and keep finding each other's operands in L2.
+struct Deal {
+  int clusters;
+  int whole_tiles;
+  int shared_tiles;
+  int owners;
+  int owned_steps;
+  int helpers;
+
+  /// `hand_off_steps` is what a helper loses on each tile by writing its sums out.
+  WSMODEL_HOST_DEVICE static Deal make(int tiles, int steps, int reduction, int split, int hand_off_steps,
+                                       int most_clusters) {
+    const auto lesser = [](int a, int b) { return a < b ? a : b; };
+    Deal deal = {0, tiles, 0, 1, steps, 0};
+    if (reduction == InWorkspace) {
+      deal = {0, 0, tiles, lesser(split, steps), steps, 0};
+    } else if (const int shared = tiles % most_clusters; reduction == StreamK && shared > 0) {
+      const int owners = lesser(lesser(split, steps), most_clusters / shared);
+      const int helpers = lesser(shared, most_clusters - owners * shared);
+      deal = {0, tiles - shared, shared, owners, steps, 0};
+      if (owners < split && helpers > 0) {
+        // A helper is to finish before the owners do.
+        const int visits = owners * ((shared + helpers - 1) / helpers);
+        const int helped_steps = (steps - visits * hand_off_steps) / (visits + 1);
+        if (helped_steps > 0) deal.owned_steps -= helped_steps, deal.helpers = helpers;
+      }
+    }
+    if (deal.parts() == 1) deal = {0, tiles, 0, 1, steps, 0};
+    deal.clusters = lesser(most_clusters, deal.dealt() + deal.helpers);
+    return deal;
+  }
+
+  WSMODEL_HOST_DEVICE int parts() const { return owners + (helpers > 0 ? 1 : 0); }
+  /// The items that go round-robin, which is all but the helpers'.
+  WSMODEL_HOST_DEVICE int dealt() const { return whole_tiles + shared_tiles * owners; }
+};
+
+struct ClusterShape {
+  int m, n, k;
+};
+
+/// Gives each CTA its items.
+struct TileScheduler {
+  TileOrder order;
+  Deal deal;
+  ClusterShape shape;
+  int steps;
+  int full_waves;
+  int left_over;
+  int part_steps;
+  int longer_parts;  // Those that have one step more.
+  // Within one wave, neighbours run the same part of different tiles, and so share operands. Over several,
+  // they run the parts of one tile, whose sums then stay in L2.
+  int by_parts;
+  Divisor run;
+  Divisor helpers;
+
+  WSMODEL_HOST_DEVICE static TileScheduler make(const TileOrder& order, const Deal& deal, ClusterShape shape,
+                                                int steps) {
+    // Every CTA of a cluster needs a step. One beyond the edge of K adds zeros.
+    const int owned = deal.owned_steps < shape.k ? shape.k : deal.owned_steps;
+    const int cuts = deal.owners * shape.k;
+    const bool by_parts = deal.shared_tiles > 0 && deal.shared_tiles * deal.owners <= deal.clusters;
+    return {order,
+            deal,
+            shape,
+            steps,
+            deal.dealt() / deal.clusters,
+            deal.dealt() % deal.clusters,
+            owned / cuts,
+            owned % cuts,
+            by_parts ? 1 : 0,
+            Divisor::of(by_parts ? deal.shared_tiles : deal.owners),
+            Divisor::of(deal.helpers > 0 ? deal.helpers : 1)};
+  }
+
+  /// In these two, a kernel passes its `reduction` as a constant, which compiles the other cases away.
+  WSMODEL_HOST_DEVICE int item_count(int reduction, int cluster) const {
+    const int helper = cluster - left_over;
+    if (helper < 0) return full_waves + 1;
+    if (reduction != StreamK || helper >= deal.helpers) return full_waves;
+    return full_waves + 1 + helpers.divide(deal.shared_tiles - 1 - helper);
+  }
+
+  WSMODEL_HOST_DEVICE WorkItem item(int reduction, int cluster, ClusterShape rank, int index) const {
+    int position = cluster + index * deal.clusters;
+    WorkItem item = {0, 0, 0, steps, 1};
+    if (reduction == InCluster) {
+      take_part(rank.k, item);
+    } else if (reduction != NoReduction && position >= deal.whole_tiles) {
+      item.parts = deal.parts();
+      if (reduction == InWorkspace || cluster < left_over || deal.helpers == 0) {
+        const int major = run.divide(position - deal.whole_tiles);
+        const int minor = position - deal.whole_tiles - major * run.value;
+        item.shared_tile = by_parts != 0 ? minor : major;
+        item.part = by_parts != 0 ? major : minor;
+        take_part(item.part, item);
+      } else {
+        item.shared_tile = cluster - left_over + (index - full_waves) * deal.helpers;
+        item.part = deal.owners;
+        item.first_step = deal.owned_steps;
+        item.steps = steps - deal.owned_steps;
+      }
+      position = deal.whole_tiles + item.shared_tile;
+    }
+    const TileOrder::Tile tile = order.tile(position);
+    item.m = tile.row * shape.m + rank.m;
+    item.n = tile.column * shape.n + rank.n;
+    item.batch = tile.batch;
+    return item;
+  }
+
+  WSMODEL_HOST_DEVICE void take_part(int part, WorkItem& item) const {
+    item.first_step = part * part_steps + (part < longer_parts ? part : longer_parts);
+    item.steps = part_steps + (part < longer_parts ? 1 : 0);
   }
 };
 // end generated text

@@ -26,6 +26,9 @@ struct Box {
   Expr columns;
   /// The kernel parameter that holds the box's tensor maps.
   std::string map{};
+  Expr batch = 0;
+  /// Which of a batch's matrices, where the tensor holds several.
+  Expr layer = 0;
 };
 
 struct Step;
@@ -34,6 +37,8 @@ using Steps = std::vector<Step>;
 /// Runs `body` for each work item that the scheduler gives this CTA.
 struct ForItems {
   Steps body;
+  /// Device code that declares the register tiles of one item, which are then free once it has used them.
+  std::vector<std::string> locals{};
 };
 /// The main loop: runs `body` for each step of the current item.
 struct ForSteps {
@@ -48,6 +53,8 @@ struct Repeat {
 struct If {
   Expr condition;
   Steps body;
+  /// Whether it is taken so seldom that the closed form is to leave it out.
+  bool is_rare = false;
 };
 
 /// Waits until the channel's next slot is free.
@@ -59,9 +66,19 @@ struct Put {
   ChannelId channel;
   Expr bytes = 0;
 };
+/// Publishes the acquired slot from each lane of a warp that fills it with `Copy`.
+struct PutLanes {
+  ChannelId channel;
+  /// Whether the arrivals are left to happen when the warp's copies land, so that it never waits for them.
+  bool on_landing;
+  /// Whether some of the copies were plain loads and stores, which those arrivals do not cover.
+  Expr after_plain_stores = 0;
+};
 /// Waits until the channel's next slot is full.
 struct Get {
   ChannelId channel;
+  /// Waits for the slot that the role acquired last instead, in a channel that it both fills and reads.
+  bool acquired = false;
 };
 /// Releases the oldest slot that this role still holds.
 struct Consumed {
@@ -75,7 +92,7 @@ struct Skip {
 
 /// An asynchronous TMA load into the acquired slot. Columns beyond the tensor's edge land as zeros. Rows
 /// beyond it are not loaded and do not count on the barrier, as TMA fills a row with zeros several times
-/// more slowly than it loads one.
+/// more slowly than it loads one. Of a transposed tensor, a box with any real row counts whole.
 struct Load {
   ChannelId channel;
   Box box;
@@ -84,6 +101,46 @@ struct Load {
   Expr multicast = 1;
   /// The copy of the role that issues it.
   Expr issuer = 0;
+  /// Whether the receivers take turns to issue it, step by step, where otherwise each has a box of its own.
+  Expr in_turns = 0;
+};
+/// The copies of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
+/// lane beyond the box or the tensor is predicated off, but its warp still issues the instruction.
+struct Copy {
+  ChannelId channel;
+  Box box;
+  Expr rows_per_warp;
+  /// What a lane moves at once. Under 4, it is a plain load, which the warp waits for.
+  Expr lane_bytes;
+  /// Whether each row's address comes through an index.
+  Expr gathered = 0;
+  std::string call{};
+};
+/// Deals `units` of registers round-robin to the acquired slot of each of the channel's peers.
+struct Scatter {
+  ChannelId channel;
+  Expr units;
+  Expr unit_bytes;
+  std::string call{};
+};
+enum class Direction : std::uint8_t { Read, Write };
+/// Threads read or write their part of a box in global memory themselves, in the accumulators' layout.
+struct Access {
+  Direction direction;
+  Box box;
+  /// Elements in each contiguous piece of a warp's access.
+  Expr piece_elements;
+  /// CTAs that each take an equal part of the box.
+  Expr sharers = 1;
+  /// Empty if a neighbouring step's call includes it.
+  std::string call{};
+};
+/// Threads write their sums of a shared tile to the workspace, or read and add `count` other parts'.
+struct Partials {
+  Direction direction;
+  Expr bytes;
+  Expr count = 1;
+  std::string call{};
 };
 /// An asynchronous TMA store from the staging slot written last.
 struct Store {
@@ -95,16 +152,20 @@ struct Work {
   Unit unit;
   /// FLOP on the tensor core, or operations summed over lanes.
   Expr amount;
+  /// Further ALU operations that do not wait for each other, and so issue back to back.
+  Expr streamed = 0;
   /// MMA instructions, and the operand bytes that they read from shared memory.
   Expr mmas = 0;
   Expr smem_bytes = 0;
+  /// The tensor core's rate on these operands, relative to 16-bit ones.
+  Expr density = 1;
   /// Channels whose latest slot it reads.
   std::vector<ChannelId> reads{};
   /// A channel whose acquired slot it fills.
   std::optional<ChannelId> writes{};
   /// A staging ring whose next slot it fills.
   std::optional<StagingId> stages{};
-  /// The device function call that does it.
+  /// The device function call that does it. Empty for ALU work that a neighbouring step's call includes.
   std::string call{};
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
@@ -116,14 +177,18 @@ struct Wait {
 };
 /// A barrier among the warps of one copy of a role.
 struct Sync {};
-/// A proxy fence: lets TMA see what these threads wrote to shared memory.
+/// A proxy fence: lets TMA and wgmma see what threads wrote to shared memory.
 struct Fence {};
 /// Counts this CTA in on the item's tile, and sets `arrived_last` in the last of its `parts` to come.
 /// It never waits, so no CTA depends on one that may not be resident.
-struct Tally {};
+struct Tally {
+  /// Counts this CTA in only if it is the last, which then need not write its sums out.
+  bool only_if_last = false;
+  std::string call{};
+};
 
-struct Step : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, Get, Consumed, Skip, Load, Store,
-                           Work, Wait, Sync, Fence, Tally> {
+struct Step : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
+                           Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally> {
   using variant::variant;
 
   template <class Visitor>
@@ -131,5 +196,10 @@ struct Step : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, Get, Co
     return std::visit(std::forward<Visitor>(visitor), static_cast<const variant&>(*this));
   }
 };
+
+inline Steps operator+(Steps first, const Steps& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 }  // namespace wsmodel

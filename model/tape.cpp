@@ -5,6 +5,13 @@
 namespace wsmodel {
 
 Tape::Register Tape::add(const Expr& expr) {
+  if (const auto known = added_.find(expr.identity()); known != added_.end()) return known->second.second;
+  const Register result = append(expr);
+  added_.try_emplace(expr.identity(), expr, result);
+  return result;
+}
+
+Tape::Register Tape::append(const Expr& expr) {
   if (expr.op() == Op::Named) return add(expr.operands()[0]);
   std::array<Register, 3> operands{};
   for (std::size_t i = 0; i < expr.operands().size(); ++i) operands[i] = add(expr.operands()[i]);

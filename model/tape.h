@@ -14,7 +14,7 @@ namespace wsmodel {
 class Tape {
  public:
   using Register = std::uint16_t;
-  using Registers = std::array<Int, 512>;
+  using Registers = std::array<Int, 2048>;
 
   /// Returns the register in which `run` leaves the expression's value.
   Register add(const Expr& expr);
@@ -31,6 +31,10 @@ class Tape {
     Int value;
   };
 
+  Register append(const Expr& expr);
+
+  /// Each holds its expression too, so that the key is not reused.
+  std::unordered_map<const void*, std::pair<Expr, Register>> added_;
   std::vector<Input> constants_;
   std::vector<Input> symbols_;
   std::vector<Operation> operations_;

@@ -56,6 +56,7 @@ void Checker::Slot::begin_content(Int new_sequence) {
   sequence = new_sequence;
   earlier_reads = std::exchange(reads, {});
   writes.clear();
+  copied = false;
 }
 
 void Checker::arrive(int agent, const SlotUse& use, Side side) {
@@ -76,7 +77,9 @@ void Checker::pass(int agent, const SlotUse& use, Side side) {
   Slot& slot = slot_of(use);
   const Barrier& barrier = slot.barriers[static_cast<int>(side)];
   join(agents_[agent].clock, barrier.completed);
-  if (side == Side::Full) slot.phases_seen[agent] = barrier.phases;
+  if (side != Side::Full) return;
+  slot.phases_seen[agent] = barrier.phases;
+  agents_[agent].fenced = false;
 }
 
 void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
@@ -96,6 +99,15 @@ void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
   slot.writes.push_back({agent, clock[agent], asynchronous ? std::optional(phase) : std::nullopt});
 }
 
+void Checker::copy(int agent, const SlotUse& use) {
+  write(agent, use, true);
+  slot_of(use).copied = agents_[agent].copying = true;
+}
+
+void Checker::put_lanes(int agent, const SlotUse& use, bool on_landing) {
+  if (agents_[agent].copying && !on_landing) race(agent, "publishes", use, "before its copies have landed");
+}
+
 void Checker::read(int agent, const SlotUse& use, std::optional<Int> ticket) {
   Slot& slot = slot_of(use);
   const VectorClock& clock = agents_[agent].clock;
@@ -106,11 +118,14 @@ void Checker::read(int agent, const SlotUse& use, std::optional<Int> ticket) {
         write.pending ? slot.phases_seen[agent] > *write.pending : write.epoch <= clock[write.agent];
     if (!ordered) race(agent, "reads", use, "while " + name(write.agent) + " may still write it");
   }
+  if (ticket && slot.copied && !agents_[agent].fenced)
+    race(agent, "reads", use, "by wgmma, with no proxy fence after cp.async wrote it");
   slot.reads.push_back({agent, clock[agent], ticket});
 }
 
 void Checker::retire(int agent, Unit unit, Int count) {
   AgentState& state = agents_[agent];
+  if (unit == Unit::Load) state.copying = false;
   if (unit == Unit::Store) state.stores_waited = std::max(state.stores_waited, count);
   if (unit == Unit::Tensor && count > std::ssize(state.mma_epochs))
     state.mma_epochs.resize(count, state.clock[agent]);
@@ -128,6 +143,7 @@ void Checker::stage(int agent, StagingId staging) {
 }
 
 void Checker::fence(int agent) {
+  agents_[agent].fenced = true;
   if (agents_[agent].staged == Staged::Written) agents_[agent].staged = Staged::Fenced;
 }
 
@@ -154,6 +170,7 @@ void Checker::finish() const {
   }
   for (int agent = 0; agent < std::ssize(agents_); ++agent) {
     const AgentState& state = agents_[agent];
+    if (state.copying) throw CheckFailed(fmt::format("race: {} exits with copies in flight", name(agent)));
     if (state.stores_waited < state.stores) {
       throw CheckFailed(
           fmt::format("race: {} exits while a store may still read its shared memory", name(agent)));

@@ -36,6 +36,10 @@ class Checker {
 
   /// An asynchronous write is done only when the barrier phase that counts its bytes is.
   void write(int agent, const SlotUse& use, bool asynchronous);
+  /// A write by cp.async, which goes through the generic proxy.
+  void copy(int agent, const SlotUse& use);
+  /// Comes before the arrival of lanes that have copied.
+  void put_lanes(int agent, const SlotUse& use, bool on_landing);
   /// An asynchronous read lasts until `retire` covers `ticket`, its number among the agent's MMA groups.
   void read(int agent, const SlotUse& use, std::optional<Int> ticket);
   void retire(int agent, Unit unit, Int count);
@@ -65,6 +69,7 @@ class Checker {
     /// By agent: the full phases that it has waited for.
     std::vector<Int> phases_seen;
     Int sequence = -1;
+    bool copied = false;
     std::vector<Access> writes;
     std::vector<Access> reads;
     /// Of the content before; every part of the new content must come after them.
@@ -84,6 +89,9 @@ class Checker {
     std::vector<Int> mma_epochs;
     std::vector<StagingRing> stagings;
     Staged staged = Staged::Visible;
+    bool copying = false;
+    /// Since it last got a slot.
+    bool fenced = false;
     Int stores = 0;
     Int stores_waited = 0;
     /// Only the issuing thread waits for stores; the others learn of it at a `Sync`.

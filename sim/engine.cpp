@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <deque>
-
 #include <set>
 
 #include "sim/agenda.h"
@@ -25,11 +24,15 @@ class Engine {
         listener_(listener),
         cluster_m_(static_cast<int>(pipeline.schedule.cluster_m.evaluate(values))),
         cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
+        persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
+        fresh_rings_(make_rings(values)),
         clock_(machine),
         memory_(pipeline, values, machine, clock_, static_cast<int>(assignment.size())),
-        ctas_(assignment.size(), make_cta(values)) {
+        ctas_(assignment.size()),
+        sms_(assignment.size()) {
     run_.item_starts.resize(assignment.size());
     make_agents(values);
+    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, 0, 0);
     attach_checkers(values);
   }
 
@@ -58,47 +61,80 @@ class Engine {
   }
 
  private:
-  [[nodiscard]] Cta make_cta(const Values& values) const {
-    Cta cta;
+  [[nodiscard]] std::vector<Ring> make_rings(const Values& values) const {
+    std::vector<Ring> rings;
+    const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
     for (const Channel& channel : pipeline_.channels) {
       std::array<Barrier, 2> slot;
-      slot[0].pending = slot[0].expected = channel.writers.evaluate(values);
-      slot[1].pending = slot[1].expected =
-          channel.readers.evaluate(values) * (channel.cluster_scope ? cluster_size_ : 1);
-      const auto depth = static_cast<int>(channel.depth.evaluate(values));
-      cta.rings.push_back({Divisor::of(depth), std::vector(depth, slot)});
+      slot[0].pending = slot[0].expected = at(channel.writers + channel.copying_warps);
+      slot[1].pending = slot[1].expected = at(channel.readers * channel.peers);
+      const int depth = at(channel.depth);
+      rings.push_back(
+          {Divisor::of(std::max(1, depth)), at(channel.peers), at(channel.peer_stride), std::vector(depth, slot)});
     }
-    return cta;
+    return rings;
   }
 
   void make_agents(const Values& values) {
     std::vector<Agent> per_cta;
     for (int role = 0; role < std::ssize(pipeline_.roles); ++role) {
       const Role& description = pipeline_.roles[role];
+      const bool takes_turns = description.takes_turns.evaluate(values) != 0;
       for (int copy = 0; copy < description.copies.evaluate(values); ++copy) {
         const Program& program = programs_.emplace_back(flatten(pipeline_, description, copy, values));
-        per_cta.push_back(
-            {{0, role, copy}, &program, static_cast<double>(description.warps), awaits_loads(program)});
+        per_cta.push_back({{0, role, copy},
+                           &program,
+                           static_cast<double>(description.warps),
+                           awaits_loads(program),
+                           takes_turns ? 0 : copy});
       }
     }
+    agents_per_cta_ = static_cast<int>(per_cta.size());
     agenda_ = Agenda(per_cta.size() * ctas_.size());
     agents_.reserve(per_cta.size() * ctas_.size());
+    const Int cluster_n = pipeline_.schedule.cluster_n.evaluate(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) {
       for (const Agent& model : per_cta) {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
         agent.values = values;
-        agent.cursors.resize(pipeline_.channels.size());
         agent.values[builtin::RankM] = cta % cluster_m_;
-        agent.values[builtin::RankN] = cta % cluster_size_ / cluster_m_;
-        agent.values[builtin::ItemIndex] = -1;
-        agenda_.add(id_of(agent), 0);
+        agent.values[builtin::RankN] = cta / cluster_m_ % cluster_n;
+        agent.values[builtin::RankK] = cta % cluster_size_ / cluster_m_ / cluster_n;
       }
     }
   }
 
+  /// Starts a CTA, with new barriers, on its items from `first_item` on.
+  void launch(int cta, int first_item, double when) {
+    ctas_[cta] = {fresh_rings_, first_item, persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
+    for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
+      Agent& agent = agents_[id];
+      advance(agent, when, State::Epilogue);
+      agent.next = 0;
+      agent.cursors.assign(pipeline_.channels.size(), {});
+      agent.in_flight = {};
+      agent.checker = nullptr;
+      agent.values[builtin::ItemIndex] = -1;
+      agent.values[builtin::ItemCount] = ctas_[cta].item_count;
+      agenda_.add(id, when);
+    }
+  }
+
+  /// Once a whole cluster has ended, the next takes its place.
+  void end(const Agent& agent) {
+    run_.end_ns = std::max(run_.end_ns, agent.now);
+    const int first = agent.who.cta - agent.who.cta % cluster_size_;
+    Cta& head = ctas_[first];
+    head.end_ns = std::max(head.end_ns, agent.now);
+    const int next_item = head.first_item + head.item_count;
+    if (++head.ended < agents_per_cta_ * cluster_size_ || next_item == std::ssize(assignment_[first])) return;
+    const double when = head.end_ns + clock_.ns(rates_.relaunch_cycles);
+    for (int cta = first; cta < first + cluster_size_; ++cta) launch(cta, next_item, when);
+  }
+
   void attach_checkers(const Values& values) {
-    const std::size_t per_cluster = agents_.size() / ctas_.size() * cluster_size_;
+    const std::size_t per_cluster = static_cast<std::size_t>(agents_per_cta_) * cluster_size_;
     std::set<std::vector<int>> seen;
     for (std::size_t first = 0; first < agents_.size(); first += per_cluster) {
       std::vector<int> step_counts;
@@ -127,8 +163,10 @@ class Engine {
         return;
       }
     }
-    run_.end_ns = std::max(run_.end_ns, agent.now);
+    end(agent);
   }
+
+  Sm& sm_of(const Agent& agent) { return sms_[memory_.sm_of(agent.who.cta)]; }
 
   /// Shared units serve in order of arrival, so an agent may use one only when no other is earlier.
   bool must_yield(const Agent& agent) {
@@ -146,7 +184,7 @@ class Engine {
   }
   /// Nothing is lost while the tensor core still has work, so that time is charged to it.
   void hide_behind_mmas(Agent& agent, double until) {
-    const Completion& mmas = ctas_[agent.who.cta].last_mma;
+    const Completion& mmas = sm_of(agent).last_mma;
     advance(agent, std::min(mmas.time, until), mmas.cause);
   }
   void spend(Agent& agent, double cycles) {
@@ -191,17 +229,17 @@ class Engine {
   }
 
   /// Like the hardware, this sees only the phase's parity, so a role that laps another is not stopped.
-  bool enter(Agent& agent, ChannelId channel, Side side) {
+  bool enter(Agent& agent, ChannelId channel, Side side, bool again = false) {
     Cursor& cursor = agent.cursors[channel];
-    const SlotUse use = use_of(agent.who.cta, channel, cursor.entered);
-    const Int lap = ctas_[use.cta].rings[channel].lap_of(cursor.entered);
+    const SlotUse use = use_of(agent.who.cta, channel, cursor.entered - (again ? 1 : 0));
+    const Int lap = ctas_[use.cta].rings[channel].lap_of(use.sequence);
     Barrier& barrier = barrier_of(use, side);
     if ((barrier.phase & 1) == ((side == Side::Full ? lap : lap + 1) & 1)) {
       barrier.waiters.push_back(id_of(agent));
       return false;
     }
     check(agent, &Checker::pass, use, side);
-    ++cursor.entered;
+    cursor.entered = use.sequence + 1;
     if (side == Side::Full) hide_behind_mmas(agent, barrier.completed.time);
     advance(agent, barrier.completed.time, barrier.completed.cause);
     spend(agent, rates_.barrier_cycles);
@@ -228,15 +266,17 @@ class Engine {
   // ---- Instructions. Each returns whether it ran. ----
 
   bool perform(Agent& agent, const NextItem& loop) {
-    const std::vector<WorkItem>& items = assignment_[agent.who.cta];
+    const Cta& cta = ctas_[agent.who.cta];
     Values& values = agent.values;
     agent.past_main_loop = false;
-    if (++values[builtin::ItemIndex] == std::ssize(items)) {
+    if (++values[builtin::ItemIndex] == cta.item_count) {
       values[builtin::ItemIndex] = -1;
       agent.next = loop.exit;
       return true;
     }
-    const WorkItem& item = items[values[builtin::ItemIndex]];
+    const WorkItem& item = assignment_[agent.who.cta][cta.first_item + values[builtin::ItemIndex]];
+    values[builtin::ItemBatch] = item.batch;
+    values[builtin::ItemPart] = item.part;
     values[builtin::ItemM] = item.m;
     values[builtin::ItemN] = item.n;
     values[builtin::ItemFirstStep] = item.first_step;
@@ -270,7 +310,7 @@ class Engine {
   }
 
   bool perform(Agent& agent, const Acquire& step) { return enter(agent, step.channel, Side::Empty); }
-  bool perform(Agent& agent, const Get& step) { return enter(agent, step.channel, Side::Full); }
+  bool perform(Agent& agent, const Get& step) { return enter(agent, step.channel, Side::Full, step.acquired); }
 
   bool perform(Agent& agent, const Put& put) {
     spend(agent, rates_.barrier_cycles);
@@ -279,12 +319,21 @@ class Engine {
     return true;
   }
 
+  bool perform(Agent& agent, const PutLanes& put) {
+    spend(agent, rates_.barrier_cycles);
+    const SlotUse use = current_use(agent, put.channel);
+    check(agent, &Checker::put_lanes, use, put.on_landing);
+    const bool later = put.on_landing && agent.copies.time > agent.now;
+    signal(agent, use, Side::Full, later ? agent.copies : Completion{agent.now, State::WaitWriter}, 1, 0);
+    return true;
+  }
+
   bool perform(Agent& agent, const Consumed& step) {
     spend(agent, rates_.barrier_cycles);
     const Int sequence = agent.cursors[step.channel].released++;
     const int own = agent.who.cta;
-    const int peers = pipeline_.channels[step.channel].cluster_scope ? cluster_size_ : 1;
-    for (int cta = own - own % peers; cta < own - own % peers + peers; ++cta) {
+    const Ring& ring = ctas_[own].rings[step.channel];
+    for (int peer = 0, cta = ring.first_peer(own); peer < ring.peers; ++peer, cta += ring.peer_stride) {
       const double arrival = agent.now + (cta == own ? 0 : clock_.ns(rates_.cluster_signal_cycles));
       signal(agent, use_of(cta, step.channel, sequence), Side::Empty, {arrival, State::WaitReader}, 1, 0);
     }
@@ -298,9 +347,14 @@ class Engine {
     return true;
   }
 
+  Memory::Fetch fetch_box(const Agent& agent, const Box& box, Memory::Via via) {
+    const Int wave = ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
+    return memory_.fetch(box, via, wave, agent.values, agent.who.cta, agent.now);
+  }
+
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Memory::Fetch fetch = memory_.fetch(load, agent.values, agent.who.cta, agent.now);
+    const Memory::Fetch fetch = fetch_box(agent, load.box, load.multicast.is(1) ? Memory::Via::Tma : Memory::Via::Multicast);
     if (fetch.bytes == 0) return true;
     const int own = agent.who.cta;
     const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
@@ -317,6 +371,53 @@ class Engine {
     return true;
   }
 
+  bool perform(Agent& agent, const Copy& copy) {
+    if (must_yield(agent)) return false;
+    const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
+    const CopyCost cost = copy_cost(rates_, at(copy.rows_per_warp), at(copy.lane_bytes), at(copy.gathered) != 0);
+    const Memory::Fetch fetch = fetch_box(agent, copy.box, Memory::Via::Copy);
+    check(agent, &Checker::copy, current_use(agent, copy.channel));
+    // Plain loads that are all predicated off are not waited for.
+    const double rounds = fetch.bytes > 0 ? cost.rounds : 0;
+    spend(agent, cost.warp_cycles - (cost.rounds - rounds) * rates_.thread_latency_cycles);
+    advance(agent, agent.now + rounds * fetch.miss_latency, State::WaitLatency);
+    if (fetch.bytes == 0) return true;
+    const Completion landed = memory_.deliver_copy(fetch, agent.who.cta, at(copy.lane_bytes), agent.now);
+    if (landed.time > agent.copies.time) agent.copies = landed;
+    return true;
+  }
+
+  bool perform(Agent& agent, const Scatter& scatter) {
+    if (must_yield(agent)) return false;
+    const Int units = scatter.units.evaluate(agent.values);
+    const auto unit_bytes = static_cast<double>(scatter.unit_bytes.evaluate(agent.values));
+    const double sent = memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
+    const Completion landed = {sent + clock_.ns(rates_.cluster_signal_cycles), State::WaitPeers};
+    const Ring& ring = ctas_[agent.who.cta].rings[scatter.channel];
+    SlotUse use = current_use(agent, scatter.channel);
+    use.cta = ring.first_peer(agent.who.cta);
+    for (int peer = 0; peer < std::min<Int>(ring.peers, units); ++peer, use.cta += ring.peer_stride) {
+      const auto dealt = static_cast<double>(apply(Op::CeilDivide, units - peer, ring.peers));
+      check(agent, &Checker::write, use, true);
+      signal(agent, use, Side::Full, landed, 0, -dealt * unit_bytes);
+    }
+    advance(agent, sent, State::WaitPeers);
+    return true;
+  }
+
+  bool perform(Agent& agent, const Access& access) {
+    if (must_yield(agent)) return false;
+    advance(agent, memory_.access(access, agent.values, agent.who.cta, agent.now),
+            access.direction == Direction::Write ? State::WaitStore : State::Epilogue);
+    return true;
+  }
+
+  bool perform(Agent& agent, const Partials& partials) {
+    if (must_yield(agent)) return false;
+    advance(agent, memory_.exchange(partials, agent.values, agent.who.cta, agent.now), State::WaitPeers);
+    return true;
+  }
+
   bool perform(Agent& agent, const Store& store) {
     if (must_yield(agent)) return false;
     check(agent, &Checker::store, store.staging);
@@ -328,8 +429,9 @@ class Engine {
 
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
-    const auto amount = static_cast<double>(work.amount.evaluate(agent.values));
-    Server& unit = ctas_[agent.who.cta].units.at(static_cast<int>(work.unit));
+    const Int density = work.density.evaluate(agent.values);
+    const double amount = static_cast<double>(work.amount.evaluate(agent.values)) / static_cast<double>(density);
+    Server& unit = sm_of(agent).units.at(static_cast<int>(work.unit));
     if (agent.checker != nullptr) check_accesses(agent, work);
 
     if (work.unit == Unit::Tensor) {
@@ -338,16 +440,18 @@ class Engine {
       const State cause =
           cycles > amount / rates_.tensor_flop_per_cycle ? State::WaitNarrowMma : State::WaitTensor;
       const double done = unit.serve(agent.now, clock_.ns(cycles));
-      ctas_[agent.who.cta].last_mma = {done, cause};
+      sm_of(agent).last_mma = {done, cause};
       clock_.activity().flop += amount;
+      if (density > 1) clock_.activity().fp8_flop += amount;
       clock_.activity().smem_bytes += static_cast<double>(work.smem_bytes.evaluate(agent.values));
       track(agent, Unit::Tensor, {done + clock_.ns(rates_.mma_latency_cycles), cause});
       advance(agent, done - clock_.ns(rates_.mma_queue_cycles), cause);
       return true;
     }
     const double lanes = work.unit == Unit::Sfu ? rates_.sfu_lanes_per_cycle : rates_.alu_lanes_per_cycle;
-    const double issued = agent.now + clock_.ns(issue_cycles(machine_, amount, agent.warps));
-    advance(agent, std::max(issued, unit.serve(agent.now, clock_.ns(amount / lanes))),
+    const auto streamed = static_cast<double>(work.streamed.evaluate(agent.values));
+    const double issued = agent.now + clock_.ns(issue_cycles(machine_, amount, streamed, agent.warps));
+    advance(agent, std::max(issued, unit.serve(agent.now, clock_.ns((amount + streamed) / lanes))),
             agent.past_main_loop ? State::Epilogue : State::Computing);
     return true;
   }
@@ -373,6 +477,7 @@ class Engine {
       advance(agent, unit.operations.front().time, unit.operations.front().cause);
       unit.operations.erase(unit.operations.begin());
     }
+    if (wait.unit == Unit::Load) advance(agent, agent.copies.time, agent.copies.cause);
     check(agent, &Checker::retire, wait.unit, unit.retired);
     return true;
   }
@@ -389,13 +494,15 @@ class Engine {
     return true;
   }
 
-  bool perform(Agent& agent, const Tally& /*step*/) {
+  bool perform(Agent& agent, const Tally& tally) {
     if (must_yield(agent)) return false;
     Values& values = agent.values;
-    const Int arrived =
-        ++tallies_[{values[builtin::ItemM], values[builtin::ItemN], agent.who.role, agent.who.copy}];
-    values[builtin::ArrivedLast] = arrived == values[builtin::ItemParts] ? 1 : 0;
-    advance(agent, agent.now + clock_.ns(rates_.l2_latency_cycles), State::WaitLatency);
+    Int& arrived = tallies_[{values[builtin::ItemBatch], values[builtin::ItemM], values[builtin::ItemN],
+                             agent.who.role, agent.member}];
+    const bool last = arrived + 1 == values[builtin::ItemParts];
+    if (last || !tally.only_if_last) ++arrived;
+    values[builtin::ArrivedLast] = last ? 1 : 0;
+    advance(agent, agent.now + clock_.ns(rates_.tally_cycles), State::WaitPeers);
     return true;
   }
 
@@ -406,13 +513,17 @@ class Engine {
   Listener* listener_;
   int cluster_m_;
   int cluster_size_;
+  bool persistent_;
+  std::vector<Ring> fresh_rings_;
   Clock clock_;
   Memory memory_;
   std::vector<Cta> ctas_;
+  std::vector<Sm> sms_;
+  int agents_per_cta_ = 0;
   std::deque<Program> programs_;
   std::deque<Checker> checkers_;
   std::vector<Agent> agents_;
-  std::map<std::array<Int, 4>, Int> tallies_;
+  std::map<std::array<Int, 5>, Int> tallies_;
   Agenda agenda_{1};
   std::vector<int> woken_;
   Run run_;

@@ -18,8 +18,9 @@ enum class State : std::uint8_t {
   WaitL2,         // at L2,
   WaitDram,       // or at DRAM.
   WaitStore,      // For a store to leave its staging slot.
+  WaitPeers,      // For the sums of a split K to be sent, counted or fetched.
 };
-constexpr int state_count = 12;
+constexpr int state_count = 13;
 
 const char* name_of(State state);
 

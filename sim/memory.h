@@ -33,26 +33,35 @@ class Memory {
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
     double issued;
-    double bytes;
-    double port_cycles;
-
+    double bytes;       // That count on a barrier.
+    double real_bytes;  // That exist.
+    double line_bytes;  // What those cost, in bytes of aligned rows.
     Completion at_l2;
     double miss_latency;
   };
-  Fetch fetch(const Load& load, const Values& values, int cta, double now);
+  enum class Via : std::uint8_t { Tma, Multicast, Copy };
+  Fetch fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now);
   Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
+  /// The same by cp.async, whose last instruction issues at `issued`.
+  Completion deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued);
 
-  /// Returns when the store has left shared memory.
+  /// Each returns when it is done, which for a store is when it has left the SM.
   double store(const Box& box, const Values& values, int cta, double now);
+  double access(const Access& access, const Values& values, int cta, double now);
+  double exchange(const Partials& partials, const Values& values, int cta, double now);
+  double send_to_peers(double bytes, int cta, double now);
+
+  [[nodiscard]] int sm_of(int cta) const { return cta % sms_; }
 
  private:
   struct Shape {
-    Int rows, columns, element_bytes;
+    Int rows, columns, element_bytes, pitch_bytes, layers;
+    bool transposed;
   };
   struct Placed {
-    Int row, column;
-    double bytes;       // Of the rows that exist.
-    double real_bytes;  // Less the columns beyond the edge.
+    std::uint64_t key;
+    double bytes;       // Of the rows that are loaded.
+    double real_bytes;  // Less all that lies beyond an edge.
     Int strides;
   };
   struct CachedBox {
@@ -63,20 +72,23 @@ class Memory {
     Int wave = 0;
   };
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
+  Completion arrive(const Fetch& fetch, int cta, double port_cycles, double latency_cycles);
+  double write(double bytes, double port_cycles, double l2_cycles, int cta, double now);
 
   const Rates& rates_;
   Clock& clock_;
+  int sms_;
   std::vector<Shape> tensors_;
   std::vector<Server> load_ports_;
+  /// Also for all that an epilogue's threads move themselves.
   std::vector<Server> store_ports_;
   /// By CTA.
   std::vector<int> gpc_;
-
   Server l2_;
   Server l2_stores_;
   Server dram_;
-  /// By tensor, and then by a box's first row and column.
-  std::vector<std::unordered_map<Int, CachedBox>> cache_;
+  /// By tensor, and then by a box's place.
+  std::vector<std::unordered_map<std::uint64_t, CachedBox>> cache_;
   /// Bytes that have pushed others toward eviction.
   double traffic_ = 0;
   double written_ = 0;

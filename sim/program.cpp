@@ -8,8 +8,9 @@ namespace {
 
 class Flattener {
  public:
-  Flattener(const Pipeline& pipeline, int copy, const Values& values)
+  Flattener(const Pipeline& pipeline, const Role& role, int copy, const Values& values)
       : values_(values),
+        copies_(role.copies),
         known_(~pipeline.runtime_symbols()),
         spare_slot_(static_cast<int>(pipeline.symbols.size())) {
     values_[builtin::Copy] = copy;
@@ -73,17 +74,45 @@ class Flattener {
     program_[head] = JumpUnless{condition, here()};
   }
 
+  void bind_box(Box& box) { bind(box.row, box.column, box.rows, box.columns, box.layer); }
   void add(Load load) {
     if (load.issuer.evaluate(values_) != values_[builtin::Copy]) return;
-    bind(load.box.row, load.box.column, load.box.rows, load.box.columns, load.multicast);
+    bind_box(load.box);
+    bind(load.multicast);
     program_.emplace_back(std::move(load));
   }
+  /// Narrows the box to this warp's rows.
+  void add(Copy copy) {
+    const Int rows = copy.box.rows.evaluate(values_);
+    // A transposed box is really shared out along K, but its bytes are the same.
+    const Int run = ceil_div(rows, copies_).evaluate(values_);
+    const Int first = values_[builtin::Copy] * run;
+    copy.box.row = copy.box.row + first;
+    copy.box.rows = std::clamp<Int>(rows - first, 0, run);
+    bind_box(copy.box);
+    bind(copy.rows_per_warp, copy.lane_bytes, copy.gathered);
+    program_.emplace_back(std::move(copy));
+  }
+  void add(Scatter scatter) {
+    bind(scatter.units, scatter.unit_bytes);
+    program_.emplace_back(std::move(scatter));
+  }
+  void add(Access access) {
+    bind_box(access.box);
+    bind(access.piece_elements, access.sharers);
+    program_.emplace_back(std::move(access));
+  }
+  void add(Partials partials) {
+    bind(partials.bytes, partials.count);
+    program_.emplace_back(std::move(partials));
+  }
   void add(Store store) {
-    bind(store.box.row, store.box.column, store.box.rows, store.box.columns);
+    bind_box(store.box);
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.mmas, work.smem_bytes);
+    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density);
+    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0)) return;
     program_.emplace_back(std::move(work));
   }
   void add(Put put) {
@@ -104,6 +133,7 @@ class Flattener {
   }
 
   Values values_;
+  Expr copies_;
   SymbolSet known_;
   int spare_slot_;
   bool in_item_ = false;
@@ -114,7 +144,7 @@ class Flattener {
 }  // namespace
 
 Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values) {
-  Flattener flattener(pipeline, copy, values);
+  Flattener flattener(pipeline, role, copy, values);
   flattener.add_all(role.body);
   return flattener.take();
 }

@@ -23,13 +23,14 @@ struct JumpUnless {
   int target;
 };
 
-using Instruction = std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, Get, Consumed, Skip,
-                                 Load, Store, Work, Wait, Sync, Fence, Tally>;
+using Instruction = std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip,
+ Load, Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally>;
 using Program = std::vector<Instruction>;
 
 /// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
 Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values);
 
+/// Whether it ever waits for a load that it issued.
 bool awaits_loads(const Program& program);
 
 }  // namespace wsmodel::sim

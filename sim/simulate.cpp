@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/physics.h"
 #include "sim/engine.h"
 
 namespace wsmodel::sim {
@@ -17,39 +18,47 @@ struct Plan {
 
 constexpr Int fewest_waves = 5;
 
+int cluster_size(const TileScheduler& s) { return s.shape.m * s.shape.n * s.shape.k; }
+
+/// Every cluster runs this many items, or one fewer, beside a helper's.
+int wave_count(const TileScheduler& s) { return s.full_waves + (s.left_over > 0 ? 1 : 0); }
+
 /// The length at which the main loop runs.
 int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
   // By then a wave's operands have outgrown L2, as they do in any longer loop.
   constexpr Int shortest = 192;
-  const Int ctas = Int{scheduler.clusters} * scheduler.cluster_m * scheduler.cluster_n;
+  const Int ctas = Int{scheduler.deal.clusters} * cluster_size(scheduler);
+  const Int cuts = Int{scheduler.shape.k} * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners);
   const Int steps =
-      std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, scheduler.item_count(0))));
+      cuts * std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, wave_count(scheduler))));
   return scheduler.steps > steps * 3 / 2 ? static_cast<int>(steps) : scheduler.steps;
 }
 
-Plan make_plan(const TileScheduler& scheduler, int steps, Int step_budget) {
-  const int ctas = scheduler.clusters * scheduler.cluster_m * scheduler.cluster_n;
-  const int waves = scheduler.item_count(0);
-  const auto kept =
-      static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / (Int{ctas} * steps))));
+Plan make_plan(const Schedule& schedule, const Values& values, int steps, Int step_budget) {
+  const TileScheduler scheduler = schedule.scheduler(values, steps);
+  const auto reduction = static_cast<int>(schedule.reduction.evaluate(values));
+  const ClusterShape& shape = scheduler.shape;
+  const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const int waves = wave_count(scheduler);
+  const Int wave_steps = Int{ctas} * scheduler.item(reduction, 0, {0, 0, 0}, 0).steps;
+  const auto kept = static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / wave_steps)));
   Plan plan = {Assignment(ctas), kept - 2, waves - kept};
   for (int cta = 0; cta < ctas; ++cta) {
-    const int cluster = cta / (scheduler.cluster_m * scheduler.cluster_n);
-    const int rank_m = cta % scheduler.cluster_m;
-    const int rank_n = cta / scheduler.cluster_m % scheduler.cluster_n;
-    for (int i = 0; i < scheduler.item_count(cluster) - plan.skipped_waves; ++i) {
-      WorkItem& item = plan.assignment[cta].emplace_back(
-          scheduler.item(cluster, rank_m, rank_n, i < plan.head ? i : i + plan.skipped_waves));
-      item.steps = steps;
+    const int cluster = cta / cluster_size(scheduler);
+    const ClusterShape rank = {cta % shape.m, cta / shape.m % shape.n, cta / shape.m / shape.n % shape.k};
+    for (int i = 0; i < scheduler.item_count(reduction, cluster) - plan.skipped_waves; ++i) {
+      plan.assignment[cta].push_back(
+          scheduler.item(reduction, cluster, rank, i < plan.head ? i : i + plan.skipped_waves));
     }
   }
-  plan.simulated_share = static_cast<double>(kept) / waves * steps / scheduler.steps;
+  plan.simulated_share =
+      static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;
 }
 
-/// The mean length of a wave, over the later half of the head.
+/// The mean length of a wave, over the later half of the head. Warpgroups that take turns repeat in twos.
 double steady_wave_ns(const Run& run, int head) {
-  const int first = head / 2;
+  const int first = head - 2 * std::max(1, head / 4);
   double sum = 0;
   for (const std::vector<double>& starts : run.item_starts) sum += starts[head] - starts[first];
   return sum / static_cast<double>(run.item_starts.size()) / (head - first);
@@ -62,10 +71,10 @@ Bound bound_of(State state) {
     case State::WaitTensor: return Bound::Tensor;
     case State::WaitNarrowMma: return Bound::NarrowMma;
     case State::WaitTma: return Bound::Tma;
-
     case State::WaitL2: return Bound::L2;
     case State::WaitDram: return Bound::Dram;
     case State::Epilogue:
+    case State::WaitPeers:
     case State::WaitStore: return Bound::Epilogue;
     default: return Bound::Latency;
   }
@@ -91,8 +100,7 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
   }
 
   const Rates& rates = machine.rates;
-  const bool clustered = pipeline.schedule.cluster_size().evaluate(values) > 1;
-  const double launch_us = rates.launch_us + (clustered ? rates.cluster_launch_us : 0);
+  const double launch_us = wsmodel::launch_us(rates, pipeline.schedule.cluster_size().evaluate(values) > 1);
   const double skipped_us =
       plan.skipped_waves > 0 ? plan.skipped_waves * steady_wave_ns(run, plan.head) / 1e3 : 0;
   const double time_us = launch_us + run.end_ns / 1e3 + skipped_us;
@@ -108,14 +116,16 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
   if (pipeline.schedule.custom) {
     return run_plan(pipeline, values, machine, {pipeline.schedule.custom(values)}, options.listener);
   }
-  const TileScheduler scheduler = pipeline.schedule.scheduler(values);
+  const Schedule& schedule = pipeline.schedule;
+  const TileScheduler scheduler = schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
+  const auto run_at = [&](int steps, Listener* listener) {
+    return run_plan(pipeline, values, machine, make_plan(schedule, values, steps, options.step_budget), listener);
+  };
   const int steps = affordable_steps(scheduler, options.step_budget);
-  Result result =
-      run_plan(pipeline, values, machine, make_plan(scheduler, steps, options.step_budget), options.listener);
+  Result result = run_at(steps, options.listener);
   if (steps < scheduler.steps) {
     const int half = steps / 2;
-    const Result shorter =
-        run_plan(pipeline, values, machine, make_plan(scheduler, half, options.step_budget), nullptr);
+    const Result shorter = run_at(half, nullptr);
     const double us_per_step = (result.estimate.time_us - shorter.estimate.time_us) / (steps - half);
     result.estimate.time_us += us_per_step * (scheduler.steps - steps);
   }

@@ -24,8 +24,11 @@ struct Barrier {
 
 struct Ring {
   Divisor depth;
+  int peers;
+  int peer_stride;
   std::vector<std::array<Barrier, 2>> slots;
 
+  [[nodiscard]] int first_peer(int cta) const { return cta - cta / peer_stride % peers * peer_stride; }
   [[nodiscard]] int lap_of(Int sequence) const { return depth.divide(static_cast<int>(sequence)); }
   [[nodiscard]] int slot_of(Int sequence) const {
     return static_cast<int>(sequence) - lap_of(sequence) * depth.value;
@@ -34,6 +37,15 @@ struct Ring {
 
 struct Cta {
   std::vector<Ring> rings;
+  /// Which of its items this launch runs: all of them, if it is persistent.
+  int first_item = 0;
+  int item_count = 0;
+  /// Of the whole cluster, in its first CTA: the agents that have ended, and when the last did.
+  int ended = 0;
+  double end_ns = 0;
+};
+
+struct Sm {
   /// The tensor core, the ALUs and the SFUs.
   std::array<Server, 3> units;
   Completion last_mma;
@@ -57,12 +69,16 @@ struct Agent {
   const Program* program;
   double warps;
   bool awaits_loads;
+  /// Its place among the copies that share an item.
+  int member;
   Checker* checker = nullptr;
   int index_in_cluster = 0;
   int next = 0;
   double now = 0;
   bool in_main_loop = false;
   bool past_main_loop = false;
+  /// When all the copies that it has issued will have landed.
+  Completion copies{};
   std::array<double, state_count> ns_in{};
   std::vector<Cursor> cursors{};
   std::array<InFlight, unit_count> in_flight{};

@@ -14,7 +14,7 @@ namespace {
 /// A space's rules, each behind a switch.
 class RuleSet {
  public:
-  explicit RuleSet(const Space& space) : encoder_(space) {
+  explicit RuleSet(const Space& space) : space_(space), encoder_(space) {
     for (const Rule* rule : space.rules()) {
       switches_.push_back(encoder_.context().bool_const(rule->name.c_str()));
       encoder_.solver().add(z3::implies(switches_.back(), encoder_.condition(rule->holds)));
@@ -28,10 +28,11 @@ class RuleSet {
       if (rule != waived) assumed.push_back(switches_[rule]);
     }
     if (encoder_.solver().check(assumed) != z3::sat) return std::nullopt;
-    return encoder_.config();
+    return space_.derived(encoder_.config());
   }
 
  private:
+  const Space& space_;
   Encoder encoder_;
   std::vector<z3::expr> switches_;
 };
@@ -43,7 +44,8 @@ Values closest_miss(const Space& space, const Rule& rule, const std::vector<cons
   if (rule.holds.op() != Op::LessEqual) return values;
   const Expr excess = rule.holds.operands()[0] - rule.holds.operands()[1];
   for (const int slot : space.open()) {
-    space.for_each({slot}, values, [&](const Values& moved) {
+    space.for_each({slot}, values, [&](const Values& stale) {
+      const Values moved = space.derived(stale);
       const bool allowed = std::all_of(kept.begin(), kept.end(),
                                        [&](const Rule* other) { return other->holds.evaluate(moved) != 0; });
       if (allowed && excess.evaluate(moved) < excess.evaluate(values)) values = moved;
@@ -52,9 +54,17 @@ Values closest_miss(const Space& space, const Rule& rule, const std::vector<cons
   return values;
 }
 
+std::string reason(const Rule& rule, const Values& values) {
+  const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
+  return fmt::format("{} (rule {}{})", rule.explain(values), rule.name, source);
+}
+
 }  // namespace
 
 std::string explain_conflict(const Space& space) {
+  for (const Rule* rule : space.rules()) {
+    if (space.resolve()(rule->holds).is(0)) return "no legal config: " + reason(*rule, space.base());
+  }
   RuleSet rules(space);
   std::vector<std::size_t> all(space.rules().size());
   std::iota(all.begin(), all.end(), 0);
@@ -66,17 +76,16 @@ std::string explain_conflict(const Space& space) {
   }
 
   std::vector<std::string> reasons;
-  SymbolSet involved;
+  Expr involved = 1;
   for (const std::size_t index : core) {
     std::vector<const Rule*> kept;
     for (const std::size_t other : core) {
       if (other != index) kept.push_back(space.rules()[other]);
     }
     const Rule& rule = *space.rules()[index];
-    involved |= rule.holds.symbols();
+    involved = involved && rule.holds;
     const Values witness = closest_miss(space, rule, kept, rules.meet(core, index).value_or(space.base()));
-    const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
-    reasons.push_back(fmt::format("{} (rule {}{})", rule.explain(witness), rule.name, source));
+    reasons.push_back(reason(rule, witness));
   }
   std::vector<std::string> tried;
   for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);

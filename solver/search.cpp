@@ -11,6 +11,34 @@ void sort_best_first(std::vector<Scored>& list) {
   std::sort(list.begin(), list.end(), [](const Scored& a, const Scored& b) { return a.beats(b); });
 }
 
+std::vector<int> geometry_support(const Space& space, const DemandOf<Expr>& demand) {
+  SymbolSet geometry;
+  DemandOf<Expr>::each_geometry(demand, [&](const Expr& field) { geometry |= field.symbols(); });
+  std::vector<int> knobs = space.open();
+  std::erase_if(knobs, [&](int slot) { return !geometry[slot]; });
+  return knobs;
+}
+
+std::vector<int> other_knobs(const Space& space, const std::vector<int>& geometry) {
+  std::vector<int> others;
+  std::set_difference(space.open().begin(), space.open().end(), geometry.begin(), geometry.end(),
+                      std::back_inserter(others));
+  return others;
+}
+
+/// The largest value of a resource, among the configs that meet the rules over its knobs alone.
+double most_of(const Space& space, const Expr& resource) {
+  const auto slot = static_cast<int>(resource.value());
+  if (resource.op() == Op::Symbol && space.is_derived(slot) && !space.domain(slot).empty())
+    return static_cast<double>(*std::max_element(space.domain(slot).begin(), space.domain(slot).end()));
+  const Expr resolved = space.resolve()(resource);
+  Int largest = 0;
+  Walker(space, space.support(resource)).for_each(space.base(), [&](const Values& values) {
+    largest = std::max(largest, resolved.evaluate(values));
+  });
+  return static_cast<double>(largest);
+}
+
 }  // namespace
 
 bool Scored::beats(const Scored& other) const {
@@ -19,48 +47,50 @@ bool Scored::beats(const Scored& other) const {
 }
 
 Search::Search(const Subject& subject, const Space& space, Engine engine, std::size_t wanted)
-    : subject_(subject), space_(space), is_paper_(engine == Engine::Paper), wanted_(wanted) {
-  SymbolSet geometry;
-  DemandOf<Expr>::each_geometry(demand(), [&](const Expr& field) { geometry |= field.symbols(); });
-  geometry_knobs_ = space.support(geometry);
-  std::set_difference(space.open().begin(), space.open().end(), geometry_knobs_.begin(),
-                      geometry_knobs_.end(), std::back_inserter(other_knobs_));
-
-  std::vector<const Rule*> cell_rules;
-  std::copy_if(
-      space.rules().begin(), space.rules().end(), std::back_inserter(cell_rules), [&](const Rule* rule) {
-        const std::vector<int> knobs = space.support(rule->holds.symbols());
-        return std::includes(geometry_knobs_.begin(), geometry_knobs_.end(), knobs.begin(), knobs.end());
-      });
-  const std::vector<double> most = most_resources();
-  space.for_each(geometry_knobs_, space.base(), [&](const Values& values) {
-    if (std::any_of(cell_rules.begin(), cell_rules.end(),
-                    [&](const Rule* rule) { return rule->holds.evaluate(values) == 0; }))
-      return;
-    Demand ideal = subject.demand.evaluate(values);
-    auto next = most.begin();
-    Demand::each_resource(ideal, [&](double& resource) { resource = *next++; });
-    cells_.push_back(
-        {values, objective(ideal), is_paper_ ? RingBound{} : analytic_ring_bound(ideal, subject.machine)});
+    : subject_(subject),
+      space_(space),
+      demand_(subject.demand.after(space.resolve())),
+      is_paper_(engine == Engine::Paper),
+      wanted_(wanted),
+      geometry_knobs_(geometry_support(space, demand())),
+      within_cell_(space, other_knobs(space, geometry_knobs_), geometry_knobs_) {
+  DemandOf<Expr>::each_resource(subject.demand.expressions(), [&](const Expr& resource) {
+    resources_.push_back(resource_tape_.add(space.resolve()(resource)));
+    most_.push_back(most_of(space, resource));
   });
-  std::stable_sort(cells_.begin(), cells_.end(),
-                   [](const Cell& a, const Cell& b) { return a.floor_us < b.floor_us; });
+  Walker(space, geometry_knobs_).for_each(space.base(), [&](const Values& values) {
+    std::size_t index = 0;
+    for (const int slot : geometry_knobs_) {
+      const std::vector<Int>& domain = space.domain(slot);
+      index = index * domain.size() + (std::find(domain.begin(), domain.end(), values[slot]) - domain.begin());
+    }
+    cells_.push_back({index, objective(ideal_demand(values))});
+  });
+  std::sort(cells_.begin(), cells_.end(), [](const Cell& a, const Cell& b) {
+    return std::tie(a.floor_us, a.index) < std::tie(b.floor_us, b.index);
+  });
 }
 
-std::vector<double> Search::most_resources() const {
-  std::vector<double> most;
-  DemandOf<Expr>::each_resource(demand(), [&](const Expr& resource) {
-    Int largest = 0;
-    const auto slot = static_cast<int>(resource.value());
-    if (resource.op() == Op::Symbol && space_.derivation(slot) != nullptr && !space_.domain(slot).empty()) {
-      largest = *std::max_element(space_.domain(slot).begin(), space_.domain(slot).end());
-    } else {
-      space_.for_each(space_.support(resource.symbols()), space_.base(),
-                      [&](const Values& values) { largest = std::max(largest, resource.evaluate(values)); });
-    }
-    most.push_back(static_cast<double>(largest));
-  });
-  return most;
+Values Search::values_of(const Cell& cell) const {
+  Values values = space_.base();
+  std::size_t rest = cell.index;
+  for (std::size_t i = geometry_knobs_.size(); i-- > 0;) {
+    const std::vector<Int>& domain = space_.domain(geometry_knobs_[i]);
+    values[geometry_knobs_[i]] = domain[rest % domain.size()];
+    rest /= domain.size();
+  }
+  return values;
+}
+
+Demand Search::ideal_demand(const Values& cell) const {
+  Demand ideal = demand_.evaluate(cell);
+  auto next = most_.begin();
+  Demand::each_resource(ideal, [&](double& resource) { resource = *next++; });
+  return ideal;
+}
+
+RingBound Search::ring_bound(const Cell& cell) const {
+  return is_paper_ ? RingBound{} : analytic_ring_bound(ideal_demand(values_of(cell)), subject_.machine);
 }
 
 double Search::objective(const Demand& demand) const {
@@ -68,7 +98,7 @@ double Search::objective(const Demand& demand) const {
 }
 
 Scored Search::score(const Values& values) const {
-  const Demand demand = subject_.demand.evaluate(values);
+  const Demand demand = demand_.evaluate(values);
   Scored result = {values, objective(demand), {}};
   Demand::each_resource(demand, [&](double resource) { result.resources.push_back(resource); });
   return result;
@@ -93,31 +123,39 @@ Scored Search::offer(const Values& values) {
   return offered;
 }
 
-void Search::exhaust(const Values& cell) {
-  space_.for_each(other_knobs_, cell, [&](const Values& values) {
-    if (space_.is_legal(values)) offer(values);
+void Search::exhaust(const Cell& cell) {
+  std::vector<std::vector<double>> offered;
+  within_cell_.for_each(values_of(cell), [&](const Values& values) {
+    Tape::Registers registers;
+    resource_tape_.run(values, registers);
+    const auto dominates = [&](const std::vector<double>& other) {
+      return std::equal(resources_.begin(), resources_.end(), other.begin(), [&](Tape::Register own, double more) {
+        return static_cast<double>(registers[own]) <= more;
+      });
+    };
+    if (std::none_of(offered.begin(), offered.end(), dominates)) offered.push_back(offer(values).resources);
   });
 }
 
 std::vector<Scored> Search::short_list() const {
   std::vector<Scored> list = best_;
-  if (list.size() == wanted_) return list;
   std::vector<Scored> rest;
-  for (const Scored& kept : best_) {
-    space_.for_each(other_knobs_, kept.values, [&](const Values& values) {
-      if (values != kept.values && space_.is_legal(values)) rest.push_back(score(values));
+  for (std::size_t i = 0; best_.size() < wanted_ && i < best_.size(); ++i) {
+    within_cell_.for_each(best_[i].values, [&](const Values& values) {
+      if (values != best_[i].values) rest.push_back(score(values));
     });
   }
   sort_best_first(rest);
   std::copy_n(rest.begin(), std::min(rest.size(), wanted_ - list.size()), std::back_inserter(list));
   sort_best_first(list);
+  for (Scored& scored : list) scored.values = space_.derived(scored.values);
   return list;
 }
 
 void search_by_enumeration(Search& search) {
   for (const Cell& cell : search.cells()) {
     if (cell.floor_us > search.threshold_us()) break;
-    search.exhaust(cell.values);
+    search.exhaust(cell);
   }
 }
 

@@ -1,22 +1,21 @@
 #pragma once
 
 #include <limits>
-#include <map>
-#include <optional>
 #include <vector>
 
 #include "model/analytic.h"
 #include "solver/engines.h"
-#include "solver/space.h"
+#include "solver/walker.h"
 
 namespace wsmodel {
 
-/// A value for each knob that shapes the geometry (tile and cluster). The other knobs only add resources.
+/// A value for each knob that shapes the geometry, such as the tile, the cluster and the split. The other
+/// knobs only add resources.
 struct Cell {
-  Values values;
+  /// Which of the geometry knobs' combinations it is.
+  std::size_t index;
   /// No config of the cell is faster: its time with the most of every resource.
   double floor_us;
-  RingBound ring;
 };
 
 struct Scored {
@@ -35,15 +34,17 @@ class Search {
   Search(const Subject& subject, const Space& space, Engine engine, std::size_t wanted);
 
   [[nodiscard]] const Space& space() const { return space_; }
-  [[nodiscard]] const DemandOf<Expr>& demand() const { return subject_.demand.expressions(); }
+  [[nodiscard]] const DemandOf<Expr>& demand() const { return demand_.expressions(); }
   [[nodiscard]] const std::vector<int>& geometry_knobs() const { return geometry_knobs_; }
   /// Those that break no rule by themselves, lowest floor first.
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  [[nodiscard]] Values values_of(const Cell& cell) const;
+  [[nodiscard]] RingBound ring_bound(const Cell& cell) const;
 
   /// Scores a legal config, and keeps it if it is its cell's best.
   Scored offer(const Values& values);
-  /// Scores each legal config of a cell.
-  void exhaust(const Values& cell);
+  /// Scores each legal config of a cell that no other has more resources than.
+  void exhaust(const Cell& cell);
   /// A config slower than this cannot enter the short list.
   [[nodiscard]] double threshold_us() const { return threshold_us_; }
   [[nodiscard]] std::size_t scored() const { return scored_; }
@@ -54,14 +55,19 @@ class Search {
  private:
   [[nodiscard]] double objective(const Demand& demand) const;
   [[nodiscard]] Scored score(const Values& values) const;
-  [[nodiscard]] std::vector<double> most_resources() const;
+  [[nodiscard]] Demand ideal_demand(const Values& cell) const;
 
   Subject subject_;
   const Space& space_;
+  DemandModel demand_;
   bool is_paper_;
   std::size_t wanted_;
   std::vector<int> geometry_knobs_;
-  std::vector<int> other_knobs_;
+  Walker within_cell_;
+  /// Each resource, and the most that it can be.
+  Tape resource_tape_;
+  std::vector<Tape::Register> resources_;
+  std::vector<double> most_;
   std::vector<Cell> cells_;
   /// Sorted, one for each cell.
   std::vector<Scored> best_;

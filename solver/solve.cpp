@@ -18,7 +18,7 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
     // A timeout must not pass for "impossible": take any legal config from the most promising cell.
     for (const Cell& cell : search.cells()) {
       if (ranking.optimal || search.scored() > 0) break;
-      search.exhaust(cell.values);
+      search.exhaust(cell);
     }
   } else {
     search_by_enumeration(search);

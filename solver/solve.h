@@ -32,6 +32,8 @@ struct Ranking {
   double objective_us = 0;
   bool optimal = true;
   std::size_t configs_scored = 0;
+  /// The rules that the candidates meet.
+  Legality legality = Legality::Advised;
 };
 
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query);

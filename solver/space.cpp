@@ -3,30 +3,47 @@
 #include <algorithm>
 #include <set>
 
-namespace wsmodel {
+#include "solver/walker.h"
 
-Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality)
-    : pipeline_(pipeline), base_(binding.values), given_(binding.given) {
+namespace wsmodel {
+namespace {
+
+bool applies(const Rule& rule, Legality legality, const SymbolSet& pinned) {
+  if (rule.source == Rule::Source::Advice)
+    return legality == Legality::Advised && (rule.waived_by & pinned).none();
+  return rule.source == Rule::Source::Hardware || legality != Legality::Hardware;
+}
+
+SymbolSet underived_symbols(const Pipeline& pipeline, SymbolSet given, bool opens_derived) {
+  for (const int slot : pipeline.slots_of(SymbolKind::Knob)) {
+    if (opens_derived && !pipeline.symbols[slot].domain.empty()) given.set(slot);
+  }
+  return given;
+}
+
+}  // namespace
+
+Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived)
+    : pipeline_(pipeline),
+      base_(binding.values),
+      underived_(underived_symbols(pipeline, binding.given, opens_derived)),
+      resolve_([&pipeline, binding, underived = underived_](int slot) -> std::optional<Expr> {
+        if (binding.given[slot]) return binding.values[slot];
+        return underived[slot] ? std::nullopt : pipeline.symbols[slot].fallback;
+      }) {
   for (const Rule& rule : pipeline.rules) {
-    if (legality == Legality::Generatable || rule.source == Rule::Source::Hardware) rules_.push_back(&rule);
+    if (applies(rule, legality, binding.given)) rules_.push_back(&rule);
   }
   for (const int slot : pipeline.slots_of(SymbolKind::Knob)) {
-    if (given_[slot] || derivation(slot) != nullptr) continue;
+    if (binding.given[slot] || is_derived(slot)) continue;
     open_.push_back(slot);
     base_[slot] = domain(slot).front();
   }
-  derive(base_);
+  base_ = derived(base_);
 }
 
-const Expr* Space::derivation(int slot) const {
-  const std::optional<Expr>& fallback = pipeline_.symbols[slot].fallback;
-  return fallback && !given_[slot] ? &*fallback : nullptr;
-}
-
-std::vector<int> Space::support(SymbolSet symbols) const {
-  for (int slot = static_cast<int>(pipeline_.symbols.size()) - 1; slot >= 0; --slot) {
-    if (const Expr* definition = symbols[slot] ? derivation(slot) : nullptr) symbols |= definition->symbols();
-  }
+std::vector<int> Space::support(const Expr& expr) const {
+  const SymbolSet symbols = resolve_(expr).symbols();
   std::vector<int> knobs;
   std::copy_if(open_.begin(), open_.end(), std::back_inserter(knobs),
                [&](int slot) { return symbols[slot]; });
@@ -48,7 +65,6 @@ void Space::for_each(const std::vector<int>& knobs, Values values,
       values[slot] = domain(slot)[rest % domain(slot).size()];
       rest /= domain(slot).size();
     }
-    derive(values);
     visit(values);
   }
 }
@@ -62,13 +78,14 @@ std::vector<Values> Space::draw(std::size_t wanted, std::mt19937_64& random,
                                 std::vector<Values> taken) const {
   std::set<Values> seen(taken.begin(), taken.end());
   taken.clear();
-  // By then, the chance that a given config was never drawn is one in 500 million.
-  for (std::size_t tries = 20 * count(open_); tries > 0 && taken.size() < wanted; --tries) {
-    Values values = base_;
-    // The standard's distributions differ between libraries; this is the same everywhere.
-    for (const int slot : open_) values[slot] = domain(slot)[random() % domain(slot).size()];
-    derive(values);
-    if (is_legal(values) && seen.insert(values).second) taken.push_back(values);
+  const Walker walker(*this, open_);
+  // After 20 tries for each config, the chance that a given one was never drawn is one in 500 million.
+  const std::size_t patience = std::min<std::size_t>(20 * count(open_), 20'000'000);
+  Values values = base_;
+  for (std::size_t misses = 0; misses < patience && taken.size() < wanted; ++misses) {
+    if (!walker.draw(random, values) || !seen.insert(derived(values)).second) continue;
+    taken.push_back(derived(values));
+    misses = 0;
   }
   return taken;
 }

@@ -9,13 +9,14 @@
 
 namespace wsmodel {
 
-/// Which rules a config must meet.
-enum class Legality : std::uint8_t { Generatable, Hardware };
+/// Which rules a config must meet. Each level drops some of those of the one before.
+enum class Legality : std::uint8_t { Advised, Generatable, Hardware };
 
 /// The configs that agree with some pins.
 class Space {
  public:
-  Space(const Pipeline& pipeline, const Binding& binding, Legality legality);
+  /// With `opens_derived`, a derived knob that has a list of values is open like the others.
+  Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived = false);
 
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   /// Limits, sizes and pins, with every open knob at its first value.
@@ -24,17 +25,21 @@ class Space {
   /// The knobs that are neither pinned nor derived.
   [[nodiscard]] const std::vector<int>& open() const { return open_; }
   [[nodiscard]] const std::vector<Int>& domain(int slot) const { return pipeline_.symbols[slot].domain; }
-  /// The definition of a knob that is derived and not pinned, or null.
-  [[nodiscard]] const Expr* derivation(int slot) const;
+  [[nodiscard]] bool is_derived(int slot) const { return pipeline_.symbols[slot].fallback && !underived_[slot]; }
 
-  /// The open knobs that `symbols` depend on, through derived knobs too.
-  [[nodiscard]] std::vector<int> support(SymbolSet symbols) const;
+  /// Rewrites an expression over the open knobs alone.
+  [[nodiscard]] Substitution& resolve() const { return resolve_; }
+  /// The open knobs that an expression depends on.
+  [[nodiscard]] std::vector<int> support(const Expr& expr) const;
   [[nodiscard]] std::size_t count(const std::vector<int>& knobs) const;
-  /// Visits each combination of `knobs`, with the others as in `values` and the derived ones set.
+  /// Visits each combination of `knobs`, with the others as in `values`. It leaves derived knobs stale.
   void for_each(const std::vector<int>& knobs, Values values,
                 const std::function<void(const Values&)>& visit) const;
 
-  void derive(Values& values) const { derive_knobs(pipeline_, given_, values); }
+  [[nodiscard]] Values derived(Values values) const {
+    derive_knobs(pipeline_, underived_, values);
+    return values;
+  }
   [[nodiscard]] bool is_legal(const Values& values) const;
 
   /// Draws each open knob uniformly, and rejects illegal and repeated configs. Returns fewer than `wanted`
@@ -45,9 +50,10 @@ class Space {
  private:
   const Pipeline& pipeline_;
   Values base_;
-  SymbolSet given_;
+  SymbolSet underived_;
   std::vector<const Rule*> rules_;
   std::vector<int> open_;
+  mutable Substitution resolve_;
 };
 
 }  // namespace wsmodel

@@ -53,6 +53,8 @@ struct Prediction {
   double lane_utilization = 0;
   /// Why `generate` would refuse this config, if it would.
   std::vector<std::string> generator_limits;
+  /// The settings and knobs whose values go without saying.
+  std::vector<std::string> usual_settings;
 };
 
 /// Open knobs are solved for. Only the hardware's limits are enforced.
@@ -160,6 +162,8 @@ struct SweepSummary {
   std::optional<Accuracy> accuracy;
   /// Geometric mean, over the first picks, of the baseline's time over the kernel's.
   std::optional<double> speedup;
+  /// The same over each problem's fastest config, timed again, if some problem had several.
+  std::optional<double> best_speedup;
 };
 
 /// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten after each problem.

@@ -9,6 +9,9 @@ WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
 // A shuffle tells the compiler that the value is uniform, so addresses stay in uniform registers.
 WSMODEL_DEVICE int warp_index() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
+// Hides a value's origin, so that the compiler neither recomputes it, nor hoards what it computes from it.
+WSMODEL_DEVICE int afresh(int value) { return __shfl_sync(~0u, value, threadIdx.x % 32); }
+
 WSMODEL_DEVICE bool elect_one() {
   unsigned elected;
   asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
@@ -24,13 +27,40 @@ WSMODEL_DEVICE void sync_warpgroup() {
 
 WSMODEL_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// Whether `flag` is set in any thread of the warpgroup, which this also synchronizes.
+WSMODEL_DEVICE bool any_in_warpgroup(bool flag) {
+  unsigned any;
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %2, 0; bar.red.or.pred p, %1, 128, p; selp.u32 %0, 1, 0, p;}"
+               : "=r"(any)
+               : "r"(1 + threadIdx.x / 128), "r"(static_cast<unsigned>(flag))
+               : "memory");
+  return any;
+}
+
 // No CTA may signal a peer's barriers before they exist. The fence orders just those writes, which is far
 // cheaper than a releasing arrival.
 template <int ClusterSize>
 WSMODEL_DEVICE void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   __syncthreads();
-  if (ClusterSize > 1) asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  if (ClusterSize > 1) asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+
+WSMODEL_DEVICE void await_cluster() {
+  __syncwarp();
+  asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
+// Under programmatic dependent launch, all before this overlaps the kernel before, and the next kernel's
+// prologue may overlap all after it.
+WSMODEL_DEVICE void follow_earlier_kernels() {
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+// The same shared-memory address in another CTA of the cluster.
+WSMODEL_DEVICE unsigned in_peer(unsigned address, unsigned rank) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+  return address;
 }
 
 template <int Registers, int AtLaunch>
@@ -48,17 +78,29 @@ WSMODEL_DEVICE void wait_for_phase(unsigned barrier, unsigned parity) {
       : "memory");
 }
 
-// One role's view of a ring of slots. Each slot has a `full` and an `empty` mbarrier; `Peers` CTAs release
-// it.
-template <int Depth, int SlotBytes, int Peers>
+// One role's view of a ring of slots. Each slot has a `full` and an `empty` mbarrier. `Peers` CTAs, whose
+// ranks lie `PeerStride` apart, release it.
+template <int Depth, int SlotBytes, int Peers, int PeerStride>
 class Channel {
  public:
   WSMODEL_DEVICE Channel(unsigned slots, unsigned barriers) : slots_(slots), barriers_(barriers) {}
 
-  WSMODEL_DEVICE void initialize(int writers, int readers) const {
-    for (int slot = threadIdx.x; slot < Depth; slot += blockDim.x) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(full(slot)), "r"(writers));
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(slot)), "r"(readers * Peers));
+  // The first threads of a reading warpgroup each tell one peer. The compiler would otherwise work the
+  // address out again in every step, between the wait for one MMA group and the issue of the next.
+  WSMODEL_DEVICE void prepare_to_release(unsigned rank) {
+    const unsigned peer = threadIdx.x % 128;
+    const unsigned told = Peers == 1 ? empty(0) : in_peer(empty(0), rank + (peer % Peers - rank / PeerStride % Peers) * PeerStride);
+    released_ = afresh(peer < Peers ? told : 0);
+  }
+
+  // An initialization is slow, and the lanes of a warp do theirs one after another, so the warps share them.
+  WSMODEL_DEVICE void initialize(int warp, int writers, int readers) const {
+    if (!elect_one()) return;
+#pragma unroll
+    for (int first = 0; first < Depth; first += threads / 32) {
+      if (first + warp >= Depth) break;
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(full(first + warp)), "r"(writers));
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(first + warp)), "r"(readers * Peers));
     }
   }
 
@@ -70,20 +112,36 @@ class Channel {
                  : "memory");
   }
 
+  // Each lane of a copying warp arrives in one of these three ways.
+  WSMODEL_DEVICE void put_lanes() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier()) : "memory");
+  }
+  WSMODEL_DEVICE void put_on_landing() const {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
+  }
+  // Without `noinc`, the arrival on landing comes on top of the count.
+  WSMODEL_DEVICE void put_now_and_on_landing() const {
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
+    put_lanes();
+  }
+
   WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
+  WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
 
   WSMODEL_DEVICE void consumed() {
-    const unsigned peer = threadIdx.x % 128;
-    if (Peers == 1 && peer == 0) {
-      asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(empty(oldest_)) : "memory");
-    } else if (Peers > 1 && peer < Peers) {
-      asm volatile(
-          "{.reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
-          "mbarrier.arrive.shared::cluster.b64 _, [remote];}" ::"r"(empty(oldest_)),
-          "r"(peer)
-          : "memory");
-    }
+    if (released_ != 0 && Peers == 1)
+      asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(released_ + 16 * oldest_) : "memory");
+    if (released_ != 0 && Peers > 1)
+      asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(released_ + 16 * oldest_) : "memory");
     if (++oldest_ == Depth) oldest_ = 0;
+  }
+
+  // Passes over slots while it holds none.
+  WSMODEL_DEVICE void skip(unsigned count) {
+    const unsigned end = next_ + count;
+    parity_ ^= end / Depth & 1;
+    current_ = (end + Depth - 1) % Depth;
+    oldest_ = next_ = end % Depth;
   }
 
   // The slot that was acquired or got last, and its `full` barrier.
@@ -101,6 +159,7 @@ class Channel {
   }
 
   unsigned slots_, barriers_, parity_ = 0;
+  unsigned released_ = 0;  // The first `empty` barrier of the peer that this thread tells, or 0.
   int next_ = 0, current_ = 0, oldest_ = 0;
 };
 
@@ -126,45 +185,49 @@ WSMODEL_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tens
 WSMODEL_DEVICE void prefetch(const LoadMaps& maps) { prefetch(maps.whole), prefetch(maps.last); }
 
 // The cluster ranks of the CTAs in this one's column of tiles, and in its row.
-template <int ClusterM>
-WSMODEL_DEVICE unsigned short ranks_along_m(int rank_n) {
-  return ((1 << ClusterM) - 1) << (rank_n * ClusterM);
+template <int ClusterM, int ClusterN>
+WSMODEL_DEVICE unsigned short ranks_along_m(int rank_n, int rank_k) {
+  return ((1 << ClusterM) - 1) << ((rank_k * ClusterN + rank_n) * ClusterM);
 }
 template <int ClusterM, int ClusterN>
-WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m) {
-  return ((1 << (ClusterM * ClusterN)) - 1) / ((1 << ClusterM) - 1) << rank_m;
+WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m, int rank_k) {
+  return ((1 << (ClusterM * ClusterN)) - 1) / ((1 << ClusterM) - 1) << (rank_k * ClusterN * ClusterM + rank_m);
 }
 
-// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly.
-template <int BoxRows, int Receivers>
-WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column, unsigned destination,
-                             unsigned barrier, unsigned short ranks) {
+// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly. Memory holds
+// a transposed matrix column by column, and its boxes stay whole.
+template <int BoxRows, int Receivers, bool Transposed>
+WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column, int batch,
+                             unsigned destination, unsigned barrier, unsigned short ranks) {
   if (row >= rows) return;
-  const TensorMap& map = row + BoxRows <= rows ? maps.whole : maps.last;
+  const TensorMap& map = Transposed || row + BoxRows <= rows ? maps.whole : maps.last;
+  const int inner = Transposed ? row : column, outer = Transposed ? column : row;
   if constexpr (Receivers == 1) {
     asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3}], [%4];" ::"r"(destination),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier)
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(destination),
+        "l"(&map), "r"(inner), "r"(outer), "r"(batch), "r"(barrier)
         : "memory");
   } else {
     asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-        " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(destination),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier), "h"(ranks)
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+        " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(destination),
+        "l"(&map), "r"(inner), "r"(outer), "r"(batch), "r"(barrier), "h"(ranks)
         : "memory");
   }
 }
 
 // What lies beyond the tensor's edge is dropped. Only the issuing thread can wait for a store.
-WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, unsigned source) {
+WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int batch, unsigned source) {
   if (!leads_warpgroup()) return;
   asm volatile(
-      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\n"
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
       "cp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(column), "r"(row), "r"(source)
+      "r"(column), "r"(row), "r"(batch), "r"(source)
       : "memory");
 }
+
+WSMODEL_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 template <int InFlight>
 WSMODEL_DEVICE void wait_for_stores() {
@@ -179,7 +242,34 @@ WSMODEL_DEVICE void wait_for_mmas() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");
 }
 
-// A K-major operand in 128 B rows with the 128 B swizzle: groups of 8 rows lie 1024 B apart.
-WSMODEL_DEVICE unsigned long long operand_descriptor(unsigned address) {
-  return ((address & 0x3FFFF) >> 4) | (1ull << 16) | (64ull << 32) | (1ull << 62);
+// An operand in 128 B rows with the 128 B swizzle, where groups of 8 rows lie 1024 B apart. The rows of a
+// transposed one run along M or N, and it comes in blocks of 64 x 64.
+template <bool Transposed>
+WSMODEL_DEVICE unsigned long long operand_descriptor(unsigned slot, unsigned offset) {
+  constexpr unsigned block_stride = Transposed ? 8192 / 16 : 1;
+  // Addresses count in units of 16 B, without the bits that tell a cluster's CTAs apart.
+  return (slot / 16 % 0x4000 + (offset / 16 + (block_stride << 16))) | (64ull << 32) | (1ull << 62);
+}
+
+// stmatrix: two or four 8 x 8 matrices of 16-bit elements, from the accumulators' layout.
+template <bool Transposing>
+WSMODEL_DEVICE void store_matrices(unsigned address, uint2 pair) {
+  if constexpr (Transposing) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"(address), "r"(pair.x),
+                 "r"(pair.y));
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1, %2};" ::"r"(address), "r"(pair.x),
+                 "r"(pair.y));
+  }
+}
+
+template <bool Transposing>
+WSMODEL_DEVICE void store_matrices(unsigned address, uint2 first, uint2 second) {
+  if constexpr (Transposing) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+                 "r"(first.x), "r"(first.y), "r"(second.x), "r"(second.y));
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+                 "r"(first.x), "r"(first.y), "r"(second.x), "r"(second.y));
+  }
 }

@@ -7,13 +7,19 @@ struct DeviceState {
 };
 
 struct Launch {
-  cudaLaunchAttribute cluster{};
+  cudaLaunchAttribute attributes[2] = {};
   cudaLaunchConfig_t config{};
 
-  Launch(int clusters, cudaStream_t stream) {
-    cluster.id = cudaLaunchAttributeClusterDimension;
-    cluster.val.clusterDim = {cluster_size, 1, 1};
-    config = {dim3(clusters * cluster_size), dim3(threads), smem_bytes, stream, &cluster, 1};
+  Launch(int clusters, cudaStream_t stream, bool programmatic) {
+    config = {dim3(clusters * cluster_size), dim3(threads), smem_bytes, stream, attributes, 0};
+    if (cluster_size > 1) {
+      attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+      attributes[config.numAttrs++].val.clusterDim = {cluster_size, 1, 1};
+    }
+    if (programmatic) {
+      attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
   }
 };
 
@@ -27,12 +33,12 @@ inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& s
   if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, smem_bytes))
     return error;
 
-  int sms = 0;
-  if (auto error = cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device)) return error;
-  state.resident_clusters = sms / cluster_size;
+  int all_sms = 0;
+  if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
+  state.resident_clusters = (sms > 0 ? least(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
   if (cluster_size > 1) {
     int fitting = 0;
-    const Launch probe(state.resident_clusters, nullptr);
+    const Launch probe(state.resident_clusters, nullptr, false);
     if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe.config)) return error;
     state.resident_clusters = least(state.resident_clusters, fitting);
   }
@@ -63,9 +69,8 @@ static DeviceState device_state(const void* kernel) {
   return state;
 }
 
-inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t stream) {
-  Launch grid(params.scheduler.clusters, stream);
-  grid.config.numAttrs = cluster_size > 1;
+inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t stream, bool programmatic) {
+  const Launch grid(params.scheduler.deal.clusters, stream, programmatic);
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&grid.config, kernel, arguments);
 }

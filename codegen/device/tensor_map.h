@@ -22,40 +22,46 @@ using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* b
                                 const unsigned* box, const unsigned* element_strides, int interleave,
                                 int swizzle, int l2_promotion, int fill);
 
-/// A row-major matrix of 16-bit elements.
-struct Matrix {
-  const void* base;
-  long long rows;
-  long long columns;
-  long long pitch;  // In elements.
+/// A batch of matrices as memory holds them. All lengths are in bytes.
+struct Strided {
+  char* base;
+  long long pitch;
+  long long batch_stride;
 };
 // end generated text
 
 // begin generated host text
+/// With its extents, in elements. A row is what is contiguous.
+struct Matrix {
+  Strided memory;
+  long long rows, columns, batches;
+  int element_bytes;
+};
+
 /// Boxes that are 128 B wide are swizzled. Returns the driver's status.
 inline int map_matrix(EncodeTensorMap encode, const Matrix& matrix, unsigned box_rows, unsigned box_columns,
                       TensorMap& map) {
+  constexpr int uint8_type = 0;
   constexpr int uint16_type = 1;
   constexpr int swizzle_128_bytes = 3;
   constexpr int promote_128_bytes = 2;
-  constexpr int promote_256_bytes = 3;
-  using Wide = unsigned long long;
+  const auto wide = [](long long value) { return static_cast<unsigned long long>(value); };
   // NOLINTBEGIN(modernize-avoid-c-arrays)
-  const Wide extents[] = {static_cast<Wide>(matrix.columns), static_cast<Wide>(matrix.rows)};
-  const Wide strides[] = {static_cast<Wide>(matrix.pitch) * 2};
-  const unsigned box[] = {box_columns, box_rows};
-  const unsigned dense[] = {1, 1};
+  const unsigned long long extents[] = {wide(matrix.columns), wide(matrix.rows), wide(matrix.batches)};
+  const unsigned long long strides[] = {wide(matrix.memory.pitch), wide(matrix.memory.batch_stride)};
+  const unsigned box[] = {box_columns, box_rows, 1};
+  const unsigned dense[] = {1, 1, 1};
   // NOLINTEND(modernize-avoid-c-arrays)
-  // Where rows straddle cache lines, fetching 256 B at a time wastes L2 bandwidth.
-  const int promotion = strides[0] % 128 == 0 ? promote_256_bytes : promote_128_bytes;
-  return encode(&map, uint16_type, 2, const_cast<void*>(matrix.base), extents, strides, box, dense, 0,
-                box_columns == 64 ? swizzle_128_bytes : 0, promotion, 0);
+  return encode(&map, matrix.element_bytes == 1 ? uint8_type : uint16_type, 3, matrix.memory.base, extents,
+                strides, box, dense, 0, box_columns * matrix.element_bytes == 128 ? swizzle_128_bytes : 0,
+                promote_128_bytes, 0);
 }
 
 inline int map_for_loads(EncodeTensorMap encode, const Matrix& matrix, unsigned box_rows, LoadMaps& maps) {
   const auto last_rows = static_cast<unsigned>((matrix.rows - 1) % box_rows + 1);
-  const int status = map_matrix(encode, matrix, box_rows, 64, maps.whole);
-  return status != 0 ? status : map_matrix(encode, matrix, last_rows, 64, maps.last);
+  const unsigned columns = 128 / matrix.element_bytes;
+  const int status = map_matrix(encode, matrix, box_rows, columns, maps.whole);
+  return status != 0 ? status : map_matrix(encode, matrix, last_rows, columns, maps.last);
 }
 // end generated host text
 

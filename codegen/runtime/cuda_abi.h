@@ -43,11 +43,27 @@ struct LaunchConfig {
 constexpr int type_f32 = 0;
 constexpr int type_f16 = 2;
 constexpr int type_bf16 = 14;
+constexpr int type_e4m3 = 28;
+constexpr int type_e5m2 = 29;
 constexpr int blas_compute_f32 = 68;
 constexpr int blas_default_algorithm = -1;
 constexpr int blas_plain = 0;
 constexpr int blas_transposed = 1;
 constexpr int blas_lt_transpose_a = 3;
+constexpr int blas_lt_transpose_b = 4;
+constexpr int blas_lt_epilogue = 7;
+constexpr int blas_lt_bias_pointer = 8;
+constexpr int blas_lt_scale_a = 17;
+constexpr int blas_lt_scale_b = 18;
+constexpr int blas_lt_fast_accumulation = 25;
+constexpr int blas_lt_relu = 2;
+constexpr int blas_lt_bias = 4;
+constexpr int blas_lt_gelu = 32;
+constexpr int blas_lt_batch_count = 5;
+constexpr int blas_lt_batch_stride = 6;
+constexpr int blas_lt_scale_a_mode = 31;
+constexpr int blas_lt_scale_b_mode = 32;
+constexpr int blas_lt_vector_scale = 3;
 constexpr int blas_lt_max_workspace = 1;
 
 struct BlasLtHeuristic {

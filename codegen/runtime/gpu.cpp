@@ -149,9 +149,10 @@ void DeviceFunction::allow_smem(unsigned bytes) const {
   Gpu::get().call("cuFuncSetAttribute", function_, abi::function_max_dynamic_smem, static_cast<int>(bytes));
 }
 
-int DeviceFunction::resident_clusters(LaunchShape shape) const {
-  const int by_sms = Gpu::get().sms() / static_cast<int>(shape.cluster);
-  if (shape.cluster == 1) return by_sms;
+int DeviceFunction::resident_clusters(LaunchShape shape, int sm_limit, int ctas_per_sm) const {
+  const int sms = sm_limit > 0 ? std::min(sm_limit, Gpu::get().sms()) : Gpu::get().sms();
+  const int by_sms = sms * ctas_per_sm / static_cast<int>(shape.cluster);
+  if (shape.cluster == 1 || by_sms == 0) return by_sms;
   shape.ctas = by_sms * shape.cluster;
   abi::LaunchAttribute cluster{};
   const abi::LaunchConfig config = launch_config(shape, cluster);

@@ -97,8 +97,8 @@ class DeviceFunction {
 
   [[nodiscard]] int registers() const;
   void allow_smem(unsigned bytes) const;
-  /// How many clusters of this shape run at once, at one CTA an SM.
-  [[nodiscard]] int resident_clusters(LaunchShape shape) const;
+  /// How many clusters of this shape run at once, on at most `sm_limit` SMs unless that is 0.
+  [[nodiscard]] int resident_clusters(LaunchShape shape, int sm_limit = 0, int ctas_per_sm = 1) const;
 
   template <class... Arguments>
   void launch(const LaunchShape& shape, Arguments... arguments) const {

@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "codegen/runtime/compiler.h"
 #include "codegen/runtime/cuda_abi.h"
 #include "codegen/runtime/gpu.h"
+#include "kernels/gemm/terms.h"
+#include "model/text.h"
 
-// cuBLAS is column-major, so it computes D^T = B * A^T: its first operand is B, transposed.
+// cuBLAS is column-major, so it computes D^T = B * A^T: its first operand is B.
 
 namespace wsmodel::gemm {
 namespace {
 
 constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
-constexpr float one = 1;
-constexpr float zero = 0;
 
 using Handle = std::shared_ptr<void>;
 
@@ -24,6 +25,12 @@ class Library {
   void call(const char* function, Arguments... arguments) const {
     const int status = library_.call(function, arguments...);
     if (status != 0) throw MissingResource(fmt::format("{} failed with status {}", function, status));
+  }
+
+  /// Whether the call succeeds, for one that fails on a problem that the library does not offer.
+  template <class... Arguments>
+  bool offers(const char* function, Arguments... arguments) const {
+    return library_.call(function, arguments...) == 0;
   }
 
   template <class... Arguments>
@@ -58,49 +65,136 @@ const Session& session() {
   return *instance;
 }
 
-Job default_job(const Operands& o, int type) {
-  const auto m = static_cast<int>(o.m);
-  const auto n = static_cast<int>(o.n);
-  const auto k = static_cast<int>(o.k);
-  return [=, &s = session()] {
-    s.blas.call("cublasGemmEx", s.blas_handle, abi::blas_transposed, abi::blas_plain, n, m, k, &one, o.b,
-                type, k, o.a, type, k, &zero, o.d, type, n, abi::blas_compute_f32,
-                abi::blas_default_algorithm);
+int type_of(const View& view) {
+  constexpr std::array types = {abi::type_bf16, abi::type_f16, abi::type_e4m3, abi::type_e5m2, abi::type_f32};
+  return types.at(view.encoding);
+}
+
+/// Whether a matrix's columns are the contiguous index. With one row, either reading is right.
+bool is_row_major(const View& view) { return view.column_stride == 1 && view.row_stride >= view.columns; }
+Int pitch_of(const View& view) { return is_row_major(view) ? view.row_stride : view.column_stride; }
+int first_operation(const Recipe& r) { return is_row_major(r.b) ? abi::blas_transposed : abi::blas_plain; }
+int second_operation(const Recipe& r) { return is_row_major(r.a) ? abi::blas_plain : abi::blas_transposed; }
+bool is_fp8(const Recipe& r) { return r.a.encoding >= AsE4m3; }
+bool is_aligned(const View& view) { return reinterpret_cast<std::uintptr_t>(view.base) % 256 == 0; }
+
+Job default_job(const Recipe& r) {
+  if (is_fp8(r) || r.c.base != nullptr || r.bias.base != nullptr || r.activation != Identity) return {};
+  return [r, &s = session()] {
+    const auto narrow = [](long long value) { return static_cast<int>(value); };
+    const auto pitch = [&](const View& view) { return narrow(pitch_of(view)); };
+    const int m = narrow(r.a.rows);
+    const int n = narrow(r.b.rows);
+    const int k = narrow(r.a.columns);
+    if (r.d.batches == 1) {
+      s.blas.call("cublasGemmEx", s.blas_handle, first_operation(r), second_operation(r), n, m, k, &r.alpha,
+                  r.b.base, type_of(r.b), pitch(r.b), r.a.base, type_of(r.a), pitch(r.a), &r.beta, r.d.base,
+                  type_of(r.d), pitch(r.d), abi::blas_compute_f32, abi::blas_default_algorithm);
+      return;
+    }
+    s.blas.call("cublasGemmStridedBatchedEx", s.blas_handle, first_operation(r), second_operation(r), n, m, k,
+                &r.alpha, r.b.base, type_of(r.b), pitch(r.b), r.b.batch_stride, r.a.base, type_of(r.a),
+                pitch(r.a), r.a.batch_stride, &r.beta, r.d.base, type_of(r.d), pitch(r.d), r.d.batch_stride,
+                narrow(r.d.batches), abi::blas_compute_f32, abi::blas_default_algorithm);
   };
 }
 
-Job first_heuristic_job(const Operands& o, int type) {
+Handle layout_of(const View& view) {
+  const Library& lt = session().lt;
+  const bool by_rows = is_row_major(view);
+  Handle layout = lt.create("cublasLtMatrixLayout", type_of(view), by_rows ? view.columns : view.rows,
+                            by_rows ? view.rows : view.columns, pitch_of(view));
+  if (view.batches == 1) return layout;
+  const auto batches = static_cast<int>(view.batches);
+  lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_count, &batches, sizeof(batches));
+  lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_stride, &view.batch_stride,
+          sizeof(view.batch_stride));
+  return layout;
+}
+
+Handle operation_of(const Recipe& r, bool promoted) {
+  const Library& lt = session().lt;
+  Handle operation = lt.create("cublasLtMatmulDesc", abi::blas_compute_f32, abi::type_f32);
+  const auto set = [&](int attribute, auto value) {
+    lt.call("cublasLtMatmulDescSetAttribute", operation.get(), attribute, &value, sizeof(value));
+  };
+  set(abi::blas_lt_transpose_a, first_operation(r));
+  set(abi::blas_lt_transpose_b, second_operation(r));
+  const int activation = r.activation == Relu ? abi::blas_lt_relu : r.activation == GeluTanh ? abi::blas_lt_gelu : 0;
+  const int epilogue = activation | (r.bias.base != nullptr ? abi::blas_lt_bias : 0);
+  if (epilogue != 0) set(abi::blas_lt_epilogue, epilogue);
+  if (r.bias.base != nullptr) set(abi::blas_lt_bias_pointer, r.bias.base);
+  if (is_fp8(r)) set(abi::blas_lt_fast_accumulation, static_cast<char>(promoted ? 0 : 1));
+  if (r.scale_b.base != nullptr) set(abi::blas_lt_scale_a, r.scale_b.base);
+  if (r.scale_a.base != nullptr) set(abi::blas_lt_scale_b, r.scale_a.base);
+  if (r.scale_b.row_stride != 0) set(abi::blas_lt_scale_a_mode, abi::blas_lt_vector_scale);
+  if (r.scale_a.row_stride != 0) set(abi::blas_lt_scale_b_mode, abi::blas_lt_vector_scale);
+  return operation;
+}
+
+Job first_heuristic_job(const Recipe& r, bool promoted) {
+  if (!is_aligned(r.a) || !is_aligned(r.b) || !is_aligned(r.d)) return {};
   const Session& s = session();
-  const Handle operation = s.lt.create("cublasLtMatmulDesc", abi::blas_compute_f32, abi::type_f32);
-  s.lt.call("cublasLtMatmulDescSetAttribute", operation.get(), abi::blas_lt_transpose_a,
-            &abi::blas_transposed, sizeof(int));
-  const Handle b = s.lt.create("cublasLtMatrixLayout", type, o.k, o.n, o.k);
-  const Handle a = s.lt.create("cublasLtMatrixLayout", type, o.k, o.m, o.k);
-  const Handle d = s.lt.create("cublasLtMatrixLayout", type, o.n, o.m, o.n);
+  const View& addend = r.c.base != nullptr ? r.c : r.d;
+  const Handle operation = operation_of(r, promoted);
+  const std::array layouts = {layout_of(r.b), layout_of(r.a), layout_of(addend), layout_of(r.d)};
   const Handle preference = s.lt.create("cublasLtMatmulPreference");
   s.lt.call("cublasLtMatmulPreferenceSetAttribute", preference.get(), abi::blas_lt_max_workspace,
             &workspace_bytes, sizeof(workspace_bytes));
 
   abi::BlasLtHeuristic heuristic{};
   int found = 0;
-  s.lt.call("cublasLtMatmulAlgoGetHeuristic", s.lt_handle, operation.get(), b.get(), a.get(), d.get(),
-            d.get(), preference.get(), 1, &heuristic, &found);
-  if (found == 0) return {};
+  if (!s.lt.offers("cublasLtMatmulAlgoGetHeuristic", s.lt_handle, operation.get(), layouts[0].get(),
+                   layouts[1].get(), layouts[2].get(), layouts[3].get(), preference.get(), 1, &heuristic, &found) ||
+      found == 0) {
+    return {};
+  }
   return [=, &s] {
-    s.lt.call("cublasLtMatmul", s.lt_handle, operation.get(), &one, o.b, b.get(), o.a, a.get(), &zero, o.d,
-              d.get(), o.d, d.get(), &heuristic.algorithm, s.workspace.data(), workspace_bytes,
-              Gpu::get().stream());
+    s.lt.call("cublasLtMatmul", s.lt_handle, operation.get(), &r.alpha, r.b.base, layouts[0].get(), r.a.base,
+              layouts[1].get(), &r.beta, addend.base, layouts[2].get(), r.d.base, layouts[3].get(),
+              &heuristic.algorithm, s.workspace.data(), workspace_bytes, Gpu::get().stream());
   };
+}
+
+std::vector<Baseline> one_call_baselines(const Recipe& r, bool promoted) {
+  std::vector<Baseline> baselines;
+  if (Job job = default_job(r)) baselines.push_back({"cublas", std::move(job)});
+  if (Job job = first_heuristic_job(r, promoted)) baselines.push_back({"cublaslt", std::move(job)});
+  return baselines;
+}
+
+std::vector<Baseline> two_call_baselines(const Recipe& r, bool promoted) {
+  const View& d = r.d;
+  const Int vectors = d.batches * d.rows * d.columns / 8;
+  if (d.encoding == AsFp32 || !is_aligned(d) || d.columns % 8 != 0 || d.row_stride != d.columns || vectors >= 1 << 30)
+    return {};
+  const DeviceBuffer between(2 * d.batches * d.rows * r.b.rows);
+  Recipe linear = r;
+  linear.activation = Identity;
+  linear.d = {between.data(), d.encoding, d.batches, d.rows, r.b.rows, d.rows * r.b.rows, r.b.rows, 1};
+
+  static const std::string cubin = compile_cuda(std::string(embedded_file("kernels/gemm/device/elementwise.cuh")));
+  const DeviceFunction activate(cubin, d.encoding == AsBf16 ? "activate_bf16" : "activate_fp16");
+  std::vector<Baseline> baselines = one_call_baselines(linear, promoted);
+  for (Baseline& baseline : baselines) {
+    const Job both = [=, product = baseline.job] {
+      product();
+      activate.launch({static_cast<unsigned>((vectors + 255) / 256), 256}, between.data(), r.d.base,
+                      static_cast<unsigned>(vectors), static_cast<unsigned>(r.d.columns / 8), r.activation);
+    };
+    baseline = {baseline.name + "+elementwise", both, true};
+  }
+  return baselines;
 }
 
 }  // namespace
 
-std::vector<Baseline> cublas_baselines(const Operands& operands) {
-  if (operands.input_type != operands.output_type) return {};
-  const int type = operands.input_type == Bf16 ? abi::type_bf16 : abi::type_f16;
-  std::vector<Baseline> baselines = {{"cublas", default_job(operands, type)}};
-  if (Job job = first_heuristic_job(operands, type)) baselines.push_back({"cublaslt", std::move(job)});
-  return baselines;
+std::vector<Baseline> cublas_baselines(const Recipe& r, bool promoted) {
+  const bool scaled = r.scale_a.base != nullptr || r.scale_b.base != nullptr;
+  const bool mixes_16_bit_types = !is_fp8(r) && r.d.encoding != AsFp32 && r.d.encoding != r.a.encoding;
+  if (r.a_rows != nullptr || mixes_16_bit_types || (scaled && (!is_fp8(r) || r.d.batches > 1))) return {};
+  const bool is_fused = r.activation == Identity || r.activation == Relu || r.activation == GeluTanh;
+  return is_fused ? one_call_baselines(r, promoted) : two_call_baselines(r, promoted);
 }
 
 }  // namespace wsmodel::gemm

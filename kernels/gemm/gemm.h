@@ -2,14 +2,11 @@
 
 #include "kernels/family.h"
 
-// D[M,N] = A[M,K] * B[N,K]^T, row-major, accumulated in fp32.
+// D[M,N] = activation(alpha * A[M,K] * B[N,K]^T + beta * C + bias), accumulated in fp32.
 
 namespace wsmodel::gemm {
 
-/// The values of the `dtype_*` settings.
-enum ElementType : Int { Bf16, Fp16 };
-
-/// TMA warps fill a ring, and MATH warpgroups share each tile by rows.
+/// DMA warps fill a ring, and MATH warpgroups share each tile by rows or take turns.
 Pipeline lower();
 
 double flop(const Pipeline& pipeline, const Values& values);

@@ -1,94 +1,109 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <random>
 
 #include "codegen/runtime/compiler.h"
 #include "codegen/runtime/gpu.h"
+#include "codegen/source_writer.h"
 #include "kernels/gemm/cublas.h"
-#include "kernels/gemm/device/params.h"
+#include "kernels/gemm/device/arguments.h"
+#include "kernels/gemm/terms.h"
+#include "kernels/gemm/variant.h"
 #include "model/resources.h"
 #include "model/text.h"
 
 namespace wsmodel::gemm {
 namespace {
 
-/// As in reference.cuh.
-struct Findings {
-  Int wrong;
-  Int last_wrong;
-  Int guards_written;
-  float worst_error;
-};
-
-constexpr Int guard_elements = 1 << 19;
+constexpr Int guard_bytes = 1 << 20;
 constexpr LaunchShape elementwise = {1024, 256};
 
 const std::string& reference_cubin() {
   static const std::string cubin =
-      compile_cuda(std::string(embedded_file("kernels/gemm/device/reference.cuh")));
+      compile_cuda(embedded_section("kernels/gemm/device/reference.h", "generated text") +
+                   std::string(embedded_file("kernels/gemm/device/reference.cuh")));
   return cubin;
 }
 
+Int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : encoding <= AsFp16 ? 2 : 1; }
+
 class GemmWorkload final : public Workload {
  public:
-  GemmWorkload(const Pipeline& pipeline, const Values& values)
-      : pipeline_(pipeline),
-        m_(pipeline.value_of("m", values)),
-        n_(pipeline.value_of("n", values)),
-        k_(pipeline.value_of("k", values)),
-        input_type_(pipeline.value_of("dtype_a", values)),
-        output_type_(pipeline.value_of("dtype_d", values)) {
-    const int is_bf16 = input_type_ == Bf16 ? 1 : 0;
-    const DeviceFunction fill = compare_.sibling("fill_normal");
-    fill.launch(elementwise, a_.data(), m_ * k_, Int{1}, is_bf16);
-    fill.launch(elementwise, b_.data(), n_ * k_, Int{2}, is_bf16);
-    const auto tiles = static_cast<unsigned>(cover(m_, 64) * cover(n_, 64));
-    compare_.sibling("reference_gemm")
-        .launch({tiles, 256}, a_.data(), b_.data(), reference_.data(), m_, n_, k_, is_bf16);
+  GemmWorkload(const Pipeline& pipeline, const Values& values) : pipeline_(pipeline), problem_(values) {
+    const Int m = at("m");
+    const Int n = at("n");
+    const Int k = at("k");
+    const auto type = [&](const char* name) { return static_cast<Encoding>(at(name)); };
+    const Encoding output = at("dtype_d") == OutFp32 ? AsFp32 : type("dtype_d");
+    r_.a = filled(matrix(type("dtype_a"), m, k, at("layout_a"), at("lda"), at("align_a_bytes")));
+    r_.b = filled(matrix(type("dtype_b"), n, k, at("layout_b"), at("ldb"), at("align_b_bytes")));
+    r_.d = matrix(output, m, n / at("halves"), 0, at("ldd"), at("align_d_bytes"), guard_bytes);
+    guarded_ = buffers_.back();
+    r_.alpha = at("alpha") != 0 ? 0.75F : 1;
+    r_.beta = at("beta") != 0 ? -0.5F : 0;
+    r_.activation = static_cast<int>(at("activation"));
+    // Addends as large as the sums, so that a wrong one shows.
+    const auto sum_size = static_cast<float>(std::sqrt(k));
+    if (at("beta") != 0) r_.c = filled(matrix(output, m, n, 0, at("gated") != 0 ? 0 : at("ldd")), 0, sum_size);
+    if (at("bias") != 0) r_.bias = filled(matrix(output, 1, n), 0, sum_size);
+    r_.scale_a = scales(at("scale_a"), m);
+    r_.scale_b = scales(at("scale_b"), n);
+    if (at("gather") != 0) r_.a_rows = shuffled_rows(m);
+
+    sums_ = reinterpret_cast<float*>(buffers_.emplace_back(4 * at("batch") * m * n).data());
+    const auto tiles = static_cast<unsigned>(at("batch") * cover(m, 64) * cover(n, 64));
+    compare_.sibling("reference_gemm").launch({tiles, 256}, r_, sums_);
     constexpr double slowest_flop_per_s = 1e11;
     Gpu::get().finish(std::chrono::duration<double>(60 + flop(pipeline, values) / slowest_flop_per_s));
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    const auto at = [&](const char* name) { return static_cast<int>(pipeline_.value_of(name, values)); };
-    const Tiling tiling = {at("tile_m"),     at("tile_n"),     at("tile_k"),
-                           at("cluster_m"),  at("cluster_n"),  at("raster_group"),
-                           at("a_box_rows"), at("b_box_rows"), at("tail_columns")};
-    LaunchShape shape = {1, static_cast<unsigned>(at("threads")), static_cast<unsigned>(at("smem_bytes")),
-                         static_cast<unsigned>(tiling.cluster_m * tiling.cluster_n)};
+    const auto knob = [&](const char* name) { return static_cast<unsigned>(pipeline_.value_of(name, values)); };
+    // With fewer registers than it shares out, setmaxnreg would wait for ever.
+    if (kernel.registers() < least_launch_registers(pipeline_, values))
+      throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
+    LaunchShape shape = {1, knob("threads"), knob("smem_bytes"),
+                         static_cast<unsigned>(pipeline_.schedule.cluster_size().evaluate(values))};
     kernel.allow_smem(shape.smem_bytes);
-    const int resident = kernel.resident_clusters(shape);
-    if (resident == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
+    const int room = kernel.resident_clusters(shape, static_cast<int>(knob("sms")), static_cast<int>(knob("ctas_per_sm")));
+    if (room == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
 
+    const Variant variant = variant_of(pipeline_, values);
+    Arguments x = arguments();
+    const auto needed = static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x, room).deal));
+    if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
+    x.workspace = workspace_.data();
     Params params{};
-    const int status = make_params(Gpu::get().tensor_map_encoder(), tiling, {a_.data(), m_, k_, k_},
-                                   {b_.data(), n_, k_, k_}, {output(), m_, n_, n_}, resident, params);
+    const int status = make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params);
     if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
-    shape.ctas = params.scheduler.clusters * shape.cluster;
-    return [kernel, shape, params] { kernel.launch(shape, params); };
+    shape.ctas = params.scheduler.deal.clusters * shape.cluster;
+    return [kernel, shape, params, kept_alive = workspace_] { kernel.launch(shape, params); };
   }
 
-  std::vector<Baseline> baselines() override {
-    return cublas_baselines({m_, n_, k_, input_type_, output_type_, a_.data(), b_.data(), output()});
+  std::vector<Baseline> baselines() override { return cublas_baselines(r_, at("promoted") != 0); }
+
+  void poison() override {
+    guarded_->fill(0xFF);
+    workspace_.fill(0xFF);
   }
 
-  void poison() override { guarded_.fill(0xFF); }
-
-  Verdict check() override {
-    // Rounding the output costs half a unit in its last place. The tensor core truncates the fp32 sum,
-    // whose size is a few times sqrt(k), once for every 16 of k.
-    const float relative = output_type_ == Bf16 ? 0x1p-8F : 0x1p-11F;
-    const auto k = static_cast<float>(k_);
-    const float absolute = 0x1p-23F * (k / 16 + 16) * 4 * std::sqrt(k);
+  Verdict check(bool rounds_twice) override {
+    // Rounding costs half a unit in the last place.
+    const float rounding = r_.d.encoding == AsBf16 ? 0x1p-8F : r_.d.encoding == AsFp16 ? 0x1p-11F : 0x1p-24F;
+    const Tolerance tolerance = {sum_tolerance(), 0x1p-21F + (rounds_twice ? rounding : 0), rounding + 0x1p-20F};
     findings_.fill(0);
-    compare_.launch(elementwise, guarded_.data(), guard_elements, reference_.data(), m_ * n_, relative,
-                    absolute, output_type_ == Bf16 ? 1 : 0, findings_.data());
+    compare_.launch(elementwise, r_, sums_, tolerance, guarded_->data(), guarded_->data() + guarded_->size(),
+                    findings_.data());
     const auto found = findings_.read<Findings>();
 
     std::string fault;
     if (found.wrong > 0) {
-      fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong, m_ * n_,
-                          found.last_wrong / n_, found.last_wrong % n_);
+      fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong,
+                          r_.d.batches * r_.d.rows * r_.d.columns, found.last_wrong / r_.d.columns,
+                          found.last_wrong % r_.d.columns);
     } else if (found.guards_written > 0) {
       fault = fmt::format("{} elements outside the output were written", found.guards_written);
     }
@@ -96,14 +111,73 @@ class GemmWorkload final : public Workload {
   }
 
  private:
-  [[nodiscard]] char* output() const { return guarded_.data() + 2 * guard_elements; }
+  [[nodiscard]] Int at(const char* name) const { return pipeline_.value_of(name, problem_); }
+
+  /// The tensor core truncates a sum, whose size is a few times the root of its length, as it adds to it.
+  [[nodiscard]] float sum_tolerance() const {
+    const auto k = static_cast<float>(at("k"));
+    const float in_fp32 = 0x1p-23F * (k / 16 + 16) * 4 * std::sqrt(k);
+    if (at("input_bytes") == 2) return in_fp32;
+    // FP8 sums keep 14 bits. Each product's loss is random, while the sum's own always shrinks it.
+    const float run = at("promoted") != 0 ? std::min(k, 128.0F) : k;
+    return in_fp32 + 0x1p-13F * std::sqrt(run) * (8 * std::sqrt(k) + run / 16 + 32);
+  }
+
+  /// Padding holds NaN, and the address is no better aligned than the problem promises.
+  View matrix(Encoding encoding, Int rows, Int columns, Int transposed = 0, Int pitch = 0,
+              Int align = tma_alignment, Int guard = 0) {
+    if (pitch == 0) pitch = transposed != 0 ? rows : columns;
+    const Int stride = pitch * (transposed != 0 ? columns : rows);
+    const Int offset = align % tma_alignment;
+    const double bytes = static_cast<double>(at("batch")) * static_cast<double>(stride * size_of(encoding));
+    if (bytes > 0x1p50) throw MissingResource("the GPU is out of memory");
+    const DeviceBuffer& buffer = buffers_.emplace_back(2 * guard + offset + static_cast<Int>(bytes));
+    buffer.fill(0xFF);
+    return {buffer.data() + guard + offset, encoding, at("batch"), rows, columns, stride,
+            transposed != 0 ? 1 : pitch,    transposed != 0 ? pitch : 1};
+  }
+
+  View filled(const View& view, float mean = 0, float deviation = 1) {
+    compare_.sibling("fill_normal").launch(elementwise, view, Int{std::ssize(buffers_)}, mean, deviation);
+    return view;
+  }
+
+  View scales(Int scaling, Int rows) {
+    if (scaling == Unscaled) return {};
+    View view = filled(matrix(AsFp32, scaling == PerRow ? rows : 1, 1), 0.75F, 0.125F);
+    if (scaling == PerTensor) view.row_stride = 0;
+    return view;
+  }
+
+  const int* shuffled_rows(Int count) {
+    std::vector<int> rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::shuffle(rows.begin(), rows.end(), std::mt19937(count));
+    const DeviceBuffer& buffer = buffers_.emplace_back(4 * count);
+    Gpu::get().call("cuMemcpyHtoD_v2", buffer.data(), rows.data(), buffer.size());
+    return reinterpret_cast<const int*>(buffer.data());
+  }
+
+  [[nodiscard]] Arguments arguments() const {
+    Arguments x{};
+    x.m = at("m"), x.n = at("n"), x.k = at("k"), x.batch = at("batch");
+    x.a = r_.a.base, x.lda = at("lda"), x.stride_a = r_.a.batch_stride;
+    x.b = r_.b.base, x.ldb = at("ldb"), x.stride_b = r_.b.batch_stride;
+    x.c = r_.c.base, x.ldc = r_.c.row_stride, x.stride_c = r_.c.batch_stride;
+    x.d = r_.d.base, x.ldd = at("ldd"), x.stride_d = r_.d.batch_stride;
+    x.scale_a = reinterpret_cast<const float*>(r_.scale_a.base), x.stride_scale_a = r_.scale_a.batch_stride;
+    x.scale_b = reinterpret_cast<const float*>(r_.scale_b.base), x.stride_scale_b = r_.scale_b.batch_stride;
+    x.a_rows = r_.a_rows, x.alpha = r_.alpha, x.beta = r_.beta, x.bias = r_.bias.base;
+    return x;
+  }
 
   const Pipeline& pipeline_;
-  Int m_, n_, k_, input_type_, output_type_;
-  DeviceBuffer a_{static_cast<std::size_t>(2 * m_ * k_)};
-  DeviceBuffer b_{static_cast<std::size_t>(2 * n_ * k_)};
-  DeviceBuffer guarded_{static_cast<std::size_t>(2 * (m_ * n_ + 2 * guard_elements))};
-  DeviceBuffer reference_{static_cast<std::size_t>(4 * m_ * n_)};
+  Values problem_;
+  Recipe r_{};
+  float* sums_ = nullptr;
+  std::vector<DeviceBuffer> buffers_;
+  std::optional<DeviceBuffer> guarded_;
+  DeviceBuffer workspace_{16};
   DeviceBuffer findings_{sizeof(Findings)};
   DeviceFunction compare_{reference_cubin(), "compare"};
 };

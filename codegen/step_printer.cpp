@@ -1,0 +1,195 @@
+#include "codegen/step_printer.h"
+
+#include <fmt/format.h>
+
+#include "model/text.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel {
+namespace {
+
+/// Settles the choices in an expression that the config makes, and keeps the names of the rest.
+Expr simplify(const Expr& e, const Values& values, const SymbolSet& runtime) {
+  if (e.operands().empty() || e.op() == Op::Named) return e;
+  std::vector<Expr> operands;
+  for (const Expr& operand : e.operands()) {
+    const bool is_condition = e.op() == Op::And || e.op() == Op::Or || (e.op() == Op::Select && operands.empty());
+    const bool is_fixed = (operand.symbols() & runtime).none();
+    const Int value = is_fixed ? operand.evaluate(values) : -1;
+    const bool is_neutral = value == 1 && (e.op() == Op::Multiply || (e.op() == Op::Divide && !operands.empty()));
+    operands.push_back(is_fixed && (is_condition || is_neutral) ? Expr(value) : simplify(operand, values, runtime));
+  }
+  return Expr::make(e.op(), std::move(operands));
+}
+
+/// What changes while a kernel runs, or from one launch to the next.
+SymbolSet varying_symbols(const Pipeline& pipeline) {
+  SymbolSet varying = pipeline.runtime_symbols();
+  for (std::size_t slot = 0; slot < pipeline.symbols.size(); ++slot) {
+    if (pipeline.symbols[slot].is_argument) varying.set(slot);
+  }
+  return varying;
+}
+
+class StepPrinter {
+ public:
+  StepPrinter(const Pipeline& pipeline, const Role& role, const Values& values, const Uses& surveyed,
+              SourceWriter& out)
+      : pipeline_(pipeline),
+        values_(values),
+        varying_(varying_symbols(pipeline)),
+        leader_(role.warps > 1       ? "leads_warpgroup()"
+                : surveyed.all_lanes ? "elect_one()"
+                                     : ""),
+        out_(out) {}
+
+  void print(const Steps& steps) {
+    for (const Step& step : steps) step.visit([&](const auto& s) { this->print_step(s); });
+  }
+  [[nodiscard]] const Uses& uses() const { return uses_; }
+
+ private:
+  [[nodiscard]] bool is_fixed_at(const Expr& e, Int value) const {
+    return e.bind(values_, ~pipeline_.runtime_symbols()).is(value);
+  }
+  [[nodiscard]] std::string text(const Expr& e) const { return simplify(e, values_, varying_).text(); }
+  void call_unless_empty(const std::string& call) {
+    if (!call.empty()) out_.line(call + ";");
+  }
+  const std::string& channel(ChannelId id) {
+    uses_.channels.insert(id);
+    return pipeline_.channels[id].name;
+  }
+  std::string map(const Box& box) {
+    uses_.maps.insert(box.map);
+    return "params." + box.map;
+  }
+  void block(const std::string& head, const Steps& body) {
+    out_.open(head);
+    print(body);
+    out_.close();
+  }
+  [[noreturn]] void refuse(const char* what) const {
+    throw InputError(
+        fmt::format("{} uses {}, which can be simulated but not printed as CUDA", pipeline_.name, what));
+  }
+
+  void print_step(const ForItems& loop) {
+    out_.line("const int items = params.scheduler.item_count(reduction, cluster);");
+    out_.open("for (int item_index = 0; item_index < items; ++item_index)");
+    out_.line("const WorkItem item = params.scheduler.item(reduction, cluster, {rank_m, rank_n, rank_k}, item_index);");
+    for (const std::string& declaration : loop.locals) out_.line(declaration);
+    print(loop.body);
+    out_.close();
+  }
+  void print_step(const ForSteps& loop) {
+    out_.line("#pragma unroll 1");
+    block("for (int step = 0; step < item.steps; ++step)", loop.body);
+  }
+  void print_step(const Repeat& loop) {
+    if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
+    out_.line("#pragma unroll");
+    block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)), loop.body);
+  }
+  void print_step(const If& branch) {
+    if (is_fixed_at(branch.condition, 1)) {
+      print(branch.body);
+    } else if (!is_fixed_at(branch.condition, 0)) {
+      block("if (" + text(branch.condition) + ")", branch.body);
+    }
+  }
+  [[nodiscard]] bool prints_nothing(const Steps& steps) const {
+    SourceWriter trial;
+    StepPrinter(*this, trial).print(steps);
+    return trial.text().empty();
+  }
+
+  void print_step(const Acquire& step) { out_.call(channel(step.channel) + ".acquire", {}); }
+  void print_step(const Put& step) {
+    const std::string guard = leader_.empty() ? "" : "if (" + leader_ + ") ";
+    out_.wrapped(guard + channel(step.channel) + ".put(",
+                 split(replace_all(text(step.bytes), ") + (", ") +\n("), '\n'), "", ");");
+  }
+  void print_step(const PutLanes& step) {
+    const bool mixed = step.after_plain_stores.evaluate(values_) != 0;
+    const char* method = !step.on_landing ? ".put_lanes" : mixed ? ".put_now_and_on_landing" : ".put_on_landing";
+    out_.call(channel(step.channel) + method, {});
+  }
+  void print_step(const Get& step) { out_.call(channel(step.channel) + (step.acquired ? ".get_acquired" : ".get"), {}); }
+  void print_step(const Consumed& step) { uses_.released.insert(step.channel); out_.call(channel(step.channel) + ".consumed", {}); }
+  void print_step(const Skip& step) { out_.call(channel(step.channel) + ".skip", {text(step.count)}); }
+  void print_step(const Sync& /*step*/) { out_.call("sync_warpgroup", {}); }
+  void print_step(const Fence& /*step*/) { out_.call("fence_async_proxy", {}); }
+  void print_step(const Access& access) { call_unless_empty(access.call); }
+  void print_step(const Partials& partials) { out_.line(required(partials.call) + ";"); }
+  void print_step(const Scatter& scatter) { out_.line(required(scatter.call) + ";"); }
+  void print_step(const Tally& tally) { out_.line("arrived_last = " + required(tally.call) + ";"); }
+  void print_step(const Copy& copy) {
+    uses_.all_lanes = true;
+    out_.line(required(copy.call) + ";");
+  }
+  [[nodiscard]] std::string required(const std::string& call) const {
+    if (call.empty()) refuse("a step without a device function");
+    return call;
+  }
+
+  void print_step(const Load& load) {
+    const std::string& ring = channel(load.channel);
+    const Box& box = load.box;
+    const Tensor& tensor = pipeline_.tensors[box.tensor];
+    const bool shared_along_n = tensor.follows == Axis::M;
+    out_.open("if (copy == " + text(load.issuer) + (leader_.empty() ? "" : " && " + leader_) + ")");
+    out_.call(fmt::format("tma_load<{}, {}, {}>", text(box.rows), text(load.multicast), text(tensor.transposed)),
+              {map(box), text(tensor.rows), text(box.row), text(box.column), text(box.batch),
+               ring + ".slot() + " + text(load.offset_bytes), ring + ".barrier()",
+               shared_along_n ? "ranks_along_n<cluster_m, cluster_n>(rank_m, rank_k)"
+                              : "ranks_along_m<cluster_m, cluster_n>(rank_n, rank_k)"});
+    out_.close();
+  }
+  void print_step(const Store& store) {
+    uses_.stagings.insert(store.staging);
+    out_.call("tma_store", {map(store.box), text(store.box.row), text(store.box.column), text(store.box.batch),
+                            pipeline_.stagings[store.staging].name + ".slot()"});
+  }
+  void print_step(const Work& work) {
+    if (work.unit != Unit::Tensor) return call_unless_empty(work.call);
+    out_.call("begin_mmas", {});
+    out_.line(required(work.call) + ";");
+    out_.call("commit_mmas", {});
+  }
+  void print_step(const Wait& wait) {
+    if (wait.unit == Unit::Load) {
+      if (!uses_.all_lanes || !wait.in_flight.is(0)) refuse("a wait for TMA loads, or for some of its copies");
+      return out_.call("wait_for_copies", {});
+    }
+    const char* function = wait.unit == Unit::Tensor ? "wait_for_mmas" : "wait_for_stores";
+    out_.call(fmt::format("{}<{}>", function, text(wait.in_flight)), {});
+    call_unless_empty(wait.call);
+  }
+
+  StepPrinter(const StepPrinter& other, SourceWriter& out)
+      : pipeline_(other.pipeline_), values_(other.values_), varying_(other.varying_), out_(out), uses_(other.uses_) {}
+
+  const Pipeline& pipeline_;
+  const Values& values_;
+  SymbolSet varying_;
+  /// The condition that picks the one thread for a step that only one may take.
+  std::string leader_;
+  SourceWriter& out_;
+  Uses uses_;
+};
+
+}  // namespace
+
+Uses print_steps(const Pipeline& pipeline, const Role& role, const Values& values, const Uses& surveyed,
+                 SourceWriter& out) {
+  StepPrinter printer(pipeline, role, values, surveyed, out);
+  printer.print(role.body);
+  return printer.uses();
+}
+
+std::string print_expr(const Pipeline& pipeline, const Expr& expr, const Values& values) {
+  return simplify(expr, values, varying_symbols(pipeline)).text();
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// One list of fields, for launches in-process and for the C struct of every generated file.
+
+namespace wsmodel::gemm {
+
+using std::int32_t;
+using std::int64_t;
+using std::size_t;
+
+struct Arguments {
+  // begin fields
+  size_t size;  // The struct's sizeof. Zero the rest of it before you fill it in.
+  int64_t m, n, k;
+  const void* a;  // Every pointer is to device memory.
+  const void* b;
+  void* d;
+  int64_t lda, ldb, ldd;  // Pitches in elements. Zero means dense.
+  void* workspace;        // Aligned to 16 B, with any content. Calls that may overlap need one each.
+
+  int64_t batch;                         // Zero means one.
+  int64_t stride_a, stride_b, stride_d;  // From one problem of a batch to the next. Zero shares A or B.
+  int programmatic_launch;               // Nonzero lets the prologue overlap the stream's previous kernel.
+
+  // The rest are for the options that the kernel was generated with, and must otherwise stay zero.
+  const int32_t* a_rows;  // Row i of the product uses row a_rows[i] of A, and of its scales.
+  const float* scale_a;   // One value, or one for each row.
+  const float* scale_b;
+  int64_t stride_scale_a, stride_scale_b;
+  float alpha, beta;
+  const void* c;  // m x n, of D's type. It may be d. It is not read if beta is zero.
+  int64_t ldc, stride_c;
+  const void* bias;  // n values of D's type.
+  // end fields
+};
+
+}  // namespace wsmodel::gemm

@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+
+#include "kernels/gemm/terms.h"
+
+namespace wsmodel::gemm {
+namespace {
+
+using builtin::symbol;
+
+/// MMAs over `depth` of K. Every one reads its own 64 rows of the first operand, and all of the second.
+Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const Expr& depth, std::string call) {
+  const Expr depth_bytes = depth * t.input_bytes;
+  return {.unit = Unit::Tensor,
+          .amount = share(2 * mma_rows * all_bands * t.wide * depth, sharers),
+          .mmas = share(all_bands * (depth_bytes / mma_depth_bytes), sharers),
+          .smem_bytes = share(all_bands * (mma_rows + t.wide) * depth_bytes, sharers),
+          .density = 2 / t.input_bytes,
+          .reads = {t.ring},
+          .call = std::move(call)};
+}
+
+Steps main_loop(const Terms& t) {
+  const Expr step = symbol(builtin::StepIndex);
+  // A slot is released as many steps late as there are MMA groups in flight.
+  const Steps fast = {
+      multiply(t, t.tall / mma_rows, t.team, t.tile_k, "multiply(accumulator, ring.slot(), member, step > 0)"),
+      Wait{Unit::Tensor, t.mma_depth}, If{t.mma_depth <= step, {Consumed{t.ring}}}};
+  const Steps one_band = {
+      multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
+      Wait{Unit::Tensor, 0, "settle(recent)"},
+      Work{.unit = Unit::Alu,
+           .amount = 0,
+           .streamed = mma_rows * t.wide,
+           .call = "promote(accumulator[band], recent)"}};
+  const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
+  // Held back, the others leave the tensor core to the first warpgroup, and then hide its epilogue.
+  const Expr holds_back = 0 < symbol(builtin::Copy) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
+  return {ForSteps{{If{0 < t.stagger, {If{holds_back, {Get{t.lead}, Consumed{t.lead}}, true}}},
+                    Get{t.ring}, If{t.copies, {Fence{}}}, If{!t.promoted, fast}, If{t.promoted, promoted}}}};
+}
+
+/// Operations that the epilogue's options add to each output.
+Expr fused_operations(const Terms& t) {
+  const Expr scaled = t.alpha || Int{Unscaled} < t.scale_a || Int{Unscaled} < t.scale_b;
+  const Expr linear =
+      scaled + 2 * equal(t.scale_a, Int{PerRow}) + 2 * equal(t.scale_b, Int{PerRow}) + 2 * t.bias + 4 * t.beta;
+  Expr activation = 0;
+  for (const auto& [which, cost] :
+       {std::pair<Int, Int>{Relu, 1}, {Gelu, 24}, {GeluTanh, 14}, {Silu, 12}, {SwiGlu, 13}}) {
+    activation = select(equal(t.activation, which), cost, activation);
+  }
+  return t.halves * linear + activation;
+}
+
+Expr reads_vectors(const Terms& t) {
+  return t.bias || equal(t.scale_a, Int{PerRow}) || equal(t.scale_b, Int{PerRow});
+}
+
+/// `width` outputs of one band, from its chunk `chunk` on.
+Box band_box(const Terms& t, TensorId tensor, const Expr& chunk, const Expr& width, std::string map = {}) {
+  const Expr down = (t.band * t.team + select(t.pingpong, 0, symbol(builtin::Copy))) * mma_rows;
+  const Expr across = chunk * swizzle_elements;
+  return {tensor,
+          t.a.first_row + select(t.swapped, across, down),
+          t.b.first_row + select(t.swapped, down, across),
+          select(t.swapped, width, mma_rows),
+          select(t.swapped, mma_rows, width),
+          std::move(map),
+          symbol(builtin::ItemBatch)};
+}
+
+/// A quad of lanes covers 8 neighbours in a row, unless it must move its pairs one element at a time.
+Expr piece_elements(const Terms& t) { return select(t.swapped || 2 * t.output_bytes <= t.d_align, 8, 4); }
+
+/// What the calls that finish these outputs read from global memory.
+Steps read_addends(const Terms& t, const Expr& chunk, const Expr& width, const Expr& sharers = 1) {
+  Box addend = band_box(t, t.c, chunk, width);
+  const Access first_half = {Direction::Read, addend, piece_elements(t), sharers};
+  addend.layer = 1;
+  const Access second_half = {Direction::Read, addend, piece_elements(t), sharers};
+  return {If{reads_vectors(t), {Access{Direction::Read, {t.vectors, 0, t.b.first_row, 1, width}, 8}}},
+          If{t.beta, {first_half, If{t.gated, {second_half}}}}};
+}
+
+/// Rounds one chunk of a band through a staging slot to global memory.
+Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const std::string& map) {
+  const Work stage = {
+      .unit = Unit::Alu,
+      // A conversion for two elements, and an stmatrix with its address for eight.
+      .amount = mma_rows * width * 3 / 4,
+      .streamed = mma_rows * width * fused_operations(t),
+      .stages = t.staging,
+      .call = fmt::format("stage_chunk<{}>(epilogue, accumulator, band, {}, staging.next_slot())", width.text(),
+                          chunk.text())};
+  return Steps{Wait{Unit::Store, t.store_buffers - 1}, Sync{}} + read_addends(t, chunk, width) +
+         Steps{stage, Fence{}, Sync{}, Store{t.staging, band_box(t, t.d, chunk, width, map)}};
+}
+
+/// Finishes a CTA's share of one band in registers, and writes it from there.
+Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
+  const Expr outputs = mma_rows * t.out_wide / sharers;
+  // Each store has a guard and an address.
+  const Work finish = {.unit = Unit::Alu, .amount = 0, .streamed = outputs * (fused_operations(t) + 3)};
+  return read_addends(t, 0, t.out_wide, sharers) +
+         Steps{finish, Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
+                              std::move(call)}};
+}
+
+Steps store_tile(const Terms& t) {
+  const Expr whole_chunks = t.out_wide / swizzle_elements;
+  const Steps by_tma = {Repeat{t.chunk, whole_chunks, store_by_tma(t, t.chunk, swizzle_elements, "d_map")},
+                        If{0 < t.tail_width, store_by_tma(t, whole_chunks, t.tail_width, "d_tail_map")}};
+  const Steps direct = store_directly(t, 1, "store_band(epilogue, accumulator, band)");
+  return {Repeat{t.band, t.out_bands, {If{t.stores_by_tma, by_tma}, If{!t.stores_by_tma, direct}}}};
+}
+
+/// Each CTA of the cluster is sent its share of every CTA's sums, adds them by rank, and stores them.
+Steps reduce_in_cluster(const Terms& t) {
+  const Expr mine = ceil_div(t.fragments - symbol(builtin::RankK), t.split_k);
+  const Work add = {.unit = Unit::Alu,
+                    .amount = share(t.out_tall * t.out_wide, t.team) * t.halves / 2,
+                    .reads = {t.partials},
+                    .call = "add_and_store(epilogue, partials.slot(), member, rank_k)"};
+  // After the last item nobody waits for the slot, and its owner may have exited.
+  const Expr more_items = symbol(builtin::ItemIndex) + 1 < symbol(builtin::ItemCount);
+  return {Acquire{t.partials},
+          Put{t.partials, mine * t.split_k * t.fragment_bytes},
+          Scatter{t.partials, t.fragments, t.fragment_bytes,
+                  "scatter(accumulator, partials.slot(), partials.barrier(), member, rank_k)"},
+          Get{t.partials, true},
+          add,
+          Repeat{t.band, t.out_bands, store_directly(t, t.split_k, "")},
+          If{more_items, {Sync{}, Consumed{t.partials}}}};
+}
+
+/// The last part to arrive adds them all in order. One of the first two can start from its own registers,
+/// as their sum is the same either way round.
+Steps reduce_in_workspace(const Terms& t) {
+  const Expr last = symbol(builtin::ArrivedLast);
+  const Expr reloads_own = 1 < symbol(builtin::ItemPart);
+  const Expr bytes = share(t.tall * t.wide * 4, t.team);
+  return {Tally{true, "others_have_arrived(params, item, member)"},
+          If{!last || reloads_own,
+             {Partials{Direction::Write, bytes, 1, "write_sums(params, item, member, accumulator)"}}},
+          If{!last, {Tally{false, "arrive(params, item, member)"}}},
+          If{last,
+             {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
+                       "add_sums(params, item, member, accumulator)"}}}};
+}
+
+Steps tile(const Terms& t) {
+  const Expr shared = 1 < symbol(builtin::ItemParts);
+  const Steps before = {
+      If{reads_vectors(t) || t.beta, {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
+      If{t.promoted,
+         {Work{.unit = Unit::Alu,
+               .amount = 0,
+               .streamed = share(t.tall * t.wide, t.team),
+               .call = "clear(accumulator)"}}},
+      // Item i passes the tensor core on through the channel's use number i.
+      If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
+  const Steps after = {
+      If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}}},
+      If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Put{t.lead}}}}},
+      If{!t.promoted,
+         {Wait{Unit::Tensor, 0, "settle(accumulator)"},
+          Repeat{t.lap, t.mma_depth, {If{t.lap < symbol(builtin::ItemSteps), {Consumed{t.ring}}}}}}},
+      If{t.in_cluster, reduce_in_cluster(t)},
+      If{t.in_workspace, {If{shared, reduce_in_workspace(t)}}},
+      If{!t.in_cluster, {If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), store_tile(t)}}}};
+  return before + main_loop(t) + after;
+}
+
+}  // namespace
+
+Role math_role(const Terms& t) {
+  const Expr mine = equal(symbol(builtin::ItemIndex) % 2, symbol(builtin::Copy));
+  const Work locate = {.unit = Unit::Alu, .amount = 0, .call = "epilogue.locate(item, member)"};
+  return {"math",
+          t.math_warpgroups,
+          4,
+          t.math_registers,
+          {ForItems{{If{t.pingpong && !mine, {Skip{t.ring, symbol(builtin::ItemSteps)}}},
+                     If{!t.pingpong || mine, Steps{locate} + tile(t)}}, {"Accumulator accumulator;", "[[maybe_unused]] Band recent;"}},
+           If{t.stores_by_tma, {Wait{Unit::Store, 0}}}},
+          {{"const int member = pingpong ? 0 : copy;"},
+           {"Epilogue epilogue(params);"},
+           {"bool arrived_last = false;", t.in_workspace}},
+          t.pingpong,
+          t.team,
+          t.stagger};
+}
+
+}  // namespace wsmodel::gemm

@@ -1,0 +1,227 @@
+#include "kernels/gemm/terms.h"
+
+namespace wsmodel::gemm {
+namespace {
+
+using builtin::symbol;
+using Rules = std::vector<Rule>;
+
+constexpr Rule::Source hardware = Rule::Source::Hardware;
+constexpr Rule::Source generator = Rule::Source::Generator;
+
+Rules problem_rules(const Terms& t) {
+  const Expr fp8 = equal(t.input_bytes, 1);
+  const auto pitch_rule = [](const char* name, const Expr& pitch, const Expr& length) {
+    return Rule{std::string(name) + "_covers_row",
+                hardware,
+                !pitch || length <= pitch,
+                std::string(name) + " {} is less than the {} contiguous elements of a row",
+                {pitch, length}};
+  };
+  return {
+      {"operand_types", hardware, select(fp8, Int{E4m3} <= t.dtype_b, equal(t.dtype_a, t.dtype_b)),
+       "wgmma needs dtype_a and dtype_b alike, or both FP8"},
+      {"fp8_layout", hardware, implies(fp8, !t.layout_a && !t.layout_b),
+       "wgmma reads FP8 only with K contiguous: layout_a mk and layout_b nk"},
+      {"promotion", hardware, implies(t.promoted, fp8),
+       "promoted accumulation is for FP8, as 16-bit products are summed in fp32 already"},
+      {"gate_and_up", hardware, divides(t.halves, t.n), "SwiGLU needs an even n, not {}", {t.n}},
+      {"gathered_layout", hardware, implies(t.gathered, !t.layout_a), "gathered rows need layout_a mk"},
+      pitch_rule("lda", t.lda, select(t.layout_a, t.m, t.k)),
+      pitch_rule("ldb", t.ldb, select(t.layout_b, t.n, t.k)),
+      pitch_rule("ldd", t.ldd, t.b.rows),
+      {"element_alignment", hardware,
+       t.input_bytes <= t.a_align && t.input_bytes <= t.b_align && t.output_bytes <= t.d_align,
+       "each of align_a_bytes, align_b_bytes and align_d_bytes must be a multiple of its element's size"},
+  };
+}
+
+Rules mma_rules(const Terms& t) {
+  // What a MATH thread needs beside its accumulators.
+  constexpr Int spare_registers = 26;
+  const Expr one_mma = min(t.wide, widest_mma) / 2 + spare_registers;
+  return {
+      {"whole_bands",
+       hardware,
+       divides(mma_rows, t.out_tall) && divides(t.halves, t.tile_n),
+       "wgmma's first operand has 64 rows, and tile_m (tile_n if swapped, its half under SwiGLU) is {}",
+       {t.out_tall}},
+      {"mma_rows",
+       hardware,
+       divides(mma_rows * t.team, t.out_tall),
+       "{} rows do not give each of {} MATH warpgroups a multiple of 64",
+       {t.out_tall, t.team}},
+      {"mma_width",
+       hardware,
+       divides(8, t.out_wide),
+       "tile_n (tile_m if swapped, half of tile_n under SwiGLU) is {}, no multiple of 8",
+       {t.out_wide}},
+      {"mma_depth",
+       hardware,
+       divides(mma_depth_bytes, t.tile_k * t.input_bytes),
+       "tile_k {} is no multiple of {}",
+       {t.tile_k, mma_depth_bytes / t.input_bytes}},
+      {"accumulator_registers",
+       hardware,
+       t.accumulators + spare_registers <= t.math_registers,
+       "a MATH thread needs {} registers for accumulators and 26 more, and gets {}",
+       {t.accumulators, t.math_registers}},
+      {"mma_registers",
+       hardware,
+       one_mma <= t.at_launch,
+       "one wgmma needs {} registers, and {} threads launch with {}",
+       {one_mma, t.threads * t.ctas_per_sm, t.at_launch}},
+      {"ring_depth",
+       hardware,
+       t.mma_depth < t.stages,
+       "with stages {} and mma_depth {} the ring deadlocks, as each MMA group in flight holds a slot",
+       {t.stages, t.mma_depth}},
+      {"stagger_fits",
+       hardware,
+       !t.stagger || (1 < t.team && t.stagger + t.mma_depth <= t.stages),
+       "stagger {} needs warpgroups that share a tile, and a ring of at least {} slots",
+       {t.stagger, t.stagger + t.mma_depth}},
+      {"promotion_waits", hardware, implies(t.promoted, !t.mma_depth),
+       "promoted accumulation waits for each MMA group, so mma_depth must be 0"},
+      {"spill_free",
+       generator,
+       t.spill_free <= t.math_registers,
+       "a MATH thread needs {} registers not to spill, and gets {}",
+       {t.spill_free, t.math_registers}},
+      {"single_mma", generator, t.wide <= widest_mma, "a width of {} is more than one wgmma's 256", {t.wide}},
+      {"swizzle_depth",
+       generator,
+       divides(swizzle_bytes, t.tile_k * t.input_bytes),
+       "tile_k {} is no multiple of {}, one row of the 128 B swizzle",
+       {t.tile_k, swizzle_bytes / t.input_bytes}},
+      {"gated_blocks",
+       generator,
+       implies(t.gated && t.b.transposed, divides(swizzle_elements, t.b.tile_rows)),
+       "SwiGLU on layout_b kn needs a tile_n that is a multiple of 128, not {}",
+       {t.tile_n}},
+      {"mma_groups", generator, t.mma_depth <= 7, "mma_depth {} is more than wgmma can wait for", {t.mma_depth}},
+  };
+}
+
+Rules loader_rules(const Terms& t) {
+  const auto in_boxes_of = [&](const Operand& o, Int unit) {
+    return o.transposed || !o.by_tma || divides(unit * o.boxes, o.tile_rows / select(o.in_turns, 1, o.receivers));
+  };
+  return {
+      {"tma_serves_a",
+       hardware,
+       implies(t.a.by_tma, t.tma_serves_a),
+       "TMA needs ungathered rows aligned to 16 B, and A's are gathered or aligned to {}; cp_async loads any",
+       {t.a_align}},
+      {"tma_serves_b",
+       hardware,
+       implies(t.b.by_tma, t.tma_serves_b),
+       "TMA needs rows aligned to 16 B, and B's are aligned to {}; cp_async loads any",
+       {t.b_align}},
+      {"tma_operand", hardware, t.copies || !t.tma_operand || !t.tma_serves_a || !t.tma_serves_b,
+       "tma_operand is for the cp.async loaders"},
+      {"multicast_by_tma", hardware,
+       implies(1 < t.a.receivers, t.a.by_tma) && implies(1 < t.b.receivers, t.b.by_tma),
+       "only TMA multicasts: cluster_n needs it for A, and cluster_m for B"},
+      {"box_rows",
+       generator,
+       in_boxes_of(t.a, 8) && in_boxes_of(t.b, 8),
+       "a {}x{} tile cannot be cut into equal boxes of a multiple of 8 rows, and at most 256",
+       {t.tile_m, t.tile_n}},
+      {"warp_counts",
+       generator,
+       t.math_warpgroups <= 3 && t.dma_warps <= select(t.copies, 8, 2),
+       "{} MATH warpgroups and {} DMA warps; at most 3 and {} are generated",
+       {t.math_warpgroups, t.dma_warps, select(t.copies, 8, 2)}},
+      {"warp_size",
+       generator,
+       equal(symbol(builtin::WarpSize), 32),
+       "CUDA's warps have 32 lanes, not {}",
+       {symbol(builtin::WarpSize)}},
+  };
+}
+
+/// The pipeline has no steps for what these refuse, so they bind predictions too.
+Rules schedule_rules(const Terms& t) {
+  return {
+      {"split_and_reduction",
+       hardware,
+       equal(1 < t.split_k, Int{NoReduction} < t.reduction),
+       "split_k is {}, and reduction must be none exactly when that is 1",
+       {t.split_k}},
+      {"two_take_turns",
+       hardware,
+       implies(t.pingpong, equal(t.math_warpgroups, 2)),
+       "pingpong takes 2 MATH warpgroups, not {}",
+       {t.math_warpgroups}},
+      {"cooperative_cluster", hardware, !(t.pingpong && t.in_cluster),
+       "a reduction in the cluster needs the cooperative schedule"},
+      {"needs_persistence", hardware,
+       t.persistent || (!t.pingpong && !equal(t.reduction, Int{StreamK}) && !t.sms),
+       "pingpong, stream_k and a limit on sms each need persistent CTAs"},
+      {"free_sms", hardware, !t.sms || equal(t.ctas_per_sm, 1),
+       "a limit on sms needs ctas_per_sm 1, as the GPU spreads CTAs over every SM"},
+      {"tma_serves_d", hardware, implies(t.stores_by_tma, t.tma_serves_d && !t.in_cluster),
+       "store tma needs 16-bit rows that start and end on 16 B, and no reduction in the cluster"},
+      {"tenants", generator, t.ctas_per_sm <= 2, "ctas_per_sm is {}, and at most 2 is generated",
+       {t.ctas_per_sm}},
+  };
+}
+
+}  // namespace
+
+Rules rules(const Terms& t) {
+  Rules all;
+  for (const Rules& group : {problem_rules(t), schedule_rules(t), loader_rules(t), mma_rules(t)})
+    all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
+Rules advice(const Terms& t, const Schedule& s) {
+  Rules all;
+  const auto advise = [&](const char* name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
+    Rule& rule = all.emplace_back(Rule{name, Rule::Source::Advice, holds, ""});
+    for (const Expr& knob : unless_pinned) rule.waived_by |= knob.symbols();
+  };
+  const Expr sms = symbol(builtin::Sms);
+  const Expr tiles = s.tiles();
+  const Expr room = s.room();
+  const Expr lone_tiles = ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n);
+
+  // Every legal config meets this one, which spares the search each warp count of a tile that is too large.
+  advise("tile_fits_registers",
+         (t.tall + t.promoted * mma_rows) * t.wide * t.ctas_per_sm * (1 + t.pingpong) <=
+             symbol(builtin::RegistersPerSm) * 7 / 8,
+         {});
+  advise("swap_frees_the_tile", implies(t.swapped, !divides(128, t.tile_m) || widest_mma < t.tile_n),
+         {t.swap});
+  advise("rows_fit", t.tile_m < t.m + mma_rows && (t.cluster_m - 1) * t.tile_m < t.m, {t.tile_m, t.cluster_m});
+  advise("columns_fit", t.tile_n < t.n + mma_rows * t.halves && (t.cluster_n - 1) * t.tile_n < t.n,
+         {t.tile_n, t.cluster_n});
+  advise("narrow_tiles_fill_sms",
+         mma_rows <= t.wide || lone_tiles <= 4 * sms || select(t.swapped, t.m, t.n) < 2 * mma_rows,
+         {t.tile_m, t.tile_n});
+  advise("small_multicast", t.cluster_m * t.cluster_n <= 4, {t.cluster_m, t.cluster_n});
+  advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * room,
+         {t.cluster_m, t.cluster_n});
+  advise("tenants_have_work",
+         implies(1 < t.ctas_per_sm,
+                 !t.pingpong && t.reduction < Int{InWorkspace} && room < 2 * tiles * t.split_k / s.cluster_k()),
+         {t.ctas_per_sm, t.schedule});
+  advise("turns_have_work", implies(t.pingpong, room < tiles), {t.schedule});
+  advise("splits_fill_one_wave",
+         implies(t.in_cluster || equal(t.reduction, Int{InWorkspace}),
+                 tiles * t.split_k <= room * s.cluster_k() && t.split_k * 256 <= t.k),
+         {t.split_k, t.reduction});
+  const Expr last_wave = tiles % room;
+  const Expr helps = ceil_div(last_wave, room - last_wave) * (s.hand_off_steps + 2) < s.steps;
+  advise("stream_k_fills_the_last_wave",
+         implies(equal(t.reduction, Int{StreamK}),
+                 0 < last_wave && helps && t.split_k <= room / last_wave + 1 && room < 4 * tiles &&
+                     tiles <= 32 * room && t.split_k <= 4 && t.split_k * 512 <= t.k),
+         {t.split_k, t.reduction});
+  advise("shallow_stages", t.tile_k * t.input_bytes <= 2 * swizzle_bytes, {t.tile_k});
+  return all;
+}
+
+}  // namespace wsmodel::gemm

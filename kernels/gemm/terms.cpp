@@ -1,0 +1,150 @@
+#include "kernels/gemm/terms.h"
+
+#include "model/resources.h"
+
+namespace wsmodel::gemm {
+
+using builtin::symbol;
+
+Terms::Terms(Pipeline& p) : ProblemTerms(add_problem(p)), Knobs(add_knobs(p, *this)) {
+  add_tile(p);
+  add_operands(p);
+  add_registers(p);
+  add_buffers(p);
+  add_schedule(p);
+  for (const auto& [counter, name] :
+       {std::pair{&slab, "slab"}, {&box, "box"}, {&lap, "lap"}, {&band, "band"}, {&chunk, "chunk"}}) {
+    *counter = p.add(Symbol{name, SymbolKind::Runtime});
+  }
+}
+
+void Terms::add_tile(Pipeline& p) {
+  swapped = p.define("swapped", swap);
+  pingpong = p.define("pingpong", schedule);
+  copies = p.define("copies", Int{Tma} < loader);
+  in_cluster = p.define("in_cluster", equal(reduction, Int{InCluster}));
+  in_workspace = p.define("in_workspace", Int{InWorkspace} <= reduction);
+  stores_by_tma = p.define("stores_by_tma", !store);
+
+  team = p.define("team", select(pingpong, 1, math_warpgroups));
+  tall = select(swapped, tile_n, tile_m);
+  wide = p.define("wide", select(swapped, tile_m, tile_n));
+  bands = p.define("bands", share(tall / mma_rows, team));
+  out_tall = p.define("out_tall", select(swapped, tile_n / halves, tile_m));
+  out_wide = p.define("out_wide", select(swapped, tile_m, tile_n / halves));
+  out_bands = p.define("out_bands", share(out_tall / mma_rows, team));
+  tail_width = p.define("tail_width", out_wide % swizzle_elements);
+
+  // Only the widest swizzle is generated, but the narrower ones can be predicted.
+  const Expr depth_bytes = tile_k * input_bytes;
+  const Expr slab_bytes =
+      select(divides(swizzle_bytes, depth_bytes), swizzle_bytes, select(divides(64, depth_bytes), 64, 32));
+  slab_columns = p.define("slab_columns", slab_bytes / input_bytes);
+  slabs = p.define("slabs", tile_k / slab_columns);
+
+  fragments = p.define("fragments", share(out_tall / 16 * (out_wide / 8), team));
+  fragment_bytes = p.define("fragment_bytes", halves * (16 * 8 * 4));
+}
+
+void Terms::add_operands(Pipeline& p) {
+  const auto complete = [&](Operand& o, const Expr& tile_side, const Expr& layout, TmaOperand as_tma_operand) {
+    constexpr Int largest_box_side = 256;
+    const auto define = [&](const char* name, const Expr& value) { return p.define(o.name + name, value); };
+    o.transposed = define("_transposed", layout);
+    o.by_tma = define("_by_tma", !copies || equal(tma_operand, Int{as_tma_operand}));
+    o.tile_rows = define("_tile_rows", tile_side / o.halves);
+    o.slot_rows =
+        define("_slot_rows", select(o.transposed, round_up(o.tile_rows, swizzle_elements), o.tile_rows));
+    // The receivers of a multicast each load a share of the rows, or of K if the operand is transposed.
+    const Expr shared = select(o.transposed, slab_columns, o.tile_rows);
+    o.in_turns = define("_in_turns", !divides(8 * o.receivers, shared));
+    const Expr shares = select(o.in_turns, 1, o.receivers);
+    o.boxes = define("_boxes", select(o.transposed, o.slot_rows / swizzle_elements,
+                                      ceil_div(o.tile_rows / shares, largest_box_side)));
+    o.box_rows = define("_box_rows", select(o.transposed, swizzle_elements, o.tile_rows / shares / o.boxes));
+    o.box_columns = define("_box_columns", select(o.transposed, slab_columns / shares, slab_columns));
+    o.bytes = define("_bytes", o.halves * o.slot_rows * tile_k * input_bytes);
+  };
+  a.name = "a", a.rows = m, a.halves = 1, a.align = a_align;
+  a.receivers = cluster_n, a.rank = symbol(builtin::RankN);
+  complete(a, tile_m, layout_a, AByTma);
+  a.first_row = symbol(builtin::ItemM) * tile_m;
+  a.tensor = p.add(Tensor{"a", Axis::M, m, k, input_bytes, lda, a.transposed});
+
+  b.name = "b", b.rows = n / halves, b.halves = halves, b.align = b_align;
+  b.receivers = cluster_m, b.rank = symbol(builtin::RankM);
+  complete(b, tile_n, layout_b, BByTma);
+  b.first_row = symbol(builtin::ItemN) * b.tile_rows;
+  b.offset_bytes = a.bytes;
+  b.tensor = p.add(Tensor{"b", Axis::N, b.rows, k, input_bytes, ldb, b.transposed, halves});
+
+  c = p.add(Tensor{"c", Axis::M, m, b.rows, output_bytes, ldd, 0, halves});
+  d = p.add(Tensor{"d", Axis::M, m, b.rows, output_bytes, ldd});
+  vectors = p.add(Tensor{"vectors", Axis::N, 1, b.rows, 4});
+}
+
+void Terms::add_registers(Pipeline& p) {
+  accumulators = (bands + promoted) * wide / 2;
+  const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
+  // A narrow last chunk has addresses of its own.
+  spill_free = accumulators + 32 + 4 * (0 < tail_width) + 16 * reads_in_epilogue +
+               8 * (!stores_by_tma || Int{Relu} < activation) + 8 * in_workspace;
+
+  // The DMA warps' warpgroups hand their spare registers over, unless there are plenty.
+  const Expr dma_warpgroups = ceil_div(dma_warps, 4);
+  threads = (math_warpgroups + dma_warpgroups) * 4 * symbol(builtin::WarpSize);
+  at_launch = launch_registers(threads * ctas_per_sm);
+  const Expr plenty = symbol(builtin::MaxRegisters) <= at_launch;
+  const auto math_share = [&](const Expr& dma_share) {
+    const Expr spare = dma_warpgroups * (at_launch - dma_share);
+    return min(at_launch + spare / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  };
+  const Expr for_tma = select(3 <= math_warpgroups || at_launch <= 80, 32, 40);
+  dma_registers = p.define("dma_registers", select(plenty, at_launch, select(copies, 56, for_tma)));
+  math_registers = p.define("math_registers", select(plenty, at_launch, math_share(dma_registers)));
+}
+
+void Terms::add_buffers(Pipeline& p) {
+  const Expr sharers = cluster_m * cluster_n;
+  const Expr tma_warps = select(copies, a.by_tma || b.by_tma, dma_warps);
+  ring = p.add(Channel{"ring", stages, p.define("stage_bytes", a.bytes + b.bytes), p.define("tma_warps", tma_warps),
+                       team, sharers, 1, select(copies, dma_warps, 0)});
+  turn = p.add(Channel{"turn", select(pingpong, 2, 0), 0});
+  lead = p.add(Channel{"lead", 0 < stagger, 0, 1, team - 1});
+  const Expr inbox_bytes = p.define("inbox_bytes", round_up(fragments, split_k) * fragment_bytes);
+  partials = p.add(Channel{"partials", in_cluster, team * inbox_bytes, team, team, split_k, sharers});
+
+  const Expr chunk_bytes = p.define("chunk_bytes", min(out_wide, swizzle_elements) * (mma_rows * 2));
+  const auto staging_of = [&](const Expr& depth) {
+    return Staging{"staging", depth, chunk_bytes, select(stores_by_tma, math_warpgroups, 0)};
+  };
+  const Expr two_fit = smem_layout(p.channels, {staging_of(2)}).total_bytes <= smem_limit(ctas_per_sm);
+  store_buffers = p.add(Symbol{.name = "store_buffers",
+                               .help = "staging slots of each MATH warpgroup",
+                               .domain = {1, 2},
+                               .fallback = select(two_fit, 2, 1)});
+  staging = p.add(staging_of(store_buffers));
+}
+
+void Terms::add_schedule(Pipeline& p) {
+  // Writing a tile's fp32 sums out takes about as long as five slabs of its main loop.
+  const Expr hand_off_steps = p.define("hand_off_steps", ceil_div(5, slabs));
+  p.schedule = {.extent_m = m,
+                .extent_n = n,
+                .tile_m = tile_m,
+                .tile_n = tile_n,
+                .steps = ceil_div(k, tile_k),
+                .cluster_m = cluster_m,
+                .cluster_n = cluster_n,
+                .group = raster_group,
+                .transposed = raster,
+                .batches = batch,
+                .reduction = reduction,
+                .split = split_k,
+                .hand_off_steps = hand_off_steps,
+                .ctas_per_sm = ctas_per_sm,
+                .persistent = persistent,
+                .sm_limit = sms};
+}
+
+}  // namespace wsmodel::gemm

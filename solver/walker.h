@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <vector>
+
+#include "model/tape.h"
+#include "solver/space.h"
+
+namespace wsmodel {
+
+/// Sets some open knobs one after another, and checks each rule as soon as it has all of its knobs. It
+/// leaves derived knobs stale.
+class Walker {
+ public:
+  /// The `earlier` knobs are set already, and the rules over them alone are taken to hold.
+  Walker(const Space& space, const std::vector<int>& knobs, const std::vector<int>& earlier = {});
+
+  /// Visits each combination that breaks no rule, from the largest values down.
+  void for_each(Values values, const std::function<void(const Values&)>& visit) const;
+  /// Draws each knob uniformly, and returns whether that broke no rule.
+  bool draw(std::mt19937_64& random, Values& values) const;
+
+ private:
+  struct Level {
+    int slot;
+    const std::vector<Int>* domain;
+    Tape tape{};
+    Tape::Register holds = 0;
+
+    [[nodiscard]] bool accepts(const Values& values) const;
+  };
+  void descend(std::size_t depth, Values& values, const std::function<void(const Values&)>& visit) const;
+
+  std::vector<Level> levels_;
+  /// Whether the rules that need no open knob hold.
+  bool possible_ = true;
+};
+
+}  // namespace wsmodel
