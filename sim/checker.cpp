@@ -61,6 +61,9 @@ void Checker::Slot::begin_content(Int new_sequence) {
 
 void Checker::arrive(int agent, const SlotUse& use, Side side) {
   AgentState& state = agents_[agent];
+  // One thread signals for its warpgroup. The answer could turn the phase over before another warp sees it.
+  if (state.straggling.contains(use.channel))
+    race(agent, "signals", use, "before a sync or a wait for MMAs shows that all its warps have passed");
   // A tile wholly beyond the edge is put with nothing loaded.
   if (side == Side::Full) slot_of(use).begin_content(use.sequence);
   join(slot_of(use).barriers[static_cast<int>(side)].arriving, state.clock);
@@ -77,6 +80,7 @@ void Checker::pass(int agent, const SlotUse& use, Side side) {
   Slot& slot = slot_of(use);
   const Barrier& barrier = slot.barriers[static_cast<int>(side)];
   join(agents_[agent].clock, barrier.completed);
+  if (pipeline_.roles[who_[agent].role].warps > 1) agents_[agent].straggling.insert(use.channel);
   if (side != Side::Full) return;
   slot.phases_seen[agent] = barrier.phases;
   agents_[agent].fenced = false;
@@ -125,6 +129,7 @@ void Checker::read(int agent, const SlotUse& use, std::optional<Int> ticket) {
 
 void Checker::retire(int agent, Unit unit, Int count) {
   AgentState& state = agents_[agent];
+  if (unit == Unit::Tensor) state.straggling.clear();
   if (unit == Unit::Load) state.copying = false;
   if (unit == Unit::Store) state.stores_waited = std::max(state.stores_waited, count);
   if (unit == Unit::Tensor && count > std::ssize(state.mma_epochs))
@@ -151,6 +156,7 @@ void Checker::sync(int agent) {
   AgentState& state = agents_[agent];
   if (state.staged == Staged::Fenced) state.staged = Staged::Visible;
   state.stores_known_done = state.stores_waited;
+  state.straggling.clear();
 }
 
 void Checker::store(int agent, StagingId staging) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -89,6 +90,8 @@ class Checker {
     std::vector<Int> mma_epochs;
     std::vector<StagingRing> stagings;
     Staged staged = Staged::Visible;
+    /// Channels whose barrier some of its warps may not have passed yet.
+    std::set<ChannelId> straggling;
     bool copying = false;
     /// Since it last got a slot.
     bool fenced = false;

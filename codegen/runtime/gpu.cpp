@@ -100,14 +100,14 @@ EncodeTensorMap Gpu::tensor_map_encoder() const {
   return reinterpret_cast<EncodeTensorMap>(driver_.address("cuTensorMapEncodeTiled"));
 }
 
-void Gpu::finish(std::chrono::duration<double> patience) {
+void Gpu::finish() {
   const auto began = std::chrono::steady_clock::now();
   int status = 0;
   while ((status = driver_.call("cuStreamQuery", stream_)) == abi::error_not_ready) {
     const auto waited = std::chrono::steady_clock::now() - began;
-    if (waited > patience) {
+    if (waited > patience_) {
       lost_ = true;
-      throw GpuLost(fmt::format("a kernel hangs: it is still running after {:.0f} s", patience.count()));
+      throw GpuLost(fmt::format("a kernel hangs: it is still running after {:.0f} s", patience_.count()));
     }
     if (waited > std::chrono::milliseconds(2)) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }

@@ -34,8 +34,9 @@ class Gpu {
   [[nodiscard]] void* stream() const { return stream_; }
   [[nodiscard]] EncodeTensorMap tensor_map_encoder() const;
 
-  /// Waits for the stream. The watchdog: throws `GpuLost` if that takes longer than `patience`.
-  void finish(std::chrono::duration<double> patience = std::chrono::seconds(60));
+  /// Waits for the stream. The watchdog: throws `GpuLost` if that takes longer than its patience.
+  void finish();
+  void set_patience(std::chrono::duration<double> patience) { patience_ = patience; }
 
   template <class... Arguments>
   void call(const char* function, Arguments... arguments) {
@@ -57,6 +58,7 @@ class Gpu {
   void* context_ = nullptr;
   void* stream_ = nullptr;
   std::string name_;
+  std::chrono::duration<double> patience_ = std::chrono::seconds(60);
   bool lost_ = false;
 };
 

@@ -35,7 +35,7 @@ Steps main_loop(const Terms& t) {
   const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
   // Held back, the others leave the tensor core to the first warpgroup, and then hide its epilogue.
   const Expr holds_back = 0 < symbol(builtin::Copy) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
-  return {ForSteps{{If{0 < t.stagger, {If{holds_back, {Get{t.lead}, Consumed{t.lead}}, true}}},
+  return {ForSteps{{If{0 < t.stagger, {If{holds_back, {Get{t.lead}, Sync{}, Consumed{t.lead}}, true}}},
                     Get{t.ring}, If{t.copies, {Fence{}}}, If{!t.promoted, fast}, If{t.promoted, promoted}}}};
 }
 
@@ -124,6 +124,7 @@ Steps reduce_in_cluster(const Terms& t) {
   // After the last item nobody waits for the slot, and its owner may have exited.
   const Expr more_items = symbol(builtin::ItemIndex) + 1 < symbol(builtin::ItemCount);
   return {Acquire{t.partials},
+ Sync{},
           Put{t.partials, mine * t.split_k * t.fragment_bytes},
           Scatter{t.partials, t.fragments, t.fragment_bytes,
                   "scatter(accumulator, partials.slot(), partials.barrier(), member, rank_k)"},
@@ -161,7 +162,7 @@ Steps tile(const Terms& t) {
       If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
       If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}}},
-      If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Put{t.lead}}}}},
+      If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},
       If{!t.promoted,
          {Wait{Unit::Tensor, 0, "settle(accumulator)"},
           Repeat{t.lap, t.mma_depth, {If{t.lap < symbol(builtin::ItemSteps), {Consumed{t.ring}}}}}}},

@@ -87,7 +87,7 @@ void Terms::add_registers(Pipeline& p) {
   accumulators = (bands + promoted) * wide / 2;
   const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
   // A narrow last chunk has addresses of its own.
-  spill_free = accumulators + 32 + 4 * (0 < tail_width) + 16 * reads_in_epilogue +
+  spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) + select(gated, 40, 16) * reads_in_epilogue +
                8 * (!stores_by_tma || Int{Relu} < activation) + 8 * in_workspace;
 
   // The DMA warps' warpgroups hand their spare registers over, unless there are plenty.

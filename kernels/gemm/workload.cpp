@@ -57,7 +57,9 @@ class GemmWorkload final : public Workload {
     const auto tiles = static_cast<unsigned>(at("batch") * cover(m, 64) * cover(n, 64));
     compare_.sibling("reference_gemm").launch({tiles, 256}, r_, sums_);
     constexpr double slowest_flop_per_s = 1e11;
-    Gpu::get().finish(std::chrono::duration<double>(60 + flop(pipeline, values) / slowest_flop_per_s));
+    const double padded_flop = 2.0 * 64 * 64 * tiles * static_cast<double>(k);
+    Gpu::get().set_patience(std::chrono::duration<double>(10 + padded_flop / slowest_flop_per_s));
+    Gpu::get().finish();
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {

@@ -105,7 +105,8 @@ void wait_briefly_for_a_long_kernel() {
       R"(extern "C" __global__ void slow() { for (const auto t = clock64(); clock64() - t < 4000000000;) {} })";
   const DeviceFunction slow(compile_cuda(source), "slow");
   slow.launch({});
-  std::fputs(message_of<GpuLost>([] { Gpu::get().finish(std::chrono::milliseconds(200)); }).c_str(), stderr);
+  Gpu::get().set_patience(std::chrono::milliseconds(200));
+  std::fputs(message_of<GpuLost>([] { Gpu::get().finish(); }).c_str(), stderr);
   std::_Exit(1);
 }
 
