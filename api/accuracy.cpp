@@ -40,7 +40,7 @@ std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machin
     parallel_for(comparisons.size(), [&](std::size_t i) {
       const Measurement& m = saved.measurements[i];
       comparisons[i] = {estimate(engine, {m.family->pipeline, m.family->demand, machine}, m.values).time_us,
-                        m.time_us, saved.ranked[i]};
+                        m.time_us, saved.measurements[i].ranked};
     });
     scores.push_back(summarize(name_of(engine), comparisons));
   }

@@ -126,8 +126,7 @@ void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved)
   const Family& family = find_family(cell(row, "kernel"));
   saved.measurements.push_back({&family, read_values(family.pipeline, row, limits),
                                 parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
-                                parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6)});
-  saved.ranked.push_back(row.cells.contains("rank"));
+                                parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6), row.cells.contains("rank")});
 
   const std::string gpu = cell(row, "gpu");
   if (saved.measurements.size() > 1 && gpu != saved.provenance.gpu) {

@@ -28,7 +28,6 @@ std::string format_results(const std::vector<SweepRow>& rows, bool measured, con
 
 struct SavedMeasurements {
   std::vector<Measurement> measurements;
-  std::vector<bool> ranked;
   Provenance provenance;
   /// Rows with no time, a wrong result, or CUDA events' time among CUPTI's.
   std::size_t skipped = 0;

@@ -33,31 +33,32 @@ class Parameters {
 };
 
 /// The measured clock pins the clock's rates, which total times alone would trade against all the others.
-void add_residuals(const Measurement& measured, const Estimate& estimate, std::vector<double>& residuals) {
-  residuals.push_back(std::log(estimate.time_us / measured.time_us));
+void add_residuals(const Measurement& measured, const Estimate& estimate, double weight,
+                   std::vector<double>& residuals) {
+  residuals.push_back(weight * std::log(estimate.time_us / measured.time_us));
   // In a shorter call, the launch gaps around it dominate the clock reading.
   constexpr double shortest_clocked_us = 20;
   if (measured.sm_mhz > 0 && measured.time_us > shortest_clocked_us && estimate.clock_mhz > 0) {
-    residuals.push_back(std::log(estimate.clock_mhz / measured.sm_mhz));
+    residuals.push_back(weight * std::log(estimate.clock_mhz / measured.sm_mhz));
   }
 }
 
-/// An even sample of the measurements that are quick to simulate.
+/// Every measurement that is quick to simulate, and an even sample of the slower ones.
 std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measurement>& all,
                                                        const std::vector<Demand>& demands) {
-  constexpr double most_steps_each = 30'000;
-  constexpr double most_steps_in_all = 1'200'000;
-  std::vector<const Measurement*> quick;
-  double total = 0;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const double steps = total_steps(demands[i]);
-    if (steps > most_steps_each) continue;
-    quick.push_back(&all[i]);
-    total += steps;
+  constexpr double quick_steps = 5'000;
+  constexpr double most_steps_each = 40'000;
+  constexpr double most_steps_in_sample = 1'500'000;
+  double slow_steps = 0;
+  for (const Demand& demand : demands) {
+    if (total_steps(demand) > quick_steps) slow_steps += std::min(total_steps(demand), most_steps_each);
   }
-  const auto stride = static_cast<std::size_t>(std::max(1.0, std::ceil(total / most_steps_in_all)));
+  const auto stride = static_cast<std::size_t>(std::max(1.0, std::ceil(slow_steps / most_steps_in_sample)));
   std::vector<const Measurement*> sample;
-  for (std::size_t i = 0; i < quick.size(); i += stride) sample.push_back(quick[i]);
+  std::size_t slow = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (total_steps(demands[i]) <= quick_steps || slow++ % stride == 0) sample.push_back(&all[i]);
+  }
   return sample;
 }
 
@@ -69,10 +70,10 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   demands.reserve(measurements.size());
   for (const Measurement& m : measurements) demands.push_back(m.family->demand.evaluate(m.values));
   const auto closed_form_residuals = [&](const Machine& machine,
-                                         Estimate (*engine)(const Demand&, const Machine&)) {
+                                         Estimate (*engine)(const Demand&, const Machine&), double unranked_weight = 1) {
     std::vector<double> residuals;
     for (std::size_t i = 0; i < demands.size(); ++i)
-      add_residuals(measurements[i], engine(demands[i], machine), residuals);
+      add_residuals(measurements[i], engine(demands[i], machine), measurements[i].ranked ? 1 : unranked_weight, residuals);
     return residuals;
   };
   const double limit = std::log(4.0);
@@ -94,13 +95,11 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   const std::vector<const Measurement*> simulated = affordable_to_simulate(measurements, demands);
   fit.residuals = [&](const std::vector<double>& x) {
     const Machine machine = rates.machine(x);
-    std::vector<double> residuals = closed_form_residuals(machine, analytic);
-    // The simulator is the reference, so its smaller sample counts as much as all the rest.
-    const std::size_t copies = measurements.size() / std::max<std::size_t>(1, simulated.size());
-    for (const Measurement* m : simulated) {
-      const Estimate estimate = sim::simulate(m->family->pipeline, m->values, machine).estimate;
-      for (std::size_t copy = 0; copy < copies; ++copy) add_residuals(*m, estimate, residuals);
-    }
+    // The simulator is the reference. The closed form's job is to rank the good configs.
+    constexpr double unranked_weight = 0.25;
+    std::vector<double> residuals = closed_form_residuals(machine, analytic, unranked_weight);
+    for (const Measurement* m : simulated)
+      add_residuals(*m, sim::simulate(m->family->pipeline, m->values, machine).estimate, 1, residuals);
     return residuals;
   };
   fit.probe = 0.05;  // Event order makes the simulator's time slightly jagged.

@@ -14,6 +14,8 @@ struct Measurement {
   double time_us;
   /// 0 if unknown.
   double sm_mhz;
+  /// Whether it is among the solver's best for its problem.
+  bool ranked = false;
 };
 
 struct FitOptions {

@@ -45,6 +45,7 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
 
   Ledger ledger;
   ledger.charge(Bound::Launch, costs.launch);
+  ledger.charge(Bound::Epilogue, sm.cold);
   double sag = 0;
   double store = 0;  // These two are of the wave before.
   double reduction = 0;

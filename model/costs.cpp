@@ -91,6 +91,17 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   }
 }
 
+/// The first warp has the most real rows, and a later one may meet an edge.
+WarpCopy slowest_warp(const Demand& d, const Demand::Stream& load, const Operand& operand) {
+  const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
+  const double extent = load.follows == Axis::M ? d.extent_m : d.extent_n;
+  const double rows = load.blocks * load.run;
+  const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
+                                                : load.blocks * std::min(load.run, extent);
+  const bool diverges = std::fmod(extent, side) != 0 || (load.transposed == 0 && std::fmod(side, load.run) != 0);
+  return {load.blocks, rows, real_rows, diverges, load.lane_bytes, load.gathered != 0};
+}
+
 void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
   double own = 0;
@@ -102,18 +113,18 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
     const Demand::Stream& load = d.loads[i];
     const double real_bytes = load.landed_bytes * operands[i].fullest_share;
     const double line_bytes = real_bytes * operands[i].line_cost;
-    if (load.warp_rows == 0) {
+    if (load.blocks == 0) {
       sm.transfer += load.boxes * r.tma_box_cycles + line_bytes / r.sm_load_bytes_per_cycle;
       continue;
     }
-    copying += copy_cost(r, load.warp_rows, load.lane_bytes, load.gathered != 0).warp_cycles;
+    copying += copy_cycles(r, slowest_warp(d, load, operands[i]));
     sm.transfer += copy_port_cycles(r, real_bytes / (32 * load.lane_bytes), line_bytes);
   }
   sm.load = std::max(sm.transfer, own + copying);
   sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
   // A slot's first bytes are on their way while the warps issue the rest.
   sm.hand_off = own + std::max(0.0, copying - sm.transfer);
-  if (d.awaits_loads != 0) sm.blocking = sm.hand_off + sm.transfer;
+  if (d.awaits_loads != 0) sm.blocking = sm.hand_off + sm.transfer + r.copy_wait_cycles;
   if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
 }
 
@@ -132,6 +143,9 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
                            std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
     sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
+    const double operations = role.item.alu_ops + role.item.streamed_ops;
+    sm.cold = std::max(sm.cold, (issue_cycles(machine, 0, operations, role.warps, true) -
+                                 issue_cycles(machine, 0, operations, role.warps)) / role.copies);
     if (role.item.boxes > 0) stagers += role.copies;
   }
   // Only part of a lead is kept, as the ring has to catch up with it.
@@ -145,14 +159,15 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
 }
 
-/// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs.
-double reduction_cycles(const Demand& d, const Deal& deal, const Rates& r) {
+/// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs,
+/// and a persistent CTA that is last once falls behind, and is last every time.
+double reduction_cycles(const Demand& d, const Deal& deal, const Rates& r, bool balances) {
   const double writers = deal.shared_tiles * deal.owners * d.cluster_m * d.cluster_n;
-  const double writing = soft_max(d.partial_bytes / r.sm_store_bytes_per_cycle,
+  const double writing = soft_max(d.partial_bytes / r.partial_write_bytes_per_cycle,
                                   std::min(writers, d.usable_sms) * d.partial_bytes / r.l2_store_bytes_per_cycle);
-  const double parts_read = deal.parts() - (deal.owners > 2 ? 0 : 1);
+  const double parts_read = (deal.parts() - (deal.owners > 2 ? 0.0 : 1.0)) / (balances ? deal.parts() : 1);
   return r.tally_cycles + (deal.owners > 1 ? writing + r.tally_cycles : 0) +
-         parts_read * (r.thread_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
+         parts_read * (d.partial_rounds * r.partial_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
 }
 
 /// The tile order, in clusters: `rows` are cut into bands of `height`, each `length` long.
@@ -292,7 +307,7 @@ Costs price(const Demand& d, const Machine& machine) {
     const double requested = d.loads[i].bytes * operands[i].real_share;
     step.smem_bytes += d.loads[i].landed_bytes * operands[i].real_share;
     step.l2_bytes += requested;
-    if (d.loads[i].warp_rows > 0) hit_latency = r.copy_latency_cycles;
+    if (d.loads[i].blocks > 0) hit_latency = r.copy_latency_cycles;
   }
 
   const Deal deal = deal_of(d);
@@ -321,7 +336,7 @@ Costs price(const Demand& d, const Machine& machine) {
     double l2_bytes = 0;
     for (int j = 0; j < d.load_count; ++j) {
       const Demand::Stream& load = d.loads[j];
-      const double saved = repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.warp_rows > 0);
+      const double saved = repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.blocks > 0);
       l2_bytes += load.bytes * operands[j].real_share * (operands[j].line_cost - saved);
     }
     // CTAs that share a panel run in step, so one's miss delays them all.
@@ -337,7 +352,7 @@ Costs price(const Demand& d, const Machine& machine) {
                       .latency = hit_latency + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
                       .l2_store = outputs * l2_store,
                       .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
-                      .reduction = w.shared ? reduction_cycles(d, deal, r) : 0,
+                      .reduction = w.shared ? reduction_cycles(d, deal, r, d.persistent == 0 && (w.count > 1 || (i == 0 && classes[1].count > 0))) : 0,
                       .sag = sag_cycles(machine, work)};
     // This comes from the geometry alone, so that more resources never make the sag worse.
     length += w.count * w.steps * costs.waves[i].tenants * std::max(costs.sm.units, costs.sm.transfer);

@@ -25,6 +25,7 @@ struct SmCosts {
 
   // For one item:
   double epilogue = 0;          // The roles' own instructions outside the main loop.
+  double cold = 0;  // Added to that the first time.
   double store = 0;             // The TMA unit's time for the whole tile.
   double unbuffered_share = 0;  // Of the tile, what must leave before the last of it fits in staging.
   double overlap = 0;           // Of an epilogue, what a stagger hides behind other warpgroups' MMAs.

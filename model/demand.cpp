@@ -133,7 +133,8 @@ class Summer {
     if (!scope.in_step) return;
     Sums::Stream& stream = stream_into(copy.channel, copy.box.tensor);
     add_bytes(stream, copy.box.tensor, scope.each(bytes_of(copy.box)));
-    grow(stream.warp_rows, scope.each(copy.rows_per_warp));
+    grow(stream.blocks, scope.each(copy.blocks));
+    stream.run = scope.once(copy.run);
     stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
   }
@@ -154,6 +155,7 @@ class Summer {
     if (access.direction == Direction::Write) {
       add_bytes(sums_.store, access.box.tensor, bytes);
       grow(e.written_pieces, pieces);
+      grow(e.streamed_ops, scope.all(elements * access.operations));
       return;
     }
     grow(e.read_rounds, scope.all(ceil_div(elements, elements_per_round)));
@@ -166,6 +168,7 @@ class Summer {
   }
   void add(const Partials& partials, const Scope& scope) {
     if (partials.direction == Direction::Write) grow(sums_.partial_bytes, scope.all(partials.bytes));
+    if (partials.direction == Direction::Read) grow(sums_.partial_rounds, scope.each(partials.rounds));
   }
 
   const Pipeline& pipeline_;

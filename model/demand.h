@@ -33,7 +33,7 @@ struct DemandOf {
     T landed_bytes{};    // With those that its peers multicast.
     T tensor_bytes{};    // Of one problem in the batch.
     T pitch_bytes{}, element_bytes{}, transposed{};
-    T warp_rows{}, lane_bytes{}, gathered{};  // As in `Copy`, if that is what loads it.
+    T blocks{}, run{}, lane_bytes{}, gathered{};  // As in `Copy`, with the blocks of a whole step.
   };
   static constexpr int capacity = 4;
 
@@ -52,7 +52,7 @@ struct DemandOf {
   T staging_depth{}, staging_slot_bytes{};
   T takes_turns{}, lead_steps{}, awaits_loads{}, density{};
   /// Of one item: what its epilogue reads, sends to its peers, and holds in sums that it may have to share.
-  T addend_bytes{}, scattered_bytes{}, partial_bytes{};
+  T addend_bytes{}, scattered_bytes{}, partial_bytes{}, partial_rounds{};
 
   /// Resources: an engine's time never grows with any of these, which is what bounds the solver's search.
   template <class Self, class Visit>
@@ -73,13 +73,13 @@ struct DemandOf {
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
-          s.warp_rows, s.lane_bytes, s.gathered);
+          s.blocks, s.run, s.lane_bytes, s.gathered);
     };
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n, self.cluster_k,
         self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
-        self.addend_bytes, self.scattered_bytes, self.partial_bytes);
+        self.addend_bytes, self.scattered_bytes, self.partial_bytes, self.partial_rounds);
     for (int i = 0; i < self.role_count; ++i) {
       effort(self.roles[i].step);
       effort(self.roles[i].item);

@@ -32,7 +32,7 @@ struct Rates {
 
   double launch_us = 0;
   double cluster_launch_us = 0;
-  double relaunch_cycles = 1500;
+  double relaunch_cycles = 800;
   double item_cycles = 0;
 
   double tensor_flop_per_cycle = 0;
@@ -44,6 +44,7 @@ struct Rates {
   double sfu_lanes_per_cycle = 0;
   double warp_issue_cycles = 0;
   double stream_issue_cycles = 2;
+  double cold_issue_cycles = 2;
 
   double barrier_cycles = 0;
   double cluster_signal_cycles = 0;
@@ -53,11 +54,14 @@ struct Rates {
   double tma_box_cycles = 0;
   double sm_load_bytes_per_cycle = 0;
   double sm_store_bytes_per_cycle = 0;
-  double copy_issue_cycles = 14;
+  double copy_issue_cycles = 20;
+  double copy_block_cycles = 100;
+  double edge_copy_cycles = 20;
   double gather_cycles = 6;
   double copy_port_cycles = 4;
   double sm_copy_bytes_per_cycle = 64;
   double copy_latency_cycles = 400;
+  double copy_wait_cycles = 200;
   double thread_latency_cycles = 400;
   double plain_load_cycles = 10;
   double read_piece_cycles = 1;
@@ -66,6 +70,9 @@ struct Rates {
   double peer_bytes_per_cycle = 24;
   double tally_cycles = 800;
   double partial_bytes_per_cycle = 48;
+  double partial_latency_cycles = 600;
+  double partial_loss = 0.5;
+  double partial_write_bytes_per_cycle = 24;
 
   double l2_latency_cycles = 0;
   double l2_bytes_per_cycle = 0;

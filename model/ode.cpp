@@ -158,7 +158,7 @@ Estimate ode(const Demand& demand, const Machine& machine) {
       break;
     }
   }
-  const double outside = costs.launch + machine.rates.item_cycles + drain;
+  const double outside = costs.launch + sm.cold + machine.rates.item_cycles + drain;
   const double elapsed = outside + run.x[Elapsed];
   const double clock_mhz = machine.rates.clock_mhz;
   return {elapsed / clock_mhz, analytic(demand, machine).bound, clock_mhz * (outside + run.cycle) / elapsed};

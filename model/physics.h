@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "model/machine.h"
@@ -43,9 +44,9 @@ inline double tensor_cycles(const Rates& r, double flop, double mmas) {
 }
 
 /// The time that `warps` warps take to issue `ops` lane operations, and `streamed` independent ones.
-inline double issue_cycles(const Machine& machine, double ops, double streamed, double warps) {
+inline double issue_cycles(const Machine& machine, double ops, double streamed, double warps, bool cold = false) {
   const Rates& r = machine.rates;
-  return (ops * r.warp_issue_cycles + streamed * r.stream_issue_cycles) /
+  return (ops * r.warp_issue_cycles + streamed * r.stream_issue_cycles + (cold ? (ops + streamed) * r.cold_issue_cycles : 0)) /
          (warps * static_cast<double>(machine.limits.warp_size));
 }
 
@@ -53,21 +54,31 @@ inline double launch_us(const Rates& r, bool clustered) {
   return r.launch_us + (clustered ? r.cluster_launch_us : 0);
 }
 
-/// One warp's copy of `rows` rows of 128 B. It issues the same instructions however many of their lanes are
-/// predicated off, so divergence costs a warp its full time, and saves only the transfer.
-struct CopyCost {
-  double instructions;
-  /// Rounds of plain loads, each of which the warp waits for.
-  double rounds;
-  double warp_cycles;
+/// One warp's part in a `Copy`, in rows of 128 B.
+struct WarpCopy {
+  double blocks;
+  double rows;
+  double real_rows;
+  /// Whether any of it lies beyond an edge.
+  bool diverges;
+  double lane_bytes;
+  bool gathered;
+
+  /// Of plain loads, each of which the warp waits for.
+  [[nodiscard]] double rounds() const { return lane_bytes < 4 ? std::ceil(real_rows / 8) : 0; }
 };
-inline CopyCost copy_cost(const Rates& r, double rows, double lane_bytes, bool gathered) {
-  const double instructions = rows * 4 / lane_bytes;
-  const double gathering = gathered ? std::min(instructions, rows) * r.gather_cycles : 0;
-  if (lane_bytes >= 4) return {instructions, 0, instructions * r.copy_issue_cycles + gathering};
-  return {instructions, rows / 8,
-          instructions * r.plain_load_cycles + gathering + rows / 8 * r.thread_latency_cycles};
+
+/// A warp issues the same instructions however many of their lanes are predicated off, and the predicates
+/// come on top. So divergence saves only the transfer.
+inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
+  const double instructions = copy.rows * 4 / copy.lane_bytes;
+  const double addresses = std::min(instructions, copy.rows);
+  return copy.blocks * r.copy_block_cycles +
+         instructions * (copy.lane_bytes < 4 ? r.plain_load_cycles : r.copy_issue_cycles) +
+         addresses * ((copy.gathered ? r.gather_cycles : 0) + (copy.diverges ? r.edge_copy_cycles : 0)) +
+         copy.rounds() * r.thread_latency_cycles;
 }
+
 inline double copy_port_cycles(const Rates& r, double instructions, double line_bytes) {
   return std::max(instructions * r.copy_port_cycles, line_bytes / r.sm_copy_bytes_per_cycle);
 }

@@ -109,7 +109,9 @@ struct Load {
 struct Copy {
   ChannelId channel;
   Box box;
-  Expr rows_per_warp;
+  /// A transposed box is copied in blocks of 64 of its rows, and what the warps share out is its columns.
+  Expr blocks;
+  Expr run;
   /// What a lane moves at once. Under 4, it is a plain load, which the warp waits for.
   Expr lane_bytes;
   /// Whether each row's address comes through an index.
@@ -132,6 +134,10 @@ struct Access {
   Expr piece_elements;
   /// CTAs that each take an equal part of the box.
   Expr sharers = 1;
+  /// Independent ALU operations on each element. They are skipped beyond the edge across the accumulators,
+  /// which is down the box if that is `swapped`.
+  Expr operations = 0;
+  Expr swapped = 0;
   /// Empty if a neighbouring step's call includes it.
   std::string call{};
 };
@@ -140,6 +146,8 @@ struct Partials {
   Direction direction;
   Expr bytes;
   Expr count = 1;
+  /// Of loads for each part, as registers allow only so many in flight.
+  Expr rounds = 1;
   std::string call{};
 };
 /// An asynchronous TMA store from the staging slot written last.

@@ -16,7 +16,7 @@ namespace {
 class Engine {
  public:
   Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
-         Listener* listener)
+ double wave_share, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
@@ -27,12 +27,13 @@ class Engine {
         persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         fresh_rings_(make_rings(values)),
         clock_(machine),
-        memory_(pipeline, values, machine, clock_, static_cast<int>(assignment.size())),
+        memory_(pipeline, values, machine, clock_, static_cast<int>(assignment.size()), wave_share),
         ctas_(assignment.size()),
         sms_(assignment.size()) {
     run_.item_starts.resize(assignment.size());
+    run_.cluster_ends.resize(assignment.size() / cluster_size_);
     make_agents(values);
-    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, 0, 0);
+    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, 0);
     attach_checkers(values);
   }
 
@@ -105,9 +106,9 @@ class Engine {
     }
   }
 
-  /// Starts a CTA, with new barriers, on its items from `first_item` on.
-  void launch(int cta, int first_item, double when) {
-    ctas_[cta] = {fresh_rings_, first_item, persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
+  /// Starts a CTA, with new barriers, on the items of list `source` from `first_item` on.
+  void launch(int cta, int source, int first_item, double when) {
+    ctas_[cta] = {fresh_rings_, source, first_item, persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
     for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
       Agent& agent = agents_[id];
       advance(agent, when, State::Epilogue);
@@ -127,10 +128,14 @@ class Engine {
     const int first = agent.who.cta - agent.who.cta % cluster_size_;
     Cta& head = ctas_[first];
     head.end_ns = std::max(head.end_ns, agent.now);
-    const int next_item = head.first_item + head.item_count;
-    if (++head.ended < agents_per_cta_ * cluster_size_ || next_item == std::ssize(assignment_[first])) return;
+    if (++head.ended < agents_per_cta_ * cluster_size_) return;
+    run_.cluster_ends[first / cluster_size_] = head.end_ns;
+    const int source = later_ctas_ % static_cast<int>(ctas_.size());
+    const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
+    if (persistent_ || item >= std::ssize(assignment_[source])) return;
+    later_ctas_ += cluster_size_;
     const double when = head.end_ns + clock_.ns(rates_.relaunch_cycles);
-    for (int cta = first; cta < first + cluster_size_; ++cta) launch(cta, next_item, when);
+    for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
   }
 
   void attach_checkers(const Values& values) {
@@ -274,7 +279,7 @@ class Engine {
       agent.next = loop.exit;
       return true;
     }
-    const WorkItem& item = assignment_[agent.who.cta][cta.first_item + values[builtin::ItemIndex]];
+    const WorkItem& item = assignment_[cta.source][cta.first_item + values[builtin::ItemIndex]];
     values[builtin::ItemBatch] = item.batch;
     values[builtin::ItemPart] = item.part;
     values[builtin::ItemM] = item.m;
@@ -284,7 +289,7 @@ class Engine {
     values[builtin::ItemParts] = item.parts;
     for (const auto& [slot, expr] : loop.invariants) values[slot] = expr.evaluate(values);
     if (agent.who.role + 1 == std::ssize(pipeline_.roles) && agent.who.copy == 0) {
-      run_.item_starts[agent.who.cta].push_back(agent.now);
+      run_.item_starts[cta.source].push_back(agent.now);
     }
     spend(agent, rates_.item_cycles);
     return true;
@@ -347,9 +352,13 @@ class Engine {
     return true;
   }
 
+  [[nodiscard]] Int wave_of(const Agent& agent) const {
+    return ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
+  }
+  [[nodiscard]] bool runs_cold(const Agent& agent) const { return agent.past_main_loop && wave_of(agent) == 0; }
+
   Memory::Fetch fetch_box(const Agent& agent, const Box& box, Memory::Via via) {
-    const Int wave = ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
-    return memory_.fetch(box, via, wave, agent.values, agent.who.cta, agent.now);
+    return memory_.fetch(box, via, wave_of(agent), agent.values, agent.who.cta, agent.now);
   }
 
   bool perform(Agent& agent, const Load& load) {
@@ -373,16 +382,13 @@ class Engine {
 
   bool perform(Agent& agent, const Copy& copy) {
     if (must_yield(agent)) return false;
-    const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
-    const CopyCost cost = copy_cost(rates_, at(copy.rows_per_warp), at(copy.lane_bytes), at(copy.gathered) != 0);
+    const WarpCopy part = memory_.describe(copy, agent.values);
     const Memory::Fetch fetch = fetch_box(agent, copy.box, Memory::Via::Copy);
     check(agent, &Checker::copy, current_use(agent, copy.channel));
-    // Plain loads that are all predicated off are not waited for.
-    const double rounds = fetch.bytes > 0 ? cost.rounds : 0;
-    spend(agent, cost.warp_cycles - (cost.rounds - rounds) * rates_.thread_latency_cycles);
-    advance(agent, agent.now + rounds * fetch.miss_latency, State::WaitLatency);
+    spend(agent, copy_cycles(rates_, part));
+    advance(agent, agent.now + part.rounds() * fetch.miss_latency, State::WaitLatency);
     if (fetch.bytes == 0) return true;
-    const Completion landed = memory_.deliver_copy(fetch, agent.who.cta, at(copy.lane_bytes), agent.now);
+    const Completion landed = memory_.deliver_copy(fetch, agent.who.cta, part.lane_bytes, agent.now);
     if (landed.time > agent.copies.time) agent.copies = landed;
     return true;
   }
@@ -407,7 +413,13 @@ class Engine {
 
   bool perform(Agent& agent, const Access& access) {
     if (must_yield(agent)) return false;
-    advance(agent, memory_.access(access, agent.values, agent.who.cta, agent.now),
+    const double done = memory_.access(access, agent.values, agent.who.cta, agent.now);
+    const auto [rows, columns] = memory_.real_extent(access.box, agent.values);
+    const bool swapped = access.swapped.evaluate(agent.values) != 0;
+    const Int elements = swapped ? rows * access.box.columns.evaluate(agent.values) : columns * access.box.rows.evaluate(agent.values);
+    const Int operations = elements * access.operations.evaluate(agent.values) / access.sharers.evaluate(agent.values);
+    spend(agent, issue_cycles(machine_, 0, static_cast<double>(operations), agent.warps, runs_cold(agent)));
+    advance(agent, done,
             access.direction == Direction::Write ? State::WaitStore : State::Epilogue);
     return true;
   }
@@ -450,7 +462,7 @@ class Engine {
     }
     const double lanes = work.unit == Unit::Sfu ? rates_.sfu_lanes_per_cycle : rates_.alu_lanes_per_cycle;
     const auto streamed = static_cast<double>(work.streamed.evaluate(agent.values));
-    const double issued = agent.now + clock_.ns(issue_cycles(machine_, amount, streamed, agent.warps));
+    const double issued = agent.now + clock_.ns(issue_cycles(machine_, amount, streamed, agent.warps, runs_cold(agent)));
     advance(agent, std::max(issued, unit.serve(agent.now, clock_.ns((amount + streamed) / lanes))),
             agent.past_main_loop ? State::Epilogue : State::Computing);
     return true;
@@ -477,7 +489,8 @@ class Engine {
       advance(agent, unit.operations.front().time, unit.operations.front().cause);
       unit.operations.erase(unit.operations.begin());
     }
-    if (wait.unit == Unit::Load) advance(agent, agent.copies.time, agent.copies.cause);
+    if (wait.unit == Unit::Load && agent.copies.time > agent.now)
+      advance(agent, agent.copies.time + (agent.in_main_loop ? clock_.ns(rates_.copy_wait_cycles) : 0), agent.copies.cause);
     check(agent, &Checker::retire, wait.unit, unit.retired);
     return true;
   }
@@ -520,6 +533,8 @@ class Engine {
   std::vector<Cta> ctas_;
   std::vector<Sm> sms_;
   int agents_per_cta_ = 0;
+  /// Launched after the first wave.
+  int later_ctas_ = 0;
   std::deque<Program> programs_;
   std::deque<Checker> checkers_;
   std::vector<Agent> agents_;
@@ -532,8 +547,8 @@ class Engine {
 }  // namespace
 
 Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
-            const Assignment& assignment, Listener* listener) {
-  return Engine(pipeline, values, machine, assignment, listener).run();
+            const Assignment& assignment, double wave_share, Listener* listener) {
+  return Engine(pipeline, values, machine, assignment, wave_share, listener).run();
 }
 
 }  // namespace wsmodel::sim

@@ -5,13 +5,13 @@
 
 namespace wsmodel::sim {
 
-Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas)
+Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas, double wave_share)
     : rates_(machine.rates),
       clock_(clock),
       sms_(static_cast<int>(std::min<Int>(ctas, pipeline.schedule.usable_sms().evaluate(values)))),
       load_ports_(sms_),
       store_ports_(sms_),
-      cache_(pipeline.tensors.size()) {
+      cache_(pipeline.tensors.size()), wave_share_(wave_share) {
   const Int cluster_size = pipeline.schedule.cluster_size().evaluate(values);
   const Int gpcs = machine.limits.gpcs;
   // Lone CTAs fill one GPC after another. Clusters go round them, and the smallest is full halfway through.
@@ -28,6 +28,25 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
   }
 }
 
+Memory::Extent Memory::real_extent(const Box& box, const Values& values) const {
+  const Shape& tensor = tensors_[box.tensor];
+  return {std::clamp<Int>(tensor.rows - box.row.evaluate(values), 0, box.rows.evaluate(values)),
+          std::clamp<Int>(tensor.columns - box.column.evaluate(values), 0, box.columns.evaluate(values))};
+}
+
+WarpCopy Memory::describe(const Copy& copy, const Values& values) const {
+  const auto [rows, columns] = real_extent(copy.box, values);
+  const Int blocks = copy.blocks.evaluate(values);
+  const Int run = copy.run.evaluate(values);
+  const bool transposed = tensors_[copy.box.tensor].transposed;
+  const Int real_rows = transposed ? apply(Op::CeilDivide, rows, 64) * columns : columns > 0 ? rows : 0;
+  const bool diverges = transposed ? rows < 64 * blocks || columns < run
+                                   : rows < run || columns < copy.box.columns.evaluate(values);
+  return {static_cast<double>(blocks),    static_cast<double>(blocks * run),
+          static_cast<double>(real_rows), diverges,
+          static_cast<double>(copy.lane_bytes.evaluate(values)), copy.gathered.evaluate(values) != 0};
+}
+
 Memory::Placed Memory::place(const Box& box, const Values& values) const {
   const Shape& tensor = tensors_[box.tensor];
   const Int row = box.row.evaluate(values);
@@ -41,7 +60,7 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
   return {(matrix * tensor.rows + row) * tensor.columns + column,
           static_cast<double>(loaded_rows * columns * tensor.element_bytes),
           static_cast<double>(inside * tensor.element_bytes),
-          tensor.pitch_bytes | (!tensor.transposed ? column : rows < 64 ? 0 : row) * tensor.element_bytes};
+          tensor.pitch_bytes | (tensor.transposed ? row : column) * tensor.element_bytes};
 }
 
 Memory::Fetch Memory::fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now) {
@@ -107,7 +126,7 @@ double Memory::write(double bytes, double port_cycles, double l2_cycles, int cta
   double done = std::max(store_ports_[sm_of(cta)].serve(now, clock_.ns(port_cycles)),
                          l2_stores_.serve(now, clock_.ns(l2_cycles)));
   traffic_ += bytes;
-  written_ += bytes;
+  written_ += bytes / wave_share_;
   clock_.activity().l2_bytes += bytes;
   if (written_ > rates_.l2_dirty_mb * 1e6) {
     // The write-back that makes room for the store competes with loads.
@@ -148,11 +167,15 @@ double Memory::exchange(const Partials& partials, const Values& values, int cta,
   const auto count = static_cast<double>(partials.count.evaluate(values));
   const double bytes = count * static_cast<double>(partials.bytes.evaluate(values));
   if (partials.direction == Direction::Write)
-    return write(bytes, bytes / rates_.sm_store_bytes_per_cycle, bytes / rates_.l2_store_bytes_per_cycle, cta, now);
+    return write(bytes, bytes / rates_.partial_write_bytes_per_cycle, bytes / rates_.l2_store_bytes_per_cycle, cta, now);
   clock_.activity().l2_bytes += bytes;
-  return std::max(store_ports_[sm_of(cta)].serve(now, clock_.ns(bytes / rates_.partial_bytes_per_cycle)),
-                  l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle))) +
-         clock_.ns(count * rates_.thread_latency_cycles);
+  // The more has been written, the further the last to arrive lags, and the more of the sums L2 has lost.
+  const double lost = std::min(1.0, rates_.partial_loss * evicted_share(rates_, written_));
+  const double round = clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns;
+  return std::max({store_ports_[sm_of(cta)].serve(now, clock_.ns(bytes / rates_.partial_bytes_per_cycle)),
+                   l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
+                   lost > 0 ? dram_.serve(now, lost * bytes / rates_.dram_gb_per_s) : now}) +
+         count * static_cast<double>(partials.rounds.evaluate(values)) * round;
 }
 
 double Memory::send_to_peers(double bytes, int cta, double now) {

@@ -28,7 +28,7 @@ struct Completion {
 /// Each SM's TMA unit, and the L2 and DRAM that all share. Requests must come in time order.
 class Memory {
  public:
-  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas);
+  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas, double wave_share);
 
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
@@ -44,6 +44,13 @@ class Memory {
   Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
   /// The same by cp.async, whose last instruction issues at `issued`.
   Completion deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued);
+
+  /// How much of a box exists.
+  struct Extent {
+    Int rows, columns;
+  };
+  [[nodiscard]] Extent real_extent(const Box& box, const Values& values) const;
+  [[nodiscard]] WarpCopy describe(const Copy& copy, const Values& values) const;
 
   /// Each returns when it is done, which for a store is when it has left the SM.
   double store(const Box& box, const Values& values, int cta, double now);
@@ -91,7 +98,9 @@ class Memory {
   std::vector<std::unordered_map<std::uint64_t, CachedBox>> cache_;
   /// Bytes that have pushed others toward eviction.
   double traffic_ = 0;
+  /// As if the waves that are skipped had run too.
   double written_ = 0;
+  double wave_share_;
 };
 
 }  // namespace wsmodel::sim

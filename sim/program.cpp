@@ -8,9 +8,8 @@ namespace {
 
 class Flattener {
  public:
-  Flattener(const Pipeline& pipeline, const Role& role, int copy, const Values& values)
-      : values_(values),
-        copies_(role.copies),
+  Flattener(const Pipeline& pipeline, int copy, const Values& values)
+      : pipeline_(pipeline), values_(values),
         known_(~pipeline.runtime_symbols()),
         spare_slot_(static_cast<int>(pipeline.symbols.size())) {
     values_[builtin::Copy] = copy;
@@ -81,16 +80,17 @@ class Flattener {
     bind(load.multicast);
     program_.emplace_back(std::move(load));
   }
-  /// Narrows the box to this warp's rows.
+  /// Narrows the box to this warp's run.
   void add(Copy copy) {
-    const Int rows = copy.box.rows.evaluate(values_);
-    // A transposed box is really shared out along K, but its bytes are the same.
-    const Int run = ceil_div(rows, copies_).evaluate(values_);
+    const bool transposed = pipeline_.tensors[copy.box.tensor].transposed.evaluate(values_) != 0;
+    Expr& start = transposed ? copy.box.column : copy.box.row;
+    Expr& length = transposed ? copy.box.columns : copy.box.rows;
+    const Int run = copy.run.evaluate(values_);
     const Int first = values_[builtin::Copy] * run;
-    copy.box.row = copy.box.row + first;
-    copy.box.rows = std::clamp<Int>(rows - first, 0, run);
+    start = start + first;
+    length = std::clamp<Int>(length.evaluate(values_) - first, 0, run);
     bind_box(copy.box);
-    bind(copy.rows_per_warp, copy.lane_bytes, copy.gathered);
+    bind(copy.blocks, copy.run, copy.lane_bytes, copy.gathered);
     program_.emplace_back(std::move(copy));
   }
   void add(Scatter scatter) {
@@ -99,11 +99,11 @@ class Flattener {
   }
   void add(Access access) {
     bind_box(access.box);
-    bind(access.piece_elements, access.sharers);
+    bind(access.piece_elements, access.sharers, access.operations, access.swapped);
     program_.emplace_back(std::move(access));
   }
   void add(Partials partials) {
-    bind(partials.bytes, partials.count);
+    bind(partials.bytes, partials.count, partials.rounds);
     program_.emplace_back(std::move(partials));
   }
   void add(Store store) {
@@ -132,8 +132,8 @@ class Flattener {
     program_.emplace_back(step);
   }
 
+  const Pipeline& pipeline_;
   Values values_;
-  Expr copies_;
   SymbolSet known_;
   int spare_slot_;
   bool in_item_ = false;
@@ -144,7 +144,7 @@ class Flattener {
 }  // namespace
 
 Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values) {
-  Flattener flattener(pipeline, role, copy, values);
+  Flattener flattener(pipeline, copy, values);
   flattener.add_all(role.body);
   return flattener.take();
 }

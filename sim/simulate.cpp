@@ -14,6 +14,8 @@ struct Plan {
   int head = 0;
   int skipped_waves = 0;
   double simulated_share = 1;
+  /// A persistent CTA that has had to add up a tile falls behind, and so is the last at its next one too.
+  bool has_stragglers = false;
 };
 
 constexpr Int fewest_waves = 5;
@@ -51,17 +53,27 @@ Plan make_plan(const Schedule& schedule, const Values& values, int steps, Int st
           scheduler.item(reduction, cluster, rank, i < plan.head ? i : i + plan.skipped_waves));
     }
   }
+  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && schedule.persistent.evaluate(values) != 0;
   plan.simulated_share =
       static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;
 }
 
-/// The mean length of a wave, over the later half of the head. Warpgroups that take turns repeat in twos.
-double steady_wave_ns(const Run& run, int head) {
-  const int first = head - 2 * std::max(1, head / 4);
-  double sum = 0;
-  for (const std::vector<double>& starts : run.item_starts) sum += starts[head] - starts[first];
-  return sum / static_cast<double>(run.item_starts.size()) / (head - first);
+/// What the skipped waves add, at the pace of the later half of the head.
+double skipped_ns(const Run& run, const Plan& plan) {
+  if (plan.skipped_waves == 0) return 0;
+  // Warpgroups that take turns repeat in twos.
+  const int first = plan.head - 2 * std::max(1, plan.head / 4);
+  const std::size_t ctas = run.item_starts.size();
+  double mean = 0;
+  double latest = 0;
+  for (std::size_t cta = 0; cta < ctas; ++cta) {
+    const std::vector<double>& starts = run.item_starts[cta];
+    const double added = plan.skipped_waves * (starts[plan.head] - starts[first]) / (plan.head - first);
+    mean += added / static_cast<double>(ctas);
+    latest = std::max(latest, run.cluster_ends[cta * run.cluster_ends.size() / ctas] + added);
+  }
+  return plan.has_stragglers ? latest - run.end_ns : mean;
 }
 
 Bound bound_of(State state) {
@@ -91,7 +103,8 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns)
 
 Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
                 Listener* listener) {
-  const Run run = execute(pipeline, values, machine, plan.assignment, listener);
+  const double wave_share = (plan.head + 2.0) / (plan.head + 2 + plan.skipped_waves);
+  const Run run = execute(pipeline, values, machine, plan.assignment, wave_share, listener);
   Result result = {{}, run.role_ns, plan.simulated_share};
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     const auto copies =
@@ -101,8 +114,7 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
 
   const Rates& rates = machine.rates;
   const double launch_us = wsmodel::launch_us(rates, pipeline.schedule.cluster_size().evaluate(values) > 1);
-  const double skipped_us =
-      plan.skipped_waves > 0 ? plan.skipped_waves * steady_wave_ns(run, plan.head) / 1e3 : 0;
+  const double skipped_us = skipped_ns(run, plan) / 1e3;
   const double time_us = launch_us + run.end_ns / 1e3 + skipped_us;
   const double cycles = launch_us * rates.clock_mhz + run.cycles + skipped_us * run.final_clock_mhz;
   result.estimate = {time_us, largest_share(result.role_ns.back(), launch_us * 1e3), cycles / time_us};

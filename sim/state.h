@@ -37,7 +37,8 @@ struct Ring {
 
 struct Cta {
   std::vector<Ring> rings;
-  /// Which of its items this launch runs: all of them, if it is persistent.
+  /// Which of the assignment's items this launch runs: all of its own, if it is persistent.
+  int source = 0;
   int first_item = 0;
   int item_count = 0;
   /// Of the whole cluster, in its first CTA: the agents that have ended, and when the last did.

@@ -159,7 +159,9 @@ Job first_heuristic_job(const Recipe& r, bool promoted) {
 std::vector<Baseline> one_call_baselines(const Recipe& r, bool promoted) {
   std::vector<Baseline> baselines;
   if (Job job = default_job(r)) baselines.push_back({"cublas", std::move(job)});
-  if (Job job = first_heuristic_job(r, promoted)) baselines.push_back({"cublaslt", std::move(job)});
+  // Some of its kernels round the product before they add to it.
+  const bool adds = r.c.base != nullptr || r.bias.base != nullptr;
+  if (Job job = first_heuristic_job(r, promoted)) baselines.push_back({"cublaslt", std::move(job), adds});
   return baselines;
 }
 

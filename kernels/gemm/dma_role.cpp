@@ -40,7 +40,8 @@ Step load_by_lanes(const Terms& t, const Operand& o, Int half) {
   return Copy{t.ring,
               {o.tensor, o.first_row, slab_column(t), o.slot_rows, t.slab_columns, "",
                symbol(builtin::ItemBatch), half},
-              select(o.transposed, o.boxes * warp_rows(swizzle_elements), warp_rows(o.tile_rows)),
+              select(o.transposed, o.slot_rows / swizzle_elements, 1),
+ warp_rows(select(o.transposed, swizzle_elements, o.tile_rows)),
               o.align,
               o.name == "a" ? t.gathered : Expr(0),
               fmt::format("copy_{}(params, item, {}, {}, ring.slot() + {}, copy)", o.name,
@@ -75,7 +76,7 @@ Role dma_role(const Terms& t) {
       If{equal(t.loader, Int{CpAsync}), {PutLanes{t.ring, true, plain}}},
       If{equal(t.loader, Int{CpAsyncWait}), {Wait{Unit::Load}, PutLanes{t.ring, false}}},
   };
-  const Access find_rows = {Direction::Read, {t.vectors, 0, 0, 1, 32}, 32, 1,
+  const Access find_rows = {Direction::Read, {t.vectors, 0, 0, 1, 32}, 32, 1, 0, 0,
                             "find_rows(params, item, indices, copy)"};
   return {"dma",
           t.dma_warps,

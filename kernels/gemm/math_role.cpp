@@ -98,12 +98,11 @@ Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const s
 
 /// Finishes a CTA's share of one band in registers, and writes it from there.
 Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
-  const Expr outputs = mma_rows * t.out_wide / sharers;
   // Each store has a guard and an address.
-  const Work finish = {.unit = Unit::Alu, .amount = 0, .streamed = outputs * (fused_operations(t) + 3)};
+  const Expr operations = fused_operations(t) + 3;
   return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{finish, Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
-                              std::move(call)}};
+         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers, operations,
+                      t.swapped, std::move(call)}};
 }
 
 Steps store_tile(const Terms& t) {
@@ -142,10 +141,11 @@ Steps reduce_in_workspace(const Terms& t) {
   const Expr bytes = share(t.tall * t.wide * 4, t.team);
   return {Tally{true, "others_have_arrived(params, item, member)"},
           If{!last || reloads_own,
-             {Partials{Direction::Write, bytes, 1, "write_sums(params, item, member, accumulator)"}}},
+             {Partials{Direction::Write, bytes, 1, 1, "write_sums(params, item, member, accumulator)"}}},
           If{!last, {Tally{false, "arrive(params, item, member)"}}},
           If{last,
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
+ ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
                        "add_sums(params, item, member, accumulator)"}}}};
 }
 

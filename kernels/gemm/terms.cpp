@@ -88,7 +88,7 @@ void Terms::add_registers(Pipeline& p) {
   const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
   // A narrow last chunk has addresses of its own.
   spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) + select(gated, 40, 16) * reads_in_epilogue +
-               8 * (!stores_by_tma || Int{Relu} < activation) + 8 * in_workspace;
+               8 * (!stores_by_tma || Int{Relu} < activation) + 20 * in_workspace + 8 * (beta && (bias || Int{PerTensor} < max(scale_a, scale_b)));
 
   // The DMA warps' warpgroups hand their spare registers over, unless there are plenty.
   const Expr dma_warpgroups = ceil_div(dma_warps, 4);
@@ -102,6 +102,7 @@ void Terms::add_registers(Pipeline& p) {
   const Expr for_tma = select(3 <= math_warpgroups || at_launch <= 80, 32, 40);
   dma_registers = p.define("dma_registers", select(plenty, at_launch, select(copies, 56, for_tma)));
   math_registers = p.define("math_registers", select(plenty, at_launch, math_share(dma_registers)));
+  loads_in_flight = p.define("loads_in_flight", max(2, (math_registers - accumulators - 48) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {

@@ -77,6 +77,8 @@ struct Terms : ProblemTerms, Knobs {
   /// Of a cluster's reduction: the fragments of a warpgroup, each one warp's 16 x 8 outputs.
   Expr fragments, fragment_bytes;
   Expr threads, at_launch, accumulators, spill_free, dma_registers, math_registers;
+  /// Of 16 B each, while a thread adds other parts' sums.
+  Expr loads_in_flight;
 
   Operand a, b;
   TensorId c = 0, d = 0, vectors = 0;

@@ -54,8 +54,6 @@ WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int m
 }
 
 WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int member, Accumulator& accumulator) {
-  // Left to itself, the compiler starts so many loads at once that other values spill.
-  constexpr int in_flight = greatest(2, (math_registers - (bands + promoted) * wide / 2 - 48) / 4);
   const bool reloads_own = item.part > 1;
   if (reloads_own) clear(accumulator);
 #pragma unroll 1
@@ -64,7 +62,8 @@ WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int mem
     const float4* sums = sums_of(params, item, member, part);
 #pragma unroll
     for (int i = 0; i < quads; ++i) {
-      if (i > 0 && i % in_flight == 0) __syncwarp();
+      // Left to itself, the compiler starts so many loads at once that other values spill.
+      if (i > 0 && i % loads_in_flight == 0) __syncwarp();
       const float4 other = __ldcg(sums + i * 128);
       float* own = &accumulator[i / (wide / 8)][i % (wide / 8) * 4];
       own[0] += other.x, own[1] += other.y, own[2] += other.z, own[3] += other.w;
