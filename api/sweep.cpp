@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "api/accuracy.h"
 #include "api/request.h"
@@ -76,12 +77,15 @@ Table predict_all(const std::vector<SweepEntry>& entries, const Machine& machine
       [&](std::size_t done, std::size_t total) { report_progress(options, "predicting", done, total); });
 
   Table table;
+  std::set<Values> taken;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Problem& problem = points[i].first->problem;
     const bool continues = i > 0 && points[i - 1].first->problem.kernel == problem.kernel &&
                            points[i - 1].first->problem.settings == problem.settings;
-    if (!continues) table.starts.push_back(table.rows.size());
-    std::move(results[i].begin(), results[i].end(), std::back_inserter(table.rows));
+    if (!continues) table.starts.push_back(table.rows.size()), taken.clear();
+    for (SweepRow& row : results[i]) {
+      if (!row.values || taken.insert(*row.values).second) table.rows.push_back(std::move(row));
+    }
   }
   table.starts.push_back(table.rows.size());
   return table;

@@ -76,20 +76,27 @@ std::vector<Settings> sample(const Pipeline& pipeline, const YamlNode& count, co
   return drawn;
 }
 
-SweepEntry read_configs(const Pipeline& pipeline, const std::optional<YamlNode>& configs) {
-  if (!configs) return {{}, {Config{}}, 1};
+SweepEntry read_selection(const Pipeline& pipeline, const YamlNode& selection) {
   const auto number = [&](const char* key, std::int64_t fallback, std::int64_t most) {
-    const auto entry = configs->find(key);
+    const auto entry = selection.find(key);
     return static_cast<std::size_t>(entry ? entry->integer(0, most) : fallback);
   };
   SweepEntry entry;
-  entry.grid = combinations(pipeline, *configs, axes_of(pipeline, SymbolKind::Knob, *configs, {"best", "random", "seed"}));
+  entry.grid = combinations(pipeline, selection, axes_of(pipeline, SymbolKind::Knob, selection, {"best", "random", "seed"}));
   entry.random = number("random", 0, 100'000);
-  entry.best = number("best", entry.grid.front().empty() && !configs->find("random") ? 1 : 0, 1000);
+  entry.best = number("best", entry.grid.front().empty() && !selection.find("random") ? 1 : 0, 1000);
   entry.seed = number("seed", 1, std::numeric_limits<std::int64_t>::max());
-  if (entry.best + entry.random == 0 && (configs->find("best") || configs->find("random")))
-    configs->fail("asks for no config");
+  if (entry.best + entry.random == 0 && (selection.find("best") || selection.find("random")))
+    selection.fail("asks for no config");
   return entry;
+}
+
+/// Each without its problem.
+std::vector<SweepEntry> read_configs(const Pipeline& pipeline, const std::optional<YamlNode>& configs) {
+  if (!configs) return {{{}, {Config{}}, 1}};
+  std::vector<SweepEntry> selections;
+  for (const YamlNode& selection : configs->one_or_many()) selections.push_back(read_selection(pipeline, selection));
+  return selections;
 }
 
 }  // namespace
@@ -102,18 +109,20 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
   for (const YamlNode& node : root.at("problems").one_or_many()) {
     const std::string kernel = node.at("kernel").text();
     const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
-    SweepEntry entry = read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
+    std::vector<SweepEntry> selections = read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
     const std::vector<SweptSetting> axes = axes_of(pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample"});
-    std::mt19937_64 random(entry.seed + (entries.size() << 32));
+    std::mt19937_64 random(selections.front().seed + (entries.size() << 32));
     const std::optional<YamlNode> count = node.find("sample");
     const std::vector<Settings> problems =
         count ? node.locating_errors([&] { return sample(pipeline, *count, axes, random); })
               : combinations(pipeline, node, axes);
     for (const Settings& sizes : problems) {
       const Binding binding = node.locating_errors([&] { return bind_settings(pipeline, {}, sizes, {}); });
-      entry.problem = {kernel, settings_of(pipeline, SymbolKind::Size, binding.values)};
-      entries.push_back(entry);
-      rows += entry.grid.size() * std::max<std::size_t>(1, entry.best + entry.random);
+      for (SweepEntry& entry : selections) {
+        entry.problem = {kernel, settings_of(pipeline, SymbolKind::Size, binding.values)};
+        entries.push_back(entry);
+        rows += entry.grid.size() * std::max<std::size_t>(1, entry.best + entry.random);
+      }
       if (rows > most_rows) node.fail(fmt::format("the sweep has more than {} rows; split it", most_rows));
     }
   }

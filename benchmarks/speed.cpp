@@ -39,7 +39,7 @@ void random_configs(benchmark::State& state, Engine engine) {
   const Machine machine = load_machine("h100");
   const Request request(problem_of(state), {}, machine);
   std::mt19937_64 random(1);
-  cycle_through(state, engine, request, request.space(Legality::Generatable).draw(200, random));
+  cycle_through(state, engine, request, request.draw(200, random));
 }
 
 void solving(benchmark::State& state, const char* method, const char* engine) {

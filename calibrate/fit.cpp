@@ -11,6 +11,10 @@
 namespace wsmodel {
 namespace {
 
+// The simulator is the reference for every config, while the closed form's job is to rank the good ones.
+constexpr double unranked_weight = 0.25;
+constexpr double ranked_weight = 1.5;
+
 /// The fit's variables are the logarithms of the factors by which some rates move.
 class Parameters {
  public:
@@ -48,7 +52,7 @@ std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measure
                                                        const std::vector<Demand>& demands) {
   constexpr double quick_steps = 5'000;
   constexpr double most_steps_each = 40'000;
-  constexpr double most_steps_in_sample = 1'500'000;
+  constexpr double most_steps_in_sample = 3'000'000;
   double slow_steps = 0;
   for (const Demand& demand : demands) {
     if (total_steps(demand) > quick_steps) slow_steps += std::min(total_steps(demand), most_steps_each);
@@ -70,10 +74,10 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   demands.reserve(measurements.size());
   for (const Measurement& m : measurements) demands.push_back(m.family->demand.evaluate(m.values));
   const auto closed_form_residuals = [&](const Machine& machine,
-                                         Estimate (*engine)(const Demand&, const Machine&), double unranked_weight = 1) {
+                                         Estimate (*engine)(const Demand&, const Machine&), double weight = 1) {
     std::vector<double> residuals;
     for (std::size_t i = 0; i < demands.size(); ++i)
-      add_residuals(measurements[i], engine(demands[i], machine), measurements[i].ranked ? 1 : unranked_weight, residuals);
+      add_residuals(measurements[i], engine(demands[i], machine), measurements[i].ranked ? 1 : weight, residuals);
     return residuals;
   };
   const double limit = std::log(4.0);
@@ -88,18 +92,20 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
 
   LeastSquares fit = {
       .residuals =
-          [&](const std::vector<double>& x) { return closed_form_residuals(rates.machine(x), analytic); },
+          [&](const std::vector<double>& x) { return closed_form_residuals(rates.machine(x), analytic, unranked_weight); },
       .limit = limit};
+  // Ahead of the simulator's rounds it only finds the scale, or its own faults would leak into the rates.
+  const double usual_pull = fit.prior_weight;
+  if (options.simulator_rounds > 0) fit.prior_weight *= 10;
   const std::vector<double> closed_form_optimum = minimize(fit, rates.origin());
+  fit.prior_weight = usual_pull;
 
   const std::vector<const Measurement*> simulated = affordable_to_simulate(measurements, demands);
   fit.residuals = [&](const std::vector<double>& x) {
     const Machine machine = rates.machine(x);
-    // The simulator is the reference. The closed form's job is to rank the good configs.
-    constexpr double unranked_weight = 0.25;
     std::vector<double> residuals = closed_form_residuals(machine, analytic, unranked_weight);
     for (const Measurement* m : simulated)
-      add_residuals(*m, sim::simulate(m->family->pipeline, m->values, machine).estimate, 1, residuals);
+      add_residuals(*m, sim::simulate(m->family->pipeline, m->values, machine).estimate, m->ranked ? ranked_weight : 1, residuals);
     return residuals;
   };
   fit.probe = 0.05;  // Event order makes the simulator's time slightly jagged.

@@ -4,160 +4,10 @@
 #include <cmath>
 
 #include "model/physics.h"
+#include "model/sm_costs.h"
 
 namespace wsmodel {
 namespace {
-
-/// A loaded tensor, as the memory system sees it.
-struct Operand {
-  double real_share;     // Of the bytes in its boxes; the rest lies beyond the edge.
-  double fullest_share;  // The same for the fullest tile.
-  double line_cost;
-};
-using Operands = std::array<Operand, Demand::capacity>;
-
-double tiles_along(const Demand& d, Axis axis) {
-  return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
-}
-
-Operands describe_operands(const Demand& d, const Rates& r) {
-  Operands operands{};
-  for (int i = 0; i < d.load_count; ++i) {
-    const Demand::Stream& load = d.loads[i];
-    const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
-    const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
-    const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
-    const auto tile_stride = static_cast<Int>(load.transposed * side * load.element_bytes);
-    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
-                   load_cost(r, static_cast<Int>(load.pitch_bytes) | tile_stride)};
-  }
-  return operands;
-}
-
-Int store_strides(const Demand& d) {
-  return static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(d.tile_n * d.store.element_bytes);
-}
-
-double stored_bytes_per_tile(const Demand& d) {
-  return d.store.tensor_bytes / (tiles_along(d, Axis::M) * tiles_along(d, Axis::N) * d.cluster_k);
-}
-
-double lane_cycles(const Demand::Effort& e, const Rates& r) {
-  return std::max((e.alu_ops + e.streamed_ops) / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
-}
-
-/// One copy's own instructions.
-double serial_cycles(const Demand::Effort& e, const Demand::RoleDemand& role, const Machine& machine) {
-  const Rates& r = machine.rates;
-  const double all = issue_cycles(machine, e.alu_ops + e.sfu_ops, e.streamed_ops, role.warps) +
-                     e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles +
-                     e.read_rounds * r.thread_latency_cycles;
-  return all / role.copies + e.read_pieces * r.read_piece_cycles;
-}
-
-double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
-  return role.signals * machine.rates.barrier_cycles + serial_cycles(role.step, role, machine);
-}
-
-bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
-
-void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
-  const Rates& r = machine.rates;
-  double flop = 0;
-  double mmas = 0;
-  double lanes = 0;
-  double longest_role = 0;
-  for (int i = 0; i < d.role_count; ++i) {
-    const Demand::RoleDemand& role = d.roles[i];
-    flop += role.step.flop;
-    mmas += role.step.mmas;
-    lanes += lane_cycles(role.step, r);
-    if (!multiplies(role)) continue;
-    // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
-    const double own = own_cycles(role, machine);
-    const double mma = tensor_cycles(r, role.step.flop, role.step.mmas) / role.copies;
-    const double latency = std::max(1.0, role.step.mma_groups / role.copies) * r.mma_latency_cycles;
-    const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + latency;
-    longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
-    sm.hold = std::max(sm.hold, own + stalled);
-  }
-  const double tensor = tensor_cycles(r, flop, mmas);
-  sm.units = std::max(tensor, lanes);
-  sm.math = std::max(sm.units, longest_role);
-  if (sm.math == tensor) {
-    sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
-  } else {
-    sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
-  }
-}
-
-/// The first warp has the most real rows, and a later one may meet an edge.
-WarpCopy slowest_warp(const Demand& d, const Demand::Stream& load, const Operand& operand) {
-  const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
-  const double extent = load.follows == Axis::M ? d.extent_m : d.extent_n;
-  const double rows = load.blocks * load.run;
-  const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
-                                                : load.blocks * std::min(load.run, extent);
-  const bool diverges = std::fmod(extent, side) != 0 || (load.transposed == 0 && std::fmod(side, load.run) != 0);
-  return {load.blocks, rows, real_rows, diverges, load.lane_bytes, load.gathered != 0};
-}
-
-void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
-  const Rates& r = machine.rates;
-  double own = 0;
-  for (int i = 0; i < d.role_count; ++i) {
-    if (!multiplies(d.roles[i])) own = std::max(own, own_cycles(d.roles[i], machine));
-  }
-  double copying = 0;
-  for (int i = 0; i < d.load_count; ++i) {
-    const Demand::Stream& load = d.loads[i];
-    const double real_bytes = load.landed_bytes * operands[i].fullest_share;
-    const double line_bytes = real_bytes * operands[i].line_cost;
-    if (load.blocks == 0) {
-      sm.transfer += load.boxes * r.tma_box_cycles + line_bytes / r.sm_load_bytes_per_cycle;
-      continue;
-    }
-    copying += copy_cycles(r, slowest_warp(d, load, operands[i]));
-    sm.transfer += copy_port_cycles(r, real_bytes / (32 * load.lane_bytes), line_bytes);
-  }
-  sm.load = std::max(sm.transfer, own + copying);
-  sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
-  // A slot's first bytes are on their way while the warps issue the rest.
-  sm.hand_off = own + std::max(0.0, copying - sm.transfer);
-  if (d.awaits_loads != 0) sm.blocking = sm.hand_off + sm.transfer + r.copy_wait_cycles;
-  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
-}
-
-double written_pieces(const Demand& d) {
-  double pieces = 0;
-  for (int i = 0; i < d.role_count; ++i) pieces += d.roles[i].item.written_pieces;
-  return pieces > 0 ? pieces * stored_bytes_per_tile(d) / d.store.bytes : 0;
-}
-
-void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
-  const Rates& r = machine.rates;
-  double stagers = 0;
-  for (int i = 0; i < d.role_count; ++i) {
-    const Demand::RoleDemand& role = d.roles[i];
-    if (!multiplies(role)) continue;
-    const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
-                           std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
-    sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + outside);
-    const double operations = role.item.alu_ops + role.item.streamed_ops;
-    sm.cold = std::max(sm.cold, (issue_cycles(machine, 0, operations, role.warps, true) -
-                                 issue_cycles(machine, 0, operations, role.warps)) / role.copies);
-    if (role.item.boxes > 0) stagers += role.copies;
-  }
-  // Only part of a lead is kept, as the ring has to catch up with it.
-  sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units / 6, sm.epilogue / 2);
-  if (d.scattered_bytes > 0)
-    sm.epilogue += d.scattered_bytes / r.peer_bytes_per_cycle + r.cluster_signal_cycles + 3 * r.barrier_cycles;
-  if (d.store.bytes == 0) return;
-  const double streaming =
-      stored_bytes_per_tile(d) * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
-  sm.store = d.store.boxes * r.tma_box_cycles + std::max(streaming, written_pieces(d) * r.write_piece_cycles);
-  sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
-}
 
 /// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs,
 /// and a persistent CTA that is last once falls behind, and is last every time.
@@ -279,7 +129,7 @@ double soft_max(double a, double b, double c, double d) {
 
 Limiters limiters(const SmCosts& sm, const WaveClass& wave) {
   const double dram = wave.dram + wave.write_back / wave.steps;
-  const double load = std::max({sm.load, wave.tenants * sm.transfer, sm.blocking > 0 ? sm.blocking + wave.latency : 0});
+  const double load = std::max({sm.load, wave.tenants * std::max(sm.transfer, sm.windows * wave.latency), sm.blocking > 0 ? sm.blocking + wave.latency : 0});
   return {std::max(sm.math, wave.tenants * sm.units), soft_max(load, wave.l2, dram), load, dram};
 }
 
@@ -292,9 +142,7 @@ Costs price(const Demand& d, const Machine& machine) {
   const Operands operands = describe_operands(d, r);
   const double cluster_size = cluster_size_of(d);
   Costs costs;
-  price_math(d, machine, costs.sm);
-  price_loads(d, operands, machine, costs.sm);
-  price_epilogue(d, machine, costs.sm);
+  costs.sm = price_sm(d, operands, machine);
   costs.launch = launch_us(r, cluster_size > 1) * r.clock_mhz;
 
   Activity step;  // Of one CTA.

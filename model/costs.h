@@ -19,6 +19,7 @@ struct SmCosts {
   double transfer = 0;  // From a slot's first byte to its last.
   double hand_off = 0;  // From a slot's release to its next load's issue, and from landing to the reader.
   double hold = 0;      // That a reader keeps a slot, beyond the slots that it holds on purpose.
+  double windows = 0;  // Latencies that its cp.async take at least, as only so many can be in flight.
   double blocking = 0;  // That a loader which waits for its loads spends beside their latency, or 0.
   Bound math_bound = Bound::Tensor;
   Bound load_bound = Bound::Tma;

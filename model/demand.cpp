@@ -134,7 +134,7 @@ class Summer {
     Sums::Stream& stream = stream_into(copy.channel, copy.box.tensor);
     add_bytes(stream, copy.box.tensor, scope.each(bytes_of(copy.box)));
     grow(stream.blocks, scope.each(copy.blocks));
-    stream.run = scope.once(copy.run);
+    raise(stream.run, scope.once(copy.run));
     stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
   }

@@ -22,12 +22,17 @@ std::optional<Expr> fold_product(const Expr& a, const Expr& b) {
   return cancel_share(b, a);
 }
 
-/// Both operands are 0 or 1.
+/// The same truth, as 0 or 1.
+Expr as_condition(const Expr& e) {
+  const Op op = definition_of(e).op();
+  return op >= Op::Less && op <= Op::Or ? e : !!e;
+}
+
 std::optional<Expr> fold_logic(Op op, const Expr& a, const Expr& b) {
-  const Int decisive = op == Op::And ? 0 : 1;
-  if (a.is(decisive) || b.is(1 - decisive)) return a;
-  if (b.is(decisive) || a.is(1 - decisive)) return b;
-  return std::nullopt;
+  if (!a.is_constant() && !b.is_constant()) return std::nullopt;
+  const bool known = (a.is_constant() ? a : b).value() != 0;
+  if (known == (op == Op::Or)) return Expr(known ? 1 : 0);
+  return as_condition(a.is_constant() ? b : a);
 }
 
 std::optional<Expr> fold(Op op, const std::vector<Expr>& operands) {

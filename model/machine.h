@@ -54,12 +54,15 @@ struct Rates {
   double tma_box_cycles = 0;
   double sm_load_bytes_per_cycle = 0;
   double sm_store_bytes_per_cycle = 0;
+  double store_latency_cycles = 200;
   double copy_issue_cycles = 20;
+  double copy_step_cycles = 300;
   double copy_block_cycles = 100;
   double edge_copy_cycles = 20;
   double gather_cycles = 6;
   double copy_port_cycles = 4;
   double sm_copy_bytes_per_cycle = 64;
+  double copy_window_bytes = 24000;
   double copy_latency_cycles = 400;
   double copy_wait_cycles = 200;
   double thread_latency_cycles = 400;
@@ -83,6 +86,7 @@ struct Rates {
   double l2_usable_mb = 0;
   double l2_dirty_mb = 0;
   double split_line_load_cost = 0;
+  double split_line_copy_cost = 1;
   double split_line_store_cost = 0;
   double split_sector_store_cost = 0;
 

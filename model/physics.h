@@ -79,8 +79,9 @@ inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
          copy.rounds() * r.thread_latency_cycles;
 }
 
-inline double copy_port_cycles(const Rates& r, double instructions, double line_bytes) {
-  return std::max(instructions * r.copy_port_cycles, line_bytes / r.sm_copy_bytes_per_cycle);
+inline double copy_port_cycles(const Rates& r, double bytes, double lane_bytes, double misaligned) {
+  return std::max(bytes / (32 * lane_bytes) * r.copy_port_cycles,
+                  bytes * (1 + r.split_line_copy_cost * misaligned) / r.sm_copy_bytes_per_cycle);
 }
 
 /// A warpgroup has registers for this many elements in one round of an epilogue's reads.

@@ -33,6 +33,8 @@ struct Symbol {
   /// Whether generated code takes it at run time, and does not depend on it.
   bool is_argument = false;
   Int least = 1;
+  /// Whether configs that differ only in such knobs count as one in a short list.
+  bool is_detail = false;
 };
 
 /// Symbols that every pipeline has.

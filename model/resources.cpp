@@ -52,6 +52,9 @@ void add_resource_rules(Pipeline& pipeline) {
   const Expr smem =
       pipeline.define("smem_bytes", smem_layout(pipeline.channels, pipeline.stagings).total_bytes);
   const Schedule& schedule = pipeline.schedule;
+  // CTAs that are not persistent would share an SM with as many others as fit.
+  pipeline.define("launch_smem_bytes",
+                  select(schedule.persistent, smem, max(smem, smem_limit(schedule.ctas_per_sm + 1) + 1024)));
   const Expr cluster = schedule.cluster_size();
   Expr registers = 0;
   for (const Role& role : pipeline.roles) {

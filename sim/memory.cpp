@@ -66,7 +66,7 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
 Memory::Fetch Memory::fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
   const double line_bytes = placed.real_bytes * load_cost(rates_, placed.strides);
-  Fetch result = {now, placed.bytes, placed.real_bytes, line_bytes, {now, State::WaitL2}, 0};
+  Fetch result = {now, placed.bytes, placed.real_bytes, line_bytes, misaligned_share(placed.strides, 128), {now, State::WaitL2}, 0};
   if (placed.real_bytes == 0) return result;
 
   const auto [entry, is_new] = cache_[box.tensor].try_emplace(placed.key, CachedBox{0, traffic_});
@@ -115,7 +115,10 @@ Completion Memory::deliver(const Fetch& fetch, int cta, bool is_issuer) {
 }
 
 Completion Memory::deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued) {
-  const double port_cycles = copy_port_cycles(rates_, fetch.bytes / (32 * lane_bytes), fetch.line_bytes);
+  // Only so many bytes can be in flight, so a miss also slows the copies behind it.
+  const double latency_cycles = rates_.copy_latency_cycles + fetch.miss_latency / clock_.ns(1);
+  const double port_cycles = std::max(copy_port_cycles(rates_, fetch.bytes, lane_bytes, fetch.misaligned_share),
+                                      fetch.real_bytes / rates_.copy_window_bytes * latency_cycles);
   const Completion landed = arrive(fetch, cta, port_cycles, rates_.copy_latency_cycles);
   // Plain loads have landed once the warp is through with them.
   const double last = issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.miss_latency);

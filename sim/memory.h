@@ -36,6 +36,7 @@ class Memory {
     double bytes;       // That count on a barrier.
     double real_bytes;  // That exist.
     double line_bytes;  // What those cost, in bytes of aligned rows.
+    double misaligned_share;
     Completion at_l2;
     double miss_latency;
   };

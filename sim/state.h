@@ -78,6 +78,7 @@ struct Agent {
   double now = 0;
   bool in_main_loop = false;
   bool past_main_loop = false;
+  bool has_copied = false;  // In this step.
   /// When all the copies that it has issued will have landed.
   Completion copies{};
   std::array<double, state_count> ns_in{};

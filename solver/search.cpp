@@ -110,7 +110,7 @@ Scored Search::offer(const Values& values) {
   if (offered.objective_us > threshold_us_) return offered;
   const auto rival = std::find_if(best_.begin(), best_.end(), [&](const Scored& kept) {
     return std::all_of(geometry_knobs_.begin(), geometry_knobs_.end(),
-                       [&](int slot) { return kept.values[slot] == values[slot]; });
+                       [&](int slot) { return kept.values[slot] == values[slot] || space_.pipeline().symbols[slot].is_detail; });
   });
   if (rival == best_.end()) {
     best_.push_back(offered);

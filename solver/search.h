@@ -41,7 +41,7 @@ class Search {
   [[nodiscard]] Values values_of(const Cell& cell) const;
   [[nodiscard]] RingBound ring_bound(const Cell& cell) const;
 
-  /// Scores a legal config, and keeps it if it is its cell's best.
+  /// Scores a legal config, and keeps it if it beats all that differ from it only in details.
   Scored offer(const Values& values);
   /// Scores each legal config of a cell that no other has more resources than.
   void exhaust(const Cell& cell);
@@ -69,7 +69,7 @@ class Search {
   std::vector<Tape::Register> resources_;
   std::vector<double> most_;
   std::vector<Cell> cells_;
-  /// Sorted, one for each cell.
+  /// Sorted, and no two differ only in details.
   std::vector<Scored> best_;
   double threshold_us_ = std::numeric_limits<double>::infinity();
   std::size_t scored_ = 0;

@@ -40,7 +40,13 @@ Machine ideal_machine(Int sms) {
 
 const Family& gemm() { return find_family("gemm"); }
 
-Problem gemm_problem(Int m, Int n, Int k) { return {"gemm", {{"m", m}, {"n", n}, {"k", k}}}; }
+Problem gemm_problem(Int m, Int n, Int k, const Settings& more) {
+  Problem problem = {"gemm", more};
+  problem.settings.insert({{"m", m}, {"n", n}, {"k", k}});
+  return problem;
+}
+
+Config with(const Config& config, const Config& changes) { return override_settings("gemm", config, changes); }
 
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine) {
   return Request(gemm_problem(m, n, k), pins, machine)

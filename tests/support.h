@@ -19,7 +19,8 @@ const Machine& h100();
 Machine ideal_machine(Int sms);
 
 const Family& gemm();
-Problem gemm_problem(Int m, Int n, Int k);
+Problem gemm_problem(Int m, Int n, Int k, const Settings& more = {});
+Config with(const Config& config, const Config& changes);
 /// The closed form's best config with these pins.
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine = h100());
 double gemm_us(Engine engine, const Values& values, const Machine& machine = h100());

@@ -11,7 +11,7 @@ struct Launch {
   cudaLaunchConfig_t config{};
 
   Launch(int clusters, cudaStream_t stream, bool programmatic) {
-    config = {dim3(clusters * cluster_size), dim3(threads), smem_bytes, stream, attributes, 0};
+    config = {dim3(clusters * cluster_size), dim3(threads), launch_smem_bytes, stream, attributes, 0};
     if (cluster_size > 1) {
       attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
       attributes[config.numAttrs++].val.clusterDim = {cluster_size, 1, 1};
@@ -30,7 +30,7 @@ inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& s
   if (attributes.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (attributes.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
-  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, smem_bytes))
+  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
     return error;
 
   int all_sms = 0;

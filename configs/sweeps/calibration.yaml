@@ -32,12 +32,17 @@ problems:
   - {kernel: gemm, m: 2560, n: 3328, k: [768, 5120], dtype: e4m3, accumulation: [fast, promoted], configs: *large}
   # cp.async at full rate.
   - kernel: gemm
-    m: 3072
-    n: 5632
-    k: [2560, 3584]
+    m: 2816
+    n: 4608
+    k: 3584
     gather: yes
     configs:
-      {loader: [cp_async, cp_async_wait], tma_operand: [none, b], dma_warps: [2, 4, 8], reduction: none, best: 2}
+      loader: [cp_async, cp_async_wait]
+      tma_operand: [none, b]
+      tile: [128x256x64, 256x128x64, 128x128x64]
+      dma_warps: [2, 4, 8]
+      reduction: none
+      best: 1
   # Every other setting and knob.
   - kernel: gemm
     sample: 330
@@ -65,4 +70,6 @@ problems:
     gather: [no, no, yes]
     epilogue: [none, none, beta, swiglu]
     configs: {random: 1}
-configs: {loader: tma, best: 10, random: 12}
+configs:
+  - {loader: tma, best: 8, random: 8}
+  - {cluster: [1x1, 2x1, 1x2], best: 2}

@@ -1,4 +1,4 @@
-# The GEMM benchmark suite: the first pick for each shape.
+# The GEMM benchmark suite: the solver's best for each shape, overall and with each small cluster.
 kind: sweep
 version: 1
 problems:
@@ -42,4 +42,7 @@ problems:
   - {kernel: gemm, m: 16, n: 1024, k: 7168}
   - {kernel: gemm, m: 768, n: 768, k: 32768}
   - {kernel: gemm, m: 1024, n: 2048, k: 16384}
-configs: {best: 1}
+configs:
+  - {best: 16}
+  - {cluster: 1x1, best: 8}
+  - {cluster: [1x1, 2x1, 1x2], reduction: none, tile_k: 64, best: 4}

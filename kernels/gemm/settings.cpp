@@ -130,6 +130,7 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
   k.math_warpgroups = number("math_warpgroups", "warpgroups that multiply", {1, 2, 3});
   k.dma_warps = number("dma_warps", "warps that load; two TMA warps take A and B", {1, 2, 4, 8});
   k.stages = number("stages", "slots in the ring", {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
+  for (const Expr& knob : {k.math_warpgroups, k.dma_warps, k.stages}) p.symbols[knob.value()].is_detail = true;
   k.mma_depth = p.add(Symbol{.name = "mma_depth",
                              .help = "wgmma groups left in flight while the next slot is awaited",
                              .domain = {0, 1, 2},

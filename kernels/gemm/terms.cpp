@@ -83,6 +83,16 @@ void Terms::add_operands(Pipeline& p) {
   vectors = p.add(Tensor{"vectors", Axis::N, 1, b.rows, 4});
 }
 
+/// The DMA warps' warpgroups hand their spare registers over, unless there are plenty.
+Terms::Registers Terms::share_registers(const Expr& dma_warpgroups) const {
+  const Expr all_threads = (math_warpgroups + dma_warpgroups) * 4 * symbol(builtin::WarpSize);
+  const Expr each = launch_registers(all_threads * ctas_per_sm);
+  const Expr plenty = symbol(builtin::MaxRegisters) <= each;
+  const Expr dma = select(copies, 56, select(3 <= math_warpgroups || each <= 80, 32, 40));
+  const Expr math = min(each + dma_warpgroups * (each - dma) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  return {all_threads, each, select(plenty, each, dma), select(plenty, each, math)};
+}
+
 void Terms::add_registers(Pipeline& p) {
   accumulators = (bands + promoted) * wide / 2;
   const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
@@ -90,19 +100,14 @@ void Terms::add_registers(Pipeline& p) {
   spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) + select(gated, 40, 16) * reads_in_epilogue +
                8 * (!stores_by_tma || Int{Relu} < activation) + 20 * in_workspace + 8 * (beta && (bias || Int{PerTensor} < max(scale_a, scale_b)));
 
-  // The DMA warps' warpgroups hand their spare registers over, unless there are plenty.
-  const Expr dma_warpgroups = ceil_div(dma_warps, 4);
-  threads = (math_warpgroups + dma_warpgroups) * 4 * symbol(builtin::WarpSize);
-  at_launch = launch_registers(threads * ctas_per_sm);
-  const Expr plenty = symbol(builtin::MaxRegisters) <= at_launch;
-  const auto math_share = [&](const Expr& dma_share) {
-    const Expr spare = dma_warpgroups * (at_launch - dma_share);
-    return min(at_launch + spare / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
-  };
-  const Expr for_tma = select(3 <= math_warpgroups || at_launch <= 80, 32, 40);
-  dma_registers = p.define("dma_registers", select(plenty, at_launch, select(copies, 56, for_tma)));
-  math_registers = p.define("math_registers", select(plenty, at_launch, math_share(dma_registers)));
-  loads_in_flight = p.define("loads_in_flight", max(2, (math_registers - accumulators - 48) / 4));
+  const Registers shares = share_registers(ceil_div(dma_warps, 4));
+  threads = shares.threads;
+  at_launch = shares.at_launch;
+  dma_registers = p.define("dma_registers", shares.dma);
+  math_registers = p.define("math_registers", shares.math);
+  // TMA never takes a second warpgroup. Saying so spares the search a cell for each count of DMA warps.
+  const Expr available = select(copies, math_registers, share_registers(1).math);
+  loads_in_flight = p.define("loads_in_flight", max(2, (available - accumulators - 48) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {

@@ -87,6 +87,10 @@ struct Terms : ProblemTerms, Knobs {
   Expr slab, box, lap, band, chunk;
 
  private:
+  struct Registers {
+    Expr threads, at_launch, dma, math;
+  };
+  [[nodiscard]] Registers share_registers(const Expr& dma_warpgroups) const;
   void add_tile(Pipeline& pipeline);
   void add_operands(Pipeline& pipeline);
   void add_registers(Pipeline& pipeline);

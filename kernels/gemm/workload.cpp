@@ -67,7 +67,7 @@ class GemmWorkload final : public Workload {
     // With fewer registers than it shares out, setmaxnreg would wait for ever.
     if (kernel.registers() < least_launch_registers(pipeline_, values))
       throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
-    LaunchShape shape = {1, knob("threads"), knob("smem_bytes"),
+    LaunchShape shape = {1, knob("threads"), knob("launch_smem_bytes"),
                          static_cast<unsigned>(pipeline_.schedule.cluster_size().evaluate(values))};
     kernel.allow_smem(shape.smem_bytes);
     const int room = kernel.resident_clusters(shape, static_cast<int>(knob("sms")), static_cast<int>(knob("ctas_per_sm")));

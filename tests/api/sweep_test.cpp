@@ -53,6 +53,23 @@ TEST(Sweep, RandomConfigsFollowTheSeedAndNotTheOtherProblems) {
   EXPECT_NE(widths("512", 1), widths("512", 2));
 }
 
+TEST(Sweep, AProblemMayHaveItsOwnConfigsAndAListOfThemGivesEachRowOnce) {
+  const auto rows = rows_of(R"(
+    problems:
+      - {kernel: gemm, m: 64, n: 512, k: 512}
+      - {kernel: gemm, m: 128, n: 512, k: 512, configs: [{stages: 3}, {stages: [3, 5]}]}
+    configs: {stages: 2})");
+  EXPECT_THAT(column(rows, "stages"), ElementsAre("2", "3", "5"));
+}
+
+TEST(Sweep, ASampleHoldsDistinctProblemsThatAreWellPosed) {
+  const std::string axes = "kernel: gemm, m: [8, 16], n: 64, k: 128, dtype: [bf16, e4m3], layout_b: [nk, kn]";
+  const auto rows = rows_of("problems: [{sample: 6, " + axes + "}]");
+  EXPECT_THAT(column(rows, "status"), AllOf(testing::SizeIs(6), testing::Each("ok")));
+  EXPECT_THAT(message_of<InputError>([&] { rows_of("problems: [{sample: 7, " + axes + "}]"); }),
+              HasSubstr("s.yaml:1: sample: found only 6"));
+}
+
 TEST(Sweep, ReadsAnchorsAndMergeKeys) {
   EXPECT_THAT(
       column(rows_of("problems:\n  - &base {kernel: gemm, m: 64, n: 64, k: 64}\n  - {<<: *base, k: 128}\n"),
@@ -87,7 +104,7 @@ TEST(Sweep, NoCalibrationShapeIsJudged) {
     return all;
   };
   const auto fitted = shapes("calibration");
-  for (const char* name : {"gemm", "held_out"}) {
+  for (const char* name : {"gemm", "held_out", "random_pairs", "fp8", "fused", "gather", "tiny"}) {
     for (const auto& shape : shapes(name)) EXPECT_FALSE(fitted.contains(shape)) << name;
   }
 }

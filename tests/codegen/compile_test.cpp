@@ -1,5 +1,7 @@
+#include "api/sweep_file.h"
 #include "codegen/runtime/compiler.h"
 #include "model/parallel.h"
+#include "solver/walker.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {
@@ -7,24 +9,21 @@ namespace {
 
 std::string source_of(const Values& values) { return gemm().source(gemm().pipeline, values, "kernel"); }
 
-/// Random configs, and the widest tile of each height and warpgroup count, where registers are scarcest.
+/// Random problems and configs, and the widest tile of each height and schedule, where registers are scarcest.
 std::vector<Values> spread_of_configs() {
   std::mt19937_64 random(1);
   std::vector<Values> spread;
-  for (const char* type : {"bf16", "fp16"}) {
-    Problem problem = gemm_problem(4096, 4096, 4096);
-    problem.settings["dtype"] = type;
-    for (const Values& values : Request(problem, {}, h100()).space(Legality::Generatable).draw(15, random))
-      spread.push_back(values);
-  }
-  const Space space = Request(gemm_problem(4096, 4096, 4096),
-                              {{"stages", 2}, {"cluster", "1x2"}, {"dma_warps", 1}, {"tile_k", 64}}, h100())
-                          .space(Legality::Generatable);
-  std::map<std::pair<Int, Int>, Values> widest;
-  space.for_each(space.open(), space.base(), [&](const Values& values) {
-    if (space.is_legal(values))
-      widest[{gemm().pipeline.value_of("tile_m", values),
-              gemm().pipeline.value_of("math_warpgroups", values)}] = values;
+  const std::vector<SweepEntry> entries = parse_sweep(YamlNode::read("configs/sweeps/random_pairs.yaml"));
+  for (std::size_t i = 0; i < entries.size(); i += 16)
+    spread.push_back(Request(entries[i].problem, entries[i].grid[0], h100()).draw(1, random).at(0));
+
+  const Config pins = {{"stages", 2},   {"cluster", "1x2"}, {"dma_warps", 1}, {"tile_k", 64},
+                       {"swap", "no"},  {"split_k", 1},     {"ctas_per_sm", 1}};
+  const Space space = Request(gemm_problem(4096, 4096, 4096), pins, h100()).space(Legality::Generatable);
+  std::map<std::array<Int, 3>, Values> widest;
+  Walker(space, space.open()).for_each(space.base(), [&](const Values& values) {
+    const auto at = [&](const char* name) { return gemm().pipeline.value_of(name, values); };
+    widest.try_emplace({at("tile_m"), at("math_warpgroups"), at("schedule")}, space.derived(values));
   });
   for (const auto& entry : widest) spread.push_back(entry.second);
   return spread;
@@ -43,7 +42,7 @@ TEST(Nvrtc, ASpreadOfConfigsCompilesWithNoSpillOrSerialization) {
 
 TEST(Nvrtc, ASpillIsAFailure) {
   SKIP_IF(lacks_nvrtc());
-  Values values = gemm_values(512, 512, 512, {{"tile", "128x128x64"}, {"math_warpgroups", 1}, {"stages", 2}});
+  Values values = gemm_values(512, 512, 512, {{"tile", "128x128x64"}, {"math_warpgroups", 1}, {"stages", 2}, {"swap", "no"}});
   values[*gemm().pipeline.find("tile_n")] = 256;
   EXPECT_THAT(message_of<CheckFailed>([&] { compile_cuda(source_of(values)); }),
               HasSubstr("would run slowly"));
@@ -61,7 +60,7 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   SKIP_IF(lacks_nvcc());
   const Scratch scratch;
   scratch.write("one.cu", generate(gemm_problem(4096, 4096, 4096), {}, "one").source);
-  scratch.write("two.cu", generate(gemm_problem(16, 512, 512), {{"tile", "64x72x128"}}, "two").source);
+  scratch.write("two.cu", generate(gemm_problem(16, 512, 515, {{"gather", "yes"}, {"epilogue", "beta+swiglu"}}), {{"reduction", "workspace"}}, "two").source);
   scratch.write("main.c", R"(
     #define one_DECLARATIONS_ONLY
     #define two_DECLARATIONS_ONLY
@@ -72,6 +71,7 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
       one_args empty = {sizeof empty, 0, 8, 8};
       two_args unsized = {0};
       one_args misaligned = {sizeof misaligned, 8, 8, 8, (void*)16, (void*)16, (void*)18};
+      empty.size = offsetof(one_args, batch);  /* As a caller built against fewer fields has it. */
       printf("%d %d\n", one(&empty, 0), (int)one_workspace_bytes(&empty));
       puts(two_status_text(two(&unsized, 0)));
       puts(one_status_text(one(&misaligned, 0)));
@@ -83,11 +83,11 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   // A unique global symbol would be shared with a kernel of the same name in another library.
   EXPECT_EQ(shell("nm " + scratch.path("a.out") + " | grep -c ' u .*_detail'").out, "0\n");
   EXPECT_THAT(outcome.out,
-              AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"), HasSubstr("aligned to 16 B")));
+              AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"), HasSubstr("aligned as the file's header states")));
 }
 
 TEST(Printer, PrintsThePipelinesOwnSteps) {
-  const Values values = gemm_values(512, 512, 512, {});
+  const Values values = gemm_values(512, 512, 512, {{"store", "tma"}});
   Pipeline changed = gemm().pipeline;
   changed.roles[1].body.push_back(Wait{Unit::Tensor, 7});
   EXPECT_THAT(gemm().source(changed, values, "kernel"),

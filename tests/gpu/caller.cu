@@ -1,99 +1,147 @@
-// A user's program around a generated bf16 kernel. Small whole numbers make every sum exact.
-
-#include <cuda_bf16.h>
-
-#include <cstdio>
-#include <cstdlib>
-#include <vector>
+// A user's program around a generated bf16 kernel.
 
 #include "linear.cu"
+#include "program.cuh"
 
-#define REQUIRE(condition) \
-  if (!(condition)) std::printf("line %d: %s\n", __LINE__, #condition), std::exit(1)
+// Small whole numbers make every sum exact, and with fractions a sum depends on its order.
+enum Fill { whole_numbers, fractions, nothing };
 
-using Bits = unsigned short;
-constexpr Bits poison = 0xFFFF;  // A NaN.
-
-Bits bits_of(float value) { return __bfloat16_as_ushort(__float2bfloat16(value)); }
-
+// Row padding holds NaN, which must neither be read nor overwritten.
 struct Padded {
   int64_t pitch;
-  std::vector<int> values;
-  Bits* device = nullptr;
+  std::vector<float> values;
+  OnDevice<Bits> device;
 
-  // Row padding holds NaN, which must neither be read nor overwritten.
-  Padded(int64_t rows, int64_t columns, bool filled)
-      : pitch((columns + 15) / 8 * 8), values(rows * pitch + 8) {
+  Padded(int64_t rows, int64_t columns, Fill fill)
+      : pitch((columns + 15) / 8 * 8), values(rows * pitch + 8), device(draw(rows, columns, fill)) {}
+
+  std::vector<Bits> draw(int64_t rows, int64_t columns, Fill fill) {
     std::vector<Bits> bits(values.size(), poison);
-    for (int64_t i = 0; filled && i < rows * pitch; ++i) {
-      if (i % pitch < columns) bits[i] = bits_of(values[i] = std::rand() % 7 - 3);
+    for (int64_t i = 0; fill != nothing && i < rows * pitch; ++i) {
+      if (i % pitch < columns) bits[i] = bits_of(values[i] = fill == fractions ? drand48() - 0.5 : rand() % 7 - 3);
     }
-    REQUIRE(cudaMalloc(&device, 2 * bits.size()) == cudaSuccess);
-    cudaMemcpy(device, bits.data(), 2 * bits.size(), cudaMemcpyHostToDevice);
-    cudaDeviceSynchronize();
-  }
-  ~Padded() { cudaFree(device); }
-
-  std::vector<Bits> read() const {
-    std::vector<Bits> bits(values.size());
-    REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
-    cudaMemcpy(bits.data(), device, 2 * bits.size(), cudaMemcpyDeviceToHost);
     return bits;
   }
 };
 
 struct Case {
   int64_t m, n, k;
-  Padded a{m, k, true}, b{n, k, true}, d{m, n, false};
-  linear_args args = {sizeof(linear_args), m, n, k, a.device, b.device, d.device, a.pitch, b.pitch, d.pitch};
+  Fill fill = whole_numbers;
+  Padded a{m, k, fill}, b{n, k, fill}, d{m, n, nothing};
+  linear_args args = {sizeof(linear_args), m,       n,       k,      a.device.data, b.device.data,
+                      d.device.data,       a.pitch, b.pitch, d.pitch};
+  OnDevice<char> workspace{std::vector<char>(linear_workspace_bytes(&args), 0x5A)};
+
+  int launch(cudaStream_t stream) {
+    args.workspace = workspace.data;
+    return linear(&args, stream);
+  }
 
   void check() const {
     std::vector<Bits> expected(d.values.size(), poison);
     for (int64_t i = 0; i < m * n; ++i) {
-      int sum = 0;
+      float sum = 0;
       for (int64_t p = 0; p < k; ++p) sum += a.values[i / n * a.pitch + p] * b.values[i % n * b.pitch + p];
       expected[i / n * d.pitch + i % n] = bits_of(sum);
     }
-    REQUIRE(d.read() == expected);
+    // A sum of zero may have either sign.
+    std::vector<Bits> found = d.device.read();
+    for (Bits& bits : found) bits = bits == 0x8000 ? 0 : bits;
+    REQUIRE(found == expected);
   }
 };
 
-int main() {
-  cudaStream_t first, second;
-  cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking);
-  cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking);
+// Counts, and then poisons, the outputs that differ from an earlier run's.
+__global__ void compare(Bits* output, const Bits* earlier, size_t count, int* differences) {
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    if (output[i] != earlier[i]) atomicAdd(differences, 1);
+    output[i] = poison;
+  }
+}
 
-  // The very first call is captured, so it may neither allocate nor synchronize.
-  const Case captured{300, 520, 200};
+cudaGraphExec_t capture(Case& c, cudaStream_t stream) {
   cudaGraph_t graph;
   cudaGraphExec_t replay;
-  cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
-  REQUIRE(linear(&captured.args, first) == 0);
-  REQUIRE(cudaStreamEndCapture(first, &graph) == cudaSuccess);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  REQUIRE(c.launch(stream) == 0);
+  REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
   REQUIRE(cudaGraphInstantiate(&replay, graph, 0) == cudaSuccess);
-  for (int i = 0; i < 3; ++i) cudaGraphLaunch(replay, first);
+  return replay;
+}
+
+// Two problems on two streams, replayed from graphs, with the workspace dirtied before every other run.
+void repeat_bit_for_bit(Case&& one, Case&& two, const cudaStream_t (&streams)[2], int runs) {
+  Case* cases[] = {&one, &two};
+  const cudaGraphExec_t graphs[] = {capture(one, streams[0]), capture(two, streams[1])};
+  for (int i : {0, 1}) cudaGraphLaunch(graphs[i], streams[i]);
+  const OnDevice<Bits> first[] = {OnDevice<Bits>(one.d.device.read()), OnDevice<Bits>(two.d.device.read())};
+  const OnDevice<int> differences({0});
+  for (int run = 0; run < runs; ++run) {
+    for (int i : {0, 1}) {
+      if (run % 2 == 1) cudaMemsetAsync(cases[i]->workspace.data, run / 2, cases[i]->workspace.count, streams[i]);
+      cudaGraphLaunch(graphs[i], streams[i]);
+      compare<<<256, 256, 0, streams[i]>>>(cases[i]->d.device.data, first[i].data, first[i].count, differences.data);
+    }
+  }
+  REQUIRE(differences.read()[0] == 0);
+}
+
+// Each product is the next one's A, so a kernel that starts too early reads NaN.
+void chain_programmatically(cudaStream_t stream) {
+  Case first{512, 264, 4096}, second{512, 72, 264};
+  second.args.a = first.d.device.data;
+  REQUIRE(first.launch(stream) == 0 && second.launch(stream) == 0);
+  const std::vector<Bits> expected = second.d.device.read();
+  first.args.programmatic_launch = second.args.programmatic_launch = 1;
+  for (int run = 0; run < 20; ++run) {
+    cudaMemsetAsync(first.d.device.data, 0xFF, 2 * first.d.device.count, stream);
+    REQUIRE(first.launch(stream) == 0 && second.launch(stream) == 0);
+    REQUIRE(second.d.device.read() == expected);
+  }
+}
+
+// Three batches of A against one B are one taller product.
+void share_b_across_a_batch(cudaStream_t stream) {
+  Case c{3 * 70, 136, 200};
+  c.args.batch = 3, c.args.m = 70, c.args.stride_a = 70 * c.a.pitch, c.args.stride_d = 70 * c.d.pitch;
+  const OnDevice<char> workspace{std::vector<char>(linear_workspace_bytes(&c.args))};
+  c.args.workspace = workspace.data;
+  REQUIRE(linear(&c.args, stream) == 0);
+  c.check();
+}
+
+int main(int argc, char** argv) {
+  const int runs = argc > 1 ? std::atoi(argv[1]) : 1000;
+  cudaStream_t streams[2];
+  for (cudaStream_t& stream : streams) cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+
+  // The very first launch is captured, so it may neither allocate nor synchronize.
+  Case captured{300, 520, 200};
+  const cudaGraphExec_t replay = capture(captured, streams[0]);
+  for (int i = 0; i < 3; ++i) cudaGraphLaunch(replay, streams[0]);
   captured.check();
 
   const int64_t shapes[][3] = {{1, 8, 1}, {7, 24, 65}, {65, 408, 131}, {384, 384, 256},
                                {0, 8, 8}, {8, 0, 8},   {9, 16, 0}};
   for (const auto& [m, n, k] : shapes) {
-    const Case c{m, n, k};
-    REQUIRE(linear(&c.args, first) == 0);
+    Case c{m, n, k};
+    REQUIRE(c.launch(streams[0]) == 0);
     c.check();
   }
-
+  share_b_across_a_batch(streams[0]);
+  chain_programmatically(streams[0]);
+  repeat_bit_for_bit({264, 392, 6000, fractions}, {1664, 1792, 4104, fractions}, streams, runs / 5);
   // Short tiles keep the epilogue busy, where a race would show.
-  const Case one{4096, 2048, 64}, two{2000, 1000, 128};
-  for (int round = 0; round < 4; ++round) {
-    for (int i = 0; i < 250; ++i) REQUIRE(linear(&one.args, first) == 0 && linear(&two.args, second) == 0);
-    one.check();
-    two.check();
-  }
+  if (runs >= 1000) repeat_bit_for_bit({16384, 4096, 64, fractions}, {4096, 4096, 128, fractions}, streams, runs);
 
   linear_args bad = captured.args;
   bad.lda = 201;
-  REQUIRE(linear(&bad, first) < 0);
+  REQUIRE(linear(&bad, streams[0]) < 0);
   bad = captured.args;
-  bad.m = -1;
-  REQUIRE(linear(&bad, first) < 0);
+  bad.bias = bad.a;
+  REQUIRE(linear(&bad, streams[0]) < 0);
+  bad = captured.args;
+  bad.workspace = nullptr;
+  REQUIRE((linear(&bad, streams[0]) < 0) == (linear_workspace_bytes(&bad) > 0));
+  REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
 }

@@ -4,8 +4,9 @@
 
 #include "calibrate/bench.h"
 #include "codegen/runtime/compiler.h"
+#include "model/parallel.h"
 #include "model/text.h"
-#include "tests/support.h"
+#include "tests/kernels/gemm_cases.h"
 
 namespace wsmodel::test {
 namespace {
@@ -19,30 +20,36 @@ class OnGpu : public testing::Test {
     for (std::size_t i = 0; i < trials.size(); ++i) {
       EXPECT_TRUE(result.trials[i].verdict.correct)
           << result.trials[i].verdict.fault << "\n"
-          << gemm().source(gemm().pipeline, trials[i].values, "k").substr(0, 600);
+          << gemm().source(gemm().pipeline, trials[i].values, "k").substr(0, 900);
     }
   }
 };
 
+TEST_F(OnGpu, EachKnownKindOfFaultIsAbsent) {
+  std::vector<std::vector<Trial>> by_case(gemm_cases().size());
+  parallel_for(by_case.size(), [&](std::size_t i) {
+    for (const Values& values : gemm_cases()[i].configs()) by_case[i].push_back({&gemm(), values});
+  });
+  std::vector<Trial> all;
+  for (const std::vector<Trial>& trials : by_case) all.insert(all.end(), trials.begin(), trials.end());
+  Bench bench;
+  bench.compile(all);
+  for (std::size_t i = 0; i < by_case.size(); ++i) {
+    SCOPED_TRACE(gemm_cases()[i].kind);
+    expect_correct(bench, by_case[i]);
+  }
+}
+
 TEST_F(OnGpu, RandomConfigsAreCorrectOnAwkwardShapes) {
   std::mt19937_64 random(1);
   Bench bench;
-  const std::vector<Settings> types = {
-      {{"dtype", "bf16"}}, {{"dtype", "fp16"}}, {{"dtype", "bf16"}, {"dtype_d", "fp16"}}};
-  std::size_t turn = 0;
-  for (const auto& [m, n, k] : {std::tuple{1, 8, 8},
-                                {7, 24, 4096},
-                                {17, 136, 16},
-                                {65, 264, 72},
-                                {128, 128, 64},
-                                {384, 384, 256},
-                                {1001, 2008, 200},
-                                {4097, 1096, 136}}) {
-    Problem problem = gemm_problem(m, n, k);
-    problem.settings.merge(Settings(types[turn++ % types.size()]));
+  for (const Problem& problem :
+       {gemm_problem(1, 8, 8), gemm_problem(7, 24, 4096, {{"dtype", "fp16"}, {"epilogue", "bias+swiglu"}}),
+        gemm_problem(65, 264, 72, {{"dtype_d", "fp16"}, {"layout_a", "km"}}),
+        gemm_problem(384, 384, 256, {{"dtype", "e4m3"}, {"scale", "row"}, {"gather", "yes"}}),
+        gemm_problem(1001, 2008, 200, {{"batch", 2}, {"epilogue", "alpha+beta+gelu"}})}) {
     std::vector<Trial> trials;
-    for (const Values& values : Request(problem, {}, h100()).space(Legality::Generatable).draw(16, random))
-      trials.push_back({&gemm(), values});
+    for (const Values& values : Request(problem, {}, h100()).draw(16, random)) trials.push_back({&gemm(), values});
     expect_correct(bench, trials);
   }
 }
@@ -54,7 +61,7 @@ TEST_F(OnGpu, PinsBeyondTheSearchedValuesAreCorrect) {
        {Config{{"tile", "64x32x256"}, {"cluster", "4x1"}}, Config{{"tile", "128x64x192"}, {"cluster", "2x4"}},
         Config{{"tile", "64x8x64"}, {"stages", 24}}, Config{{"tile", "512x48x64"}, {"raster_group", 3}},
         Config{{"tile", "192x96x64"}, {"cluster", "3x1"}, {"store_buffers", 4}}}) {
-    trials.push_back({&gemm(), gemm_values(3001, 1400, 1000, pins)});
+    trials.push_back({&gemm(), gemm_values(3001, 1400, 1000, with(pins, {{"split_k", 1}}))});
   }
   expect_correct(bench, trials);
 }
@@ -65,14 +72,17 @@ TEST_F(OnGpu, AnOutputOfOverTwoBillionElementsIsCorrect) {
 }
 
 /// The verdict on a kernel with one piece of its source replaced.
-Verdict verdict_after(const std::string& from, const std::string& to) {
-  const Values values = gemm_values(300, 264, 4096, {{"tile", "128x128x64"}, {"cluster", "1x1"}});
-  const std::string source = replace_all(gemm().source(gemm().pipeline, values, "k"), from, to);
+Verdict verdict_after(const std::string& from, const std::string& to, const char* cluster = "1x1") {
+  const Values values = gemm_values(
+      300, 264, 4096, {{"tile", "128x128x64"}, {"cluster", cluster}, {"split_k", 1}, {"swap", "no"}});
+  const std::string original = gemm().source(gemm().pipeline, values, "k");
+  const std::string source = replace_all(original, from, to);
+  EXPECT_NE(source, original);
   const auto workload = gemm().workload(gemm().pipeline, values);
   const Job job = workload->bind(DeviceFunction(compile_cuda(source), "k_kernel"), values);
   workload->poison();
   job();
-  return workload->check();
+  return workload->check(false);
 }
 
 TEST_F(OnGpu, TheCheckCatchesWrongAndMissingElements) {
@@ -82,6 +92,13 @@ TEST_F(OnGpu, TheCheckCatchesWrongAndMissingElements) {
                             "if (!leads_warpgroup() || (row == 256 && column == 256)) return;")
                   .fault,
               HasSubstr("352 of 79200 elements are wrong, the last at row 299, column 263"));
+}
+
+TEST_F(OnGpu, ASlowPeerChangesNothing) {
+  for (const char* cluster : {"2x1", "1x2"}) {
+    for (const std::string step : {"ring.acquire();", "ring.get();"})
+      EXPECT_TRUE(verdict_after(step, "if (blockIdx.x % 2) __nanosleep(3000);" + step, cluster).correct);
+  }
 }
 
 TEST_F(OnGpu, TheTimerMeasuresAKernelOfKnownLength) {
@@ -115,19 +132,40 @@ TEST_F(OnGpu, TheWatchdogGivesUpOnAKernel) {
   EXPECT_EXIT(wait_briefly_for_a_long_kernel(), testing::ExitedWithCode(1), "a kernel hangs");
 }
 
+Outcome build_and_run(const Scratch& scratch, const std::string& program) {
+  return shell(fmt::format(
+      "nvcc -O2 -gencode=arch=compute_90a,code=sm_90a -I{0} tests/gpu/{1}.cu -o {0}{1} && timeout 60 {0}{1}",
+      scratch.path(""), program));
+}
+
 TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
   SKIP_IF(lacks_nvcc());
-  for (const Config& pins : {Config{{"tile", "128x208x64"}, {"cluster", "2x1"}},
-                             Config{{"tile", "64x64x128"}, {"cluster", "1x1"}}}) {
+  const std::vector<Config> pins = {
+      {{"tile", "128x256x64"}, {"cluster", "2x1"}, {"split_k", 1}},
+      {{"tile", "128x184x64"}, {"cluster", "2x1"}, {"split_k", 1}, {"schedule", "pingpong"}},
+      {{"tile", "128x128x64"}, {"cluster", "1x1"}, {"split_k", 4}, {"reduction", "stream_k"}},
+      {{"tile", "128x128x64"}, {"cluster", "1x2"}, {"split_k", 5}, {"reduction", "workspace"}},
+      {{"tile", "72x128x64"}, {"cluster", "1x1"}, {"split_k", 3}, {"reduction", "cluster"}},
+      {{"tile", "128x128x64"}, {"split_k", 1}, {"loader", "cp_async"}, {"persistent", "no"}}};
+  parallel_for(pins.size(), [&](std::size_t i) {
     const Scratch scratch;
-    scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins, "linear").source);
+    scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins[i], "linear").source);
+    const Outcome outcome = build_and_run(scratch, "caller");
+    EXPECT_EQ(outcome.status, 0) << "config " << i << ": " << outcome.out << outcome.err;
+  });
+}
 
-    const Outcome outcome =
-        shell(fmt::format("nvcc -O2 -gencode=arch=compute_90a,code=sm_90a -I{0} tests/gpu/caller.cu -o "
-                          "{0}caller && timeout 60 {0}caller",
-                          scratch.path("")));
-    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+TEST_F(OnGpu, PromotionKeepsALongPositiveSumThatFastAccumulationLoses) {
+  SKIP_IF(lacks_nvcc());
+  const Scratch scratch;
+  for (const std::string mode : {"fast", "promoted"}) {
+    const Settings settings = {
+        {"dtype", "e4m3"}, {"dtype_d", "fp32"}, {"accumulation", mode}, {"epilogue", "alpha+beta+bias+relu"}};
+    scratch.write(mode + ".cu", generate(gemm_problem(128, 128, 16384, settings), {{"split_k", 1}}, mode).source);
   }
+  const Outcome outcome = build_and_run(scratch, "fp8_caller");
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  RecordProperty("errors", outcome.out);
 }
 
 }  // namespace

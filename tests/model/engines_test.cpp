@@ -6,12 +6,8 @@
 namespace wsmodel::test {
 namespace {
 
-const Config large = {
+const Config large = {{"swap", "no"}, {"split_k", 1}, {"stagger", 0},
     {"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 4}, {"math_warpgroups", 2}, {"dma_warps", 1}};
-
-Config with(const Config& config, const Config& changes) {
-  return override_settings("gemm", config, changes);
-}
 
 TEST(Paper, TheClosedFormSolvesTheRecurrence) {
   for (const Recurrence& r : random_recurrences(300)) {
@@ -74,8 +70,9 @@ TEST(Ode, TheClockRelaxesToTheClosedFormsLevel) {
 class EveryEngine : public testing::TestWithParam<Engine> {
  protected:
   static double us(Int m, Int n, Int k, const Config& config, const Machine& machine = h100()) {
-    return gemm_us(GetParam(), gemm_values(m, n, k, config, machine), machine);
+    return gemm_us(GetParam(), gemm_values(m, n, k, with(plain, config), machine), machine);
   }
+  static inline const Config plain = {{"swap", "no"}, {"split_k", 1}, {"schedule", "cooperative"}, {"ctas_per_sm", 1}};
 };
 
 TEST_P(EveryEngine, ChargesWholeWaves) {
@@ -117,6 +114,53 @@ TEST_P(EveryEngine, FollowsWarpCountsAndWarpSize) {
               0.5, 0.03);
 }
 
+TEST_P(EveryEngine, RewardsASplitOfDeepKAndChargesItsReduction) {
+  const Config tile = {{"tile", "64x64x128"}, {"cluster", "1x1"}};
+  for (const char* reduction : {"cluster", "workspace", "stream_k"}) {
+    const Config split = with(tile, {{"split_k", 4}, {"reduction", reduction}});
+    EXPECT_LT(us(128, 128, 32768, split), 0.4 * us(128, 128, 32768, tile)) << reduction;
+    EXPECT_GT(us(128, 128, 4 * 128, split), 1.05 * us(128, 128, 128, tile)) << reduction;
+  }
+}
+
+TEST_P(EveryEngine, LetsStreamKFillTheLastWave) {
+  // 144 tiles on 132 SMs.
+  EXPECT_LT(us(1536, 3072, 16384, with(large, {{"split_k", 4}, {"reduction", "stream_k"}})),
+            0.75 * us(1536, 3072, 16384, large));
+}
+
+TEST_P(EveryEngine, HidesEpiloguesBehindAnotherMainLoop) {
+  Machine machine = ideal_machine(1);
+  machine.rates.tensor_flop_per_cycle = 4096;
+  machine.rates.mma_queue_cycles = 1e4;
+  machine.rates.warp_issue_cycles = 20;
+  const Config tile = {{"tile", "128x128x64"}, {"cluster", "1x1"}, {"stages", 3}, {"math_warpgroups", 1}};
+  const double main_loops = 40 * 8 * 0.512;
+  EXPECT_GT(us(5120, 128, 512, tile, machine), 1.4 * main_loops);
+  EXPECT_LT(us(5120, 128, 512, with(tile, {{"schedule", "pingpong"}, {"math_warpgroups", 2}}), machine),
+            1.05 * main_loops);
+}
+
+TEST_P(EveryEngine, ChargesEachCtaThatIsNotPersistentItsStart) {
+  EXPECT_GT(us(8192, 8192, 512, with(large, {{"persistent", "no"}})), 1.05 * us(8192, 8192, 512, large));
+}
+
+TEST_P(EveryEngine, ChargesABlockingLoaderItsLatency) {
+  const Config copying = with(large, {{"cluster", "1x1"}, {"loader", "cp_async"}, {"dma_warps", 4}});
+  EXPECT_GT(us(1024, 1024, 8192, with(copying, {{"loader", "cp_async_wait"}})), 1.2 * us(1024, 1024, 8192, copying));
+}
+
+TEST_P(EveryEngine, GivesACopyingWarpNothingBackForIdleLanes) {
+  Machine machine = ideal_machine(1);
+  machine.rates.copy_issue_cycles = 10;
+  machine.rates.edge_copy_cycles = 5;
+  const Config copying = {{"tile", "64x64x64"}, {"cluster", "1x1"}, {"loader", "cp_async"}, {"dma_warps", 1}};
+  // A step is 16 instructions for each operand.
+  EXPECT_NEAR(us(64, 64, 64000, copying, machine), 32 * 10, 8);
+  EXPECT_NEAR(us(1, 64, 64000, copying, machine), 32 * 10 + 16 * 5, 8);
+  EXPECT_NEAR(us(64, 64, 64000, with(copying, {{"dma_warps", 4}}), machine), 8 * 10, 4);
+}
+
 TEST_P(EveryEngine, HandlesTheLargestSizes) {
   const double flop_per_us = 2.0 * 0x1p20 * 0x1p20 * 0x1p30 / us(1 << 20, 1 << 20, 1 << 30, large);
   EXPECT_GT(flop_per_us, 4e8);
@@ -131,9 +175,7 @@ TEST(Analytic, NeverSlowsWithMoreResourcesAndKeepsItsRingBound) {
   std::mt19937_64 random(3);
   const auto size = [&] { return 8 + static_cast<Int>(random() % (Int{8} << random() % 12)) / 8 * 8; };
   for (int trial = 0; trial < 200; ++trial) {
-    const Space space =
-        Request(gemm_problem(size(), size(), size()), {}, h100()).space(Legality::Generatable);
-    for (const Values& values : space.draw(10, random)) {
+    for (const Values& values : Request(gemm_problem(size(), size(), size()), {}, h100()).draw(10, random)) {
       const Demand demand = gemm().demand.evaluate(values);
       Demand richer = demand;
       Demand::each_resource(richer, [&](double& resource) { resource += static_cast<double>(random() % 3); });

@@ -40,6 +40,12 @@ TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_THAT(error_after("limits:", "limits: ["), HasSubstr("not valid YAML"));
 }
 
+TEST(MachineFile, OneFromBeforeARateExistedGetsItsDefault) {
+  const std::string yaml = std::regex_replace(machine_yaml(h100()), std::regex("  tally_cycles:.*\n"), "");
+  EXPECT_EQ(parse_machine(yaml, "m.yaml").rates.tally_cycles, Rates{}.tally_cycles);
+  EXPECT_THAT(error_after("  launch_us:.*\n", ""), HasSubstr("launch_us: missing"));
+}
+
 TEST(MachineFile, ReadsWindowsText) {
   const Scratch scratch;
   const std::string path =

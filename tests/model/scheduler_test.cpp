@@ -1,5 +1,5 @@
+#include <map>
 #include <random>
-#include <set>
 
 #include "tests/support.h"
 
@@ -18,26 +18,43 @@ TEST(Divisor, IsExactUpToTheLargestNumbers) {
   }
 }
 
-TEST(TileScheduler, GivesOutEveryTileOnce) {
+TEST(TileScheduler, GivesOutEveryStepOfEveryTileOnce) {
   std::mt19937 random(2);
   const auto draw = [&](unsigned most) { return 1 + static_cast<int>(random() % most); };
-  for (int trial = 0; trial < 300; ++trial) {
-    const int rows = draw(40);
-    const int columns = draw(40);
-    const TileScheduler s = TileScheduler::make(rows, columns, 3, draw(2), draw(2), draw(50), draw(132));
-    std::set<std::pair<int, int>> tiles;
-    for (int cta = 0; cta < s.clusters * s.cluster_m * s.cluster_n; ++cta) {
-      const int cluster = cta % s.clusters;
-      for (int i = 0; i < s.item_count(cluster); ++i) {
-        const WorkItem item =
-            s.item(cluster, cta / s.clusters % s.cluster_m, cta / s.clusters / s.cluster_m, i);
-        ASSERT_TRUE(item.m >= 0 && item.m < rows * s.cluster_m && item.n >= 0 &&
-                    item.n < columns * s.cluster_n);
-        ASSERT_TRUE(tiles.emplace(item.m, item.n).second);
+  int helped = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const int rows = draw(15), columns = draw(15), batches = draw(3), steps = draw(trial % 3 == 0 ? 5 : 100);
+    const int reduction = trial % 4, split = draw(8), room = draw(132);
+    const ClusterShape shape = {draw(2), draw(2), reduction == InCluster ? split : 1};
+    const Deal deal = Deal::make(rows * columns * batches, steps, reduction, split, draw(5), room);
+    const TileScheduler s = TileScheduler::make(TileOrder::make(rows, columns, draw(20), draw(2) == 1), deal, shape, steps);
+    ASSERT_LE(deal.clusters, room);
+    ASSERT_LE(deal.parts(), split);
+    helped += deal.helpers > 0 ? 1 : 0;
+
+    std::map<std::array<int, 3>, std::map<int, WorkItem>> by_tile_and_start;
+    for (int cta = 0; cta < deal.clusters * shape.m * shape.n * shape.k; ++cta) {
+      const int cluster = cta % deal.clusters, rank = cta / deal.clusters;
+      for (int i = 0; i < s.item_count(reduction, cluster); ++i) {
+        const WorkItem item = s.item(reduction, cluster, {rank % shape.m, rank / shape.m % shape.n, rank / shape.m / shape.n}, i);
+        ASSERT_TRUE(item.m >= 0 && item.m < rows * shape.m && item.n >= 0 && item.n < columns * shape.n &&
+                    item.batch >= 0 && item.batch < batches && item.steps > 0);
+        ASSERT_TRUE((by_tile_and_start[{item.batch, item.m, item.n}].emplace(item.first_step, item).second));
       }
     }
-    EXPECT_EQ(std::ssize(tiles), rows * s.cluster_m * columns * s.cluster_n);
+    ASSERT_EQ(std::ssize(by_tile_and_start), batches * rows * shape.m * columns * shape.n);
+    for (const auto& [tile, parts] : by_tile_and_start) {
+      int end = 0, part = 0;
+      for (const auto& [start, item] : parts) {
+        ASSERT_EQ(start, std::exchange(end, start + item.steps));
+        ASSERT_EQ(item.part, reduction == InCluster ? 0 : part++);
+        ASSERT_EQ(item.parts, reduction == InCluster ? 1 : std::ssize(parts));
+        ASSERT_EQ(item.shared_tile, parts.begin()->second.shared_tile);
+      }
+      ASSERT_EQ(end, std::max(steps, shape.k));
+    }
   }
+  EXPECT_GT(helped, 30);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ class BrokenGemm : public testing::Test {
 
   Pipeline pipeline = gemm().pipeline;
   Values values = gemm_values(2048, 4096, 640,
-                              {{"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 3}, {"dma_warps", 1}});
+                              {{"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 3}, {"dma_warps", 1}, {"split_k", 1}});
+  void pin(const Config& pins) { values = gemm_values(2048, 4096, 640, pins); }
 };
 
 TEST_F(BrokenGemm, IsSoundUntilItIsBroken) { EXPECT_EQ(fault(), "(nothing was thrown)"); }
@@ -65,13 +66,13 @@ TEST_F(BrokenGemm, ExpectingTooManyBytesDeadlocks) {
 // The refill lands long after the MMA has ended, so only happens-before can see this one.
 TEST_F(BrokenGemm, ReleasingASlotThatAnMmaStillReadsIsARace) {
   each<Wait>([](Wait& wait) {
-    if (wait.unit == Unit::Tensor && wait.in_flight.is(1)) wait.in_flight = 2;
+    if (wait.unit == Unit::Tensor && !wait.in_flight.is(0)) wait.in_flight = 2;
   });
   EXPECT_THAT(fault(), AllOf(HasSubstr("overwrites slot 0 of ring"), HasSubstr("may still read it")));
 }
 
 TEST_F(BrokenGemm, IgnoringThePeersReadersIsARace) {
-  pipeline.channels[0].cluster_scope = false;
+  pipeline.channels[0].peers = 1;
   EXPECT_THAT(fault(), HasSubstr("race"));
 }
 
@@ -81,7 +82,7 @@ TEST_F(BrokenGemm, CountingTooFewReadersIsCaught) {
 }
 
 TEST_F(BrokenGemm, ExitingBeforeThePeerHasReleasedIsARace) {
-  pipeline.roles[0].body.pop_back();
+  pipeline.roles[0].body.resize(1, Sync{});
   EXPECT_THAT(fault(), HasSubstr("may exit while"));
 }
 
@@ -102,13 +103,44 @@ TEST_F(BrokenGemm, ExitingDuringAStoreIsARace) {
   EXPECT_THAT(fault(), HasSubstr("exits while a store"));
 }
 
+TEST_F(BrokenGemm, PublishingCopiesThatHaveNotLandedIsARace) {
+  pin({{"loader", "cp_async"}});
+  each<PutLanes>([](PutLanes& put) { put.on_landing = false; });
+  EXPECT_THAT(fault(), HasSubstr("before its copies have landed"));
+}
+
+TEST_F(BrokenGemm, MultiplyingCopiesWithoutAFenceIsARace) {
+  pin({{"loader", "cp_async"}, {"store", "direct"}});
+  drop<Fence>();
+  EXPECT_THAT(fault(), HasSubstr("no proxy fence after cp.async"));
+}
+
+TEST_F(BrokenGemm, SignallingForWarpsThatMayLagIsARace) {
+  pin({{"stagger", 2}, {"store", "direct"}, {"split_k", 1}});
+  drop<Sync>();
+  EXPECT_THAT(fault(), HasSubstr("of lead in CTA 0 before a sync"));
+}
+
+TEST_F(BrokenGemm, AStaggerDeeperThanTheRingDeadlocks) {
+  values[*pipeline.find("stagger")] = 3;
+  EXPECT_THAT(fault(), HasSubstr("deadlock"));
+}
+
+TEST_F(BrokenGemm, AddingPeersSumsWithoutWaitingForThemIsARace) {
+  pin({{"reduction", "cluster"}, {"split_k", 2}});
+  for (Role& role : pipeline.roles) {
+    edit_steps(role.body, [](Steps& steps) {
+      std::erase_if(steps, [](const Step& s) { return std::holds_alternative<Get>(s) && std::get<Get>(s).acquired; });
+    });
+  }
+  EXPECT_THAT(fault(), AllOf(HasSubstr("of partials"), HasSubstr("may still write it")));
+}
+
 TEST(GemmProtocol, HoldsForShortLoopsAndOddTileCounts) {
   std::mt19937_64 random(1);
   for (const auto& [m, n] : {std::pair{1, 8}, {384, 384}, {3000, 2200}}) {
     for (Int steps = 1; steps <= 17; ++steps) {
-      for (const Values& values : Request(gemm_problem(m, n, 64 * steps - 56), {}, h100())
-                                      .space(Legality::Generatable)
-                                      .draw(4, random)) {
+      for (const Values& values : Request(gemm_problem(m, n, 64 * steps - 56), {}, h100()).draw(6, random)) {
         EXPECT_NO_THROW(sim::simulate(gemm().pipeline, values, h100()));
       }
     }

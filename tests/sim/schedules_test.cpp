@@ -1,4 +1,4 @@
-// Kernels that are not built in, written as pipelines. Each expected time is worked out by hand.
+// Small kernels written as pipelines. Each expected time is worked out by hand.
 
 #include <set>
 
@@ -17,11 +17,6 @@ Steps main_loop(ChannelId ring) {
                     Consumed{ring}}}};
 }
 
-Steps operator+(Steps first, const Steps& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 // ---- Ping-pong: two warpgroups take alternate tiles, and turns on the tensor core. ----
 
 constexpr Int tiles = 6;
@@ -36,8 +31,8 @@ Pipeline ping_pong(Int epilogue, bool takes_turns) {
   p.roles = {loader_of(p, ring, load)};
   for (const int me : {0, 1}) {
     const Expr index = symbol(builtin::ItemIndex);
-    const Steps await = {If{0 < index, {Get{turn[me]}, Consumed{turn[me]}}}};
-    const Steps pass = {Acquire{turn[1 - me]}, Put{turn[1 - me]}};
+    const Steps await = {If{0 < index, {Get{turn[me]}, Sync{}, Consumed{turn[me]}}}};
+    const Steps pass = {Acquire{turn[1 - me]}, Sync{}, Put{turn[1 - me]}};
     const Steps tile =
         (takes_turns ? await + main_loop(ring) + pass : main_loop(ring)) + Steps{Work{Unit::Alu, epilogue}};
     p.roles.push_back(

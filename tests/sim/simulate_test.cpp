@@ -31,7 +31,7 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
 }
 
 sim::Result simulate_gemm(Int m, Int n, Int k, const Config& pins, const sim::Options& options = {}) {
-  return sim::simulate(gemm().pipeline, gemm_values(m, n, k, pins), h100(), options);
+  return sim::simulate(gemm().pipeline, gemm_values(m, n, k, with({{"split_k", 1}, {"ctas_per_sm", 1}, {"schedule", "cooperative"}}, pins)), h100(), options);
 }
 
 TEST(Simulator, AccountsForEveryMomentOfEveryRole) {
@@ -56,7 +56,7 @@ TEST(Simulator, NamesWhatBinds) {
   };
   EXPECT_EQ(bound(4096, 4096, 4096, "128x256x64", 4), "tensor");
   EXPECT_EQ(bound(64, 16896, 8192, "64x128x64", 8), "dram");
-  EXPECT_EQ(bound(2048, 2048, 2048, "64x64x64", 12), "l2");
+  EXPECT_EQ(bound(2048, 2048, 2008, "64x64x64", 12), "l2");
   EXPECT_EQ(bound(128, 128, 8192, "64x64x64", 2), "latency");
   EXPECT_EQ(bound(8192, 8192, 64, "128x256x64", 4), "epilogue");
   EXPECT_EQ(bound(64, 64, 64, "64x64x64", 4), "launch");

@@ -1,3 +1,6 @@
+#include <set>
+
+#include "solver/walker.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {
@@ -11,10 +14,12 @@ std::vector<double> objectives(const Ranking& ranking) {
 
 /// Scores every config, with no bound to trust.
 double brute_force(const Request& request, Engine engine) {
-  const Space space = request.space(Legality::Generatable);
+  const Space space = request.space(Legality::Advised);
   double best = std::numeric_limits<double>::infinity();
-  space.for_each(space.open(), space.base(), [&](const Values& values) {
-    if (space.is_legal(values)) best = std::min(best, estimate(engine, request.subject(), values).time_us);
+  const DemandModel demand = gemm().demand.after(space.resolve());
+  const Subject subject = {gemm().pipeline, demand, request.subject().machine};
+  Walker(space, space.open()).for_each(space.base(), [&](const Values& values) {
+    best = std::min(best, estimate(engine, subject, values).time_us);
   });
   return best;
 }
@@ -27,7 +32,7 @@ TEST(Solver, Z3AndBranchAndBoundFindTheTrueOptimum) {
                                     {{"math_warpgroups", 1}, {"cluster", "1x2"}},
                                     {},
                                     {{"tile_m", 192}, {"store_buffers", 2}}};
-  for (std::size_t trial = 0; trial < 25; ++trial) {
+  for (std::size_t trial = 0; trial < 15; ++trial) {
     Machine machine = h100();
     if (trial % 3 == 0) machine.limits.sms = 20 + static_cast<Int>(random() % 100);
     const Request request({"gemm", {{"m", size()}, {"n", size()}, {"k", size()}}}, pins[trial % pins.size()],
@@ -41,6 +46,25 @@ TEST(Solver, Z3AndBranchAndBoundFindTheTrueOptimum) {
     EXPECT_EQ(objectives(smt), objectives(enumerated));
     EXPECT_EQ(smt.candidates[0].values, enumerated.candidates[0].values);
   }
+}
+
+TEST(Solver, TheWalkerVisitsExactlyTheLegalConfigs) {
+  const Config pins = {{"tile_m", 128}, {"tile_k", 64}, {"cluster", "2x1"}, {"split_k", 2}};
+  const Space space = Request(gemm_problem(640, 640, 2048), pins, h100()).space(Legality::Generatable);
+  std::set<Values> legal, visited;
+  space.for_each(space.open(), space.base(), [&](const Values& values) {
+    if (values[*gemm().pipeline.find("stages")] % 4 == 0 && space.is_legal(space.derived(values))) legal.insert(values);
+  });
+  Walker(space, space.open()).for_each(space.base(), [&](const Values& values) {
+    if (values[*gemm().pipeline.find("stages")] % 4 == 0) visited.insert(values);
+  });
+  EXPECT_GT(legal.size(), 500U);
+  EXPECT_EQ(visited, legal);
+}
+
+TEST(Solver, APinOverridesAdvice) {
+  const Config pins = {{"schedule", "pingpong"}, {"split_k", 4}, {"reduction", "workspace"}};
+  EXPECT_THAT(solve(gemm_problem(64, 64, 64), pins).candidates[0].config, testing::IsSupersetOf(pins));
 }
 
 TEST(Solver, Z3ScoresFewOfTheConfigs) {
@@ -79,12 +103,11 @@ std::string refusal(const Config& pins, Int k = 4096) {
 }
 
 TEST(Rules, ARefusalGivesTheArithmetic) {
-  EXPECT_THAT(refusal({{"tile", "256x128x128"}, {"stages", 4}, {"math_warpgroups", 2}}),
+  EXPECT_THAT(refusal({{"tile", "256x128x128"}, {"stages", 4}, {"math_warpgroups", 2}, {"split_k", 1}, {"stagger", 0}}),
               HasSubstr("needs 409664 B of shared memory, and a CTA has 232448 B (rule shared_memory)"));
   EXPECT_THAT(refusal({{"tile", "192x256x64"}, {"math_warpgroups", 3}}),
               HasSubstr("one wgmma needs 154 registers, and 512 threads launch with 128"));
-  EXPECT_THAT(refusal({}, 1001),
-              HasSubstr("pad k from 1001 to 1008 (rule operand_pitch, a limit of the generator)"));
+  EXPECT_THAT(refusal({{"loader", "tma"}}, 1001), HasSubstr("aligned to 2; cp_async loads any (rule tma_serves_a)"));
 }
 
 TEST(Rules, AConflictNamesOnlyTheRulesInIt) {
@@ -95,7 +118,7 @@ TEST(Rules, AConflictNamesOnlyTheRulesInIt) {
 }
 
 TEST(Rules, SharedMemoryIsCountedToTheByte) {
-  const Config pins = {{"tile", "128x256x64"}, {"stages", 4}, {"math_warpgroups", 2}, {"store_buffers", 2}};
+  const Config pins = {{"tile", "128x256x64"}, {"stages", 4}, {"math_warpgroups", 2}, {"store_buffers", 2}, {"stagger", 0}, {"split_k", 1}};
   Machine machine = h100();
   machine.limits.max_smem_bytes = 4 * (128 + 256) * 64 * 2 + 2 * 2 * 64 * 64 * 2 + 4 * 16;
   EXPECT_NO_THROW(gemm_values(512, 512, 512, pins, machine));

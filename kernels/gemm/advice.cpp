@@ -1,0 +1,54 @@
+#include "kernels/gemm/terms.h"
+
+namespace wsmodel::gemm {
+
+using builtin::symbol;
+
+std::vector<Rule> advice(const Terms& t, const Schedule& s) {
+  std::vector<Rule> all;
+  const auto advise = [&](const char* name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
+    Rule& rule = all.emplace_back(Rule{name, Rule::Source::Advice, holds, ""});
+    for (const Expr& knob : unless_pinned) rule.waived_by |= knob.symbols();
+  };
+  const Expr sms = symbol(builtin::Sms);
+  const Expr tiles = s.tiles();
+  const Expr room = s.room();
+  const Expr lone_tiles = ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n);
+
+  // Every legal config meets this one, which spares the search each warp count of a tile that is too large.
+  advise("tile_fits_registers",
+         (t.tall + t.promoted * mma_rows) * t.wide * t.ctas_per_sm * (1 + t.pingpong) <=
+             symbol(builtin::RegistersPerSm) * 7 / 8,
+         {});
+  advise("swap_frees_the_tile", implies(t.swapped, !divides(128, t.tile_m) || widest_mma < t.tile_n),
+         {t.swap});
+  advise("rows_fit", t.tile_m < t.m + mma_rows && (t.cluster_m - 1) * t.tile_m < t.m, {t.tile_m, t.cluster_m});
+  advise("columns_fit", t.tile_n < t.n + mma_rows * t.halves && (t.cluster_n - 1) * t.tile_n < t.n,
+         {t.tile_n, t.cluster_n});
+  advise("narrow_tiles_fill_sms",
+         mma_rows <= t.wide || lone_tiles <= 4 * sms || select(t.swapped, t.m, t.n) < 2 * mma_rows,
+         {t.tile_m, t.tile_n});
+  advise("small_multicast", t.cluster_m * t.cluster_n <= 4, {t.cluster_m, t.cluster_n});
+  advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * room,
+         {t.cluster_m, t.cluster_n});
+  advise("tenants_have_work",
+         implies(1 < t.ctas_per_sm,
+                 !t.pingpong && t.reduction < Int{InWorkspace} && room < 2 * tiles * t.split_k / s.cluster_k()),
+         {t.ctas_per_sm, t.schedule});
+  advise("turns_have_work", implies(t.pingpong, room < tiles), {t.schedule});
+  advise("splits_fill_one_wave",
+         implies(t.in_cluster || equal(t.reduction, Int{InWorkspace}),
+                 tiles * t.split_k <= room * s.cluster_k() && t.split_k * 256 <= t.k),
+         {t.split_k, t.reduction});
+  const Expr last_wave = tiles % room;
+  const Expr helps = ceil_div(last_wave, room - last_wave) * (s.hand_off_steps + 2) < s.steps;
+  advise("stream_k_fills_the_last_wave",
+         implies(equal(t.reduction, Int{StreamK}),
+                 0 < last_wave && helps && t.split_k <= room / last_wave + 1 && room < 4 * tiles &&
+                     tiles <= 32 * room && t.split_k <= 4 && t.split_k * 512 <= t.k),
+         {t.split_k, t.reduction});
+  advise("shallow_stages", t.tile_k * t.input_bytes <= 2 * swizzle_bytes, {t.tile_k});
+  return all;
+}
+
+}  // namespace wsmodel::gemm

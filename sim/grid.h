@@ -1,0 +1,189 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "sim/agenda.h"
+#include "sim/engine.h"
+#include "sim/state.h"
+
+namespace wsmodel::sim {
+
+/// A kernel's CTAs and their agents: when each starts and ends, and whose turn it is.
+class Grid {
+ public:
+  Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
+ double wave_share, Listener* listener)
+      : pipeline_(pipeline),
+        machine_(machine),
+        rates_(machine.rates),
+        assignment_(assignment),
+        listener_(listener),
+        cluster_m_(static_cast<int>(pipeline.schedule.cluster_m.evaluate(values))),
+        cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
+        persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
+        fresh_rings_(make_rings(values)),
+        clock_(machine),
+        memory_(pipeline, values, machine, clock_, static_cast<int>(assignment.size()), wave_share),
+        ctas_(assignment.size()),
+        sms_(assignment.size()) {
+    run_.item_starts.resize(assignment.size());
+    run_.cluster_ends.resize(assignment.size() / cluster_size_);
+    make_agents(values);
+    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, 0);
+    attach_checkers(values);
+  }
+
+ protected:
+  [[nodiscard]] std::vector<Ring> make_rings(const Values& values) const {
+    std::vector<Ring> rings;
+    const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
+    for (const Channel& channel : pipeline_.channels) {
+      std::array<Barrier, 2> slot;
+      slot[0].pending = slot[0].expected = at(channel.writers + channel.copying_warps);
+      slot[1].pending = slot[1].expected = at(channel.readers * channel.peers);
+      const int depth = at(channel.depth);
+      rings.push_back(
+          {Divisor::of(std::max(1, depth)), at(channel.peers), at(channel.peer_stride), std::vector(depth, slot)});
+    }
+    return rings;
+  }
+
+  void make_agents(const Values& values) {
+    std::vector<Agent> per_cta;
+    for (int role = 0; role < std::ssize(pipeline_.roles); ++role) {
+      const Role& description = pipeline_.roles[role];
+      const bool takes_turns = description.takes_turns.evaluate(values) != 0;
+      for (int copy = 0; copy < description.copies.evaluate(values); ++copy) {
+        const Program& program = programs_.emplace_back(flatten(pipeline_, description, copy, values));
+        per_cta.push_back({{0, role, copy},
+                           &program,
+                           static_cast<double>(description.warps),
+                           awaits_loads(program),
+                           takes_turns ? 0 : copy});
+      }
+    }
+    agents_per_cta_ = static_cast<int>(per_cta.size());
+    agenda_ = Agenda(per_cta.size() * ctas_.size());
+    agents_.reserve(per_cta.size() * ctas_.size());
+    const Int cluster_n = pipeline_.schedule.cluster_n.evaluate(values);
+    for (int cta = 0; cta < std::ssize(ctas_); ++cta) {
+      for (const Agent& model : per_cta) {
+        Agent& agent = agents_.emplace_back(model);
+        agent.who.cta = cta;
+        agent.values = values;
+        agent.values[builtin::RankM] = cta % cluster_m_;
+        agent.values[builtin::RankN] = cta / cluster_m_ % cluster_n;
+        agent.values[builtin::RankK] = cta % cluster_size_ / cluster_m_ / cluster_n;
+      }
+    }
+  }
+
+  /// Starts a CTA, with new barriers, on the items of list `source` from `first_item` on.
+  void launch(int cta, int source, int first_item, double when) {
+    ctas_[cta] = {fresh_rings_, source, first_item, persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
+    for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
+      Agent& agent = agents_[id];
+      advance(agent, when, State::Epilogue);
+      agent.next = 0;
+      agent.cursors.assign(pipeline_.channels.size(), {});
+      agent.in_flight = {};
+      agent.checker = nullptr;
+      agent.values[builtin::ItemIndex] = -1;
+      agent.values[builtin::ItemCount] = ctas_[cta].item_count;
+      agenda_.add(id, when);
+    }
+  }
+
+  /// Once a whole cluster has ended, the next takes its place.
+  void end(const Agent& agent) {
+    run_.end_ns = std::max(run_.end_ns, agent.now);
+    const int first = agent.who.cta - agent.who.cta % cluster_size_;
+    Cta& head = ctas_[first];
+    head.end_ns = std::max(head.end_ns, agent.now);
+    if (++head.ended < agents_per_cta_ * cluster_size_) return;
+    run_.cluster_ends[first / cluster_size_] = head.end_ns;
+    const int source = later_ctas_ % static_cast<int>(ctas_.size());
+    const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
+    if (persistent_ || item >= std::ssize(assignment_[source])) return;
+    later_ctas_ += cluster_size_;
+    const double when = head.end_ns + clock_.ns(rates_.relaunch_cycles);
+    for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
+  }
+
+  void attach_checkers(const Values& values) {
+    const std::size_t per_cluster = static_cast<std::size_t>(agents_per_cta_) * cluster_size_;
+    std::set<std::vector<int>> seen;
+    for (std::size_t first = 0; first < agents_.size(); first += per_cluster) {
+      std::vector<int> step_counts;
+      for (const WorkItem& item : assignment_[agents_[first].who.cta]) step_counts.push_back(item.steps);
+      if (!seen.insert(step_counts).second) continue;
+      std::vector<Who> members(per_cluster);
+      for (std::size_t i = 0; i < per_cluster; ++i) members[i] = agents_[first + i].who;
+      Checker& checker = checkers_.emplace_back(pipeline_, values, members);
+      for (std::size_t i = 0; i < per_cluster; ++i) {
+        agents_[first + i].checker = &checker;
+        agents_[first + i].index_in_cluster = static_cast<int>(i);
+      }
+    }
+  }
+
+  [[nodiscard]] int id_of(const Agent& agent) const { return static_cast<int>(&agent - agents_.data()); }
+
+  Sm& sm_of(const Agent& agent) { return sms_[memory_.sm_of(agent.who.cta)]; }
+
+  /// Shared units serve in order of arrival, so an agent may use one only when no other is earlier.
+  bool must_yield(const Agent& agent) {
+    if (woken_.empty() && !agenda_.has_one_before(agent.now)) return false;
+    agenda_.add(id_of(agent), agent.now);
+    return true;
+  }
+
+  void advance(Agent& agent, double until, State state) {
+    if (until <= agent.now) return;
+    if (listener_ != nullptr) [[unlikely]]
+      listener_->on_span({agent.who, state, agent.now, until});
+    agent.ns_in[static_cast<int>(state)] += until - agent.now;
+    agent.now = until;
+  }
+  /// Nothing is lost while the tensor core still has work, so that time is charged to it.
+  void hide_behind_mmas(Agent& agent, double until) {
+    const Completion& mmas = sm_of(agent).last_mma;
+    advance(agent, std::min(mmas.time, until), mmas.cause);
+  }
+  void spend(Agent& agent, double cycles) {
+    const double until = agent.now + clock_.ns(cycles);
+    if (!agent.in_flight[static_cast<int>(Unit::Tensor)].operations.empty()) hide_behind_mmas(agent, until);
+    advance(agent, until, agent.past_main_loop ? State::Epilogue : State::Issuing);
+  }
+
+  template <class Method, class... Arguments>
+  static void check(const Agent& agent, Method method, Arguments... arguments) {
+    if (agent.checker != nullptr) (agent.checker->*method)(agent.index_in_cluster, arguments...);
+  }
+
+  const Pipeline& pipeline_;
+  const Machine& machine_;
+  const Rates& rates_;
+  const Assignment& assignment_;
+  Listener* listener_;
+  int cluster_m_;
+  int cluster_size_;
+  bool persistent_;
+  std::vector<Ring> fresh_rings_;
+  Clock clock_;
+  Memory memory_;
+  std::vector<Cta> ctas_;
+  std::vector<Sm> sms_;
+  int agents_per_cta_ = 0;
+  /// Launched after the first wave.
+  int later_ctas_ = 0;
+  std::deque<Program> programs_;
+  std::deque<Checker> checkers_;
+  std::vector<Agent> agents_;
+  Agenda agenda_{1};
+  std::vector<int> woken_;
+  Run run_;
+};
+
+}  // namespace wsmodel::sim
