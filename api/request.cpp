@@ -78,7 +78,8 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   p.clock_mhz = estimate.clock_mhz;
   p.smem_bytes = pipeline.value_of("smem_bytes", values);
   p.threads = pipeline.value_of("threads", values);
-  p.ctas = static_cast<Int>((demand.persistent != 0 ? deal.clusters : deal.dealt()) * cluster_size_of(demand));
+  p.ctas =
+      static_cast<Int>((demand.persistent != 0 ? deal.clusters : deal.dealt()) * cluster_size_of(demand));
   p.waves = (streams_k(demand) ? deal.whole_tiles + deal.shared_tiles : deal.dealt()) /
             static_cast<double>(deal.clusters);
   p.lane_utilization = flop / (total_steps(demand) * step_flop);

@@ -24,8 +24,8 @@ class Request {
   [[nodiscard]] Subject subject() const { return {family_.pipeline, family_.demand, machine_}; }
   [[nodiscard]] Space space(Legality legality) const { return {family_.pipeline, binding_, legality}; }
 
-  /// Prefers configs that heed the advice, then those that can be generated, and settles for `least`. Throws `InputError`, which names the
-  /// conflicting rules, if there is none.
+  /// Prefers configs that heed the advice, then those that can be generated, and settles for `least`. Throws
+  /// `InputError`, which names the conflicting rules, if there is none.
   [[nodiscard]] Ranking rank(const Query& query, Legality least) const;
 
   /// Random configs over every knob, derived ones too. They do not heed advice.

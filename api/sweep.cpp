@@ -38,7 +38,8 @@ Rows predict_rows(const SweepEntry& entry, const Config& pins, const Machine& ma
     // This throws if nothing is legal, and otherwise shows which rules can be met.
     const bool wants_best = entry.best > 0 || entry.random == 0;
     const Ranking ranking = request.rank(
-        {wants_best ? engine : Engine::Analytic, Method::Enumerate, std::max<std::size_t>(1, entry.best)}, least);
+        {wants_best ? engine : Engine::Analytic, Method::Enumerate, std::max<std::size_t>(1, entry.best)},
+        least);
     std::vector<Values> taken;
     for (std::size_t i = 0; wants_best && i < ranking.candidates.size(); ++i) {
       add(ranking.candidates[i].values, ranking.candidates[i].estimate, entry.best > 0 ? i + 1 : 0);
@@ -72,7 +73,8 @@ Table predict_all(const std::vector<SweepEntry>& entries, const Machine& machine
   parallel_for(
       points.size(),
       [&](std::size_t i) {
-        results[i] = predict_rows(*points[i].first, *points[i].second, machine, parse_engine(options.engine), least);
+        results[i] =
+            predict_rows(*points[i].first, *points[i].second, machine, parse_engine(options.engine), least);
       },
       [&](std::size_t done, std::size_t total) { report_progress(options, "predicting", done, total); });
 

@@ -28,7 +28,8 @@ std::vector<SweptSetting> axes_of(const Pipeline& pipeline, SymbolKind kind, con
   for (const YamlNode& entry : node.entries()) {
     if (other_keys.contains(entry.key())) continue;
     SweptSetting& axis = axes.emplace_back(SweptSetting{entry.key(), {}});
-    for (const YamlNode& value : entry.one_or_many()) axis.values.push_back(checked_value(pipeline, kind, value));
+    for (const YamlNode& value : entry.one_or_many())
+      axis.values.push_back(checked_value(pipeline, kind, value));
   }
   return axes;
 }
@@ -38,7 +39,8 @@ std::vector<Settings> combinations(const Pipeline& pipeline, const YamlNode& nod
                                    const std::vector<SweptSetting>& axes) {
   std::vector<Settings> all(1);
   for (const auto& [key, values] : axes) {
-    if (all.size() * values.size() > most_rows) node.at(key).fail(fmt::format("more than {} combinations", most_rows));
+    if (all.size() * values.size() > most_rows)
+      node.at(key).fail(fmt::format("more than {} combinations", most_rows));
     std::vector<Settings> grown;
     for (const Settings& settings : all) {
       for (const Value& value : values) grown.emplace_back(settings).emplace(key, value);
@@ -60,13 +62,14 @@ bool is_well_posed(const Pipeline& pipeline, const Settings& sizes) {
 }
 
 /// Draws each axis uniformly, and rejects problems that are repeated or not well posed.
-std::vector<Settings> sample(const Pipeline& pipeline, const YamlNode& count, const std::vector<SweptSetting>& axes,
-                             std::mt19937_64& random) {
+std::vector<Settings> sample(const Pipeline& pipeline, const YamlNode& count,
+                             const std::vector<SweptSetting>& axes, std::mt19937_64& random) {
   const auto wanted = static_cast<std::size_t>(count.integer(1, 100'000));
   std::vector<Settings> drawn;
   std::set<Settings> seen;
   for (int misses = 0; drawn.size() < wanted; ++misses) {
-    if (misses == 10'000) count.fail(fmt::format("found only {} distinct, well-posed problems", drawn.size()));
+    if (misses == 10'000)
+      count.fail(fmt::format("found only {} distinct, well-posed problems", drawn.size()));
     Settings sizes;
     for (const auto& [key, values] : axes) sizes.emplace(key, values[random() % values.size()]);
     if (!seen.insert(sizes).second || !is_well_posed(pipeline, sizes)) continue;
@@ -82,7 +85,8 @@ SweepEntry read_selection(const Pipeline& pipeline, const YamlNode& selection) {
     return static_cast<std::size_t>(entry ? entry->integer(0, most) : fallback);
   };
   SweepEntry entry;
-  entry.grid = combinations(pipeline, selection, axes_of(pipeline, SymbolKind::Knob, selection, {"best", "random", "seed"}));
+  entry.grid = combinations(pipeline, selection,
+                            axes_of(pipeline, SymbolKind::Knob, selection, {"best", "random", "seed"}));
   entry.random = number("random", 0, 100'000);
   entry.best = number("best", entry.grid.front().empty() && !selection.find("random") ? 1 : 0, 1000);
   entry.seed = number("seed", 1, std::numeric_limits<std::int64_t>::max());
@@ -95,7 +99,8 @@ SweepEntry read_selection(const Pipeline& pipeline, const YamlNode& selection) {
 std::vector<SweepEntry> read_configs(const Pipeline& pipeline, const std::optional<YamlNode>& configs) {
   if (!configs) return {{{}, {Config{}}, 1}};
   std::vector<SweepEntry> selections;
-  for (const YamlNode& selection : configs->one_or_many()) selections.push_back(read_selection(pipeline, selection));
+  for (const YamlNode& selection : configs->one_or_many())
+    selections.push_back(read_selection(pipeline, selection));
   return selections;
 }
 
@@ -109,8 +114,10 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
   for (const YamlNode& node : root.at("problems").one_or_many()) {
     const std::string kernel = node.at("kernel").text();
     const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
-    std::vector<SweepEntry> selections = read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
-    const std::vector<SweptSetting> axes = axes_of(pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample"});
+    std::vector<SweepEntry> selections =
+        read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
+    const std::vector<SweptSetting> axes =
+        axes_of(pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample"});
     std::mt19937_64 random(selections.front().seed + (entries.size() << 32));
     const std::optional<YamlNode> count = node.find("sample");
     const std::vector<Settings> problems =

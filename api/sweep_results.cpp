@@ -34,8 +34,8 @@ std::vector<std::string> columns_for(const std::vector<SweepRow>& rows, bool mea
   }
   columns.insert(columns.end(), {"rank", "predicted_us", "bound", "status"});
   if (measured) {
-    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "retimed_us", "retimed_baseline_us", "baseline",
-                                   "timer", "gpu", "driver", "date"});
+    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "retimed_us",
+                                   "retimed_baseline_us", "baseline", "timer", "gpu", "driver", "date"});
   }
   columns.insert(columns.end(), {"l2", "regime", "machine", "engine", "kind", "version"});
   return columns;
@@ -101,7 +101,8 @@ Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& li
     if (is_setting(pipeline, SymbolKind::Size, column)) sizes[column] = text;
     if (is_setting(pipeline, SymbolKind::Knob, column)) knobs[column] = text;
   }
-  const Space space(pipeline, bind_settings(pipeline, limits, sizes, with_usual_knobs(pipeline, knobs)), Legality::Hardware);
+  const Space space(pipeline, bind_settings(pipeline, limits, sizes, with_usual_knobs(pipeline, knobs)),
+                    Legality::Hardware);
   for (const int slot : space.open()) {
     if (space.domain(slot).size() > 1) throw InputError(pipeline.symbols[slot].name, "missing");
   }
@@ -126,7 +127,8 @@ void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved)
   const Family& family = find_family(cell(row, "kernel"));
   saved.measurements.push_back({&family, read_values(family.pipeline, row, limits),
                                 parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
-                                parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6), row.cells.contains("rank")});
+                                parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6),
+                                row.cells.contains("rank")});
 
   const std::string gpu = cell(row, "gpu");
   if (saved.measurements.size() > 1 && gpu != saved.provenance.gpu) {

@@ -33,15 +33,18 @@ void Bench::compile(const std::vector<Trial>& trials,
     if (const auto [entry, is_new] = kernels_.try_emplace(key_of(trial)); is_new)
       missing.emplace_back(&trial, &entry->second);
   }
-  parallel_for(missing.size(), [&](std::size_t i) {
-    const auto [trial, compiled] = missing[i];
-    try {
-      compiled->cubin =
-          compile_cuda(trial->family->source(trial->family->pipeline, trial->values, function_name));
-    } catch (const CheckFailed& failure) {
-      compiled->failure = failure.what();
-    }
-  }, on_progress);
+  parallel_for(
+      missing.size(),
+      [&](std::size_t i) {
+        const auto [trial, compiled] = missing[i];
+        try {
+          compiled->cubin =
+              compile_cuda(trial->family->source(trial->family->pipeline, trial->values, function_name));
+        } catch (const CheckFailed& failure) {
+          compiled->failure = failure.what();
+        }
+      },
+      on_progress);
 }
 
 BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
@@ -75,7 +78,8 @@ BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
   try {
     for (Baseline& baseline : workload->baselines()) {
       // A peer that computes something else would make every ratio meaningless.
-      if (const Verdict verdict = run_and_check(*workload, baseline.job, baseline.rounds_twice); !verdict.correct) {
+      if (const Verdict verdict = run_and_check(*workload, baseline.job, baseline.rounds_twice);
+          !verdict.correct) {
         result.baseline_absence = baseline.name + " disagrees with the reference: " + verdict.fault;
         continue;
       }
@@ -113,11 +117,13 @@ Rematch Bench::retime(const std::vector<Job>& jobs, const std::vector<Timing>& t
   const auto faster = [](const Timing& a, const Timing& b) { return a.median_us < b.median_us; };
   std::vector<std::size_t> order(kernels);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return faster(timings[a], timings[b]); });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return faster(timings[a], timings[b]); });
   std::vector<Job> heat;
   for (std::size_t i = 0; i < std::min(finalists, kernels); ++i) heat.push_back(jobs[order[i]]);
   const std::vector<Timing> heat_times = timer_.time(heat, repetitions / 2);
-  const std::size_t winner = order[std::min_element(heat_times.begin(), heat_times.end(), faster) - heat_times.begin()];
+  const std::size_t winner =
+      order[std::min_element(heat_times.begin(), heat_times.end(), faster) - heat_times.begin()];
 
   std::vector<Job> last = {jobs[winner]};
   last.insert(last.end(), jobs.begin() + static_cast<std::ptrdiff_t>(kernels), jobs.end());

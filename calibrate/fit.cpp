@@ -47,21 +47,24 @@ void add_residuals(const Measurement& measured, const Estimate& estimate, double
   }
 }
 
-/// Every measurement that is quick to simulate, and an even sample of the slower ones.
+/// Every measurement that is ranked or quick to simulate, and an even sample of the others.
 std::vector<const Measurement*> affordable_to_simulate(const std::vector<Measurement>& all,
                                                        const std::vector<Demand>& demands) {
   constexpr double quick_steps = 5'000;
   constexpr double most_steps_each = 40'000;
-  constexpr double most_steps_in_sample = 3'000'000;
+  constexpr double most_steps_in_sample = 1'500'000;
   double slow_steps = 0;
-  for (const Demand& demand : demands) {
-    if (total_steps(demand) > quick_steps) slow_steps += std::min(total_steps(demand), most_steps_each);
+  const auto is_wanted = [&](std::size_t i) {
+    return all[i].ranked || total_steps(demands[i]) <= quick_steps;
+  };
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!is_wanted(i)) slow_steps += std::min(total_steps(demands[i]), most_steps_each);
   }
   const auto stride = static_cast<std::size_t>(std::max(1.0, std::ceil(slow_steps / most_steps_in_sample)));
   std::vector<const Measurement*> sample;
   std::size_t slow = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (total_steps(demands[i]) <= quick_steps || slow++ % stride == 0) sample.push_back(&all[i]);
+    if (is_wanted(i) || slow++ % stride == 0) sample.push_back(&all[i]);
   }
   return sample;
 }
@@ -73,13 +76,14 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   std::vector<Demand> demands;
   demands.reserve(measurements.size());
   for (const Measurement& m : measurements) demands.push_back(m.family->demand.evaluate(m.values));
-  const auto closed_form_residuals = [&](const Machine& machine,
-                                         Estimate (*engine)(const Demand&, const Machine&), double weight = 1) {
-    std::vector<double> residuals;
-    for (std::size_t i = 0; i < demands.size(); ++i)
-      add_residuals(measurements[i], engine(demands[i], machine), measurements[i].ranked ? 1 : weight, residuals);
-    return residuals;
-  };
+  const auto closed_form_residuals =
+      [&](const Machine& machine, Estimate (*engine)(const Demand&, const Machine&), double weight = 1) {
+        std::vector<double> residuals;
+        for (std::size_t i = 0; i < demands.size(); ++i)
+          add_residuals(measurements[i], engine(demands[i], machine), measurements[i].ranked ? 1 : weight,
+                        residuals);
+        return residuals;
+      };
   const double limit = std::log(4.0);
 
   const Parameters baseline(start, FittedBy::Paper);
@@ -90,22 +94,20 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
       .limit = limit};
   const Parameters rates(baseline.machine(minimize(paper_fit, baseline.origin())), FittedBy::Pipeline);
 
-  LeastSquares fit = {
-      .residuals =
-          [&](const std::vector<double>& x) { return closed_form_residuals(rates.machine(x), analytic, unranked_weight); },
-      .limit = limit};
-  // Ahead of the simulator's rounds it only finds the scale, or its own faults would leak into the rates.
-  const double usual_pull = fit.prior_weight;
-  if (options.simulator_rounds > 0) fit.prior_weight *= 10;
+  LeastSquares fit = {.residuals =
+                          [&](const std::vector<double>& x) {
+                            return closed_form_residuals(rates.machine(x), analytic, unranked_weight);
+                          },
+                      .limit = limit};
   const std::vector<double> closed_form_optimum = minimize(fit, rates.origin());
-  fit.prior_weight = usual_pull;
 
   const std::vector<const Measurement*> simulated = affordable_to_simulate(measurements, demands);
   fit.residuals = [&](const std::vector<double>& x) {
     const Machine machine = rates.machine(x);
     std::vector<double> residuals = closed_form_residuals(machine, analytic, unranked_weight);
     for (const Measurement* m : simulated)
-      add_residuals(*m, sim::simulate(m->family->pipeline, m->values, machine).estimate, m->ranked ? ranked_weight : 1, residuals);
+      add_residuals(*m, sim::simulate(m->family->pipeline, m->values, machine).estimate,
+                    m->ranked ? ranked_weight : 1, residuals);
     return residuals;
   };
   fit.probe = 0.05;  // Event order makes the simulator's time slightly jagged.
@@ -113,7 +115,10 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   fit.on_round = [&](int round) {
     if (options.on_progress) options.on_progress(round, options.simulator_rounds);
   };
-  return rates.machine(fit.rounds > 0 ? minimize(fit, closed_form_optimum) : closed_form_optimum);
+  if (fit.rounds == 0) return rates.machine(closed_form_optimum);
+  // The closed form finds the scale of a new GPU, but its own faults would only spoil a start that is close.
+  const bool start_is_close = loss_at(fit, rates.origin()) < loss_at(fit, closed_form_optimum);
+  return rates.machine(minimize(fit, start_is_close ? rates.origin() : closed_form_optimum));
 }
 
 }  // namespace wsmodel

@@ -45,6 +45,10 @@ MatrixXd jacobian(const LeastSquares& problem, const Point& at) {
 
 }  // namespace
 
+double loss_at(const LeastSquares& problem, const std::vector<double>& x) {
+  return evaluate(problem, to_eigen(x)).loss;
+}
+
 std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x) {
   const double prior = problem.prior_weight * problem.prior_weight;
   Point best = evaluate(problem, to_eigen(x));

@@ -20,6 +20,8 @@ struct LeastSquares {
   std::function<void(int)> on_round{};
 };
 
+double loss_at(const LeastSquares& problem, const std::vector<double>& x);
+
 /// Levenberg-Marquardt with reweighted residuals, from `x`.
 std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x);
 

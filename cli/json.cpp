@@ -126,7 +126,7 @@ void print_json(const SweepSummary& s, const std::string& path) {
                           {"failed", s.failed},
                           {"accuracy", s.accuracy ? fields_of(*s.accuracy) : Json()},
                           {"speedup", or_null(s.speedup)},
- {"best_speedup", or_null(s.best_speedup)}});
+                          {"best_speedup", or_null(s.best_speedup)}});
 }
 
 void print_json(const Calibration& c, const std::string& path) {

@@ -54,17 +54,20 @@ class KernelPrinter {
   }
 
   void print_role(const Role& role, const Uses& uses) {
-    out_.open(fmt::format("WSMODEL_DEVICE void run_{}(const Params& params, unsigned smem, int copy)", role.name));
+    out_.open(
+        fmt::format("WSMODEL_DEVICE void run_{}(const Params& params, unsigned smem, int copy)", role.name));
     out_.line("const int cluster = blockIdx.x / cluster_size;");
     out_.line("const int rank_m = blockIdx.x % cluster_m, rank_n = blockIdx.x / cluster_m % cluster_n;");
     out_.line("const int rank_k = blockIdx.x % cluster_size / (cluster_m * cluster_n);");
     for (const ChannelId id : uses.channels)
       out_.line(fmt::format("auto {0} = make_{0}(smem);", channels_[id].name));
-    for (const ChannelId id : uses.released) out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
+    for (const ChannelId id : uses.released)
+      out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
     for (const StagingId id : uses.stagings) {
       const Staging& staging = pipeline_.stagings[id];
-      out_.call(fmt::format("Staging<{}, {}> {}", text(staging.depth), text(staging.slot_bytes), staging.name),
-                {at_offset(layout_.staging_offsets[id]), "copy"});
+      out_.call(
+          fmt::format("Staging<{}, {}> {}", text(staging.depth), text(staging.slot_bytes), staging.name),
+          {at_offset(layout_.staging_offsets[id]), "copy"});
     }
     for (const Local& local : role.locals) {
       if (local.needed.evaluate(values_) != 0) out_.line(local.declaration);
@@ -148,7 +151,8 @@ std::string print_constants(const Pipeline& pipeline, const Values& values) {
     constant(definition.name(), fmt::format("{};", definition.evaluate(values)));
 
   const Schedule& schedule = pipeline.schedule;
-  const Int at_launch = launch_registers(thread_count(pipeline.roles) * schedule.ctas_per_sm).evaluate(values);
+  const Int at_launch =
+      launch_registers(thread_count(pipeline.roles) * schedule.ctas_per_sm).evaluate(values);
   constant("cluster_size", fmt::format("{};", schedule.cluster_size().evaluate(values)));
   constant("launch_registers", fmt::format("{};", at_launch));
   constant("least_launch_registers", fmt::format("{};", least_launch_registers(pipeline, values)));
@@ -165,13 +169,15 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b) {
   const Int registers = width / 2;
   constexpr Int registers_per_line = 16;
   SourceWriter out;
-  out.line(fmt::format("// d (64 x {}) = a (64 x {}) * b^T, plus d if `accumulate`. Asynchronous.", width, depth));
+  out.line(
+      fmt::format("// d (64 x {}) = a (64 x {}) * b^T, plus d if `accumulate`. Asynchronous.", width, depth));
   out.open(fmt::format(
       "WSMODEL_DEVICE void wgmma(float (&d)[{}], unsigned long long a, unsigned long long b, int accumulate)",
       registers));
   out.line("asm volatile(");
   out.line(fmt::format(R"(    "{{.reg .pred p; setp.ne.b32 p, %{}, 0;\n")", registers + 2));
-  out.line(fmt::format(R"(    "wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{} {{")", width, depth, a.type, b.type));
+  out.line(fmt::format(R"(    "wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{} {{")", width, depth, a.type,
+                       b.type));
   std::vector<std::string> outputs;
   std::string operands;
   for (Int i = 0; i < registers; ++i) {

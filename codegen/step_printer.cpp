@@ -13,11 +13,14 @@ Expr simplify(const Expr& e, const Values& values, const SymbolSet& runtime) {
   if (e.operands().empty() || e.op() == Op::Named) return e;
   std::vector<Expr> operands;
   for (const Expr& operand : e.operands()) {
-    const bool is_condition = e.op() == Op::And || e.op() == Op::Or || (e.op() == Op::Select && operands.empty());
+    const bool is_condition =
+        e.op() == Op::And || e.op() == Op::Or || (e.op() == Op::Select && operands.empty());
     const bool is_fixed = (operand.symbols() & runtime).none();
     const Int value = is_fixed ? operand.evaluate(values) : -1;
-    const bool is_neutral = value == 1 && (e.op() == Op::Multiply || (e.op() == Op::Divide && !operands.empty()));
-    operands.push_back(is_fixed && (is_condition || is_neutral) ? Expr(value) : simplify(operand, values, runtime));
+    const bool is_neutral =
+        value == 1 && (e.op() == Op::Multiply || (e.op() == Op::Divide && !operands.empty()));
+    operands.push_back(is_fixed && (is_condition || is_neutral) ? Expr(value)
+                                                                : simplify(operand, values, runtime));
   }
   return Expr::make(e.op(), std::move(operands));
 }
@@ -77,7 +80,9 @@ class StepPrinter {
   void print_step(const ForItems& loop) {
     out_.line("const int items = params.scheduler.item_count(reduction, cluster);");
     out_.open("for (int item_index = 0; item_index < items; ++item_index)");
-    out_.line("const WorkItem item = params.scheduler.item(reduction, cluster, {rank_m, rank_n, rank_k}, item_index);");
+    out_.line(
+        "const WorkItem item = params.scheduler.item(reduction, cluster, {rank_m, rank_n, rank_k}, "
+        "item_index);");
     for (const std::string& declaration : loop.locals) out_.line(declaration);
     print(loop.body);
     out_.close();
@@ -89,7 +94,8 @@ class StepPrinter {
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
     out_.line("#pragma unroll");
-    block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)), loop.body);
+    block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)),
+          loop.body);
   }
   void print_step(const If& branch) {
     if (is_fixed_at(branch.condition, 1)) {
@@ -112,11 +118,18 @@ class StepPrinter {
   }
   void print_step(const PutLanes& step) {
     const bool mixed = step.after_plain_stores.evaluate(values_) != 0;
-    const char* method = !step.on_landing ? ".put_lanes" : mixed ? ".put_now_and_on_landing" : ".put_on_landing";
+    const char* method = !step.on_landing ? ".put_lanes"
+                         : mixed          ? ".put_now_and_on_landing"
+                                          : ".put_on_landing";
     out_.call(channel(step.channel) + method, {});
   }
-  void print_step(const Get& step) { out_.call(channel(step.channel) + (step.acquired ? ".get_acquired" : ".get"), {}); }
-  void print_step(const Consumed& step) { uses_.released.insert(step.channel); out_.call(channel(step.channel) + ".consumed", {}); }
+  void print_step(const Get& step) {
+    out_.call(channel(step.channel) + (step.acquired ? ".get_acquired" : ".get"), {});
+  }
+  void print_step(const Consumed& step) {
+    uses_.released.insert(step.channel);
+    out_.call(channel(step.channel) + ".consumed", {});
+  }
   void print_step(const Skip& step) { out_.call(channel(step.channel) + ".skip", {text(step.count)}); }
   void print_step(const Sync& /*step*/) { out_.call("sync_warpgroup", {}); }
   void print_step(const Fence& /*step*/) { out_.call("fence_async_proxy", {}); }
@@ -139,17 +152,18 @@ class StepPrinter {
     const Tensor& tensor = pipeline_.tensors[box.tensor];
     const bool shared_along_n = tensor.follows == Axis::M;
     out_.open("if (copy == " + text(load.issuer) + (leader_.empty() ? "" : " && " + leader_) + ")");
-    out_.call(fmt::format("tma_load<{}, {}, {}>", text(box.rows), text(load.multicast), text(tensor.transposed)),
-              {map(box), text(tensor.rows), text(box.row), text(box.column), text(box.batch),
-               ring + ".slot() + " + text(load.offset_bytes), ring + ".barrier()",
-               shared_along_n ? "ranks_along_n<cluster_m, cluster_n>(rank_m, rank_k)"
-                              : "ranks_along_m<cluster_m, cluster_n>(rank_n, rank_k)"});
+    out_.call(
+        fmt::format("tma_load<{}, {}, {}>", text(box.rows), text(load.multicast), text(tensor.transposed)),
+        {map(box), text(tensor.rows), text(box.row), text(box.column), text(box.batch),
+         ring + ".slot() + " + text(load.offset_bytes), ring + ".barrier()",
+         shared_along_n ? "ranks_along_n<cluster_m, cluster_n>(rank_m, rank_k)"
+                        : "ranks_along_m<cluster_m, cluster_n>(rank_n, rank_k)"});
     out_.close();
   }
   void print_step(const Store& store) {
     uses_.stagings.insert(store.staging);
-    out_.call("tma_store", {map(store.box), text(store.box.row), text(store.box.column), text(store.box.batch),
-                            pipeline_.stagings[store.staging].name + ".slot()"});
+    out_.call("tma_store", {map(store.box), text(store.box.row), text(store.box.column),
+                            text(store.box.batch), pipeline_.stagings[store.staging].name + ".slot()"});
   }
   void print_step(const Work& work) {
     if (work.unit != Unit::Tensor) return call_unless_empty(work.call);
@@ -159,7 +173,8 @@ class StepPrinter {
   }
   void print_step(const Wait& wait) {
     if (wait.unit == Unit::Load) {
-      if (!uses_.all_lanes || !wait.in_flight.is(0)) refuse("a wait for TMA loads, or for some of its copies");
+      if (!uses_.all_lanes || !wait.in_flight.is(0))
+        refuse("a wait for TMA loads, or for some of its copies");
       return out_.call("wait_for_copies", {});
     }
     const char* function = wait.unit == Unit::Tensor ? "wait_for_mmas" : "wait_for_stores";
@@ -168,7 +183,11 @@ class StepPrinter {
   }
 
   StepPrinter(const StepPrinter& other, SourceWriter& out)
-      : pipeline_(other.pipeline_), values_(other.values_), varying_(other.varying_), out_(out), uses_(other.uses_) {}
+      : pipeline_(other.pipeline_),
+        values_(other.values_),
+        varying_(other.varying_),
+        out_(out),
+        uses_(other.uses_) {}
 
   const Pipeline& pipeline_;
   const Values& values_;

@@ -76,8 +76,10 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
       } else if (demand.takes_turns != 0) {
         path = (epilogue + loop) / 2;
       }
-      const double item = std::max({path, loop + (demand.takes_turns != 0 ? machine.rates.barrier_cycles : 0), store});
-      const double exposed = demand.takes_turns != 0 || wave.tenants > 1 ? std::min(epilogue, item - loop) : epilogue;
+      const double item =
+          std::max({path, loop + (demand.takes_turns != 0 ? machine.rates.barrier_cycles : 0), store});
+      const double exposed =
+          demand.takes_turns != 0 || wave.tenants > 1 ? std::min(epilogue, item - loop) : epilogue;
       ledger.charge(Bound::Epilogue, wave.count * exposed);
       ledger.charge(bound, wave.count * (item - exposed));
     }

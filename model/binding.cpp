@@ -57,7 +57,8 @@ Int parse(const Symbol& symbol, const std::string& key, const std::string& text)
     if (label != symbol.labels.end()) return label - symbol.labels.begin();
     throw InputError(key, fmt::format("expected {}, not {}", one_of(symbol.labels), quote(text)));
   }
-  return parse_integer(key, text, symbol.least, symbol.kind == SymbolKind::Size ? largest_size : largest_knob);
+  return parse_integer(key, text, symbol.least,
+                       symbol.kind == SymbolKind::Size ? largest_size : largest_knob);
 }
 
 bool has_label(const Symbol& symbol, const std::string& text) {

@@ -13,11 +13,13 @@ namespace {
 /// and a persistent CTA that is last once falls behind, and is last every time.
 double reduction_cycles(const Demand& d, const Deal& deal, const Rates& r, bool balances) {
   const double writers = deal.shared_tiles * deal.owners * d.cluster_m * d.cluster_n;
-  const double writing = soft_max(d.partial_bytes / r.partial_write_bytes_per_cycle,
-                                  std::min(writers, d.usable_sms) * d.partial_bytes / r.l2_store_bytes_per_cycle);
+  const double writing =
+      soft_max(d.partial_bytes / r.partial_write_bytes_per_cycle,
+               std::min(writers, d.usable_sms) * d.partial_bytes / r.l2_store_bytes_per_cycle);
   const double parts_read = (deal.parts() - (deal.owners > 2 ? 0.0 : 1.0)) / (balances ? deal.parts() : 1);
   return r.tally_cycles + (deal.owners > 1 ? writing + r.tally_cycles : 0) +
-         parts_read * (d.partial_rounds * r.partial_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
+         parts_read *
+             (d.partial_rounds * r.partial_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
 }
 
 /// The tile order, in clusters: `rows` are cut into bands of `height`, each `length` long.
@@ -129,7 +131,8 @@ double soft_max(double a, double b, double c, double d) {
 
 Limiters limiters(const SmCosts& sm, const WaveClass& wave) {
   const double dram = wave.dram + wave.write_back / wave.steps;
-  const double load = std::max({sm.load, wave.tenants * std::max(sm.transfer, sm.windows * wave.latency), sm.blocking > 0 ? sm.blocking + wave.latency : 0});
+  const double load = std::max({sm.load, wave.tenants * std::max(sm.transfer, sm.windows * wave.latency),
+                                sm.blocking > 0 ? sm.blocking + wave.latency : 0});
   return {std::max(sm.math, wave.tenants * sm.units), soft_max(load, wave.l2, dram), load, dram};
 }
 
@@ -184,7 +187,8 @@ Costs price(const Demand& d, const Machine& machine) {
     double l2_bytes = 0;
     for (int j = 0; j < d.load_count; ++j) {
       const Demand::Stream& load = d.loads[j];
-      const double saved = repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.blocks > 0);
+      const double saved =
+          repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.blocks > 0);
       l2_bytes += load.bytes * operands[j].real_share * (operands[j].line_cost - saved);
     }
     // CTAs that share a panel run in step, so one's miss delays them all.
@@ -192,16 +196,20 @@ Costs price(const Demand& d, const Machine& machine) {
     const Activity work = {cta_steps * step.flop, d.density > 1 ? cta_steps * step.flop : 0,
                            cta_steps * step.smem_bytes, cta_steps * step.l2_bytes + outputs * stored,
                            missed + evicted + addends};
-    costs.waves[i] = {.count = w.count,
-                      .steps = w.steps,
-                      .tenants = std::ceil(w.clusters * cluster_size / d.usable_sms),
-                      .l2 = cta_steps / w.steps * l2_bytes / r.l2_bytes_per_cycle,
-                      .dram = (missed + addends) / w.steps / dram_bytes_per_cycle,
-                      .latency = hit_latency + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
-                      .l2_store = outputs * l2_store,
-                      .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
-                      .reduction = w.shared ? reduction_cycles(d, deal, r, d.persistent == 0 && (w.count > 1 || (i == 0 && classes[1].count > 0))) : 0,
-                      .sag = sag_cycles(machine, work)};
+    costs.waves[i] = {
+        .count = w.count,
+        .steps = w.steps,
+        .tenants = std::ceil(w.clusters * cluster_size / d.usable_sms),
+        .l2 = cta_steps / w.steps * l2_bytes / r.l2_bytes_per_cycle,
+        .dram = (missed + addends) / w.steps / dram_bytes_per_cycle,
+        .latency = hit_latency + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
+        .l2_store = outputs * l2_store,
+        .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
+        .reduction =
+            w.shared ? reduction_cycles(
+                           d, deal, r, d.persistent == 0 && (w.count > 1 || (i == 0 && classes[1].count > 0)))
+                     : 0,
+        .sag = sag_cycles(machine, work)};
     // This comes from the geometry alone, so that more resources never make the sag worse.
     length += w.count * w.steps * costs.waves[i].tenants * std::max(costs.sm.units, costs.sm.transfer);
   }

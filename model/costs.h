@@ -19,14 +19,14 @@ struct SmCosts {
   double transfer = 0;  // From a slot's first byte to its last.
   double hand_off = 0;  // From a slot's release to its next load's issue, and from landing to the reader.
   double hold = 0;      // That a reader keeps a slot, beyond the slots that it holds on purpose.
-  double windows = 0;  // Latencies that its cp.async take at least, as only so many can be in flight.
+  double windows = 0;   // Latencies that its cp.async take at least, as only so many can be in flight.
   double blocking = 0;  // That a loader which waits for its loads spends beside their latency, or 0.
   Bound math_bound = Bound::Tensor;
   Bound load_bound = Bound::Tma;
 
   // For one item:
   double epilogue = 0;          // The roles' own instructions outside the main loop.
-  double cold = 0;  // Added to that the first time.
+  double cold = 0;              // Added to that the first time.
   double store = 0;             // The TMA unit's time for the whole tile.
   double unbuffered_share = 0;  // Of the tile, what must leave before the last of it fits in staging.
   double overlap = 0;           // Of an epilogue, what a stagger hides behind other warpgroups' MMAs.
@@ -43,7 +43,7 @@ struct WaveClass {
   double l2_store = 0;  // For one item of every active CTA.
   double write_back = 0;
   double reduction = 0;  // From the main loop's end until the sums of a shared tile are whole.
-  double sag = 0;  // `sag_cycles` of the whole wave.
+  double sag = 0;        // `sag_cycles` of the whole wave.
 };
 
 struct Costs {

@@ -49,7 +49,9 @@ class Summer {
   }
   Sums::Effort& effort(const Scope& scope) { return scope.in_step ? role_->step : role_->item; }
   static void grow(Expr& sum, const Expr& more) { sum = sum + more; }
-  static void raise(Expr& most, const Expr& other) { if (!other.is(0)) most = most.is(0) ? other : max(most, other); }
+  static void raise(Expr& most, const Expr& other) {
+    if (!other.is(0)) most = most.is(0) ? other : max(most, other);
+  }
 
   void add(const ForItems& loop, const Scope& scope) { walk(loop.body, scope); }
   void add(const ForSteps& loop, const Scope& s) { walk(loop.body, {s.guard, s.by_one, s.by_all, true}); }
@@ -124,7 +126,8 @@ class Summer {
   void add(const Load& load, const Scope& scope) {
     if (!scope.in_step) return;
     Sums::Stream& stream = stream_into(load.channel, load.box.tensor);
-    add_bytes(stream, load.box.tensor, scope.each(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1), load.multicast);
+    add_bytes(stream, load.box.tensor,
+              scope.each(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1), load.multicast);
     grow(stream.boxes, scope.each(1));
     grow(role_->step.boxes, scope.each(1));
   }

@@ -15,7 +15,7 @@ struct DemandOf {
   /// The work of all the copies of a role that share an item.
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
-    T mma_groups{};  // If a copy has several in a step.
+    T mma_groups{};                  // If a copy has several in a step.
     T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{};
     T read_rounds{}, read_pieces{}, written_pieces{};
   };
@@ -75,8 +75,8 @@ struct DemandOf {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
           s.blocks, s.run, s.lane_bytes, s.gathered);
     };
-    all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n, self.cluster_k,
-        self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
+    all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
+        self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.addend_bytes, self.scattered_bytes, self.partial_bytes, self.partial_rounds);

@@ -61,12 +61,14 @@ struct Rates {
   double edge_copy_cycles = 20;
   double gather_cycles = 6;
   double copy_port_cycles = 4;
+  double copy_conflict_cycles_per_kb = 3;
   double sm_copy_bytes_per_cycle = 64;
   double copy_window_bytes = 24000;
   double copy_latency_cycles = 400;
   double copy_wait_cycles = 200;
   double thread_latency_cycles = 400;
   double plain_load_cycles = 10;
+  double edge_load_cycles = 10;
   double read_piece_cycles = 1;
   double write_piece_cycles = 1.5;
   double l2_piece_cycles = 0.015;

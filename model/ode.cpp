@@ -140,7 +140,8 @@ Estimate ode(const Demand& demand, const Machine& machine) {
       stalled = whole + machine.rates.relaunch_cycles + wave.latency;
     }
     // Another warpgroup's main loop, or another CTA's, runs meanwhile.
-    if (demand.takes_turns != 0 || wave.tenants > 1) stalled = std::max(0.0, stalled - wave.steps * sm.units) / 2;
+    if (demand.takes_turns != 0 || wave.tenants > 1)
+      stalled = std::max(0.0, stalled - wave.steps * sm.units) / 2;
     drain = whole - stalled;
 
     // Once the clock has settled and a wave has repeated, the rest of the class repeats it too.

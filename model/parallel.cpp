@@ -10,7 +10,8 @@
 
 namespace wsmodel {
 
-void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task, const std::function<void(std::size_t, std::size_t)>& on_progress) {
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task,
+                  const std::function<void(std::size_t, std::size_t)>& on_progress) {
   cpu_set_t allowed;
   const std::size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   std::atomic<std::size_t> next = 0;
@@ -19,10 +20,10 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
   const auto work = [&] {
     try {
       for (std::size_t index = next++; index < count; index = next++) {
- task(index);
- const std::lock_guard lock(mutex);
- if (on_progress) on_progress(++done, count);
- }
+        task(index);
+        const std::lock_guard lock(mutex);
+        if (on_progress) on_progress(++done, count);
+      }
     } catch (...) {
       next = count;
       throw;

@@ -36,7 +36,9 @@ inline double evicted_share(const Rates& r, double traffic) {
 
 /// What L2 saves on a request that its GPC has just made. The extra of a straddled line is never saved.
 inline double merge_saving(const Rates& r, bool first_wave, bool by_copy) {
-  return std::min(1.0, by_copy ? r.l2_copy_merge_saving : first_wave ? r.l2_first_merge_saving : r.l2_merge_saving);
+  return std::min(1.0, by_copy      ? r.l2_copy_merge_saving
+                       : first_wave ? r.l2_first_merge_saving
+                                    : r.l2_merge_saving);
 }
 
 inline double tensor_cycles(const Rates& r, double flop, double mmas) {
@@ -44,9 +46,11 @@ inline double tensor_cycles(const Rates& r, double flop, double mmas) {
 }
 
 /// The time that `warps` warps take to issue `ops` lane operations, and `streamed` independent ones.
-inline double issue_cycles(const Machine& machine, double ops, double streamed, double warps, bool cold = false) {
+inline double issue_cycles(const Machine& machine, double ops, double streamed, double warps,
+                           bool cold = false) {
   const Rates& r = machine.rates;
-  return (ops * r.warp_issue_cycles + streamed * r.stream_issue_cycles + (cold ? (ops + streamed) * r.cold_issue_cycles : 0)) /
+  return (ops * r.warp_issue_cycles + streamed * r.stream_issue_cycles +
+          (cold ? (ops + streamed) * r.cold_issue_cycles : 0)) /
          (warps * static_cast<double>(machine.limits.warp_size));
 }
 
@@ -73,7 +77,8 @@ struct WarpCopy {
 inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
   const double instructions = copy.rows * 4 / copy.lane_bytes;
   const double addresses = std::min(instructions, copy.rows);
-  return copy.blocks * r.copy_block_cycles +
+  const double branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
+  return copy.blocks * r.copy_block_cycles + branches * r.edge_load_cycles +
          instructions * (copy.lane_bytes < 4 ? r.plain_load_cycles : r.copy_issue_cycles) +
          addresses * ((copy.gathered ? r.gather_cycles : 0) + (copy.diverges ? r.edge_copy_cycles : 0)) +
          copy.rounds() * r.thread_latency_cycles;
@@ -101,8 +106,9 @@ struct Activity {
 /// once the clock has settled, this work adds the time of this many unstretched cycles.
 inline double sag_cycles(const Machine& machine, const Activity& work) {
   const Rates& r = machine.rates;
-  const double in_sms = (r.clock_sag_tensor * work.flop + r.clock_sag_fp8 * work.fp8_flop) / r.tensor_flop_per_cycle +
-                        r.clock_sag_smem * work.smem_bytes / r.smem_bytes_per_cycle;
+  const double in_sms =
+      (r.clock_sag_tensor * work.flop + r.clock_sag_fp8 * work.fp8_flop) / r.tensor_flop_per_cycle +
+      r.clock_sag_smem * work.smem_bytes / r.smem_bytes_per_cycle;
   return in_sms / static_cast<double>(machine.limits.sms) +
          r.clock_sag_l2 * work.l2_bytes / r.l2_bytes_per_cycle +
          r.clock_sag_dram * work.dram_bytes * r.clock_mhz / (r.dram_gb_per_s * 1e3);

@@ -22,12 +22,16 @@ constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"machine_
                                                                        "copy",
                                                                        "rank_m",
                                                                        "rank_n",
-                                                                       "rank_k", "items", "item_index", "item.batch",
+                                                                       "rank_k",
+                                                                       "items",
+                                                                       "item_index",
+                                                                       "item.batch",
                                                                        "item.m",
                                                                        "item.n",
                                                                        "item.first_step",
                                                                        "item.steps",
-                                                                       "item.parts", "item.part",
+                                                                       "item.parts",
+                                                                       "item.part",
                                                                        "step",
                                                                        "arrived_last"};
 
@@ -57,7 +61,8 @@ Expr Schedule::usable_sms() const {
 Expr Schedule::room() const {
   // A GPC holds about two of the largest clusters, and sizes that do not divide that strand more SMs.
   const Expr gpc = 2 * builtin::symbol(builtin::MaxCluster);
-  const Expr in_gpcs = gpc * ctas_per_sm / cluster_size() * builtin::symbol(builtin::SmsInLargeClusters) / gpc;
+  const Expr in_gpcs =
+      gpc * ctas_per_sm / cluster_size() * builtin::symbol(builtin::SmsInLargeClusters) / gpc;
   const Expr in_sms = usable_sms() * ctas_per_sm / cluster_size();
   return select(cluster_size() <= 2, in_sms, min(in_sms, max(1, in_gpcs)));
 }

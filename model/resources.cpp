@@ -71,7 +71,8 @@ void add_resource_rules(Pipeline& pipeline) {
                               {used, available}});
   };
   add("threads", threads, symbol(builtin::MaxThreads), "the roles need {} threads, and a CTA has at most {}");
-  add("shared_memory", smem, smem_limit(schedule.ctas_per_sm), "needs {} B of shared memory, and a CTA has {} B");
+  add("shared_memory", smem, smem_limit(schedule.ctas_per_sm),
+      "needs {} B of shared memory, and a CTA has {} B");
   add("register_pool", registers, pool, "the roles ask for {} registers, and the launch allocates {}");
   add("cluster_size", cluster, largest_cluster, "the cluster has {} CTAs, and at most {} fit");
   add("tile_count", schedule.tiles(), most_items / (schedule.cluster_m * schedule.cluster_n * schedule.split),

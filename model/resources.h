@@ -32,7 +32,8 @@ Int least_launch_registers(const Pipeline& pipeline, const Values& values);
 /// The shared memory that each of an SM's CTAs may have.
 Expr smem_limit(const Expr& ctas_per_sm);
 
-/// Defines `threads`, `smem_bytes` and `launch_smem_bytes`, and adds the rules that hold for any kernel. Call it last.
+/// Defines `threads`, `smem_bytes` and `launch_smem_bytes`, and adds the rules that hold for any kernel. Call
+/// it last.
 void add_resource_rules(Pipeline& pipeline);
 
 }  // namespace wsmodel

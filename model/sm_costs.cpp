@@ -51,11 +51,14 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);
   }
-  const double tensor = tensor_cycles(r, flop, mmas);
+  double copied_bytes = 0;
+  for (int i = 0; i < d.load_count; ++i) copied_bytes += d.loads[i].blocks > 0 ? d.loads[i].bytes : 0;
+  const double multiplying = tensor_cycles(r, flop, mmas);
+  const double tensor = multiplying + copied_bytes / 1024 * r.copy_conflict_cycles_per_kb;
   sm.units = std::max(tensor, lanes);
   sm.math = std::max(sm.units, longest_role);
   if (sm.math == tensor) {
-    sm.math_bound = tensor > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
+    sm.math_bound = multiplying > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
   } else {
     sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
   }
@@ -68,7 +71,8 @@ WarpCopy slowest_warp(const Demand& d, const Demand::Stream& load, const Operand
   const double rows = load.blocks * load.run;
   const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
                                                 : load.blocks * std::min(load.run, extent);
-  const bool diverges = std::fmod(extent, side) != 0 || (load.transposed == 0 && std::fmod(side, load.run) != 0);
+  const bool diverges =
+      std::fmod(extent, side) != 0 || (load.transposed == 0 && std::fmod(side, load.run) != 0);
   return {load.blocks, rows, real_rows, diverges, load.lane_bytes, load.gathered != 0};
 }
 
@@ -79,6 +83,7 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
     if (!multiplies(d.roles[i])) own = std::max(own, own_cycles(d.roles[i], machine));
   }
   double copying = 0;
+  double copy_transfer = 0;
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
     const double real_bytes = load.landed_bytes * operands[i].fullest_share;
@@ -88,15 +93,16 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
       continue;
     }
     copying += copy_cycles(r, slowest_warp(d, load, operands[i]));
-    sm.transfer += copy_port_cycles(r, real_bytes, load.lane_bytes, operands[i].misaligned_share);
+    copy_transfer += copy_port_cycles(r, real_bytes, load.lane_bytes, operands[i].misaligned_share);
     sm.windows += real_bytes / r.copy_window_bytes;
   }
+  sm.transfer = std::max(sm.transfer, copy_transfer);
   if (copying > 0) copying += r.copy_step_cycles;
   sm.load = std::max(sm.transfer, own + copying);
   sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
   // A slot's first bytes are on their way while the warps issue the rest.
   sm.hand_off = own + std::max(0.0, copying - sm.transfer);
-  if (d.awaits_loads != 0) sm.blocking = sm.hand_off + sm.transfer + r.copy_wait_cycles;
+  if (d.awaits_loads != 0) sm.blocking = own + std::max(copying, copy_transfer) + r.copy_wait_cycles;
   if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
 }
 
@@ -109,21 +115,27 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
                            std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
     // Each staging slot makes one store at a time.
-    const double awaited = role.item.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.store_latency_cycles;
+    const double awaited =
+        role.item.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.store_latency_cycles;
     sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + soft_max(outside, awaited));
     const double operations = role.item.alu_ops + role.item.streamed_ops;
     sm.cold = std::max(sm.cold, (issue_cycles(machine, 0, operations, role.warps, true) -
-                                 issue_cycles(machine, 0, operations, role.warps)) / role.copies);
+                                 issue_cycles(machine, 0, operations, role.warps)) /
+                                    role.copies);
     if (role.item.boxes > 0) stagers += role.copies;
   }
   // Only part of a lead is kept, as the ring has to catch up with it.
   sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units / 6, sm.epilogue / 2);
   if (d.scattered_bytes > 0)
-    sm.epilogue += d.scattered_bytes / r.peer_bytes_per_cycle + r.cluster_signal_cycles + 3 * r.barrier_cycles;
+    sm.epilogue +=
+        d.scattered_bytes / r.peer_bytes_per_cycle + r.cluster_signal_cycles + 3 * r.barrier_cycles;
   if (d.store.bytes == 0) return;
-  const double fullest = std::min(1.0, d.extent_m / d.tile_m) * std::min(1.0, d.extent_n / d.tile_n) * d.store.bytes;
+  const double fullest =
+      std::min(1.0, d.extent_m / d.tile_m) * std::min(1.0, d.extent_n / d.tile_n) * d.store.bytes;
   const double streaming = fullest * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
-  sm.store = d.store.boxes * r.tma_box_cycles + std::max(streaming, written_pieces(d) * fullest / stored_bytes_per_tile(d) * r.write_piece_cycles);
+  sm.store =
+      d.store.boxes * r.tma_box_cycles +
+      std::max(streaming, written_pieces(d) * fullest / stored_bytes_per_tile(d) * r.write_piece_cycles);
   sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
 }
 
@@ -136,9 +148,10 @@ Operands describe_operands(const Demand& d, const Rates& r) {
     const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
-    const Int strides = static_cast<Int>(load.pitch_bytes) | static_cast<Int>(load.transposed * side * load.element_bytes);
-    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
-                   load_cost(r, strides), misaligned_share(strides, 128)};
+    const Int strides =
+        static_cast<Int>(load.pitch_bytes) | static_cast<Int>(load.transposed * side * load.element_bytes);
+    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest), load_cost(r, strides),
+                   misaligned_share(strides, 128)};
   }
   return operands;
 }

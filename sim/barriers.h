@@ -76,7 +76,6 @@ class BarrierGrid : public Grid {
     }
     if (!waits.empty()) throw CheckFailed(fmt::format("deadlock: {}", fmt::join(waits, "; ")));
   }
-
 };
 
 }  // namespace wsmodel::sim

@@ -99,7 +99,9 @@ class Engine : public BarrierGrid {
   }
 
   bool perform(Agent& agent, const Acquire& step) { return enter(agent, step.channel, Side::Empty); }
-  bool perform(Agent& agent, const Get& step) { return enter(agent, step.channel, Side::Full, step.acquired); }
+  bool perform(Agent& agent, const Get& step) {
+    return enter(agent, step.channel, Side::Full, step.acquired);
+  }
 
   bool perform(Agent& agent, const Put& put) {
     spend(agent, rates_.barrier_cycles);
@@ -139,7 +141,9 @@ class Engine : public BarrierGrid {
   [[nodiscard]] Int wave_of(const Agent& agent) const {
     return ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
   }
-  [[nodiscard]] bool runs_cold(const Agent& agent) const { return agent.past_main_loop && wave_of(agent) == 0; }
+  [[nodiscard]] bool runs_cold(const Agent& agent) const {
+    return agent.past_main_loop && wave_of(agent) == 0;
+  }
 
   Memory::Fetch fetch_box(const Agent& agent, const Box& box, Memory::Via via) {
     return memory_.fetch(box, via, wave_of(agent), agent.values, agent.who.cta, agent.now);
@@ -147,7 +151,8 @@ class Engine : public BarrierGrid {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Memory::Fetch fetch = fetch_box(agent, load.box, load.multicast.is(1) ? Memory::Via::Tma : Memory::Via::Multicast);
+    const Memory::Fetch fetch =
+        fetch_box(agent, load.box, load.multicast.is(1) ? Memory::Via::Tma : Memory::Via::Multicast);
     if (fetch.bytes == 0) return true;
     const int own = agent.who.cta;
     const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
@@ -169,9 +174,12 @@ class Engine : public BarrierGrid {
     const WarpCopy part = memory_.describe(copy, agent.values);
     const Memory::Fetch fetch = fetch_box(agent, copy.box, Memory::Via::Copy);
     check(agent, &Checker::copy, current_use(agent, copy.channel));
-    spend(agent, copy_cycles(rates_, part) + (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles));
+    spend(agent,
+          copy_cycles(rates_, part) + (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles));
     advance(agent, agent.now + part.rounds() * fetch.miss_latency, State::WaitLatency);
     if (fetch.bytes == 0) return true;
+    sm_of(agent).units[static_cast<int>(Unit::Tensor)].serve(
+        fetch.issued, clock_.ns(fetch.bytes / 1024 * rates_.copy_conflict_cycles_per_kb));
     const Completion landed = memory_.deliver_copy(fetch, agent.who.cta, part.lane_bytes, agent.now);
     if (landed.time > agent.copies.time) agent.copies = landed;
     return true;
@@ -181,7 +189,8 @@ class Engine : public BarrierGrid {
     if (must_yield(agent)) return false;
     const Int units = scatter.units.evaluate(agent.values);
     const auto unit_bytes = static_cast<double>(scatter.unit_bytes.evaluate(agent.values));
-    const double sent = memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
+    const double sent =
+        memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
     const Completion landed = {sent + clock_.ns(rates_.cluster_signal_cycles), State::WaitPeers};
     const Ring& ring = ctas_[agent.who.cta].rings[scatter.channel];
     SlotUse use = current_use(agent, scatter.channel);
@@ -200,11 +209,12 @@ class Engine : public BarrierGrid {
     const double done = memory_.access(access, agent.values, agent.who.cta, agent.now);
     const auto [rows, columns] = memory_.real_extent(access.box, agent.values);
     const bool swapped = access.swapped.evaluate(agent.values) != 0;
-    const Int elements = swapped ? rows * access.box.columns.evaluate(agent.values) : columns * access.box.rows.evaluate(agent.values);
-    const Int operations = elements * access.operations.evaluate(agent.values) / access.sharers.evaluate(agent.values);
+    const Int elements = swapped ? rows * access.box.columns.evaluate(agent.values)
+                                 : columns * access.box.rows.evaluate(agent.values);
+    const Int operations =
+        elements * access.operations.evaluate(agent.values) / access.sharers.evaluate(agent.values);
     spend(agent, issue_cycles(machine_, 0, static_cast<double>(operations), agent.warps, runs_cold(agent)));
-    advance(agent, done,
-            access.direction == Direction::Write ? State::WaitStore : State::Epilogue);
+    advance(agent, done, access.direction == Direction::Write ? State::WaitStore : State::Epilogue);
     return true;
   }
 
@@ -218,7 +228,9 @@ class Engine : public BarrierGrid {
     if (must_yield(agent)) return false;
     check(agent, &Checker::store, store.staging);
     track(agent, Unit::Store,
-          {memory_.store(store.box, agent.values, agent.who.cta, agent.now) + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
+          {memory_.store(store.box, agent.values, agent.who.cta, agent.now) +
+               clock_.ns(rates_.store_latency_cycles),
+           State::WaitStore});
     spend(agent, rates_.tma_issue_cycles);
     return true;
   }
@@ -226,7 +238,8 @@ class Engine : public BarrierGrid {
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
     const Int density = work.density.evaluate(agent.values);
-    const double amount = static_cast<double>(work.amount.evaluate(agent.values)) / static_cast<double>(density);
+    const double amount =
+        static_cast<double>(work.amount.evaluate(agent.values)) / static_cast<double>(density);
     Server& unit = sm_of(agent).units.at(static_cast<int>(work.unit));
     if (agent.checker != nullptr) check_accesses(agent, work);
 
@@ -246,7 +259,8 @@ class Engine : public BarrierGrid {
     }
     const double lanes = work.unit == Unit::Sfu ? rates_.sfu_lanes_per_cycle : rates_.alu_lanes_per_cycle;
     const auto streamed = static_cast<double>(work.streamed.evaluate(agent.values));
-    const double issued = agent.now + clock_.ns(issue_cycles(machine_, amount, streamed, agent.warps, runs_cold(agent)));
+    const double issued =
+        agent.now + clock_.ns(issue_cycles(machine_, amount, streamed, agent.warps, runs_cold(agent)));
     advance(agent, std::max(issued, unit.serve(agent.now, clock_.ns((amount + streamed) / lanes))),
             agent.past_main_loop ? State::Epilogue : State::Computing);
     return true;
@@ -274,7 +288,8 @@ class Engine : public BarrierGrid {
       unit.operations.erase(unit.operations.begin());
     }
     if (wait.unit == Unit::Load && agent.copies.time > agent.now)
-      advance(agent, agent.copies.time + (agent.in_main_loop ? clock_.ns(rates_.copy_wait_cycles) : 0), agent.copies.cause);
+      advance(agent, agent.copies.time + (agent.in_main_loop ? clock_.ns(rates_.copy_wait_cycles) : 0),
+              agent.copies.cause);
     check(agent, &Checker::retire, wait.unit, unit.retired);
     return true;
   }

@@ -13,7 +13,7 @@ namespace wsmodel::sim {
 class Grid {
  public:
   Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
- double wave_share, Listener* listener)
+       double wave_share, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
@@ -43,8 +43,8 @@ class Grid {
       slot[0].pending = slot[0].expected = at(channel.writers + channel.copying_warps);
       slot[1].pending = slot[1].expected = at(channel.readers * channel.peers);
       const int depth = at(channel.depth);
-      rings.push_back(
-          {Divisor::of(std::max(1, depth)), at(channel.peers), at(channel.peer_stride), std::vector(depth, slot)});
+      rings.push_back({Divisor::of(std::max(1, depth)), at(channel.peers), at(channel.peer_stride),
+                       std::vector(depth, slot)});
     }
     return rings;
   }
@@ -81,7 +81,8 @@ class Grid {
 
   /// Starts a CTA, with new barriers, on the items of list `source` from `first_item` on.
   void launch(int cta, int source, int first_item, double when) {
-    ctas_[cta] = {fresh_rings_, source, first_item, persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
+    ctas_[cta] = {fresh_rings_, source, first_item,
+                  persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
     for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
       Agent& agent = agents_[id];
       advance(agent, when, State::Epilogue);

@@ -5,13 +5,16 @@
 
 namespace wsmodel::sim {
 
-Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas, double wave_share)
+Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas,
+               double wave_share)
     : rates_(machine.rates),
       clock_(clock),
       sms_(static_cast<int>(std::min<Int>(ctas, pipeline.schedule.usable_sms().evaluate(values)))),
       load_ports_(sms_),
+      copy_ports_(sms_),
       store_ports_(sms_),
-      cache_(pipeline.tensors.size()), wave_share_(wave_share) {
+      cache_(pipeline.tensors.size()),
+      wave_share_(wave_share) {
   const Int cluster_size = pipeline.schedule.cluster_size().evaluate(values);
   const Int gpcs = machine.limits.gpcs;
   // Lone CTAs fill one GPC after another. Clusters go round them, and the smallest is full halfway through.
@@ -42,9 +45,12 @@ WarpCopy Memory::describe(const Copy& copy, const Values& values) const {
   const Int real_rows = transposed ? apply(Op::CeilDivide, rows, 64) * columns : columns > 0 ? rows : 0;
   const bool diverges = transposed ? rows < 64 * blocks || columns < run
                                    : rows < run || columns < copy.box.columns.evaluate(values);
-  return {static_cast<double>(blocks),    static_cast<double>(blocks * run),
-          static_cast<double>(real_rows), diverges,
-          static_cast<double>(copy.lane_bytes.evaluate(values)), copy.gathered.evaluate(values) != 0};
+  return {static_cast<double>(blocks),
+          static_cast<double>(blocks * run),
+          static_cast<double>(real_rows),
+          diverges,
+          static_cast<double>(copy.lane_bytes.evaluate(values)),
+          copy.gathered.evaluate(values) != 0};
 }
 
 Memory::Placed Memory::place(const Box& box, const Values& values) const {
@@ -56,7 +62,8 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
   const Int real_rows = std::clamp<Int>(tensor.rows - row, 0, rows);
   const Int loaded_rows = tensor.transposed && real_rows > 0 ? rows : real_rows;
   const Int inside = real_rows * std::clamp<Int>(tensor.columns - column, 0, columns);
-  const auto matrix = static_cast<std::uint64_t>(box.batch.evaluate(values) * tensor.layers + box.layer.evaluate(values));
+  const auto matrix =
+      static_cast<std::uint64_t>(box.batch.evaluate(values) * tensor.layers + box.layer.evaluate(values));
   return {(matrix * tensor.rows + row) * tensor.columns + column,
           static_cast<double>(loaded_rows * columns * tensor.element_bytes),
           static_cast<double>(inside * tensor.element_bytes),
@@ -66,7 +73,13 @@ Memory::Placed Memory::place(const Box& box, const Values& values) const {
 Memory::Fetch Memory::fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
   const double line_bytes = placed.real_bytes * load_cost(rates_, placed.strides);
-  Fetch result = {now, placed.bytes, placed.real_bytes, line_bytes, misaligned_share(placed.strides, 128), {now, State::WaitL2}, 0};
+  Fetch result = {now,
+                  placed.bytes,
+                  placed.real_bytes,
+                  line_bytes,
+                  misaligned_share(placed.strides, 128),
+                  {now, State::WaitL2},
+                  0};
   if (placed.real_bytes == 0) return result;
 
   const auto [entry, is_new] = cache_[box.tensor].try_emplace(placed.key, CachedBox{0, traffic_});
@@ -95,9 +108,9 @@ Memory::Fetch Memory::fetch(const Box& box, Via via, Int wave, const Values& val
   return result;
 }
 
-Completion Memory::arrive(const Fetch& fetch, int cta, double port_cycles, double latency_cycles) {
+Completion Memory::arrive(const Fetch& fetch, Server& port, double port_cycles, double latency_cycles) {
   const double duration = clock_.ns(port_cycles);
-  const double through_port = load_ports_[sm_of(cta)].serve(fetch.issued, duration);
+  const double through_port = port.serve(fetch.issued, duration);
   clock_.activity().smem_bytes += fetch.bytes;
 
   // A box streams through every unit at once, so the slowest sets its time.
@@ -110,18 +123,22 @@ Completion Memory::arrive(const Fetch& fetch, int cta, double port_cycles, doubl
 }
 
 Completion Memory::deliver(const Fetch& fetch, int cta, bool is_issuer) {
-  const double streaming = (fetch.line_bytes + fetch.bytes - fetch.real_bytes) / rates_.sm_load_bytes_per_cycle;
-  return arrive(fetch, cta, streaming + (is_issuer ? rates_.tma_box_cycles : 0), rates_.l2_latency_cycles);
+  const double streaming =
+      (fetch.line_bytes + fetch.bytes - fetch.real_bytes) / rates_.sm_load_bytes_per_cycle;
+  return arrive(fetch, load_ports_[sm_of(cta)], streaming + (is_issuer ? rates_.tma_box_cycles : 0),
+                rates_.l2_latency_cycles);
 }
 
 Completion Memory::deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued) {
   // Only so many bytes can be in flight, so a miss also slows the copies behind it.
   const double latency_cycles = rates_.copy_latency_cycles + fetch.miss_latency / clock_.ns(1);
-  const double port_cycles = std::max(copy_port_cycles(rates_, fetch.bytes, lane_bytes, fetch.misaligned_share),
-                                      fetch.real_bytes / rates_.copy_window_bytes * latency_cycles);
-  const Completion landed = arrive(fetch, cta, port_cycles, rates_.copy_latency_cycles);
+  const double port_cycles =
+      std::max(copy_port_cycles(rates_, fetch.bytes, lane_bytes, fetch.misaligned_share),
+               fetch.real_bytes / rates_.copy_window_bytes * latency_cycles);
+  const Completion landed = arrive(fetch, copy_ports_[sm_of(cta)], port_cycles, rates_.copy_latency_cycles);
   // Plain loads have landed once the warp is through with them.
-  const double last = issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.miss_latency);
+  const double last =
+      issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.miss_latency);
   return last > landed.time ? Completion{last, State::WaitWriter} : landed;
 }
 
@@ -142,9 +159,10 @@ double Memory::write(double bytes, double port_cycles, double l2_cycles, int cta
 double Memory::store(const Box& box, const Values& values, int cta, double now) {
   const Placed placed = place(box, values);
   const double bytes = placed.real_bytes;
-  return write(bytes,
-               rates_.tma_box_cycles + bytes * sm_store_cost(rates_, placed.strides) / rates_.sm_store_bytes_per_cycle,
-               bytes * l2_store_cost(rates_, placed.strides) / rates_.l2_store_bytes_per_cycle, cta, now);
+  return write(
+      bytes,
+      rates_.tma_box_cycles + bytes * sm_store_cost(rates_, placed.strides) / rates_.sm_store_bytes_per_cycle,
+      bytes * l2_store_cost(rates_, placed.strides) / rates_.l2_store_bytes_per_cycle, cta, now);
 }
 
 double Memory::access(const Access& access, const Values& values, int cta, double now) {
@@ -152,8 +170,8 @@ double Memory::access(const Access& access, const Values& values, int cta, doubl
   const Placed placed = place(box, values);
   const Int sharers = access.sharers.evaluate(values);
   const double bytes = placed.real_bytes / static_cast<double>(sharers);
-  const double pieces =
-      bytes / static_cast<double>(tensors_[box.tensor].element_bytes * access.piece_elements.evaluate(values));
+  const double pieces = bytes / static_cast<double>(tensors_[box.tensor].element_bytes *
+                                                    access.piece_elements.evaluate(values));
   if (access.direction == Direction::Write) {
     return write(bytes, std::max(bytes / rates_.sm_store_bytes_per_cycle, pieces * rates_.write_piece_cycles),
                  bytes / rates_.l2_store_bytes_per_cycle + pieces * rates_.l2_piece_cycles, cta, now);
@@ -170,7 +188,8 @@ double Memory::exchange(const Partials& partials, const Values& values, int cta,
   const auto count = static_cast<double>(partials.count.evaluate(values));
   const double bytes = count * static_cast<double>(partials.bytes.evaluate(values));
   if (partials.direction == Direction::Write)
-    return write(bytes, bytes / rates_.partial_write_bytes_per_cycle, bytes / rates_.l2_store_bytes_per_cycle, cta, now);
+    return write(bytes, bytes / rates_.partial_write_bytes_per_cycle, bytes / rates_.l2_store_bytes_per_cycle,
+                 cta, now);
   clock_.activity().l2_bytes += bytes;
   // The more has been written, the further the last to arrive lags, and the more of the sums L2 has lost.
   const double lost = std::min(1.0, rates_.partial_loss * evicted_share(rates_, written_));

@@ -28,7 +28,8 @@ struct Completion {
 /// Each SM's TMA unit, and the L2 and DRAM that all share. Requests must come in time order.
 class Memory {
  public:
-  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas, double wave_share);
+  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas,
+         double wave_share);
 
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
@@ -80,7 +81,7 @@ class Memory {
     Int wave = 0;
   };
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
-  Completion arrive(const Fetch& fetch, int cta, double port_cycles, double latency_cycles);
+  Completion arrive(const Fetch& fetch, Server& port, double port_cycles, double latency_cycles);
   double write(double bytes, double port_cycles, double l2_cycles, int cta, double now);
 
   const Rates& rates_;
@@ -88,6 +89,7 @@ class Memory {
   int sms_;
   std::vector<Shape> tensors_;
   std::vector<Server> load_ports_;
+  std::vector<Server> copy_ports_;
   /// Also for all that an epilogue's threads move themselves.
   std::vector<Server> store_ports_;
   /// By CTA.

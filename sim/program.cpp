@@ -9,7 +9,8 @@ namespace {
 class Flattener {
  public:
   Flattener(const Pipeline& pipeline, int copy, const Values& values)
-      : pipeline_(pipeline), values_(values),
+      : pipeline_(pipeline),
+        values_(values),
         known_(~pipeline.runtime_symbols()),
         spare_slot_(static_cast<int>(pipeline.symbols.size())) {
     values_[builtin::Copy] = copy;

@@ -53,7 +53,8 @@ Plan make_plan(const Schedule& schedule, const Values& values, int steps, Int st
           scheduler.item(reduction, cluster, rank, i < plan.head ? i : i + plan.skipped_waves));
     }
   }
-  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && schedule.persistent.evaluate(values) != 0;
+  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 &&
+                        schedule.persistent.evaluate(values) != 0;
   plan.simulated_share =
       static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;
@@ -129,9 +130,11 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
     return run_plan(pipeline, values, machine, {pipeline.schedule.custom(values)}, options.listener);
   }
   const Schedule& schedule = pipeline.schedule;
-  const TileScheduler scheduler = schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
+  const TileScheduler scheduler =
+      schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
   const auto run_at = [&](int steps, Listener* listener) {
-    return run_plan(pipeline, values, machine, make_plan(schedule, values, steps, options.step_budget), listener);
+    return run_plan(pipeline, values, machine, make_plan(schedule, values, steps, options.step_budget),
+                    listener);
   };
   const int steps = affordable_steps(scheduler, options.step_budget);
   Result result = run_at(steps, options.listener);

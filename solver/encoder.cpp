@@ -62,7 +62,9 @@ Encoder::Cases Encoder::cases_by_knobs(const Expr& expr) {
 Encoder::Cases Encoder::cases_by_operands(const Expr& expr) {
   const std::vector<Expr>& x = expr.operands();
   Cases cases;
-  const auto when = [&](Int value) -> z3::expr_vector& { return cases.try_emplace(value, context_).first->second; };
+  const auto when = [&](Int value) -> z3::expr_vector& {
+    return cases.try_emplace(value, context_).first->second;
+  };
   if (expr.op() == Op::Select) {
     const z3::expr chosen = condition_of(x[0]);
     for (const auto& [value, holds] : tabulate(x[1])) when(value).push_back(chosen && holds);

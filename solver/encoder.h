@@ -12,7 +12,8 @@ namespace wsmodel {
 
 /// A space's knobs and expressions in Z3, as linear real arithmetic over Booleans. Each knob has one Boolean
 /// for each value. An expression is tabulated over its few knobs, or over its operands' values; a larger
-/// product is split into cases on its smaller factor. Every term thus takes whole values without Z3's integer reasoning.
+/// product is split into cases on its smaller factor. Every term thus takes whole values without Z3's integer
+/// reasoning.
 class Encoder {
  public:
   explicit Encoder(const Space& space);

@@ -62,7 +62,8 @@ Search::Search(const Subject& subject, const Space& space, Engine engine, std::s
     std::size_t index = 0;
     for (const int slot : geometry_knobs_) {
       const std::vector<Int>& domain = space.domain(slot);
-      index = index * domain.size() + (std::find(domain.begin(), domain.end(), values[slot]) - domain.begin());
+      index =
+          index * domain.size() + (std::find(domain.begin(), domain.end(), values[slot]) - domain.begin());
     }
     cells_.push_back({index, objective(ideal_demand(values))});
   });
@@ -109,8 +110,9 @@ Scored Search::offer(const Values& values) {
   Scored offered = score(values);
   if (offered.objective_us > threshold_us_) return offered;
   const auto rival = std::find_if(best_.begin(), best_.end(), [&](const Scored& kept) {
-    return std::all_of(geometry_knobs_.begin(), geometry_knobs_.end(),
-                       [&](int slot) { return kept.values[slot] == values[slot] || space_.pipeline().symbols[slot].is_detail; });
+    return std::all_of(geometry_knobs_.begin(), geometry_knobs_.end(), [&](int slot) {
+      return kept.values[slot] == values[slot] || space_.pipeline().symbols[slot].is_detail;
+    });
   });
   if (rival == best_.end()) {
     best_.push_back(offered);
@@ -129,9 +131,9 @@ void Search::exhaust(const Cell& cell) {
     Tape::Registers registers;
     resource_tape_.run(values, registers);
     const auto dominates = [&](const std::vector<double>& other) {
-      return std::equal(resources_.begin(), resources_.end(), other.begin(), [&](Tape::Register own, double more) {
-        return static_cast<double>(registers[own]) <= more;
-      });
+      return std::equal(
+          resources_.begin(), resources_.end(), other.begin(),
+          [&](Tape::Register own, double more) { return static_cast<double>(registers[own]) <= more; });
     };
     if (std::none_of(offered.begin(), offered.end(), dominates)) offered.push_back(offer(values).resources);
   });

@@ -32,8 +32,9 @@ class TimeBound {
   z3::expr bound(const Cell& cell) {
     z3::expr within = encoder_.matches(search_.geometry_knobs(), search_.values_of(cell));
     const RingBound ring = search_.ring_bound(cell);
-    encoder_.solver().add(z3::implies(
-        within, time_ >= below(cell.floor_us) && fixed_ >= below(ring.fixed_us) && ring_ >= below(ring.ring_us)));
+    encoder_.solver().add(z3::implies(within, time_ >= below(cell.floor_us) &&
+                                                  fixed_ >= below(ring.fixed_us) &&
+                                                  ring_ >= below(ring.ring_us)));
     return within;
   }
 
@@ -79,7 +80,8 @@ bool search_by_smt(Search& search, std::chrono::duration<double> timeout) {
   constexpr std::size_t batch_size = 128;
   const std::vector<Cell>& cells = search.cells();
   double threshold_us = search.threshold_us();
-  for (std::size_t first = 0; first < cells.size() && cells[first].floor_us <= threshold_us; first += batch_size) {
+  for (std::size_t first = 0; first < cells.size() && cells[first].floor_us <= threshold_us;
+       first += batch_size) {
     z3::expr_vector batch(encoder.context());
     for (std::size_t i = first; i < std::min(cells.size(), first + batch_size); ++i)
       batch.push_back(bound.bound(cells[i]));
@@ -93,7 +95,8 @@ bool search_by_smt(Search& search, std::chrono::duration<double> timeout) {
       if (answer == z3::unknown) return false;
       if (answer == z3::unsat) break;
       solver.add(escapes(encoder, search, search.offer(encoder.config())));
-      if (search.threshold_us() < threshold_us) solver.add(bound.at_most(threshold_us = search.threshold_us()));
+      if (search.threshold_us() < threshold_us)
+        solver.add(bound.at_most(threshold_us = search.threshold_us()));
     }
     solver.add(!in_batch);
   }

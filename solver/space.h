@@ -25,7 +25,9 @@ class Space {
   /// The knobs that are neither pinned nor derived.
   [[nodiscard]] const std::vector<int>& open() const { return open_; }
   [[nodiscard]] const std::vector<Int>& domain(int slot) const { return pipeline_.symbols[slot].domain; }
-  [[nodiscard]] bool is_derived(int slot) const { return pipeline_.symbols[slot].fallback && !underived_[slot]; }
+  [[nodiscard]] bool is_derived(int slot) const {
+    return pipeline_.symbols[slot].fallback && !underived_[slot];
+  }
 
   /// Rewrites an expression over the open knobs alone.
   [[nodiscard]] Substitution& resolve() const { return resolve_; }

@@ -38,7 +38,8 @@ void Walker::for_each(Values values, const std::function<void(const Values&)>& v
   if (possible_) descend(0, values, visit);
 }
 
-void Walker::descend(std::size_t depth, Values& values, const std::function<void(const Values&)>& visit) const {
+void Walker::descend(std::size_t depth, Values& values,
+                     const std::function<void(const Values&)>& visit) const {
   if (depth == levels_.size()) return visit(values);
   const Level& level = levels_[depth];
   for (std::size_t i = level.domain->size(); i-- > 0;) {

@@ -46,7 +46,9 @@ Problem gemm_problem(Int m, Int n, Int k, const Settings& more) {
   return problem;
 }
 
-Config with(const Config& config, const Config& changes) { return override_settings("gemm", config, changes); }
+Config with(const Config& config, const Config& changes) {
+  return override_settings("gemm", config, changes);
+}
 
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine) {
   return Request(gemm_problem(m, n, k), pins, machine)

@@ -89,7 +89,9 @@ class Channel {
   // address out again in every step, between the wait for one MMA group and the issue of the next.
   WSMODEL_DEVICE void prepare_to_release(unsigned rank) {
     const unsigned peer = threadIdx.x % 128;
-    const unsigned told = Peers == 1 ? empty(0) : in_peer(empty(0), rank + (peer % Peers - rank / PeerStride % Peers) * PeerStride);
+    const unsigned told =
+        Peers == 1 ? empty(0)
+                   : in_peer(empty(0), rank + (peer % Peers - rank / PeerStride % Peers) * PeerStride);
     released_ = afresh(peer < Peers ? told : 0);
   }
 
@@ -100,7 +102,8 @@ class Channel {
     for (int first = 0; first < Depth; first += threads / 32) {
       if (first + warp >= Depth) break;
       asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(full(first + warp)), "r"(writers));
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(first + warp)), "r"(readers * Peers));
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(first + warp)),
+                   "r"(readers * Peers));
     }
   }
 
@@ -191,7 +194,8 @@ WSMODEL_DEVICE unsigned short ranks_along_m(int rank_n, int rank_k) {
 }
 template <int ClusterM, int ClusterN>
 WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m, int rank_k) {
-  return ((1 << (ClusterM * ClusterN)) - 1) / ((1 << ClusterM) - 1) << (rank_k * ClusterN * ClusterM + rank_m);
+  return ((1 << (ClusterM * ClusterN)) - 1) / ((1 << ClusterM) - 1)
+         << (rank_k * ClusterN * ClusterM + rank_m);
 }
 
 // Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly. Memory holds

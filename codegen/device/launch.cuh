@@ -30,7 +30,8 @@ inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& s
   if (attributes.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (attributes.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
-  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
+  if (auto error =
+          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
     return error;
 
   int all_sms = 0;

@@ -24,5 +24,5 @@ problems:
   - {<<: *fp8, m: 4096, n: 2112, k: 7168}
   - {<<: *fp8, m: 2048, n: 10240, k: 8192}
 configs:
-  - {best: 8}
-  - {cluster: [1x1, 2x1, 1x2], reduction: none, best: 3}
+  - {best: 10}
+  - {cluster: [1x1, 2x1, 1x2], reduction: none, best: 6}

@@ -22,7 +22,8 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          {});
   advise("swap_frees_the_tile", implies(t.swapped, !divides(128, t.tile_m) || widest_mma < t.tile_n),
          {t.swap});
-  advise("rows_fit", t.tile_m < t.m + mma_rows && (t.cluster_m - 1) * t.tile_m < t.m, {t.tile_m, t.cluster_m});
+  advise("rows_fit", t.tile_m < t.m + mma_rows && (t.cluster_m - 1) * t.tile_m < t.m,
+         {t.tile_m, t.cluster_m});
   advise("columns_fit", t.tile_n < t.n + mma_rows * t.halves && (t.cluster_n - 1) * t.tile_n < t.n,
          {t.tile_n, t.cluster_n});
   advise("narrow_tiles_fill_sms",
@@ -32,8 +33,8 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * room,
          {t.cluster_m, t.cluster_n});
   advise("tenants_have_work",
-         implies(1 < t.ctas_per_sm,
-                 !t.pingpong && t.reduction < Int{InWorkspace} && room < 2 * tiles * t.split_k / s.cluster_k()),
+         implies(1 < t.ctas_per_sm, !t.pingpong && t.reduction < Int{InWorkspace} &&
+                                        room < 2 * tiles * t.split_k / s.cluster_k()),
          {t.ctas_per_sm, t.schedule});
   advise("turns_have_work", implies(t.pingpong, room < tiles), {t.schedule});
   advise("splits_fill_one_wave",

@@ -106,7 +106,8 @@ Handle layout_of(const View& view) {
                             by_rows ? view.rows : view.columns, pitch_of(view));
   if (view.batches == 1) return layout;
   const auto batches = static_cast<int>(view.batches);
-  lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_count, &batches, sizeof(batches));
+  lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_count, &batches,
+          sizeof(batches));
   lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_stride, &view.batch_stride,
           sizeof(view.batch_stride));
   return layout;
@@ -120,7 +121,9 @@ Handle operation_of(const Recipe& r, bool promoted) {
   };
   set(abi::blas_lt_transpose_a, first_operation(r));
   set(abi::blas_lt_transpose_b, second_operation(r));
-  const int activation = r.activation == Relu ? abi::blas_lt_relu : r.activation == GeluTanh ? abi::blas_lt_gelu : 0;
+  const int activation = r.activation == Relu       ? abi::blas_lt_relu
+                         : r.activation == GeluTanh ? abi::blas_lt_gelu
+                                                    : 0;
   const int epilogue = activation | (r.bias.base != nullptr ? abi::blas_lt_bias : 0);
   if (epilogue != 0) set(abi::blas_lt_epilogue, epilogue);
   if (r.bias.base != nullptr) set(abi::blas_lt_bias_pointer, r.bias.base);
@@ -145,7 +148,8 @@ Job first_heuristic_job(const Recipe& r, bool promoted) {
   abi::BlasLtHeuristic heuristic{};
   int found = 0;
   if (!s.lt.offers("cublasLtMatmulAlgoGetHeuristic", s.lt_handle, operation.get(), layouts[0].get(),
-                   layouts[1].get(), layouts[2].get(), layouts[3].get(), preference.get(), 1, &heuristic, &found) ||
+                   layouts[1].get(), layouts[2].get(), layouts[3].get(), preference.get(), 1, &heuristic,
+                   &found) ||
       found == 0) {
     return {};
   }
@@ -168,14 +172,16 @@ std::vector<Baseline> one_call_baselines(const Recipe& r, bool promoted) {
 std::vector<Baseline> two_call_baselines(const Recipe& r, bool promoted) {
   const View& d = r.d;
   const Int vectors = d.batches * d.rows * d.columns / 8;
-  if (d.encoding == AsFp32 || !is_aligned(d) || d.columns % 8 != 0 || d.row_stride != d.columns || vectors >= 1 << 30)
+  if (d.encoding == AsFp32 || !is_aligned(d) || d.columns % 8 != 0 || d.row_stride != d.columns ||
+      vectors >= 1 << 30)
     return {};
   const DeviceBuffer between(2 * d.batches * d.rows * r.b.rows);
   Recipe linear = r;
   linear.activation = Identity;
   linear.d = {between.data(), d.encoding, d.batches, d.rows, r.b.rows, d.rows * r.b.rows, r.b.rows, 1};
 
-  static const std::string cubin = compile_cuda(std::string(embedded_file("kernels/gemm/device/elementwise.cuh")));
+  static const std::string cubin =
+      compile_cuda(std::string(embedded_file("kernels/gemm/device/elementwise.cuh")));
   const DeviceFunction activate(cubin, d.encoding == AsBf16 ? "activate_bf16" : "activate_fp16");
   std::vector<Baseline> baselines = one_call_baselines(linear, promoted);
   for (Baseline& baseline : baselines) {

@@ -32,7 +32,7 @@ Step load_by_tma(const Terms& t, const Operand& o, Int half, const Expr& issuer)
                    half};
   const Expr offset = slab_offset(t, o, half) + (row + column) * swizzle_bytes;
   return If{!o.in_turns || my_turn,
- {Repeat{t.box, o.boxes, {Load{t.ring, box, offset, o.receivers, issuer, o.in_turns}}}}};
+            {Repeat{t.box, o.boxes, {Load{t.ring, box, offset, o.receivers, issuer, o.in_turns}}}}};
 }
 
 Step load_by_lanes(const Terms& t, const Operand& o, Int half) {
@@ -41,7 +41,7 @@ Step load_by_lanes(const Terms& t, const Operand& o, Int half) {
               {o.tensor, o.first_row, slab_column(t), o.slot_rows, t.slab_columns, "",
                symbol(builtin::ItemBatch), half},
               select(o.transposed, o.slot_rows / swizzle_elements, 1),
- warp_rows(select(o.transposed, swizzle_elements, o.tile_rows)),
+              warp_rows(select(o.transposed, swizzle_elements, o.tile_rows)),
               o.align,
               o.name == "a" ? t.gathered : Expr(0),
               fmt::format("copy_{}(params, item, {}, {}, ring.slot() + {}, copy)", o.name,
@@ -76,8 +76,8 @@ Role dma_role(const Terms& t) {
       If{equal(t.loader, Int{CpAsync}), {PutLanes{t.ring, true, plain}}},
       If{equal(t.loader, Int{CpAsyncWait}), {Wait{Unit::Load}, PutLanes{t.ring, false}}},
   };
-  const Access find_rows = {Direction::Read, {t.vectors, 0, 0, 1, 32}, 32, 1, 0, 0,
-                            "find_rows(params, item, indices, copy)"};
+  const Access find_rows = {
+      Direction::Read, {t.vectors, 0, 0, 1, 32}, 32, 1, 0, 0, "find_rows(params, item, indices, copy)"};
   return {"dma",
           t.dma_warps,
           1,

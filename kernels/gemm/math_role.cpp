@@ -8,7 +8,8 @@ namespace {
 using builtin::symbol;
 
 /// MMAs over `depth` of K. Every one reads its own 64 rows of the first operand, and all of the second.
-Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const Expr& depth, std::string call) {
+Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const Expr& depth,
+              std::string call) {
   const Expr depth_bytes = depth * t.input_bytes;
   return {.unit = Unit::Tensor,
           .amount = share(2 * mma_rows * all_bands * t.wide * depth, sharers),
@@ -22,9 +23,9 @@ Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const 
 Steps main_loop(const Terms& t) {
   const Expr step = symbol(builtin::StepIndex);
   // A slot is released as many steps late as there are MMA groups in flight.
-  const Steps fast = {
-      multiply(t, t.tall / mma_rows, t.team, t.tile_k, "multiply(accumulator, ring.slot(), member, step > 0)"),
-      Wait{Unit::Tensor, t.mma_depth}, If{t.mma_depth <= step, {Consumed{t.ring}}}};
+  const Steps fast = {multiply(t, t.tall / mma_rows, t.team, t.tile_k,
+                               "multiply(accumulator, ring.slot(), member, step > 0)"),
+                      Wait{Unit::Tensor, t.mma_depth}, If{t.mma_depth <= step, {Consumed{t.ring}}}};
   const Steps one_band = {
       multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
       Wait{Unit::Tensor, 0, "settle(recent)"},
@@ -34,7 +35,8 @@ Steps main_loop(const Terms& t) {
            .call = "promote(accumulator[band], recent)"}};
   const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
   // Held back, the others leave the tensor core to the first warpgroup, and then hide its epilogue.
-  const Expr holds_back = 0 < symbol(builtin::Copy) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
+  const Expr holds_back =
+      0 < symbol(builtin::Copy) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
   return {ForSteps{{If{0 < t.stagger, {If{holds_back, {Get{t.lead}, Sync{}, Consumed{t.lead}}, true}}},
                     Get{t.ring}, If{t.copies, {Fence{}}}, If{!t.promoted, fast}, If{t.promoted, promoted}}}};
 }
@@ -42,8 +44,8 @@ Steps main_loop(const Terms& t) {
 /// Operations that the epilogue's options add to each output.
 Expr fused_operations(const Terms& t) {
   const Expr scaled = t.alpha || Int{Unscaled} < t.scale_a || Int{Unscaled} < t.scale_b;
-  const Expr linear =
-      scaled + 2 * equal(t.scale_a, Int{PerRow}) + 2 * equal(t.scale_b, Int{PerRow}) + 2 * t.bias + 4 * t.beta;
+  const Expr linear = scaled + 2 * equal(t.scale_a, Int{PerRow}) + 2 * equal(t.scale_b, Int{PerRow}) +
+                      2 * t.bias + 4 * t.beta;
   Expr activation = 0;
   for (const auto& [which, cost] :
        {std::pair<Int, Int>{Relu, 1}, {Gelu, 24}, {GeluTanh, 14}, {Silu, 12}, {SwiGlu, 13}}) {
@@ -90,8 +92,8 @@ Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const s
       .amount = mma_rows * width * 3 / 4,
       .streamed = mma_rows * width * fused_operations(t),
       .stages = t.staging,
-      .call = fmt::format("stage_chunk<{}>(epilogue, accumulator, band, {}, staging.next_slot())", width.text(),
-                          chunk.text())};
+      .call = fmt::format("stage_chunk<{}>(epilogue, accumulator, band, {}, staging.next_slot())",
+                          width.text(), chunk.text())};
   return Steps{Wait{Unit::Store, t.store_buffers - 1}, Sync{}} + read_addends(t, chunk, width) +
          Steps{stage, Fence{}, Sync{}, Store{t.staging, band_box(t, t.d, chunk, width, map)}};
 }
@@ -101,8 +103,8 @@ Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
   // Each store has a guard and an address.
   const Expr operations = fused_operations(t) + 3;
   return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers, operations,
-                      t.swapped, std::move(call)}};
+         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
+                      operations, t.swapped, std::move(call)}};
 }
 
 Steps store_tile(const Terms& t) {
@@ -123,7 +125,7 @@ Steps reduce_in_cluster(const Terms& t) {
   // After the last item nobody waits for the slot, and its owner may have exited.
   const Expr more_items = symbol(builtin::ItemIndex) + 1 < symbol(builtin::ItemCount);
   return {Acquire{t.partials},
- Sync{},
+          Sync{},
           Put{t.partials, mine * t.split_k * t.fragment_bytes},
           Scatter{t.partials, t.fragments, t.fragment_bytes,
                   "scatter(accumulator, partials.slot(), partials.barrier(), member, rank_k)"},
@@ -145,21 +147,21 @@ Steps reduce_in_workspace(const Terms& t) {
           If{!last, {Tally{false, "arrive(params, item, member)"}}},
           If{last,
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
- ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
+                       ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
                        "add_sums(params, item, member, accumulator)"}}}};
 }
 
 Steps tile(const Terms& t) {
   const Expr shared = 1 < symbol(builtin::ItemParts);
-  const Steps before = {
-      If{reads_vectors(t) || t.beta, {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
-      If{t.promoted,
-         {Work{.unit = Unit::Alu,
-               .amount = 0,
-               .streamed = share(t.tall * t.wide, t.team),
-               .call = "clear(accumulator)"}}},
-      // Item i passes the tensor core on through the channel's use number i.
-      If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
+  const Steps before = {If{reads_vectors(t) || t.beta,
+                           {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
+                        If{t.promoted,
+                           {Work{.unit = Unit::Alu,
+                                 .amount = 0,
+                                 .streamed = share(t.tall * t.wide, t.team),
+                                 .call = "clear(accumulator)"}}},
+                        // Item i passes the tensor core on through the channel's use number i.
+                        If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
       If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}}},
       If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},
@@ -182,7 +184,8 @@ Role math_role(const Terms& t) {
           4,
           t.math_registers,
           {ForItems{{If{t.pingpong && !mine, {Skip{t.ring, symbol(builtin::ItemSteps)}}},
-                     If{!t.pingpong || mine, Steps{locate} + tile(t)}}, {"Accumulator accumulator;", "[[maybe_unused]] Band recent;"}},
+                     If{!t.pingpong || mine, Steps{locate} + tile(t)}},
+                    {"Accumulator accumulator;", "[[maybe_unused]] Band recent;"}},
            If{t.stores_by_tma, {Wait{Unit::Store, 0}}}},
           {{"const int member = pingpong ? 0 : copy;"},
            {"Epilogue epilogue(params);"},

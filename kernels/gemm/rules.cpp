@@ -99,13 +99,18 @@ Rules mma_rules(const Terms& t) {
        implies(t.gated && t.b.transposed, divides(swizzle_elements, t.b.tile_rows)),
        "SwiGLU on layout_b kn needs a tile_n that is a multiple of 128, not {}",
        {t.tile_n}},
-      {"mma_groups", generator, t.mma_depth <= 7, "mma_depth {} is more than wgmma can wait for", {t.mma_depth}},
+      {"mma_groups",
+       generator,
+       t.mma_depth <= 7,
+       "mma_depth {} is more than wgmma can wait for",
+       {t.mma_depth}},
   };
 }
 
 Rules loader_rules(const Terms& t) {
   const auto in_boxes_of = [&](const Operand& o, Int unit) {
-    return o.transposed || !o.by_tma || divides(unit * o.boxes, o.tile_rows / select(o.in_turns, 1, o.receivers));
+    return o.transposed || !o.by_tma ||
+           divides(unit * o.boxes, o.tile_rows / select(o.in_turns, 1, o.receivers));
   };
   return {
       {"tma_serves_a",
@@ -133,6 +138,11 @@ Rules loader_rules(const Terms& t) {
        t.math_warpgroups <= 3 && t.dma_warps <= select(t.copies, 8, 2),
        "{} MATH warpgroups and {} DMA warps; at most 3 and {} are generated",
        {t.math_warpgroups, t.dma_warps, select(t.copies, 8, 2)}},
+      {"gathered_rows",
+       generator,
+       implies(t.gathered, t.tile_m <= 128 * t.dma_warps),
+       "a DMA warp has registers for the indices of 128 gathered rows, and {} warps would share {}",
+       {t.dma_warps, t.tile_m}},
       {"warp_size",
        generator,
        equal(symbol(builtin::WarpSize), 32),
@@ -163,7 +173,10 @@ Rules schedule_rules(const Terms& t) {
        "a limit on sms needs ctas_per_sm 1, as the GPU spreads CTAs over every SM"},
       {"tma_serves_d", hardware, implies(t.stores_by_tma, t.tma_serves_d && !t.in_cluster),
        "store tma needs 16-bit rows that start and end on 16 B, and no reduction in the cluster"},
-      {"tenants", generator, t.ctas_per_sm <= 2, "ctas_per_sm is {}, and at most 2 is generated",
+      {"tenants",
+       generator,
+       t.ctas_per_sm <= 2,
+       "ctas_per_sm is {}, and at most 2 is generated",
        {t.ctas_per_sm}},
   };
 }

@@ -61,12 +61,13 @@ void add_settings(Pipeline& p, ProblemTerms& t) {
   const Expr usual_scaling = select(fp8, Int{PerTensor}, Int{Unscaled});
   t.scale_a = choice("scale_a", "A's fp32 scales", scalings, usual_scaling);
   t.scale_b = choice("scale_b", "B's fp32 scales", scalings, usual_scaling);
-  t.accumulation = choice("accumulation", "whether FP8 sums move to fp32 every 128 of K",
-                          {"fast", "promoted"}, fp8);
+  t.accumulation =
+      choice("accumulation", "whether FP8 sums move to fp32 every 128 of K", {"fast", "promoted"}, fp8);
   t.alpha = choice("alpha", "whether the product is multiplied by a run-time alpha", yes_or_no);
   t.beta = choice("beta", "whether beta * C is added", yes_or_no);
   t.bias = choice("bias", "whether a bias is added to each column", yes_or_no);
-  t.activation = choice("activation", "applied last", {"none", "relu", "gelu", "gelu_tanh", "silu", "swiglu"});
+  t.activation =
+      choice("activation", "applied last", {"none", "relu", "gelu", "gelu_tanh", "silu", "swiglu"});
 }
 
 }  // namespace
@@ -89,8 +90,8 @@ ProblemTerms add_problem(Pipeline& p) {
   t.b_align = p.define("b_align", common_alignment({t.align_b_bytes, b_pitch * t.input_bytes,
                                                     (t.gated && t.layout_b) * columns * t.input_bytes}));
   // A TMA store clips at the edge in units of 16 B, so it would overwrite a row's padding.
-  t.d_align = p.define("d_align", common_alignment({t.align_d_bytes, t.ldd * t.output_bytes,
-                                                    columns * t.output_bytes}));
+  t.d_align = p.define("d_align",
+                       common_alignment({t.align_d_bytes, t.ldd * t.output_bytes, columns * t.output_bytes}));
   t.tma_serves_a = equal(t.a_align, tma_alignment) && !t.gathered;
   t.tma_serves_b = equal(t.b_align, tma_alignment);
   t.tma_serves_d = equal(t.d_align, tma_alignment) && equal(t.output_bytes, 2);
@@ -115,8 +116,8 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
   k.cluster_m = number("cluster_m", "CTAs along M that share B by multicast", {1, 2, 4});
   k.cluster_n = number("cluster_n", "CTAs along N that share A by multicast", {1, 2, 4});
   k.ctas_per_sm = number("ctas_per_sm", "CTAs that share an SM", {1, 2}, 1);
-  k.reduction = choice("reduction", "where the sums of a split K meet",
-                       {"none", "cluster", "workspace", "stream_k"});
+  k.reduction =
+      choice("reduction", "where the sums of a split K meet", {"none", "cluster", "workspace", "stream_k"});
   k.split_k = number("split_k", "CTAs that share a tile's K; under stream_k, the most that may",
                      {1, 2, 3, 4, 5, 6, 7, 8, 12, 16}, 1);
   k.schedule = choice("schedule", "whether MATH warpgroups share each tile or take turns",
@@ -124,13 +125,15 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
   k.tile_k = number("tile_k", "depth of one stage", {64, 128, 256});
   k.loader = choice("loader", "what moves the operands", {"tma", "cp_async", "cp_async_wait"},
                     select(t.tma_serves_a && t.tma_serves_b, Int{Tma}, Int{CpAsync}));
-  k.tma_operand = choice("tma_operand", "the operand that a cp.async loader leaves to TMA", {"none", "a", "b"},
-                         select(equal(t.tma_serves_a, t.tma_serves_b), Int{NeitherByTma},
-                                select(t.tma_serves_a, Int{AByTma}, Int{BByTma})));
+  k.tma_operand =
+      choice("tma_operand", "the operand that a cp.async loader leaves to TMA", {"none", "a", "b"},
+             select(equal(t.tma_serves_a, t.tma_serves_b), Int{NeitherByTma},
+                    select(t.tma_serves_a, Int{AByTma}, Int{BByTma})));
   k.math_warpgroups = number("math_warpgroups", "warpgroups that multiply", {1, 2, 3});
   k.dma_warps = number("dma_warps", "warps that load; two TMA warps take A and B", {1, 2, 4, 8});
   k.stages = number("stages", "slots in the ring", {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
-  for (const Expr& knob : {k.math_warpgroups, k.dma_warps, k.stages}) p.symbols[knob.value()].is_detail = true;
+  for (const Expr& knob : {k.math_warpgroups, k.dma_warps, k.stages})
+    p.symbols[knob.value()].is_detail = true;
   k.mma_depth = p.add(Symbol{.name = "mma_depth",
                              .help = "wgmma groups left in flight while the next slot is awaited",
                              .domain = {0, 1, 2},
@@ -157,8 +160,11 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
   const Expr side = select(k.raster, k.tile_n * k.cluster_n, k.tile_m * k.cluster_m);
   k.raster_group = number("raster_group", "clusters that it moves along that axis", {}, {},
                           select(one_run, max(2, 448 / side), max(1, 2048 / side)));
-  k.sms = p.add(Symbol{
-      .name = "sms", .help = "SMs that the kernel may use; 0 for all", .fallback = 0, .usual = 0, .least = 0});
+  k.sms = p.add(Symbol{.name = "sms",
+                       .help = "SMs that the kernel may use; 0 for all",
+                       .fallback = 0,
+                       .usual = 0,
+                       .least = 0});
   return k;
 }
 

@@ -54,10 +54,10 @@ class Source {
   /// What the kernel computes, as a comment.
   [[nodiscard]] std::string summary() const {
     const auto when = [&](const char* setting, const char* text) { return has(setting) ? text : ""; };
-    std::string formula = fmt::format("{}{}{}A[{},k] * B[n,k]^T{}{}", when("alpha", "alpha * "),
-                                      when("scale_a", "scale_a * "), when("scale_b", "scale_b * "),
-                                      has("gather") ? "a_rows[m]" : "m", when("beta", " + beta * C"),
-                                      when("bias", " + bias"));
+    std::string formula =
+        fmt::format("{}{}{}A[{},k] * B[n,k]^T{}{}", when("alpha", "alpha * "), when("scale_a", "scale_a * "),
+                    when("scale_b", "scale_b * "), has("gather") ? "a_rows[m]" : "m",
+                    when("beta", " + beta * C"), when("bias", " + bias"));
     if (has("activation")) formula = label("activation") + "(" + formula + ")";
     std::string text = fmt::format("//     D[m,n{}] = {}\n//\n", when("gated", "/2"), formula);
     for (const auto& [name, title, layout] :

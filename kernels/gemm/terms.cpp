@@ -47,7 +47,8 @@ void Terms::add_tile(Pipeline& p) {
 }
 
 void Terms::add_operands(Pipeline& p) {
-  const auto complete = [&](Operand& o, const Expr& tile_side, const Expr& layout, TmaOperand as_tma_operand) {
+  const auto complete = [&](Operand& o, const Expr& tile_side, const Expr& layout,
+                            TmaOperand as_tma_operand) {
     constexpr Int largest_box_side = 256;
     const auto define = [&](const char* name, const Expr& value) { return p.define(o.name + name, value); };
     o.transposed = define("_transposed", layout);
@@ -89,7 +90,8 @@ Terms::Registers Terms::share_registers(const Expr& dma_warpgroups) const {
   const Expr each = launch_registers(all_threads * ctas_per_sm);
   const Expr plenty = symbol(builtin::MaxRegisters) <= each;
   const Expr dma = select(copies, 56, select(3 <= math_warpgroups || each <= 80, 32, 40));
-  const Expr math = min(each + dma_warpgroups * (each - dma) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  const Expr math =
+      min(each + dma_warpgroups * (each - dma) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
   return {all_threads, each, select(plenty, each, dma), select(plenty, each, math)};
 }
 
@@ -97,8 +99,9 @@ void Terms::add_registers(Pipeline& p) {
   accumulators = (bands + promoted) * wide / 2;
   const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
   // A narrow last chunk has addresses of its own.
-  spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) + select(gated, 40, 16) * reads_in_epilogue +
-               8 * (!stores_by_tma || Int{Relu} < activation) + 20 * in_workspace + 8 * (beta && (bias || Int{PerTensor} < max(scale_a, scale_b)));
+  spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) +
+               select(gated, 40, 16) * reads_in_epilogue + 8 * (!stores_by_tma || Int{Relu} < activation) +
+               20 * in_workspace + 8 * (beta && (bias || Int{PerTensor} < max(scale_a, scale_b)));
 
   const Registers shares = share_registers(ceil_div(dma_warps, 4));
   threads = shares.threads;
@@ -107,14 +110,14 @@ void Terms::add_registers(Pipeline& p) {
   math_registers = p.define("math_registers", shares.math);
   // TMA never takes a second warpgroup. Saying so spares the search a cell for each count of DMA warps.
   const Expr available = select(copies, math_registers, share_registers(1).math);
-  loads_in_flight = p.define("loads_in_flight", max(2, (available - accumulators - 48) / 4));
+  loads_in_flight = p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 56)) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {
   const Expr sharers = cluster_m * cluster_n;
   const Expr tma_warps = select(copies, a.by_tma || b.by_tma, dma_warps);
-  ring = p.add(Channel{"ring", stages, p.define("stage_bytes", a.bytes + b.bytes), p.define("tma_warps", tma_warps),
-                       team, sharers, 1, select(copies, dma_warps, 0)});
+  ring = p.add(Channel{"ring", stages, p.define("stage_bytes", a.bytes + b.bytes),
+                       p.define("tma_warps", tma_warps), team, sharers, 1, select(copies, dma_warps, 0)});
   turn = p.add(Channel{"turn", select(pingpong, 2, 0), 0});
   lead = p.add(Channel{"lead", 0 < stagger, 0, 1, team - 1});
   const Expr inbox_bytes = p.define("inbox_bytes", round_up(fragments, split_k) * fragment_bytes);

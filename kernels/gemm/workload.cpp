@@ -47,7 +47,8 @@ class GemmWorkload final : public Workload {
     r_.activation = static_cast<int>(at("activation"));
     // Addends as large as the sums, so that a wrong one shows.
     const auto sum_size = static_cast<float>(std::sqrt(k));
-    if (at("beta") != 0) r_.c = filled(matrix(output, m, n, 0, at("gated") != 0 ? 0 : at("ldd")), 0, sum_size);
+    if (at("beta") != 0)
+      r_.c = filled(matrix(output, m, n, 0, at("gated") != 0 ? 0 : at("ldd")), 0, sum_size);
     if (at("bias") != 0) r_.bias = filled(matrix(output, 1, n), 0, sum_size);
     r_.scale_a = scales(at("scale_a"), m);
     r_.scale_b = scales(at("scale_b"), n);
@@ -63,19 +64,23 @@ class GemmWorkload final : public Workload {
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    const auto knob = [&](const char* name) { return static_cast<unsigned>(pipeline_.value_of(name, values)); };
+    const auto knob = [&](const char* name) {
+      return static_cast<unsigned>(pipeline_.value_of(name, values));
+    };
     // With fewer registers than it shares out, setmaxnreg would wait for ever.
     if (kernel.registers() < least_launch_registers(pipeline_, values))
       throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
     LaunchShape shape = {1, knob("threads"), knob("launch_smem_bytes"),
                          static_cast<unsigned>(pipeline_.schedule.cluster_size().evaluate(values))};
     kernel.allow_smem(shape.smem_bytes);
-    const int room = kernel.resident_clusters(shape, static_cast<int>(knob("sms")), static_cast<int>(knob("ctas_per_sm")));
+    const int room =
+        kernel.resident_clusters(shape, static_cast<int>(knob("sms")), static_cast<int>(knob("ctas_per_sm")));
     if (room == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
 
     const Variant variant = variant_of(pipeline_, values);
     Arguments x = arguments();
-    const auto needed = static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x, room).deal));
+    const auto needed =
+        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x, room).deal));
     if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
     x.workspace = workspace_.data();
     Params params{};
@@ -95,7 +100,8 @@ class GemmWorkload final : public Workload {
   Verdict check(bool rounds_twice) override {
     // Rounding costs half a unit in the last place.
     const float rounding = r_.d.encoding == AsBf16 ? 0x1p-8F : r_.d.encoding == AsFp16 ? 0x1p-11F : 0x1p-24F;
-    const Tolerance tolerance = {sum_tolerance(), 0x1p-21F + (rounds_twice ? rounding : 0), rounding + 0x1p-20F};
+    const Tolerance tolerance = {sum_tolerance(), 0x1p-21F + (rounds_twice ? rounding : 0),
+                                 rounding + 0x1p-20F};
     findings_.fill(0);
     compare_.launch(elementwise, r_, sums_, tolerance, guarded_->data(), guarded_->data() + guarded_->size(),
                     findings_.data());
@@ -135,8 +141,14 @@ class GemmWorkload final : public Workload {
     if (bytes > 0x1p50) throw MissingResource("the GPU is out of memory");
     const DeviceBuffer& buffer = buffers_.emplace_back(2 * guard + offset + static_cast<Int>(bytes));
     buffer.fill(0xFF);
-    return {buffer.data() + guard + offset, encoding, at("batch"), rows, columns, stride,
-            transposed != 0 ? 1 : pitch,    transposed != 0 ? pitch : 1};
+    return {buffer.data() + guard + offset,
+            encoding,
+            at("batch"),
+            rows,
+            columns,
+            stride,
+            transposed != 0 ? 1 : pitch,
+            transposed != 0 ? pitch : 1};
   }
 
   View filled(const View& view, float mean = 0, float deviation = 1) {

@@ -18,8 +18,7 @@ TEST(Fit, RecoversAMachineFromItsTimesDespiteOutliers) {
                                 {256, 256, 4096},
                                 {2048, 2048, 2048},
                                 {4096, 4096, 256}}) {
-    for (const Values& values :
-         Request(gemm_problem(m, n, k), {}, truth).draw(150, random)) {
+    for (const Values& values : Request(gemm_problem(m, n, k), {}, truth).draw(150, random)) {
       const Estimate exact = estimate(Engine::Analytic, {gemm().pipeline, gemm().demand, truth}, values);
       const double outlier = measurements.size() % 40 == 0 ? 3 : 1;
       measurements.push_back({&gemm(), values, exact.time_us * outlier, exact.clock_mhz});

@@ -9,7 +9,8 @@ namespace {
 
 std::string source_of(const Values& values) { return gemm().source(gemm().pipeline, values, "kernel"); }
 
-/// Random problems and configs, and the widest tile of each height and schedule, where registers are scarcest.
+/// Random problems and configs, and the widest tile of each height and schedule, where registers are
+/// scarcest.
 std::vector<Values> spread_of_configs() {
   std::mt19937_64 random(1);
   std::vector<Values> spread;
@@ -17,8 +18,8 @@ std::vector<Values> spread_of_configs() {
   for (std::size_t i = 0; i < entries.size(); i += 16)
     spread.push_back(Request(entries[i].problem, entries[i].grid[0], h100()).draw(1, random).at(0));
 
-  const Config pins = {{"stages", 2},   {"cluster", "1x2"}, {"dma_warps", 1}, {"tile_k", 64},
-                       {"swap", "no"},  {"split_k", 1},     {"ctas_per_sm", 1}};
+  const Config pins = {{"stages", 2},  {"cluster", "1x2"}, {"dma_warps", 1},  {"tile_k", 64},
+                       {"swap", "no"}, {"split_k", 1},     {"ctas_per_sm", 1}};
   const Space space = Request(gemm_problem(4096, 4096, 4096), pins, h100()).space(Legality::Generatable);
   std::map<std::array<Int, 3>, Values> widest;
   Walker(space, space.open()).for_each(space.base(), [&](const Values& values) {
@@ -42,7 +43,8 @@ TEST(Nvrtc, ASpreadOfConfigsCompilesWithNoSpillOrSerialization) {
 
 TEST(Nvrtc, ASpillIsAFailure) {
   SKIP_IF(lacks_nvrtc());
-  Values values = gemm_values(512, 512, 512, {{"tile", "128x128x64"}, {"math_warpgroups", 1}, {"stages", 2}, {"swap", "no"}});
+  Values values = gemm_values(
+      512, 512, 512, {{"tile", "128x128x64"}, {"math_warpgroups", 1}, {"stages", 2}, {"swap", "no"}});
   values[*gemm().pipeline.find("tile_n")] = 256;
   EXPECT_THAT(message_of<CheckFailed>([&] { compile_cuda(source_of(values)); }),
               HasSubstr("would run slowly"));
@@ -60,7 +62,10 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   SKIP_IF(lacks_nvcc());
   const Scratch scratch;
   scratch.write("one.cu", generate(gemm_problem(4096, 4096, 4096), {}, "one").source);
-  scratch.write("two.cu", generate(gemm_problem(16, 512, 515, {{"gather", "yes"}, {"epilogue", "beta+swiglu"}}), {{"reduction", "workspace"}}, "two").source);
+  scratch.write("two.cu",
+                generate(gemm_problem(16, 512, 515, {{"gather", "yes"}, {"epilogue", "beta+swiglu"}}),
+                         {{"reduction", "workspace"}}, "two")
+                    .source);
   scratch.write("main.c", R"(
     #define one_DECLARATIONS_ONLY
     #define two_DECLARATIONS_ONLY
@@ -82,8 +87,8 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   EXPECT_EQ(outcome.err, "");
   // A unique global symbol would be shared with a kernel of the same name in another library.
   EXPECT_EQ(shell("nm " + scratch.path("a.out") + " | grep -c ' u .*_detail'").out, "0\n");
-  EXPECT_THAT(outcome.out,
-              AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"), HasSubstr("aligned as the file's header states")));
+  EXPECT_THAT(outcome.out, AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"),
+                                 HasSubstr("aligned as the file's header states")));
 }
 
 TEST(Printer, PrintsThePipelinesOwnSteps) {

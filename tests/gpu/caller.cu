@@ -18,7 +18,8 @@ struct Padded {
   std::vector<Bits> draw(int64_t rows, int64_t columns, Fill fill) {
     std::vector<Bits> bits(values.size(), poison);
     for (int64_t i = 0; fill != nothing && i < rows * pitch; ++i) {
-      if (i % pitch < columns) bits[i] = bits_of(values[i] = fill == fractions ? drand48() - 0.5 : rand() % 7 - 3);
+      if (i % pitch < columns)
+        bits[i] = bits_of(values[i] = fill == fractions ? drand48() - 0.5 : rand() % 7 - 3);
     }
     return bits;
   }
@@ -78,9 +79,11 @@ void repeat_bit_for_bit(Case&& one, Case&& two, const cudaStream_t (&streams)[2]
   const OnDevice<int> differences({0});
   for (int run = 0; run < runs; ++run) {
     for (int i : {0, 1}) {
-      if (run % 2 == 1) cudaMemsetAsync(cases[i]->workspace.data, run / 2, cases[i]->workspace.count, streams[i]);
+      if (run % 2 == 1)
+        cudaMemsetAsync(cases[i]->workspace.data, run / 2, cases[i]->workspace.count, streams[i]);
       cudaGraphLaunch(graphs[i], streams[i]);
-      compare<<<256, 256, 0, streams[i]>>>(cases[i]->d.device.data, first[i].data, first[i].count, differences.data);
+      compare<<<256, 256, 0, streams[i]>>>(cases[i]->d.device.data, first[i].data, first[i].count,
+                                           differences.data);
     }
   }
   REQUIRE(differences.read()[0] == 0);
@@ -132,7 +135,8 @@ int main(int argc, char** argv) {
   chain_programmatically(streams[0]);
   repeat_bit_for_bit({264, 392, 6000, fractions}, {1664, 1792, 4104, fractions}, streams, runs / 5);
   // Short tiles keep the epilogue busy, where a race would show.
-  if (runs >= 1000) repeat_bit_for_bit({16384, 4096, 64, fractions}, {4096, 4096, 128, fractions}, streams, runs);
+  if (runs >= 1000)
+    repeat_bit_for_bit({16384, 4096, 64, fractions}, {4096, 4096, 128, fractions}, streams, runs);
 
   linear_args bad = captured.args;
   bad.lda = 201;

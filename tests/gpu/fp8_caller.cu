@@ -51,7 +51,8 @@ int main() {
   const Inputs in;
   // With every value positive, the tensor core's truncation never cancels.
   const double fast_error = worst_error(in, run<fast_args>(in, k, 0, fast, fast_workspace_bytes));
-  const double promoted_error = worst_error(in, run<promoted_args>(in, k, 0, promoted, promoted_workspace_bytes));
+  const double promoted_error =
+      worst_error(in, run<promoted_args>(in, k, 0, promoted, promoted_workspace_bytes));
   std::printf("fast %.5f, promoted %.5f\n", fast_error, promoted_error);
   REQUIRE(promoted_error < 0.002);
   REQUIRE(fast_error > 10 * promoted_error && fast_error < 0.4);

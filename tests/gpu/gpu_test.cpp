@@ -49,7 +49,8 @@ TEST_F(OnGpu, RandomConfigsAreCorrectOnAwkwardShapes) {
         gemm_problem(384, 384, 256, {{"dtype", "e4m3"}, {"scale", "row"}, {"gather", "yes"}}),
         gemm_problem(1001, 2008, 200, {{"batch", 2}, {"epilogue", "alpha+beta+gelu"}})}) {
     std::vector<Trial> trials;
-    for (const Values& values : Request(problem, {}, h100()).draw(16, random)) trials.push_back({&gemm(), values});
+    for (const Values& values : Request(problem, {}, h100()).draw(16, random))
+      trials.push_back({&gemm(), values});
     expect_correct(bench, trials);
   }
 }
@@ -161,7 +162,8 @@ TEST_F(OnGpu, PromotionKeepsALongPositiveSumThatFastAccumulationLoses) {
   for (const std::string mode : {"fast", "promoted"}) {
     const Settings settings = {
         {"dtype", "e4m3"}, {"dtype_d", "fp32"}, {"accumulation", mode}, {"epilogue", "alpha+beta+bias+relu"}};
-    scratch.write(mode + ".cu", generate(gemm_problem(128, 128, 16384, settings), {{"split_k", 1}}, mode).source);
+    scratch.write(mode + ".cu",
+                  generate(gemm_problem(128, 128, 16384, settings), {{"split_k", 1}}, mode).source);
   }
   const Outcome outcome = build_and_run(scratch, "fp8_caller");
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;

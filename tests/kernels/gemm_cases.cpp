@@ -14,11 +14,12 @@ std::vector<Config> each_reduction(Int split, const Config& common = {}) {
 
 void add_loops(Cases& cases) {
   for (const Int k : {8, 16, 64}) {
-    cases.push_back({"short K loop",
-                     gemm_problem(128, 128, k),
-                     {{{"stages", 6}, {"tile", "128x128x64"}},
-                      {{"stages", 6}, {"tile", "128x128x64"}, {"mma_depth", 3}, {"stagger", 3}},
-                      {{"stages", 6}, {"tile", "64x64x64"}, {"schedule", "pingpong"}, {"loader", "cp_async"}}}});
+    cases.push_back(
+        {"short K loop",
+         gemm_problem(128, 128, k),
+         {{{"stages", 6}, {"tile", "128x128x64"}},
+          {{"stages", 6}, {"tile", "128x128x64"}, {"mma_depth", 3}, {"stagger", 3}},
+          {{"stages", 6}, {"tile", "64x64x64"}, {"schedule", "pingpong"}, {"loader", "cp_async"}}}});
   }
   cases.push_back({"short K loop", gemm_problem(1, 4096, 512), each_reduction(8)});
   cases.push_back({"fewer steps than parts", gemm_problem(64, 64, 136), each_reduction(8)});
@@ -28,27 +29,30 @@ void add_loops(Cases& cases) {
   std::vector<Config> depths;
   for (Int stages = 1; stages <= 5; ++stages) {
     for (Int depth = 0; depth < stages; ++depth)
-      depths.push_back({{"tile", "128x128x64"}, {"cluster", "2x1"}, {"stages", stages}, {"mma_depth", depth}});
+      depths.push_back(
+          {{"tile", "128x128x64"}, {"cluster", "2x1"}, {"stages", stages}, {"mma_depth", depth}});
   }
   cases.push_back({"slot released early", gemm_problem(2048, 2304, 520), depths});
 }
 
 void add_tile_counts(Cases& cases) {
   for (const Int batch : {1, 3}) {
-    cases.push_back({"odd tiles in a cluster",
-                     gemm_problem(384, 384, 256, {{"batch", batch}}),
-                     {{{"tile", "128x128x64"}, {"cluster", "2x1"}},
-                      {{"tile", "128x128x64"}, {"cluster", "1x2"}, {"raster_group", 2}},
-                      {{"tile", "128x128x64"}, {"cluster", "2x2"}, {"split_k", 2}, {"reduction", "cluster"}}}});
+    cases.push_back(
+        {"odd tiles in a cluster",
+         gemm_problem(384, 384, 256, {{"batch", batch}}),
+         {{{"tile", "128x128x64"}, {"cluster", "2x1"}},
+          {{"tile", "128x128x64"}, {"cluster", "1x2"}, {"raster_group", 2}},
+          {{"tile", "128x128x64"}, {"cluster", "2x2"}, {"split_k", 2}, {"reduction", "cluster"}}}});
   }
   std::vector<Config> turns;
   for (const Int sms : {1, 2, 0})
     turns.push_back({{"tile", "128x128x64"}, {"cluster", "1x1"}, {"schedule", "pingpong"}, {"sms", sms}});
   turns.push_back({{"tile", "128x128x64"}, {"cluster", "2x1"}, {"schedule", "pingpong"}});
   cases.push_back({"CTA without a tile", gemm_problem(384, 128, 256, {{"beta", "yes"}}), turns});
-  cases.push_back({"shared GPU",
-                   gemm_problem(2304, 4352, 1024),
-                   {{{"sms", 100}}, {{"sms", 100}, {"reduction", "stream_k"}}, {{"sms", 7}, {"cluster", "2x1"}}}});
+  cases.push_back(
+      {"shared GPU",
+       gemm_problem(2304, 4352, 1024),
+       {{{"sms", 100}}, {{"sms", 100}, {"reduction", "stream_k"}}, {{"sms", 7}, {"cluster", "2x1"}}}});
   cases.push_back({"shared memory to the brim",
                    gemm_problem(1024, 1024, 1024),
                    {{{"tile", "128x128x64"}, {"stages", 7}, {"store", "direct"}},
@@ -70,10 +74,12 @@ void add_edges(Cases& cases) {
     }
   }
   const std::vector<Config> loaders = {{}, {{"loader", "cp_async_wait"}}};
-  cases.push_back({"misalignment", gemm_problem(130, 64, 64, {{"lda", 65}, {"ldb", 65}, {"ldd", 65}}), loaders});
-  cases.push_back({"misalignment",
-                   gemm_problem(256, 256, 256, {{"align_a_bytes", 2}, {"align_b_bytes", 2}, {"align_d_bytes", 2}}),
-                   loaders});
+  cases.push_back(
+      {"misalignment", gemm_problem(130, 64, 64, {{"lda", 65}, {"ldb", 65}, {"ldd", 65}}), loaders});
+  cases.push_back(
+      {"misalignment",
+       gemm_problem(256, 256, 256, {{"align_a_bytes", 2}, {"align_b_bytes", 2}, {"align_d_bytes", 2}}),
+       loaders});
   cases.push_back({"misalignment", gemm_problem(129, 50257, 768), loaders});
   cases.push_back({"misalignment", gemm_problem(129, 50257, 77, {{"layout_b", "kn"}}), loaders});
   cases.push_back({"misalignment", gemm_problem(129, 257, 333, {{"dtype", "e4m3"}}), loaders});
@@ -85,7 +91,10 @@ std::vector<Values> GemmCase::configs() const {
   std::vector<Values> all;
   all.reserve(pins.size());
   for (const Config& config : pins)
-    all.push_back(Request(problem, config, h100()).rank({Engine::Analytic}, Legality::Generatable).candidates[0].values);
+    all.push_back(Request(problem, config, h100())
+                      .rank({Engine::Analytic}, Legality::Generatable)
+                      .candidates[0]
+                      .values);
   return all;
 }
 

@@ -8,7 +8,9 @@ namespace {
 
 const Options closed_form = {.engine = "analytic"};
 
-Config pick(const Problem& problem, const Config& pins = {}) { return predict(problem, pins, closed_form).config; }
+Config pick(const Problem& problem, const Config& pins = {}) {
+  return predict(problem, pins, closed_form).config;
+}
 
 std::string refusal(const Problem& problem, const Config& pins = {}) {
   return message_of<InputError>([&] { generate(problem, pins, "k", closed_form); });
@@ -25,7 +27,8 @@ TEST(GemmCases, EveryDepthThatHoldsAllTheSlotsIsRefusedAndWouldDeadlock) {
   for (Int stages = 1; stages <= 4; ++stages) {
     EXPECT_THAT(refusal(gemm_problem(512, 512, 512), {{"stages", stages}, {"mma_depth", stages}}),
                 HasSubstr("the ring deadlocks"));
-    Values values = gemm_values(512, 512, 512, {{"tile", "64x64x64"}, {"split_k", 1}, {"stages", stages}, {"mma_depth", 0}});
+    Values values = gemm_values(512, 512, 512,
+                                {{"tile", "64x64x64"}, {"split_k", 1}, {"stages", stages}, {"mma_depth", 0}});
     values[*gemm().pipeline.find("mma_depth")] = stages;
     EXPECT_THAT(message_of<CheckFailed>([&] { gemm_us(Engine::Sim, values); }), HasSubstr("deadlock"));
   }
@@ -67,7 +70,8 @@ TEST(GemmChoice, UsesEachKnobWhereItPays) {
   EXPECT_NE(pick(gemm_problem(128, 128, 16384)).at("reduction"), Value("none"));
   EXPECT_EQ(pick(gemm_problem(16384, 4096, 512)).at("schedule"), Value("pingpong"));
   EXPECT_EQ(pick(gemm_problem(1064, 3840, 4096), {{"tile_m", 136}}).at("swap"), Value("yes"));
-  EXPECT_EQ(pick(gemm_problem(1280, 3840, 16384), {{"tile", "128x256x64"}}).at("reduction"), Value("stream_k"));
+  EXPECT_EQ(pick(gemm_problem(1280, 3840, 16384), {{"tile", "128x256x64"}}).at("reduction"),
+            Value("stream_k"));
 }
 
 TEST(GemmChoice, LeavesToCpAsyncOnlyWhatTmaCannotLoad) {
@@ -84,9 +88,10 @@ TEST(GemmSettings, ShorthandsSetTheirParts) {
   const auto settings = [](const Settings& more) {
     return predict(gemm_problem(256, 256, 256, more), {}, closed_form).problem.settings;
   };
-  EXPECT_THAT(settings({{"dtype", "e4m3"}}),
-              testing::IsSupersetOf(Settings{
-                  {"dtype_b", "e4m3"}, {"dtype_d", "bf16"}, {"scale_a", "tensor"}, {"accumulation", "promoted"}}));
+  EXPECT_THAT(
+      settings({{"dtype", "e4m3"}}),
+      testing::IsSupersetOf(Settings{
+          {"dtype_b", "e4m3"}, {"dtype_d", "bf16"}, {"scale_a", "tensor"}, {"accumulation", "promoted"}}));
   EXPECT_THAT(settings({{"epilogue", "beta+bias+gelu"}, {"scale", "row"}, {"scale_b", "none"}}),
               testing::IsSupersetOf(Settings{{"alpha", "no"},
                                              {"beta", "yes"},
@@ -125,8 +130,9 @@ TEST(GemmSettings, AConfigSavedBeforeAKnobExistedKeepsItsBehaviour) {
     "cluster_n": 1, "schedule": "cooperative", "loader": "tma", "split_k": 1, "store_buffers": 2, "raster_group": 8}})");
   const Problem problem = gemm_problem(4096, 4096, 4096);
   EXPECT_EQ(pick(problem, {{"tile", "128x256x64"}, {"stages", 4}}).at("stagger"), Value(3));
-  EXPECT_THAT(pick(problem, read_config("gemm", saved)),
-              testing::IsSupersetOf(Config{{"stagger", 0}, {"swap", "no"}, {"reduction", "none"}, {"mma_depth", 1}}));
+  EXPECT_THAT(
+      pick(problem, read_config("gemm", saved)),
+      testing::IsSupersetOf(Config{{"stagger", 0}, {"swap", "no"}, {"reduction", "none"}, {"mma_depth", 1}}));
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 namespace wsmodel::test {
 namespace {
 
-const Config large = {{"swap", "no"}, {"split_k", 1}, {"stagger", 0},
-    {"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 4}, {"math_warpgroups", 2}, {"dma_warps", 1}};
+const Config large = {{"swap", "no"},     {"split_k", 1}, {"stagger", 0},         {"tile", "128x256x64"},
+                      {"cluster", "2x1"}, {"stages", 4},  {"math_warpgroups", 2}, {"dma_warps", 1}};
 
 TEST(Paper, TheClosedFormSolvesTheRecurrence) {
   for (const Recurrence& r : random_recurrences(300)) {
@@ -72,7 +72,8 @@ class EveryEngine : public testing::TestWithParam<Engine> {
   static double us(Int m, Int n, Int k, const Config& config, const Machine& machine = h100()) {
     return gemm_us(GetParam(), gemm_values(m, n, k, with(plain, config), machine), machine);
   }
-  static inline const Config plain = {{"swap", "no"}, {"split_k", 1}, {"schedule", "cooperative"}, {"ctas_per_sm", 1}};
+  static inline const Config plain = {
+      {"swap", "no"}, {"split_k", 1}, {"schedule", "cooperative"}, {"ctas_per_sm", 1}};
 };
 
 TEST_P(EveryEngine, ChargesWholeWaves) {
@@ -147,7 +148,8 @@ TEST_P(EveryEngine, ChargesEachCtaThatIsNotPersistentItsStart) {
 
 TEST_P(EveryEngine, ChargesABlockingLoaderItsLatency) {
   const Config copying = with(large, {{"cluster", "1x1"}, {"loader", "cp_async"}, {"dma_warps", 4}});
-  EXPECT_GT(us(1024, 1024, 8192, with(copying, {{"loader", "cp_async_wait"}})), 1.2 * us(1024, 1024, 8192, copying));
+  EXPECT_GT(us(1024, 1024, 8192, with(copying, {{"loader", "cp_async_wait"}})),
+            1.2 * us(1024, 1024, 8192, copying));
 }
 
 TEST_P(EveryEngine, GivesACopyingWarpNothingBackForIdleLanes) {

@@ -27,7 +27,8 @@ TEST(TileScheduler, GivesOutEveryStepOfEveryTileOnce) {
     const int reduction = trial % 4, split = draw(8), room = draw(132);
     const ClusterShape shape = {draw(2), draw(2), reduction == InCluster ? split : 1};
     const Deal deal = Deal::make(rows * columns * batches, steps, reduction, split, draw(5), room);
-    const TileScheduler s = TileScheduler::make(TileOrder::make(rows, columns, draw(20), draw(2) == 1), deal, shape, steps);
+    const TileScheduler s =
+        TileScheduler::make(TileOrder::make(rows, columns, draw(20), draw(2) == 1), deal, shape, steps);
     ASSERT_LE(deal.clusters, room);
     ASSERT_LE(deal.parts(), split);
     helped += deal.helpers > 0 ? 1 : 0;
@@ -36,7 +37,8 @@ TEST(TileScheduler, GivesOutEveryStepOfEveryTileOnce) {
     for (int cta = 0; cta < deal.clusters * shape.m * shape.n * shape.k; ++cta) {
       const int cluster = cta % deal.clusters, rank = cta / deal.clusters;
       for (int i = 0; i < s.item_count(reduction, cluster); ++i) {
-        const WorkItem item = s.item(reduction, cluster, {rank % shape.m, rank / shape.m % shape.n, rank / shape.m / shape.n}, i);
+        const WorkItem item = s.item(reduction, cluster,
+                                     {rank % shape.m, rank / shape.m % shape.n, rank / shape.m / shape.n}, i);
         ASSERT_TRUE(item.m >= 0 && item.m < rows * shape.m && item.n >= 0 && item.n < columns * shape.n &&
                     item.batch >= 0 && item.batch < batches && item.steps > 0);
         ASSERT_TRUE((by_tile_and_start[{item.batch, item.m, item.n}].emplace(item.first_step, item).second));

@@ -40,8 +40,9 @@ class BrokenGemm : public testing::Test {
   }
 
   Pipeline pipeline = gemm().pipeline;
-  Values values = gemm_values(2048, 4096, 640,
-                              {{"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 3}, {"dma_warps", 1}, {"split_k", 1}});
+  Values values = gemm_values(
+      2048, 4096, 640,
+      {{"tile", "128x256x64"}, {"cluster", "2x1"}, {"stages", 3}, {"dma_warps", 1}, {"split_k", 1}});
   void pin(const Config& pins) { values = gemm_values(2048, 4096, 640, pins); }
 };
 
@@ -130,7 +131,8 @@ TEST_F(BrokenGemm, AddingPeersSumsWithoutWaitingForThemIsARace) {
   pin({{"reduction", "cluster"}, {"split_k", 2}});
   for (Role& role : pipeline.roles) {
     edit_steps(role.body, [](Steps& steps) {
-      std::erase_if(steps, [](const Step& s) { return std::holds_alternative<Get>(s) && std::get<Get>(s).acquired; });
+      std::erase_if(
+          steps, [](const Step& s) { return std::holds_alternative<Get>(s) && std::get<Get>(s).acquired; });
     });
   }
   EXPECT_THAT(fault(), AllOf(HasSubstr("of partials"), HasSubstr("may still write it")));

@@ -31,7 +31,10 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
 }
 
 sim::Result simulate_gemm(Int m, Int n, Int k, const Config& pins, const sim::Options& options = {}) {
-  return sim::simulate(gemm().pipeline, gemm_values(m, n, k, with({{"split_k", 1}, {"ctas_per_sm", 1}, {"schedule", "cooperative"}}, pins)), h100(), options);
+  return sim::simulate(
+      gemm().pipeline,
+      gemm_values(m, n, k, with({{"split_k", 1}, {"ctas_per_sm", 1}, {"schedule", "cooperative"}}, pins)),
+      h100(), options);
 }
 
 TEST(Simulator, AccountsForEveryMomentOfEveryRole) {

@@ -53,7 +53,8 @@ TEST(Solver, TheWalkerVisitsExactlyTheLegalConfigs) {
   const Space space = Request(gemm_problem(640, 640, 2048), pins, h100()).space(Legality::Generatable);
   std::set<Values> legal, visited;
   space.for_each(space.open(), space.base(), [&](const Values& values) {
-    if (values[*gemm().pipeline.find("stages")] % 4 == 0 && space.is_legal(space.derived(values))) legal.insert(values);
+    if (values[*gemm().pipeline.find("stages")] % 4 == 0 && space.is_legal(space.derived(values)))
+      legal.insert(values);
   });
   Walker(space, space.open()).for_each(space.base(), [&](const Values& values) {
     if (values[*gemm().pipeline.find("stages")] % 4 == 0) visited.insert(values);
@@ -103,11 +104,14 @@ std::string refusal(const Config& pins, Int k = 4096) {
 }
 
 TEST(Rules, ARefusalGivesTheArithmetic) {
-  EXPECT_THAT(refusal({{"tile", "256x128x128"}, {"stages", 4}, {"math_warpgroups", 2}, {"split_k", 1}, {"stagger", 0}}),
-              HasSubstr("needs 409664 B of shared memory, and a CTA has 232448 B (rule shared_memory)"));
+  EXPECT_THAT(
+      refusal(
+          {{"tile", "256x128x128"}, {"stages", 4}, {"math_warpgroups", 2}, {"split_k", 1}, {"stagger", 0}}),
+      HasSubstr("needs 409664 B of shared memory, and a CTA has 232448 B (rule shared_memory)"));
   EXPECT_THAT(refusal({{"tile", "192x256x64"}, {"math_warpgroups", 3}}),
               HasSubstr("one wgmma needs 154 registers, and 512 threads launch with 128"));
-  EXPECT_THAT(refusal({{"loader", "tma"}}, 1001), HasSubstr("aligned to 2; cp_async loads any (rule tma_serves_a)"));
+  EXPECT_THAT(refusal({{"loader", "tma"}}, 1001),
+              HasSubstr("aligned to 2; cp_async loads any (rule tma_serves_a)"));
 }
 
 TEST(Rules, AConflictNamesOnlyTheRulesInIt) {
@@ -118,7 +122,8 @@ TEST(Rules, AConflictNamesOnlyTheRulesInIt) {
 }
 
 TEST(Rules, SharedMemoryIsCountedToTheByte) {
-  const Config pins = {{"tile", "128x256x64"}, {"stages", 4}, {"math_warpgroups", 2}, {"store_buffers", 2}, {"stagger", 0}, {"split_k", 1}};
+  const Config pins = {{"tile", "128x256x64"}, {"stages", 4},  {"math_warpgroups", 2},
+                       {"store_buffers", 2},   {"stagger", 0}, {"split_k", 1}};
   Machine machine = h100();
   machine.limits.max_smem_bytes = 4 * (128 + 256) * 64 * 2 + 2 * 2 * 64 * 64 * 2 + 4 * 16;
   EXPECT_NO_THROW(gemm_values(512, 512, 512, pins, machine));

@@ -23,13 +23,15 @@ inline int check_matrix(const Matrix& matrix, int align) {
 
 // Takes the struct of an earlier release too, whose missing fields are zero.
 inline int read_arguments(const Arguments* given, Arguments& x) {
-  if (given == nullptr || (given->size != sizeof(x) && given->size != offsetof(Arguments, batch))) return bad_struct;
+  if (given == nullptr || (given->size != sizeof(x) && given->size != offsetof(Arguments, batch)))
+    return bad_struct;
   memcpy(&x, given, given->size);
   constexpr long long largest = 1 << 30;
   for (const long long extent : {x.m, x.n, x.k, x.batch}) {
     if (extent < 0 || extent > largest) return bad_size;
   }
-  const long long ctas = cover(x.m, tile_m * cluster_m) * cover(x.n, tile_n * cluster_n) * cluster_m * cluster_n;
+  const long long ctas =
+      cover(x.m, tile_m * cluster_m) * cover(x.n, tile_n * cluster_n) * cluster_m * cluster_n;
   if (ctas > largest / split_k / (x.batch > 0 ? x.batch : 1) || x.n % halves != 0) return bad_size;
   for (const long long pitch : {x.lda, x.ldb, x.ldc, x.ldd}) {
     if (pitch < 0 || pitch > largest) return bad_pitch;
@@ -107,7 +109,8 @@ inline const char* status_text(int status) {
   switch (status) {
     case bad_struct: return "args is null, or args->size is not the size of the struct";
     case bad_size:
-      return "m, n, k, batch and the tile count must be from 0 to 2^30, and n must keep the alignment that the "
+      return "m, n, k, batch and the tile count must be from 0 to 2^30, and n must keep the alignment that "
+             "the "
              "file's header states, and be even under SwiGLU";
     case bad_pointer: return "a, b, c and d must be device pointers, aligned as the file's header states";
     case bad_pitch:
@@ -115,10 +118,12 @@ inline const char* status_text(int status) {
              "states, and a batch needs a stride_d";
     case bad_tensor_map: return "the driver refused a tensor map for these pointers and pitches";
     case bad_option:
-      return "a_rows, scale_a, scale_b, alpha, beta and bias must be given if the kernel was generated with them, "
+      return "a_rows, scale_a, scale_b, alpha, beta and bias must be given if the kernel was generated with "
+             "them, "
              "and only then";
     case bad_workspace: return "these sizes need a workspace, aligned to 16 B";
-    case cudaErrorNoKernelImageForDevice: return "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a";
+    case cudaErrorNoKernelImageForDevice:
+      return "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a";
     default: return cudaGetErrorString(static_cast<cudaError_t>(status));
   }
 }

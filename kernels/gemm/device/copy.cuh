@@ -1,6 +1,8 @@
 // Loading by cp.async, into the layout that TMA would give. Each warp takes a run of a slab's 128 B rows.
 
-WSMODEL_HOST_DEVICE constexpr int rows_per_warp(int rows) { return ceil_div(ceil_div(rows, dma_warps), 8) * 8; }
+WSMODEL_HOST_DEVICE constexpr int rows_per_warp(int rows) {
+  return ceil_div(ceil_div(rows, dma_warps), 8) * 8;
+}
 
 // Lane i holds the indices of its warp's rows i, i + 32, ...
 using RowIndices = unsigned[ceil_div(rows_per_warp(tile_m), 32)];
@@ -23,10 +25,11 @@ WSMODEL_DEVICE const char* row_address(const char* first, unsigned row, unsigned
 template <int Bytes>
 WSMODEL_DEVICE void copy_async(unsigned destination, const char* source, int real) {
   if constexpr (Bytes == 16) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(destination), "l"(source), "r"(real));
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(destination), "l"(source),
+                 "r"(real));
   } else {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(destination), "l"(source), "r"(real),
-                 "n"(Bytes));
+    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(destination), "l"(source),
+                 "r"(real), "n"(Bytes));
   }
 }
 
@@ -36,7 +39,8 @@ WSMODEL_DEVICE void copy_async(unsigned destination, const char* source) {
   if constexpr (Bytes == 16) {
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(destination), "l"(source));
   } else {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(destination), "l"(source), "n"(Bytes));
+    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(destination), "l"(source),
+                 "n"(Bytes));
   }
 }
 
@@ -79,11 +83,14 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
   // Eight rows are one period of the swizzle.
   const auto copy_eight = [&](int top, unsigned index) {
     unsigned words[passes];
-    const auto address = [&](int pass) { return (swizzled ^ pass * rows_per_pass * 16) + (top + pass * rows_per_pass) * 128; };
+    const auto address = [&](int pass) {
+      return (swizzled ^ pass * rows_per_pass * 16) + (top + pass * rows_per_pass) * 128;
+    };
 #pragma unroll
     for (int pass = 0; pass < passes; ++pass) {
       const int row = top + pass * rows_per_pass;
-      const char* from = Gathered ? row_address(source, __shfl_sync(~0u, index, row + lane_row), block.pitch) : source;
+      const char* from =
+          Gathered ? row_address(source, __shfl_sync(~0u, index, row + lane_row), block.pitch) : source;
       if (!Gathered) source = row_address(source, rows_per_pass, block.pitch);
       const int real = Inside ? lane_bytes : row < real_rows ? real_bytes : 0;
       if constexpr (Align < 4) {
@@ -96,12 +103,14 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
     }
 #pragma unroll
     for (int pass = 0; Align < 4 && pass < passes; ++pass) {
-      if (Inside || top + pass < written_rows) asm volatile("st.shared.u32 [%0], %1;" ::"r"(address(pass)), "r"(words[pass]));
+      if (Inside || top + pass < written_rows)
+        asm volatile("st.shared.u32 [%0], %1;" ::"r"(address(pass)), "r"(words[pass]));
     }
   };
-#pragma unroll(Gathered ? 16 : Inside && Align == 16 ? 2 : 1)
+  constexpr bool is_fast = Inside && Align == 16;
+#pragma unroll(Gathered ? 16 : is_fast ? 2 : 1)
   for (int top = 0; top < run; top += 32) {
-#pragma unroll(Inside && Align == 16 ? 4 : 1)
+#pragma unroll(is_fast ? 4 : 1)
     for (int eight = 0; eight < 32; eight += 8) {
       if (top + eight < run) copy_eight(top + eight, Gathered ? indices[top / 32] : 0);
     }
@@ -109,7 +118,8 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
 }
 
 template <int Rows, int Align, bool ZeroMissing, bool Gathered>
-WSMODEL_DEVICE void copy_block(const Block& block, const RowIndices& indices, unsigned destination, int warp) {
+WSMODEL_DEVICE void copy_block(const Block& block, const RowIndices& indices, unsigned destination,
+                               int warp) {
   if (block.bytes >= 128 && (warp + 1) * rows_per_warp(Rows) <= least(block.rows, Rows)) {
     copy_run<Rows, Align, ZeroMissing, Gathered, true>(block, indices, destination, warp);
   } else {
@@ -133,22 +143,22 @@ WSMODEL_DEVICE void copy_slab(const Strided& matrix, int batch, int first_row, i
       copy_block<64, Align, true, false>(block, indices, destination + row * 128, warp);
     }
   } else {
-    const Block block = {row_address(base, Gathered ? 0 : first_row, pitch) + 1LL * column * input_bytes, pitch,
-                         rows, columns * input_bytes};
+    const Block block = {row_address(base, Gathered ? 0 : first_row, pitch) + 1LL * column * input_bytes,
+                         pitch, rows, columns * input_bytes};
     copy_block<TileRows, Align, false, Gathered>(block, indices, destination, warp);
   }
 }
 
 WSMODEL_DEVICE void copy_a(const Params& params, const WorkItem& item, const RowIndices& indices, int slab,
                            unsigned destination, int warp) {
-  copy_slab<tile_m, a_align, a_transposed, gathered>(params.a, item.batch, item.m * tile_m, params.m, params.k,
-                                                     slab, indices, destination, warp);
+  copy_slab<tile_m, a_align, a_transposed, gathered>(params.a, item.batch, item.m * tile_m, params.m,
+                                                     params.k, slab, indices, destination, warp);
 }
 
-WSMODEL_DEVICE void copy_b(const Params& params, const WorkItem& item, int half, int slab, unsigned destination,
-                           int warp) {
+WSMODEL_DEVICE void copy_b(const Params& params, const WorkItem& item, int half, int slab,
+                           unsigned destination, int warp) {
   const int rows = params.n / halves;
-  copy_slab<b_tile_rows, b_align, b_transposed, false>(params.b, item.batch, half * rows + item.n * b_tile_rows,
-                                                       (half + 1) * rows, params.k, slab, RowIndices{},
-                                                       destination, warp);
+  copy_slab<b_tile_rows, b_align, b_transposed, false>(params.b, item.batch,
+                                                       half * rows + item.n * b_tile_rows, (half + 1) * rows,
+                                                       params.k, slab, RowIndices{}, destination, warp);
 }

@@ -35,9 +35,11 @@ __device__ void activate(const uint4* in, uint4* out, unsigned count, unsigned p
             activate_pair<IsBf16>(x.z, up.z, activation), activate_pair<IsBf16>(x.w, up.w, activation)};
 }
 
-extern "C" __global__ void activate_bf16(const uint4* in, uint4* out, unsigned count, unsigned per_row, int activation) {
+extern "C" __global__ void activate_bf16(const uint4* in, uint4* out, unsigned count, unsigned per_row,
+                                         int activation) {
   activate<true>(in, out, count, per_row, activation);
 }
-extern "C" __global__ void activate_fp16(const uint4* in, uint4* out, unsigned count, unsigned per_row, int activation) {
+extern "C" __global__ void activate_fp16(const uint4* in, uint4* out, unsigned count, unsigned per_row,
+                                         int activation) {
   activate<false>(in, out, count, per_row, activation);
 }

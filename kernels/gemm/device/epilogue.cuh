@@ -8,7 +8,8 @@ struct Quad {
 
 // `half` picks SwiGLU's gate or up.
 WSMODEL_DEVICE Quad quad_of(const Accumulator& accumulator, int band, int group, int half) {
-  const float* sums = &accumulator[band + (swapped ? half * out_bands : 0)][4 * group + (swapped ? 0 : half * out_wide / 2)];
+  const float* sums =
+      &accumulator[band + (swapped ? half * out_bands : 0)][4 * group + (swapped ? 0 : half * out_wide / 2)];
   return {{sums[0], sums[1], sums[2], sums[3]}};
 }
 
@@ -17,10 +18,11 @@ constexpr bool reads_per_output = bias || beta || scale_a == per_row || scale_b 
 class Epilogue {
  public:
   // Problems of a batch may have scales of their own, so only the first one's are read ahead.
-  WSMODEL_DEVICE explicit Epilogue(const Params& params) : params_(params), factor_(common_factor(params, 0)) {}
+  WSMODEL_DEVICE explicit Epilogue(const Params& params)
+      : params_(&params), factor_(common_factor(params, 0)) {}
 
   WSMODEL_DEVICE void locate(const WorkItem& item, int member) {
-    if (item.batch != batch_) factor_ = common_factor(params_, item.batch);
+    if (item.batch != batch_) factor_ = common_factor(*params_, item.batch);
     batch_ = item.batch;
     top_ = (swapped ? item.n : item.m) * out_tall + member * 64;
     left_ = (swapped ? item.m : item.n) * out_wide;
@@ -31,24 +33,25 @@ class Epilogue {
   WSMODEL_DEVICE void prefetch() const {
     const int top = top_ / out_tall * out_tall;
     const int first_row = swapped ? left_ : top, first_column = swapped ? top : left_;
-    const int rows = least(tile_m, params_.m - first_row);
-    const int columns = least(b_tile_rows, params_.n / halves - first_column);
+    const int rows = least(tile_m, params_->m - first_row);
+    const int columns = least(b_tile_rows, params_->n / halves - first_column);
     const int thread = threadIdx.x % 128;
     const auto touch = [](const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); };
     if (scale_a == per_row && !gathered && thread * 8 < rows)
-      touch(params_.scale_a + batch_ * params_.stride_scale_a + first_row + thread * 8);
+      touch(params_->scale_a + batch_ * params_->stride_scale_a + first_row + thread * 8);
     for (int half = 0; half < halves; ++half) {
-      const int column = half * (params_.n / 2) + first_column;
+      const int column = half * (params_->n / 2) + first_column;
       if (thread * 8 < columns) {
-        if (scale_b == per_row) touch(params_.scale_b + batch_ * params_.stride_scale_b + column + thread * 8);
-        if (bias) touch(params_.bias + 1LL * (column + thread * 8) * output_bytes);
+        if (scale_b == per_row)
+          touch(params_->scale_b + batch_ * params_->stride_scale_b + column + thread * 8);
+        if (bias) touch(params_->bias + 1LL * (column + thread * 8) * output_bytes);
       }
-      const int addend_rows = beta && params_.beta != 0 ? rows : 0;
+      const int addend_rows = beta && params_->beta != 0 ? rows : 0;
 #pragma unroll 1
       for (int row = thread / 8; row < addend_rows; row += 16) {
 #pragma unroll 1
         for (int i = thread % 8 * 32; i < columns; i += 256)
-          touch(element_of(params_.c, batch_, first_row + row, column + i));
+          touch(element_of(params_->c, batch_, first_row + row, column + i));
       }
     }
   }
@@ -60,7 +63,9 @@ class Epilogue {
     return same;
   }
 
-  WSMODEL_DEVICE bool has_group(int group) const { return left_ + group * 8 < (swapped ? params_.m : params_.n / halves); }
+  WSMODEL_DEVICE bool has_group(int group) const {
+    return left_ + group * 8 < (swapped ? params_->m : params_->n / halves);
+  }
 
   // The outputs of a fragment. `strip` is which 16 rows of its band it lies in.
   WSMODEL_DEVICE Quad outputs(const Quad& sums, const Quad& up_sums, int band, int strip, int group) const {
@@ -70,8 +75,8 @@ class Epilogue {
     for (int i = 0; i < 4; ++i) {
       // Outputs beyond the edge are never stored, so they may read their neighbours' scales and addends.
       const Place at = place(corner, i);
-      result.value[i] = finish(params_, factor_, sums.value[i], up_sums.value[i], batch_,
-                               least(at.row, params_.m - 1), least(at.column, params_.n / halves - 1));
+      result.value[i] = finish(*params_, factor_, sums.value[i], up_sums.value[i], batch_,
+                               least(at.row, params_->m - 1), least(at.column, params_->n / halves - 1));
     }
     return result;
   }
@@ -84,12 +89,13 @@ class Epilogue {
   WSMODEL_DEVICE void write(const Quad& quad, int band, int strip, int group) const {
     constexpr bool in_pairs = !swapped && d_align >= 2 * output_bytes;
     const Place corner = corner_of(band, strip, group);
-    char* first = element_of(params_.d, batch_, corner.row, corner.column);
+    char* first = element_of(params_->d, batch_, corner.row, corner.column);
 #pragma unroll
     for (int i = 0; i < 4; i += in_pairs ? 2 : 1) {
       const Place offset = place({0, 0}, i);
-      if (corner.row + offset.row >= params_.m || corner.column + offset.column >= params_.n / halves) continue;
-      char* address = first + offset.row * params_.d.pitch + offset.column * output_bytes;
+      if (corner.row + offset.row >= params_->m || corner.column + offset.column >= params_->n / halves)
+        continue;
+      char* address = first + offset.row * params_->d.pitch + offset.column * output_bytes;
       if constexpr (!in_pairs) {
         store_element(address, quad.value[i]);
       } else if constexpr (output_bytes == 4) {
@@ -114,7 +120,7 @@ class Epilogue {
     return {corner.row + (swapped ? i % 2 : i / 2 * 8), corner.column + (swapped ? i / 2 * 8 : i % 2)};
   }
 
-  const Params& params_;
+  const Params* params_;
   float factor_;
   int batch_ = 0, top_ = 0, left_ = 0, lane_left_ = 0;
 };
@@ -136,10 +142,12 @@ WSMODEL_DEVICE void store_band(const Epilogue& epilogue, const Accumulator& accu
 template <int Width>
 WSMODEL_DEVICE void stage_chunk(const Epilogue& located, const Accumulator& accumulator, int band, int chunk,
                                 unsigned slot) {
-  const Epilogue epilogue = located.anew();
+  Epilogue epilogue = located.anew();
   const int lane = threadIdx.x % 32, strip = threadIdx.x / 32 % 4;
 #pragma unroll
   for (int group = 0; group < Width / 8; group += 2) {
+    // A whole chunk's reads of C at once would spill.
+    if (beta && group > 0 && group % (4 / halves) == 0) __syncwarp(), epilogue = located.anew();
     const int down = 2 * strip + lane / 8 % 2, across = group + lane / 16;  // In units of 8.
     const int row = 8 * (swapped ? across : down) + lane % 8;
     const unsigned address = swapped       ? slot + row * 128 + (down ^ lane % 8) * 16

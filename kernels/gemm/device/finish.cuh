@@ -65,8 +65,8 @@ __device__ __forceinline__ float common_factor(const Params& params, int batch) 
 }
 
 // The activation's input. The row and the column must exist.
-__device__ __forceinline__ float scale_and_add(const Params& params, float factor, float sum, int batch, int row,
-                                               int column) {
+__device__ __forceinline__ float scale_and_add(const Params& params, float factor, float sum, int batch,
+                                               int row, int column) {
   if constexpr (scale_a == per_row)
     factor *= params.scale_a[batch * params.stride_scale_a + (gathered ? params.a_rows[row] : row)];
   if constexpr (scale_b == per_row) factor *= params.scale_b[batch * params.stride_scale_b + column];
@@ -76,8 +76,8 @@ __device__ __forceinline__ float scale_and_add(const Params& params, float facto
   return value;
 }
 
-__device__ __forceinline__ float finish(const Params& params, float factor, float sum, float up_sum, int batch,
-                                        int row, int column) {
+__device__ __forceinline__ float finish(const Params& params, float factor, float sum, float up_sum,
+                                        int batch, int row, int column) {
   const float up = gated ? scale_and_add(params, factor, up_sum, batch, row, column + params.n / 2) : 0;
   return activate(scale_and_add(params, factor, sum, batch, row, column), up);
 }

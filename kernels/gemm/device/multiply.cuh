@@ -6,7 +6,8 @@ using Band = float[wide / 2];
 using Accumulator = Band[bands];
 
 // One wgmma, over 32 B of K. A slot holds A and then B, each as slabs of four such slices.
-WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int band, int slice, bool accumulate) {
+WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int band, int slice,
+                                   bool accumulate) {
   constexpr bool first_transposed = swapped ? b_transposed : a_transposed;
   constexpr bool second_transposed = swapped ? a_transposed : b_transposed;
   constexpr int first_slab = (swapped ? b_bytes : a_bytes) / slabs;
@@ -15,8 +16,8 @@ WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int ba
                     slice % 4 * (first_transposed ? 16 * 128 : 32);
   const int second =
       (swapped ? 0 : a_bytes) + slice / 4 * second_slab + slice % 4 * (second_transposed ? 16 * 128 : 32);
-  wgmma(sums, operand_descriptor<first_transposed>(slot, first), operand_descriptor<second_transposed>(slot, second),
-        accumulate);
+  wgmma(sums, operand_descriptor<first_transposed>(slot, first),
+        operand_descriptor<second_transposed>(slot, second), accumulate);
 }
 
 WSMODEL_DEVICE void multiply(Accumulator& accumulator, unsigned slot, int member, bool accumulate) {
@@ -48,7 +49,8 @@ WSMODEL_DEVICE void clear(Accumulator& accumulator) {
 // The tensor core keeps only about 14 bits of an FP8 sum, so promotion starts each slab's afresh.
 WSMODEL_DEVICE void multiply_band(Band& recent, unsigned slot, int member, int slab, int band) {
 #pragma unroll
-  for (int slice = 0; slice < 4; ++slice) multiply_slice(recent, slot, member, band, 4 * slab + slice, slice > 0);
+  for (int slice = 0; slice < 4; ++slice)
+    multiply_slice(recent, slot, member, band, 4 * slab + slice, slice > 0);
 }
 
 WSMODEL_DEVICE void promote(Band& total, const Band& recent) {

@@ -49,11 +49,11 @@ struct Matrices {
 template <class Arguments>
 Matrices matrices_of(const Variant& v, const Arguments& x) {
   const long long batches = x.batch > 0 ? x.batch : 1;
-  const auto matrix = [&](const void* base, long long rows, long long columns, int transposed, long long pitch,
-                          long long stride, int bytes) {
+  const auto matrix = [&](const void* base, long long rows, long long columns, int transposed,
+                          long long pitch, long long stride, int bytes) {
     const long long length = transposed != 0 ? rows : columns;
-    const Strided memory = {static_cast<char*>(const_cast<void*>(base)), (pitch != 0 ? pitch : length) * bytes,
-                            batches > 1 ? stride * bytes : 0};
+    const Strided memory = {static_cast<char*>(const_cast<void*>(base)),
+                            (pitch != 0 ? pitch : length) * bytes, batches > 1 ? stride * bytes : 0};
     return Matrix{memory, transposed != 0 ? columns : rows, length, batches, bytes};
   };
   return {matrix(x.a, x.m, x.k, v.a_transposed, x.lda, x.stride_a, v.input_bytes),
@@ -70,10 +70,10 @@ TileScheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
   const auto steps = static_cast<int>(cover(x.k, v.tile_k));
   const int tiles = rows * columns * static_cast<int>(x.batch > 0 ? x.batch : 1);
   constexpr int unlimited = 0x7FFFFFFF;
-  return TileScheduler::make(
-      TileOrder::make(rows, columns, v.raster_group, v.raster != 0),
-      Deal::make(tiles, steps, v.reduction, v.split_k, v.hand_off_steps, v.persistent != 0 ? room : unlimited),
-      {v.cluster_m, v.cluster_n, v.reduction == InCluster ? v.split_k : 1}, steps);
+  return TileScheduler::make(TileOrder::make(rows, columns, v.raster_group, v.raster != 0),
+                             Deal::make(tiles, steps, v.reduction, v.split_k, v.hand_off_steps,
+                                        v.persistent != 0 ? room : unlimited),
+                             {v.cluster_m, v.cluster_n, v.reduction == InCluster ? v.split_k : 1}, steps);
 }
 
 /// The workspace holds a counter for each warpgroup of each shared tile, and then each part's sums.

@@ -39,8 +39,8 @@ WSMODEL_DEVICE bool arrive(const Params& params, const WorkItem& item, int membe
 constexpr int quads = bands * wide / 8;
 
 WSMODEL_DEVICE float4* sums_of(const Params& params, const WorkItem& item, int member, int part) {
-  return reinterpret_cast<float4*>(params.sums) + (share_index(item, member) * item.parts + part) * (quads * 128) +
-         threadIdx.x % 128;
+  return reinterpret_cast<float4*>(params.sums) +
+         (share_index(item, member) * item.parts + part) * (quads * 128) + threadIdx.x % 128;
 }
 
 WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int member,
@@ -53,7 +53,8 @@ WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int m
   }
 }
 
-WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int member, Accumulator& accumulator) {
+WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int member,
+                             Accumulator& accumulator) {
   const bool reloads_own = item.part > 1;
   if (reloads_own) clear(accumulator);
 #pragma unroll 1

@@ -9,8 +9,8 @@ __device__ Index element_stride() { return static_cast<Index>(gridDim.x) * block
 __device__ int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : encoding <= AsFp16 ? 2 : 1; }
 
 __device__ char* address_in(const View& view, Index batch, Index row, Index column) {
-  return view.base +
-         (batch * view.batch_stride + row * view.row_stride + column * view.column_stride) * size_of(view.encoding);
+  return view.base + (batch * view.batch_stride + row * view.row_stride + column * view.column_stride) *
+                         size_of(view.encoding);
 }
 
 __device__ float get(const View& view, Index batch, Index row, Index column) {
@@ -67,8 +67,9 @@ extern "C" __global__ void reference_gemm(Recipe r, float* sums_out) {
   for (Index first = 0; first < k; first += 16) {
     for (int row = y; row < 64; row += 16) {
       const Index column = first + x;
-      a_part[x][row] =
-          top + row < m && column < k ? get(r.a, batch, r.a_rows ? r.a_rows[top + row] : top + row, column) : 0;
+      a_part[x][row] = top + row < m && column < k
+                           ? get(r.a, batch, r.a_rows ? r.a_rows[top + row] : top + row, column)
+                           : 0;
       b_part[x][row] = left + row < n && column < k ? get(r.b, batch, left + row, column) : 0;
     }
     __syncthreads();
@@ -108,10 +109,11 @@ __device__ Bounded expected_at(const Recipe& r, const float* sums, const Toleran
   const Bounded argument = argument_at(r, sums, tolerance, batch, row, column);
   if (r.activation == identity) return argument;
   const double x = argument.value;
-  const double y = r.activation == relu        ? fmax(x, 0.0)
-                   : r.activation == gelu      ? x * normcdf(x)
-                   : r.activation == gelu_tanh ? x / 2 * (1 + tanh(sqrt(2 / 3.141592653589793) * (x + 0.044715 * x * x * x)))
-                                               : x / (1 + exp(-x));
+  const double y = r.activation == relu   ? fmax(x, 0.0)
+                   : r.activation == gelu ? x * normcdf(x)
+                   : r.activation == gelu_tanh
+                       ? x / 2 * (1 + tanh(sqrt(2 / 3.141592653589793) * (x + 0.044715 * x * x * x)))
+                       : x / (1 + exp(-x));
   const double error = 1.13 * argument.error;  // No activation is steeper.
   if (r.activation != swiglu) return {y, error};
   const Bounded up = argument_at(r, sums, tolerance, batch, row, column + r.d.columns);
@@ -124,11 +126,13 @@ extern "C" __global__ void compare(Recipe r, const float* sums, Tolerance tolera
   Findings mine = {};
   const View& d = r.d;
   const int size = size_of(d.encoding);
-  for (Index i = (first - d.base) / size + first_element(); i < (end - d.base) / size; i += element_stride()) {
+  for (Index i = (first - d.base) / size + first_element(); i < (end - d.base) / size;
+       i += element_stride()) {
     const Index line = i / d.row_stride, column = i % d.row_stride;
     if (i < 0 || line >= d.batches * d.rows || column >= d.columns) {
       bool written = false;
-      for (int byte = 0; byte < size; ++byte) written |= static_cast<unsigned char>(d.base[i * size + byte]) != 0xFF;
+      for (int byte = 0; byte < size; ++byte)
+        written |= static_cast<unsigned char>(d.base[i * size + byte]) != 0xFF;
       mine.guards_written += written;
       continue;
     }
@@ -136,7 +140,8 @@ extern "C" __global__ void compare(Recipe r, const float* sums, Tolerance tolera
     // FP16 overflows to infinity, and has no more digits below its smallest normal number.
     const double most = d.encoding == AsFp16 ? 65504 : 3e38, finest = d.encoding == AsFp16 ? 0x1p-25 : 0;
     const auto clamp = [&](double x) { return x > most ? most : x < -most ? -most : x; };
-    const double allowed = expected.error + tolerance.of_output * (fabs(expected.value) + expected.error) + finest;
+    const double allowed =
+        expected.error + tolerance.of_output * (fabs(expected.value) + expected.error) + finest;
     const float share = fabs(clamp(get(d, 0, line, column)) - clamp(expected.value)) / (allowed + 1e-30);
     if (!(share <= 1)) ++mine.wrong, mine.last_wrong = line * d.columns + column;  // NaN fails.
     mine.worst_error = fmaxf(mine.worst_error, share);
