@@ -14,8 +14,7 @@ namespace {
 
 /// Measures the built-in sweep, and gives `machine` the GPU's limits.
 void measure(Machine& machine, const std::string& csv_path, Options options) {
-  machine.limits = Gpu::get().limits(machine.limits);
-  machine.limits.sms_in_large_clusters = sms_in_large_clusters();
+  machine.limits = with_cluster_limits(Gpu::get().limits(machine.limits));
   const char* file = "configs/sweeps/calibration.yaml";
   options.engine = "analytic";
   const SweepSummary summary = run_sweep(parse_sweep(YamlNode::parse(std::string(embedded_file(file)), file)),

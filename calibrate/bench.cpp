@@ -133,12 +133,15 @@ Rematch Bench::retime(const std::vector<Job>& jobs, const std::vector<Timing>& t
   return rematch;
 }
 
-int sms_in_large_clusters() {
-  constexpr unsigned cluster = 4;
+Limits with_cluster_limits(Limits limits) {
   constexpr unsigned most_of_an_sm = 200'000;
   const DeviceFunction probe(compile_cuda("extern \"C\" __global__ void probe() {}"), "probe");
   probe.allow_smem(most_of_an_sm);
-  return static_cast<int>(cluster) * probe.resident_clusters({1, 128, most_of_an_sm, cluster});
+  const auto fitting = [&](unsigned size) { return Int{probe.resident_clusters({1, 128, most_of_an_sm, size})}; };
+  const Int sms = limits.sms_in_large_clusters = 4 * fitting(4);
+  // A GPC of 16 SMs holds two clusters of six, and one of 18 holds three.
+  limits.larger_gpcs = std::max<Int>(0, fitting(6) - sms / 16 * 2 - sms % 16 / 6);
+  return limits;
 }
 
 }  // namespace wsmodel

@@ -65,7 +65,7 @@ class Bench {
   std::map<Key, Compiled> kernels_;
 };
 
-/// How many SMs the GPU can fill with clusters of four.
-int sms_in_large_clusters();
+/// `limits`, with what the GPU has room for in clusters.
+Limits with_cluster_limits(Limits limits);
 
 }  // namespace wsmodel

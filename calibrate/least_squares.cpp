@@ -55,20 +55,24 @@ std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x)
   double damping = 0.05;
   for (int round = 1; round <= problem.rounds; ++round) {
     const MatrixXd slopes = jacobian(problem, best);
-    const MatrixXd weighted = best.weights.asDiagonal() * slopes;
-    const MatrixXd curvature = slopes.transpose() * weighted;
-    const VectorXd gradient = weighted.transpose() * best.residuals + prior * best.x;
-
     const double loss_before = best.loss;
-    constexpr int most_retreats = 6;
-    for (int retreat = 0; retreat < most_retreats && best.loss == loss_before; ++retreat) {
-      MatrixXd damped = curvature;
-      damped.diagonal().array() += prior + damping;
-      const VectorXd moved = best.x - damped.ldlt().solve(gradient);
+    // Slopes cost an evaluation for each parameter, so they serve for as long as they still lead down.
+    constexpr int most_steps = 10;
+    constexpr int most_retreats = 5;
+    for (int step = 0, retreats = 0; step < most_steps && retreats < most_retreats; ++step) {
+      const MatrixXd weighted = best.weights.asDiagonal() * slopes;
+      MatrixXd curvature = slopes.transpose() * weighted;
+      curvature.diagonal().array() += prior + damping;
+      const VectorXd gradient = weighted.transpose() * best.residuals + prior * best.x;
+      const VectorXd moved = best.x - curvature.ldlt().solve(gradient);
       const Point tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
-      damping *= tried.loss < best.loss ? 0.3 : 5;
-      if (tried.loss < best.loss) best = tried;
+      if (tried.loss < best.loss) {
+        best = tried, damping *= 0.5;
+      } else {
+        ++retreats, damping *= 5;
+      }
     }
+    damping = std::min(damping, 1.0);
     const bool converged = best.loss > loss_before * (1 - 1e-5);
     if (problem.on_round) problem.on_round(converged ? problem.rounds : round);
     if (converged) break;

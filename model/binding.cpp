@@ -162,6 +162,7 @@ Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Sett
   values[builtin::MaxRegisters] = limits.max_registers_per_thread;
   values[builtin::MaxSmem] = limits.max_smem_bytes;
   values[builtin::MaxCluster] = limits.max_cluster_ctas;
+  values[builtin::LargerGpcs] = limits.larger_gpcs;
   for (const int slot : pipeline.slots_of(SymbolKind::Limit)) binding.given.set(slot);
 
   bind_all(pipeline, SymbolKind::Size, sizes, binding);

@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "model/physics.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
@@ -161,9 +160,10 @@ class Summer {
       grow(e.streamed_ops, scope.all(elements * access.operations));
       return;
     }
-    grow(e.read_rounds, scope.all(ceil_div(elements, elements_per_round)));
+    const Expr across = select(access.swapped, access.box.rows, access.box.columns);
+ grow(e.read_rounds, scope.all(ceil_div(across, access.round_width * access.sharers)));
     grow(e.read_pieces, pieces);
-    if (!access.box.rows.is(1)) grow(sums_.addend_bytes, bytes);
+    if (!access.is_vector) grow(sums_.addend_bytes, bytes);
   }
 
   void add(const Scatter& scatter, const Scope& scope) {

@@ -18,9 +18,11 @@ struct LimitField {
   const char* name;
   std::int64_t Limits::*member;
   std::int64_t most;
+  /// With 0, it is optional.
+  std::int64_t least = 1;
 };
 
-constexpr std::array<LimitField, 9> limit_fields = {{
+constexpr std::array<LimitField, 10> limit_fields = {{
     {"sms", &Limits::sms, 4096},
     {"sms_in_large_clusters", &Limits::sms_in_large_clusters, 4096},
     {"gpcs", &Limits::gpcs, 64},
@@ -30,6 +32,7 @@ constexpr std::array<LimitField, 9> limit_fields = {{
     {"max_registers_per_thread", &Limits::max_registers_per_thread, 1 << 16},
     {"max_smem_bytes", &Limits::max_smem_bytes, 1 << 30},
     {"max_cluster_ctas", &Limits::max_cluster_ctas, 64},
+ {"larger_gpcs", &Limits::larger_gpcs, 64, 0},
 }};
 
 struct TextField {
@@ -71,8 +74,9 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
   }
   const YamlNode limits = root.at("limits");
   allow_only(limits, limit_fields);
-  for (const LimitField& field : limit_fields)
-    machine.limits.*field.member = limits.at(field.name).integer(1, field.most);
+  for (const LimitField& field : limit_fields) {
+ if (field.least > 0 || limits.find(field.name)) machine.limits.*field.member = limits.at(field.name).integer(field.least, field.most);
+ }
 
   const YamlNode rates = root.at("rates");
   allow_only(rates, rate_fields());

@@ -17,6 +17,8 @@ struct Limits {
   std::int64_t max_registers_per_thread = 0;
   std::int64_t max_smem_bytes = 0;
   std::int64_t max_cluster_ctas = 0;
+  /// GPCs that have two SMs more for clusters than the others. A machine file may leave it out.
+  std::int64_t larger_gpcs = 0;
 };
 
 /// How fast things go. `rate_fields` gives each one's meaning. Cycles are the SM's. A rate with a value
@@ -69,6 +71,7 @@ struct Rates {
   double thread_latency_cycles = 400;
   double plain_load_cycles = 10;
   double edge_load_cycles = 10;
+  double plain_miss_cost = 1.5;
   double read_piece_cycles = 1;
   double write_piece_cycles = 1.5;
   double l2_piece_cycles = 0.015;

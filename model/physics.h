@@ -89,8 +89,6 @@ inline double copy_port_cycles(const Rates& r, double bytes, double lane_bytes, 
                   bytes * (1 + r.split_line_copy_cost * misaligned) / r.sm_copy_bytes_per_cycle);
 }
 
-/// A warpgroup has registers for this many elements in one round of an epilogue's reads.
-constexpr std::int64_t elements_per_round = 2048;
 
 /// Work that draws power, summed over the GPU.
 struct Activity {

@@ -49,6 +49,7 @@ enum Slot : int {
   MaxRegisters,
   MaxSmem,
   MaxCluster,
+  LargerGpcs,
   Copy,
   RankM,
   RankN,

@@ -59,6 +59,7 @@ constexpr std::array fields = {
     FIELD(thread_latency_cycles, delay, fitted, "a round of plain loads that hit in L2"),
     FIELD(plain_load_cycles, delay, fitted, "a warp's time to issue and pack one plain load of an operand"),
     FIELD(edge_load_cycles, delay, fitted, "added to that at an edge, where each load has a branch"),
+    FIELD(plain_miss_cost, delay, fitted, "DRAM latencies that a round of plain loads waits for if it misses"),
     FIELD(read_piece_cycles, delay, fitted,
           "the load unit's time for each contiguous piece that an epilogue reads"),
     FIELD(write_piece_cycles, delay, fitted, "the same for a piece that it writes"),

@@ -134,10 +134,14 @@ struct Access {
   Expr piece_elements;
   /// CTAs that each take an equal part of the box.
   Expr sharers = 1;
-  /// Independent ALU operations on each element. They are skipped beyond the edge across the accumulators,
-  /// which is down the box if that is `swapped`.
-  Expr operations = 0;
+  /// Whether the accumulators' columns run down the box. All work on those beyond the edge is skipped.
   Expr swapped = 0;
+  /// Independent ALU operations on each element.
+  Expr operations = 0;
+  /// Of a read: the accumulators' columns that one round of loads covers,
+  Expr round_width = 32;
+  /// and whether it is of a vector that the whole box shares, and that stays in cache.
+  bool is_vector = false;
   /// Empty if a neighbouring step's call includes it.
   std::string call{};
 };

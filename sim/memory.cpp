@@ -177,9 +177,10 @@ double Memory::access(const Access& access, const Values& values, int cta, doubl
                  bytes / rates_.l2_store_bytes_per_cycle + pieces * rates_.l2_piece_cycles, cta, now);
   }
   // It was prefetched into L2, so its bytes take DRAM's time from the loads, but it waits for none of them.
-  if (box.rows.evaluate(values) > 1) dram_.serve(now, bytes / rates_.dram_gb_per_s);
-  const Int elements = box.rows.evaluate(values) * box.columns.evaluate(values) / sharers;
-  const auto rounds = static_cast<double>(apply(Op::CeilDivide, elements, elements_per_round));
+  if (!access.is_vector) dram_.serve(now, bytes / rates_.dram_gb_per_s);
+  const auto [rows, columns] = real_extent(box, values);
+  const Int across = access.swapped.evaluate(values) != 0 ? rows : columns;
+  const auto rounds = static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
   return store_ports_[sm_of(cta)].serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
          clock_.ns(rounds * rates_.thread_latency_cycles);
 }

@@ -100,7 +100,7 @@ class Flattener {
   }
   void add(Access access) {
     bind_box(access.box);
-    bind(access.piece_elements, access.sharers, access.operations, access.swapped);
+    bind(access.piece_elements, access.sharers, access.operations, access.swapped, access.round_width);
     program_.emplace_back(std::move(access));
   }
   void add(Partials partials) {

@@ -16,6 +16,7 @@ limits:
   max_registers_per_thread: 255
   max_smem_bytes: 232448
   max_cluster_ctas: 8
+  larger_gpcs: 2
 rates:
   clock_mhz: 1875.8                       # SM clock in a light kernel
   clock_sag_tensor: 0.12954               # a cycle's relative growth with every tensor core busy

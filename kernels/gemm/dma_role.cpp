@@ -76,8 +76,11 @@ Role dma_role(const Terms& t) {
       If{equal(t.loader, Int{CpAsync}), {PutLanes{t.ring, true, plain}}},
       If{equal(t.loader, Int{CpAsyncWait}), {Wait{Unit::Load}, PutLanes{t.ring, false}}},
   };
-  const Access find_rows = {
-      Direction::Read, {t.vectors, 0, 0, 1, 32}, 32, 1, 0, 0, "find_rows(params, item, indices, copy)"};
+  const Access find_rows = {.direction = Direction::Read,
+                            .box = {t.a.tensor, 0, 0, 1, 1},
+                            .piece_elements = 1,
+                            .is_vector = true,
+                            .call = "find_rows(params, item, indices, copy)"};
   return {"dma",
           t.dma_warps,
           1,

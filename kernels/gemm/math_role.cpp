@@ -76,12 +76,14 @@ Expr piece_elements(const Terms& t) { return select(t.swapped || 2 * t.output_by
 
 /// What the calls that finish these outputs read from global memory.
 Steps read_addends(const Terms& t, const Expr& chunk, const Expr& width, const Expr& sharers = 1) {
-  Box addend = band_box(t, t.c, chunk, width);
-  const Access first_half = {Direction::Read, addend, piece_elements(t), sharers};
-  addend.layer = 1;
-  const Access second_half = {Direction::Read, addend, piece_elements(t), sharers};
-  return {If{reads_vectors(t), {Access{Direction::Read, {t.vectors, 0, t.b.first_row, 1, width}, 8}}},
-          If{t.beta, {first_half, If{t.gated, {second_half}}}}};
+  Access addend = {Direction::Read, band_box(t, t.c, chunk, width), piece_elements(t), sharers, t.swapped};
+  Access vectors = addend;
+  vectors.piece_elements = mma_rows * 8;
+  vectors.round_width = select(t.stores_by_tma, swizzle_elements, 32);
+  vectors.is_vector = true;
+  Access second_half = addend;
+  second_half.box.layer = 1;
+  return {If{reads_vectors(t), {vectors}}, If{t.beta, {addend, If{t.gated, {second_half}}}}};
 }
 
 /// Rounds one chunk of a band through a staging slot to global memory.
@@ -103,8 +105,7 @@ Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
   // Each store has a guard and an address.
   const Expr operations = fused_operations(t) + 3;
   return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
-                      operations, t.swapped, std::move(call)}};
+         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers, t.swapped, operations, 32, false, std::move(call)}};
 }
 
 Steps store_tile(const Terms& t) {

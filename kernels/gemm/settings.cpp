@@ -142,7 +142,7 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
                              .least = 0});
   // It pays once an epilogue is long, and the ring has the slots to spare.
   const Expr staggers = !k.schedule && 1 < k.math_warpgroups && equal(k.mma_depth, 1) && 4 <= k.stages &&
-                        128 * 256 <= k.tile_m * k.tile_n && equal(k.loader, Int{Tma});
+                        Int{128} * 256 <= k.tile_m * k.tile_n && equal(k.loader, Int{Tma});
   k.stagger = p.add(Symbol{.name = "stagger",
                            .help = "steps by which the first MATH warpgroup ends a tile ahead of the others",
                            .domain = {0, 1, 2, 3},

@@ -43,7 +43,7 @@ void Terms::add_tile(Pipeline& p) {
   slabs = p.define("slabs", tile_k / slab_columns);
 
   fragments = p.define("fragments", share(out_tall / 16 * (out_wide / 8), team));
-  fragment_bytes = p.define("fragment_bytes", halves * (16 * 8 * 4));
+  fragment_bytes = p.define("fragment_bytes", halves * 16 * 8 * 4);
 }
 
 void Terms::add_operands(Pipeline& p) {
@@ -81,7 +81,6 @@ void Terms::add_operands(Pipeline& p) {
 
   c = p.add(Tensor{"c", Axis::M, m, b.rows, output_bytes, ldd, 0, halves});
   d = p.add(Tensor{"d", Axis::M, m, b.rows, output_bytes, ldd});
-  vectors = p.add(Tensor{"vectors", Axis::N, 1, b.rows, 4});
 }
 
 /// The DMA warps' warpgroups hand their spare registers over, unless there are plenty.
@@ -110,7 +109,8 @@ void Terms::add_registers(Pipeline& p) {
   math_registers = p.define("math_registers", shares.math);
   // TMA never takes a second warpgroup. Saying so spares the search a cell for each count of DMA warps.
   const Expr available = select(copies, math_registers, share_registers(1).math);
-  loads_in_flight = p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 56)) / 4));
+  loads_in_flight =
+      p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 56)) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {

@@ -81,7 +81,7 @@ struct Terms : ProblemTerms, Knobs {
   Expr loads_in_flight;
 
   Operand a, b;
-  TensorId c = 0, d = 0, vectors = 0;
+  TensorId c = 0, d = 0;
   ChannelId ring = 0, turn = 0, lead = 0, partials = 0;
   StagingId staging = 0;
   Expr slab, box, lap, band, chunk;
@@ -100,7 +100,7 @@ struct Terms : ProblemTerms, Knobs {
 
 ProblemTerms add_problem(Pipeline& pipeline);
 /// All but those that are derived from the tile's use of shared memory.
-Knobs add_knobs(Pipeline& pipeline, const ProblemTerms& problem);
+Knobs add_knobs(Pipeline& pipeline, const ProblemTerms& t);
 
 Role dma_role(const Terms& t);
 Role math_role(const Terms& t);

@@ -87,7 +87,7 @@ class GemmWorkload final : public Workload {
     const int status = make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params);
     if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
     shape.ctas = params.scheduler.deal.clusters * shape.cluster;
-    return [kernel, shape, params, kept_alive = workspace_] { kernel.launch(shape, params); };
+    return [params, kernel, kept_alive = workspace_, shape] { kernel.launch(shape, params); };
   }
 
   std::vector<Baseline> baselines() override { return cublas_baselines(r_, at("promoted") != 0); }

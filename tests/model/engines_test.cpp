@@ -120,7 +120,7 @@ TEST_P(EveryEngine, RewardsASplitOfDeepKAndChargesItsReduction) {
   for (const char* reduction : {"cluster", "workspace", "stream_k"}) {
     const Config split = with(tile, {{"split_k", 4}, {"reduction", reduction}});
     EXPECT_LT(us(128, 128, 32768, split), 0.4 * us(128, 128, 32768, tile)) << reduction;
-    EXPECT_GT(us(128, 128, 4 * 128, split), 1.05 * us(128, 128, 128, tile)) << reduction;
+    EXPECT_GT(us(128, 128, 512, split), 1.05 * us(128, 128, 128, tile)) << reduction;
   }
 }
 
