@@ -137,7 +137,9 @@ Limits with_cluster_limits(Limits limits) {
   constexpr unsigned most_of_an_sm = 200'000;
   const DeviceFunction probe(compile_cuda("extern \"C\" __global__ void probe() {}"), "probe");
   probe.allow_smem(most_of_an_sm);
-  const auto fitting = [&](unsigned size) { return Int{probe.resident_clusters({1, 128, most_of_an_sm, size})}; };
+  const auto fitting = [&](unsigned size) {
+    return Int{probe.resident_clusters({1, 128, most_of_an_sm, size})};
+  };
   const Int sms = limits.sms_in_large_clusters = 4 * fitting(4);
   // A GPC of 16 SMs holds two clusters of six, and one of 18 holds three.
   limits.larger_gpcs = std::max<Int>(0, fitting(6) - sms / 16 * 2 - sms % 16 / 6);

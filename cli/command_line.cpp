@@ -109,9 +109,11 @@ class Grammar {
   }
 
   void add_solve() {
-    CLI::App& sub = command("solve", "The best tile, warp counts, depth and cluster", run_solve,
-                            "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
-                            "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --stages 3 --top 10 --json");
+    CLI::App& sub =
+        command("solve", "The best tile, schedule, warp counts, depth, cluster and split", run_solve,
+                "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
+                "  wsmodel solve gemm --m 16 --n 28672 --k 4096 --dtype e4m3 --epilogue swiglu\n"
+                "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --stages 3 --top 10 --json");
     add_problem(sub);
     sub.add_option("--top", args_.search.top, "candidates to list (default 5)")->type_name("N");
     sub.add_option("--method", args_.search.method, "smt (default) or enumerate")->type_name("NAME");

@@ -14,6 +14,11 @@ class Ledger {
     spent_[static_cast<int>(bound)] += cycles;
     total_ += cycles;
   }
+  /// Leaves the total alone, so that configs which tie do so to the last bit.
+  void reassign(Bound from, Bound to, double cycles) {
+    spent_[static_cast<int>(from)] -= cycles;
+    spent_[static_cast<int>(to)] += cycles;
+  }
   [[nodiscard]] double total() const { return total_; }
   [[nodiscard]] Bound largest() const {
     return static_cast<Bound>(std::max_element(spent_.begin(), spent_.end()) - spent_.begin());
@@ -80,8 +85,8 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
           std::max({path, loop + (demand.takes_turns != 0 ? machine.rates.barrier_cycles : 0), store});
       const double exposed =
           demand.takes_turns != 0 || wave.tenants > 1 ? std::min(epilogue, item - loop) : epilogue;
-      ledger.charge(Bound::Epilogue, wave.count * exposed);
-      ledger.charge(bound, wave.count * (item - exposed));
+      ledger.charge(bound, wave.count * item);
+      ledger.reassign(bound, Bound::Epilogue, wave.count * exposed);
     }
     sag += wave.count * wave.sag * costs.settled_share;
     store = store_cycles(sm, wave);

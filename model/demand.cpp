@@ -161,7 +161,7 @@ class Summer {
       return;
     }
     const Expr across = select(access.swapped, access.box.rows, access.box.columns);
- grow(e.read_rounds, scope.all(ceil_div(across, access.round_width * access.sharers)));
+    grow(e.read_rounds, scope.all(ceil_div(across, access.round_width * access.sharers)));
     grow(e.read_pieces, pieces);
     if (!access.is_vector) grow(sums_.addend_bytes, bytes);
   }

@@ -32,7 +32,7 @@ constexpr std::array<LimitField, 10> limit_fields = {{
     {"max_registers_per_thread", &Limits::max_registers_per_thread, 1 << 16},
     {"max_smem_bytes", &Limits::max_smem_bytes, 1 << 30},
     {"max_cluster_ctas", &Limits::max_cluster_ctas, 64},
- {"larger_gpcs", &Limits::larger_gpcs, 64, 0},
+    {"larger_gpcs", &Limits::larger_gpcs, 64, 0},
 }};
 
 struct TextField {
@@ -75,8 +75,9 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
   const YamlNode limits = root.at("limits");
   allow_only(limits, limit_fields);
   for (const LimitField& field : limit_fields) {
- if (field.least > 0 || limits.find(field.name)) machine.limits.*field.member = limits.at(field.name).integer(field.least, field.most);
- }
+    if (field.least > 0 || limits.find(field.name))
+      machine.limits.*field.member = limits.at(field.name).integer(field.least, field.most);
+  }
 
   const YamlNode rates = root.at("rates");
   allow_only(rates, rate_fields());

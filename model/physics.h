@@ -89,7 +89,6 @@ inline double copy_port_cycles(const Rates& r, double bytes, double lane_bytes, 
                   bytes * (1 + r.split_line_copy_cost * misaligned) / r.sm_copy_bytes_per_cycle);
 }
 
-
 /// Work that draws power, summed over the GPU.
 struct Activity {
   /// Divided by the operands' density, so that it is in proportion to the tensor core's time.

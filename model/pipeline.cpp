@@ -18,7 +18,8 @@ constexpr std::array<const char*, builtin::SlotCount> builtin_names = {"machine_
                                                                        "registers_per_sm",
                                                                        "max_registers_per_thread",
                                                                        "max_smem_bytes",
-                                                                       "max_cluster_ctas", "larger_gpcs",
+                                                                       "max_cluster_ctas",
+                                                                       "larger_gpcs",
                                                                        "copy",
                                                                        "rank_m",
                                                                        "rank_n",
@@ -54,12 +55,14 @@ std::string Rule::explain(const Values& values) const {
 Expr Schedule::usable_sms() const { return ceil_div(room() * cluster_size(), ctas_per_sm); }
 
 Expr Schedule::room() const {
-  // A cluster lies within one GPC, which holds about two of the largest. Those of more than two CTAs strand SMs.
+  // A cluster lies within one GPC, which holds about two of the largest. Those of more than two CTAs strand
+  // SMs.
   const Expr gpc = 2 * builtin::symbol(builtin::MaxCluster);
   const Expr sms = builtin::symbol(builtin::SmsInLargeClusters);
   const Expr larger = min(sms / gpc, builtin::symbol(builtin::LargerGpcs));
   const auto clusters_on = [&](const Expr& count) { return count * ctas_per_sm / cluster_size(); };
-  const Expr in_gpcs = (sms / gpc - larger) * clusters_on(gpc) + larger * clusters_on(gpc + 2) + clusters_on(sms % gpc);
+  const Expr in_gpcs =
+      (sms / gpc - larger) * clusters_on(gpc) + larger * clusters_on(gpc + 2) + clusters_on(sms % gpc);
   const Expr all = builtin::symbol(builtin::Sms);
   const Expr in_sms = clusters_on(select(!sm_limit, all, min(all, sm_limit)));
   return select(cluster_size() <= 2, in_sms, min(in_sms, max(1, in_gpcs)));

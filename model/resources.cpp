@@ -61,7 +61,9 @@ void add_resource_rules(Pipeline& pipeline) {
     registers = registers + role.warpgroups() * 4 * symbol(builtin::WarpSize) * role.registers;
   }
   const Expr pool = threads * launch_registers(threads * schedule.ctas_per_sm);
-  const Expr largest_cluster = min(symbol(builtin::MaxCluster), select(!schedule.sm_limit, symbol(builtin::Sms), min(symbol(builtin::Sms), schedule.sm_limit)));
+  const Expr largest_cluster =
+      min(symbol(builtin::MaxCluster),
+          select(!schedule.sm_limit, symbol(builtin::Sms), min(symbol(builtin::Sms), schedule.sm_limit)));
 
   const auto add = [&](std::string name, const Expr& used, const Expr& available, std::string explanation) {
     pipeline.rules.push_back({std::move(name),

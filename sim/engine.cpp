@@ -176,7 +176,8 @@ class Engine : public BarrierGrid {
     check(agent, &Checker::copy, current_use(agent, copy.channel));
     spend(agent,
           copy_cycles(rates_, part) + (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles));
-    advance(agent, agent.now + part.rounds() * fetch.miss_latency * rates_.plain_miss_cost, State::WaitLatency);
+    advance(agent, agent.now + part.rounds() * fetch.miss_latency * rates_.plain_miss_cost,
+            State::WaitLatency);
     if (fetch.bytes == 0) return true;
     sm_of(agent).units[static_cast<int>(Unit::Tensor)].serve(
         fetch.issued, clock_.ns(fetch.bytes / 1024 * rates_.copy_conflict_cycles_per_kb));

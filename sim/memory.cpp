@@ -180,7 +180,8 @@ double Memory::access(const Access& access, const Values& values, int cta, doubl
   if (!access.is_vector) dram_.serve(now, bytes / rates_.dram_gb_per_s);
   const auto [rows, columns] = real_extent(box, values);
   const Int across = access.swapped.evaluate(values) != 0 ? rows : columns;
-  const auto rounds = static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
+  const auto rounds =
+      static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
   return store_ports_[sm_of(cta)].serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
          clock_.ns(rounds * rates_.thread_latency_cycles);
 }

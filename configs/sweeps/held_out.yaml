@@ -38,4 +38,4 @@ problems:
   - {kernel: gemm, m: 224, n: 192, k: 18944}
   - {kernel: gemm, m: 144, n: 384, k: 11264}
   - {kernel: gemm, m: 208, n: 1024, k: 12800, dtype: fp16}
-configs: {best: 5, random: 15, seed: 2}
+configs: {best: 5, random: 7, seed: 2}

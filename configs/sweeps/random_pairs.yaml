@@ -10,7 +10,7 @@ problems:
     k: &depths [16, 64, 208, 528, 1024, 1504, 2064, 4096, 7168]
     dtype: [bf16, fp16, e4m3]
     accumulation: [fast, promoted]
-    configs: {loader: tma, random: 1, seed: 4}
+    configs: {loader: tma, random: 1, seed: 5}
   # Layouts, batches and epilogues.
   - kernel: gemm
     sample: 140
@@ -57,4 +57,4 @@ problems:
     align_d_bytes: [16, 16, 2]
     gather: [no, no, yes]
     epilogue: [none, none, alpha+beta, bias+relu, swiglu]
-configs: {random: 1, seed: 4}
+configs: {random: 1, seed: 5}

@@ -105,7 +105,8 @@ Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
   // Each store has a guard and an address.
   const Expr operations = fused_operations(t) + 3;
   return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers, t.swapped, operations, 32, false, std::move(call)}};
+         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
+                      t.swapped, operations, 32, false, std::move(call)}};
 }
 
 Steps store_tile(const Terms& t) {

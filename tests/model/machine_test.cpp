@@ -28,7 +28,8 @@ TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_EQ(
       error_after("  sms: 132", "  smz: 132"),
       "m.yaml:10: smz: unknown key; expected sms, sms_in_large_clusters, gpcs, warp_size, "
-      "max_threads_per_cta, registers_per_sm, max_registers_per_thread, max_smem_bytes, max_cluster_ctas or " "larger_gpcs");
+      "max_threads_per_cta, registers_per_sm, max_registers_per_thread, max_smem_bytes, max_cluster_ctas or "
+      "larger_gpcs");
   EXPECT_EQ(error_after("  sms: 132\n", ""), "m.yaml:9: sms: missing");
   EXPECT_EQ(error_after("  sms: 132", "  sms: 132\n  sms: 100"), "m.yaml:11: sms: given twice");
   EXPECT_THAT(error_after("dram_gb_per_s: [0-9.]+", "dram_gb_per_s: 0"),
