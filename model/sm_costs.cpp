@@ -71,8 +71,7 @@ WarpCopy slowest_warp(const Demand& d, const Demand::Stream& load, const Operand
   const double rows = load.blocks * load.run;
   const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
                                                 : load.blocks * std::min(load.run, extent);
-  const bool diverges =
-      std::fmod(extent, side) != 0 || (load.transposed == 0 && std::fmod(side, load.run) != 0);
+  const bool diverges = std::fmod(extent, side) != 0;
   return {load.blocks, rows, real_rows, diverges, load.lane_bytes, load.gathered != 0};
 }
 

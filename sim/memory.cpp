@@ -43,10 +43,11 @@ WarpCopy Memory::describe(const Copy& copy, const Values& values) const {
   const Int run = copy.run.evaluate(values);
   const bool transposed = tensors_[copy.box.tensor].transposed;
   const Int real_rows = transposed ? apply(Op::CeilDivide, rows, 64) * columns : columns > 0 ? rows : 0;
-  const bool diverges = transposed ? rows < 64 * blocks || columns < run
-                                   : rows < run || columns < copy.box.columns.evaluate(values);
-  return {static_cast<double>(blocks),
-          static_cast<double>(blocks * run),
+  const Int length = (transposed ? copy.box.columns : copy.box.rows).evaluate(values);
+  const bool diverges = rows < copy.box.rows.evaluate(values) || columns < copy.box.columns.evaluate(values);
+  const Int issued = length == 0 ? 0 : diverges ? run : length;
+  return {static_cast<double>(length == 0 ? 0 : blocks),
+          static_cast<double>(blocks * issued),
           static_cast<double>(real_rows),
           diverges,
           static_cast<double>(copy.lane_bytes.evaluate(values)),

@@ -67,7 +67,7 @@ struct Block {
 
 // Rows beyond the edge become zeros if they run along K, and otherwise keep what they held. A run that is
 // `Inside` the matrix needs no predicate, which leaves little more than an address for each copy.
-template <int Rows, int Align, bool ZeroMissing, bool Gathered, bool Inside>
+template <int Rows, int Align, bool ZeroMissing, bool Gathered, bool Inside, int Length = rows_per_warp(Rows)>
 WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsigned destination, int warp) {
   constexpr int lane_bytes = greatest(Align, 4), lanes_per_row = 128 / lane_bytes;
   constexpr int rows_per_pass = 32 / lanes_per_row, passes = 8 / rows_per_pass, run = rows_per_warp(Rows);
@@ -109,10 +109,10 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
   };
   constexpr bool is_fast = Inside && Align == 16;
 #pragma unroll(Gathered ? 16 : is_fast ? 2 : 1)
-  for (int top = 0; top < run; top += 32) {
+  for (int top = 0; top < Length; top += 32) {
 #pragma unroll(is_fast ? 4 : 1)
     for (int eight = 0; eight < 32; eight += 8) {
-      if (top + eight < run) copy_eight(top + eight, Gathered ? indices[top / 32] : 0);
+      if (top + eight < Length) copy_eight(top + eight, Gathered ? indices[top / 32] : 0);
     }
   }
 }
@@ -120,8 +120,13 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
 template <int Rows, int Align, bool ZeroMissing, bool Gathered>
 WSMODEL_DEVICE void copy_block(const Block& block, const RowIndices& indices, unsigned destination,
                                int warp) {
-  if (block.bytes >= 128 && (warp + 1) * rows_per_warp(Rows) <= least(block.rows, Rows)) {
+  // The warps may not divide the block: then one has a shorter run, and those after it have none.
+  constexpr int run = rows_per_warp(Rows), rest = Rows % run;
+  if (warp * run >= Rows) return;
+  if (block.bytes >= 128 && (warp + 1) * run <= least(block.rows, Rows)) {
     copy_run<Rows, Align, ZeroMissing, Gathered, true>(block, indices, destination, warp);
+  } else if (rest > 0 && block.bytes >= 128 && block.rows >= Rows) {
+    copy_run<Rows, Align, ZeroMissing, Gathered, true, rest>(block, indices, destination, warp);
   } else {
     copy_run<Rows, Align, ZeroMissing, Gathered, false>(block, indices, destination, warp);
   }
