@@ -151,8 +151,7 @@ std::string print_constants(const Pipeline& pipeline, const Values& values) {
     constant(definition.name(), fmt::format("{};", definition.evaluate(values)));
 
   const Schedule& schedule = pipeline.schedule;
-  const Int at_launch =
-      launch_registers(thread_count(pipeline.roles) * schedule.ctas_per_sm).evaluate(values);
+  const Int at_launch = launch_registers(pipeline).evaluate(values);
   constant("cluster_size", fmt::format("{};", schedule.cluster_size().evaluate(values)));
   constant("launch_registers", fmt::format("{};", at_launch));
   constant("least_launch_registers", fmt::format("{};", least_launch_registers(pipeline, values)));

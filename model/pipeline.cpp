@@ -52,6 +52,11 @@ std::string Rule::explain(const Values& values) const {
   return fmt::vformat(explanation, arguments);
 }
 
+Expr Schedule::allowed_sms() const {
+  const Expr all = builtin::symbol(builtin::Sms);
+  return select(!sm_limit, all, min(all, sm_limit));
+}
+
 Expr Schedule::usable_sms() const { return ceil_div(room() * cluster_size(), ctas_per_sm); }
 
 Expr Schedule::room() const {
@@ -63,8 +68,7 @@ Expr Schedule::room() const {
   const auto clusters_on = [&](const Expr& count) { return count * ctas_per_sm / cluster_size(); };
   const Expr in_gpcs =
       (sms / gpc - larger) * clusters_on(gpc) + larger * clusters_on(gpc + 2) + clusters_on(sms % gpc);
-  const Expr all = builtin::symbol(builtin::Sms);
-  const Expr in_sms = clusters_on(select(!sm_limit, all, min(all, sm_limit)));
+  const Expr in_sms = clusters_on(allowed_sms());
   return select(cluster_size() <= 2, in_sms, min(in_sms, max(1, in_gpcs)));
 }
 

@@ -201,6 +201,8 @@ struct Schedule {
   [[nodiscard]] Expr tiles() const {
     return min(min(rows() * columns(), most_items + 1) * batches, most_items + 1);
   }
+  /// The machine's SMs, less those that `sm_limit` leaves free.
+  [[nodiscard]] Expr allowed_sms() const;
   /// SMs that clusters of this size can fill, and how many clusters run at once on them.
   [[nodiscard]] Expr usable_sms() const;
   [[nodiscard]] Expr room() const;

@@ -33,9 +33,12 @@ Expr launch_registers(const Expr& threads) {
   return min(symbol(builtin::RegistersPerSm) / threads / 8 * 8, symbol(builtin::MaxRegisters));
 }
 
+Expr launch_registers(const Pipeline& pipeline) {
+  return launch_registers(thread_count(pipeline.roles) * pipeline.schedule.ctas_per_sm);
+}
+
 Int least_launch_registers(const Pipeline& pipeline, const Values& values) {
-  const Int at_launch =
-      launch_registers(thread_count(pipeline.roles) * pipeline.schedule.ctas_per_sm).evaluate(values);
+  const Int at_launch = launch_registers(pipeline).evaluate(values);
   for (const Role& role : pipeline.roles) {
     if (role.registers.evaluate(values) != at_launch) return at_launch;
   }
@@ -61,9 +64,7 @@ void add_resource_rules(Pipeline& pipeline) {
     registers = registers + role.warpgroups() * 4 * symbol(builtin::WarpSize) * role.registers;
   }
   const Expr pool = threads * launch_registers(threads * schedule.ctas_per_sm);
-  const Expr largest_cluster =
-      min(symbol(builtin::MaxCluster),
-          select(!schedule.sm_limit, symbol(builtin::Sms), min(symbol(builtin::Sms), schedule.sm_limit)));
+  const Expr largest_cluster = min(symbol(builtin::MaxCluster), schedule.allowed_sms());
 
   const auto add = [&](std::string name, const Expr& used, const Expr& available, std::string explanation) {
     pipeline.rules.push_back({std::move(name),

@@ -25,6 +25,7 @@ Expr thread_count(const std::vector<Role>& roles);
 
 /// Registers per thread at launch, with `threads` in all on an SM. `setmaxnreg` shares out only these.
 Expr launch_registers(const Expr& threads);
+Expr launch_registers(const Pipeline& pipeline);
 
 /// What the compiled kernel must launch with for its roles to share registers out, or 0 if they do not.
 Int least_launch_registers(const Pipeline& pipeline, const Values& values);

@@ -83,8 +83,10 @@ std::vector<Values> Space::draw(std::size_t wanted, std::mt19937_64& random,
   const std::size_t patience = std::min<std::size_t>(20 * count(open_), 20'000'000);
   Values values = base_;
   for (std::size_t misses = 0; misses < patience && taken.size() < wanted; ++misses) {
-    if (!walker.draw(random, values) || !seen.insert(derived(values)).second) continue;
-    taken.push_back(derived(values));
+    if (!walker.draw(random, values)) continue;
+    const auto [config, is_new] = seen.insert(derived(values));
+    if (!is_new) continue;
+    taken.push_back(*config);
     misses = 0;
   }
   return taken;

@@ -54,10 +54,6 @@ Expr fused_operations(const Terms& t) {
   return t.halves * linear + activation;
 }
 
-Expr reads_vectors(const Terms& t) {
-  return t.bias || equal(t.scale_a, Int{PerRow}) || equal(t.scale_b, Int{PerRow});
-}
-
 /// `width` outputs of one band, from its chunk `chunk` on.
 Box band_box(const Terms& t, TensorId tensor, const Expr& chunk, const Expr& width, std::string map = {}) {
   const Expr down = (t.band * t.team + select(t.pingpong, 0, symbol(builtin::Copy))) * mma_rows;
@@ -83,7 +79,7 @@ Steps read_addends(const Terms& t, const Expr& chunk, const Expr& width, const E
   vectors.is_vector = true;
   Access second_half = addend;
   second_half.box.layer = 1;
-  return {If{reads_vectors(t), {vectors}}, If{t.beta, {addend, If{t.gated, {second_half}}}}};
+  return {If{t.reads_vectors, {vectors}}, If{t.beta, {addend, If{t.gated, {second_half}}}}};
 }
 
 /// Rounds one chunk of a band through a staging slot to global memory.
@@ -155,15 +151,15 @@ Steps reduce_in_workspace(const Terms& t) {
 
 Steps tile(const Terms& t) {
   const Expr shared = 1 < symbol(builtin::ItemParts);
-  const Steps before = {If{reads_vectors(t) || t.beta,
-                           {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
-                        If{t.promoted,
-                           {Work{.unit = Unit::Alu,
-                                 .amount = 0,
-                                 .streamed = share(t.tall * t.wide, t.team),
-                                 .call = "clear(accumulator)"}}},
-                        // Item i passes the tensor core on through the channel's use number i.
-                        If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
+  const Steps before = {
+      If{t.reads_vectors || t.beta, {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
+      If{t.promoted,
+         {Work{.unit = Unit::Alu,
+               .amount = 0,
+               .streamed = share(t.tall * t.wide, t.team),
+               .call = "clear(accumulator)"}}},
+      // Item i passes the tensor core on through the channel's use number i.
+      If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
       If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}}},
       If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},

@@ -81,6 +81,7 @@ ProblemTerms add_problem(Pipeline& p) {
   t.gathered = p.define("gathered", t.gather);
   t.gated = p.define("gated", equal(t.activation, Int{SwiGlu}));
   t.halves = p.define("halves", 1 + t.gated);
+  t.reads_vectors = t.bias || equal(t.scale_a, Int{PerRow}) || equal(t.scale_b, Int{PerRow});
 
   const auto pitch = [](const Expr& given, const Expr& dense) { return select(!given, dense, given); };
   const Expr a_pitch = pitch(t.lda, select(t.layout_a, t.m, t.k));

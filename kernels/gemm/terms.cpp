@@ -96,7 +96,7 @@ Terms::Registers Terms::share_registers(const Expr& dma_warpgroups) const {
 
 void Terms::add_registers(Pipeline& p) {
   accumulators = (bands + promoted) * wide / 2;
-  const Expr reads_in_epilogue = beta || bias || equal(scale_a, Int{PerRow}) || equal(scale_b, Int{PerRow});
+  const Expr reads_in_epilogue = beta || reads_vectors;
   // A narrow last chunk has addresses of its own.
   spill_free = accumulators + 32 + 4 * (0 < tail_width || copies) +
                select(gated, 40, 16) * reads_in_epilogue + 8 * (!stores_by_tma || Int{Relu} < activation) +

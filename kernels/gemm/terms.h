@@ -34,6 +34,8 @@ struct ProblemTerms {
 
   Expr input_bytes, output_bytes;
   Expr promoted, gathered, gated;
+  /// Whether the epilogue reads a bias, or a scale for each row.
+  Expr reads_vectors;
   /// B's rows are gate and up under SwiGLU, and each half is loaded as a matrix of its own.
   Expr halves;
   /// Of every row's start, and of its end too in D.
