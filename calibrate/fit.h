@@ -16,6 +16,7 @@ struct Measurement {
   double sm_mhz;
   /// Whether it is among the solver's best for its problem.
   bool ranked = false;
+  Conditions conditions{};
 };
 
 struct FitOptions {

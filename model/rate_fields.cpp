@@ -1,6 +1,6 @@
 #include <array>
 
-#include "model/machine.h"
+#include "model/rates.h"
 
 namespace wsmodel {
 namespace {
