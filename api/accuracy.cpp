@@ -1,11 +1,13 @@
 #include "api/accuracy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 
 #include "api/request.h"
 #include "calibrate/statistics.h"
+#include "model/conditions.h"
 #include "model/parallel.h"
 
 namespace wsmodel {
@@ -33,31 +35,46 @@ Accuracy summarize(const std::string& engine, const std::vector<Comparison>& com
           ranked_errors.empty() ? std::nullopt : std::optional(mean(ranked_errors))};
 }
 
+std::vector<Estimate> estimate_all(Engine engine, const std::vector<Measurement>& measurements,
+                                   const Machine& machine) {
+  std::vector<Estimate> estimates(measurements.size());
+  parallel_for(estimates.size(), [&](std::size_t i) {
+    const Measurement& m = measurements[i];
+    estimates[i] =
+        estimate(engine, {m.family->pipeline, m.family->demand, under(m.conditions, machine)}, m.values);
+  });
+  return estimates;
+}
+
+Accuracy accuracy_of(Engine engine, const std::vector<Measurement>& measurements,
+                     const std::vector<Estimate>& estimates) {
+  std::vector<Comparison> comparisons;
+  comparisons.reserve(measurements.size());
+  for (std::size_t i = 0; i < measurements.size(); ++i)
+    comparisons.push_back({estimates[i].time_us, measurements[i].time_us, measurements[i].ranked});
+  return summarize(name_of(engine), comparisons);
+}
+
 std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machine& machine) {
   std::vector<Accuracy> scores;
-  for (const Engine engine : {Engine::Sim, Engine::Ode, Engine::Analytic, Engine::Paper}) {
-    std::vector<Comparison> comparisons(saved.measurements.size());
-    parallel_for(comparisons.size(), [&](std::size_t i) {
-      const Measurement& m = saved.measurements[i];
-      comparisons[i] = {estimate(engine, {m.family->pipeline, m.family->demand, machine}, m.values).time_us,
-                        m.time_us, saved.measurements[i].ranked};
-    });
-    scores.push_back(summarize(name_of(engine), comparisons));
-  }
+  scores.reserve(all_engines.size());
+  for (const Engine engine : all_engines)
+    scores.push_back(
+        accuracy_of(engine, saved.measurements, estimate_all(engine, saved.measurements, machine)));
   return scores;
 }
 
-SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options) {
-  SavedMeasurements saved = read_measurements(path, machine.limits);
+SavedMeasurements load_measurement_files(const std::vector<std::string>& paths, const Machine& machine,
+                                         const Options& options) {
+  SavedMeasurements saved = read_measurement_files(paths, machine.limits);
   if (saved.skipped > 0)
-    warn(options, fmt::format("{}: left out {} rows with no time, a wrong result or another timer", path,
-                              saved.skipped));
+    warn(options, fmt::format("{}: left out {} rows with no time, a wrong result or another timer",
+                              fmt::join(paths, ", "), saved.skipped));
   return saved;
 }
 
-std::vector<Accuracy> score(const std::string& csv_path, const Options& options) {
-  const Machine machine = machine_for(options);
-  return score_engines(load_measurements(csv_path, machine, options), machine);
+SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options) {
+  return load_measurement_files({path}, machine, options);
 }
 
 }  // namespace wsmodel

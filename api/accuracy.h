@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "api/sweep_results.h"
+#include "solver/engines.h"
 
 namespace wsmodel {
 
@@ -14,10 +16,23 @@ struct Comparison {
 
 Accuracy summarize(const std::string& engine, const std::vector<Comparison>& comparisons);
 
+/// In the order of reports.
+inline constexpr std::array<Engine, 4> all_engines = {Engine::Sim, Engine::Ode, Engine::Analytic,
+                                                      Engine::Paper};
+
+/// Predicts each measurement under its own conditions.
+std::vector<Estimate> estimate_all(Engine engine, const std::vector<Measurement>& measurements,
+                                   const Machine& machine);
+
+Accuracy accuracy_of(Engine engine, const std::vector<Measurement>& measurements,
+                     const std::vector<Estimate>& estimates);
+
 /// Predicts every measurement with every engine.
 std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machine& machine);
 
 /// Reads a sweep's CSV, and warns of the rows that it leaves out.
 SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options);
+SavedMeasurements load_measurement_files(const std::vector<std::string>& paths, const Machine& machine,
+                                         const Options& options);
 
 }  // namespace wsmodel

@@ -1,7 +1,6 @@
 #include "api/csv.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -91,8 +90,19 @@ std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) 
   return rows;
 }
 
+std::vector<std::string> csv_columns(const std::string& text, const std::string& file) {
+  const std::vector<Record> records = split_records(text, file);
+  std::vector<std::string> columns;
+  for (const std::string& name : records.at(0).fields) {
+    if (!name.empty()) columns.push_back(lower_case(name));
+  }
+  return columns;
+}
+
 std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows) {
-  std::string text = fmt::format("{}\n", fmt::join(columns, ","));
+  std::string text;
+  for (const std::string& column : columns)
+    text += escaped(column) + (&column == &columns.back() ? '\n' : ',');
   for (const CsvRow& row : rows) {
     for (const std::string& column : columns) {
       if (const auto cell = row.cells.find(column); cell != row.cells.end()) text += escaped(cell->second);

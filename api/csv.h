@@ -15,6 +15,9 @@ struct CsvRow {
 /// Reads RFC 4180 text with a header. Blank lines are skipped. Throws `InputError` with the file and line.
 std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
 
+/// The header's names in order, less empty ones, of text that `parse_csv` accepts.
+std::vector<std::string> csv_columns(const std::string& text, const std::string& file);
+
 std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows);
 
 }  // namespace wsmodel

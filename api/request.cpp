@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/runtime/gpu.h"
+#include "model/conditions.h"
 #include "model/text.h"
 #include "solver/smt.h"
 
@@ -10,13 +11,9 @@ namespace wsmodel {
 
 Machine machine_for(const Options& options) {
   parse_engine(options.engine);
-  if (options.l2 != "cold")
-    throw InputError("l2", "only cold is modelled and measured, not " + quote(options.l2));
-  if (options.regime != "burst") {
-    throw InputError("regime", "only burst is modelled and measured, not " + quote(options.regime));
-  }
+  const Conditions conditions = {parse_l2(options.l2), parse_regime(options.regime)};
   parse_integer("repetitions", std::to_string(options.repetitions), 0, 1000);
-  return load_machine(options.machine.empty() ? "h100" : options.machine);
+  return under(conditions, load_machine(options.machine.empty() ? "h100" : options.machine));
 }
 
 void warn_unless_this_gpu(const Machine& machine, const Options& options) {
@@ -71,6 +68,8 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   p.config = settings_of(pipeline, SymbolKind::Knob, values);
   p.machine = machine_.name;
   p.engine = name_of(engine);
+  p.l2 = l2_name(machine_.conditions);
+  p.regime = regime_name(machine_.conditions);
   p.predicted_us = estimate.time_us;
   p.tflops = flop / estimate.time_us / 1e6;
   p.bound = name_of(estimate.bound);

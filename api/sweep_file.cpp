@@ -10,6 +10,8 @@
 #include "api/settings_files.h"
 #include "kernels/family.h"
 #include "model/binding.h"
+#include "model/conditions.h"
+#include "model/text.h"
 
 namespace wsmodel {
 namespace {
@@ -104,20 +106,65 @@ std::vector<SweepEntry> read_configs(const Pipeline& pipeline, const std::option
   return selections;
 }
 
+bool parse_baseline(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "yes" || word == "true") return true;
+  if (word == "no" || word == "false") return false;
+  throw InputError("baseline", "expected yes or no, not " + quote(text));
+}
+
+/// A problem's own entry, or else the whole file's.
+std::optional<YamlNode> inherited(const YamlNode& problem, const YamlNode& root, const std::string& key) {
+  return problem.find(key) ? problem.find(key) : root.find(key);
+}
+
+std::vector<std::optional<bool>> read_states(const std::optional<YamlNode>& node,
+                                             bool (*parse)(const std::string&)) {
+  if (!node) return {std::nullopt};
+  std::vector<std::optional<bool>> states;
+  for (const YamlNode& value : node->one_or_many()) {
+    const std::string text = value.text();
+    states.emplace_back(value.locating_errors([&] { return parse(text); }));
+  }
+  return states;
+}
+
+/// The selections under each of the problem's conditions in turn.
+std::vector<SweepEntry> read_selections(const Pipeline& pipeline, const YamlNode& problem,
+                                        const YamlNode& root) {
+  const std::vector<SweepEntry> selections = read_configs(pipeline, inherited(problem, root, "configs"));
+  bool baseline = true;
+  if (const std::optional<YamlNode> node = inherited(problem, root, "baseline")) {
+    const std::string text = node->text();
+    baseline = node->locating_errors([&] { return parse_baseline(text); });
+  }
+  std::vector<SweepEntry> entries;
+  for (const std::optional<bool> sustained : read_states(inherited(problem, root, "regime"), parse_regime)) {
+    for (const std::optional<bool> warm_l2 : read_states(inherited(problem, root, "l2"), parse_l2)) {
+      for (const SweepEntry& selection : selections) {
+        SweepEntry& entry = entries.emplace_back(selection);
+        entry.warm_l2 = warm_l2;
+        entry.sustained = sustained;
+        entry.baseline = baseline;
+      }
+    }
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
   root.check_format({"sweep"}, format_version);
-  root.allow_only({"kind", "version", "problems", "configs"});
+  root.allow_only({"kind", "version", "problems", "configs", "l2", "regime", "baseline"});
   std::vector<SweepEntry> entries;
   std::size_t rows = 0;
   for (const YamlNode& node : root.at("problems").one_or_many()) {
     const std::string kernel = node.at("kernel").text();
     const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
-    std::vector<SweepEntry> selections =
-        read_configs(pipeline, node.find("configs") ? node.find("configs") : root.find("configs"));
-    const std::vector<SweptSetting> axes =
-        axes_of(pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample"});
+    std::vector<SweepEntry> selections = read_selections(pipeline, node, root);
+    const std::vector<SweptSetting> axes = axes_of(
+        pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample", "l2", "regime", "baseline"});
     std::mt19937_64 random(selections.front().seed + (entries.size() << 32));
     const std::optional<YamlNode> count = node.find("sample");
     const std::vector<Settings> problems =

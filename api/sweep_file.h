@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "model/yaml_node.h"
@@ -16,6 +17,10 @@ struct SweepEntry {
   std::size_t best = 0;
   std::size_t random = 0;
   std::uint64_t seed = 1;
+  /// Where the file leaves one out, the machine's conditions hold.
+  std::optional<bool> warm_l2{};
+  std::optional<bool> sustained{};
+  bool baseline = true;
 };
 
 std::vector<SweepEntry> parse_sweep(const YamlNode& root);

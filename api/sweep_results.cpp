@@ -1,11 +1,13 @@
 #include "api/sweep_results.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
-#include "api/csv.h"
 #include "model/binding.h"
+#include "model/conditions.h"
 #include "model/files.h"
 #include "model/text.h"
 #include "model/yaml_node.h"
@@ -17,13 +19,13 @@ namespace {
 constexpr std::int64_t format_version = 1;
 const char* const format_kind = "sweep_results";
 
-std::vector<std::string> columns_for(const std::vector<SweepRow>& rows, bool measured) {
+std::vector<std::string> columns_for(const std::vector<const SweepRow*>& rows, bool measured) {
   std::vector<std::string> columns = {"kernel"};
   for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
     for (const Family* family : families()) {
       const Pipeline& pipeline = family->pipeline;
-      const auto is_of_family = [&](const SweepRow& row) {
-        return row.result.prediction.problem.kernel == pipeline.name;
+      const auto is_of_family = [&](const SweepRow* row) {
+        return row->result.prediction.problem.kernel == pipeline.name;
       };
       if (std::none_of(rows.begin(), rows.end(), is_of_family)) continue;
       for (const int slot : pipeline.slots_of(kind)) {
@@ -64,8 +66,8 @@ CsvRow cells_of(const SweepRow& row, const std::string& date) {
                  {"gpu", v.gpu},
                  {"driver", v.driver},
                  {"date", row.checked ? date : ""},
-                 {"l2", "cold"},
-                 {"regime", "burst"},
+                 {"l2", p.l2},
+                 {"regime", p.regime},
                  {"machine", p.machine},
                  {"engine", p.engine},
                  {"kind", format_kind},
@@ -122,51 +124,80 @@ void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved)
     ++saved.skipped;
     return;
   }
-  expect(row, "l2", "cold");
-  expect(row, "regime", "burst");
+  const Conditions conditions = {parse_l2(cell(row, "l2", "cold")),
+                                 parse_regime(cell(row, "regime", "burst"))};
   const Family& family = find_family(cell(row, "kernel"));
   saved.measurements.push_back({&family, read_values(family.pipeline, row, limits),
                                 parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
                                 parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6),
-                                row.cells.contains("rank")});
+                                row.cells.contains("rank"), conditions});
+  saved.rows.push_back(row);
 
   const std::string gpu = cell(row, "gpu");
   if (saved.measurements.size() > 1 && gpu != saved.provenance.gpu) {
     throw InputError(
         "gpu", fmt::format("{} differs from the earlier rows' {}", quote(gpu), quote(saved.provenance.gpu)));
   }
-  saved.provenance = {gpu, cell(row, "driver"), cell(row, "date"),
-                      cell(row, "timer", "unknown timer") + ", cold L2, burst"};
+  saved.provenance = {gpu, cell(row, "driver"), cell(row, "date"), cell(row, "timer", "unknown timer")};
+}
+
+/// Such as "cold and warm L2, burst".
+std::string conditions_among(const std::vector<Measurement>& measurements) {
+  std::set<std::string> l2;
+  std::set<std::string> regimes;
+  for (const Measurement& m : measurements) {
+    l2.insert(l2_name(m.conditions));
+    regimes.insert(regime_name(m.conditions));
+  }
+  return fmt::format("{} L2, {}", fmt::join(l2, " and "), fmt::join(regimes, " and "));
 }
 
 }  // namespace
 
-std::string format_results(const std::vector<SweepRow>& rows, bool measured, const std::string& date) {
+std::string format_results(const std::vector<const SweepRow*>& rows, bool measured, const std::string& date) {
   std::vector<CsvRow> table;
   table.reserve(rows.size());
-  for (const SweepRow& row : rows) table.push_back(cells_of(row, date));
+  for (const SweepRow* row : rows) table.push_back(cells_of(*row, date));
   return format_csv(columns_for(rows, measured), table);
 }
 
-SavedMeasurements read_measurements(const std::string& path, const Limits& limits) {
+SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, const Limits& limits) {
+  if (paths.empty()) throw InputError("expected a CSV from `sweep --measure`");
   SavedMeasurements saved;
-  const std::vector<CsvRow> rows = parse_csv(read_text_file(path), path);
-  const bool has_cupti = std::any_of(rows.begin(), rows.end(), is_timed_by_cupti);
-  for (const CsvRow& row : rows) {
-    // Events add microseconds, so the two timers' rows do not mix.
-    if (has_cupti && cell(row, "timer") == "cuda_events") {
-      ++saved.skipped;
-      continue;
+  std::vector<std::vector<CsvRow>> files;
+  bool has_cupti = false;
+  for (const std::string& path : paths) {
+    const std::string text = read_text_file(path);
+    const std::vector<CsvRow>& rows = files.emplace_back(parse_csv(text, path));
+    has_cupti = has_cupti || std::any_of(rows.begin(), rows.end(), is_timed_by_cupti);
+    for (const std::string& column : csv_columns(text, path)) {
+      if (std::find(saved.columns.begin(), saved.columns.end(), column) == saved.columns.end())
+        saved.columns.push_back(column);
     }
-    try {
-      read_row(row, limits, saved);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", path, row.line, error.what()));
+  }
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    for (const CsvRow& row : files[file]) {
+      // Events add microseconds, so the two timers' rows do not mix.
+      if (has_cupti && cell(row, "timer") == "cuda_events") {
+        ++saved.skipped;
+        continue;
+      }
+      try {
+        read_row(row, limits, saved);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}:{}: {}", paths[file], row.line, error.what()));
+      }
     }
   }
   if (saved.measurements.empty())
-    throw InputError(path + ": no row has a measured_us; `sweep --measure` writes such rows");
+    throw InputError(fmt::format("{}: no row has a measured_us; `sweep --measure` writes such rows",
+                                 fmt::join(paths, ", ")));
+  saved.provenance.method += ", " + conditions_among(saved.measurements);
   return saved;
+}
+
+SavedMeasurements read_measurements(const std::string& path, const Limits& limits) {
+  return read_measurement_files({path}, limits);
 }
 
 }  // namespace wsmodel

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/csv.h"
 #include "calibrate/fit.h"
 #include "wsmodel/wsmodel.h"
 
@@ -24,15 +25,20 @@ struct SweepRow {
   std::optional<double> retimed_baseline_us{};
 };
 
-std::string format_results(const std::vector<SweepRow>& rows, bool measured, const std::string& date);
+std::string format_results(const std::vector<const SweepRow*>& rows, bool measured, const std::string& date);
 
 struct SavedMeasurements {
   std::vector<Measurement> measurements;
   Provenance provenance;
   /// Rows with no time, a wrong result, or CUDA events' time among CUPTI's.
   std::size_t skipped = 0;
+  /// The files' columns, and the row of each measurement.
+  std::vector<std::string> columns{};
+  std::vector<CsvRow> rows{};
 };
 
 SavedMeasurements read_measurements(const std::string& path, const Limits& limits);
+/// Several files of one GPU, as one.
+SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, const Limits& limits);
 
 }  // namespace wsmodel

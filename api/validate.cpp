@@ -27,7 +27,7 @@ void record_result(const Bench& bench, const BenchResult& result, std::size_t tr
 }
 
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {
-  if (!result.baseline) warn(options, "no baseline: " + result.baseline_absence);
+  if (!result.baseline_absence.empty()) warn(options, "no baseline: " + result.baseline_absence);
   const auto is_late = [](const TrialResult& trial) { return trial.timing && trial.timing->late; };
   if ((result.baseline && result.baseline->late) ||
       std::any_of(result.trials.begin(), result.trials.end(), is_late)) {
@@ -49,8 +49,9 @@ Validation validate(const Problem& problem, const Config& pins, const Options& o
 
   constexpr int default_repetitions = 21;
   Bench bench;
-  const BenchResult result = bench.run({{&request.family(), best.values}},
-                                       options.repetitions > 0 ? options.repetitions : default_repetitions);
+  const BenchResult result = bench.run(
+      {{&request.family(), best.values}},
+      BenchOptions{options.repetitions > 0 ? options.repetitions : default_repetitions, machine.conditions});
   warn_of_gaps(bench, result, options);
   Validation validation;
   validation.prediction = request.describe(best.values, engine, best.estimate);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "codegen/runtime/cuda_abi.h"
@@ -64,6 +65,40 @@ void take_buffer(void* context, std::uint32_t stream, char* buffer, std::size_t 
   delete[] buffer;
 }
 
+using Stretch = std::span<const GpuActivity>;
+
+/// Sorts the activities, and finds those between each gate kernel and its closing kernel.
+std::vector<Stretch> gated_stretches(std::vector<GpuActivity>& activities) {
+  if (activities.empty()) throw TraceFailed("CUPTI delivered no records");
+  // Correlation ids follow the order of the host's calls, which records need not.
+  std::stable_sort(activities.begin(), activities.end(),
+                   [](const GpuActivity& a, const GpuActivity& b) { return a.correlation < b.correlation; });
+  std::vector<Stretch> stretches;
+  const GpuActivity* gate = nullptr;
+  for (const GpuActivity& activity : activities) {
+    if (activity.name == "wsmodel_gate") {
+      gate = &activity;
+    } else if (gate != nullptr && activity.name == "wsmodel_close") {
+      stretches.emplace_back(gate + 1, &activity);
+      gate = nullptr;
+    }
+  }
+  return stretches;
+}
+
+double duration_us(Stretch call) {
+  if (call.empty()) throw TraceFailed("CUPTI has no record of a timed call");
+  std::uint64_t start = call.front().start_ns;
+  std::uint64_t end = 0;
+  for (const GpuActivity& activity : call) {
+    if (activity.start_ns == 0 || activity.end_ns <= activity.start_ns)
+      throw TraceFailed("CUPTI gave a record without time stamps");
+    start = std::min(start, activity.start_ns);
+    end = std::max(end, activity.end_ns);
+  }
+  return static_cast<double>(end - start) / 1e3;
+}
+
 }  // namespace
 
 void check_cupti(int status, const char* function) {
@@ -103,31 +138,23 @@ std::vector<GpuActivity> ActivityTrace::take() {
 }
 
 std::vector<double> call_durations_us(std::vector<GpuActivity> activities, std::size_t calls) {
-  if (activities.empty()) throw TraceFailed("CUPTI delivered no records");
-  // Correlation ids follow the order of the host's calls, which records need not.
-  std::stable_sort(activities.begin(), activities.end(),
-                   [](const GpuActivity& a, const GpuActivity& b) { return a.correlation < b.correlation; });
   std::vector<double> durations;
-  bool in_call = false;
-  std::uint64_t start = 0;
-  std::uint64_t end = 0;
-  for (const GpuActivity& activity : activities) {
-    if (activity.name == "wsmodel_gate") {
-      in_call = true;
-      start = end = 0;
-    } else if (in_call && activity.name == "wsmodel_close") {
-      if (end == 0) throw TraceFailed("CUPTI has no record of a timed call");
-      durations.push_back(static_cast<double>(end - start) / 1e3);
-      in_call = false;
-    } else if (in_call) {
-      if (activity.start_ns == 0 || activity.end_ns <= activity.start_ns)
-        throw TraceFailed("CUPTI gave a record without time stamps");
-      start = end == 0 ? activity.start_ns : std::min(start, activity.start_ns);
-      end = std::max(end, activity.end_ns);
-    }
-  }
+  for (const Stretch call : gated_stretches(activities)) durations.push_back(duration_us(call));
   if (durations.size() != calls)
     throw TraceFailed(fmt::format("CUPTI recorded {} of {} calls", durations.size(), calls));
+  return durations;
+}
+
+std::vector<double> back_to_back_durations_us(std::vector<GpuActivity> activities, std::size_t calls) {
+  const std::vector<Stretch> stretches = gated_stretches(activities);
+  const Stretch timed = stretches.size() == 1 ? stretches.front() : Stretch();
+  if (timed.empty() || timed.size() % calls != 0)
+    throw TraceFailed(fmt::format("CUPTI recorded {} activities for {} calls", timed.size(), calls));
+  const std::size_t each = timed.size() / calls;
+  std::vector<double> durations;
+  durations.reserve(calls);
+  for (std::size_t call = 0; call < calls; ++call)
+    durations.push_back(duration_us(timed.subspan(call * each, each)));
   return durations;
 }
 

@@ -43,4 +43,7 @@ void check_cupti(int status, const char* function);
 /// to its last one's end. Throws `TraceFailed` unless there are `calls` of them, all with real stamps.
 std::vector<double> call_durations_us(std::vector<GpuActivity> activities, std::size_t calls);
 
+/// The same for `calls` alike that follow each other between one gate kernel and one closing kernel.
+std::vector<double> back_to_back_durations_us(std::vector<GpuActivity> activities, std::size_t calls);
+
 }  // namespace wsmodel

@@ -1,17 +1,11 @@
 #include "calibrate/bench.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "codegen/printer.h"
 #include "codegen/runtime/compiler.h"
-#include "model/parallel.h"
 
 namespace wsmodel {
 namespace {
-
-const char* const function_name = "trial";
-const char* const kernel_symbol = "trial_kernel";
 
 Verdict run_and_check(Workload& workload, const Job& job, bool rounds_twice = false) {
   workload.poison();
@@ -19,118 +13,133 @@ Verdict run_and_check(Workload& workload, const Job& job, bool rounds_twice = fa
   return workload.check(rounds_twice);
 }
 
-}  // namespace
-
-Bench::Key Bench::key_of(const Trial& trial) {
-  // Sizes are run-time arguments, so one kernel serves them all.
-  return {trial.family, print_constants(trial.family->pipeline, trial.values)};
+/// The index of the fastest timing from `first` on.
+std::size_t fastest(const std::vector<Timing>& timings, std::size_t first = 0) {
+  std::size_t best = first;
+  for (std::size_t i = first; i < timings.size(); ++i) {
+    if (timings[i].median_us < timings[best].median_us) best = i;
+  }
+  return best;
 }
+
+}  // namespace
 
 void Bench::compile(const std::vector<Trial>& trials,
                     const std::function<void(std::size_t, std::size_t)>& on_progress) {
-  std::vector<std::pair<const Trial*, Compiled*>> missing;
-  for (const Trial& trial : trials) {
-    if (const auto [entry, is_new] = kernels_.try_emplace(key_of(trial)); is_new)
-      missing.emplace_back(&trial, &entry->second);
+  compiler_.hurry(trials);
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    compiler_.wait_for(trials[i]);
+    if (on_progress) on_progress(i + 1, trials.size());
   }
-  parallel_for(
-      missing.size(),
-      [&](std::size_t i) {
-        const auto [trial, compiled] = missing[i];
-        try {
-          compiled->cubin =
-              compile_cuda(trial->family->source(trial->family->pipeline, trial->values, function_name));
-        } catch (const CheckFailed& failure) {
-          compiled->failure = failure.what();
-        }
-      },
-      on_progress);
 }
 
-BenchResult Bench::run(const std::vector<Trial>& trials, int repetitions) {
-  compile(trials);
-  const Family& family = *trials.front().family;
-  const std::unique_ptr<Workload> workload = family.workload(family.pipeline, trials.front().values);
+BenchResult Bench::run(const std::vector<Trial>& trials, const BenchOptions& options) {
+  compiler_.hurry(trials);
+  Contest contest(*this, trials.front(), options);
+  contest.run_heat(trials);
+  contest.run_rematch();
+  return contest.result();
+}
 
-  BenchResult result;
-  std::vector<Job> jobs;
-  std::vector<std::size_t> trial_of_job;
-  for (const Trial& trial : trials) {
-    Verdict& verdict = result.trials.emplace_back().verdict;
-    const Compiled& compiled = kernels_.at(key_of(trial));
-    verdict.fault = compiled.failure;
-    if (!compiled.failure.empty()) continue;
-    try {
-      Job job = workload->bind(DeviceFunction(compiled.cubin, kernel_symbol), trial.values);
-      verdict = run_and_check(*workload, job);
-      if (!verdict.correct) continue;
-      jobs.push_back(std::move(job));
-      trial_of_job.push_back(result.trials.size() - 1);
-    } catch (const GpuLost&) {
-      throw;
-    } catch (const CheckFailed& failure) {
-      verdict.fault = failure.what();
-    }
-  }
+Contest::Contest(Bench& bench, const Trial& problem, const BenchOptions& options)
+    : bench_(bench),
+      options_(options),
+      workload_(problem.family->workload(problem.family->pipeline, problem.values)) {
+  // Nothing may run between sustained calls, so the calls themselves must evict L2.
+  if (options.conditions.sustained && !options.conditions.warm_l2)
+    workload_->rotate_over(3 * Gpu::get().l2_bytes());
+}
 
-  std::vector<std::string> baseline_names;
-  result.baseline_absence = "the vendor's library does not offer this problem";
+void Contest::enter(const Trial& trial) {
+  const CompileQueue::Compiled& compiled = bench_.compiler_.wait_for(trial);
+  Job& entered = jobs_.emplace_back();
+  Verdict& verdict = result_.trials.emplace_back().verdict;
+  verdict.fault = compiled.failure;
+  if (!compiled.failure.empty()) return;
   try {
-    for (Baseline& baseline : workload->baselines()) {
+    Job job = workload_->bind(DeviceFunction(compiled.cubin, CompileQueue::kernel_symbol), trial.values);
+    verdict = run_and_check(*workload_, job);
+    if (verdict.correct) entered = std::move(job);
+  } catch (const GpuLost&) {
+    throw;
+  } catch (const CheckFailed& failure) {
+    verdict.fault = failure.what();
+  }
+}
+
+void Contest::enter_baselines() {
+  result_.baseline_absence = "the vendor's library does not offer this problem";
+  try {
+    for (Baseline& baseline : workload_->baselines()) {
       // A peer that computes something else would make every ratio meaningless.
-      if (const Verdict verdict = run_and_check(*workload, baseline.job, baseline.rounds_twice);
-          !verdict.correct) {
-        result.baseline_absence = baseline.name + " disagrees with the reference: " + verdict.fault;
-        continue;
+      const Verdict verdict = run_and_check(*workload_, baseline.job, baseline.rounds_twice);
+      if (verdict.correct) {
+        baselines_.push_back(std::move(baseline));
+      } else {
+        result_.baseline_absence = baseline.name + " disagrees with the reference: " + verdict.fault;
       }
-      baseline_names.push_back(baseline.name);
-      jobs.push_back(std::move(baseline.job));
     }
   } catch (const MissingResource& missing) {
-    result.baseline_absence = missing.what();
+    result_.baseline_absence = missing.what();
   }
-  if (jobs.empty()) return result;
-
-  const std::vector<Timing> timings = timer_.time(jobs, repetitions);
-  auto next = timings.begin();
-  for (TrialResult& trial : result.trials) {
-    if (trial.verdict.correct) trial.timing = *next++;
-  }
-  for (const std::string& name : baseline_names) {
-    const Timing& timing = *next++;
-    if (result.baseline && result.baseline->median_us <= timing.median_us) continue;
-    result.baseline = timing;
-    result.baseline_name = name;
-    result.baseline_absence.clear();
-  }
-  if (trial_of_job.size() > 1 && repetitions > 1) {
-    result.rematch = retime(jobs, timings, trial_of_job.size());
-    result.rematch->trial = trial_of_job[result.rematch->trial];
-  }
-  return result;
+  if (!baselines_.empty()) result_.baseline_absence.clear();
 }
 
-/// `jobs` are `kernels` of ours, and then the baselines.
-Rematch Bench::retime(const std::vector<Job>& jobs, const std::vector<Timing>& timings, std::size_t kernels) {
-  constexpr std::size_t finalists = 3;
-  constexpr int repetitions = 11;
-  const auto faster = [](const Timing& a, const Timing& b) { return a.median_us < b.median_us; };
-  std::vector<std::size_t> order(kernels);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](auto a, auto b) { return faster(timings[a], timings[b]); });
-  std::vector<Job> heat;
-  for (std::size_t i = 0; i < std::min(finalists, kernels); ++i) heat.push_back(jobs[order[i]]);
-  const std::vector<Timing> heat_times = timer_.time(heat, repetitions / 2);
-  const std::size_t winner =
-      order[std::min_element(heat_times.begin(), heat_times.end(), faster) - heat_times.begin()];
+/// The baselines' timings follow the trials'.
+std::vector<Timing> Contest::time(const std::vector<std::size_t>& trials, bool with_baselines,
+                                  int repetitions) {
+  std::vector<Job> jobs;
+  jobs.reserve(trials.size() + baselines_.size());
+  for (const std::size_t trial : trials) jobs.push_back(jobs_[trial]);
+  if (with_baselines) {
+    for (const Baseline& baseline : baselines_) jobs.push_back(baseline.job);
+  }
+  if (jobs.empty()) return {};
+  // Every job has run for its check.
+  return bench_.timer_.time(jobs, repetitions, options_.conditions, true);
+}
 
-  std::vector<Job> last = {jobs[winner]};
-  last.insert(last.end(), jobs.begin() + static_cast<std::ptrdiff_t>(kernels), jobs.end());
-  const std::vector<Timing> times = timer_.time(last, repetitions);
-  Rematch rematch = {winner, times.front(), {}};
-  if (times.size() > 1) rematch.baseline = *std::min_element(times.begin() + 1, times.end(), faster);
-  return rematch;
+void Contest::run_heat(const std::vector<Trial>& trials) {
+  bench_.compiler_.hurry(trials);
+  const bool with_baselines = options_.baseline && jobs_.empty();
+  std::vector<std::size_t> correct;
+  for (const Trial& trial : trials) {
+    enter(trial);
+    if (jobs_.back()) correct.push_back(jobs_.size() - 1);
+  }
+  if (with_baselines) enter_baselines();
+
+  const std::vector<Timing> timings = time(correct, with_baselines, options_.repetitions);
+  for (std::size_t i = 0; i < correct.size(); ++i) result_.trials[correct[i]].timing = timings[i];
+  if (timings.size() == correct.size()) return;
+  const std::size_t best = fastest(timings, correct.size());
+  result_.baseline = timings[best];
+  result_.baseline_name = baselines_[best - correct.size()].name;
+}
+
+void Contest::run_rematch(const std::vector<std::size_t>& also) {
+  constexpr std::size_t most_finalists = 3;
+  constexpr int repetitions = 11;
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t trial = 0; trial < jobs_.size(); ++trial) {
+    if (const auto& timing = result_.trials[trial].timing) order.emplace_back(timing->median_us, trial);
+  }
+  // A sustained time is the median of so many calls that the least of several is hardly too low.
+  if (order.size() < 2 || options_.repetitions < 2 || !options_.baseline || options_.conditions.sustained)
+    return;
+  std::sort(order.begin(), order.end());
+  std::vector<std::size_t> finalists;
+  for (std::size_t i = 0; i < std::min(most_finalists, order.size()); ++i)
+    finalists.push_back(order[i].second);
+  const std::size_t winner = finalists[fastest(time(finalists, false, repetitions / 2))];
+
+  std::vector<std::size_t> last = {winner};
+  std::copy_if(also.begin(), also.end(), std::back_inserter(last),
+               [&](std::size_t trial) { return trial != winner && jobs_.at(trial); });
+  const std::vector<Timing> timings = time(last, true, repetitions);
+  Rematch& rematch = result_.rematch.emplace(Rematch{winner, timings.front(), {}});
+  for (std::size_t i = 0; i < last.size(); ++i) rematch.timings[last[i]] = timings[i];
+  if (timings.size() > last.size()) rematch.baseline = timings[fastest(timings, last.size())];
 }
 
 Limits with_cluster_limits(Limits limits) {

@@ -6,15 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "calibrate/compile_queue.h"
 #include "calibrate/timer.h"
 
 namespace wsmodel {
-
-/// One problem with one config.
-struct Trial {
-  const Family* family;
-  Values values;
-};
 
 struct TrialResult {
   Verdict verdict;
@@ -27,6 +22,8 @@ struct Rematch {
   std::size_t trial;
   Timing timing;
   std::optional<Timing> baseline;
+  /// By trial: the winner, and those that were asked to run beside it.
+  std::map<std::size_t, Timing> timings{};
 };
 
 struct BenchResult {
@@ -38,31 +35,65 @@ struct BenchResult {
   std::optional<Rematch> rematch;
 };
 
+struct BenchOptions {
+  int repetitions = 1;
+  Conditions conditions{};
+  /// Without the vendor's baseline there is no rematch either.
+  bool baseline = true;
+};
+
 /// Compiles, checks and times kernels on the GPU.
 class Bench {
  public:
   /// Compiles, in parallel, each distinct kernel that has not been yet. `on_progress` gets (done, total).
   void compile(const std::vector<Trial>& trials,
                const std::function<void(std::size_t, std::size_t)>& on_progress = {});
+  /// The same in the background and in order, while other trials run.
+  void compile_ahead(const std::vector<Trial>& trials) { compiler_.add(trials); }
 
   /// Runs trials of one problem, interleaved with its baselines.
-  BenchResult run(const std::vector<Trial>& trials, int repetitions);
+  BenchResult run(const std::vector<Trial>& trials, const BenchOptions& options);
+  BenchResult run(const std::vector<Trial>& trials, int repetitions) {
+    return run(trials, BenchOptions{repetitions});
+  }
 
   [[nodiscard]] const Timer& timer() const { return timer_; }
 
  private:
-  struct Compiled {
-    std::string cubin;
-    std::string failure;
-  };
-  using Key = std::pair<const Family*, std::string>;
-  static Key key_of(const Trial& trial);
-  Rematch retime(const std::vector<Job>& jobs, const std::vector<Timing>& timings, std::size_t kernels);
+  friend class Contest;
 
   // First, so that a missing GPU is reported ahead of a missing NVRTC.
   [[maybe_unused]] Gpu& gpu_ = Gpu::get();
   Timer timer_;
-  std::map<Key, Compiled> kernels_;
+  CompileQueue compiler_;
+};
+
+/// The trials of one problem, which may come in several heats.
+class Contest {
+ public:
+  /// `problem` may have any config.
+  Contest(Bench& bench, const Trial& problem, const BenchOptions& options);
+
+  /// Checks the trials and times them, the first heat's beside the baselines. They join `result().trials`.
+  void run_heat(const std::vector<Trial>& trials);
+  /// Times the fastest trial again, beside the baselines and the trials in `also`, where a rematch is due.
+  void run_rematch(const std::vector<std::size_t>& also = {});
+
+  [[nodiscard]] const BenchResult& result() const { return result_; }
+
+ private:
+  void enter(const Trial& trial);
+  void enter_baselines();
+  [[nodiscard]] std::vector<Timing> time(const std::vector<std::size_t>& trials, bool with_baselines,
+                                         int repetitions);
+
+  Bench& bench_;
+  BenchOptions options_;
+  std::unique_ptr<Workload> workload_;
+  /// By trial; empty for one that failed.
+  std::vector<Job> jobs_;
+  std::vector<Baseline> baselines_;
+  BenchResult result_;
 };
 
 /// `limits`, with what the GPU has room for in clusters.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -18,13 +19,16 @@ struct Timing {
   bool late = false;
 };
 
-/// Times calls from a cold L2, in bursts, each queued whole behind a blocking kernel.
+/// Times calls in bursts, each queued whole behind a blocking kernel, or back to back.
 class Timer {
  public:
   Timer();
 
-  /// Interleaves the jobs.
-  std::vector<Timing> time(const std::vector<Job>& jobs, int repetitions);
+  /// Interleaves the jobs in bursts. Sustained, each runs alone for over two seconds whatever `repetitions`
+  /// is, and L2 is cold only if the job itself rotates among operands. Unless the jobs `have_run`, a first
+  /// run of each is not timed.
+  std::vector<Timing> time(const std::vector<Job>& jobs, int repetitions, Conditions conditions = {},
+                           bool have_run = false);
 
   /// Of the last `time`: "cupti", or "cuda_events" if CUPTI failed. Events add a few microseconds to every
   /// call.
@@ -38,8 +42,14 @@ class Timer {
     double sm_mhz;
     bool queued_in_time;
   };
-  Sample run_once(const Job& job, bool with_events);
-  std::vector<Sample> run_all(const std::vector<Job>& jobs, int repetitions, bool with_events);
+  Sample run_once(const Job& job, bool warm_l2, bool with_events);
+  std::vector<Sample> run_all(const std::vector<Job>& jobs, int repetitions, bool warm_l2, bool with_events);
+  std::vector<Timing> time_bursts(const std::vector<Job>& jobs, int repetitions, bool warm_l2,
+                                  bool with_events);
+  std::size_t run_back_to_back(const Job& job, bool with_events);
+  Timing time_sustained(const Job& job, bool with_events);
+  void record(const std::shared_ptr<void>& event);
+  double us_between_events();
 
   DeviceFunction evict_;
   DeviceFunction gate_;
@@ -47,6 +57,10 @@ class Timer {
   DeviceBuffer junk_;
   DeviceBuffer stamp_;
   std::array<std::shared_ptr<void>, 2> events_;
+  /// One after each batch of back-to-back calls that is in the queue.
+  std::array<std::shared_ptr<void>, 4> batch_ends_;
+  /// No burst starts before this.
+  std::chrono::steady_clock::time_point rested_at_;
   std::string cupti_failure_;
 };
 

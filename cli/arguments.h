@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "wsmodel/wsmodel.h"
 
@@ -11,6 +12,8 @@ struct Arguments {
   void (*command)(const Arguments&) = nullptr;
   /// The positional argument: a kernel family or a file.
   std::string subject;
+  /// The same, for a command that takes several files.
+  std::vector<std::string> files;
   Settings sizes;
   Config knobs;
   std::string config_file;

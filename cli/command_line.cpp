@@ -59,8 +59,11 @@ class Grammar {
     sub.add_flag("--json", args_.json, "print one JSON object");
     sub.add_option("--machine", args_.options.machine, "h100 (default) or a machine file")
         ->type_name("NAME|FILE");
-    sub.add_option("--l2", args_.options.l2, "state of L2 before the call: cold")->type_name("STATE");
-    sub.add_option("--regime", args_.options.regime, "how calls follow each other: burst")->type_name("NAME");
+    sub.add_option("--l2", args_.options.l2, "state of L2 before the call: cold (default) or warm")
+        ->type_name("STATE");
+    sub.add_option("--regime", args_.options.regime,
+                   "how calls follow each other: burst (default) or sustained")
+        ->type_name("NAME");
     return sub;
   }
 
@@ -167,8 +170,12 @@ class Grammar {
 
   void add_score() {
     CLI::App& sub = command("score", "Each engine's error on saved measurements", run_score,
-                            "  wsmodel score gemm.csv --machine mine.yaml");
-    sub.add_option("file", args_.subject, "a CSV from sweep --measure")->type_name("")->required();
+                            "  wsmodel score gemm.csv --machine mine.yaml\n"
+                            "  wsmodel score gemm.csv fp8.csv -o rows.csv");
+    sub.add_option("files", args_.files, "CSVs from sweep --measure, all of one GPU")
+        ->type_name("")
+        ->required();
+    add_output(sub, "a CSV of the scored rows, with each engine's prediction");
   }
 
   Arguments& args_;

@@ -31,6 +31,8 @@ Json fields_of(const Prediction& p) {
       {"config", config_of(p)},
       {"machine", p.machine},
       {"engine", p.engine},
+      {"l2", p.l2},
+      {"regime", p.regime},
       {"predicted_us", p.predicted_us},
       {"tflops", p.tflops},
       {"bound", p.bound},
@@ -136,6 +138,8 @@ void print_json(const Calibration& c, const std::string& path) {
                         {"accuracy", list_of(c.accuracy)}});
 }
 
-void print_json(const std::vector<Accuracy>& scores) { print("score", {{"accuracy", list_of(scores)}}); }
+void print_json(const Score& score, const std::string& path) {
+  print("score", {{"accuracy", list_of(score.accuracy)}, {"output", path.empty() ? Json() : Json(path)}});
+}
 
 }  // namespace wsmodel::cli

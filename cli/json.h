@@ -17,6 +17,6 @@ void print_json(const GeneratedKernel& kernel, const std::string& name, const st
 void print_json(const Validation& validation);
 void print_json(const SweepSummary& summary, const std::string& path);
 void print_json(const Calibration& calibration, const std::string& path);
-void print_json(const std::vector<Accuracy>& scores);
+void print_json(const Score& score, const std::string& path);
 
 }  // namespace wsmodel::cli

@@ -60,8 +60,8 @@ void print_prediction(const Prediction& p) {
   print_line("problem", p.problem.kernel + " " + flags(p.problem.kernel, unusual(p, p.problem.settings)));
   print_line("config", config_flags(p));
   const std::string clock = p.clock_mhz > 0 ? fmt::format(" at {:.0f} MHz", p.clock_mhz) : "";
-  print_line("predicted", fmt::format("{:.2f} us, {:.1f} TFLOP/s{} ({}, {})", p.predicted_us, p.tflops, clock,
-                                      p.engine, p.machine));
+  print_line("predicted", fmt::format("{:.2f} us, {:.1f} TFLOP/s{} ({}, {}, {} L2, {})", p.predicted_us,
+                                      p.tflops, clock, p.engine, p.machine, p.l2, p.regime));
   print_line("bound", p.bound + ": " + p.bound_meaning);
   print_line("launch",
              fmt::format("{} CTAs of {} threads, {} B shared memory, {:.2f} waves, {} of lanes useful",

@@ -17,7 +17,7 @@ void print_line(const std::string& label, const std::string& text);
 
 ///   problem    gemm --m 4096 --n 4096 --k 4096 --dtype bf16
 ///   config     --tile 128x256x64 --cluster 2x1 --stages 4 ...
-///   predicted  175.2 us, 784 TFLOP/s at 1604 MHz (sim, h100)
+///   predicted  175.2 us, 784 TFLOP/s at 1604 MHz (sim, h100, cold L2, burst)
 ///   bound      tensor: the tensor cores are busy
 ///   launch     132 CTAs of 384 threads, 229440 B shared memory, 3.88 waves, 100% of lanes useful
 void print_prediction(const Prediction& prediction);

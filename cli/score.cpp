@@ -5,9 +5,10 @@
 namespace wsmodel::cli {
 
 void run_score(const Arguments& arguments) {
-  const std::vector<Accuracy> scores = score(arguments.subject, arguments.options);
-  if (arguments.json) return print_json(scores);
-  print_accuracy(scores);
+  const Score result = score_files(arguments.files, arguments.output, arguments.options);
+  if (arguments.json) return print_json(result, arguments.output);
+  print_accuracy(result.accuracy);
+  if (!arguments.output.empty()) print_line("wrote", arguments.output);
 }
 
 }  // namespace wsmodel::cli

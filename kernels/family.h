@@ -45,6 +45,9 @@ class Workload {
   virtual void poison() = 0;
   /// Compares every element, and checks the guards.
   virtual Verdict check(bool rounds_twice) = 0;
+  /// Makes the jobs made from now on take turns among copies of the operands and the output, which together
+  /// exceed `bytes` unless the problem is tiny. The call after `poison` is on the copy that `check` reads.
+  virtual void rotate_over(std::size_t bytes) = 0;
 };
 
 /// A kind of kernel. The engines and the solver see only its pipeline.

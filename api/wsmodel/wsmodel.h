@@ -21,7 +21,9 @@ struct Options {
   std::string machine{};
   /// paper, analytic, ode or sim.
   std::string engine = "sim";
+  /// cold, or warm if L2 holds what the same call left there.
   std::string l2 = "cold";
+  /// burst, or sustained if calls follow each other without rest.
   std::string regime = "burst";
   /// Timed runs of each kernel; 0 means the command's default.
   int repetitions = 0;
@@ -55,6 +57,9 @@ struct Prediction {
   std::vector<std::string> generator_limits;
   /// The settings and knobs whose values go without saying.
   std::vector<std::string> usual_settings;
+  /// As in `Options`.
+  std::string l2 = "cold";
+  std::string regime = "burst";
 };
 
 /// Open knobs are solved for. Only the hardware's limits are enforced.
@@ -166,12 +171,21 @@ struct SweepSummary {
   std::optional<double> best_speedup;
 };
 
-/// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten after each problem.
+/// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten as problems finish.
 SweepSummary sweep(const std::string& sweep_path, const std::string& csv_path, bool measure,
                    const Options& options = {});
 
 /// Every engine's error on the measurements in a sweep's CSV.
 std::vector<Accuracy> score(const std::string& csv_path, const Options& options = {});
+
+struct Score {
+  std::vector<Accuracy> accuracy;
+};
+
+/// The same over several CSVs of one GPU. Unless `rows_path` is empty, writes there each scored row with
+/// every engine's prediction.
+Score score_files(const std::vector<std::string>& csv_paths, const std::string& rows_path = {},
+                  const Options& options = {});
 
 struct CalibrateOptions {
   /// A sweep's CSV to fit to, with no GPU. If empty, the built-in calibration sweep is measured.

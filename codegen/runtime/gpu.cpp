@@ -100,10 +100,13 @@ EncodeTensorMap Gpu::tensor_map_encoder() const {
   return reinterpret_cast<EncodeTensorMap>(driver_.address("cuTensorMapEncodeTiled"));
 }
 
-void Gpu::finish() {
+void Gpu::finish() { poll("cuStreamQuery", stream_); }
+void Gpu::wait_for(void* event) { poll("cuEventQuery", event); }
+
+void Gpu::poll(const char* query, void* handle) {
   const auto began = std::chrono::steady_clock::now();
   int status = 0;
-  while ((status = driver_.call("cuStreamQuery", stream_)) == abi::error_not_ready) {
+  while ((status = driver_.call(query, handle)) == abi::error_not_ready) {
     const auto waited = std::chrono::steady_clock::now() - began;
     if (waited > patience_) {
       lost_ = true;
@@ -111,7 +114,7 @@ void Gpu::finish() {
     }
     if (waited > std::chrono::milliseconds(2)) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
-  check(status, "cuStreamQuery");
+  check(status, query);
 }
 
 DeviceBuffer::DeviceBuffer(std::size_t bytes) : size_(bytes) {

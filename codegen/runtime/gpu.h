@@ -36,6 +36,8 @@ class Gpu {
 
   /// Waits for the stream. The watchdog: throws `GpuLost` if that takes longer than its patience.
   void finish();
+  /// The same, for the work up to a recorded event.
+  void wait_for(void* event);
   void set_patience(std::chrono::duration<double> patience) { patience_ = patience; }
 
   template <class... Arguments>
@@ -51,6 +53,7 @@ class Gpu {
  private:
   Gpu();
   void check(int status, const char* function);
+  void poll(const char* query, void* handle);
   [[nodiscard]] int attribute(int id) const;
 
   SharedLibrary driver_;

@@ -16,6 +16,14 @@ namespace {
 constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
 
 using Handle = std::shared_ptr<void>;
+using Call = std::function<void(const Recipe&)>;
+
+/// A `Baseline` that has yet to be given its operands.
+struct Way {
+  std::string name;
+  Call call;
+  bool rounds_twice = false;
+};
 
 class Library {
  public:
@@ -76,11 +84,14 @@ Int pitch_of(const View& view) { return is_row_major(view) ? view.row_stride : v
 int first_operation(const Recipe& r) { return is_row_major(r.b) ? abi::blas_transposed : abi::blas_plain; }
 int second_operation(const Recipe& r) { return is_row_major(r.a) ? abi::blas_plain : abi::blas_transposed; }
 bool is_fp8(const Recipe& r) { return r.a.encoding >= AsE4m3; }
+const View& addend_of(const Recipe& r) { return r.c.base != nullptr ? r.c : r.d; }
 bool is_aligned(const View& view) { return reinterpret_cast<std::uintptr_t>(view.base) % 256 == 0; }
 
-Job default_job(const Recipe& r) {
-  if (is_fp8(r) || r.c.base != nullptr || r.bias.base != nullptr || r.activation != Identity) return {};
-  return [r, &s = session()] {
+Call default_call(const Recipe& problem) {
+  if (is_fp8(problem) || problem.c.base != nullptr || problem.bias.base != nullptr ||
+      problem.activation != Identity)
+    return {};
+  return [&s = session()](const Recipe& r) {
     const auto narrow = [](long long value) { return static_cast<int>(value); };
     const auto pitch = [&](const View& view) { return narrow(pitch_of(view)); };
     const int m = narrow(r.a.rows);
@@ -135,12 +146,11 @@ Handle operation_of(const Recipe& r, bool promoted) {
   return operation;
 }
 
-Job first_heuristic_job(const Recipe& r, bool promoted) {
+Call first_heuristic_call(const Recipe& r, bool promoted) {
   if (!is_aligned(r.a) || !is_aligned(r.b) || !is_aligned(r.d)) return {};
   const Session& s = session();
-  const View& addend = r.c.base != nullptr ? r.c : r.d;
   const Handle operation = operation_of(r, promoted);
-  const std::array layouts = {layout_of(r.b), layout_of(r.a), layout_of(addend), layout_of(r.d)};
+  const std::array layouts = {layout_of(r.b), layout_of(r.a), layout_of(addend_of(r)), layout_of(r.d)};
   const Handle preference = s.lt.create("cublasLtMatmulPreference");
   s.lt.call("cublasLtMatmulPreferenceSetAttribute", preference.get(), abi::blas_lt_max_workspace,
             &workspace_bytes, sizeof(workspace_bytes));
@@ -153,56 +163,64 @@ Job first_heuristic_job(const Recipe& r, bool promoted) {
       found == 0) {
     return {};
   }
-  return [=, &s] {
-    s.lt.call("cublasLtMatmul", s.lt_handle, operation.get(), &r.alpha, r.b.base, layouts[0].get(), r.a.base,
-              layouts[1].get(), &r.beta, addend.base, layouts[2].get(), r.d.base, layouts[3].get(),
-              &heuristic.algorithm, s.workspace.data(), workspace_bytes, Gpu::get().stream());
+  return [operation, layouts, heuristic, &s](const Recipe& on) {
+    s.lt.call("cublasLtMatmul", s.lt_handle, operation.get(), &on.alpha, on.b.base, layouts[0].get(),
+              on.a.base, layouts[1].get(), &on.beta, addend_of(on).base, layouts[2].get(), on.d.base,
+              layouts[3].get(), &heuristic.algorithm, s.workspace.data(), workspace_bytes,
+              Gpu::get().stream());
   };
 }
 
-std::vector<Baseline> one_call_baselines(const Recipe& r, bool promoted) {
-  std::vector<Baseline> baselines;
-  if (Job job = default_job(r)) baselines.push_back({"cublas", std::move(job)});
+std::vector<Way> one_call_ways(const Recipe& r, bool promoted) {
+  std::vector<Way> ways;
+  if (Call call = default_call(r)) ways.push_back({"cublas", std::move(call)});
   // Some of its kernels round the product before they add to it.
   const bool adds = r.c.base != nullptr || r.bias.base != nullptr;
-  if (Job job = first_heuristic_job(r, promoted)) baselines.push_back({"cublaslt", std::move(job), adds});
-  return baselines;
+  if (Call call = first_heuristic_call(r, promoted)) ways.push_back({"cublaslt", std::move(call), adds});
+  return ways;
 }
 
-std::vector<Baseline> two_call_baselines(const Recipe& r, bool promoted) {
+std::vector<Way> two_call_ways(const Recipe& r, bool promoted) {
   const View& d = r.d;
   const Int vectors = d.batches * d.rows * d.columns / 8;
   if (d.encoding == AsFp32 || !is_aligned(d) || d.columns % 8 != 0 || d.row_stride != d.columns ||
       vectors >= 1 << 30)
     return {};
   const DeviceBuffer between(2 * d.batches * d.rows * r.b.rows);
-  Recipe linear = r;
-  linear.activation = Identity;
-  linear.d = {between.data(), d.encoding, d.batches, d.rows, r.b.rows, d.rows * r.b.rows, r.b.rows, 1};
+  const View products = {between.data(), d.encoding,        d.batches, d.rows,
+                         r.b.rows,       d.rows * r.b.rows, r.b.rows,  1};
+  const auto linear = [products](Recipe recipe) {
+    recipe.activation = Identity;
+    recipe.d = products;
+    return recipe;
+  };
 
   static const std::string cubin =
       compile_cuda(std::string(embedded_file("kernels/gemm/device/elementwise.cuh")));
   const DeviceFunction activate(cubin, d.encoding == AsBf16 ? "activate_bf16" : "activate_fp16");
-  std::vector<Baseline> baselines = one_call_baselines(linear, promoted);
-  for (Baseline& baseline : baselines) {
-    const Job both = [=, product = baseline.job] {
-      product();
-      activate.launch({static_cast<unsigned>((vectors + 255) / 256), 256}, between.data(), r.d.base,
-                      static_cast<unsigned>(vectors), static_cast<unsigned>(r.d.columns / 8), r.activation);
+  std::vector<Way> ways = one_call_ways(linear(r), promoted);
+  for (Way& way : ways) {
+    const Call both = [linear, activate, between, vectors, multiply = way.call](const Recipe& on) {
+      multiply(linear(on));
+      activate.launch({static_cast<unsigned>((vectors + 255) / 256), 256}, between.data(), on.d.base,
+                      static_cast<unsigned>(vectors), static_cast<unsigned>(on.d.columns / 8), on.activation);
     };
-    baseline = {baseline.name + "+elementwise", both, true};
+    way = {way.name + "+elementwise", both, true};
   }
-  return baselines;
+  return ways;
 }
 
 }  // namespace
 
-std::vector<Baseline> cublas_baselines(const Recipe& r, bool promoted) {
+std::vector<Baseline> cublas_baselines(const Recipe& r, bool promoted, const NextOperands& next) {
   const bool scaled = r.scale_a.base != nullptr || r.scale_b.base != nullptr;
   const bool mixes_16_bit_types = !is_fp8(r) && r.d.encoding != AsFp32 && r.d.encoding != r.a.encoding;
   if (r.a_rows != nullptr || mixes_16_bit_types || (scaled && (!is_fp8(r) || r.d.batches > 1))) return {};
   const bool is_fused = r.activation == Identity || r.activation == Relu || r.activation == GeluTanh;
-  return is_fused ? one_call_baselines(r, promoted) : two_call_baselines(r, promoted);
+  std::vector<Baseline> baselines;
+  for (const Way& way : is_fused ? one_call_ways(r, promoted) : two_call_ways(r, promoted))
+    baselines.push_back({way.name, [call = way.call, next] { call(next()); }, way.rounds_twice});
+  return baselines;
 }
 
 }  // namespace wsmodel::gemm

@@ -30,6 +30,13 @@ const std::string& reference_cubin() {
 
 Int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : encoding <= AsFp16 ? 2 : 1; }
 
+Int spanned_bytes(const View& view) {
+  return view.base == nullptr ? 0 : view.batches * view.batch_stride * size_of(view.encoding);
+}
+Int touched_bytes(const View& view) {
+  return view.base == nullptr ? 0 : view.batches * view.rows * view.columns * size_of(view.encoding);
+}
+
 class GemmWorkload final : public Workload {
  public:
   GemmWorkload(const Pipeline& pipeline, const Values& values) : pipeline_(pipeline), problem_(values) {
@@ -61,6 +68,7 @@ class GemmWorkload final : public Workload {
     const double padded_flop = 2.0 * 64 * 64 * tiles * static_cast<double>(k);
     Gpu::get().set_patience(std::chrono::duration<double>(10 + padded_flop / slowest_flop_per_s));
     Gpu::get().finish();
+    copies_ = {r_};
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
@@ -78,23 +86,59 @@ class GemmWorkload final : public Workload {
     if (room == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
 
     const Variant variant = variant_of(pipeline_, values);
-    Arguments x = arguments();
     const auto needed =
-        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x, room).deal));
+        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, arguments(r_), room).deal));
     if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
-    x.workspace = workspace_.data();
-    Params params{};
-    const int status = make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params);
-    if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
-    shape.ctas = params.scheduler.deal.clusters * shape.cluster;
-    return [params, kernel, kept_alive = workspace_, shape] { kernel.launch(shape, params); };
+    const EncodeTensorMap encoder = Gpu::get().tensor_map_encoder();
+    const auto params = std::make_shared<std::vector<Params>>(copies_.size());
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      Arguments x = arguments(copies_[i]);
+      x.workspace = workspace_.data();
+      const int status = make_params(encoder, variant, x, room, (*params)[i]);
+      if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
+    }
+    shape.ctas = params->front().scheduler.deal.clusters * shape.cluster;
+    return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
+      kernel.launch(shape, (*params)[(*calls)++ % params->size()]);
+    };
   }
 
-  std::vector<Baseline> baselines() override { return cublas_baselines(r_, at("promoted") != 0); }
+  std::vector<Baseline> baselines() override {
+    return cublas_baselines(r_, at("promoted") != 0, [copies = copies_, calls = calls_] {
+      return copies[(*calls)++ % copies.size()];
+    });
+  }
 
   void poison() override {
     guarded_->fill(0xFF);
     workspace_.fill(0xFF);
+    *calls_ = 0;
+  }
+
+  void rotate_over(std::size_t bytes) override {
+    // Each copy has its own tensor maps for every config.
+    constexpr Int most_copies = 1024;
+    constexpr std::array matrices = {&Recipe::a, &Recipe::b, &Recipe::c, &Recipe::d};
+    Int touched = 0;
+    for (const auto member : matrices) touched += touched_bytes(r_.*member);
+    const Int count = std::min(static_cast<Int>(bytes) / touched + 1, most_copies);
+    copies_.assign(count, r_);
+    for (const auto member : matrices) {
+      const View& original = r_.*member;
+      if (original.base == nullptr || count == 1) continue;
+      // A copy is aligned as its original is.
+      constexpr Int allocation_alignment = 256;
+      const auto offset =
+          static_cast<Int>(reinterpret_cast<std::uintptr_t>(original.base) % allocation_alignment);
+      const auto size = static_cast<std::size_t>(spanned_bytes(original));
+      const Int stride = (offset + spanned_bytes(original) + 1023) / 1024 * 1024;
+      char* const first = buffers_.emplace_back((count - 1) * stride).data() + offset;
+      for (Int i = 1; i < count; ++i) {
+        char* const base = (copies_[i].*member).base = first + (i - 1) * stride;
+        Gpu::get().call("cuMemcpyDtoDAsync_v2", base, original.base, size, Gpu::get().stream());
+      }
+    }
+    Gpu::get().finish();
   }
 
   Verdict check(bool rounds_twice) override {
@@ -172,22 +216,25 @@ class GemmWorkload final : public Workload {
     return reinterpret_cast<const int*>(buffer.data());
   }
 
-  [[nodiscard]] Arguments arguments() const {
+  [[nodiscard]] Arguments arguments(const Recipe& r) const {
     Arguments x{};
     x.m = at("m"), x.n = at("n"), x.k = at("k"), x.batch = at("batch");
-    x.a = r_.a.base, x.lda = at("lda"), x.stride_a = r_.a.batch_stride;
-    x.b = r_.b.base, x.ldb = at("ldb"), x.stride_b = r_.b.batch_stride;
-    x.c = r_.c.base, x.ldc = r_.c.row_stride, x.stride_c = r_.c.batch_stride;
-    x.d = r_.d.base, x.ldd = at("ldd"), x.stride_d = r_.d.batch_stride;
-    x.scale_a = reinterpret_cast<const float*>(r_.scale_a.base), x.stride_scale_a = r_.scale_a.batch_stride;
-    x.scale_b = reinterpret_cast<const float*>(r_.scale_b.base), x.stride_scale_b = r_.scale_b.batch_stride;
-    x.a_rows = r_.a_rows, x.alpha = r_.alpha, x.beta = r_.beta, x.bias = r_.bias.base;
+    x.a = r.a.base, x.lda = at("lda"), x.stride_a = r.a.batch_stride;
+    x.b = r.b.base, x.ldb = at("ldb"), x.stride_b = r.b.batch_stride;
+    x.c = r.c.base, x.ldc = r.c.row_stride, x.stride_c = r.c.batch_stride;
+    x.d = r.d.base, x.ldd = at("ldd"), x.stride_d = r.d.batch_stride;
+    x.scale_a = reinterpret_cast<const float*>(r.scale_a.base), x.stride_scale_a = r.scale_a.batch_stride;
+    x.scale_b = reinterpret_cast<const float*>(r.scale_b.base), x.stride_scale_b = r.scale_b.batch_stride;
+    x.a_rows = r.a_rows, x.alpha = r.alpha, x.beta = r.beta, x.bias = r.bias.base;
     return x;
   }
 
   const Pipeline& pipeline_;
   Values problem_;
   Recipe r_{};
+  /// `r_`, and then any that `rotate_over` made. Each call of any job takes the next.
+  std::vector<Recipe> copies_;
+  std::shared_ptr<std::size_t> calls_ = std::make_shared<std::size_t>(0);
   float* sums_ = nullptr;
   std::vector<DeviceBuffer> buffers_;
   std::optional<DeviceBuffer> guarded_;

@@ -2,6 +2,7 @@
 
 #include "api/csv.h"
 #include "api/sweep_file.h"
+#include "api/sweep_results.h"
 #include "model/files.h"
 #include "tests/support.h"
 
@@ -70,6 +71,30 @@ TEST(Sweep, ASampleHoldsDistinctProblemsThatAreWellPosed) {
               HasSubstr("s.yaml:1: sample: found only 6"));
 }
 
+TEST(Sweep, ConditionsComeFromTheProblemThenTheFileThenTheOptions) {
+  const Scratch scratch;
+  const std::string yaml = R"(
+    l2: [cold, warm]
+    problems:
+      - {kernel: gemm, m: 64, n: 64, k: 64}
+      - {kernel: gemm, m: 64, n: 64, k: 64, l2: warm, regime: burst, configs: {stages: 999}})";
+  const SweepSummary summary = sweep(scratch.write("s.yaml", yaml), scratch.path("s.csv"), false,
+                                     {.engine = "analytic", .regime = "sustained"});
+  const auto rows = parse_csv(read_text_file(scratch.path("s.csv")), "s.csv");
+  EXPECT_EQ(summary.problems, 3U);
+  EXPECT_THAT(column(rows, "l2"), ElementsAre("cold", "warm", "warm"));
+  EXPECT_THAT(column(rows, "regime"), ElementsAre("sustained", "sustained", "burst"));
+}
+
+TEST(Sweep, AProblemMayOverrideTheFilesBaseline) {
+  const auto entries =
+      parse_sweep(YamlNode::parse("baseline: no\nproblems: [{kernel: gemm, m: 8, n: 8, k: 8}, {kernel: gemm, "
+                                  "m: 8, n: 8, k: 8, baseline: yes}]",
+                                  "s.yaml"));
+  EXPECT_FALSE(entries.at(0).baseline);
+  EXPECT_TRUE(entries.at(1).baseline);
+}
+
 TEST(Sweep, ReadsAnchorsAndMergeKeys) {
   EXPECT_THAT(
       column(rows_of("problems:\n  - &base {kernel: gemm, m: 64, n: 64, k: 64}\n  - {<<: *base, k: 128}\n"),
@@ -90,6 +115,8 @@ TEST(Sweep, ErrorsNameTheFileLineAndKey) {
               HasSubstr("s.yaml:5: stagez: not a knob of gemm"));
   EXPECT_THAT(error(good + "configs: {tile: 128x128}"), HasSubstr("s.yaml:3: tile: expected MxNxK"));
   EXPECT_THAT(error(good + "configs: {best: 0}"), HasSubstr("s.yaml:3: configs: asks for no config"));
+  EXPECT_THAT(error(good + "l2: [cold, hot]"), HasSubstr("s.yaml:3: l2: expected cold or warm"));
+  EXPECT_THAT(error(good + "baseline: maybe"), HasSubstr("s.yaml:3: baseline: expected yes or no"));
   EXPECT_THAT(error(good + "---\n" + good), HasSubstr("a second YAML document"));
   EXPECT_THAT(error("# nothing\n"), HasSubstr("s.yaml: the file is empty"));
 }
@@ -133,6 +160,32 @@ TEST(Measurements, EventTimesAreNotMixedWithCuptis) {
   std::string warning;
   EXPECT_EQ(score(csv, {.on_warning = [&](const std::string& text) { warning = text; }})[0].measurements, 1U);
   EXPECT_THAT(warning, HasSubstr("left out 1 rows"));
+}
+
+TEST(Measurements, SeveralFilesAreScoredRowByRowUnderEachRowsConditions) {
+  const Scratch scratch;
+  const std::string header = "kernel,m,n,k,tile,cluster,stages,math_warpgroups,dma_warps,measured_us,gpu";
+  const std::string row = "\ngemm,512,512,512,64x64x64,1x1,4,1,1,5,";
+  const std::string cold = scratch.write("cold.csv", header + row + "A");
+  const std::string warm = scratch.write("warm.csv", header + ",l2,regime" + row + "A,warm,sustained");
+  EXPECT_EQ(score_files({cold, warm}, scratch.path("rows.csv")).accuracy[0].measurements, 2U);
+
+  const auto rows = parse_csv(read_text_file(scratch.path("rows.csv")), "rows.csv");
+  EXPECT_THAT(column(rows, "l2"), ElementsAre("", "warm"));
+  EXPECT_THAT(column(rows, "kind"), testing::Each("scored_rows"));
+  const SavedMeasurements saved = read_measurement_files({cold, warm}, h100().limits);
+  EXPECT_EQ(saved.provenance.method, "unknown timer, cold and warm L2, burst and sustained");
+  Machine machine = h100();
+  machine.conditions = {true, true};
+  EXPECT_EQ(saved.measurements[1].conditions, machine.conditions);
+  EXPECT_NEAR(std::stod(column(rows, "ode_us")[1]),
+              gemm_us(Engine::Ode, saved.measurements[1].values, machine), 1e-3);
+
+  const std::string other = scratch.write("other.csv", header + row + "B");
+  EXPECT_THAT(message_of<InputError>([&] {
+                score_files({cold, other});
+              }),
+              HasSubstr("other.csv:2: gpu: 'B' differs"));
 }
 
 TEST(Measurements, BadRowsAreNamed) {

@@ -31,6 +31,22 @@ TEST(CallDurations, AreNeverZero) {
   EXPECT_THAT(failure({gate(1), {2, 5, 9, "gemm"}}), HasSubstr("recorded 0 of 1 calls"));
 }
 
+TEST(CallDurations, BackToBackCallsShareTheTimedActivitiesEqually) {
+  std::vector<GpuActivity> records = {{1, 100, 900, "heating"},
+                                      gate(2),
+                                      {3, 10'000, 11'000, ""},
+                                      {4, 12'000, 15'000, "gemm"},
+                                      {6, 18'000, 23'000, "gemm"},
+                                      {5, 16'000, 17'000, ""},
+                                      close(7)};
+  EXPECT_THAT(back_to_back_durations_us(records, 2), testing::ElementsAre(5, 7));
+  EXPECT_THAT(message_of<TraceFailed>([&] { back_to_back_durations_us(records, 3); }),
+              HasSubstr("4 activities for 3 calls"));
+  records.pop_back();
+  EXPECT_THAT(message_of<TraceFailed>([&] { back_to_back_durations_us(records, 2); }),
+              HasSubstr("0 activities"));
+}
+
 TEST(Cupti, ErrorsNameTheirCause) {
   EXPECT_THAT(message_of<TraceFailed>([] { check_cupti(35, "f"); }), HasSubstr("may not profile"));
   EXPECT_THAT(message_of<TraceFailed>([] { check_cupti(39, "f"); }), HasSubstr("another profiler"));

@@ -31,6 +31,14 @@ TEST(Cli, JsonHasTheDocumentedKeys) {
   EXPECT_EQ(solution["objective_us"], solution["predicted_us"]);
 }
 
+TEST(Cli, APredictionNamesItsConditions) {
+  const std::string command = "predict" + problem + "--engine analytic --l2 warm --regime sustained";
+  const Json result = json_of(command);
+  EXPECT_EQ(result["l2"], "warm");
+  EXPECT_EQ(result["regime"], "sustained");
+  EXPECT_THAT(run_wsmodel(command).out, HasSubstr("warm L2, sustained"));
+}
+
 TEST(Cli, APrintedResultPinsItsConfigAndFlagsOverrideIt) {
   const Scratch scratch;
   const Json first = json_of("predict" + problem + "--tile 128x96x64 --stages 3");
@@ -67,7 +75,9 @@ TEST(Cli, BadInputGetsOneLineThatNamesTheCause) {
       {"predict" + problem + "--schedule zigzag", "--schedule: expected cooperative or pingpong"},
       {"predict" + problem + "--engine magic", "--engine: expected paper, analytic, ode or sim"},
       {"predict" + problem + "--machine a100", "--machine: 'a100' is neither"},
-      {"predict" + problem + "--l2 warm", "--l2: only cold"},
+      {"predict" + problem + "--l2 hot", "--l2: expected cold or warm, not 'hot'"},
+      {"predict" + problem + "--regime steady", "--regime: expected burst or sustained"},
+      {"score data/h100/tiny.csv -o data/h100/tiny.csv", "--output: writing it would replace"},
       {"predict" + problem + "--config /no/such.json", "cannot read /no/such.json"},
       {"predict" + problem + "--bogus 3", "unexpected argument '--bogus'"},
       {"solve" + problem + "--top 0", "--top: expected"},

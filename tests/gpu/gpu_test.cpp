@@ -115,6 +115,41 @@ TEST_F(OnGpu, TheTimerMeasuresAKernelOfKnownLength) {
   EXPECT_EQ(timer.method(), "cupti") << timer.cupti_failure();
   EXPECT_NEAR(timings[0].median_us, 101, 1.5);
   EXPECT_NEAR(timings[1].median_us, 204, 4);
+
+  const Job twice = [&] { spin.launch({}), spin.launch({}); };
+  for (const Conditions conditions : {Conditions{.warm_l2 = true}, Conditions{.sustained = true}}) {
+    const Timing timing = timer.time({twice}, 5, conditions).front();
+    EXPECT_EQ(timer.method(), "cupti") << timer.cupti_failure();
+    EXPECT_NEAR(timing.median_us, 204, 4);
+    EXPECT_GT(timing.sm_mhz, 1000);
+  }
+}
+
+TEST_F(OnGpu, OperandsThatFitL2AreFasterWarmInBothRegimes) {
+  const Values values = gemm_values(16, 2048, 4096, {});
+  Bench bench;
+  for (const bool sustained : {false, true}) {
+    const auto us = [&](bool warm_l2) {
+      const BenchResult result = bench.run({{&gemm(), values}}, BenchOptions{7, {warm_l2, sustained}, false});
+      EXPECT_FALSE(result.baseline);
+      return result.trials[0].timing.value_or(Timing{}).median_us;
+    };
+    EXPECT_LT(us(true), 0.9 * us(false)) << "sustained: " << sustained;
+  }
+}
+
+TEST_F(OnGpu, EveryJobTakesTurnsAmongCopiesAndIsStillChecked) {
+  const Values values = gemm_values(512, 512, 512, {});
+  const auto workload = gemm().workload(gemm().pipeline, values);
+  workload->rotate_over(4 << 20);
+  const DeviceFunction kernel(compile_cuda(gemm().source(gemm().pipeline, values, "k")), "k_kernel");
+  std::vector<Job> jobs = {workload->bind(kernel, values)};
+  for (const Baseline& baseline : workload->baselines()) jobs.push_back(baseline.job);
+  for (const Job& job : jobs) {
+    workload->poison();
+    for (int call = 0; call < 3; ++call) job();
+    EXPECT_TRUE(workload->check(false).correct);
+  }
 }
 
 void wait_briefly_for_a_long_kernel() {

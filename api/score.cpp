@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "api/accuracy.h"
+#include "api/request.h"
+#include "model/files.h"
+
+namespace wsmodel {
+namespace {
+
+using Estimates = std::map<Engine, std::vector<Estimate>>;
+
+std::string format_scored_rows(const SavedMeasurements& saved, const Estimates& estimates) {
+  const auto column_of = [](Engine engine) { return fmt::format("{}_us", name_of(engine)); };
+  std::vector<std::string> added(all_engines.size());
+  std::transform(all_engines.begin(), all_engines.end(), added.begin(), column_of);
+  added.insert(added.end(), {"clock_mhz", "kind", "version"});
+  std::vector<std::string> columns = saved.columns;
+  for (const std::string& column : added) {
+    std::erase(columns, column);
+    columns.push_back(column);
+  }
+
+  std::vector<CsvRow> rows = saved.rows;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    auto& cells = rows[i].cells;
+    for (const Engine engine : all_engines)
+      cells[column_of(engine)] = fmt::format("{:.3f}", estimates.at(engine)[i].time_us);
+    const Estimate& simulated = estimates.at(Engine::Sim)[i];
+    cells["clock_mhz"] = fmt::format("{:.0f}", simulated.clock_mhz);
+    cells["kind"] = "scored_rows";
+    cells["version"] = "1";
+  }
+  return format_csv(columns, rows);
+}
+
+}  // namespace
+
+Score score_files(const std::vector<std::string>& csv_paths, const std::string& rows_path,
+                  const Options& options) {
+  const Machine machine = machine_for(options);
+  if (!rows_path.empty()) {
+    for (const std::string& path : csv_paths) check_output(rows_path, path);
+    check_output(rows_path, options.machine);
+  }
+  const SavedMeasurements saved = load_measurement_files(csv_paths, machine, options);
+  Score result;
+  Estimates estimates;
+  for (const Engine engine : all_engines) {
+    estimates[engine] = estimate_all(engine, saved.measurements, machine);
+    result.accuracy.push_back(accuracy_of(engine, saved.measurements, estimates[engine]));
+  }
+  if (!rows_path.empty()) write_text_file(rows_path, format_scored_rows(saved, estimates));
+  return result;
+}
+
+std::vector<Accuracy> score(const std::string& csv_path, const Options& options) {
+  return score_files({csv_path}, {}, options).accuracy;
+}
+
+}  // namespace wsmodel

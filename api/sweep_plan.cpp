@@ -1,0 +1,132 @@
+#include "api/sweep_plan.h"
+
+#include <set>
+
+#include "model/conditions.h"
+#include "model/parallel.h"
+
+namespace wsmodel {
+namespace {
+
+using Rows = std::vector<SweepRow>;
+
+/// Seeded by the problem too, so that adding one to a sweep leaves the others' draws alone.
+std::mt19937_64 generator_for(const SweepEntry& entry, const Values& base) {
+  std::vector<Int> words = {static_cast<Int>(entry.seed), static_cast<Int>(entry.seed >> 32)};
+  for (const int slot : find_family(entry.problem.kernel).pipeline.slots_of(SymbolKind::Size))
+    words.push_back(base[slot]);
+  std::seed_seq sequence(words.begin(), words.end());
+  return std::mt19937_64(sequence);
+}
+
+SweepRow refused_row(const SweptProblem& swept, const Config& pins, const std::string& reason) {
+  SweepRow row;
+  Prediction& prediction = row.result.prediction;
+  prediction.problem = swept.problem;
+  prediction.config = pins;
+  prediction.l2 = l2_name(swept.machine.conditions);
+  prediction.regime = regime_name(swept.machine.conditions);
+  row.status = reason;
+  return row;
+}
+
+/// Leaves the random rows without a prediction, so that all cores can share them.
+Rows pick_rows(const SweptProblem& swept, const SweepEntry& entry, const Config& pins, Engine engine,
+               Legality least) {
+  const Request request(entry.problem, pins, swept.machine);
+  Rows rows;
+  try {
+    // This throws if nothing is legal, and otherwise shows which rules can be met.
+    const bool wants_best = entry.best > 0 || entry.random == 0;
+    const Ranking ranking = request.rank(
+        {wants_best ? engine : Engine::Analytic, Method::Enumerate, std::max<std::size_t>(1, entry.best)},
+        least);
+    std::vector<Values> taken;
+    for (std::size_t i = 0; wants_best && i < ranking.candidates.size(); ++i) {
+      const Ranked& candidate = ranking.candidates[i];
+      SweepRow& row = rows.emplace_back(SweepRow{{}, candidate.values, entry.best > 0 ? i + 1 : 0});
+      row.result.prediction = request.describe(candidate.values, engine, candidate.estimate);
+      taken.push_back(candidate.values);
+    }
+    std::mt19937_64 random = generator_for(entry, ranking.candidates.front().values);
+    for (const Values& values : request.draw(entry.random, random, ranking.legality, taken))
+      rows.push_back({{}, values});
+  } catch (const InputError& refusal) {
+    rows.push_back(refused_row(swept, pins, refusal.what()));
+  }
+  return rows;
+}
+
+/// One combination of an entry's pins.
+struct GridPoint {
+  std::size_t problem;
+  const SweepEntry* entry;
+  const Config* pins;
+  Rows rows{};
+};
+
+bool continues(const SweptProblem& swept, const SweepEntry& entry, Conditions conditions) {
+  return swept.problem.kernel == entry.problem.kernel && swept.problem.settings == entry.problem.settings &&
+         swept.machine.conditions == conditions && swept.baseline == entry.baseline;
+}
+
+void predict_remaining(std::vector<SweptProblem>& problems, Engine engine, const Options& options) {
+  std::vector<std::pair<const SweptProblem*, SweepRow*>> remaining;
+  for (SweptProblem& swept : problems) {
+    for (SweepRow& row : swept.rows) {
+      if (row.values && row.result.prediction.engine.empty()) remaining.emplace_back(&swept, &row);
+    }
+  }
+  parallel_for(
+      remaining.size(),
+      [&](std::size_t i) { predict_row(*remaining[i].first, engine, *remaining[i].second); },
+      [&](std::size_t done, std::size_t total) { report_progress(options, "predicting", done, total); });
+}
+
+}  // namespace
+
+void predict_row(const SweptProblem& swept, Engine engine, SweepRow& row) {
+  if (!row.values) return;
+  const Values values = *row.values;
+  const Request request(swept.problem, {}, swept.machine);
+  try {
+    row.result.prediction = request.describe(values, engine, estimate(engine, request.subject(), values));
+  } catch (const InputError& refusal) {
+    row =
+        refused_row(swept, settings_of(request.family().pipeline, SymbolKind::Knob, values), refusal.what());
+  }
+}
+
+std::vector<SweptProblem> plan_sweep(const std::vector<SweepEntry>& entries, const Machine& machine,
+                                     Legality least, const Options& options) {
+  const Engine engine = parse_engine(options.engine);
+  std::vector<SweptProblem> problems;
+  std::vector<GridPoint> points;
+  for (const SweepEntry& entry : entries) {
+    const Conditions conditions = {entry.warm_l2.value_or(machine.conditions.warm_l2),
+                                   entry.sustained.value_or(machine.conditions.sustained)};
+    if (problems.empty() || !continues(problems.back(), entry, conditions))
+      problems.push_back({entry.problem, under(conditions, machine), entry.baseline});
+    for (const Config& pins : entry.grid) points.push_back({problems.size() - 1, &entry, &pins});
+  }
+  parallel_for(
+      points.size(),
+      [&](std::size_t i) {
+        GridPoint& point = points[i];
+        point.rows = pick_rows(problems[point.problem], *point.entry, *point.pins, engine, least);
+      },
+      [&](std::size_t done, std::size_t total) { report_progress(options, "solving", done, total); });
+
+  std::set<Values> taken;
+  for (GridPoint& point : points) {
+    Rows& rows = problems[point.problem].rows;
+    if (rows.empty()) taken.clear();
+    for (SweepRow& row : point.rows) {
+      if (!row.values || taken.insert(*row.values).second) rows.push_back(std::move(row));
+    }
+  }
+  predict_remaining(problems, engine, options);
+  return problems;
+}
+
+}  // namespace wsmodel
