@@ -6,6 +6,7 @@
 
 #include "codegen/step_printer.h"
 #include "model/resources.h"
+#include "model/text.h"
 
 namespace wsmodel {
 namespace {
@@ -32,7 +33,8 @@ class KernelPrinter {
     print_prologue();
     print_dispatch();
     out_.close();
-    return out_.text();
+    return (uses_.front().stamps ? std::string(embedded_file("codegen/device/stamps.cuh")) : "") +
+           out_.text();
   }
 
  private:
@@ -69,6 +71,12 @@ class KernelPrinter {
           fmt::format("Staging<{}, {}> {}", text(staging.depth), text(staging.slot_bytes), staging.name),
           {at_offset(layout_.staging_offsets[id]), "copy"});
     }
+    if (uses.stamps) {
+      out_.call("Stamps stamps", {role.warps > 1   ? "leads_warpgroup()"
+                                  : uses.all_lanes ? "threadIdx.x % 32 == 0"
+                                                   : "true",
+                                  "Stamps::at_entry"});
+    }
     for (const Local& local : role.locals) {
       if (local.needed.evaluate(values_) != 0) out_.line(local.declaration);
     }
@@ -78,6 +86,7 @@ class KernelPrinter {
   }
 
   void print_prologue() {
+    if (uses_.front().stamps) out_.call("Stamps::enter", {});
     out_.line(fmt::format("extern __shared__ __align__({}) unsigned char shared[];", smem_alignment));
     out_.line("const unsigned smem = smem_address(shared);");
     out_.line("const int warp = warp_index();");

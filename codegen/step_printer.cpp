@@ -137,6 +137,11 @@ class StepPrinter {
   void print_step(const Partials& partials) { out_.line(required(partials.call) + ";"); }
   void print_step(const Scatter& scatter) { out_.line(required(scatter.call) + ";"); }
   void print_step(const Tally& tally) { out_.line("arrived_last = " + required(tally.call) + ";"); }
+  void print_step(const TakeStamp& stamp) {
+    uses_.stamps = true;
+    out_.call("stamps.take",
+              {std::to_string(stamp.label), text(stamp.everywhere), stamp.reads_timer ? "true" : "false"});
+  }
   void print_step(const Copy& copy) {
     uses_.all_lanes = true;
     out_.line(required(copy.call) + ";");

@@ -16,6 +16,7 @@ struct Uses {
   std::set<std::string> maps;
   /// Whether a role of single warps needs every lane, and not just one.
   bool all_lanes = false;
+  bool stamps = false;
 };
 
 /// Prints the steps that a role runs under one config. `surveyed` is what an earlier call returned.

@@ -73,6 +73,7 @@ class Summer {
   void add(const Get& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Skip& /*step*/, const Scope& /*scope*/) {}
+  void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
   void add(const Tally& /*step*/, const Scope& /*scope*/) {}
   void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
   void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }

@@ -199,8 +199,17 @@ struct Tally {
   std::string call{};
 };
 
-struct Step : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
-                           Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally> {
+/// Records the time in an instrumented build: in the first CTA, and in the others too if `everywhere`.
+struct TakeStamp {
+  int label;
+  Expr everywhere;
+  /// Whether it reads the GPU's timer beside the SM's cycle count.
+  bool reads_timer;
+};
+
+struct Step
+    : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, PutLanes, Get, Consumed, Skip, Load, Copy,
+                   Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp> {
   using variant::variant;
 
   template <class Visitor>

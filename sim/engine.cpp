@@ -319,6 +319,14 @@ class Engine : public BarrierGrid {
     return true;
   }
 
+  bool perform(Agent& agent, const TakeStamp& stamp) {
+    if (listener_ != nullptr) {
+      listener_->on_stamp(agent.who, stamp.label, stamp.everywhere.evaluate(agent.values) != 0, agent.now,
+                          clock_.cycles_until(agent.now));
+    }
+    return true;
+  }
+
   std::map<std::array<Int, 5>, Int> tallies_;
 };
 

@@ -42,7 +42,11 @@ struct Span {
 class Listener {
  public:
   virtual ~Listener() = default;
-  virtual void on_span(const Span& span) = 0;
+  virtual void on_span(const Span& /*span*/) {}
+  /// A role of an instrumented pipeline passes a stamp that the GPU would take in the first CTA, or
+  /// `everywhere`.
+  virtual void on_stamp(const Who& /*who*/, int /*label*/, bool /*everywhere*/, double /*ns*/,
+                        double /*cycles*/) {}
 };
 
 }  // namespace wsmodel::sim

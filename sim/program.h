@@ -25,7 +25,7 @@ struct JumpUnless {
 
 using Instruction =
     std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
-                 Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally>;
+                 Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp>;
 using Program = std::vector<Instruction>;
 
 /// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.

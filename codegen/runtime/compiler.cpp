@@ -32,17 +32,18 @@ std::string first_line_with(const std::string& log, const char* word) {
 
 }  // namespace
 
-std::string performance_fault(const std::string& log) {
+std::string performance_fault(const std::string& log, Spills spills) {
   for (const std::string& line : split(log, '\n')) {
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
-    const bool spills = has("bytes spill stores") && !has(" 0 bytes spill stores");
+    const bool spilled = has("bytes spill stores") && !has(" 0 bytes spill stores");
     const bool uses_stack = has("bytes stack frame") && !has(" 0 bytes stack frame");
-    if (spills || uses_stack || has("(C75") || has("serialized")) return line;
+    if ((spills == Spills::Refused && (spilled || uses_stack)) || has("(C75") || has("serialized"))
+      return line;
   }
   return {};
 }
 
-std::string compile_cuda(const std::string& source) {
+std::string compile_cuda(const std::string& source, Spills spills) {
   void* program = nullptr;
   if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
     throw MissingResource("NVRTC cannot create a program");
@@ -70,7 +71,7 @@ std::string compile_cuda(const std::string& source) {
     throw MissingResource(std::string("NVRTC failed: ") +
                           nvrtc().call<const char*>("nvrtcGetErrorString", status));
   }
-  if (const std::string fault = performance_fault(log); !fault.empty()) {
+  if (const std::string fault = performance_fault(log, spills); !fault.empty()) {
     throw CheckFailed("the kernel would run slowly: " + fault);
   }
   return fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");

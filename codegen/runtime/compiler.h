@@ -1,14 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace wsmodel {
 
+enum class Spills : std::uint8_t { Refused, Allowed };
+
 /// Compiles CUDA for sm_90a with NVRTC, and returns the cubin. It needs no GPU, and threads may share it.
 /// Throws `CheckFailed` if the source is faulty or `performance_fault` finds something.
-std::string compile_cuda(const std::string& source);
+std::string compile_cuda(const std::string& source, Spills spills = Spills::Refused);
 
 /// The first line of a ptxas log that reports a spill or serialized wgmma, or "". ptxas calls both "info".
-std::string performance_fault(const std::string& log);
+std::string performance_fault(const std::string& log, Spills spills = Spills::Refused);
 
 }  // namespace wsmodel
