@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <tuple>
 #include <vector>
 
 #include "api/sweep_results.h"
@@ -12,9 +13,19 @@ struct Comparison {
   double predicted_us;
   double measured_us;
   bool ranked;
+  /// The least measured time of its problem.
+  double best_us = 0;
+  /// Absent without an interval.
+  std::optional<bool> in_interval{};
 };
 
+/// Equal for the measurements of one problem under the same conditions.
+using ProblemKey = std::tuple<std::string, Settings, Conditions>;
+ProblemKey problem_of(const Measurement& measurement);
+
 Accuracy summarize(const std::string& engine, const std::vector<Comparison>& comparisons);
+
+std::optional<double> geometric_mean(std::vector<double> ratios);
 
 /// In the order of reports.
 inline constexpr std::array<Engine, 4> all_engines = {Engine::Sim, Engine::Ode, Engine::Analytic,
@@ -25,7 +36,7 @@ std::vector<Estimate> estimate_all(Engine engine, const std::vector<Measurement>
                                    const Machine& machine);
 
 Accuracy accuracy_of(Engine engine, const std::vector<Measurement>& measurements,
-                     const std::vector<Estimate>& estimates);
+                     const std::vector<Estimate>& estimates, const Residuals& residuals);
 
 /// Predicts every measurement with every engine.
 std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machine& machine);

@@ -7,6 +7,8 @@ namespace wsmodel {
 
 std::string version() { return WSMODEL_VERSION; }
 
+std::vector<std::string> machines() { return builtin_machines(); }
+
 std::vector<std::string> kernels() {
   std::vector<std::string> names;
   for (const Family* family : families()) names.push_back(family->pipeline.name);

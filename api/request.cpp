@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "api/coverage.h"
+#include "api/residuals.h"
 #include "codegen/runtime/gpu.h"
 #include "model/conditions.h"
 #include "model/text.h"
@@ -14,6 +16,18 @@ Machine machine_for(const Options& options) {
   const Conditions conditions = {parse_l2(options.l2), parse_regime(options.regime)};
   parse_integer("repetitions", std::to_string(options.repetitions), 0, 1000);
   return under(conditions, load_machine(options.machine.empty() ? "h100" : options.machine));
+}
+
+Machine machine_for_this_gpu(const Options& options) {
+  Machine machine = machine_for(options);
+  if (!options.machine.empty()) return machine;
+  try {
+    if (const auto name = builtin_machine_for(Gpu::get().name()))
+      return under(machine.conditions, load_machine(*name));
+  } catch (const MissingResource&) {
+    return machine;  // Bad input is reported ahead of a missing GPU.
+  }
+  return machine;
 }
 
 void warn_unless_this_gpu(const Machine& machine, const Options& options) {
@@ -49,10 +63,13 @@ Ranking Request::rank(const Query& query, Legality least) const {
   throw InputError(explain_conflict(space(least)));
 }
 
+Space Request::whole_space(Legality legality) const {
+  return {family_.pipeline, binding_, std::max(legality, Legality::Generatable), true};
+}
+
 std::vector<Values> Request::draw(std::size_t wanted, std::mt19937_64& random, Legality legality,
                                   std::vector<Values> taken) const {
-  return Space(family_.pipeline, binding_, std::max(legality, Legality::Generatable), true)
-      .draw(wanted, random, std::move(taken));
+  return whole_space(legality).draw(wanted, random, std::move(taken));
 }
 
 Prediction Request::describe(const Values& values, Engine engine, const Estimate& estimate) const {
@@ -90,6 +107,12 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
     const Symbol& symbol = pipeline.symbols[slot];
     if (goes_without_saying(symbol, values[slot], values)) p.usual_settings.push_back(symbol.name);
   }
+  if (const auto interval =
+          interval_of(machine_.residuals, engine, group_of(demand, machine_.conditions), estimate.time_us)) {
+    p.low_us = interval->low_us;
+    p.high_us = interval->high_us;
+  }
+  p.outside_calibration = outside_calibration(machine_, p);
   return p;
 }
 

@@ -9,6 +9,10 @@ namespace wsmodel {
 /// Checks the options, and loads their machine.
 Machine machine_for(const Options& options);
 
+/// The same for a command that measures. Unless the options name a machine, it is the built-in one that was
+/// calibrated on this kind of GPU, if there is a GPU and such a machine.
+Machine machine_for_this_gpu(const Options& options);
+
 /// For a command that measures. Throws `MissingResource` without a GPU.
 void warn_unless_this_gpu(const Machine& machine, const Options& options);
 
@@ -28,7 +32,9 @@ class Request {
   /// `InputError`, which names the conflicting rules, if there is none.
   [[nodiscard]] Ranking rank(const Query& query, Legality least) const;
 
-  /// Random configs over every knob, derived ones too. They do not heed advice.
+  /// Configs over every knob, derived ones too. They do not heed advice.
+  [[nodiscard]] Space whole_space(Legality legality = Legality::Generatable) const;
+  /// Random configs of that space.
   [[nodiscard]] std::vector<Values> draw(std::size_t wanted, std::mt19937_64& random,
                                          Legality legality = Legality::Generatable,
                                          std::vector<Values> taken = {}) const;

@@ -5,6 +5,7 @@
 
 #include "api/accuracy.h"
 #include "api/request.h"
+#include "api/residuals.h"
 #include "model/files.h"
 
 namespace wsmodel {
@@ -12,11 +13,12 @@ namespace {
 
 using Estimates = std::map<Engine, std::vector<Estimate>>;
 
-std::string format_scored_rows(const SavedMeasurements& saved, const Estimates& estimates) {
+std::string format_scored_rows(const SavedMeasurements& saved, const Estimates& estimates,
+                               const Residuals& residuals) {
   const auto column_of = [](Engine engine) { return fmt::format("{}_us", name_of(engine)); };
   std::vector<std::string> added(all_engines.size());
   std::transform(all_engines.begin(), all_engines.end(), added.begin(), column_of);
-  added.insert(added.end(), {"clock_mhz", "kind", "version"});
+  added.insert(added.end(), {"clock_mhz", "low_us", "high_us", "kind", "version"});
   std::vector<std::string> columns = saved.columns;
   for (const std::string& column : added) {
     std::erase(columns, column);
@@ -30,10 +32,24 @@ std::string format_scored_rows(const SavedMeasurements& saved, const Estimates& 
       cells[column_of(engine)] = fmt::format("{:.3f}", estimates.at(engine)[i].time_us);
     const Estimate& simulated = estimates.at(Engine::Sim)[i];
     cells["clock_mhz"] = fmt::format("{:.0f}", simulated.clock_mhz);
+    const auto interval = interval_of(residuals, Engine::Sim, saved.measurements[i], simulated.time_us);
+    cells["low_us"] = interval ? fmt::format("{:.3f}", interval->low_us) : "";
+    cells["high_us"] = interval ? fmt::format("{:.3f}", interval->high_us) : "";
     cells["kind"] = "scored_rows";
     cells["version"] = "1";
   }
   return format_csv(columns, rows);
+}
+
+std::vector<std::vector<Contender>> contenders_by_problem(const SavedMeasurements& saved) {
+  std::map<ProblemKey, std::size_t> places;
+  std::vector<std::vector<Contender>> problems;
+  for (std::size_t i = 0; i < saved.measurements.size(); ++i) {
+    const auto [place, is_new] = places.try_emplace(problem_of(saved.measurements[i]), problems.size());
+    if (is_new) problems.emplace_back();
+    problems[place->second].push_back(saved.contenders[i]);
+  }
+  return problems;
 }
 
 }  // namespace
@@ -50,9 +66,10 @@ Score score_files(const std::vector<std::string>& csv_paths, const std::string& 
   Estimates estimates;
   for (const Engine engine : all_engines) {
     estimates[engine] = estimate_all(engine, saved.measurements, machine);
-    result.accuracy.push_back(accuracy_of(engine, saved.measurements, estimates[engine]));
+    result.accuracy.push_back(accuracy_of(engine, saved.measurements, estimates[engine], machine.residuals));
   }
-  if (!rows_path.empty()) write_text_file(rows_path, format_scored_rows(saved, estimates));
+  result.picks = judge_picks(contenders_by_problem(saved));
+  if (!rows_path.empty()) write_text_file(rows_path, format_scored_rows(saved, estimates, machine.residuals));
   return result;
 }
 

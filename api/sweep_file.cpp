@@ -87,12 +87,14 @@ SweepEntry read_selection(const Pipeline& pipeline, const YamlNode& selection) {
     return static_cast<std::size_t>(entry ? entry->integer(0, most) : fallback);
   };
   SweepEntry entry;
-  entry.grid = combinations(pipeline, selection,
-                            axes_of(pipeline, SymbolKind::Knob, selection, {"best", "random", "seed"}));
+  entry.grid =
+      combinations(pipeline, selection,
+                   axes_of(pipeline, SymbolKind::Knob, selection, {"best", "random", "climb", "seed"}));
   entry.random = number("random", 0, 100'000);
   entry.best = number("best", entry.grid.front().empty() && !selection.find("random") ? 1 : 0, 1000);
+  entry.climb = number("climb", 0, 10'000);
   entry.seed = number("seed", 1, std::numeric_limits<std::int64_t>::max());
-  if (entry.best + entry.random == 0 && (selection.find("best") || selection.find("random")))
+  if (entry.best + entry.random + entry.climb == 0 && (selection.find("best") || selection.find("random")))
     selection.fail("asks for no config");
   return entry;
 }
@@ -175,7 +177,7 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
       for (SweepEntry& entry : selections) {
         entry.problem = {kernel, settings_of(pipeline, SymbolKind::Size, binding.values)};
         entries.push_back(entry);
-        rows += entry.grid.size() * std::max<std::size_t>(1, entry.best + entry.random);
+        rows += entry.grid.size() * (std::max<std::size_t>(1, entry.best + entry.random) + entry.climb);
       }
       if (rows > most_rows) node.fail(fmt::format("the sweep has more than {} rows; split it", most_rows));
     }

@@ -21,6 +21,8 @@ struct SweepEntry {
   std::optional<bool> warm_l2{};
   std::optional<bool> sustained{};
   bool baseline = true;
+  /// Further configs that a measured search takes, for each point of the grid.
+  std::size_t climb = 0;
 };
 
 std::vector<SweepEntry> parse_sweep(const YamlNode& root);

@@ -10,16 +10,8 @@ namespace {
 
 using Rows = std::vector<SweepRow>;
 
-/// Seeded by the problem too, so that adding one to a sweep leaves the others' draws alone.
-std::mt19937_64 generator_for(const SweepEntry& entry, const Values& base) {
-  std::vector<Int> words = {static_cast<Int>(entry.seed), static_cast<Int>(entry.seed >> 32)};
-  for (const int slot : find_family(entry.problem.kernel).pipeline.slots_of(SymbolKind::Size))
-    words.push_back(base[slot]);
-  std::seed_seq sequence(words.begin(), words.end());
-  return std::mt19937_64(sequence);
-}
-
-SweepRow refused_row(const SweptProblem& swept, const Config& pins, const std::string& reason) {
+SweepRow refused_row(const SweptProblem& swept, const Config& pins, Origin origin,
+                     const std::string& reason) {
   SweepRow row;
   Prediction& prediction = row.result.prediction;
   prediction.problem = swept.problem;
@@ -27,6 +19,7 @@ SweepRow refused_row(const SweptProblem& swept, const Config& pins, const std::s
   prediction.l2 = l2_name(swept.machine.conditions);
   prediction.regime = regime_name(swept.machine.conditions);
   row.status = reason;
+  row.origin = origin;
   return row;
 }
 
@@ -34,6 +27,7 @@ SweepRow refused_row(const SweptProblem& swept, const Config& pins, const std::s
 Rows pick_rows(const SweptProblem& swept, const SweepEntry& entry, const Config& pins, Engine engine,
                Legality least) {
   const Request request(entry.problem, pins, swept.machine);
+  const Origin origin = entry.best > 0 ? Origin::Best : entry.random > 0 ? Origin::Random : Origin::Grid;
   Rows rows;
   try {
     // This throws if nothing is legal, and otherwise shows which rules can be met.
@@ -46,13 +40,15 @@ Rows pick_rows(const SweptProblem& swept, const SweepEntry& entry, const Config&
       const Ranked& candidate = ranking.candidates[i];
       SweepRow& row = rows.emplace_back(SweepRow{{}, candidate.values, entry.best > 0 ? i + 1 : 0});
       row.result.prediction = request.describe(candidate.values, engine, candidate.estimate);
+      row.origin = origin;
       taken.push_back(candidate.values);
     }
-    std::mt19937_64 random = generator_for(entry, ranking.candidates.front().values);
+    std::mt19937_64 random =
+        generator_for(entry.seed, request.family().pipeline, ranking.candidates.front().values);
     for (const Values& values : request.draw(entry.random, random, ranking.legality, taken))
-      rows.push_back({{}, values});
+      rows.push_back({.result = {}, .values = values, .origin = Origin::Random});
   } catch (const InputError& refusal) {
-    rows.push_back(refused_row(swept, pins, refusal.what()));
+    rows.push_back(refused_row(swept, pins, origin, refusal.what()));
   }
   return rows;
 }
@@ -85,6 +81,21 @@ void predict_remaining(std::vector<SweptProblem>& problems, Engine engine, const
 
 }  // namespace
 
+std::mt19937_64 generator_for(std::uint64_t seed, const Pipeline& pipeline, const Values& values) {
+  std::vector<Int> words = {static_cast<Int>(seed), static_cast<Int>(seed >> 32)};
+  for (const int slot : pipeline.slots_of(SymbolKind::Size)) words.push_back(values[slot]);
+  std::seed_seq sequence(words.begin(), words.end());
+  return std::mt19937_64(sequence);
+}
+
+std::vector<const SweepRow*> rows_of(const std::vector<SweptProblem>& problems) {
+  std::vector<const SweepRow*> rows;
+  for (const SweptProblem& swept : problems) {
+    for (const SweepRow& row : swept.rows) rows.push_back(&row);
+  }
+  return rows;
+}
+
 void predict_row(const SweptProblem& swept, Engine engine, SweepRow& row) {
   if (!row.values) return;
   const Values values = *row.values;
@@ -92,8 +103,8 @@ void predict_row(const SweptProblem& swept, Engine engine, SweepRow& row) {
   try {
     row.result.prediction = request.describe(values, engine, estimate(engine, request.subject(), values));
   } catch (const InputError& refusal) {
-    row =
-        refused_row(swept, settings_of(request.family().pipeline, SymbolKind::Knob, values), refusal.what());
+    row = refused_row(swept, settings_of(request.family().pipeline, SymbolKind::Knob, values), row.origin,
+                      refusal.what());
   }
 }
 
@@ -121,6 +132,9 @@ std::vector<SweptProblem> plan_sweep(const std::vector<SweepEntry>& entries, con
   for (GridPoint& point : points) {
     Rows& rows = problems[point.problem].rows;
     if (rows.empty()) taken.clear();
+    const bool has_legal_config = !point.rows.empty() && point.rows.front().values;
+    if (point.entry->climb > 0 && has_legal_config)
+      problems[point.problem].climbs.push_back({*point.pins, point.entry->climb, point.entry->seed});
     for (SweepRow& row : point.rows) {
       if (!row.values || taken.insert(*row.values).second) rows.push_back(std::move(row));
     }

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::int64_t format_version = 1;
 const char* const format_kind = "sweep_results";
+constexpr std::array origin_names = {"best", "random", "grid", "climb"};
 
 std::vector<std::string> columns_for(const std::vector<const SweepRow*>& rows, bool measured) {
   std::vector<std::string> columns = {"kernel"};
@@ -34,7 +35,7 @@ std::vector<std::string> columns_for(const std::vector<const SweepRow*>& rows, b
       }
     }
   }
-  columns.insert(columns.end(), {"rank", "predicted_us", "bound", "status"});
+  columns.insert(columns.end(), {"rank", "origin", "predicted_us", "low_us", "high_us", "bound", "status"});
   if (measured) {
     columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "retimed_us",
                                    "retimed_baseline_us", "baseline", "timer", "gpu", "driver", "date"});
@@ -52,6 +53,9 @@ CsvRow cells_of(const SweepRow& row, const std::string& date) {
   CsvRow csv = {{{"kernel", p.problem.kernel},
                  {"rank", row.rank > 0 ? std::to_string(row.rank) : ""},
                  {"predicted_us", row.values ? number(p.predicted_us, 3) : ""},
+                 {"origin", origin_names.at(static_cast<std::size_t>(row.origin))},
+                 {"low_us", number(p.low_us, 3)},
+                 {"high_us", number(p.high_us, 3)},
                  {"bound", p.bound},
                  {"status", row.status},
                  {"measured_us", number(v.measured_us, 3)},
@@ -117,7 +121,21 @@ Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& li
 
 bool is_timed_by_cupti(const CsvRow& row) { return cell(row, "timer") == "cupti"; }
 
-void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved) {
+bool is_climbed(const CsvRow& row) { return lower_case(cell(row, "origin")) == "climb"; }
+
+/// These columns matter only in a file with a climb, so any other may have what it likes in them.
+Contender read_contender(const CsvRow& row, double measured_us, bool has_climb) {
+  Contender contender = {.measured_us = measured_us};
+  if (!has_climb) return contender;
+  contender.rank = parse_integer("rank", cell(row, "rank", "0"), 0, 1'000'000);
+  contender.climbed = is_climbed(row);
+  contender.predicted_us = parse_real("predicted_us", cell(row, "predicted_us", "0"), 0, 1e12);
+  if (row.cells.contains("retimed_us"))
+    contender.retimed_us = parse_real("retimed_us", cell(row, "retimed_us"), 1e-3, 1e12);
+  return contender;
+}
+
+void read_row(const CsvRow& row, const Limits& limits, bool has_climb, SavedMeasurements& saved) {
   expect(row, "kind", format_kind);
   check_version(cell(row, "version", "1"), format_version);
   if (!row.cells.contains("measured_us") || !is_correct(row)) {
@@ -132,6 +150,7 @@ void read_row(const CsvRow& row, const Limits& limits, SavedMeasurements& saved)
                                 parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6),
                                 row.cells.contains("rank"), conditions});
   saved.rows.push_back(row);
+  saved.contenders.push_back(read_contender(row, saved.measurements.back().time_us, has_climb));
 
   const std::string gpu = cell(row, "gpu");
   if (saved.measurements.size() > 1 && gpu != saved.provenance.gpu) {
@@ -176,6 +195,7 @@ SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, 
     }
   }
   for (std::size_t file = 0; file < files.size(); ++file) {
+    const bool has_climb = std::any_of(files[file].begin(), files[file].end(), is_climbed);
     for (const CsvRow& row : files[file]) {
       // Events add microseconds, so the two timers' rows do not mix.
       if (has_cupti && cell(row, "timer") == "cuda_events") {
@@ -183,7 +203,7 @@ SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, 
         continue;
       }
       try {
-        read_row(row, limits, saved);
+        read_row(row, limits, has_climb, saved);
       } catch (const InputError& error) {
         throw InputError(fmt::format("{}:{}: {}", paths[file], row.line, error.what()));
       }

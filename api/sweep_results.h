@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "api/csv.h"
+#include "api/picks.h"
 #include "calibrate/fit.h"
 #include "wsmodel/wsmodel.h"
 
 // The CSV that a sweep writes, which is also the format of saved measurements.
 
 namespace wsmodel {
+
+/// What selected a row.
+enum class Origin : std::uint8_t { Best, Random, Grid, Climb };
 
 struct SweepRow {
   /// Without a legal config, its prediction holds only the problem and the pins.
@@ -20,9 +24,11 @@ struct SweepRow {
   std::size_t rank = 0;
   std::string status = "ok";
   bool checked = false;
-  /// On a problem's fastest row. The least of many noisy times is too low, so it is timed again.
+  /// On a problem's fastest row. The least of many noisy times is too low, so it is timed again. After a
+  /// climb, the first ranks are timed beside it, and have no `retimed_baseline_us`.
   std::optional<double> retimed_us{};
   std::optional<double> retimed_baseline_us{};
+  Origin origin = Origin::Grid;
 };
 
 std::string format_results(const std::vector<const SweepRow*>& rows, bool measured, const std::string& date);
@@ -35,6 +41,8 @@ struct SavedMeasurements {
   /// The files' columns, and the row of each measurement.
   std::vector<std::string> columns{};
   std::vector<CsvRow> rows{};
+  /// Also one for each measurement.
+  std::vector<Contender> contenders{};
 };
 
 SavedMeasurements read_measurements(const std::string& path, const Limits& limits);

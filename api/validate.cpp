@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/request.h"
+#include "calibrate/health.h"
 
 namespace wsmodel {
 
@@ -26,6 +27,11 @@ void record_result(const Bench& bench, const BenchResult& result, std::size_t tr
   validation.timer = bench.timer().method();
 }
 
+void warn_before_measuring(const Machine& machine, const Options& options) {
+  warn_unless_this_gpu(machine, options);
+  for (const std::string& complaint : gpu_complaints(true)) warn(options, complaint);
+}
+
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {
   if (!result.baseline_absence.empty()) warn(options, "no baseline: " + result.baseline_absence);
   const auto is_late = [](const TrialResult& trial) { return trial.timing && trial.timing->late; };
@@ -41,11 +47,11 @@ void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& 
 
 Validation validate(const Problem& problem, const Config& pins, const Options& options) {
   // Bad input is reported as such on a computer without a GPU too.
-  const Machine machine = machine_for(options);
+  const Machine machine = machine_for_this_gpu(options);
   const Request request(problem, pins, machine);
   const Engine engine = parse_engine(options.engine);
   const Ranked best = request.rank({engine}, Legality::Generatable).candidates.front();
-  warn_unless_this_gpu(machine, options);
+  warn_before_measuring(machine, options);
 
   constexpr int default_repetitions = 21;
   Bench bench;

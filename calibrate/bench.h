@@ -50,6 +50,8 @@ class Bench {
                const std::function<void(std::size_t, std::size_t)>& on_progress = {});
   /// The same in the background and in order, while other trials run.
   void compile_ahead(const std::vector<Trial>& trials) { compiler_.add(trials); }
+  /// The same, ahead of all that wait.
+  void compile_next(const std::vector<Trial>& trials) { compiler_.hurry(trials); }
 
   /// Runs trials of one problem, interleaved with its baselines.
   BenchResult run(const std::vector<Trial>& trials, const BenchOptions& options);

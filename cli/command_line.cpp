@@ -57,7 +57,9 @@ class Grammar {
     sub.footer("Examples:\n" + examples);
     sub.callback([this, run] { args_.command = run; });
     sub.add_flag("--json", args_.json, "print one JSON object");
-    sub.add_option("--machine", args_.options.machine, "h100 (default) or a machine file")
+    sub.add_option("--machine", args_.options.machine,
+                   fmt::format("{}, or a machine file (default: h100, or when measuring, the GPU's own)",
+                               fmt::join(machines(), ", ")))
         ->type_name("NAME|FILE");
     sub.add_option("--l2", args_.options.l2, "state of L2 before the call: cold (default) or warm")
         ->type_name("STATE");
@@ -160,7 +162,9 @@ class Grammar {
                             "A sweep file:\n"
                             "  problems:\n"
                             "    - {kernel: gemm, m: [16, 4096], n: 4096, k: 4096}\n"
-                            "  configs: {best: 5, random: 20, seed: 1}");
+                            "  configs: {best: 5, random: 20, seed: 1}\n\n"
+                            "In configs, `climb: N` measures N more by a hill-climb that ignores the model.\n"
+                            "The file or a problem may set l2, regime and `baseline: no`.");
     sub.add_option("file", args_.subject, "the sweep file")->type_name("")->required();
     add_output(sub, "the CSV file")->required();
     sub.add_flag("--measure", args_.measure, "also check and time each row on the GPU");

@@ -34,6 +34,8 @@ Json fields_of(const Prediction& p) {
       {"l2", p.l2},
       {"regime", p.regime},
       {"predicted_us", p.predicted_us},
+      {"low_us", or_null(p.low_us)},
+      {"high_us", or_null(p.high_us)},
       {"tflops", p.tflops},
       {"bound", p.bound},
       {"clock_mhz", p.clock_mhz > 0 ? Json(p.clock_mhz) : Json()},
@@ -42,7 +44,8 @@ Json fields_of(const Prediction& p) {
       {"ctas", p.ctas},
       {"waves", p.waves},
       {"lane_utilization", p.lane_utilization},
-      {"generator_limits", p.generator_limits}};
+      {"generator_limits", p.generator_limits},
+      {"outside_calibration", p.outside_calibration}};
 }
 
 Json fields_of(const Accuracy& a) {
@@ -52,7 +55,21 @@ Json fields_of(const Accuracy& a) {
           {"median_error", a.median_error},
           {"p95_error", a.p95_error},
           {"worst_error", a.worst_error},
-          {"ranked_mean_error", or_null(a.ranked_mean_error)}};
+          {"ranked_mean_error", or_null(a.ranked_mean_error)},
+          {"near_best_measurements", a.near_best_measurements},
+          {"near_best_mean_error", a.near_best_mean_error},
+          {"near_best_p95_error", a.near_best_p95_error},
+          {"near_best_worst_error", a.near_best_worst_error},
+          {"interval_coverage", or_null(a.interval_coverage)}};
+}
+
+Json fields_of(const std::optional<PickQuality>& picks) {
+  if (!picks) return {};
+  return {{"problems", picks->problems},
+          {"first_pick", picks->first_pick},
+          {"first_pick_worst", picks->first_pick_worst},
+          {"top_five", picks->top_five},
+          {"top_five_worst", picks->top_five_worst}};
 }
 
 Json list_of(const std::vector<Accuracy>& scores) {
@@ -88,6 +105,8 @@ void print_json(const Solution& solution, const std::string& method) {
   for (const Prediction& p : solution.candidates) {
     candidates.push_back({{"config", config_of(p)},
                           {"predicted_us", p.predicted_us},
+                          {"low_us", or_null(p.low_us)},
+                          {"high_us", or_null(p.high_us)},
                           {"tflops", p.tflops},
                           {"bound", p.bound},
                           {"smem_bytes", p.smem_bytes}});
@@ -128,7 +147,8 @@ void print_json(const SweepSummary& s, const std::string& path) {
                           {"failed", s.failed},
                           {"accuracy", s.accuracy ? fields_of(*s.accuracy) : Json()},
                           {"speedup", or_null(s.speedup)},
-                          {"best_speedup", or_null(s.best_speedup)}});
+                          {"best_speedup", or_null(s.best_speedup)},
+                          {"picks", fields_of(s.picks)}});
 }
 
 void print_json(const Calibration& c, const std::string& path) {
@@ -139,7 +159,9 @@ void print_json(const Calibration& c, const std::string& path) {
 }
 
 void print_json(const Score& score, const std::string& path) {
-  print("score", {{"accuracy", list_of(score.accuracy)}, {"output", path.empty() ? Json() : Json(path)}});
+  print("score", {{"accuracy", list_of(score.accuracy)},
+                  {"picks", fields_of(score.picks)},
+                  {"output", path.empty() ? Json() : Json(path)}});
 }
 
 }  // namespace wsmodel::cli

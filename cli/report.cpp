@@ -62,22 +62,37 @@ void print_prediction(const Prediction& p) {
   const std::string clock = p.clock_mhz > 0 ? fmt::format(" at {:.0f} MHz", p.clock_mhz) : "";
   print_line("predicted", fmt::format("{:.2f} us, {:.1f} TFLOP/s{} ({}, {}, {} L2, {})", p.predicted_us,
                                       p.tflops, clock, p.engine, p.machine, p.l2, p.regime));
+  if (p.low_us && p.high_us)
+    print_line("interval", fmt::format("{:.2f} to {:.2f} us, nine times in ten", *p.low_us, *p.high_us));
   print_line("bound", p.bound + ": " + p.bound_meaning);
   print_line("launch",
              fmt::format("{} CTAs of {} threads, {} B shared memory, {:.2f} waves, {} of lanes useful",
                          p.ctas, p.threads, p.smem_bytes, p.waves, percent(p.lane_utilization)));
   for (const std::string& limit : p.generator_limits) print_line("note", "cannot be generated: " + limit);
+  for (const std::string& note : p.outside_calibration) print_line("note", "outside calibration: " + note);
 }
 
 void print_accuracy(const std::vector<Accuracy>& scores) {
-  std::vector<std::vector<std::string>> rows = {
-      {"engine", "rows", "mean error", "median", "p95", "worst", "mean of ranked"}};
+  std::vector<std::vector<std::string>> rows = {{"engine", "rows", "mean error", "median", "p95", "worst",
+                                                 "mean of ranked", "in interval", "| near best", "mean",
+                                                 "p95", "worst"}};
   for (const Accuracy& a : scores) {
     rows.push_back({a.engine, std::to_string(a.measurements), percent(a.mean_error), percent(a.median_error),
                     percent(a.p95_error), percent(a.worst_error),
-                    a.ranked_mean_error ? percent(*a.ranked_mean_error) : "-"});
+                    a.ranked_mean_error ? percent(*a.ranked_mean_error) : "-",
+                    a.interval_coverage ? percent(*a.interval_coverage) : "-",
+                    fmt::format("| {}", a.near_best_measurements), percent(a.near_best_mean_error),
+                    percent(a.near_best_p95_error), percent(a.near_best_worst_error)});
   }
   print_table(rows);
+}
+
+void print_picks(const PickQuality& picks) {
+  print_line("picks",
+             fmt::format("the first reaches {} of the best measured over {} problems, and {} at worst",
+                         percent(picks.first_pick), picks.problems, percent(picks.first_pick_worst)));
+  print_line("", fmt::format("the best of the top 5 reaches {}, and {} at worst", percent(picks.top_five),
+                             percent(picks.top_five_worst)));
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {

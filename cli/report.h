@@ -18,13 +18,18 @@ void print_line(const std::string& label, const std::string& text);
 ///   problem    gemm --m 4096 --n 4096 --k 4096 --dtype bf16
 ///   config     --tile 128x256x64 --cluster 2x1 --stages 4 ...
 ///   predicted  175.2 us, 784 TFLOP/s at 1604 MHz (sim, h100, cold L2, burst)
+///   interval   168.9 to 183.0 us, nine times in ten
 ///   bound      tensor: the tensor cores are busy
 ///   launch     132 CTAs of 384 threads, 229440 B shared memory, 3.88 waves, 100% of lanes useful
 void print_prediction(const Prediction& prediction);
 
-///   engine  rows   mean  median    p95   worst  ranked
-///   sim     1160   4.0%    3.0%  11.0%   25.0%    3.0%
+///   engine  rows  mean error  median  p95    worst  mean of ranked  in interval  | near best  ...
+///   sim     1160  4.0%        3.0%    11.0%  25.0%  3.0%            89.0%        | 412        ...
 void print_accuracy(const std::vector<Accuracy>& scores);
+
+///   picks      the first reaches 98.4% of the best measured over 15 problems, and 93.1% at worst
+///              the best of the top 5 reaches 99.6%, and 97.8% at worst
+void print_picks(const PickQuality& picks);
 
 /// Columns padded to their widest cell.
 void print_table(const std::vector<std::vector<std::string>>& rows);

@@ -19,6 +19,7 @@ void run_sweep(const Arguments& arguments) {
                  fmt::format("first picks run at {:.3f}x the baseline (geometric mean)", *summary.speedup));
     if (summary.best_speedup)
       print_line("", fmt::format("the fastest configs, timed again, at {:.3f}x", *summary.best_speedup));
+    if (summary.picks) print_picks(*summary.picks);
     if (summary.accuracy) print_accuracy({*summary.accuracy});
   }
   if (summary.failed > 0) {

@@ -1,4 +1,4 @@
-# Writes OUTPUT, a source file that defines embedded_file() for each of FILES (paths from ROOT).
+# Writes OUTPUT, a source file that defines embedded_file() and embedded_paths() for FILES (paths from ROOT).
 set(text "#include <stdexcept>\n\n#include \"model/text.h\"\n\n")
 string(APPEND text "std::string_view wsmodel::embedded_file(std::string_view path) {\n")
 string(REPLACE "," ";" FILES "${FILES}")
@@ -7,4 +7,6 @@ foreach(file IN LISTS FILES)
   string(APPEND text "  if (path == \"${file}\") return R\"embedded(${content})embedded\";\n")
 endforeach()
 string(APPEND text "  throw std::logic_error(\"no embedded file \" + std::string(path));\n}\n")
+list(JOIN FILES "\", \"" paths)
+string(APPEND text "\nstd::vector<std::string> wsmodel::embedded_paths() { return {\"${paths}\"}; }\n")
 file(WRITE "${OUTPUT}" "${text}")

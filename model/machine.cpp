@@ -1,7 +1,9 @@
 #include "model/machine.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -12,7 +14,10 @@
 namespace wsmodel {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::int64_t format_version = 1;
+const char* const builtin_folder = "configs/machines";
 
 struct LimitField {
   const char* name;
@@ -57,21 +62,29 @@ std::string yaml_string(const std::string& text) {
   return "'" + replace_all(replace_all(text, "'", "''"), "\n", " ") + "'";
 }
 
-}  // namespace
+double read_rate(const YamlNode& entry, const RateField& field) {
+  return entry.real(field.may_be_zero ? 0 : 1e-3, 1e12);
+}
 
-Machine parse_machine(const std::string& yaml, const std::string& file) {
-  const YamlNode root = YamlNode::parse(yaml, file);
-  root.check_format({"machine"}, format_version);
-  root.allow_only({"kind", "version", "name", "calibration", "limits", "rates"});
+bool is_builtin(const std::string& name) {
+  const std::vector<std::string> names = builtin_machines();
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
 
-  Machine machine;
-  machine.name = root.at("name").text();
-  if (const auto calibration = root.find("calibration")) {
-    allow_only(*calibration, provenance_fields);
-    for (const TextField& field : provenance_fields) {
-      if (const auto entry = calibration->find(field.name)) machine.calibration.*field.member = entry->text();
-    }
+/// Throws `InputError` for `key` if there is no such machine.
+std::string machine_text(const std::string& key, const std::string& name_or_path) {
+  if (is_builtin(name_or_path))
+    return std::string(embedded_file(fmt::format("{}/{}.yaml", builtin_folder, name_or_path)));
+  std::error_code ignored;
+  if (!fs::exists(name_or_path, ignored)) {
+    throw InputError(key, fmt::format("'{}' is neither a file nor a built-in machine ({})", name_or_path,
+                                      fmt::join(builtin_machines(), ", ")));
   }
+  return read_text_file(name_or_path);
+}
+
+/// Every limit and rate without a default is required.
+void read_values(const YamlNode& root, Machine& machine) {
   const YamlNode limits = root.at("limits");
   allow_only(limits, limit_fields);
   for (const LimitField& field : limit_fields) {
@@ -83,20 +96,102 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
   allow_only(rates, rate_fields());
   for (const RateField& field : rate_fields()) {
     if (machine.rates.*field.member != 0 && !rates.find(field.name)) continue;
-    machine.rates.*field.member = rates.at(field.name).real(field.may_be_zero ? 0 : 1e-3, 1e12);
+    machine.rates.*field.member = read_rate(rates.at(field.name), field);
   }
+}
+
+void override_values(const YamlNode& root, Machine& machine) {
+  const auto change = [&](const std::string& name, auto& value, auto new_value) {
+    std::vector<std::string>& names = machine.overridden;
+    if (value != new_value && std::find(names.begin(), names.end(), name) == names.end())
+      names.push_back(name);
+    value = new_value;
+  };
+  if (const auto limits = root.find("limits")) {
+    allow_only(*limits, limit_fields);
+    for (const LimitField& field : limit_fields) {
+      if (const auto entry = limits->find(field.name))
+        change(field.name, machine.limits.*field.member, entry->integer(field.least, field.most));
+    }
+  }
+  if (const auto rates = root.find("rates")) {
+    allow_only(*rates, rate_fields());
+    for (const RateField& field : rate_fields()) {
+      if (const auto entry = rates->find(field.name))
+        change(field.name, machine.rates.*field.member, read_rate(*entry, field));
+    }
+  }
+}
+
+/// `files` are the text's own, last, and those that extend it.
+Machine parse_extended(const std::string& yaml, const std::vector<std::string>& files);
+
+Machine load_base(const YamlNode& extends, std::vector<std::string> files) {
+  constexpr std::size_t most_files = 8;
+  const std::string given = extends.text();
+  const std::string base =
+      is_builtin(given) ? given : (fs::path(files.back()).parent_path() / given).string();
+  const bool is_cycle =
+      !is_builtin(base) && std::any_of(files.begin(), files.end(), [&](const std::string& file) {
+        std::error_code ignored;
+        return fs::equivalent(file, base, ignored);
+      });
+  files.push_back(base);
+  if (is_cycle) extends.fail(fmt::format("a cycle: {}", fmt::join(files, " extends ")));
+  if (files.size() > most_files) extends.fail(fmt::format("a chain of more than {} machines", most_files));
+  return parse_extended(extends.locating_errors([&] { return machine_text("extends", base); }), files);
+}
+
+Machine parse_extended(const std::string& yaml, const std::vector<std::string>& files) {
+  const YamlNode root = YamlNode::parse(yaml, files.back());
+  root.check_format({"machine"}, format_version);
+  root.allow_only({"kind", "version", "name", "extends", "calibration", "limits", "rates", "residuals",
+                   "calibrated_over"});
+
+  const std::optional<YamlNode> extends = root.find("extends");
+  Machine machine = extends ? load_base(*extends, files) : Machine();
+  machine.name =
+      extends && !root.find("name") ? fs::path(files.back()).stem().string() : root.at("name").text();
+  if (const auto calibration = root.find("calibration")) {
+    allow_only(*calibration, provenance_fields);
+    for (const TextField& field : provenance_fields) {
+      if (const auto entry = calibration->find(field.name)) machine.calibration.*field.member = entry->text();
+    }
+  }
+  if (extends) {
+    override_values(root, machine);
+  } else {
+    read_values(root, machine);
+  }
+  if (const auto residuals = root.find("residuals")) machine.residuals = parse_residuals(*residuals);
+  if (const auto coverage = root.find("calibrated_over")) machine.calibrated_over = parse_coverage(*coverage);
   return machine;
 }
 
-Machine load_machine(const std::string& name_or_path) {
-  if (name_or_path == "h100")
-    return parse_machine(std::string(embedded_file("configs/machines/h100.yaml")), "h100");
-  std::error_code ignored;
-  if (!std::filesystem::exists(name_or_path, ignored)) {
-    throw InputError("machine",
-                     fmt::format("'{}' is neither a file nor a built-in machine (h100)", name_or_path));
+}  // namespace
+
+std::vector<std::string> builtin_machines() {
+  std::vector<std::string> names;
+  for (const std::string& text : embedded_paths()) {
+    if (const fs::path path = text; path.parent_path() == builtin_folder)
+      names.push_back(path.stem().string());
   }
-  return parse_machine(read_text_file(name_or_path), name_or_path);
+  return names;
+}
+
+std::optional<std::string> builtin_machine_for(const std::string& gpu) {
+  for (const std::string& name : builtin_machines()) {
+    if (load_machine(name).calibration.gpu == gpu) return name;
+  }
+  return std::nullopt;
+}
+
+Machine parse_machine(const std::string& yaml, const std::string& file) {
+  return parse_extended(yaml, {file});
+}
+
+Machine load_machine(const std::string& name_or_path) {
+  return parse_machine(machine_text("machine", name_or_path), name_or_path);
 }
 
 std::string machine_yaml(const Machine& machine) {
@@ -113,7 +208,7 @@ std::string machine_yaml(const Machine& machine) {
     text += fmt::format("  {:<40}# {}\n", fmt::format("{}: {:.5g} ", field.name, machine.rates.*field.member),
                         field.meaning);
   }
-  return text;
+  return text + residuals_yaml(machine.residuals) + coverage_yaml(machine.calibrated_over);
 }
 
 }  // namespace wsmodel

@@ -2,8 +2,11 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "model/calibration_record.h"
 #include "model/rates.h"
 
 namespace wsmodel {
@@ -47,10 +50,19 @@ struct Machine {
   Limits limits;
   Rates rates;
   Conditions conditions{};
+  Residuals residuals{};
+  Coverage calibrated_over{};
+  /// The limits and rates in which it differs from the machines that it extends.
+  std::vector<std::string> overridden{};
 };
+
+std::vector<std::string> builtin_machines();
+/// The name of the built-in machine that was calibrated on a GPU of this name.
+std::optional<std::string> builtin_machine_for(const std::string& gpu);
 
 /// A built-in machine by name, or a machine file by path.
 Machine load_machine(const std::string& name_or_path);
+/// A file that the text extends is sought beside `file`.
 Machine parse_machine(const std::string& yaml, const std::string& file);
 std::string machine_yaml(const Machine& machine);
 

@@ -27,5 +27,6 @@ double parse_real(const std::string& key, std::string_view text, double least, d
 
 /// A source or data file of the project that the build put into the binary.
 std::string_view embedded_file(std::string_view path);
+std::vector<std::string> embedded_paths();
 
 }  // namespace wsmodel

@@ -17,7 +17,7 @@ namespace wsmodel {
 std::string version();
 
 struct Options {
-  /// A built-in machine's name, or a machine file. Empty means h100.
+  /// A built-in machine's name, or a machine file. Empty means h100, or when measuring, the GPU's own.
   std::string machine{};
   /// paper, analytic, ode or sim.
   std::string engine = "sim";
@@ -60,6 +60,11 @@ struct Prediction {
   /// As in `Options`.
   std::string l2 = "cold";
   std::string regime = "burst";
+  /// Nine in ten measured times lie between these. Absent if the machine has no residuals.
+  std::optional<double> low_us{};
+  std::optional<double> high_us{};
+  /// Each way in which the request goes beyond what the machine was calibrated on, as a short sentence.
+  std::vector<std::string> outside_calibration{};
 };
 
 /// Open knobs are solved for. Only the hardware's limits are enforced.
@@ -155,6 +160,23 @@ struct Accuracy {
   double worst_error = 0;
   /// The mean over the rows that the solver ranked, if there are any.
   std::optional<double> ranked_mean_error;
+  /// Over the rows within 1.5 times their problem's least measured time.
+  std::size_t near_best_measurements = 0;
+  double near_best_mean_error = 0;
+  double near_best_p95_error = 0;
+  double near_best_worst_error = 0;
+  /// The share of measured times inside their 90% interval, if the machine has residuals.
+  std::optional<double> interval_coverage{};
+};
+
+/// The speed of the solver's picks as a share of the best measured, over the problems that have a climb.
+struct PickQuality {
+  std::size_t problems = 0;
+  /// Geometric means, and the least of any problem.
+  double first_pick = 0;
+  double first_pick_worst = 0;
+  double top_five = 0;
+  double top_five_worst = 0;
 };
 
 struct SweepSummary {
@@ -169,6 +191,7 @@ struct SweepSummary {
   std::optional<double> speedup;
   /// The same over each problem's fastest config, timed again, if some problem had several.
   std::optional<double> best_speedup;
+  std::optional<PickQuality> picks{};
 };
 
 /// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten as problems finish.
@@ -180,6 +203,7 @@ std::vector<Accuracy> score(const std::string& csv_path, const Options& options 
 
 struct Score {
   std::vector<Accuracy> accuracy;
+  std::optional<PickQuality> picks{};
 };
 
 /// The same over several CSVs of one GPU. Unless `rows_path` is empty, writes there each scored row with
@@ -215,6 +239,8 @@ struct SettingInfo {
   bool is_knob = false;
 };
 
+/// The built-in machines.
+std::vector<std::string> machines();
 std::vector<std::string> kernels();
 /// A kernel family's problem settings and knobs, shorthands included.
 std::vector<SettingInfo> describe(const std::string& kernel);

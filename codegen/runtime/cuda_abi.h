@@ -85,4 +85,20 @@ constexpr std::size_t copy_correlation = 44;
 constexpr std::size_t kernel_correlation = 92;
 constexpr std::size_t kernel_name = 104;
 
+constexpr int nvml_insufficient_size = 7;
+constexpr int nvml_clock_sm = 1;
+// Why the clock is below its highest.
+constexpr unsigned long long nvml_idle = 0x1;
+constexpr unsigned long long nvml_clock_setting = 0x2;
+constexpr unsigned long long nvml_power_cap = 0x4;
+constexpr unsigned long long nvml_hardware_slowdown = 0x8;
+constexpr unsigned long long nvml_software_thermal = 0x20;
+constexpr unsigned long long nvml_hardware_thermal = 0x40;
+constexpr unsigned long long nvml_power_brake = 0x80;
+
+struct NvmlUtilization {
+  unsigned gpu_percent;
+  unsigned memory_percent;
+};
+
 }  // namespace wsmodel::abi

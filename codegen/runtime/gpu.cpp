@@ -87,6 +87,23 @@ std::string Gpu::driver_version() const {
   return fmt::format("{}CUDA {}.{}", module.empty() ? "" : module + " ", cuda / 1000, cuda % 1000 / 10);
 }
 
+std::string Gpu::uuid() const {
+  std::array<unsigned char, 16> bytes{};
+  if (driver_.call("cuDeviceGetUuid", bytes.data(), device_) != 0) return {};
+  std::string text = "GPU";
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", bytes[i]);
+  }
+  return text;
+}
+
+std::string Gpu::pci_bus_id() const {
+  std::array<char, 32> text{};
+  const int status = driver_.call("cuDeviceGetPCIBusId", text.data(), static_cast<int>(text.size()), device_);
+  return status == 0 ? text.data() : "";
+}
+
 Limits Gpu::limits(Limits known) const {
   known.sms = sms();
   known.warp_size = attribute(abi::device_warp_size);

@@ -27,6 +27,9 @@ class Gpu {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string driver_version() const;
+  /// As NVML spells them. Each is empty if the driver does not say.
+  [[nodiscard]] std::string uuid() const;
+  [[nodiscard]] std::string pci_bus_id() const;
   /// `known` with every limit that the device reports.
   [[nodiscard]] Limits limits(Limits known) const;
   [[nodiscard]] int sms() const;

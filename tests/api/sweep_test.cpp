@@ -30,6 +30,7 @@ TEST(Sweep, ListsAreAxesAndOnlyTheBestAreRanked) {
       "1}\n");
   EXPECT_THAT(column(rows, "m"), ElementsAre("16", "16", "16", "512", "512", "512"));
   EXPECT_THAT(column(rows, "rank"), ElementsAre("1", "2", "", "1", "2", ""));
+  EXPECT_THAT(column(rows, "origin"), ElementsAre("best", "best", "random", "best", "best", "random"));
   EXPECT_THAT(column(rows, "dtype_d"), testing::Each("fp16"));
   EXPECT_THAT(column(rows, "status"), testing::Each("ok"));
 }
@@ -41,6 +42,13 @@ TEST(Sweep, AGridKeepsItsIllegalPointsWithTheReason) {
   EXPECT_THAT(column(rows, "stages"), ElementsAre("3", "6", "3", "6"));
   EXPECT_THAT(column(rows, "status"), ElementsAre("ok", "ok", "ok", HasSubstr("shared_memory")));
   EXPECT_EQ(column(rows, "predicted_us")[3], "");
+  EXPECT_THAT(column(rows, "origin"), testing::Each("grid"));
+}
+
+TEST(Sweep, AClimbNeedsMeasuring) {
+  EXPECT_THAT(message_of<InputError>(
+                  [] { rows_of("problems: [{kernel: gemm, m: 8, n: 8, k: 8}]\nconfigs: {climb: 5}"); }),
+              HasSubstr("needs --measure"));
 }
 
 TEST(Sweep, RandomConfigsFollowTheSeedAndNotTheOtherProblems) {

@@ -39,6 +39,20 @@ TEST(Cli, APredictionNamesItsConditions) {
   EXPECT_THAT(run_wsmodel(command).out, HasSubstr("warm L2, sustained"));
 }
 
+TEST(Cli, APredictionShowsItsIntervalAndWhatIsOutsideCalibration) {
+  const Scratch scratch;
+  const std::string command =
+      "predict" + problem + "--engine ode --machine " +
+      scratch.write(
+          "m.yaml",
+          "extends: h100\nlimits: {sms: 144}\nresiduals: {ode: {tma: {low: 0.5, high: 2, count: 20}}}");
+  const Json result = json_of(command);
+  EXPECT_DOUBLE_EQ(result["high_us"], 2 * result["predicted_us"].get<double>());
+  EXPECT_EQ(result["outside_calibration"].back(), "machine m overrides sms");
+  EXPECT_THAT(run_wsmodel(command).out, AllOf(HasSubstr("nine times in ten"),
+                                              HasSubstr("outside calibration: machine m overrides sms")));
+}
+
 TEST(Cli, APrintedResultPinsItsConfigAndFlagsOverrideIt) {
   const Scratch scratch;
   const Json first = json_of("predict" + problem + "--tile 128x96x64 --stages 3");

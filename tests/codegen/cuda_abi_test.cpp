@@ -7,6 +7,9 @@
 #include <cupti_activity.h>
 #define HAS_CUDA_HEADERS
 #endif
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#endif
 
 #include "tests/support.h"
 
@@ -79,6 +82,28 @@ TEST(CudaAbi, MatchesTheToolkitsHeaders) {
     {abi::copy_correlation, offsetof(CUpti_ActivityMemset4, correlationId)},
     {abi::record_start, offsetof(CUpti_ActivityMemcpy5, start)},
     {abi::copy_correlation, offsetof(CUpti_ActivityMemcpy5, correlationId)},
+  };
+  for (std::size_t i = 0; i < ours_and_theirs.size(); ++i)
+    EXPECT_EQ(ours_and_theirs[i].first, ours_and_theirs[i].second) << "entry " << i;
+#endif
+}
+
+TEST(CudaAbi, MatchesNvmlsHeader) {
+#ifndef nvmlClocksEventReasonGpuIdle
+  GTEST_SKIP() << "nvml.h is not installed";
+#else
+  const std::vector<std::pair<Int, Int> > ours_and_theirs = {
+      {abi::nvml_insufficient_size, NVML_ERROR_INSUFFICIENT_SIZE},
+      {abi::nvml_clock_sm, NVML_CLOCK_SM},
+      {abi::nvml_idle, nvmlClocksEventReasonGpuIdle},
+      {abi::nvml_clock_setting, nvmlClocksEventReasonApplicationsClocksSetting},
+      {abi::nvml_power_cap, nvmlClocksEventReasonSwPowerCap},
+      {abi::nvml_hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown},
+      {abi::nvml_software_thermal, nvmlClocksEventReasonSwThermalSlowdown},
+      {abi::nvml_hardware_thermal, nvmlClocksThrottleReasonHwThermalSlowdown},
+      {abi::nvml_power_brake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown},
+      {sizeof(abi::NvmlUtilization), sizeof(nvmlUtilization_t)},
+      {offsetof(abi::NvmlUtilization, gpu_percent), offsetof(nvmlUtilization_t, gpu)},
   };
   for (std::size_t i = 0; i < ours_and_theirs.size(); ++i)
     EXPECT_EQ(ours_and_theirs[i].first, ours_and_theirs[i].second) << "entry " << i;

@@ -152,6 +152,17 @@ TEST_F(OnGpu, EveryJobTakesTurnsAmongCopiesAndIsStillChecked) {
   }
 }
 
+TEST_F(OnGpu, AClimbAddsItsRowsAndJudgesThePicks) {
+  const Scratch scratch;
+  const std::string file = scratch.write(
+      "s.yaml",
+      "problems: [{kernel: gemm, m: 512, n: 512, k: 512}]\nconfigs: {best: 2, random: 4, climb: 8}");
+  const SweepSummary summary = sweep(file, scratch.path("s.csv"), true);
+  EXPECT_EQ(summary.rows, 14U);
+  EXPECT_EQ(summary.failed, 0U);
+  EXPECT_THAT(summary.picks.value_or(PickQuality{}).first_pick, AllOf(testing::Gt(0.5), testing::Le(1)));
+}
+
 void wait_briefly_for_a_long_kernel() {
   // It ends by itself, so that no test leaves the GPU busy.
   const char* source =

@@ -54,6 +54,44 @@ TEST(MachineFile, ReadsWindowsText) {
   EXPECT_EQ(machine_yaml(load_machine(path)), machine_yaml(h100()));
 }
 
+TEST(MachineFile, EachBuiltInOneIsFoundByItsGpu) {
+  EXPECT_THAT(builtin_machines(), testing::Contains("h100"));
+  for (const std::string& name : builtin_machines())
+    EXPECT_EQ(builtin_machine_for(load_machine(name).calibration.gpu), name);
+  EXPECT_FALSE(builtin_machine_for("NVIDIA A100"));
+}
+
+TEST(MachineFile, ExtendsAnotherBesideItAndNamesWhatItOverrides) {
+  const Scratch scratch;
+  scratch.write("base.yaml",
+                "extends: h100\nlimits: {sms: 144, warp_size: 32}\nrates: {dram_gb_per_s: 1000}");
+  const std::string path = scratch.write("what_if.yaml", "extends: base.yaml\nrates: {dram_gb_per_s: 6000}");
+  const Machine machine = load_machine(path);
+  EXPECT_EQ(machine.name, "what_if");
+  EXPECT_EQ(machine.limits.sms, 144);
+  EXPECT_EQ(machine.rates.dram_gb_per_s, 6000);
+  EXPECT_EQ(machine.rates.launch_us, h100().rates.launch_us);
+  EXPECT_THAT(predict(gemm_problem(64, 64, 64), {}, {path, "analytic"}).outside_calibration,
+              testing::Contains("machine what_if overrides sms, dram_gb_per_s"));
+}
+
+TEST(MachineFile, BadExtensionsAndRecordsAreNamed) {
+  const Scratch scratch;
+  const auto error = [&](const std::string& yaml) {
+    return message_of<InputError>([&] { load_machine(scratch.write("a.yaml", yaml)); });
+  };
+  scratch.write("b.yaml", "extends: a.yaml");
+  EXPECT_THAT(error("extends: b.yaml"), HasSubstr("b.yaml:1: extends: a cycle"));
+  EXPECT_THAT(error("extends: h900"), AllOf(HasSubstr("a.yaml:1: extends: "), HasSubstr("h900' is neither")));
+  for (int i = 0; i < 9; ++i) scratch.write(std::to_string(i), "extends: " + std::to_string(i + 1));
+  EXPECT_THAT(error("extends: 0"), HasSubstr("a chain of more than 8"));
+  EXPECT_THAT(error("extends: h100\nrates: {dram: 1}"), HasSubstr("a.yaml:2: dram: unknown key"));
+  EXPECT_THAT(error("extends: h100\nresiduals: {sim: {tma: {low: 2, high: 1, count: 20}}}"),
+              HasSubstr("a.yaml:2: tma: low is more than high"));
+  EXPECT_THAT(error("extends: h100\ncalibrated_over: {gemm: {time_us: 5}}"),
+              HasSubstr("a.yaml:2: time_us: expected [least, most]"));
+}
+
 TEST(Files, AWriteKeepsLinksAndPermissions) {
   namespace fs = std::filesystem;
   const Scratch scratch;

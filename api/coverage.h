@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "calibrate/fit.h"
+#include "wsmodel/wsmodel.h"
+
+namespace wsmodel {
+
+Coverage coverage_of(const std::vector<Measurement>& measurements);
+
+/// A short sentence for each way in which a prediction goes beyond what its machine was calibrated on.
+std::vector<std::string> outside_calibration(const Machine& machine, const Prediction& prediction);
+
+}  // namespace wsmodel
