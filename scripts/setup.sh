@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${WSMODEL_BUILD_DIR:-$root/build}
+venv=$build/venv
 
 build_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libeigen3-dev libfmt-dev libyaml-cpp-dev
   libz3-dev nlohmann-json3-dev)
@@ -26,6 +27,22 @@ install_packages() {
     echo "wsmodel: cannot install them; run as root: apt-get install ${missing[*]}" >&2
     exit 3
   fi
+}
+
+install_python_packages() {
+  install_packages python3 python3-venv
+  mkdir -p "$build"
+  (
+    flock 9
+    # The copy is made last, so an interrupted install starts again.
+    cmp -s "$root/requirements.txt" "$venv/requirements.txt" && exit
+    echo "wsmodel: installing Python packages in $venv"
+    if ! { python3 -m venv --clear "$venv" && "$venv/bin/pip" install -q -r "$root/requirements.txt"; }; then
+      echo "wsmodel: cannot install them; they need Python 3.11 or later, and PyPI"
+      exit 3
+    fi
+    cp "$root/requirements.txt" "$venv/"
+  ) 9>"$build/.venv-lock" </dev/null >&2
 }
 
 # Usage: build_targets TARGET [CMAKE_OPTION...]
