@@ -56,7 +56,7 @@ def warp_sweep(rows: Sequence[Row]) -> bytes:
             axes.set_title(f"{_title_of(rivals[0])}, {loader}", fontsize=10)
         # The loaders differ severalfold, which would flatten the fastest on a linear axis.
         panels[0].set(yscale="log", ylabel="time (µs)")
-        panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+        panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
         panels[0].yaxis.set_major_formatter(StrMethodFormatter(PLAIN_NUMBER))
         panels[0].yaxis.set_minor_locator(NullLocator())
     series.add_legend(figure)

@@ -103,7 +103,7 @@ def test_picks_agree_with_wsmodel_score(root: Path) -> None:
 
 def test_picks_are_compared_through_cublas(root: Path) -> None:
     assert table_with(root, "First pick against cuBLAS")["all"] == ["2", "1.200×", "1.200×"]
-    assert table_with(root, "wsmodel's lead")["all"] == ["2", "1.200×", "0.800×", "1.500×", "2"]
+    assert table_with(root, "wsmodel wins")["all"] == ["2", "1.200×", "0.800×", "1.500×", "2"]
 
 
 def test_the_peer_and_sim_are_compared_on_the_same_rows(root: Path) -> None:
