@@ -1,8 +1,41 @@
 #include "model/resources.h"
 
+#include <algorithm>
+
 namespace wsmodel {
 
 using builtin::symbol;
+
+namespace {
+
+bool writes(const Steps& steps, TensorId tensor) {
+  return std::any_of(steps.begin(), steps.end(), [&](const Step& any) {
+    return any.visit([&]<class Kind>(const Kind& step) {
+      if constexpr (requires { step.body; }) {
+        return writes(step.body, tensor);
+      } else if constexpr (std::is_same_v<Kind, Access>) {
+        return step.direction == Direction::Write && step.box.tensor == tensor;
+      } else if constexpr (std::is_same_v<Kind, Store>) {
+        return step.box.tensor == tensor;
+      } else {
+        return false;
+      }
+    });
+  });
+}
+
+}  // namespace
+
+bool is_written(const Pipeline& pipeline, TensorId tensor) {
+  return std::any_of(pipeline.roles.begin(), pipeline.roles.end(),
+                     [&](const Role& role) { return writes(role.body, tensor); });
+}
+
+Int warp_count(const Pipeline& pipeline, const Values& values) {
+  Int warps = 0;
+  for (const Role& role : pipeline.roles) warps += 4 * role.warpgroups().evaluate(values);
+  return warps;
+}
 
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings) {
   SmemLayout layout;
@@ -55,9 +88,10 @@ void add_resource_rules(Pipeline& pipeline) {
   const Expr smem =
       pipeline.define("smem_bytes", smem_layout(pipeline.channels, pipeline.stagings).total_bytes);
   const Schedule& schedule = pipeline.schedule;
-  // CTAs that are not persistent would share an SM with as many others as fit.
-  pipeline.define("launch_smem_bytes",
-                  select(schedule.persistent, smem, max(smem, smem_limit(schedule.ctas_per_sm + 1) + 1024)));
+  // CTAs that are not persistent would share an SM with as many others as fit, and so would clusters that
+  // cannot reach every SM.
+  pipeline.define("launch_smem_bytes", select(schedule.persistent && schedule.cluster_size() <= 2, smem,
+                                              max(smem, smem_limit(schedule.ctas_per_sm + 1) + 1024)));
   const Expr cluster = schedule.cluster_size();
   Expr registers = 0;
   for (const Role& role : pipeline.roles) {

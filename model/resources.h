@@ -21,6 +21,10 @@ struct SmemLayout {
 
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings);
 
+/// Whether any step may write the tensor.
+bool is_written(const Pipeline& pipeline, TensorId tensor);
+
+Int warp_count(const Pipeline& pipeline, const Values& values);
 Expr thread_count(const std::vector<Role>& roles);
 
 /// Registers per thread at launch, with `threads` in all on an SM. `setmaxnreg` shares out only these.

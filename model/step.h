@@ -136,8 +136,9 @@ struct Access {
   Expr sharers = 1;
   /// Whether the accumulators' columns run down the box. All work on those beyond the edge is skipped.
   Expr swapped = 0;
-  /// Independent ALU operations on each element.
+  /// Of a write: independent ALU operations on each element, and the elements that a lane stores at once.
   Expr operations = 0;
+  Expr lane_elements = 1;
   /// Of a read: the accumulators' columns that one round of loads covers,
   Expr round_width = 32;
   /// and whether it is of a vector that the whole box shares, and that stays in cache.

@@ -100,7 +100,8 @@ class Flattener {
   }
   void add(Access access) {
     bind_box(access.box);
-    bind(access.piece_elements, access.sharers, access.operations, access.swapped, access.round_width);
+    bind(access.piece_elements, access.sharers, access.operations, access.lane_elements, access.swapped,
+         access.round_width);
     program_.emplace_back(std::move(access));
   }
   void add(Partials partials) {

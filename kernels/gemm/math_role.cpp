@@ -98,11 +98,10 @@ Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const s
 
 /// Finishes a CTA's share of one band in registers, and writes it from there.
 Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
-  // Each store has a guard and an address.
-  const Expr operations = fused_operations(t) + 3;
+  const Expr lane_elements = select(!t.swapped && 2 * t.output_bytes <= t.d_align, 2, 1);
   return read_addends(t, 0, t.out_wide, sharers) +
          Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
-                      t.swapped, operations, 32, false, std::move(call)}};
+                      t.swapped, fused_operations(t), lane_elements, 32, false, std::move(call)}};
 }
 
 Steps store_tile(const Terms& t) {
@@ -116,10 +115,12 @@ Steps store_tile(const Terms& t) {
 /// Each CTA of the cluster is sent its share of every CTA's sums, adds them by rank, and stores them.
 Steps reduce_in_cluster(const Terms& t) {
   const Expr mine = ceil_div(t.fragments - symbol(builtin::RankK), t.split_k);
-  const Work add = {.unit = Unit::Alu,
-                    .amount = share(t.out_tall * t.out_wide, t.team) * t.halves / 2,
-                    .reads = {t.partials},
-                    .call = "add_and_store(epilogue, partials.slot(), member, rank_k)"};
+  // A warp takes one fragment at a time, and finding its place costs about as much as adding it up.
+  const Work add = {
+      .unit = Unit::Alu,
+      .amount = share(t.out_tall * t.out_wide, t.team) * (20 + t.halves * t.split_k) / (2 * t.split_k),
+      .reads = {t.partials},
+      .call = "add_and_store(epilogue, partials.slot(), member, rank_k)"};
   // After the last item nobody waits for the slot, and its owner may have exited.
   const Expr more_items = symbol(builtin::ItemIndex) + 1 < symbol(builtin::ItemCount);
   return {Acquire{t.partials},

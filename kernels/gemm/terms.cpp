@@ -79,7 +79,7 @@ void Terms::add_operands(Pipeline& p) {
   b.offset_bytes = a.bytes;
   b.tensor = p.add(Tensor{"b", Axis::N, b.rows, k, input_bytes, ldb, b.transposed, halves});
 
-  c = p.add(Tensor{"c", Axis::M, m, b.rows, output_bytes, ldd, 0, halves});
+  c = p.add(Tensor{"c", Axis::M, m, b.rows, output_bytes, ldd, 0, halves * beta});
   d = p.add(Tensor{"d", Axis::M, m, b.rows, output_bytes, ldd});
 }
 
@@ -110,7 +110,7 @@ void Terms::add_registers(Pipeline& p) {
   // TMA never takes a second warpgroup. Saying so spares the search a cell for each count of DMA warps.
   const Expr available = select(copies, math_registers, share_registers(1).math);
   loads_in_flight =
-      p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 56)) / 4));
+      p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 64)) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {

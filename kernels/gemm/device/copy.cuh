@@ -107,10 +107,11 @@ WSMODEL_DEVICE void copy_run(const Block& block, const RowIndices& indices, unsi
         asm volatile("st.shared.u32 [%0], %1;" ::"r"(address(pass)), "r"(words[pass]));
     }
   };
-  constexpr bool is_fast = Inside && Align == 16;
-#pragma unroll(Gathered ? 16 : is_fast ? 2 : 1)
+  // A loop's branch costs as much as several copies of 16 B.
+  constexpr bool unrolled = Align == 16;
+#pragma unroll(Gathered || unrolled ? 16 : 1)
   for (int top = 0; top < Length; top += 32) {
-#pragma unroll(is_fast ? 4 : 1)
+#pragma unroll(unrolled ? 4 : 1)
     for (int eight = 0; eight < 32; eight += 8) {
       if (top + eight < Length) copy_eight(top + eight, Gathered ? indices[top / 32] : 0);
     }

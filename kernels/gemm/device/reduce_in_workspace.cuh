@@ -62,12 +62,20 @@ WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int mem
     if (part == item.part && !reloads_own) continue;
     const float4* sums = sums_of(params, item, member, part);
 #pragma unroll
-    for (int i = 0; i < quads; ++i) {
-      // Left to itself, the compiler starts so many loads at once that other values spill.
-      if (i > 0 && i % loads_in_flight == 0) __syncwarp();
-      const float4 other = __ldcg(sums + i * 128);
-      float* own = &accumulator[i / (wide / 8)][i % (wide / 8) * 4];
-      own[0] += other.x, own[1] += other.y, own[2] += other.z, own[3] += other.w;
+    for (int first = 0; first < quads; first += loads_in_flight) {
+      float4 others[loads_in_flight];
+#pragma unroll
+      for (int i = first; i < least(first + loads_in_flight, quads); ++i)
+        others[i - first] = __ldcg(sums + i * 128);
+      // Left to itself, the compiler starts either one load at a time, or so many that other values spill.
+      __syncwarp();
+#pragma unroll
+      for (int i = first; i < least(first + loads_in_flight, quads); ++i) {
+        const float4& other = others[i - first];
+        float* own = &accumulator[i / (wide / 8)][i % (wide / 8) * 4];
+        own[0] += other.x, own[1] += other.y, own[2] += other.z, own[3] += other.w;
+      }
+      __syncwarp();
     }
   }
 }
