@@ -45,6 +45,12 @@ FamilyCoverage parse_family(const YamlNode& node) {
 
 }  // namespace
 
+Readings parse_readings(const YamlNode& section) {
+  Readings readings;
+  for (const YamlNode& reading : section.entries()) readings[reading.key()] = reading.real(-1e12, 1e12);
+  return readings;
+}
+
 Residuals parse_residuals(const YamlNode& section) {
   section.allow_only({"sim", "ode", "analytic", "paper"});
   Residuals residuals;
@@ -62,6 +68,13 @@ Coverage parse_coverage(const YamlNode& section) {
   Coverage coverage;
   for (const YamlNode& family : section.entries()) coverage[family.key()] = parse_family(family);
   return coverage;
+}
+
+std::string readings_yaml(const Readings& readings) {
+  if (readings.empty()) return {};
+  std::string text = "microbenchmarks:  # as measured; the fit starts from these\n";
+  for (const auto& [name, value] : readings) text += fmt::format("  {}: {:.5g}\n", name, value);
+  return text;
 }
 
 std::string residuals_yaml(const Residuals& residuals) {

@@ -46,10 +46,15 @@ struct FamilyCoverage {
 /// By family's name.
 using Coverage = std::map<std::string, FamilyCoverage>;
 
+/// What the microbenchmarks measured, by names that end in their units.
+using Readings = std::map<std::string, double>;
+
+Readings parse_readings(const YamlNode& section);
 Residuals parse_residuals(const YamlNode& section);
 Coverage parse_coverage(const YamlNode& section);
 
 /// Each gives a whole section of a machine file, or nothing if it would be empty.
+std::string readings_yaml(const Readings& readings);
 std::string residuals_yaml(const Residuals& residuals);
 std::string coverage_yaml(const Coverage& coverage);
 

@@ -145,8 +145,8 @@ Machine load_base(const YamlNode& extends, std::vector<std::string> files) {
 Machine parse_extended(const std::string& yaml, const std::vector<std::string>& files) {
   const YamlNode root = YamlNode::parse(yaml, files.back());
   root.check_format({"machine"}, format_version);
-  root.allow_only({"kind", "version", "name", "extends", "calibration", "limits", "rates", "residuals",
-                   "calibrated_over"});
+  root.allow_only({"kind", "version", "name", "extends", "calibration", "limits", "rates", "microbenchmarks",
+                   "residuals", "calibrated_over"});
 
   const std::optional<YamlNode> extends = root.find("extends");
   Machine machine = extends ? load_base(*extends, files) : Machine();
@@ -163,6 +163,7 @@ Machine parse_extended(const std::string& yaml, const std::vector<std::string>& 
   } else {
     read_values(root, machine);
   }
+  if (const auto readings = root.find("microbenchmarks")) machine.microbenchmarks = parse_readings(*readings);
   if (const auto residuals = root.find("residuals")) machine.residuals = parse_residuals(*residuals);
   if (const auto coverage = root.find("calibrated_over")) machine.calibrated_over = parse_coverage(*coverage);
   return machine;
@@ -208,7 +209,8 @@ std::string machine_yaml(const Machine& machine) {
     text += fmt::format("  {:<40}# {}\n", fmt::format("{}: {:.5g} ", field.name, machine.rates.*field.member),
                         field.meaning);
   }
-  return text + residuals_yaml(machine.residuals) + coverage_yaml(machine.calibrated_over);
+  return text + readings_yaml(machine.microbenchmarks) + residuals_yaml(machine.residuals) +
+         coverage_yaml(machine.calibrated_over);
 }
 
 }  // namespace wsmodel

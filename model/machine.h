@@ -50,6 +50,7 @@ struct Machine {
   Limits limits;
   Rates rates;
   Conditions conditions{};
+  Readings microbenchmarks{};
   Residuals residuals{};
   Coverage calibrated_over{};
   /// The limits and rates in which it differs from the machines that it extends.

@@ -2,7 +2,19 @@
 # stresses a few of the machine's rates.
 kind: sweep
 version: 1
+baseline: no
 problems:
+  # The power limit. These take two seconds each, during which the other kernels compile.
+  - {kernel: gemm, m: 5120, n: 5632, k: 3072, regime: sustained, configs: {loader: tma, best: 1, random: 2}}
+  - {kernel: gemm, m: 2560, n: 3328, k: 5120, dtype: e4m3, accumulation: [fast, promoted], regime: sustained,
+     configs: &first {best: 1}}
+  - {kernel: gemm, m: [48, 192], n: 12288, k: 3072, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 12288, n: 5120, k: [128, 640], regime: sustained, configs: *first}
+  - {kernel: gemm, m: [640, 1280], n: 1792, k: 1536, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 256, n: 384, k: 8192, regime: sustained, configs: *first}
+  # What a warm L2 keeps.
+  - {kernel: gemm, m: [24, 640, 2560], n: [896, 3584], k: [768, 3072, 5632], l2: warm,
+     configs: {best: 3, random: 3}}
   # Launch, fill and drain.
   - {kernel: gemm, m: 128, n: 256, k: [64, 1024]}
   - {kernel: gemm, m: 640, n: 768, k: [128, 768]}
@@ -45,7 +57,7 @@ problems:
       best: 1
   # Every other setting and knob.
   - kernel: gemm
-    sample: 330
+    sample: 240
     m: [4, 24, 72, 160, 280, 448, 904, 1408, 2304, 3584]
     n: [32, 160, 320, 640, 1040, 1792, 2816, 4608]
     k: [32, 96, 320, 720, 1280, 2560, 5120]
@@ -60,7 +72,7 @@ problems:
     epilogue: [none, none, alpha+beta, bias, bias+relu, gelu, gelu_tanh, silu, swiglu]
     configs: {random: 1}
   - kernel: gemm
-    sample: 170
+    sample: 120
     m: [3, 21, 99, 258, 601, 1280, 1900]
     n: [6, 77, 202, 640, 1111, 2500]
     k: [3, 50, 147, 404, 777, 1538, 2560]
@@ -71,5 +83,6 @@ problems:
     epilogue: [none, none, beta, swiglu]
     configs: {random: 1}
 configs:
-  - {loader: tma, best: 8, random: 8}
+  - {loader: tma, best: 6, random: 5}
+  - {random: 7, seed: 2}
   - {cluster: [1x1, 2x1, 1x2], best: 2}

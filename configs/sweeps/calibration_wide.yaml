@@ -1,0 +1,124 @@
+# More measurements behind the built-in h100, beside calibration.yaml. The shapes come from scripts/draw-shapes with
+# seeds 101 to 103, and none is in the sweeps on which accuracy is judged.
+kind: sweep
+version: 1
+baseline: no
+problems:
+  # The power limit.
+  - {kernel: gemm, m: 7744, n: 7744, k: 7744, regime: sustained, configs: &first {best: 1}}
+  - {kernel: gemm, m: 1792, n: 1792, k: 1792, dtype: e4m3, accumulation: fast, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 18176, n: 4352, k: 192, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 4864, n: 3072, k: 192, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 896, n: 13056, k: 11264, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 512, n: 2432, k: 3072, dtype: e4m3, accumulation: promoted, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 99, n: 2176, k: 3072, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 2, n: 2816, k: 5632, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 618, n: 1592, k: 3352, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 2227, n: 1608, k: 3648, dtype: e4m3, accumulation: fast, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 176, n: 1280, k: 10496, regime: sustained, configs: *first}
+  - {kernel: gemm, m: 80, n: 640, k: 30208, regime: sustained, configs: *first}
+  # The neighbours of the fastest configs.
+  - {kernel: gemm, m: 768, n: 768, k: 768, configs: &climb {best: 8, random: 4, climb: 42, seed: 102}}
+  - {kernel: gemm, m: 2816, n: 2816, k: 2816, dtype: e4m3, accumulation: fast, configs: *climb}
+  - {kernel: gemm, m: 832, n: 832, k: 832, configs: *climb}
+  - {kernel: gemm, m: 17920, n: 3328, k: 256, configs: *climb}
+  - {kernel: gemm, m: 14848, n: 2816, k: 128, configs: *climb}
+  - {kernel: gemm, m: 12288, n: 3328, k: 384, dtype: e4m3, accumulation: promoted, configs: *climb}
+  - {kernel: gemm, m: 3072, n: 9472, k: 4352, configs: *climb}
+  - {kernel: gemm, m: 640, n: 2688, k: 9984, configs: *climb}
+  - {kernel: gemm, m: 1920, n: 7296, k: 4864, configs: *climb}
+  - {kernel: gemm, m: 16, n: 3712, k: 5632, dtype: e4m3, accumulation: fast, configs: *climb}
+  - {kernel: gemm, m: 2, n: 10496, k: 6912, configs: *climb}
+  - {kernel: gemm, m: 41, n: 3968, k: 2560, configs: *climb}
+  - {kernel: gemm, m: 882, n: 2776, k: 2320, configs: *climb}
+  - {kernel: gemm, m: 2361, n: 1664, k: 1936, dtype: e4m3, accumulation: promoted, configs: *climb}
+  - {kernel: gemm, m: 3453, n: 976, k: 1408, configs: *climb}
+  - {kernel: gemm, m: 192, n: 768, k: 13824, configs: *climb}
+  - {kernel: gemm, m: 160, n: 448, k: 19712, configs: *climb}
+  - {kernel: gemm, m: 640, n: 1280, k: 18944, dtype: e4m3, accumulation: fast, configs: *climb}
+  # Every knob.
+  - {kernel: gemm, m: 2560, n: 2560, k: 2560}
+  - {kernel: gemm, m: 896, n: 896, k: 896, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 7424, n: 7424, k: 7424}
+  - {kernel: gemm, m: 6656, n: 6656, k: 6656}
+  - {kernel: gemm, m: 1856, n: 1856, k: 1856}
+  - {kernel: gemm, m: 3200, n: 3200, k: 3200, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 960, n: 960, k: 960}
+  - {kernel: gemm, m: 1152, n: 1152, k: 1152}
+  - {kernel: gemm, m: 3520, n: 3520, k: 3520}
+  - {kernel: gemm, m: 7552, n: 7552, k: 7552, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 640, n: 640, k: 640}
+  - {kernel: gemm, m: 4352, n: 4352, k: 4352}
+  - {kernel: gemm, m: 1408, n: 1408, k: 1408}
+  - {kernel: gemm, m: 1920, n: 1920, k: 1920, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 8192, n: 3584, k: 320}
+  - {kernel: gemm, m: 6400, n: 2048, k: 256}
+  - {kernel: gemm, m: 5120, n: 5376, k: 512}
+  - {kernel: gemm, m: 16384, n: 6144, k: 320, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 8960, n: 2048, k: 320}
+  - {kernel: gemm, m: 16384, n: 768, k: 320}
+  - {kernel: gemm, m: 12544, n: 1792, k: 128}
+  - {kernel: gemm, m: 17664, n: 768, k: 384, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 5632, n: 768, k: 192}
+  - {kernel: gemm, m: 4608, n: 1024, k: 512}
+  - {kernel: gemm, m: 18688, n: 1792, k: 512}
+  - {kernel: gemm, m: 11008, n: 2560, k: 768, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 7936, n: 6144, k: 512}
+  - {kernel: gemm, m: 16896, n: 768, k: 128}
+  - {kernel: gemm, m: 384, n: 4224, k: 12800}
+  - {kernel: gemm, m: 3072, n: 11776, k: 2560, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 2048, n: 10240, k: 9984}
+  - {kernel: gemm, m: 2560, n: 2688, k: 2816}
+  - {kernel: gemm, m: 2560, n: 9472, k: 11520}
+  - {kernel: gemm, m: 1152, n: 13056, k: 2560, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 3712, n: 12928, k: 3840}
+  - {kernel: gemm, m: 512, n: 6400, k: 7936}
+  - {kernel: gemm, m: 896, n: 2304, k: 3584}
+  - {kernel: gemm, m: 2688, n: 2432, k: 12800, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 640, n: 3072, k: 2560}
+  - {kernel: gemm, m: 3968, n: 13312, k: 3840}
+  - {kernel: gemm, m: 512, n: 7936, k: 11520}
+  - {kernel: gemm, m: 384, n: 7680, k: 10752, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 13, n: 9216, k: 9728}
+  - {kernel: gemm, m: 4, n: 4224, k: 7424}
+  - {kernel: gemm, m: 21, n: 8448, k: 3840}
+  - {kernel: gemm, m: 180, n: 4352, k: 7680, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 142, n: 5888, k: 2304}
+  - {kernel: gemm, m: 3, n: 2432, k: 2816}
+  - {kernel: gemm, m: 2, n: 5120, k: 4096}
+  - {kernel: gemm, m: 12, n: 11904, k: 7680, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 45, n: 5376, k: 7424}
+  - {kernel: gemm, m: 21, n: 2816, k: 5888}
+  - {kernel: gemm, m: 6, n: 12160, k: 8448}
+  - {kernel: gemm, m: 4, n: 6400, k: 4864, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 5, n: 2304, k: 2304}
+  - {kernel: gemm, m: 246, n: 14464, k: 4864}
+  - {kernel: gemm, m: 1948, n: 1200, k: 3224}
+  - {kernel: gemm, m: 3826, n: 3296, k: 2160, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 4135, n: 4448, k: 1104}
+  - {kernel: gemm, m: 1064, n: 1736, k: 1568}
+  - {kernel: gemm, m: 1729, n: 936, k: 3424}
+  - {kernel: gemm, m: 3067, n: 792, k: 3136, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 752, n: 2520, k: 3128}
+  - {kernel: gemm, m: 4068, n: 3472, k: 1752}
+  - {kernel: gemm, m: 2265, n: 936, k: 3240}
+  - {kernel: gemm, m: 1077, n: 1192, k: 1488, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 669, n: 3456, k: 1168}
+  - {kernel: gemm, m: 695, n: 1032, k: 1296}
+  - {kernel: gemm, m: 2265, n: 2272, k: 2992}
+  - {kernel: gemm, m: 3393, n: 1720, k: 1072, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 32, n: 512, k: 21248}
+  - {kernel: gemm, m: 736, n: 512, k: 10240}
+  - {kernel: gemm, m: 192, n: 1728, k: 11776}
+  - {kernel: gemm, m: 768, n: 1600, k: 17152, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 112, n: 192, k: 8448}
+  - {kernel: gemm, m: 16, n: 704, k: 21248}
+  - {kernel: gemm, m: 992, n: 704, k: 32512}
+  - {kernel: gemm, m: 80, n: 192, k: 7936, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 48, n: 576, k: 32000}
+  - {kernel: gemm, m: 48, n: 256, k: 21504}
+  - {kernel: gemm, m: 80, n: 576, k: 8960}
+  - {kernel: gemm, m: 560, n: 1664, k: 22528, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 784, n: 320, k: 7424}
+  - {kernel: gemm, m: 64, n: 1536, k: 14592}
+configs: {best: 6, random: 20, seed: 101}
