@@ -37,6 +37,7 @@ add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})
 add_folder(kernels wsmodel_codegen)
 add_folder(calibrate wsmodel_sim wsmodel_kernels Eigen3::Eigen)
 add_folder(api wsmodel_solver wsmodel_calibrate)
+target_link_libraries(wsmodel_api PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSION}")
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 

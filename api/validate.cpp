@@ -2,10 +2,62 @@
 
 #include <algorithm>
 
+#include "api/chrome_trace.h"
 #include "api/request.h"
+#include "api/trace_comparison.h"
 #include "calibrate/health.h"
+#include "model/files.h"
 
 namespace wsmodel {
+namespace {
+
+/// Throws `CheckFailed` if the instrumented kernel is faulty.
+Trace run_trace(Contest& contest, const Trial& trial, const Machine& machine) {
+  const Instrumented instrumented = instrument(trial.family->pipeline);
+  const StampBuffer stamps;
+  const DeviceFunction kernel(stamps.compile(instrumented, trial), StampBuffer::kernel_symbol);
+  stamps.clear();
+  const auto [verdict, timing] = contest.run_aside(kernel, trial.values);
+  if (!timing) throw CheckFailed(verdict.fault);
+  Trace trace =
+      compare_stamps(instrumented, stamps.read(trial), simulate_stamps(instrumented, trial.values, machine));
+  trace.instrumented_us = timing->median_us;
+  return trace;
+}
+
+TracedValidation run_validation(const Problem& problem, const Config& pins, const Options& options,
+                                bool with_trace) {
+  // Bad input is reported as such on a computer without a GPU too.
+  const Machine machine = machine_for_this_gpu(options);
+  const Request request(problem, pins, machine);
+  const Engine engine = parse_engine(options.engine);
+  const Ranked best = request.rank({engine}, Legality::Generatable).candidates.front();
+  warn_before_measuring(machine, options);
+
+  constexpr int default_repetitions = 21;
+  const Trial trial = {&request.family(), best.values};
+  Bench bench;
+  bench.compile_next({trial});
+  Contest contest(bench, trial,
+                  {options.repetitions > 0 ? options.repetitions : default_repetitions, machine.conditions});
+  contest.run_heat({trial});
+  warn_of_gaps(bench, contest.result(), options);
+  TracedValidation result;
+  result.validation.prediction = request.describe(best.values, engine, best.estimate);
+  record_result(bench, contest.result(), 0, result.validation);
+  if (!with_trace || !result.validation.correct) return result;
+
+  try {
+    result.trace = run_trace(contest, trial, machine);
+  } catch (const GpuLost&) {
+    throw;
+  } catch (const CheckFailed& failure) {
+    result.trace_fault = failure.what();
+  }
+  return result;
+}
+
+}  // namespace
 
 void record_result(const Bench& bench, const BenchResult& result, std::size_t trial, Validation& validation) {
   static const std::string driver = Gpu::get().driver_version();
@@ -46,23 +98,15 @@ void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& 
 }
 
 Validation validate(const Problem& problem, const Config& pins, const Options& options) {
-  // Bad input is reported as such on a computer without a GPU too.
-  const Machine machine = machine_for_this_gpu(options);
-  const Request request(problem, pins, machine);
-  const Engine engine = parse_engine(options.engine);
-  const Ranked best = request.rank({engine}, Legality::Generatable).candidates.front();
-  warn_before_measuring(machine, options);
+  return run_validation(problem, pins, options, false).validation;
+}
 
-  constexpr int default_repetitions = 21;
-  Bench bench;
-  const BenchResult result = bench.run(
-      {{&request.family(), best.values}},
-      BenchOptions{options.repetitions > 0 ? options.repetitions : default_repetitions, machine.conditions});
-  warn_of_gaps(bench, result, options);
-  Validation validation;
-  validation.prediction = request.describe(best.values, engine, best.estimate);
-  record_result(bench, result, 0, validation);
-  return validation;
+TracedValidation validate_traced(const Problem& problem, const Config& pins, const std::string& trace_path,
+                                 const Options& options) {
+  if (!trace_path.empty()) check_writable(trace_path);
+  TracedValidation traced = run_validation(problem, pins, options, true);
+  if (traced.trace && !trace_path.empty()) write_text_file(trace_path, chrome_trace(traced.trace->tracks));
+  return traced;
 }
 
 }  // namespace wsmodel

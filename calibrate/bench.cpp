@@ -142,6 +142,14 @@ void Contest::run_rematch(const std::vector<std::size_t>& also) {
   if (timings.size() > last.size()) rematch.baseline = timings[fastest(timings, last.size())];
 }
 
+TrialResult Contest::run_aside(const DeviceFunction& kernel, const Values& values) {
+  const Job job = workload_->bind(kernel, values);
+  TrialResult result = {run_and_check(*workload_, job), {}};
+  if (result.verdict.correct)
+    result.timing = bench_.timer_.time({job}, options_.repetitions, options_.conditions, true).front();
+  return result;
+}
+
 Limits with_cluster_limits(Limits limits) {
   constexpr unsigned most_of_an_sm = 200'000;
   const DeviceFunction probe(compile_cuda("extern \"C\" __global__ void probe() {}"), "probe");

@@ -80,6 +80,9 @@ class Contest {
   void run_heat(const std::vector<Trial>& trials);
   /// Times the fastest trial again, beside the baselines and the trials in `also`, where a rematch is due.
   void run_rematch(const std::vector<std::size_t>& also = {});
+  /// Checks and times a kernel that was compiled elsewhere. It does not join `result()`, and its last call is
+  /// a timed one. Throws `CheckFailed` if it cannot be launched.
+  TrialResult run_aside(const DeviceFunction& kernel, const Values& values);
 
   [[nodiscard]] const BenchResult& result() const { return result_; }
 

@@ -148,6 +148,77 @@ struct Validation {
 
 Validation validate(const Problem& problem, const Config& pins = {}, const Options& options = {});
 
+/// From one of a role's stamps to its next, which names the step. Times count from the kernel's entry.
+struct TraceSpan {
+  std::string step;
+  double begin_us = 0;
+  double end_us = 0;
+  double cycles = 0;
+};
+
+/// One copy of a role in the first CTA.
+struct TraceTrack {
+  std::string role;
+  int copy = 0;
+  std::vector<TraceSpan> measured;
+  std::vector<TraceSpan> simulated;
+};
+
+/// The spans of one step, over all copies of its role in the first CTA.
+struct StepComparison {
+  std::string role;
+  std::string step;
+  std::size_t measured_count = 0;
+  std::size_t simulated_count = 0;
+  /// Means, absent where the count is 0.
+  std::optional<double> measured_cycles{};
+  std::optional<double> simulated_cycles{};
+  /// Measured less simulated time, in total for one copy. Where both have the step, at the measured count.
+  double difference_us = 0;
+};
+
+struct TimeSpread {
+  double first_us = 0;
+  double median_us = 0;
+  double last_us = 0;
+};
+
+/// When the CTAs get past their prologue, and when their last role exits.
+struct CtaTimes {
+  std::size_t count = 0;
+  std::optional<TimeSpread> start{};
+  /// Over the CTAs that had room for all their stamps.
+  std::optional<TimeSpread> end{};
+};
+
+/// One call of a kernel that stamps its steps, beside the simulation of the same.
+struct Trace {
+  /// The stamps slow the kernel, so this exceeds the plain kernel's `measured_us`.
+  double instrumented_us = 0;
+  /// As in `Simulation`.
+  double simulated_share = 1;
+  std::vector<TraceTrack> tracks;
+  std::vector<StepComparison> steps;
+  CtaTimes measured_ctas;
+  CtaTimes simulated_ctas;
+  /// Each way in which the two sides do not cover the same work, as a short sentence.
+  std::vector<std::string> notes;
+};
+
+struct TracedValidation {
+  /// Of the plain kernel.
+  Validation validation;
+  /// Absent unless the plain and the instrumented kernel are both correct.
+  std::optional<Trace> trace;
+  /// What is wrong with the instrumented kernel, if anything is.
+  std::string trace_fault;
+};
+
+/// Validates, and then traces an instrumented build of the same kernel. Unless `trace_path` is empty, writes
+/// the trace's tracks there as Chrome trace JSON.
+TracedValidation validate_traced(const Problem& problem, const Config& pins = {},
+                                 const std::string& trace_path = {}, const Options& options = {});
+
 // ---- Sweeps and calibration ----
 
 /// How far one engine is from measured times, each as a share of the measured time.
