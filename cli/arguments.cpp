@@ -30,4 +30,12 @@ Config Arguments::pins(const Problem& problem) const {
   return override_settings(problem.kernel, read_config(problem.kernel, config_file), knobs);
 }
 
+void Arguments::protect_inputs(const std::string& key, const std::string& path) const {
+  for (const std::string& input : {subject, config_file, options.machine}) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(path, input, ignored))
+      throw InputError(key, "writing it would replace " + input);
+  }
+}
+
 }  // namespace wsmodel::cli

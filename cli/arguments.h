@@ -18,6 +18,7 @@ struct Arguments {
   Config knobs;
   std::string config_file;
   std::string output;
+  std::optional<std::string> trace;
   std::string name;
   bool json = false;
   bool measure = false;
@@ -28,6 +29,8 @@ struct Arguments {
   /// From the family's name or the file, with flags taking precedence.
   [[nodiscard]] Problem problem() const;
   [[nodiscard]] Config pins(const Problem& problem) const;
+  /// Throws `InputError` for the flag `key` if `path` is the problem, config or machine file.
+  void protect_inputs(const std::string& key, const std::string& path) const;
 };
 
 /// Returns nothing once it has printed help or the version. Throws `InputError`.

@@ -137,10 +137,16 @@ class Grammar {
   }
 
   void add_validate() {
-    CLI::App& sub = command("validate", "On the GPU: check the kernel, and time it beside cuBLAS",
-                            run_validate, "  wsmodel validate gemm --m 4096 --n 4096 --k 4096 --dtype fp16");
+    CLI::App& sub =
+        command("validate", "On the GPU: check the kernel, and time it beside cuBLAS", run_validate,
+                "  wsmodel validate gemm --m 4096 --n 4096 --k 4096 --dtype fp16\n"
+                "  wsmodel validate gemm --m 2048 --n 2048 --k 2048 --trace trace.json");
     add_problem(sub);
     add_repetitions(sub);
+    sub.add_option_function<std::string>(
+           "--trace", [this](const std::string& path) { args_.trace = path; },
+           "compare each step's measured and simulated time, and write both timelines for Perfetto")
+        ->type_name("FILE");
   }
 
   void add_calibrate() {

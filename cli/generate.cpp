@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "cli/arguments.h"
 #include "cli/json.h"
 #include "cli/report.h"
@@ -11,11 +9,7 @@ namespace wsmodel::cli {
 void run_generate(const Arguments& arguments) {
   const Problem problem = arguments.problem();
   const std::string& path = arguments.output;
-  for (const std::string& input : {arguments.subject, arguments.config_file, arguments.options.machine}) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(path, input, ignored))
-      throw InputError("output", "writing it would replace " + input);
-  }
+  arguments.protect_inputs("output", path);
   const std::string name = arguments.name.empty() ? "wsmodel_" + problem.kernel : arguments.name;
   const GeneratedKernel kernel = generate(problem, arguments.pins(problem), name, arguments.options);
   if (!path.empty()) write_file(path, kernel.source);

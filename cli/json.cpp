@@ -72,6 +72,49 @@ Json fields_of(const std::optional<PickQuality>& picks) {
           {"top_five_worst", picks->top_five_worst}};
 }
 
+Json findings_of(const Validation& v) {
+  return {{"correct", v.correct},
+          {"fault", v.correct ? Json() : Json(v.fault)},
+          {"worst_error", v.worst_error},
+          {"measured_us", or_null(v.measured_us)},
+          {"spread", or_null(v.spread)},
+          {"sm_mhz", or_null(v.sm_mhz)},
+          {"baseline", or_null(v.baseline)},
+          {"baseline_us", or_null(v.baseline_us)},
+          {"gpu", v.gpu},
+          {"driver", v.driver},
+          {"timer", v.timer}};
+}
+
+Json fields_of(const std::optional<TimeSpread>& spread) {
+  if (!spread) return {};
+  return {{"first_us", spread->first_us}, {"median_us", spread->median_us}, {"last_us", spread->last_us}};
+}
+
+Json fields_of(const CtaTimes& ctas) {
+  return {{"count", ctas.count}, {"start", fields_of(ctas.start)}, {"end", fields_of(ctas.end)}};
+}
+
+Json fields_of(const Trace& trace, const std::string& path) {
+  Json steps = Json::array();
+  for (const StepComparison& s : trace.steps) {
+    steps.push_back({{"role", s.role},
+                     {"step", s.step},
+                     {"measured_count", s.measured_count},
+                     {"simulated_count", s.simulated_count},
+                     {"measured_cycles", or_null(s.measured_cycles)},
+                     {"simulated_cycles", or_null(s.simulated_cycles)},
+                     {"difference_us", s.difference_us}});
+  }
+  return {{"output", path},
+          {"instrumented_us", trace.instrumented_us},
+          {"simulated_share", trace.simulated_share},
+          {"steps", steps},
+          {"measured_ctas", fields_of(trace.measured_ctas)},
+          {"simulated_ctas", fields_of(trace.simulated_ctas)},
+          {"notes", trace.notes}};
+}
+
 Json list_of(const std::vector<Accuracy>& scores) {
   Json list = Json::array();
   for (const Accuracy& accuracy : scores) list.push_back(fields_of(accuracy));
@@ -124,19 +167,13 @@ void print_json(const GeneratedKernel& kernel, const std::string& name, const st
         {{"name", name}, {path.empty() ? "source" : "output", path.empty() ? kernel.source : path}});
 }
 
-void print_json(const Validation& v) {
-  print("validation", fields_of(v.prediction),
-        {{"correct", v.correct},
-         {"fault", v.correct ? Json() : Json(v.fault)},
-         {"worst_error", v.worst_error},
-         {"measured_us", or_null(v.measured_us)},
-         {"spread", or_null(v.spread)},
-         {"sm_mhz", or_null(v.sm_mhz)},
-         {"baseline", or_null(v.baseline)},
-         {"baseline_us", or_null(v.baseline_us)},
-         {"gpu", v.gpu},
-         {"driver", v.driver},
-         {"timer", v.timer}});
+void print_json(const Validation& v) { print("validation", fields_of(v.prediction), findings_of(v)); }
+
+void print_json(const TracedValidation& traced, const std::string& path) {
+  Json findings = findings_of(traced.validation);
+  findings["trace"] = traced.trace ? fields_of(*traced.trace, path) : Json();
+  findings["trace_fault"] = traced.trace_fault.empty() ? Json() : Json(traced.trace_fault);
+  print("validation", fields_of(traced.validation.prediction), findings);
 }
 
 void print_json(const SweepSummary& s, const std::string& path) {

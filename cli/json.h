@@ -15,6 +15,7 @@ void print_json(const Solution& solution, const std::string& method);
 /// Holds the source itself if `path` is empty.
 void print_json(const GeneratedKernel& kernel, const std::string& name, const std::string& path);
 void print_json(const Validation& validation);
+void print_json(const TracedValidation& traced, const std::string& path);
 void print_json(const SweepSummary& summary, const std::string& path);
 void print_json(const Calibration& calibration, const std::string& path);
 void print_json(const Score& score, const std::string& path);

@@ -97,6 +97,10 @@ TEST(Cli, BadInputGetsOneLineThatNamesTheCause) {
       {"solve" + problem + "--top 0", "--top: expected"},
       {"solve" + problem + "--method guess", "--method: expected"},
       {"validate" + problem + "--stages 1", "rule ring_depth"},
+      {"validate" + problem + "--trace /no/such/folder/t.json", "cannot write /no/such/folder/t.json"},
+      {"validate" + problem + "--trace docs", "cannot write docs: Is a directory"},
+      {"validate" + problem + "--trace ''", "--trace: expected a file name"},
+      {"validate" + problem + "--trace", "--trace"},
       {"generate" + problem + "--name 9lives", "--name: expected a letter"},
       {"generate" + problem + "-o /no/such/folder/k.cu", "cannot write /no/such/folder/k.cu"},
       {"sweep configs/sweeps/gemm.yaml", "--output is required"},
@@ -125,6 +129,20 @@ TEST(Cli, AMissingGpuOrAFullDiskIsStatusThree) {
   const Outcome outcome = run_wsmodel("validate" + problem);
   EXPECT_EQ(outcome.status, 3);
   EXPECT_THAT(outcome.err, HasSubstr("GPU"));
+}
+
+TEST(Cli, ATraceThatCannotBeMadeLeavesItsFileAsItWas) {
+  const Scratch scratch;
+  const std::string text = "{kernel: gemm, m: 8, n: 8, k: 8}\n";
+  const std::string file = scratch.write("p.yaml", text);
+  const Outcome onto_input = run_wsmodel("validate " + file + " --trace " + file);
+  EXPECT_EQ(onto_input.status, 2);
+  EXPECT_THAT(onto_input.err, HasSubstr("--trace: writing it would replace"));
+  EXPECT_EQ(run_wsmodel("validate" + problem + "--stages 1 --trace " + file).status, 2);
+  if (!lacks_gpu().empty()) {
+    EXPECT_EQ(run_wsmodel("validate" + problem + "--engine analytic --trace " + file).status, 3);
+  }
+  EXPECT_EQ(read_text_file(file), text);
 }
 
 TEST(Cli, EveryCommandsHelpHasAnExample) {
