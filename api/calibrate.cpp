@@ -1,56 +1,124 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <map>
 
 #include "api/accuracy.h"
+#include "api/coverage.h"
 #include "api/request.h"
+#include "api/residuals.h"
 #include "api/sweep.h"
 #include "calibrate/bench.h"
+#include "calibrate/health.h"
+#include "calibrate/probes.h"
+#include "calibrate/readings.h"
 #include "model/files.h"
 #include "model/text.h"
 
 namespace wsmodel {
 namespace {
 
-/// Measures the built-in sweep, and gives `machine` the GPU's limits.
-void measure(Machine& machine, const std::string& csv_path, Options options) {
+constexpr std::size_t fewest_measurements = 64;
+
+/// The machine file beside the measurements, which keeps the GPU's limits and its microbenchmarks' readings.
+std::string probes_path(const std::string& csv_path) { return csv_path + ".probes.yaml"; }
+
+void warn_of_health(bool idle, const Options& options) {
+  for (const std::string& complaint : gpu_complaints(idle)) warn(options, complaint);
+}
+
+void measure(Machine machine, const std::string& csv_path, Options options) {
+  warn_of_health(true, options);
   machine.limits = with_cluster_limits(Gpu::get().limits(machine.limits));
+  {
+    // Its buffers are free again before the sweep needs room.
+    Timer timer;
+    machine = with_readings(machine, run_probes(timer));
+  }
+  machine.name = "probes";
+  machine.calibration = {Gpu::get().name(), Gpu::get().driver_version(), "", "microbenchmarks alone"};
+  machine.residuals.clear();
+  machine.calibrated_over.clear();
+  write_text_file(probes_path(csv_path), machine_yaml(machine));
+
   const char* file = "configs/sweeps/calibration.yaml";
+  constexpr int default_repetitions = 3;
   options.engine = "analytic";
+  if (options.repetitions == 0) options.repetitions = default_repetitions;
+  machine.conditions = {};
   const SweepSummary summary = run_sweep(parse_sweep(YamlNode::parse(std::string(embedded_file(file)), file)),
                                          machine, csv_path, true, options);
-  if (summary.failed > 0)
-    throw CheckFailed(fmt::format("{} kernels failed; {} says how", summary.failed, csv_path));
+  warn_of_health(false, options);
+  if (summary.failed == 0) return;
+  const std::string failure = fmt::format("{} kernels failed; {} says how", summary.failed, csv_path);
+  // Another compiler may spill in a few odd configs, but more failures than that mean a fault.
+  if (summary.failed * 100 > summary.rows) throw CheckFailed(failure);
+  warn(options, failure);
+}
+
+/// `machine` with the readings that were saved beside the measurements, if there are any.
+Machine start_of_fit(Machine machine, const std::string& csv_path, bool keeps_limits) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(probes_path(csv_path), ignored)) return machine;
+  const Machine probed = load_machine(probes_path(csv_path));
+  if (!keeps_limits) machine.limits = probed.limits;
+  return with_readings(machine, probed.microbenchmarks);
+}
+
+struct Split {
+  std::vector<Measurement> fitted;
+  std::vector<Measurement> held_out;
+};
+
+/// Every fourth problem stays out of the fit with all its configs, which err alike.
+Split hold_out(const std::vector<Measurement>& measurements) {
+  std::map<ProblemKey, std::size_t> order;
+  Split split;
+  for (const Measurement& m : measurements) {
+    const std::size_t place = order.try_emplace(problem_of(m), order.size()).first->second;
+    (place % 4 == 3 ? split.held_out : split.fitted).push_back(m);
+  }
+  return split;
 }
 
 }  // namespace
 
 Calibration calibrate(const std::string& machine_path, const CalibrateOptions& how, const Options& options) {
-  Machine machine = machine_for(options);
-  if (!how.from.empty() && !how.measurements.empty())
+  const bool measures = how.from.empty();
+  if (!measures && !how.measurements.empty())
     throw InputError("measurements", "nothing is measured when refitting");
-  std::string csv_path = how.from.empty() ? how.measurements : how.from;
-  if (csv_path.empty()) csv_path = machine_path + ".csv";
-  check_output(machine_path, csv_path);
-  if (how.from.empty()) {
-    check_output(csv_path, options.machine);
-    measure(machine, csv_path, options);
+  if (measures && !how.also_from.empty())
+    throw InputError("from", "the first file of measurements is missing");
+  Machine machine = measures ? machine_for_this_gpu(options) : machine_for(options);
+  std::vector<std::string> csv_paths = {measures ? how.measurements : how.from};
+  if (csv_paths[0].empty()) csv_paths[0] = machine_path + ".csv";
+  csv_paths.insert(csv_paths.end(), how.also_from.begin(), how.also_from.end());
+  for (const std::string& path : csv_paths) check_output(machine_path, path);
+  check_output(machine_path, probes_path(csv_paths[0]));
+  if (measures) {
+    check_output(csv_paths[0], options.machine);
+    check_output(probes_path(csv_paths[0]), options.machine);
+    measure(machine, csv_paths[0], options);
   }
+  machine = start_of_fit(machine, csv_paths[0], !measures && !options.machine.empty());
 
-  const SavedMeasurements saved = load_measurements(csv_path, machine, options);
-  if (saved.measurements.size() < rate_fields().size()) {
-    throw InputError(fmt::format("{}: {} measurements are too few to fit {} rates", csv_path,
-                                 saved.measurements.size(), rate_fields().size()));
+  const SavedMeasurements saved = load_measurement_files(csv_paths, machine, options);
+  if (saved.measurements.size() < fewest_measurements) {
+    throw InputError(fmt::format("{}: {} measurements are too few to fit; it takes {}", csv_paths[0],
+                                 saved.measurements.size(), fewest_measurements));
   }
+  const Split split = hold_out(saved.measurements);
   FitOptions fit;
   fit.on_progress = [&](std::size_t done, std::size_t total) {
     report_progress(options, "fitting", done, total);
   };
-  machine = fit_machine(machine, saved.measurements, fit);
+  machine = fit_machine(machine, split.fitted, fit);
   machine.name = how.name.empty() ? std::filesystem::path(machine_path).stem().string() : how.name;
   machine.calibration = saved.provenance;
+  machine.residuals = residuals_of(machine, split.held_out);
+  machine.calibrated_over = coverage_of(saved.measurements);
   write_text_file(machine_path, machine_yaml(machine));
-  return {machine.name, csv_path, score_engines(saved, machine)};
+  return {machine.name, csv_paths[0], score_engines(saved, machine)};
 }
 
 }  // namespace wsmodel

@@ -28,7 +28,14 @@ ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   if (conditions.sustained) return ResidualGroup::Sustained;
   const bool copies = std::any_of(demand.loads.begin(), demand.loads.begin() + demand.load_count,
                                   [](const Demand::Stream& load) { return load.blocks > 0; });
-  return copies ? ResidualGroup::Copies : ResidualGroup::Tma;
+  if (copies) return ResidualGroup::Copies;
+  // In these the CTAs fall out of step, or contend for something that good configs barely use.
+  const Deal deal = deal_of(demand);
+  const bool straggles = !streams_k(demand) && deal.shared_tiles > 0 && deal.dealt() > deal.clusters;
+  const bool stores_directly = demand.store.boxes == 0 && demand.cluster_k == 1;
+  const bool irregular =
+      straggles || stores_directly || demand.persistent == 0 || demand.cluster_m * demand.cluster_n > 4;
+  return irregular ? ResidualGroup::Irregular : ResidualGroup::Tma;
 }
 
 Residuals residuals_of(const Machine& machine, const std::vector<Measurement>& held_out) {

@@ -21,7 +21,7 @@ struct Measurement {
 
 struct FitOptions {
   /// Rounds in which the simulator, and not only the closed form, is fitted. These take nearly all the time.
-  int simulator_rounds = 2;
+  int simulator_rounds = 3;
   /// Gets (done, total) of those rounds.
   std::function<void(std::size_t, std::size_t)> on_progress{};
 };

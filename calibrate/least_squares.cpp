@@ -28,17 +28,19 @@ Point evaluate(const LeastSquares& problem, const VectorXd& x) {
   const VectorXd residuals = to_eigen(problem.residuals(to_list(x)));
   const double scale = problem.robust_scale;
   const Eigen::ArrayXd root = (1 + (residuals.array() / scale).square()).sqrt();
-  const double loss = 2 * scale * scale * (root - 1).sum() + (problem.prior_weight * x).squaredNorm();
+  const double loss =
+      2 * scale * scale * (root - 1).sum() + to_eigen(problem.prior_weights).cwiseProduct(x).squaredNorm();
   return {x, residuals, root.inverse(), loss};
 }
 
 MatrixXd jacobian(const LeastSquares& problem, const Point& at) {
+  const auto& function = problem.smooth_residuals ? problem.smooth_residuals : problem.residuals;
+  const VectorXd here = to_eigen(function(to_list(at.x)));
   MatrixXd slopes(at.residuals.size(), at.x.size());
   parallel_for(at.x.size(), [&](std::size_t column) {
     std::vector<double> moved = to_list(at.x);
     moved[column] += problem.probe;
-    slopes.col(static_cast<Eigen::Index>(column)) =
-        (to_eigen(problem.residuals(moved)) - at.residuals) / problem.probe;
+    slopes.col(static_cast<Eigen::Index>(column)) = (to_eigen(function(moved)) - here) / problem.probe;
   });
   return slopes;
 }
@@ -50,20 +52,18 @@ double loss_at(const LeastSquares& problem, const std::vector<double>& x) {
 }
 
 std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x) {
-  const double prior = problem.prior_weight * problem.prior_weight;
+  const VectorXd prior = to_eigen(problem.prior_weights).cwiseAbs2();
   Point best = evaluate(problem, to_eigen(x));
   double damping = 0.05;
   for (int round = 1; round <= problem.rounds; ++round) {
     const MatrixXd slopes = jacobian(problem, best);
     const double loss_before = best.loss;
-    // Slopes cost an evaluation for each parameter, so they serve for as long as they still lead down.
-    constexpr int most_steps = 10;
     constexpr int most_retreats = 5;
-    for (int step = 0, retreats = 0; step < most_steps && retreats < most_retreats; ++step) {
+    for (int step = 0, retreats = 0; step < problem.steps_per_round && retreats < most_retreats; ++step) {
       const MatrixXd weighted = best.weights.asDiagonal() * slopes;
       MatrixXd curvature = slopes.transpose() * weighted;
-      curvature.diagonal().array() += prior + damping;
-      const VectorXd gradient = weighted.transpose() * best.residuals + prior * best.x;
+      curvature.diagonal().array() += prior.array() + damping;
+      const VectorXd gradient = weighted.transpose() * best.residuals + prior.cwiseProduct(best.x);
       const VectorXd moved = best.x - curvature.ldlt().solve(gradient);
       const Point tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
       if (tried.loss < best.loss) {
@@ -73,7 +73,7 @@ std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x)
       }
     }
     damping = std::min(damping, 1.0);
-    const bool converged = best.loss > loss_before * (1 - 1e-5);
+    const bool converged = best.loss > loss_before * (1 - 1e-5) && !problem.smooth_residuals;
     if (problem.on_round) problem.on_round(converged ? problem.rounds : round);
     if (converged) break;
   }

@@ -8,15 +8,19 @@ namespace wsmodel {
 struct LeastSquares {
   /// Must be safe to call from several threads.
   std::function<std::vector<double>(const std::vector<double>&)> residuals;
+  /// If given, its slopes stand in for those of `residuals`, which then runs on one thread at a time.
+  std::function<std::vector<double>(const std::vector<double>&)> smooth_residuals{};
   /// A residual beyond this counts linearly, so that outliers do not steer the fit.
   double robust_scale = 0.03;
-  /// The pull of every parameter toward zero.
-  double prior_weight = 0.1;
+  /// The pull of each parameter toward zero.
+  std::vector<double> prior_weights;
   /// No parameter leaves [-limit, limit].
   double limit = 1;
   /// The step of the finite differences.
   double probe = 1e-3;
+  /// Slopes cost an evaluation for each parameter, so each round uses its own for several steps.
   int rounds = 50;
+  int steps_per_round = 10;
   std::function<void(int)> on_round{};
 };
 

@@ -164,7 +164,8 @@ class Prober {
   }
 
   void threads() {
-    constexpr int rounds = 256;
+    // A barrier counts less than 2^20 bytes.
+    constexpr int rounds = 128;
     constexpr double round_bytes = 2 * 128 * 16;
     const auto each = [&](ThreadKind kind, unsigned ctas, unsigned warpgroups) {
       return median(kernels_.threads(ctas, warpgroups, {kind, rounds})) / rounds;

@@ -154,7 +154,14 @@ class Grammar {
                             "  wsmodel calibrate -o mine.yaml\n"
                             "  wsmodel calibrate -o mine.yaml --from mine.yaml.csv     (needs no GPU)");
     add_output(sub, "the machine file")->required();
-    sub.add_option("--from", args_.calibration.from, "fit to saved measurements")->type_name("CSV");
+    sub.add_option_function<std::vector<std::string>>(
+           "--from",
+           [this](const std::vector<std::string>& paths) {
+             args_.calibration.from = paths.front();
+             args_.calibration.also_from.assign(paths.begin() + 1, paths.end());
+           },
+           "fit to saved measurements of one GPU")
+        ->type_name("CSV");
     sub.add_option("--measurements", args_.calibration.measurements, "where to save them (default: FILE.csv)")
         ->type_name("CSV");
     sub.add_option("--name", args_.calibration.name, "of the machine (default: the file's stem)")

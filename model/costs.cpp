@@ -3,91 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/physics.h"
 #include "model/sm_costs.h"
+#include "model/traffic.h"
 
 namespace wsmodel {
 namespace {
-
-/// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs,
-/// and a persistent CTA that is last once falls behind, and is last every time.
-double reduction_cycles(const Demand& d, const Deal& deal, const Rates& r, bool balances) {
-  const double writers = deal.shared_tiles * deal.owners * d.cluster_m * d.cluster_n;
-  const double writing =
-      soft_max(d.partial_bytes / r.partial_write_bytes_per_cycle,
-               std::min(writers, d.usable_sms) * d.partial_bytes / r.l2_store_bytes_per_cycle);
-  const double parts_read = (deal.parts() - (deal.owners > 2 ? 0.0 : 1.0)) / (balances ? deal.parts() : 1);
-  return r.tally_cycles + (deal.owners > 1 ? writing + r.tally_cycles : 0) +
-         parts_read *
-             (d.partial_rounds * r.partial_latency_cycles + d.partial_bytes / r.partial_bytes_per_cycle);
-}
-
-/// The tile order, in clusters: `rows` are cut into bands of `height`, each `length` long.
-struct Bands {
-  double rows, height, length;
-};
-
-Bands bands_of(const Demand& d) {
-  const double rows = d.transposed != 0 ? d.columns : d.rows;
-  return {rows, std::min(d.group, rows), d.transposed != 0 ? d.rows : d.columns};
-}
-
-/// The share of the requests for each axis's tensors that repeat another of the same GPC. Lone CTAs fill one
-/// GPC after another, while clusters are scattered over them. Multicast requests are not merged.
-std::array<double, 2> repeated_shares(const Demand& d, const Bands& bands, const Machine& machine,
-                                      double clusters, double tiles) {
-  const double per_gpc = std::max(1.0, clusters / static_cast<double>(machine.limits.gpcs));
-  const bool in_a_run = cluster_size_of(d) == 1;
-  const double span = std::min({in_a_run ? per_gpc : clusters, tiles, d.rows * d.columns});
-  const double down = std::min(span, bands.height * std::max(1.0, span / (bands.height * bands.length)));
-  const double along = std::min(bands.length, 1 + (span - 1) / bands.height);
-  const auto share = [&](double distinct) {
-    if (in_a_run) return 1 - std::min(1.0, distinct / span);
-    // Other parts of K, and other problems of a batch, have operands of their own.
-    const double pool = distinct * clusters / span;
-    return 1 - pool / (pool + (per_gpc - 1) * 0.6);
-  };
-  const bool transposed = d.transposed != 0;
-  return {d.cluster_n > 1 ? 0 : share(transposed ? along : down),
-          d.cluster_m > 1 ? 0 : share(transposed ? down : along)};
-}
-
-/// Bytes that come from DRAM under the scheduler's grouped order.
-struct Misses {
-  double first_wave;
-  double total;
-};
-
-/// `wave_tiles` is how many tiles' worth of work one wave does.
-Misses count_misses(const Demand& d, const Bands& bands, const Rates& r, double wave_tiles) {
-  // The bands are of rows here. Operand bytes behind one row of clusters, and behind one column:
-  double row_bytes = 0;
-  double column_bytes = 0;
-  for (int i = 0; i < d.load_count; ++i) {
-    const Demand::Stream& load = d.loads[i];
-    if ((load.follows == Axis::M) == (d.transposed == 0)) {
-      row_bytes += load.tensor_bytes / bands.rows;
-    } else {
-      column_bytes += load.tensor_bytes / bands.length;
-    }
-  }
-  const double rows = bands.rows;
-  const double columns = bands.length;
-  const double tiles = std::min(wave_tiles, rows * columns);  // Of one problem in the batch.
-  const double output_bytes = d.store.tensor_bytes / (rows * columns);
-  const double wave_rows = std::min({rows, tiles, std::max(bands.height, tiles / columns)});
-  const double wave_columns = tiles / wave_rows;
-  const double waves = rows * columns / tiles;
-  const double first_wave = wave_rows * row_bytes + wave_columns * column_bytes;
-
-  const double lost_in_wave = evicted_share(r, first_wave + tiles * output_bytes);
-  const double lost_in_band =
-      evicted_share(r, wave_rows * row_bytes + columns * (column_bytes + wave_rows * output_bytes));
-  const double row_reads = rows + lost_in_wave * std::max(0.0, waves * wave_rows - rows);
-  const double column_reads = columns + lost_in_band * std::max(0.0, waves * wave_columns - columns);
-  const double total = std::max(first_wave, row_reads * row_bytes + column_reads * column_bytes);
-  return {first_wave * wave_tiles / tiles, total * d.batches};
-}
 
 /// A run of waves, before it is priced.
 struct Waves {
@@ -106,10 +26,14 @@ std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal) {
   const bool streams = streams_k(d) && deal.shared_tiles > 0;
   const double items = streams ? deal.whole_tiles : deal.dealt();
   const double parts = streams ? 1 : deal.owners;
-  const auto of = [&](double count, double active) {
-    return Waves{count, active, streams ? d.steps : part_steps, active / parts, parts > 1};
-  };
   const double full_waves = std::floor(items / clusters);
+  // Where the parts differ by a step, a CTA that runs several has some of each.
+  const double steps = streams                             ? d.steps
+                       : deal.owners > 1 && full_waves > 2 ? deal.owned_steps / cuts
+                                                           : part_steps;
+  const auto of = [&](double count, double active) {
+    return Waves{count, active, steps, active / parts, parts > 1};
+  };
   const double left_over = items - full_waves * clusters;
   const Waves last = streams ? Waves{1, static_cast<double>(deal.shared_tiles * deal.owners + deal.helpers),
                                      part_steps, static_cast<double>(deal.shared_tiles), true}
@@ -118,103 +42,222 @@ std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal) {
   return {of(1, clusters), of(full_waves - 1, clusters), last};
 }
 
+/// Prices the waves, with DRAM's times in cycles of the unloaded clock.
+class WavePricer {
+ public:
+  WavePricer(const Demand& demand, const Operands& operands, const SmCosts& sm, const Machine& machine)
+      : d_(demand),
+        operands_(operands),
+        sm_(sm),
+        machine_(machine),
+        r_(machine.rates),
+        deal_(deal_of(demand)),
+        classes_(classify_waves(demand, deal_)),
+        tiles_(d_.rows * d_.columns * d_.batches),
+        dram_bytes_per_cycle_(r_.dram_gb_per_s * 1e3 / r_.clock_mhz),
+        miss_cycles_(r_.dram_latency_ns * r_.clock_mhz / 1e3),
+        tile_bytes_(d_.store.tensor_bytes / (d_.rows * d_.columns)),
+        addend_bytes_(d_.addend_bytes > 0 ? tile_bytes_ * d_.addend_bytes / d_.store.bytes : 0),
+        sum_bytes_(d_.partial_bytes * d_.cluster_m * d_.cluster_n *
+                   (deal_.parts() - (deal_.owners > 1 ? 0 : 1))),
+        misses_(count_misses(d_, machine, classes_[0].tiles,
+                             tile_bytes_ + addend_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
+        written_back_(written_back_share()) {}
+
+  [[nodiscard]] WaveClass price(std::size_t index) const {
+    const Waves& w = classes_[index];
+    if (w.count == 0) return {};
+    const double ctas = w.clusters * cluster_size_of(d_);
+    WaveClass wave = {.count = w.count, .steps = w.steps, .tenants = std::ceil(ctas / d_.usable_sms)};
+    const double in_gpc = busiest_gpc(d_, machine_.limits, w.clusters);
+    price_loads(w, index == 0, in_gpc, wave);
+    price_stores(w, index == 0, in_gpc, wave);
+    if (w.shared) price_reduction(w, in_gpc, wave);
+    return wave;
+  }
+
+ private:
+  /// Of all that is written. L2 keeps the less of it, the more is read meanwhile.
+  [[nodiscard]] double written_back_share() const {
+    const double written = tiles_ * tile_bytes_ + deal_.shared_tiles * sum_bytes_ + 1;
+    const double later_waves = tiles_ / classes_[0].tiles - 1;
+    const double read = later_waves * (misses_.wave_bytes[0] * misses_.later_share[0] +
+                                       misses_.wave_bytes[1] * misses_.later_share[1]);
+    if (machine_.conditions.warm_l2) return misses_.first_share < 0.5 ? 0 : 1;
+    if (machine_.conditions.sustained) return 1;
+    const double room =
+        r_.l2_dirty_mb * 1e6 * r_.closed_dirty_share * std::sqrt(std::sqrt(written / (written + read))) + 1;
+    const double excess = written / room * (written / room);
+    return 1 - 1 / std::sqrt(std::sqrt(1 + excess * excess));
+  }
+
+  void price_loads(const Waves& w, bool first, double in_gpc, WaveClass& wave) const {
+    const ByAxis repeated = repeated_shares(d_, machine_.limits, w.clusters, w.tiles);
+    const double cta_steps = w.tiles * d_.cluster_m * d_.cluster_n * d_.steps;
+    double sent = 0;
+    double sent_by_fullest = 0;
+    double missed = 0;
+    double any_missing = 0;
+    bool by_tma = false;
+    for (int i = 0; i < d_.load_count; ++i) {
+      const Demand::Stream& load = d_.loads[i];
+      const Operand& operand = operands_[i];
+      const auto axis = static_cast<int>(load.follows);
+      const bool by_copy = load.blocks > 0;
+      // CTAs that share a panel run in step, so one's miss delays them all.
+      const double missing = first ? misses_.first_share : misses_.later_share[axis];
+      const double meeting = by_copy ? r_.closed_copy_meeting
+                             : first ? r_.closed_first_meeting
+                                     : r_.closed_meeting;
+      const double saved = repeated[axis] * std::min(1.0, meeting * merge_saving(r_, operand.footprint,
+                                                                                 by_copy, first, missing));
+      const double bytes = load.bytes * fabric_bytes(r_, operand.footprint, by_copy) * (1 - saved);
+      sent += bytes * operand.real_share;
+      sent_by_fullest += bytes * (operand.real_share + operand.fullest_share) / 2 *
+                         (load.landed_bytes > load.bytes ? r_.multicast_cost : 1);
+      // A partial wave reads fewer panels, but more than its share.
+      const double wave_share = w.tiles / classes_[0].tiles;
+      missed += misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
+      wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
+      any_missing = std::max(any_missing, missing);
+      if (by_copy)
+        wave.copy_miss =
+            std::max(wave.copy_miss, std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_);
+      by_tma |= !by_copy;
+    }
+    wave.l2 = soft_max(cta_steps / w.steps * sent / r_.l2_bytes_per_cycle,
+                       in_gpc * sent_by_fullest / r_.gpc_load_bytes_per_cycle) *
+              r_.closed_l2_share;
+    wave.dram = (missed + w.tiles * addend_bytes_) / w.steps / dram_bytes_per_cycle_;
+    wave.copy_latency = r_.copy_latency_cycles + wave.copy_miss;
+    wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) +
+                   std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
+    for (int i = 0; i < d_.role_count; ++i) {
+      wave.work.flop += cta_steps * d_.roles[i].step.flop;
+      wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
+    }
+    wave.work.fp8_flop = d_.density > 1 ? wave.work.flop : 0;
+    wave.work.l2_bytes = cta_steps * sent;
+    wave.work.dram_bytes = missed + w.tiles * addend_bytes_;
+  }
+
+  void price_stores(const Waves& w, bool first, double in_gpc, WaveClass& wave) const {
+    if (sm_.store.bytes == 0) return;
+    const double bytes = w.tiles * tile_bytes_;
+    const StoreCost all = sm_.store.times(bytes / sm_.store.bytes);
+    const double storing = in_gpc * w.tiles / w.clusters;
+    const double filled = machine_.conditions.warm_l2 && written_back_ == 0 ? 0 : all.fill_bytes;
+    wave.store = soft_max(wave.tenants * sm_.store.sm_cycles,
+                          std::max(1.0, storing) * sm_.store.gpc_cycles * r_.closed_store_share,
+                          all.l2_cycles, filled / dram_bytes_per_cycle_);
+    // The first wave finds L2 clean, so the later ones make up for it.
+    const double later_tiles = tiles_ - classes_[0].tiles;
+    const bool starts_clean =
+        !machine_.conditions.warm_l2 && !machine_.conditions.sustained && later_tiles >= 1;
+    const double share = !starts_clean ? written_back_ : first ? 0 : written_back_ * tiles_ / later_tiles;
+    const double sums = w.shared ? w.tiles * sum_bytes_ : 0;
+    const double to_dram = share * (all.dram_bytes + sums * (1 + r_.dram_write_cost)) + filled;
+    wave.write_back = to_dram / dram_bytes_per_cycle_;
+    wave.work.l2_bytes += bytes + 2 * sums;
+    wave.work.dram_bytes += to_dram;
+  }
+
+  /// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs,
+  /// and a persistent CTA that is last once falls behind, and is last every time.
+  void price_reduction(const Waves& w, double in_gpc, WaveClass& wave) const {
+    const double parts = deal_.parts();
+    const double waves = streams_k(d_) ? 1 : tiles_ / classes_[0].tiles;
+    const bool straggles = waves > 1 && d_.persistent != 0;
+    if (waves > 1) wave.contention = straggles ? r_.closed_straggler_contention : r_.closed_contention;
+
+    const StoreCost sums = partial_store_cost(r_, d_.partial_bytes);
+    const double together =
+        std::max(in_gpc * sums.gpc_cycles, w.clusters * cluster_size_of(d_) * sums.l2_cycles);
+    const double writing = soft_max(wave.tenants * sums.sm_cycles, wave.contention * together);
+    wave.checking = r_.tally_check_cycles;
+    wave.hand_over =
+        writing + r_.tally_cycles + r_.closed_tally_cycles + written_back_ * r_.tally_write_back_cycles;
+    wave.handing_share = deal_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
+    if (waves > 1) wave.store += together;
+
+    const double lagging = (straggles ? waves * r_.closed_lag_share : 1) *
+                           (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
+    const double lost = evicted_share(r_, r_.partial_loss * lagging);
+    const double latency = r_.partial_latency_cycles + lost * miss_cycles_;
+    const double streaming = std::max({d_.partial_bytes / r_.partial_bytes_per_cycle,
+                                       d_.partial_bytes / r_.partial_window_bytes * latency,
+                                       in_gpc / parts * d_.partial_bytes / r_.gpc_load_bytes_per_cycle});
+    wave.adding =
+        (parts - (deal_.owners > 2 ? 0 : 1)) *
+        (d_.partial_rounds * latency * r_.closed_round_share + streaming * r_.closed_streaming_share);
+    if (waves > 1 && !straggles) wave.finishing_share = 1 / parts;
+    wave.write_back += (straggles ? 0.5 : 1) * lost * w.tiles * sum_bytes_ / dram_bytes_per_cycle_;
+
+    if (deal_.helpers == 0) return;
+    // The owners finish no tile before its helper has come.
+    const double visits = std::ceil(static_cast<double>(deal_.shared_tiles) / deal_.helpers);
+    const double step = std::max({sm_.units * wave.tenants, sm_.transfer, wave.l2});
+    const double helping =
+        visits * ((d_.steps - deal_.owned_steps) * step +
+                  r_.closed_visit_share * (r_.tally_check_cycles + sums.sm_cycles + r_.tally_cycles));
+    wave.adding += std::max(0.0, helping - w.steps * step - wave.handing_share * wave.hand_over);
+  }
+
+  const Demand& d_;
+  const Operands& operands_;
+  const SmCosts& sm_;
+  const Machine& machine_;
+  const Rates& r_;
+  Deal deal_;
+  std::array<Waves, 3> classes_;
+  double tiles_;
+  double dram_bytes_per_cycle_;
+  double miss_cycles_;
+  // For one cluster's tile: its output, what its epilogue reads, and the sums that its parts write.
+  double tile_bytes_;
+  double addend_bytes_;
+  double sum_bytes_;
+  Misses misses_;
+  double written_back_;
+};
+
 }  // namespace
 
-double soft_max(double a, double b, double c, double d) {
-  const auto power_8 = [](double x) {
-    x *= x;
-    x *= x;
-    return x * x;
-  };
-  return std::sqrt(std::sqrt(std::sqrt(power_8(a) + power_8(b) + power_8(c) + power_8(d))));
-}
-
-Limiters limiters(const SmCosts& sm, const WaveClass& wave) {
-  const double dram = wave.dram + wave.write_back / wave.steps;
-  const double load = std::max({sm.load, wave.tenants * std::max(sm.transfer, sm.windows * wave.latency),
-                                sm.blocking > 0 ? sm.blocking + wave.latency : 0});
-  return {std::max(sm.math, wave.tenants * sm.units), soft_max(load, wave.l2, dram), load, dram};
-}
-
-double store_cycles(const SmCosts& sm, const WaveClass& wave) {
-  return soft_max(wave.tenants * sm.store, wave.l2_store);
+double stretch_of(const Machine& machine, const Activity& work, double cycles) {
+  if (machine.conditions.sustained) return sustained_stretch(machine, work, cycles);
+  return burst_stretch(machine.rates, sag_cycles(machine, work) / cycles, cycles / machine.rates.clock_mhz);
 }
 
 Costs price(const Demand& d, const Machine& machine) {
   const Rates& r = machine.rates;
-  const Operands operands = describe_operands(d, r);
+  const Operands operands = describe_operands(d);
   const double cluster_size = cluster_size_of(d);
   Costs costs;
   costs.sm = price_sm(d, operands, machine);
-  costs.launch = launch_us(r, cluster_size > 1) * r.clock_mhz;
+  const WavePricer pricer(d, operands, costs.sm, machine);
+  for (std::size_t i = 0; i < costs.waves.size(); ++i) costs.waves[i] = pricer.price(i);
 
-  Activity step;  // Of one CTA.
-  double hit_latency = r.l2_latency_cycles;
-  for (int i = 0; i < d.role_count; ++i) {
-    step.flop += d.roles[i].step.flop;
-    step.smem_bytes += d.roles[i].step.smem_bytes;
-  }
-  for (int i = 0; i < d.load_count; ++i) {
-    const double requested = d.loads[i].bytes * operands[i].real_share;
-    step.smem_bytes += d.loads[i].landed_bytes * operands[i].real_share;
-    step.l2_bytes += requested;
-    if (d.loads[i].blocks > 0) hit_latency = r.copy_latency_cycles;
-  }
+  const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles;
+  costs.launch_us = launch_us(r, cluster_size > 1);
+  costs.start = entering + r.closed_start_cycles +
+                cold_share(machine) * (r.cold_item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +
+                deal_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
+  costs.drain = r.store_drain_cycles;
+  if (d.persistent == 0)
+    costs.restart = relaunch_cycles(r, cluster_size) + entering + r.closed_restart_cycles;
 
-  const Deal deal = deal_of(d);
-  const Bands bands = bands_of(d);
-  const std::array<Waves, 3> classes = classify_waves(d, deal);
-  const double first_tiles = classes[0].tiles;
-  const double later_tiles = std::max(1e-9, d.rows * d.columns * d.batches - first_tiles);
-  const Misses misses = count_misses(d, bands, r, first_tiles);
-  const double stored = stored_bytes_per_tile(d);
-  const double l2_store = stored * l2_store_cost(r, store_strides(d)) / r.l2_store_bytes_per_cycle +
-                          written_pieces(d) * r.l2_piece_cycles;
-  const double dram_bytes_per_cycle = r.dram_gb_per_s * 1e3 / r.clock_mhz;
-  const double written_back = std::max(0.0, d.store.tensor_bytes * d.batches - r.l2_dirty_mb * 1e6);
-
-  double length = 0;
-  for (std::size_t i = 0; i < classes.size(); ++i) {
-    const Waves& w = classes[i];
-    if (w.count == 0) continue;
-    const double later_share = i == 0 ? 0 : w.tiles / later_tiles;
-    const double missed = i == 0 ? misses.first_wave : later_share * (misses.total - misses.first_wave);
-    const double evicted = later_share * written_back;
-    const double outputs = w.tiles * cluster_size;
-    const double addends = d.addend_bytes > 0 ? outputs * stored * d.addend_bytes / d.store.bytes : 0;
-    const double cta_steps = w.tiles * d.cluster_m * d.cluster_n * d.steps;
-    const std::array<double, 2> repeated = repeated_shares(d, bands, machine, w.clusters, w.tiles);
-    double l2_bytes = 0;
-    for (int j = 0; j < d.load_count; ++j) {
-      const Demand::Stream& load = d.loads[j];
-      const double saved =
-          repeated[static_cast<int>(load.follows)] * merge_saving(r, i == 0, load.blocks > 0);
-      l2_bytes += load.bytes * operands[j].real_share * (operands[j].line_cost - saved);
-    }
-    // CTAs that share a panel run in step, so one's miss delays them all.
-    const double miss_share = std::min(1.0, missed / w.tiles / (misses.first_wave / first_tiles));
-    const Activity work = {cta_steps * step.flop, d.density > 1 ? cta_steps * step.flop : 0,
-                           cta_steps * step.smem_bytes, cta_steps * step.l2_bytes + outputs * stored,
-                           missed + evicted + addends};
-    costs.waves[i] = {
-        .count = w.count,
-        .steps = w.steps,
-        .tenants = std::ceil(w.clusters * cluster_size / d.usable_sms),
-        .l2 = cta_steps / w.steps * l2_bytes / r.l2_bytes_per_cycle,
-        .dram = (missed + addends) / w.steps / dram_bytes_per_cycle,
-        .latency = hit_latency + miss_share * r.dram_latency_ns * r.clock_mhz / 1e3,
-        .l2_store = outputs * l2_store,
-        .write_back = evicted * (1 + r.dram_write_cost) / dram_bytes_per_cycle,
-        .reduction =
-            w.shared ? reduction_cycles(
-                           d, deal, r, d.persistent == 0 && (w.count > 1 || (i == 0 && classes[1].count > 0)))
-                     : 0,
-        .sag = sag_cycles(machine, work)};
-    // This comes from the geometry alone, so that more resources never make the sag worse.
-    length += w.count * w.steps * costs.waves[i].tenants * std::max(costs.sm.units, costs.sm.transfer);
+  // This comes from the geometry alone, so that more resources never make DRAM slower.
+  double length = costs.start + costs.drain + 1;
+  for (const WaveClass& wave : costs.waves) {
+    costs.work.add(wave.work, wave.count);
+    length += wave.count * std::max({wave.steps * wave.tenants * costs.sm.units, wave.steps * wave.l2,
+                                     wave.steps * wave.dram + wave.write_back, wave.store});
   }
-  const double time_constants = std::max(1e-6, length / (r.clock_settle_us * r.clock_mhz));
-  costs.settled_share = 1 + std::expm1(-time_constants) / time_constants;
+  costs.assumed_stretch = stretch_of(machine, costs.work, length);
+  for (WaveClass& wave : costs.waves) {
+    wave.dram /= 1 + costs.assumed_stretch;
+    wave.write_back /= 1 + costs.assumed_stretch;
+  }
   return costs;
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "model/resources.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
@@ -76,7 +77,7 @@ class Summer {
   void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
   void add(const Tally& /*step*/, const Scope& /*scope*/) {}
   void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
-  void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
+  void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).fences, scope.all(1)); }
   void add(const Wait& wait, const Scope& scope) {
     if (scope.in_step && wait.unit == Unit::Tensor) raise(sums_.held, scope.once(wait.in_flight));
     if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
@@ -140,6 +141,8 @@ class Summer {
     raise(stream.run, scope.once(copy.run));
     stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
+    sums_.copying_warps = select(scope.guard, role_->copies, sums_.copying_warps);
+    sums_.other_warps = select(scope.guard, warp_count(pipeline_.roles) - role_->copies, sums_.other_warps);
   }
 
   void add(const Store& store, const Scope& scope) {
@@ -157,12 +160,16 @@ class Summer {
     const Expr pieces = scope.all(elements / access.piece_elements);
     if (access.direction == Direction::Write) {
       add_bytes(sums_.store, access.box.tensor, bytes);
+      grow(e.write_bands, scope.all(1));
       grow(e.written_pieces, pieces);
+      grow(e.lane_stores, scope.all(elements / access.lane_elements));
+      sums_.stores_swapped = access.swapped;
       grow(e.streamed_ops, scope.all(elements * access.operations));
       return;
     }
     const Expr across = select(access.swapped, access.box.rows, access.box.columns);
-    grow(e.read_rounds, scope.all(ceil_div(across, access.round_width * access.sharers)));
+    grow(access.is_vector ? e.vector_rounds : e.read_rounds,
+         scope.all(ceil_div(across, access.round_width * access.sharers)));
     grow(e.read_pieces, pieces);
     if (!access.is_vector) grow(sums_.addend_bytes, bytes);
   }

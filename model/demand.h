@@ -16,8 +16,9 @@ struct DemandOf {
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
     T mma_groups{};                  // If a copy has several in a step.
-    T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{};
-    T read_rounds{}, read_pieces{}, written_pieces{};
+    T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
+    T read_rounds{}, vector_rounds{}, read_pieces{};
+    T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
   };
   struct RoleDemand {
     Effort step;
@@ -50,7 +51,9 @@ struct DemandOf {
   /// Slots of the shallowest loaded channel, and how many a reader keeps while it waits for the next.
   T depth{}, held{};
   T staging_depth{}, staging_slot_bytes{};
-  T takes_turns{}, lead_steps{}, awaits_loads{}, density{};
+  T takes_turns{}, lead_steps{}, awaits_loads{}, density{}, stores_swapped{};
+  /// If warps copy: how many, and the CTA's other warps, which share their schedulers.
+  T copying_warps{}, other_warps{};
   /// Of one item: what its epilogue reads, sends to its peers, and holds in sums that it may have to share.
   T addend_bytes{}, scattered_bytes{}, partial_bytes{}, partial_rounds{};
 
@@ -69,7 +72,8 @@ struct DemandOf {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
     const auto effort = [&](auto& e) {
       all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
-          e.read_rounds, e.read_pieces, e.written_pieces);
+          e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
+          e.lane_stores);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
@@ -79,7 +83,8 @@ struct DemandOf {
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
-        self.addend_bytes, self.scattered_bytes, self.partial_bytes, self.partial_rounds);
+        self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
+        self.partial_bytes, self.partial_rounds);
     for (int i = 0; i < self.role_count; ++i) {
       effort(self.roles[i].step);
       effort(self.roles[i].item);

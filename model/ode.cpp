@@ -4,9 +4,10 @@
 #include <boost/numeric/odeint/stepper/generation.hpp>
 #include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <cmath>
+#include <optional>
 
 #include "model/analytic.h"
-#include "model/costs.h"
+#include "model/pace.h"
 
 namespace wsmodel {
 namespace {
@@ -19,7 +20,8 @@ enum Component : std::uint8_t {
   InFlight,  // Issued, and not landed.
   Landed,    // And not consumed.
   Consumed,  // Of the current item.
-  Stretch,   // Of a cycle, relative to the unloaded clock.
+  Sag,       // Of the clock, which follows the load.
+  Worked,    // The load, summed over the cycles so far.
   Elapsed,   // In unloaded cycles.
   ComponentCount,
 };
@@ -27,29 +29,49 @@ using State = std::array<double, ComponentCount>;
 
 /// The right-hand side during one phase of one item.
 struct Flow {
+  const Rates* rates;
+  /// The clock's, if the power limit holds it.
+  std::optional<double> held_stretch;
   double free_slots;
-  double hand_off;
-  double latency;
-  double hold;
+  /// Each of the three stages of a slot's round trip.
+  double lag;
   double issue_rate;  // Stages a cycle.
-  double sm_supply;   // Cycles a stage.
-  double dram;        // Unloaded cycles a stage.
+  double supply;      // Cycles a stage, beside DRAM's,
+  double dram;        // which are unloaded ones.
   double math_rate;
   double sag_per_stage;
-  double settle;
 
-  void operator()(const State& x, State& change, double /*cycle*/) const {
-    const double cycle_length = 1 + x[Stretch];
-    const double issued = std::min(issue_rate, (free_slots - x[InFlight] - x[Landed]) / hand_off);
-    const double landed = std::min(1 / soft_max(sm_supply, dram / cycle_length), x[InFlight] / latency);
-    const double consumed = std::min(math_rate, x[Landed] / hold);
+  [[nodiscard]] double stretch(const State& x, double cycle) const {
+    if (held_stretch) return *held_stretch;
+    const double us = x[Elapsed] / rates->clock_mhz;
+    return early_stretch(*rates, us) + x[Sag] +
+           excess_sag(*rates, x[Worked] / (cycle + 1)) * overload_gain(*rates, us);
+  }
+
+  void operator()(const State& x, State& change, double cycle) const {
+    const double cycle_length = 1 + stretch(x, cycle);
+    const double issued = std::min(issue_rate, (free_slots - x[InFlight] - x[Landed]) / lag);
+    const double landed = std::min(1 / soft_max(supply, dram / cycle_length), x[InFlight] / lag);
+    const double consumed = std::min(math_rate, x[Landed] / lag);
     change[InFlight] = issued - landed;
     change[Landed] = landed - consumed;
     change[Consumed] = consumed;
-    change[Stretch] = (sag_per_stage * consumed - x[Stretch]) * cycle_length / settle;
+    change[Sag] =
+        (sag_per_stage * consumed - x[Sag]) * cycle_length / (rates->clock_settle_us * rates->clock_mhz);
+    change[Worked] = sag_per_stage * consumed;
     change[Elapsed] = cycle_length;
   }
 };
+
+/// By then the clock's transients are over.
+double settled_cycles(const Rates& r) {
+  constexpr double time_constants = 4;
+  constexpr double longest = 1e6;
+  return std::min(longest,
+                  (r.overload_delay_us +
+                   time_constants * std::max({r.overload_recovery_us, r.clock_early_us, r.clock_settle_us})) *
+                      r.clock_mhz);
+}
 
 class Integrator {
  public:
@@ -57,8 +79,9 @@ class Integrator {
   double cycle = 0;
 
   void run_for(const Flow& flow, double cycles) {
+    if (cycles <= 0) return;
     const double end = cycle + cycles;
-    stepper_.initialize(x, cycle, flow.hand_off);
+    stepper_.initialize(x, cycle, flow.lag);
     while (stepper_.current_time() < end) stepper_.do_step(flow);
     stop_at(end);
   }
@@ -66,10 +89,10 @@ class Integrator {
   /// Runs to the event at which `stages` are consumed.
   void consume(const Flow& flow, double stages) {
     x[Consumed] = 0;
-    stepper_.initialize(x, cycle, flow.hand_off);
+    stepper_.initialize(x, cycle, flow.lag);
     while (stepper_.current_state()[Consumed] < stages) {
       stepper_.do_step(flow);
-      if (is_steady()) leap(flow, stages);
+      if (stepper_.current_time() - cycle > settled_cycles(*flow.rates)) leap(flow, stages);
     }
     const double before = stepper_.previous_state()[Consumed];
     const double share = (stages - before) / (stepper_.current_state()[Consumed] - before);
@@ -82,22 +105,17 @@ class Integrator {
     cycle = end;
   }
 
-  /// Whether the clock and the flow through the ring have had ample time to settle.
-  [[nodiscard]] bool is_steady() const {
-    constexpr double settled_cycles = 4e5;
-    return stepper_.current_time() - cycle > settled_cycles;
-  }
-
   /// An explicit stepper's steps stay as short as the fastest lag even at rest, so skip the flat part.
   void leap(const Flow& flow, double stages) {
     State state = stepper_.current_state();
     const double remaining = stages - 1 - state[Consumed];
     if (remaining <= 0) return;
-    const double span = stepper_.current_time() - cycle;
-    const double cycles = remaining * span / state[Consumed];
+    const double now = stepper_.current_time();
+    const double cycles = remaining * (now - cycle) / state[Consumed];
+    state[Elapsed] += cycles * (1 + flow.stretch(state, now));
     state[Consumed] += remaining;
-    state[Elapsed] += cycles * (1 + state[Stretch]);
-    stepper_.initialize(state, stepper_.current_time() + cycles, flow.hand_off);
+    state[Worked] += remaining * flow.sag_per_stage;
+    stepper_.initialize(state, now + cycles, flow.lag);
     stepper_.do_step(flow);
   }
 
@@ -105,64 +123,115 @@ class Integrator {
   Stepper stepper_ = odeint::make_dense_output(2e-3, 1e-7, odeint::runge_kutta_dopri5<State>());
 };
 
-Flow make_flow(const Demand& demand, const SmCosts& sm, const WaveClass& wave, const Rates& rates) {
-  // Only the lags' sum sets the steady state. Spreading it evenly keeps the system from being stiff.
-  const double lag = (sm.hand_off + wave.latency + sm.transfer + sm.hold) / 3 + 1;
-  const Limiters limit = limiters(sm, wave);
-  return {.free_slots = std::max(1.0, demand.depth - demand.held),
-          .hand_off = lag,
-          .latency = lag,
-          .hold = lag,
-          .issue_rate = 1 / sm.load,
-          .sm_supply = soft_max(limit.load, wave.l2),
-          .dram = limit.dram,
-          .math_rate = 1 / limit.math,
-          .sag_per_stage = wave.sag / wave.steps,
-          .settle = rates.clock_settle_us * rates.clock_mhz};
-}
+/// Takes a kernel through its waves.
+class Kernel {
+ public:
+  Kernel(const Demand& demand, const Machine& machine, std::optional<double> held_stretch)
+      : demand_(demand), machine_(machine), costs_(price(demand, machine)), held_stretch_(held_stretch) {}
+
+  /// Returns the cycles, and the time in unloaded ones.
+  std::pair<double, double> run() {
+    const WaveClass* before = nullptr;
+    for (const WaveClass& wave : costs_.waves) {
+      if (wave.count == 0) continue;
+      before == nullptr ? run_first(wave) : run_later(wave, between_loops(demand_, costs_, *before));
+      before = &wave;
+    }
+    run_.run_for(stopped(flow_of(*before, false)), after_last_loop(costs_, *before));
+    return {run_.cycle, run_.x[Elapsed]};
+  }
+
+  [[nodiscard]] double launch_us() const { return costs_.launch_us; }
+
+ private:
+  /// While the MMAs run, whatever is nearly saturated also slows the loads.
+  [[nodiscard]] Flow flow_of(const WaveClass& wave, bool alone) const {
+    const Limiters limit = limiters(demand_, machine_.rates, costs_.sm, wave, alone);
+    // Only the lags' sum sets the steady state. Spreading it evenly keeps the system from being stiff.
+    return {.rates = &machine_.rates,
+            .held_stretch = held_stretch_,
+            .free_slots = std::max(1.0, demand_.depth - demand_.held),
+            .lag = limit.round_trip / 3 + 1,
+            .issue_rate = 1 / limit.load,
+            .supply = soft_max(limit.math, limit.latency, limit.load, limit.l2),
+            .dram = limit.dram * (1 + costs_.assumed_stretch),
+            .math_rate = 1 / limit.math,
+            .sag_per_stage = sag_cycles(machine_, wave.work) / wave.steps};
+  }
+  static Flow refilling(Flow flow) {
+    flow.math_rate = 0;
+    return flow;
+  }
+  static Flow stopped(Flow flow) {
+    flow.math_rate = flow.issue_rate = 0;
+    return flow;
+  }
+
+  /// The fluid's first stage takes a whole round trip, of which a real one sees only the load.
+  void run_from_empty(const Flow& flow, const WaveClass& wave, double delay) {
+    run_.x[InFlight] = run_.x[Landed] = 0;
+    const double first_stage = wave.latency + std::min(costs_.sm.math, 1 / flow.issue_rate);
+    run_.run_for(stopped(flow), delay + first_stage - machine_.rates.ode_fill_lags * flow.lag);
+    run_.consume(flow, wave.steps);
+  }
+
+  void run_first(const WaveClass& wave) {
+    run_from_empty(flow_of(wave, false), wave, costs_.start + costs_.sm.cold);
+  }
+
+  void run_item(const WaveClass& wave, const Flow& flow, double between) {
+    const Rates& rates = machine_.rates;
+    const double began = run_.cycle;
+    if (demand_.persistent == 0) {
+      run_from_empty(flow, wave, between);
+    } else {
+      // With turns, the other warpgroup's main loop runs meanwhile.
+      const double others = demand_.takes_turns != 0 ? wave.steps * soft_max(flow.supply, flow.dram) : 0;
+      const double stall =
+          demand_.takes_turns != 0 ? item_cycles(demand_, rates, costs_.sm, wave, between) - others : between;
+      run_.run_for(refilling(flow), stall * std::min(1.0, rates.ode_refill_share));
+      run_.run_for(stopped(flow), stall * (1 - rates.ode_refill_share));
+      run_.consume(flow, wave.steps);
+      if (demand_.takes_turns != 0) return;
+    }
+    const double path = run_.cycle - began;
+    run_.run_for(stopped(flow), above_shared_units(path, rates, costs_.sm, wave) - path);
+  }
+
+  void run_later(const WaveClass& wave, double between) {
+    constexpr Int most_integrated = 48;
+    const Flow flow = flow_of(wave, true);
+    const auto count = static_cast<Int>(wave.count);
+    for (Int done = 1; done <= count; ++done) {
+      const double began_cycle = run_.cycle;
+      const State began = run_.x;
+      run_item(wave, flow, between);
+      // Once the clock has settled and a wave has repeated, the rest of the class repeats it too.
+      if (done < 2 || (began_cycle < settled_cycles(machine_.rates) && done < most_integrated)) continue;
+      const auto remaining = static_cast<double>(count - done);
+      run_.cycle += remaining * (run_.cycle - began_cycle);
+      for (const Component sum : {Worked, Elapsed}) run_.x[sum] += remaining * (run_.x[sum] - began[sum]);
+      break;
+    }
+  }
+
+  const Demand& demand_;
+  const Machine& machine_;
+  Costs costs_;
+  std::optional<double> held_stretch_;
+  Integrator run_;
+};
 
 }  // namespace
 
 Estimate ode(const Demand& demand, const Machine& machine) {
-  const Costs costs = price(demand, machine);
-  const SmCosts& sm = costs.sm;
-  Integrator run;
-  double drain = 0;
-  for (const WaveClass& wave : costs.waves) {
-    if (wave.count == 0) continue;
-    const Flow main_loop = make_flow(demand, sm, wave, machine.rates);
-    Flow epilogue = main_loop;
-    epilogue.math_rate = 0;
-    const double store = store_cycles(sm, wave);
-    const double whole = wave.reduction + soft_max(sm.epilogue, store) - sm.overlap;
-    double stalled = wave.reduction + soft_max(sm.epilogue, sm.unbuffered_share * store) - sm.overlap;
-    if (demand.persistent == 0) {
-      stalled = whole + machine.rates.relaunch_cycles + wave.latency;
-    }
-    // Another warpgroup's main loop, or another CTA's, runs meanwhile.
-    if (demand.takes_turns != 0 || wave.tenants > 1)
-      stalled = std::max(0.0, stalled - wave.steps * sm.units) / 2;
-    drain = whole - stalled;
-
-    // Once the clock has settled and a wave has repeated, the rest of the class repeats it too.
-    const double settled_at = 6 * main_loop.settle;
-    const auto count = static_cast<Int>(wave.count);
-    for (Int done = 1; done <= count; ++done) {
-      const double began_cycle = run.cycle;
-      const double began = run.x[Elapsed];
-      run.consume(main_loop, wave.steps);
-      run.run_for(epilogue, stalled + 1);
-      if (done < 2 || (began < settled_at && done < 64)) continue;
-      const auto remaining = static_cast<double>(count - done);
-      run.cycle += remaining * (run.cycle - began_cycle);
-      run.x[Elapsed] += remaining * (run.x[Elapsed] - began);
-      break;
-    }
-  }
-  const double outside = costs.launch + sm.cold + machine.rates.item_cycles + drain;
-  const double elapsed = outside + run.x[Elapsed];
+  const Estimate closed_form = analytic(demand, machine);
   const double clock_mhz = machine.rates.clock_mhz;
-  return {elapsed / clock_mhz, analytic(demand, machine).bound, clock_mhz * (outside + run.cycle) / elapsed};
+  Kernel kernel(
+      demand, machine,
+      machine.conditions.sustained ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt);
+  const auto [cycles, elapsed] = kernel.run();
+  return {kernel.launch_us() + elapsed / clock_mhz, closed_form.bound, clock_mhz * cycles / elapsed};
 }
 
 }  // namespace wsmodel

@@ -8,33 +8,44 @@ using builtin::symbol;
 
 namespace {
 
-bool writes(const Steps& steps, TensorId tensor) {
+/// Whether `holds` for any step but a loop or a branch.
+template <class Predicate>
+bool any_step(const Steps& steps, const Predicate& holds) {
   return std::any_of(steps.begin(), steps.end(), [&](const Step& any) {
-    return any.visit([&]<class Kind>(const Kind& step) {
+    return any.visit([&](const auto& step) {
       if constexpr (requires { step.body; }) {
-        return writes(step.body, tensor);
-      } else if constexpr (std::is_same_v<Kind, Access>) {
-        return step.direction == Direction::Write && step.box.tensor == tensor;
-      } else if constexpr (std::is_same_v<Kind, Store>) {
-        return step.box.tensor == tensor;
+        return any_step(step.body, holds);
       } else {
-        return false;
+        return holds(any);
       }
     });
   });
 }
 
-}  // namespace
-
-bool is_written(const Pipeline& pipeline, TensorId tensor) {
+template <class Predicate>
+bool any_step(const Pipeline& pipeline, const Predicate& holds) {
   return std::any_of(pipeline.roles.begin(), pipeline.roles.end(),
-                     [&](const Role& role) { return writes(role.body, tensor); });
+                     [&](const Role& role) { return any_step(role.body, holds); });
 }
 
-Int warp_count(const Pipeline& pipeline, const Values& values) {
-  Int warps = 0;
-  for (const Role& role : pipeline.roles) warps += 4 * role.warpgroups().evaluate(values);
-  return warps;
+template <class Kind>
+bool touches(const Step& step, TensorId tensor) {
+  const Kind* kind = std::get_if<Kind>(&step);
+  return kind != nullptr && kind->box.tensor == tensor;
+}
+
+}  // namespace
+
+bool is_loaded(const Pipeline& pipeline, TensorId tensor) {
+  return any_step(
+      pipeline, [&](const Step& step) { return touches<Load>(step, tensor) || touches<Copy>(step, tensor); });
+}
+
+bool is_written(const Pipeline& pipeline, TensorId tensor) {
+  return any_step(pipeline, [&](const Step& step) {
+    return touches<Store>(step, tensor) ||
+           (touches<Access>(step, tensor) && std::get<Access>(step).direction == Direction::Write);
+  });
 }
 
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings) {
@@ -54,6 +65,12 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
   }
   layout.total_bytes = end;
   return layout;
+}
+
+Expr warp_count(const std::vector<Role>& roles) {
+  Expr warps = 0;
+  for (const Role& role : roles) warps = warps + role.copies * role.warps;
+  return warps;
 }
 
 Expr thread_count(const std::vector<Role>& roles) {

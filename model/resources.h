@@ -21,10 +21,12 @@ struct SmemLayout {
 
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings);
 
-/// Whether any step may write the tensor.
+/// Whether any step may load the tensor into a channel, or write it.
+bool is_loaded(const Pipeline& pipeline, TensorId tensor);
 bool is_written(const Pipeline& pipeline, TensorId tensor);
 
-Int warp_count(const Pipeline& pipeline, const Values& values);
+/// Warps that run steps, and threads, which include those that fill a role's last warpgroup.
+Expr warp_count(const std::vector<Role>& roles);
 Expr thread_count(const std::vector<Role>& roles);
 
 /// Registers per thread at launch, with `threads` in all on an SM. `setmaxnreg` shares out only these.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/physics.h"
-
 namespace wsmodel {
 namespace {
 
@@ -16,17 +14,20 @@ double lane_cycles(const Demand::Effort& e, const Rates& r) {
   return std::max((e.alu_ops + e.streamed_ops) / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
 }
 
-/// One copy's own instructions.
-double serial_cycles(const Demand::Effort& e, const Demand::RoleDemand& role, const Machine& machine) {
-  const Rates& r = machine.rates;
-  const double all = issue_cycles(machine, e.alu_ops + e.sfu_ops, e.streamed_ops, role.warps) +
-                     e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles +
-                     e.read_rounds * r.thread_latency_cycles;
-  return all / role.copies + e.read_pieces * r.read_piece_cycles;
+double lanes_of(const Demand::RoleDemand& role, const Machine& machine) {
+  return role.warps * static_cast<double>(machine.limits.warp_size);
 }
 
+/// One copy's own instructions in a step. Its first channel operation is a wait, and the others arrive.
 double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
-  return role.signals * machine.rates.barrier_cycles + serial_cycles(role.step, role, machine);
+  const Rates& r = machine.rates;
+  const Demand::Effort& e = role.step;
+  const double shared =
+      ((e.alu_ops + e.sfu_ops) * r.warp_issue_cycles + e.streamed_ops * r.loop_issue_cycles) /
+          lanes_of(role, machine) +
+      e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles;
+  return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
+         (role.signals - 1) * r.arrive_cycles + shared / role.copies;
 }
 
 bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
@@ -35,26 +36,37 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
   double flop = 0;
   double mmas = 0;
+  double smem_bytes = 0;
   double lanes = 0;
   double longest_role = 0;
   for (int i = 0; i < d.role_count; ++i) {
     const Demand::RoleDemand& role = d.roles[i];
-    flop += role.step.flop;
-    mmas += role.step.mmas;
-    lanes += lane_cycles(role.step, r);
+    const Demand::Effort& e = role.step;
+    flop += e.flop, mmas += e.mmas, smem_bytes += e.smem_bytes;
+    lanes += lane_cycles(e, r);
     if (!multiplies(role)) continue;
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
-    const double own = own_cycles(role, machine);
-    const double mma = tensor_cycles(r, role.step.flop, role.step.mmas) / role.copies;
-    const double latency = std::max(1.0, role.step.mma_groups / role.copies) * r.mma_latency_cycles;
-    const double stalled = d.held > 0 ? std::max(0.0, mma - r.mma_queue_cycles) : mma + latency;
+    const double lockstep = std::min(1.0, e.streamed_ops > 0 ? r.closed_promotion_lockstep : r.mma_lockstep);
+    const double mma =
+        tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) * (lockstep + (1 - lockstep) / role.copies);
+    const double groups = std::max(1.0, e.mma_groups / role.copies);
+    const double own = own_cycles(role, machine) + (d.held > 0 ? r.mma_issue_cycles : 0);
+    const double latency = groups * r.mma_latency_cycles;
+    const double queued = queued_cycles(r, tensor_cycles(r, e.flop, e.mmas, e.smem_bytes), e.mmas);
+    const double stalled = d.held > 0 ? std::max(0.0, mma - queued) : mma + latency;
     longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);
   }
-  double copied_bytes = 0;
-  for (int i = 0; i < d.load_count; ++i) copied_bytes += d.loads[i].blocks > 0 ? d.loads[i].bytes : 0;
-  const double multiplying = tensor_cycles(r, flop, mmas);
-  const double tensor = multiplying + copied_bytes / 1024 * r.copy_conflict_cycles_per_kb;
+  double copied_kb = 0;
+  double written = 0;
+  for (int i = 0; i < d.load_count; ++i) {
+    const double kb = d.loads[i].landed_bytes / 1024;
+    copied_kb += d.loads[i].blocks > 0 ? kb : 0;
+    written += kb * (d.loads[i].blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
+  }
+  const double multiplying = tensor_cycles(r, flop, mmas, smem_bytes);
+  const double tensor = std::max(multiplying + copied_kb * r.copy_stall_cycles_per_kb,
+                                 smem_bytes / r.smem_bytes_per_cycle + written);
   sm.units = std::max(tensor, lanes);
   sm.math = std::max(sm.units, longest_role);
   if (sm.math == tensor) {
@@ -65,82 +77,138 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
 }
 
 /// The first warp has the most real rows, and a later one may meet an edge.
-WarpCopy slowest_warp(const Demand& d, const Demand::Stream& load, const Operand& operand) {
+double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand& operand, const Rates& r,
+                      SmCosts& sm) {
   const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
   const double extent = load.follows == Axis::M ? d.extent_m : d.extent_n;
-  const double rows = load.blocks * load.run;
   const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
                                                 : load.blocks * std::min(load.run, extent);
-  const bool diverges = std::fmod(extent, side) != 0;
-  return {load.blocks, rows, real_rows, diverges, load.lane_bytes, load.gathered != 0};
+  WarpCopy copy = {load.blocks, load.blocks * load.run, real_rows,
+                   false,       load.lane_bytes,        load.gathered != 0};
+  sm.rounds += copy.rounds();
+  const double inside = copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles;
+  const double tiles = tiles_along(d, load.follows);
+  const double edge_tiles = tiles - std::floor(extent / side);
+  if (edge_tiles == 0) return inside;
+  // In one wave the slowest tile sets the time, and over many each CTA has its share of them.
+  const double waves = d.rows * d.columns * d.batches * d.split / d.room;
+  copy.diverges = true;
+  return inside + (copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles - inside) *
+                      std::min(1.0, edge_tiles / tiles + 1 / waves);
 }
 
 void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
   double own = 0;
-  for (int i = 0; i < d.role_count; ++i) {
-    if (!multiplies(d.roles[i])) own = std::max(own, own_cycles(d.roles[i], machine));
-  }
   double copying = 0;
   double copy_transfer = 0;
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
-    const double real_bytes = load.landed_bytes * operands[i].fullest_share;
-    const double line_bytes = real_bytes * operands[i].line_cost;
+    const double share = operands[i].fullest_share;
     if (load.blocks == 0) {
-      sm.transfer += load.boxes * r.tma_box_cycles + line_bytes / r.sm_load_bytes_per_cycle;
+      const double issued = load.bytes * share;
+      sm.transfer += load.boxes * r.tma_box_cycles +
+                     tma_port_cycles(r, operands[i].footprint.times(issued), issued) +
+                     (load.landed_bytes * share - issued) / r.sm_load_bytes_per_cycle;
       continue;
     }
-    copying += copy_cycles(r, slowest_warp(d, load, operands[i]));
-    copy_transfer += copy_port_cycles(r, real_bytes, load.lane_bytes, operands[i].misaligned_share);
-    sm.windows += real_bytes / r.copy_window_bytes;
+    const double bytes = load.bytes * share;
+    copying += slowest_copier(d, load, operands[i], r, sm);
+    copy_transfer += copy_port_cycles(r, operands[i].footprint.times(bytes), bytes, load.lane_bytes);
+    sm.transfer += bytes / r.sm_load_bytes_per_cycle;
+    sm.windows += bytes / r.copy_window_bytes;
+  }
+  for (int i = 0; i < d.role_count; ++i) {
+    if (multiplies(d.roles[i])) continue;
+    // Beside cp.async, one warp issues all of TMA's boxes.
+    Demand::RoleDemand role = d.roles[i];
+    if (copying > 0) role.copies = 1;
+    own = std::max(own, own_cycles(role, machine));
   }
   sm.transfer = std::max(sm.transfer, copy_transfer);
-  if (copying > 0) copying += r.copy_step_cycles;
+  if (copying > 0) {
+    const double tenants = d.room * cluster_size_of(d) / d.usable_sms;
+    copying =
+        (copying + r.copy_step_cycles) * crowding(r, d.copying_warps * tenants, d.other_warps * tenants);
+  }
   sm.load = std::max(sm.transfer, own + copying);
   sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
   // A slot's first bytes are on their way while the warps issue the rest.
-  sm.hand_off = own + std::max(0.0, copying - sm.transfer);
-  if (d.awaits_loads != 0) sm.blocking = own + std::max(copying, copy_transfer) + r.copy_wait_cycles;
-  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
+  sm.hand_off = own + std::max(0.0, copying - sm.transfer) + r.closed_hand_off_cycles;
+  if (d.awaits_loads != 0) sm.blocking = own + soft_max(copying, copy_transfer) + r.copy_wait_cycles;
+  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles + r.multicast_latency_cycles;
+}
+
+StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
+  const auto element_bytes = static_cast<Int>(d.store.element_bytes);
+  const double columns = d.store.bytes * d.cluster_k / (d.tile_m * d.store.element_bytes);
+  const double rows = std::min(d.tile_m, d.extent_m) / d.cluster_k;
+  const Int strides = static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(columns) * element_bytes;
+  const Int row_bytes =
+      static_cast<Int>(columns * std::min(1.0, d.extent_n / d.tile_n) + 1e-9) * element_bytes;
+  if (pieces > 0) {
+    const Footprint written = Footprint::of(rows, row_bytes, strides);
+    const auto piece_bytes = static_cast<Int>(d.store.bytes / pieces + 1e-9);
+    return direct_store_cost(r, written, written.bytes / static_cast<double>(piece_bytes),
+                             units_touched(strides | piece_bytes, 0, piece_bytes, sector_bytes));
+  }
+  const Int whole_lines = row_bytes / line_bytes;
+  return tma_store_cost(r,
+                        Footprint::of(rows * static_cast<double>(whole_lines), line_bytes, strides) +
+                            Footprint::of(rows, row_bytes % line_bytes, strides),
+                        d.store.boxes);
 }
 
 void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
   double stagers = 0;
+  double pieces = 0;
+  // Threads skip the accumulators' columns that lie beyond the edge.
+  const double filled = std::min(1.0, d.stores_swapped != 0 ? d.extent_m / d.tile_m : d.extent_n / d.tile_n);
   for (int i = 0; i < d.role_count; ++i) {
     const Demand::RoleDemand& role = d.roles[i];
     if (!multiplies(role)) continue;
-    const double outside = tensor_cycles(r, role.item.flop, role.item.mmas) +
-                           std::max(serial_cycles(role.item, role, machine), lane_cycles(role.item, r));
+    const Demand::Effort& e = role.item;
+    const double lanes = lanes_of(role, machine);
+    const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
+    const double all =
+        ((e.alu_ops + e.sfu_ops) * r.warp_issue_cycles + streamed * r.stream_issue_cycles +
+         e.lane_stores * filled * r.write_issue_cycles) /
+            lanes +
+        e.write_bands * r.write_band_cycles + e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles +
+        e.fences * r.staging_fence_cycles +
+        filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
+    const double outside =
+        tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) +
+        std::max(all / role.copies + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r));
     // Each staging slot makes one store at a time.
-    const double awaited =
-        role.item.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.store_latency_cycles;
-    sm.epilogue = std::max(sm.epilogue, r.item_cycles + r.mma_latency_cycles + soft_max(outside, awaited));
-    const double operations = role.item.alu_ops + role.item.streamed_ops;
-    sm.cold = std::max(sm.cold, (issue_cycles(machine, 0, operations, role.warps, true) -
-                                 issue_cycles(machine, 0, operations, role.warps)) /
-                                    role.copies);
-    if (role.item.boxes > 0) stagers += role.copies;
+    const double awaited = e.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
+    sm.epilogue = std::max(sm.epilogue, outside + awaited);
+    const double instructions = (e.alu_ops + streamed + store_instructions * filled * e.lane_stores) / lanes;
+    sm.cold = std::max(sm.cold, cold_share(machine) * ((instructions * r.cold_issue_cycles +
+                                                        (e.boxes + e.write_bands) * r.cold_block_cycles +
+                                                        role.step.mma_groups * r.cold_mma_cycles) /
+                                                       role.copies));
+    if (e.boxes > 0) stagers += role.copies;
+    pieces += e.written_pieces;
   }
+  sm.turnover =
+      r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) + r.closed_turnover_cycles;
   // Only part of a lead is kept, as the ring has to catch up with it.
-  sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units / 6, sm.epilogue / 2);
+  sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units * r.closed_lead_share, sm.epilogue / 2);
   if (d.scattered_bytes > 0)
     sm.epilogue +=
-        d.scattered_bytes / r.peer_bytes_per_cycle + r.cluster_signal_cycles + 3 * r.barrier_cycles;
+        d.scattered_bytes / r.peer_bytes_per_cycle + r.peer_latency_cycles + r.closed_cluster_cycles;
   if (d.store.bytes == 0) return;
-  const double fullest =
-      std::min(1.0, d.extent_m / d.tile_m) * std::min(1.0, d.extent_n / d.tile_n) * d.store.bytes;
-  const double streaming = fullest * sm_store_cost(r, store_strides(d)) / r.sm_store_bytes_per_cycle;
-  sm.store =
-      d.store.boxes * r.tma_box_cycles +
-      std::max(streaming, written_pieces(d) * fullest / stored_bytes_per_tile(d) * r.write_piece_cycles);
+  sm.store = price_store(d, pieces, r);
+  sm.shared_units =
+      pieces > 0 ? 0 : d.store.bytes / 1024 * r.staging_conflict_cycles_per_kb * r.closed_staging_share;
   sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
 }
 
 }  // namespace
 
-Operands describe_operands(const Demand& d, const Rates& r) {
+Operands describe_operands(const Demand& d) {
   Operands operands{};
   for (int i = 0; i < d.load_count; ++i) {
     const Demand::Stream& load = d.loads[i];
@@ -149,24 +217,10 @@ Operands describe_operands(const Demand& d, const Rates& r) {
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
     const Int strides =
         static_cast<Int>(load.pitch_bytes) | static_cast<Int>(load.transposed * side * load.element_bytes);
-    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest), load_cost(r, strides),
-                   misaligned_share(strides, 128)};
+    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
+                   Footprint::of(1.0 / line_bytes, line_bytes, strides)};
   }
   return operands;
-}
-
-Int store_strides(const Demand& d) {
-  return static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(d.tile_n * d.store.element_bytes);
-}
-
-double stored_bytes_per_tile(const Demand& d) {
-  return d.store.tensor_bytes / (tiles_along(d, Axis::M) * tiles_along(d, Axis::N) * d.cluster_k);
-}
-
-double written_pieces(const Demand& d) {
-  double pieces = 0;
-  for (int i = 0; i < d.role_count; ++i) pieces += d.roles[i].item.written_pieces;
-  return pieces > 0 ? pieces * stored_bytes_per_tile(d) / d.store.bytes : 0;
 }
 
 SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machine) {

@@ -54,8 +54,12 @@ class BarrierGrid : public Grid {
     }
     check(agent, &Checker::pass, use, side);
     cursor.entered = use.sequence + 1;
-    if (side == Side::Full) hide_behind_mmas(agent, barrier.completed.time);
-    advance(agent, barrier.completed.time, barrier.completed.cause);
+    if (const double blocked = barrier.completed.time - agent.now; blocked > 0) {
+      // A warp that has only just begun to wait is not yet asleep.
+      const double woken = barrier.completed.time + std::min(blocked, clock_.ns(rates_.wake_cycles));
+      if (side == Side::Full) hide_behind_mmas(agent, woken);
+      advance(agent, woken, barrier.completed.cause);
+    }
     spend(agent, rates_.barrier_cycles);
     return true;
   }

@@ -1,40 +1,69 @@
 #pragma once
 
-#include <cmath>
+#include <optional>
 
-#include "model/physics.h"
+#include "model/clock.h"
 
 namespace wsmodel::sim {
 
-/// The SM clock, which relaxes toward a level set by the recent load.
+/// How the part of a kernel that runs stands to the whole.
+struct Pacing {
+  /// Of the whole kernel's waves, and of all its steps.
+  double wave_share = 1;
+  double step_share = 1;
+  /// Holds the clock, as the power limit does under sustained load.
+  std::optional<double> stretch{};
+};
+
+/// The SM clock, which follows the recent load. Its transients shrink with the share of the kernel that runs.
 class Clock {
  public:
-  explicit Clock(const Machine& machine)
-      : machine_(machine), unloaded_ns_(1e3 / machine.rates.clock_mhz), cycle_ns_(unloaded_ns_) {}
+  Clock(const Machine& machine, const Pacing& pacing)
+      : machine_(machine),
+        pacing_(pacing),
+        unloaded_ns_(1e3 / machine.rates.clock_mhz),
+        cycle_ns_(unloaded_ns_ * (1 + pacing.stretch.value_or(early_stretch(machine.rates, 0)))) {}
 
   [[nodiscard]] double ns(double cycles) const { return cycles * cycle_ns_; }
   [[nodiscard]] double cycles_until(double now) const { return cycles_ + (now - updated_) / cycle_ns_; }
-  [[nodiscard]] double mhz() const { return 1e3 / cycle_ns_; }
   Activity& activity() { return recent_; }
+  [[nodiscard]] Activity total_activity() const {
+    Activity all = earlier_;
+    all.add(recent_);
+    return all;
+  }
 
   void advance(double now) {
     constexpr double epoch_ns = 500;
     const double span = now - updated_;
     if (span < epoch_ns) return;
-    const double level = unloaded_ns_ * (1 + sag_cycles(machine_, recent_) / (span / cycle_ns_));
+    const Rates& r = machine_.rates;
+    const double level = sag_cycles(machine_, recent_) / (span / cycle_ns_);
+    const double span_us = span / 1e3 / pacing_.step_share;
+    const double us = now / 1e3 / pacing_.step_share;
+    sag_ -= (level - sag_) * std::expm1(-span_us / r.clock_settle_us);
+    mean_sag_ += (level - mean_sag_) * std::min(1.0, span_us / std::min(us, r.overload_delay_us));
     cycles_ = cycles_until(now);
-    cycle_ns_ -= (level - cycle_ns_) * std::expm1(-span / (machine_.rates.clock_settle_us * 1e3));
+    if (!pacing_.stretch)
+      cycle_ns_ =
+          unloaded_ns_ * (1 + early_stretch(r, us) + sag_ + excess_sag(r, mean_sag_) * overload_gain(r, us));
     updated_ = now;
+    earlier_.add(recent_);
     recent_ = {};
   }
 
  private:
   const Machine& machine_;
+  Pacing pacing_;
   double unloaded_ns_;
   double cycle_ns_;
+  double sag_ = 0;
+  /// Over as long as the regulator takes to react.
+  double mean_sag_ = 0;
   double updated_ = 0;
   double cycles_ = 0;
   Activity recent_;
+  Activity earlier_;
 };
 
 }  // namespace wsmodel::sim

@@ -31,7 +31,7 @@ struct Who {
   int copy;
 };
 
-/// A role's spans follow each other without gaps. Times are in nanoseconds from the end of the prologue.
+/// A role's spans follow each other without gaps. Times are in nanoseconds from the kernel's entry.
 struct Span {
   Who who;
   State state;

@@ -13,7 +13,7 @@ namespace wsmodel::sim {
 class Grid {
  public:
   Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
-       double wave_share, Listener* listener)
+       const Pacing& pacing, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
@@ -23,14 +23,16 @@ class Grid {
         cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
         persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         fresh_rings_(make_rings(values)),
-        clock_(machine),
-        memory_(pipeline, values, machine, clock_, static_cast<int>(assignment.size()), wave_share),
+        seats_(seat_ctas(machine.limits, static_cast<int>(assignment.size()), cluster_size_,
+                         static_cast<int>(pipeline.schedule.ctas_per_sm.evaluate(values)))),
+        clock_(machine, pacing),
+        memory_(pipeline, values, machine, clock_, seats_, pacing.wave_share),
         ctas_(assignment.size()),
-        sms_(assignment.size()) {
+        sms_(machine.limits.sms) {
     run_.item_starts.resize(assignment.size());
     run_.cluster_ends.resize(assignment.size() / cluster_size_);
     make_agents(values);
-    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, 0);
+    for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, cta * rates_.cta_launch_ns);
     attach_checkers(values);
   }
 
@@ -60,7 +62,9 @@ class Grid {
                            &program,
                            static_cast<double>(description.warps),
                            awaits_loads(program),
-                           takes_turns ? 0 : copy});
+                           takes_turns ? 0 : copy,
+                           static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
+                           std::vector(program.size(), takes_turns && copy > 0)});
       }
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
@@ -86,19 +90,21 @@ class Grid {
     for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
       Agent& agent = agents_[id];
       advance(agent, when, State::Epilogue);
+      advance(agent, when + clock_.ns(prologue_cycles(rates_, cluster_size_)), State::Issuing);
       agent.next = 0;
       agent.cursors.assign(pipeline_.channels.size(), {});
       agent.in_flight = {};
       agent.checker = nullptr;
       agent.values[builtin::ItemIndex] = -1;
       agent.values[builtin::ItemCount] = ctas_[cta].item_count;
-      agenda_.add(id, when);
+      agenda_.add(id, agent.now);
     }
   }
 
   /// Once a whole cluster has ended, the next takes its place.
   void end(const Agent& agent) {
-    run_.end_ns = std::max(run_.end_ns, agent.now);
+    const double drained = agent.now + memory_.store_backlog(agent.who.cta, agent.now);
+    run_.end_ns = std::max(run_.end_ns, drained + clock_.ns(rates_.store_drain_cycles));
     const int first = agent.who.cta - agent.who.cta % cluster_size_;
     Cta& head = ctas_[first];
     head.end_ns = std::max(head.end_ns, agent.now);
@@ -108,7 +114,7 @@ class Grid {
     const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
     if (persistent_ || item >= std::ssize(assignment_[source])) return;
     later_ctas_ += cluster_size_;
-    const double when = head.end_ns + clock_.ns(rates_.relaunch_cycles);
+    const double when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
     for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
   }
 
@@ -117,7 +123,8 @@ class Grid {
     std::set<std::vector<int>> seen;
     for (std::size_t first = 0; first < agents_.size(); first += per_cluster) {
       std::vector<int> step_counts;
-      for (const WorkItem& item : assignment_[agents_[first].who.cta]) step_counts.push_back(item.steps);
+      for (const PlannedItem& item : assignment_[agents_[first].who.cta])
+        step_counts.push_back(item.work.steps);
       if (!seen.insert(step_counts).second) continue;
       std::vector<Who> members(per_cluster);
       for (std::size_t i = 0; i < per_cluster; ++i) members[i] = agents_[first + i].who;
@@ -131,7 +138,7 @@ class Grid {
 
   [[nodiscard]] int id_of(const Agent& agent) const { return static_cast<int>(&agent - agents_.data()); }
 
-  Sm& sm_of(const Agent& agent) { return sms_[memory_.sm_of(agent.who.cta)]; }
+  Sm& sm_of(const Agent& agent) { return sms_[seats_[agent.who.cta].sm]; }
 
   /// Shared units serve in order of arrival, so an agent may use one only when no other is earlier.
   bool must_yield(const Agent& agent) {
@@ -172,6 +179,7 @@ class Grid {
   int cluster_size_;
   bool persistent_;
   std::vector<Ring> fresh_rings_;
+  std::vector<Seat> seats_;
   Clock clock_;
   Memory memory_;
   std::vector<Cta> ctas_;

@@ -1,50 +1,70 @@
 #include "sim/memory.h"
 
 #include <algorithm>
-#include <utility>
+
+#include "model/resources.h"
 
 namespace wsmodel::sim {
 
-Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas,
-               double wave_share)
+Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
+               const std::vector<Seat>& seats, double wave_share)
     : rates_(machine.rates),
       clock_(clock),
-      sms_(static_cast<int>(std::min<Int>(ctas, pipeline.schedule.usable_sms().evaluate(values)))),
-      load_ports_(sms_),
-      copy_ports_(sms_),
-      store_ports_(sms_),
-      cache_(pipeline.tensors.size()),
-      wave_share_(wave_share) {
-  const Int cluster_size = pipeline.schedule.cluster_size().evaluate(values);
-  const Int gpcs = machine.limits.gpcs;
-  // Lone CTAs fill one GPC after another. Clusters go round them, and the smallest is full halfway through.
-  const Int halfway = machine.limits.sms / 2 / cluster_size;
-  for (int cta = 0; cta < ctas; ++cta) {
-    const Int cluster = sm_of(cta) / cluster_size;
-    const Int scattered = cluster < halfway ? cluster % gpcs : cluster % std::max<Int>(1, gpcs - 1);
-    gpc_.push_back(static_cast<int>(cluster_size == 1 ? sm_of(cta) * gpcs / sms_ : scattered));
+      seats_(seats),
+      cold_share_(cold_share(machine)),
+      wave_share_(wave_share),
+      sms_(machine.limits.sms),
+      gpcs_(machine.limits.gpcs),
+      cache_(pipeline.tensors.size()) {
+  double all_bytes = 0;
+  double output_bytes = 0;
+  for (TensorId id = 0; id < std::ssize(pipeline.tensors); ++id) {
+    const Tensor& t = pipeline.tensors[id];
+    const Shape& shape = tensors_.emplace_back(
+        Shape{t.rows.evaluate(values), t.columns.evaluate(values), t.element_bytes.evaluate(values),
+              t.pitch_bytes().evaluate(values), t.layers.evaluate(values), t.transposed.evaluate(values) != 0,
+              static_cast<int>(t.follows)});
+    const double bytes = static_cast<double>(shape.rows * shape.layers) *
+                         static_cast<double>(shape.columns * shape.element_bytes) *
+                         static_cast<double>(pipeline.schedule.batches.evaluate(values));
+    all_bytes += bytes;
+    if (is_written(pipeline, id)) output_bytes += bytes;
   }
-  for (const Tensor& t : pipeline.tensors) {
-    tensors_.push_back({t.rows.evaluate(values), t.columns.evaluate(values), t.element_bytes.evaluate(values),
-                        t.pitch_bytes().evaluate(values), t.layers.evaluate(values),
-                        t.transposed.evaluate(values) != 0});
-  }
+  overwrites_ = machine.conditions.warm_l2 && evicted_share(rates_, all_bytes) < 0.5;
+  if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
 
-Memory::Extent Memory::real_extent(const Box& box, const Values& values) const {
+Placed Memory::place(const Box& box, const Values& values) const {
   const Shape& tensor = tensors_[box.tensor];
-  return {std::clamp<Int>(tensor.rows - box.row.evaluate(values), 0, box.rows.evaluate(values)),
-          std::clamp<Int>(tensor.columns - box.column.evaluate(values), 0, box.columns.evaluate(values))};
+  const Int row = box.row.evaluate(values);
+  const Int column = box.column.evaluate(values);
+  const Int rows = box.rows.evaluate(values);
+  const Int columns = box.columns.evaluate(values);
+  const Int real_rows = std::clamp<Int>(tensor.rows - row, 0, rows);
+  const Int real_columns = std::clamp<Int>(tensor.columns - column, 0, columns);
+  const Int loaded_rows = tensor.transposed && real_rows > 0 ? rows : real_rows;
+  const auto matrix =
+      static_cast<std::uint64_t>(box.batch.evaluate(values) * tensor.layers + box.layer.evaluate(values));
+  return {box.tensor,
+          (matrix * tensor.rows + row) * tensor.columns + column,
+          real_rows,
+          real_columns,
+          Footprint::of(static_cast<double>(tensor.transposed ? real_columns : real_rows),
+                        (tensor.transposed ? real_rows : real_columns) * tensor.element_bytes,
+                        tensor.pitch_bytes, (tensor.transposed ? row : column) * tensor.element_bytes),
+          static_cast<double>(loaded_rows * columns * tensor.element_bytes)};
 }
 
-WarpCopy Memory::describe(const Copy& copy, const Values& values) const {
-  const auto [rows, columns] = real_extent(copy.box, values);
+WarpCopy Memory::describe(const Copy& copy, const Placed& placed, const Values& values) const {
   const Int blocks = copy.blocks.evaluate(values);
   const Int run = copy.run.evaluate(values);
   const bool transposed = tensors_[copy.box.tensor].transposed;
-  const Int real_rows = transposed ? apply(Op::CeilDivide, rows, 64) * columns : columns > 0 ? rows : 0;
+  const Int real_rows = transposed           ? apply(Op::CeilDivide, placed.rows, 64) * placed.columns
+                        : placed.columns > 0 ? placed.rows
+                                             : 0;
   const Int length = (transposed ? copy.box.columns : copy.box.rows).evaluate(values);
-  const bool diverges = rows < copy.box.rows.evaluate(values) || columns < copy.box.columns.evaluate(values);
+  const bool diverges =
+      placed.rows < copy.box.rows.evaluate(values) || placed.columns < copy.box.columns.evaluate(values);
   const Int issued = length == 0 ? 0 : diverges ? run : length;
   return {static_cast<double>(length == 0 ? 0 : blocks),
           static_cast<double>(blocks * issued),
@@ -54,157 +74,198 @@ WarpCopy Memory::describe(const Copy& copy, const Values& values) const {
           copy.gathered.evaluate(values) != 0};
 }
 
-Memory::Placed Memory::place(const Box& box, const Values& values) const {
-  const Shape& tensor = tensors_[box.tensor];
-  const Int row = box.row.evaluate(values);
-  const Int column = box.column.evaluate(values);
-  const Int rows = box.rows.evaluate(values);
-  const Int columns = box.columns.evaluate(values);
-  const Int real_rows = std::clamp<Int>(tensor.rows - row, 0, rows);
-  const Int loaded_rows = tensor.transposed && real_rows > 0 ? rows : real_rows;
-  const Int inside = real_rows * std::clamp<Int>(tensor.columns - column, 0, columns);
-  const auto matrix =
-      static_cast<std::uint64_t>(box.batch.evaluate(values) * tensor.layers + box.layer.evaluate(values));
-  return {(matrix * tensor.rows + row) * tensor.columns + column,
-          static_cast<double>(loaded_rows * columns * tensor.element_bytes),
-          static_cast<double>(inside * tensor.element_bytes),
-          tensor.pitch_bytes | (tensor.transposed ? row : column) * tensor.element_bytes};
+StoreCost Memory::direct_store(const Access& access, const Placed& placed, const Values& values) const {
+  const Shape& tensor = tensors_[access.box.tensor];
+  const Int piece_bytes = access.piece_elements.evaluate(values) * tensor.element_bytes;
+  const Footprint share = placed.real.times(1 / static_cast<double>(access.sharers.evaluate(values)));
+  return direct_store_cost(rates_, share, share.bytes / static_cast<double>(piece_bytes),
+                           units_touched(tensor.pitch_bytes | piece_bytes, 0, piece_bytes, sector_bytes));
 }
 
-Memory::Fetch Memory::fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now) {
-  const Placed placed = place(box, values);
-  const double line_bytes = placed.real_bytes * load_cost(rates_, placed.strides);
-  Fetch result = {now,
-                  placed.bytes,
-                  placed.real_bytes,
-                  line_bytes,
-                  misaligned_share(placed.strides, 128),
-                  {now, State::WaitL2},
-                  0};
-  if (placed.real_bytes == 0) return result;
+double Memory::from_dram(double bytes, double now) {
+  clock_.activity().dram_bytes += bytes;
+  return dram_.serve(now, bytes / rates_.dram_gb_per_s, rates_.dram_knee_ns);
+}
 
-  const auto [entry, is_new] = cache_[box.tensor].try_emplace(placed.key, CachedBox{0, traffic_});
-  CachedBox& cached = entry->second;
-  const double age = traffic_ - cached.traffic_at_use;
-  const double missed = placed.real_bytes * (is_new ? 1 : evicted_share(rates_, age));
-  if (missed > 0) cached.ready = dram_.serve(now, missed / rates_.dram_gb_per_s) + rates_.dram_latency_ns;
-  // A hit on a box that was just used pushes nothing else out.
-  if (is_new || age > rates_.l2_usable_mb * 1e6 / 4) traffic_ += placed.real_bytes;
+/// Makes room in L2, and returns when the write-backs that this takes are done.
+double Memory::allocate(double bytes, double now) {
+  traffic_ += bytes;
+  if (dirty_bytes_ <= 0) return now;
+  const double evicted = bytes * write_back_share(rates_, dirty_bytes_);
+  dirty_bytes_ -= evicted / wave_share_;
+  return from_dram(evicted * write_back_cost_, now);
+}
+
+/// Requests leave a GPC on the same way as stores do, and some SMs lie further from L2 than others.
+double Memory::request_delay(const Seat& seat, double now) const {
+  const double longest = clock_.ns(rates_.store_blocking_cycles);
+  const double queued = gpcs_[seat.gpc].stores.backlog(now);
+  const double distance = static_cast<double>(seat.sm * 37 % 64) / 32 - 1;
+  return (queued > 0 ? longest * queued / (longest + queued) : 0) +
+         distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
+}
+
+Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, double now) {
+  const Seat& seat = seats_[requester.cta];
+  std::optional<double>& warm_at = sms_[seat.sm].warm_at;
+  if (!warm_at) warm_at = now + cold_share_ * rates_.first_load_ns;
+  leading_wave_ = std::max(leading_wave_, requester.wave);
+  Fetch result = {now, {now, State::WaitL2}, 0, 0};
+  if (box.real.bytes == 0) return result;
+
+  CachedBox& cached = cache_[box.tensor][box.key];
+  const Age& panel = requester.item.ages[tensors_[box.tensor].axis];
+  const double age = cached.wave >= requester.wave
+                         ? (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost)
+                         : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
+  if (const double missed = box.real.bytes * evicted_share(rates_, age); missed > 0) {
+    allocate(missed, now);
+    const double streamed = from_dram(missed * dram_cost(rates_, box.real), now);
+    // The more of a box is missing, the more surely some of it must wait for DRAM.
+    const double share = std::min(1.0, 4 * missed / box.real.bytes);
+    cached.ready = now + share * (std::max(*warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
+  }
   cached.traffic_at_use = traffic_;
-  clock_.activity().l2_bytes += placed.real_bytes;
-  clock_.activity().dram_bytes += missed;
+  cached.wave = std::max(cached.wave, requester.wave);
 
-  // CTAs of one wave run in step, and a GPC merges plain requests that are in flight together.
-  if (std::exchange(cached.wave, wave) != wave) cached.asked_by = 0;
-  const std::uint64_t gpc = std::uint64_t{1} << gpc_[cta];
-  const bool merges = (cached.asked_by & gpc) != 0 && via != Via::Multicast;
-  const double saved = merges ? placed.real_bytes * merge_saving(rates_, wave == 0, via == Via::Copy) : 0;
-  cached.asked_by |= gpc;
+  double& served = cached.served[seat.gpc % merge_groups];
+  const double window = clock_.ns(rates_.merge_window_cycles);
+  const double in_flight = served > 0 && via != Via::Multicast
+                               ? std::clamp(1 - (now - std::max(served, cached.ready)) / window, 0.0, 1.0)
+                               : 0;
+  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
+  const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
+  const double sent =
+      fabric_bytes(rates_, box.real, via == Via::Copy) *
+      (1 - in_flight * merge_saving(rates_, box.real, via == Via::Copy, requester.wave == 0, missing));
+  clock_.activity().l2_bytes += sent;
+  const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
+  const double done =
+      std::max(l2_.serve(now, clock_.ns(sent / rates_.l2_bytes_per_cycle)),
+               gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
+                                           clock_.ns(rates_.gpc_knee_cycles)));
+  if (in_flight < 0.5) served = done;
 
-  const double served = l2_.serve(now, clock_.ns((line_bytes - saved) / rates_.l2_bytes_per_cycle));
-  result.miss_latency = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
-  const double streamed = cached.ready - result.miss_latency;
-  result.at_l2 = {served, State::WaitL2};
-  if (streamed > result.at_l2.time) result.at_l2 = {streamed, State::WaitDram};
+  result.latency_ns = result.miss_ns + request_delay(seat, now) +
+                      (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
+  result.at_gpc = {std::max(done, *warm_at), State::WaitL2};
+  if (const double streamed = cached.ready - result.miss_ns; streamed > result.at_gpc.time)
+    result.at_gpc = {streamed, State::WaitDram};
   return result;
 }
 
-Completion Memory::arrive(const Fetch& fetch, Server& port, double port_cycles, double latency_cycles) {
-  const double duration = clock_.ns(port_cycles);
-  const double through_port = port.serve(fetch.issued, duration);
-  clock_.activity().smem_bytes += fetch.bytes;
-
+Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port,
+                          double duration, double latency_cycles) {
+  clock_.activity().smem_bytes += box.box_bytes;
   // A box streams through every unit at once, so the slowest sets its time.
   Completion landed =
-      through_port > fetch.at_l2.time ? Completion{through_port, State::WaitTma} : fetch.at_l2;
-  const double latency = clock_.ns(latency_cycles) + fetch.miss_latency;
+      through_port > fetch.at_gpc.time ? Completion{through_port, State::WaitTma} : fetch.at_gpc;
+  const double latency = clock_.ns(latency_cycles) + fetch.latency_ns;
   if (landed.time - fetch.issued - duration < latency / 2) landed.cause = State::WaitLatency;
   landed.time += latency;
+  sm.loads_land = std::max(sm.loads_land, landed.time);
   return landed;
 }
 
-Completion Memory::deliver(const Fetch& fetch, int cta, bool is_issuer) {
-  const double streaming =
-      (fetch.line_bytes + fetch.bytes - fetch.real_bytes) / rates_.sm_load_bytes_per_cycle;
-  return arrive(fetch, load_ports_[sm_of(cta)], streaming + (is_issuer ? rates_.tma_box_cycles : 0),
-                rates_.l2_latency_cycles);
+Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
+  const double duration =
+      clock_.ns(is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
+                          : box.box_bytes / rates_.sm_load_bytes_per_cycle);
+  SmPorts& sm = sms_[seats_[cta].sm];
+  return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
+                duration, rates_.l2_latency_cycles);
 }
 
-Completion Memory::deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued) {
+Completion Memory::deliver_copy(const Placed& box, const Fetch& fetch, int cta, double lane_bytes,
+                                double issued) {
+  SmPorts& sm = sms_[seats_[cta].sm];
   // Only so many bytes can be in flight, so a miss also slows the copies behind it.
-  const double latency_cycles = rates_.copy_latency_cycles + fetch.miss_latency / clock_.ns(1);
-  const double port_cycles =
-      std::max(copy_port_cycles(rates_, fetch.bytes, lane_bytes, fetch.misaligned_share),
-               fetch.real_bytes / rates_.copy_window_bytes * latency_cycles);
-  const Completion landed = arrive(fetch, copy_ports_[sm_of(cta)], port_cycles, rates_.copy_latency_cycles);
+  const double latency = clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns;
+  const double duration = std::max(clock_.ns(copy_port_cycles(rates_, box.real, box.box_bytes, lane_bytes)),
+                                   box.real.bytes / rates_.copy_window_bytes * latency);
+  const double through_port =
+      std::max(sm.copies.serve(fetch.issued, duration),
+               sm.loads.serve(fetch.issued, clock_.ns(box.real.bytes / rates_.sm_load_bytes_per_cycle)));
+  const Completion landed = arrive(box, fetch, sm, through_port, duration, rates_.copy_latency_cycles);
   // Plain loads have landed once the warp is through with them.
   const double last =
-      issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.miss_latency);
+      issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.latency_ns);
   return last > landed.time ? Completion{last, State::WaitWriter} : landed;
 }
 
-double Memory::write(double bytes, double port_cycles, double l2_cycles, int cta, double now) {
-  double done = std::max(store_ports_[sm_of(cta)].serve(now, clock_.ns(port_cycles)),
-                         l2_stores_.serve(now, clock_.ns(l2_cycles)));
-  traffic_ += bytes;
-  written_ += bytes / wave_share_;
-  clock_.activity().l2_bytes += bytes;
-  if (written_ > rates_.l2_dirty_mb * 1e6) {
-    // The write-back that makes room for the store competes with loads.
-    done = std::max(done, dram_.serve(now, bytes * (1 + rates_.dram_write_cost) / rates_.dram_gb_per_s));
-    clock_.activity().dram_bytes += bytes;
+double Memory::takes_copies_at(int cta, double now) const {
+  return now + sms_[seats_[cta].sm].copies.backlog(now) - clock_.ns(rates_.copy_queue_cycles);
+}
+
+double Memory::write(const StoreCost& store, int cta, double now) {
+  const Seat& seat = seats_[cta];
+  GpcPorts& gpc = gpcs_[seat.gpc];
+  double left = std::max({sms_[seat.sm].stores.serve(now, clock_.ns(store.sm_cycles)),
+                          gpc.stores.serve(now, clock_.ns(store.gpc_cycles)),
+                          l2_stores_.serve(now, clock_.ns(store.l2_cycles))});
+  gpc.loads.serve(now, clock_.ns(store.gpc_cycles * rates_.store_load_conflict),
+                  clock_.ns(rates_.gpc_knee_cycles));
+  clock_.activity().l2_bytes += store.bytes;
+  if (store.bytes > 0 && !overwrites_) {
+    const double added = store.bytes / wave_share_;
+    dirty_bytes_ += added;
+    write_back_cost_ += (store.dram_bytes / store.bytes - write_back_cost_) * added / dirty_bytes_;
+    if (store.fill_bytes > 0) left = std::max(left, from_dram(store.fill_bytes, now));
+    // A store waits for the write-back that makes room for it.
+    left = std::max(left, now + (allocate(store.bytes, now) - now) * write_back_share(rates_, dirty_bytes_));
   }
-  return done;
+  return sms_[seat.sm].stores_left = std::max(sms_[seat.sm].stores_left, left);
 }
 
-double Memory::store(const Box& box, const Values& values, int cta, double now) {
-  const Placed placed = place(box, values);
-  const double bytes = placed.real_bytes;
-  return write(
-      bytes,
-      rates_.tma_box_cycles + bytes * sm_store_cost(rates_, placed.strides) / rates_.sm_store_bytes_per_cycle,
-      bytes * l2_store_cost(rates_, placed.strides) / rates_.l2_store_bytes_per_cycle, cta, now);
-}
-
-double Memory::access(const Access& access, const Values& values, int cta, double now) {
-  const Box& box = access.box;
-  const Placed placed = place(box, values);
+double Memory::read(const Access& access, const Placed& placed, const Values& values, int cta, double now) {
   const Int sharers = access.sharers.evaluate(values);
-  const double bytes = placed.real_bytes / static_cast<double>(sharers);
-  const double pieces = bytes / static_cast<double>(tensors_[box.tensor].element_bytes *
+  const double bytes = placed.real.bytes / static_cast<double>(sharers);
+  const double pieces = bytes / static_cast<double>(tensors_[placed.tensor].element_bytes *
                                                     access.piece_elements.evaluate(values));
-  if (access.direction == Direction::Write) {
-    return write(bytes, std::max(bytes / rates_.sm_store_bytes_per_cycle, pieces * rates_.write_piece_cycles),
-                 bytes / rates_.l2_store_bytes_per_cycle + pieces * rates_.l2_piece_cycles, cta, now);
-  }
   // It was prefetched into L2, so its bytes take DRAM's time from the loads, but it waits for none of them.
-  if (!access.is_vector) dram_.serve(now, bytes / rates_.dram_gb_per_s);
-  const auto [rows, columns] = real_extent(box, values);
-  const Int across = access.swapped.evaluate(values) != 0 ? rows : columns;
+  if (!access.is_vector) allocate(bytes, now), from_dram(bytes, now);
+  const Int across = access.swapped.evaluate(values) != 0 ? placed.rows : placed.columns;
   const auto rounds =
       static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
-  return store_ports_[sm_of(cta)].serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
-         clock_.ns(rounds * rates_.thread_latency_cycles);
+  return sms_[seats_[cta].sm].stores.serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
+         clock_.ns(rounds * (access.is_vector ? rates_.vector_latency_cycles : rates_.thread_latency_cycles));
 }
 
-double Memory::exchange(const Partials& partials, const Values& values, int cta, double now) {
-  const auto count = static_cast<double>(partials.count.evaluate(values));
-  const double bytes = count * static_cast<double>(partials.bytes.evaluate(values));
-  if (partials.direction == Direction::Write)
-    return write(bytes, bytes / rates_.partial_write_bytes_per_cycle, bytes / rates_.l2_store_bytes_per_cycle,
-                 cta, now);
+double Memory::read_sums(double bytes, double traffic_at_write, const Requester& requester, double now) {
+  const Seat& seat = seats_[requester.cta];
   clock_.activity().l2_bytes += bytes;
-  // The more has been written, the further the last to arrive lags, and the more of the sums L2 has lost.
-  const double lost = std::min(1.0, rates_.partial_loss * evicted_share(rates_, written_));
-  const double round = clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns;
-  return std::max({store_ports_[sm_of(cta)].serve(now, clock_.ns(bytes / rates_.partial_bytes_per_cycle)),
-                   l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
-                   lost > 0 ? dram_.serve(now, lost * bytes / rates_.dram_gb_per_s) : now}) +
-         count * static_cast<double>(partials.rounds.evaluate(values)) * round;
+  // The further the last to arrive lags, the more of the sums L2 has lost. One that has fallen waves behind
+  // would go on doing so in those that are skipped.
+  const double since = (traffic_ - traffic_at_write) / (leading_wave_ > requester.wave + 1 ? wave_share_ : 1);
+  const double lost = evicted_share(rates_, rates_.partial_loss * since);
+  const double latency =
+      clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
+  const double duration = std::max(clock_.ns(bytes / rates_.partial_bytes_per_cycle),
+                                   bytes / rates_.partial_window_bytes * latency);
+  return latency +
+         std::max({sms_[seat.sm].copies.serve(now, duration),
+                   gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
+                                               clock_.ns(rates_.gpc_knee_cycles)),
+                   lost > 0 ? now + lost * (from_dram(lost * bytes, now) - now) : now});
 }
 
 double Memory::send_to_peers(double bytes, int cta, double now) {
-  return store_ports_[sm_of(cta)].serve(now, clock_.ns(bytes / rates_.peer_bytes_per_cycle));
+  return sms_[seats_[cta].sm].stores.serve(now, clock_.ns(bytes / rates_.peer_bytes_per_cycle));
+}
+
+double Memory::counter_delay(int cta, bool releases, double now) const {
+  const Seat& seat = seats_[cta];
+  const SmPorts& sm = sms_[seat.sm];
+  const double queued =
+      std::max({sm.loads.backlog(now), sm.copies.backlog(now), gpcs_[seat.gpc].loads.backlog(now)});
+  const double delay = rates_.tally_queue_share * queued + request_delay(seat, now);
+  if (!releases) return delay;
+  return delay + store_backlog(cta, now) + rates_.tally_landing_share * std::max(0.0, sm.loads_land - now) +
+         clock_.ns(rates_.tally_write_back_cycles) * write_back_share(rates_, dirty_bytes_);
+}
+
+double Memory::store_backlog(int cta, double now) const {
+  return std::max(0.0, sms_[seats_[cta].sm].stores_left - now);
 }
 
 }  // namespace wsmodel::sim

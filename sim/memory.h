@@ -3,21 +3,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/pipeline.h"
+#include "model/gpcs.h"
+#include "model/physics.h"
 #include "sim/clock.h"
 #include "sim/events.h"
+#include "sim/plan.h"
+#include "sim/servers.h"
 
 namespace wsmodel::sim {
-
-/// A unit that serves requests in order of arrival.
-class Server {
- public:
-  /// Returns when the request is done.
-  double serve(double now, double duration) { return free_at_ = std::max(free_at_, now) + duration; }
-
- private:
-  double free_at_ = 0;
-};
 
 /// When something completes, and what a role that waits for it is waiting for.
 struct Completion {
@@ -25,85 +18,118 @@ struct Completion {
   State cause = State::WaitWriter;
 };
 
-/// Each SM's TMA unit, and the L2 and DRAM that all share. Requests must come in time order.
+/// A box, laid over its tensor.
+struct Placed {
+  TensorId tensor;
+  std::uint64_t key;
+  /// How much of it exists.
+  Int rows, columns;
+  Footprint real;
+  /// With the zeros that follow the rows' ends.
+  double box_bytes;
+};
+
+/// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
 class Memory {
  public:
-  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock, int ctas,
-         double wave_share);
+  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
+         const std::vector<Seat>& seats, double wave_share);
 
+  [[nodiscard]] Placed place(const Box& box, const Values& values) const;
+  [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
+  [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
+                                       const Values& values) const;
+
+  enum class Via : std::uint8_t { Tma, Multicast, Copy };
+  struct Requester {
+    int cta;
+    Int wave;
+    const PlannedItem& item;
+  };
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
     double issued;
-    double bytes;       // That count on a barrier.
-    double real_bytes;  // That exist.
-    double line_bytes;  // What those cost, in bytes of aligned rows.
-    double misaligned_share;
-    Completion at_l2;
-    double miss_latency;
+    Completion at_gpc;
+    double latency_ns;  // Beyond that of a hit.
+    double miss_ns;
   };
-  enum class Via : std::uint8_t { Tma, Multicast, Copy };
-  Fetch fetch(const Box& box, Via via, Int wave, const Values& values, int cta, double now);
-  Completion deliver(const Fetch& fetch, int cta, bool is_issuer);
+  Fetch fetch(const Placed& box, Via via, const Requester& requester, double now);
+  Completion deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer);
   /// The same by cp.async, whose last instruction issues at `issued`.
-  Completion deliver_copy(const Fetch& fetch, int cta, double lane_bytes, double issued);
+  Completion deliver_copy(const Placed& box, const Fetch& fetch, int cta, double lane_bytes, double issued);
+  /// When the SM's load unit has room for more cp.async.
+  [[nodiscard]] double takes_copies_at(int cta, double now) const;
 
-  /// How much of a box exists.
-  struct Extent {
-    Int rows, columns;
-  };
-  [[nodiscard]] Extent real_extent(const Box& box, const Values& values) const;
-  [[nodiscard]] WarpCopy describe(const Copy& copy, const Values& values) const;
-
-  /// Each returns when it is done, which for a store is when it has left the SM.
-  double store(const Box& box, const Values& values, int cta, double now);
-  double access(const Access& access, const Values& values, int cta, double now);
-  double exchange(const Partials& partials, const Values& values, int cta, double now);
+  /// Returns when the store has left the SM.
+  double write(const StoreCost& store, int cta, double now);
+  /// Each of these returns when it is done.
+  double read(const Access& access, const Placed& placed, const Values& values, int cta, double now);
+  double read_sums(double bytes, double traffic_at_write, const Requester& requester, double now);
   double send_to_peers(double bytes, int cta, double now);
 
-  [[nodiscard]] int sm_of(int cta) const { return cta % sms_; }
+  /// What the SM's other traffic adds to a visit to a counter. One that `releases` follows the SM's stores.
+  [[nodiscard]] double counter_delay(int cta, bool releases, double now) const;
+  /// Until the SM's stores have left it.
+  [[nodiscard]] double store_backlog(int cta, double now) const;
+  /// Bytes that have entered L2.
+  [[nodiscard]] double traffic() const { return traffic_; }
 
  private:
   struct Shape {
     Int rows, columns, element_bytes, pitch_bytes, layers;
     bool transposed;
+    int axis;
   };
-  struct Placed {
-    std::uint64_t key;
-    double bytes;       // Of the rows that are loaded.
-    double real_bytes;  // Less all that lies beyond an edge.
-    Int strides;
+  struct SmPorts {
+    Server loads;
+    Server copies;
+    /// Also for all that an epilogue's threads move themselves.
+    Server stores;
+    double stores_left = 0;
+    double loads_land = 0;
+    /// When its tensor maps and page tables have come.
+    std::optional<double> warm_at{};
   };
+  struct GpcPorts {
+    ChannelledServer loads;
+    Server stores;
+  };
+  /// GPCs that lie this far apart count as one for merging.
+  static constexpr std::size_t merge_groups = 8;
   struct CachedBox {
-    double ready;
-    double traffic_at_use;
-    /// A bit for each GPC that asked for it in `wave`.
-    std::uint64_t asked_by = 0;
-    Int wave = 0;
+    double ready = 0;
+    double traffic_at_use = 0;
+    Int wave = -1;
+    /// When each GPC's latest request for it left the port.
+    std::array<double, merge_groups> served{};
   };
-  [[nodiscard]] Placed place(const Box& box, const Values& values) const;
-  Completion arrive(const Fetch& fetch, Server& port, double port_cycles, double latency_cycles);
-  double write(double bytes, double port_cycles, double l2_cycles, int cta, double now);
+  [[nodiscard]] double request_delay(const Seat& seat, double now) const;
+  double allocate(double bytes, double now);
+  double from_dram(double bytes, double now);
+  Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port, double duration,
+                    double latency_cycles);
 
   const Rates& rates_;
   Clock& clock_;
-  int sms_;
+  const std::vector<Seat>& seats_;
+  double cold_share_;
+  double wave_share_;
   std::vector<Shape> tensors_;
-  std::vector<Server> load_ports_;
-  std::vector<Server> copy_ports_;
-  /// Also for all that an epilogue's threads move themselves.
-  std::vector<Server> store_ports_;
-  /// By CTA.
-  std::vector<int> gpc_;
+  std::vector<SmPorts> sms_;
+  std::vector<GpcPorts> gpcs_;
   Server l2_;
   Server l2_stores_;
-  Server dram_;
+  ChannelledServer dram_;
   /// By tensor, and then by a box's place.
   std::vector<std::unordered_map<std::uint64_t, CachedBox>> cache_;
-  /// Bytes that have pushed others toward eviction.
   double traffic_ = 0;
+  Int leading_wave_ = 0;
   /// As if the waves that are skipped had run too.
-  double written_ = 0;
-  double wave_share_;
+  double dirty_bytes_ = 0;
+  /// What a dirty byte costs DRAM.
+  double write_back_cost_ = 1;
+  /// Whether the call before has left its output in L2, where this one overwrites it.
+  bool overwrites_ = false;
 };
 
 }  // namespace wsmodel::sim

@@ -71,7 +71,7 @@ class Flattener {
     const int head = here();
     program_.emplace_back(Jump{});
     add_all(branch.body);
-    program_[head] = JumpUnless{condition, here()};
+    program_[head] = JumpUnless{condition, here(), branch.is_rare};
   }
 
   void bind_box(Box& box) { bind(box.row, box.column, box.rows, box.columns, box.layer); }
@@ -152,10 +152,14 @@ Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Valu
 }
 
 bool awaits_loads(const Program& program) {
-  return std::any_of(program.begin(), program.end(), [](const Instruction& instruction) {
+  bool waits = false;
+  for (const Instruction& instruction : program) {
+    // The wait for cp.async does not cover TMA.
+    if (std::holds_alternative<Copy>(instruction)) return false;
     const auto* wait = std::get_if<Wait>(&instruction);
-    return wait != nullptr && wait->unit == Unit::Load;
-  });
+    waits |= wait != nullptr && wait->unit == Unit::Load;
+  }
+  return waits;
 }
 
 }  // namespace wsmodel::sim

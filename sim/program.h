@@ -21,6 +21,8 @@ struct Jump {
 struct JumpUnless {
   Expr condition;
   int target;
+  /// Otherwise the compiler predicates the body, which costs nothing.
+  bool is_rare;
 };
 
 using Instruction =
@@ -31,7 +33,7 @@ using Program = std::vector<Instruction>;
 /// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
 Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values);
 
-/// Whether it ever waits for a load that it issued.
+/// Whether it ever waits for a TMA load that it issued.
 bool awaits_loads(const Program& program);
 
 }  // namespace wsmodel::sim

@@ -49,6 +49,8 @@ struct Cta {
 struct Sm {
   /// The tensor core, the ALUs and the SFUs.
   std::array<Server, 3> units;
+  /// The tensor cores' reads, and what else takes its time.
+  Server smem;
   Completion last_mma;
 };
 
@@ -70,15 +72,23 @@ struct Agent {
   const Program* program;
   double warps;
   bool awaits_loads;
-  /// Its place among the copies that share an item.
+  /// Its place among the copies that share an item, and their number.
   int member;
+  int team;
+  /// By instruction: whether the SM has fetched its code.
+  std::vector<bool> fetched;
+  const PlannedItem* item = nullptr;
   Checker* checker = nullptr;
   int index_in_cluster = 0;
   int next = 0;
+  /// Of an instruction that runs in pieces, between which others take their turns.
+  Int piece = 0;
   double now = 0;
   bool in_main_loop = false;
   bool past_main_loop = false;
   bool has_copied = false;  // In this step.
+  /// Whether it has ALU work between its MMAs, during which its team falls out of step.
+  bool alternates = false;
   /// When all the copies that it has issued will have landed.
   Completion copies{};
   std::array<double, state_count> ns_in{};

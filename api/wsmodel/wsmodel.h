@@ -289,12 +289,14 @@ struct CalibrateOptions {
   std::string measurements{};
   /// If empty, the machine file's stem.
   std::string name{};
+  /// More CSVs of the same GPU, beside `from`.
+  std::vector<std::string> also_from{};
 };
 
 struct Calibration {
   std::string machine;
   std::string measurements_path;
-  /// On the measurements that were fitted.
+  /// On all the measurements, of which three quarters were fitted.
   std::vector<Accuracy> accuracy;
 };
 

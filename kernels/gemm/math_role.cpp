@@ -146,7 +146,7 @@ Steps reduce_in_workspace(const Terms& t) {
           If{!last, {Tally{false, "arrive(params, item, member)"}}},
           If{last,
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
-                       ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
+                       ceil_div(t.bands * t.wide / 8, t.hoisted_loads),
                        "add_sums(params, item, member, accumulator)"}}}};
 }
 

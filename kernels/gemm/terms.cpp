@@ -111,6 +111,7 @@ void Terms::add_registers(Pipeline& p) {
   const Expr available = select(copies, math_registers, share_registers(1).math);
   loads_in_flight =
       p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 64)) / 4));
+  hoisted_loads = max(2, (available - accumulators - 32) / 4);
 }
 
 void Terms::add_buffers(Pipeline& p) {

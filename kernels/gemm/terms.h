@@ -81,6 +81,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr threads, at_launch, accumulators, spill_free, dma_registers, math_registers;
   /// Of 16 B each, while a thread adds other parts' sums.
   Expr loads_in_flight;
+  /// The compiler starts more than that if it finds the registers.
+  Expr hoisted_loads;
 
   Operand a, b;
   TensorId c = 0, d = 0;

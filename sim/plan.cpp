@@ -1,0 +1,127 @@
+#include "sim/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "sim/reuse.h"
+
+namespace wsmodel::sim {
+namespace {
+
+constexpr Int fewest_waves = 5;
+/// Finding and finishing an item cost about as much to simulate as this many steps.
+constexpr Int item_steps = 6;
+
+int cluster_size(const TileScheduler& s) { return s.shape.m * s.shape.n * s.shape.k; }
+
+/// Every cluster runs this many items, or one fewer, beside a helper's.
+int wave_count(const TileScheduler& s) { return s.full_waves + (s.left_over > 0 ? 1 : 0); }
+
+/// A wave's items, and whose each is.
+struct Wave {
+  std::vector<PlannedItem> items;
+  std::vector<int> ctas;
+};
+
+/// A helper's items all count to the last wave.
+Wave wave_at(const TileScheduler& scheduler, int reduction, int index) {
+  const ClusterShape& shape = scheduler.shape;
+  const bool is_last = index + 1 == wave_count(scheduler);
+  Wave wave;
+  for (int cta = 0; cta < scheduler.deal.clusters * cluster_size(scheduler); ++cta) {
+    const int cluster = cta / cluster_size(scheduler);
+    const ClusterShape rank = {cta % shape.m, cta / shape.m % shape.n, cta / shape.m / shape.n % shape.k};
+    for (int i = index; i < (is_last ? scheduler.item_count(reduction, cluster) : index + 1); ++i) {
+      wave.items.push_back({scheduler.item(reduction, cluster, rank, i)});
+      wave.ctas.push_back(cta);
+    }
+  }
+  return wave;
+}
+
+/// The first wave, and `head` - 1 of those up to `end`. An even stride could keep in step with the tile
+/// order's bands, so each lies at another place in its stretch.
+std::vector<int> sample_waves(int head, int end) {
+  std::vector<int> waves = {0};
+  for (int i = 1; i < head; ++i) {
+    const Int first = 1 + Int{end - 1} * (i - 1) / (head - 1);
+    const Int length = 1 + Int{end - 1} * i / (head - 1) - first;
+    waves.push_back(static_cast<int>(
+        first + static_cast<Int>(std::fmod(i * std::numbers::phi, 1.0) * static_cast<double>(length))));
+  }
+  return waves;
+}
+
+}  // namespace
+
+int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
+  // By then the CTAs have drifted as far apart as they do in any longer loop.
+  constexpr Int shortest = 128;
+  const Int ctas = Int{scheduler.deal.clusters} * cluster_size(scheduler);
+  const Int cuts = Int{scheduler.shape.k} * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners);
+  const Int steps =
+      cuts * std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, wave_count(scheduler))));
+  return scheduler.steps > steps * 3 / 2 ? static_cast<int>(steps) : scheduler.steps;
+}
+
+Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions conditions, int steps,
+               Int step_budget) {
+  const Schedule& schedule = pipeline.schedule;
+  const TileScheduler scheduler = schedule.scheduler(values, steps);
+  const auto reduction = static_cast<int>(schedule.reduction.evaluate(values));
+  const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const int waves = wave_count(scheduler);
+  const Int wave_steps = Int{ctas} * (scheduler.item(reduction, 0, {0, 0, 0}, 0).steps + item_steps);
+  const auto kept = static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / wave_steps)));
+  Plan plan = {Assignment(ctas), kept - 2, waves - kept};
+
+  // Beyond this many items the tile order only repeats itself.
+  constexpr int most_followed_items = 60'000;
+  const int tail = std::max(0, waves - 2);
+  const int followed = std::min(tail, std::max(kept, most_followed_items / ctas));
+  const std::vector<int> head = sample_waves(plan.head, followed);
+  Reuse reuse(pipeline, values);
+  const auto follow = [&](bool takes) {
+    for (int index = 0, taken = 0; index < waves; ++index) {
+      if (index == followed) index = tail;
+      Wave wave = wave_at(scheduler, reduction, index);
+      if (takes && (index >= tail || std::binary_search(head.begin(), head.end(), index))) {
+        reuse.date(wave.items);
+        // The parts of a tile may lie in two waves, so these stay adjacent, and take only the sample's ages.
+        const bool stands_in = reduction == InWorkspace && index < tail;
+        const Wave own = stands_in ? wave_at(scheduler, reduction, taken++) : wave;
+        for (std::size_t i = 0; i < wave.items.size(); ++i)
+          plan.assignment[wave.ctas[i]].push_back({own.items[i].work, wave.items[i].ages});
+      }
+      reuse.pass(wave.items);
+    }
+  };
+  if (conditions.warm_l2) follow(false);
+  follow(true);
+
+  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 &&
+                        schedule.persistent.evaluate(values) != 0;
+  plan.simulated_share =
+      static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
+  return plan;
+}
+
+Plan make_custom_plan(const Pipeline& pipeline, const Values& values) {
+  const std::vector<std::vector<WorkItem>> lists = pipeline.schedule.custom(values);
+  Plan plan = {Assignment(lists.size())};
+  Reuse reuse(pipeline, values);
+  for (std::size_t index = 0;; ++index) {
+    Wave wave;
+    for (int cta = 0; cta < std::ssize(lists); ++cta) {
+      if (index < lists[cta].size()) wave.items.push_back({lists[cta][index]}), wave.ctas.push_back(cta);
+    }
+    if (wave.items.empty()) return plan;
+    reuse.date(wave.items);
+    reuse.pass(wave.items);
+    for (std::size_t i = 0; i < wave.items.size(); ++i)
+      plan.assignment[wave.ctas[i]].push_back(wave.items[i]);
+  }
+}
+
+}  // namespace wsmodel::sim

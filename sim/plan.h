@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "model/machine.h"
+#include "model/pipeline.h"
+
+// Which of a kernel's work items the simulator runs.
+
+namespace wsmodel::sim {
+
+/// The distinct data that has been used since some other data last was.
+struct Age {
+  double bytes = 1e30;
+  /// Of those, what several CTAs read.
+  double shared_bytes = 0;
+};
+
+struct PlannedItem {
+  WorkItem work;
+  /// By axis: of its operands, if an earlier wave used them. This counts the waves that are skipped too.
+  std::array<Age, 2> ages{};
+};
+
+/// Each CTA's items. CTAs of a cluster are adjacent.
+using Assignment = std::vector<std::vector<PlannedItem>>;
+
+/// The waves that run: the first, a sample of the middle ones, which together are the `head`, and the last
+/// two.
+struct Plan {
+  Assignment assignment;
+  int head = 0;
+  int skipped_waves = 0;
+  double simulated_share = 1;
+  /// A persistent CTA that has had to add up a tile falls behind, and so is the last at its next one too.
+  bool has_stragglers = false;
+};
+
+/// The length at which the main loop is to run.
+int affordable_steps(const TileScheduler& scheduler, Int step_budget);
+
+Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions conditions, int steps,
+               Int step_budget);
+
+/// Of a schedule that lists its items itself.
+Plan make_custom_plan(const Pipeline& pipeline, const Values& values);
+
+}  // namespace wsmodel::sim
