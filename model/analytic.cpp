@@ -79,6 +79,32 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
           rates.clock_mhz / (1 + stretch)};
 }
 
+WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
+    : machine_(machine),
+      tiles_(tape_.add(demand.rows * demand.columns * demand.batches)),
+      steps_(tape_.add(demand.steps)),
+      sharers_(tape_.add(demand.cluster_m * demand.cluster_n)),
+      sms_(tape_.add(demand.usable_sms)),
+      // Stream-K's helpers may add to a tile's owners.
+      ctas_per_tile_(tape_.add(demand.split + equal(demand.reduction, Int{StreamK}))),
+      flop_(tape_.add(demand.roles[demand.role_count - 1].step.flop)),
+      smem_bytes_(tape_.add(demand.roles[demand.role_count - 1].step.smem_bytes)) {}
+
+double WorkFloor::us(const Values& values) const {
+  Tape::Registers registers;
+  tape_.run(values, registers);
+  const auto at = [&](Tape::Register which) { return static_cast<double>(registers[which]); };
+  const Rates& r = machine_.rates;
+  const double tiles = at(tiles_) * at(sharers_);
+  const double busy_sms = std::min(at(sms_), tiles * at(ctas_per_tile_));
+  const double cycles = tiles * at(steps_) / busy_sms * tensor_cycles(r, at(flop_), 0, at(smem_bytes_));
+  const Activity work = {.flop = tiles * at(steps_) * at(flop_),
+                         .smem_bytes = tiles * at(steps_) * at(smem_bytes_)};
+  const double least = cycles + r.prologue_cycles + r.store_drain_cycles + 1e-9;
+  const double launch = machine_.conditions.sustained ? launch_us(r, true) * r.clock_mhz : 0;
+  return r.launch_us + least * (1 + stretch_of(machine_, work, least + launch)) / r.clock_mhz;
+}
+
 RingBound analytic_ring_bound(const Demand& demand, const Machine& machine) {
   const Rates& rates = machine.rates;
   const Costs costs = price(demand, machine);

@@ -18,4 +18,18 @@ struct RingBound {
 
 RingBound analytic_ring_bound(const Demand& demand, const Machine& machine);
 
+/// A floor under `analytic`, from the tensor cores' work alone. It reads so little of a pipeline that it is
+/// several times as quick.
+class WorkFloor {
+ public:
+  WorkFloor(const DemandOf<Expr>& demand, const Machine& machine);
+
+  [[nodiscard]] double us(const Values& values) const;
+
+ private:
+  const Machine& machine_;
+  Tape tape_;
+  Tape::Register tiles_, steps_, sharers_, sms_, ctas_per_tile_, flop_, smem_bytes_;
+};
+
 }  // namespace wsmodel

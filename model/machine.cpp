@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 
 #include "model/files.h"
 #include "model/text.h"
@@ -58,6 +59,13 @@ void allow_only(const YamlNode& node, const Fields& fields) {
   node.allow_only(names);
 }
 
+/// `find` walks the whole mapping, which is too slow for as many keys as there are rates.
+std::map<std::string, YamlNode> by_key(const YamlNode& node) {
+  std::map<std::string, YamlNode> entries;
+  for (const YamlNode& entry : node.entries()) entries.emplace(entry.key(), entry);
+  return entries;
+}
+
 std::string yaml_string(const std::string& text) {
   return "'" + replace_all(replace_all(text, "'", "''"), "\n", " ") + "'";
 }
@@ -94,9 +102,12 @@ void read_values(const YamlNode& root, Machine& machine) {
 
   const YamlNode rates = root.at("rates");
   allow_only(rates, rate_fields());
+  const auto given = by_key(rates);
   for (const RateField& field : rate_fields()) {
-    if (machine.rates.*field.member != 0 && !rates.find(field.name)) continue;
-    machine.rates.*field.member = read_rate(rates.at(field.name), field);
+    const auto entry = given.find(field.name);
+    if (entry == given.end() && machine.rates.*field.member != 0) continue;
+    machine.rates.*field.member =
+        read_rate(entry != given.end() ? entry->second : rates.at(field.name), field);
   }
 }
 
@@ -116,9 +127,10 @@ void override_values(const YamlNode& root, Machine& machine) {
   }
   if (const auto rates = root.find("rates")) {
     allow_only(*rates, rate_fields());
+    const auto given = by_key(*rates);
     for (const RateField& field : rate_fields()) {
-      if (const auto entry = rates->find(field.name))
-        change(field.name, machine.rates.*field.member, read_rate(*entry, field));
+      if (const auto entry = given.find(field.name); entry != given.end())
+        change(field.name, machine.rates.*field.member, read_rate(entry->second, field));
     }
   }
 }

@@ -182,20 +182,18 @@ class Kernel {
   void run_item(const WaveClass& wave, const Flow& flow, double between) {
     const Rates& rates = machine_.rates;
     const double began = run_.cycle;
+    const bool takes_turns = demand_.takes_turns != 0;
     if (demand_.persistent == 0) {
       run_from_empty(flow, wave, between);
     } else {
       // With turns, the other warpgroup's main loop runs meanwhile.
-      const double others = demand_.takes_turns != 0 ? wave.steps * soft_max(flow.supply, flow.dram) : 0;
-      const double stall =
-          demand_.takes_turns != 0 ? item_cycles(demand_, rates, costs_.sm, wave, between) - others : between;
-      run_.run_for(refilling(flow), stall * std::min(1.0, rates.ode_refill_share));
-      run_.run_for(stopped(flow), stall * (1 - rates.ode_refill_share));
+      if (!takes_turns) run_.run_for(refilling(flow), between);
       run_.consume(flow, wave.steps);
-      if (demand_.takes_turns != 0) return;
     }
     const double path = run_.cycle - began;
-    run_.run_for(stopped(flow), above_shared_units(path, rates, costs_.sm, wave) - path);
+    const double whole = takes_turns ? item_cycles(demand_, rates, costs_.sm, wave, between)
+                                     : above_shared_units(path, rates, costs_.sm, wave);
+    run_.run_for(takes_turns ? refilling(flow) : stopped(flow), whole - path);
   }
 
   void run_later(const WaveClass& wave, double between) {

@@ -48,7 +48,7 @@ double between_loops(const Demand& demand, const Costs& costs, const WaveClass& 
   const SmCosts& sm = costs.sm;
   const double waited = (demand.persistent != 0 ? sm.unbuffered_share : 1) * wave.contention * wave.store;
   const double finishing =
-      wave.adding + soft_max(sm.epilogue, wave.hand_over > 0 ? sm.store.sm_cycles : waited) - sm.overlap;
+      wave.adding + soft_max(sm.epilogue - sm.overlap, wave.hand_over > 0 ? sm.store.sm_cycles : waited);
   return sm.turnover + costs.restart + wave.checking + wave.handing_share * wave.hand_over +
          wave.finishing_share * finishing;
 }
@@ -56,8 +56,8 @@ double between_loops(const Demand& demand, const Costs& costs, const WaveClass& 
 double after_last_loop(const Costs& costs, const WaveClass& wave) {
   const SmCosts& sm = costs.sm;
   const double store = wave.contention < 1 ? sm.store.sm_cycles : wave.store;
-  return wave.checking + wave.handing_share * wave.hand_over + wave.adding + soft_max(sm.epilogue, store) -
-         sm.overlap + costs.drain;
+  return wave.checking + wave.handing_share * wave.hand_over + wave.adding +
+         soft_max(sm.epilogue - sm.overlap, store) + costs.drain;
 }
 
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {

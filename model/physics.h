@@ -86,7 +86,9 @@ inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_
 /// The share of some data that L2 has lost once `age` bytes of other data have been used. Its replacement is
 /// not exact LRU, so the loss sets in gradually.
 inline double evicted_share(const Rates& r, double age) {
-  return std::clamp(0.5 + (1 - r.l2_usable_mb * 1e6 / std::max(age, 1.0)) / r.l2_eviction_spread, 0.0, 1.0);
+  // The widest is that of random replacement.
+  const double spread = std::min(r.l2_eviction_spread, 2.0);
+  return std::clamp(0.5 + (1 - r.l2_usable_mb * 1e6 / std::max(age, 1.0)) / spread, 0.0, 1.0);
 }
 
 /// The dirty bytes that each new byte pushes out of L2.

@@ -235,10 +235,8 @@ constexpr std::array fields = {
     FIELD(closed_round_share, delay, closed_form, "scales the latencies of reading sums"),
     FIELD(closed_streaming_share, delay, closed_form, "scales their transfer"),
     FIELD(closed_visit_share, delay, closed_form, "scales a stream-K helper's hand-overs"),
-    FIELD(
-        ode_fill_lags, delay, fixed,
-        "only the ODE reads these two: of the lags of a round trip, how many its first stage takes too long"),
-    FIELD(ode_refill_share, delay, fixed, "of the time between two main loops, how long the ring refills"),
+    FIELD(ode_fill_lags, delay, fixed,
+          "of a round trip's three lags, by how many the ODE's first stage would be late"),
     FIELD(paper_load_elements_per_us, rate, paper, "only the paper engine reads this and the rest"),
     FIELD(paper_load_latency_us, delay, paper, "per operand and stage"),
     FIELD(paper_math_volume_per_us, rate, paper, "multiply-adds"),

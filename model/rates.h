@@ -207,8 +207,7 @@ struct Rates {
   double closed_round_share = 0.789;
   double closed_streaming_share = 0.746;
   double closed_visit_share = 0.846;
-  double ode_fill_lags = 2;
-  double ode_refill_share = 0.8;
+  double ode_fill_lags = 1.3;
 
   double paper_load_elements_per_us = 0;
   double paper_load_latency_us = 0;

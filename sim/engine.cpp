@@ -46,6 +46,7 @@ class Engine : public BarrierGrid {
         run_.role_ns[agent.who.role][state] += agent.ns_in[state];
     }
     run_.cycles = clock_.cycles_until(run_.end_ns);
+    run_.seats = seats_;
     run_.work = clock_.total_activity();
     return std::move(run_);
   }

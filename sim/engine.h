@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "model/gpcs.h"
 #include "sim/clock.h"
 #include "sim/events.h"
 #include "sim/plan.h"
@@ -18,6 +19,7 @@ struct Run {
   /// By CTA: when its last role began each item.
   std::vector<std::vector<double>> item_starts;
   std::vector<double> cluster_ends;
+  std::vector<Seat> seats;
 };
 
 /// Executes every step of every role of every CTA in time order. Throws `CheckFailed` on a deadlock or a

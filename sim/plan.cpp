@@ -100,8 +100,8 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions condit
   if (conditions.warm_l2) follow(false);
   follow(true);
 
-  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 &&
-                        schedule.persistent.evaluate(values) != 0;
+  plan.persistent = schedule.persistent.evaluate(values) != 0;
+  plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && plan.persistent;
   plan.simulated_share =
       static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;

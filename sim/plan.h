@@ -33,6 +33,7 @@ struct Plan {
   int head = 0;
   int skipped_waves = 0;
   double simulated_share = 1;
+  bool persistent = true;
   /// A persistent CTA that has had to add up a tile falls behind, and so is the last at its next one too.
   bool has_stragglers = false;
 };

@@ -1,6 +1,7 @@
 #include "sim/simulate.h"
 
 #include <algorithm>
+#include <map>
 
 #include "model/physics.h"
 #include "sim/engine.h"
@@ -14,15 +15,24 @@ double skipped_ns(const Run& run, const Plan& plan) {
   // The CTAs take a few waves to fall out of step, and warpgroups that take turns repeat in twos.
   const int first = plan.head - 2 * std::max(1, plan.head * 2 / 5);
   const std::size_t ctas = run.item_starts.size();
-  double mean = 0;
-  double latest = 0;
+  std::vector<double> added(ctas);
+  std::map<int, std::pair<double, double>> sums_and_counts;
   for (std::size_t cta = 0; cta < ctas; ++cta) {
     const std::vector<double>& starts = run.item_starts[cta];
-    const double added = plan.skipped_waves * (starts[plan.head] - starts[first]) / (plan.head - first);
-    mean += added / static_cast<double>(ctas);
-    latest = std::max(latest, run.cluster_ends[cta * run.cluster_ends.size() / ctas] + added);
+    added[cta] = plan.skipped_waves * (starts[plan.head] - starts[first]) / (plan.head - first);
+    // CTAs that are not persistent go wherever there is room, and others keep the pace of their GPC.
+    auto& [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
+    sum += added[cta], count += 1;
   }
-  return plan.has_stragglers ? latest - run.end_ns : mean;
+  double latest = 0;
+  double last_end = 0;
+  for (std::size_t cta = 0; cta < ctas; ++cta) {
+    const auto [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
+    const double end = run.cluster_ends[cta * run.cluster_ends.size() / ctas];
+    latest = std::max(latest, end + (plan.has_stragglers ? added[cta] : sum / count));
+    last_end = std::max(last_end, end);
+  }
+  return latest - last_end;
 }
 
 Bound bound_of(State state) {

@@ -11,6 +11,17 @@ void sort_best_first(std::vector<Scored>& list) {
   std::sort(list.begin(), list.end(), [](const Scored& a, const Scored& b) { return a.beats(b); });
 }
 
+bool lies_higher(const Cell& a, const Cell& b) {
+  return std::tie(a.floor_us, a.index) > std::tie(b.floor_us, b.index);
+}
+
+Cell take_lowest(std::vector<Cell>& heap) {
+  std::pop_heap(heap.begin(), heap.end(), lies_higher);
+  const Cell lowest = heap.back();
+  heap.pop_back();
+  return lowest;
+}
+
 std::vector<int> geometry_support(const Space& space, const DemandOf<Expr>& demand) {
   SymbolSet geometry;
   DemandOf<Expr>::each_geometry(demand, [&](const Expr& field) { geometry |= field.symbols(); });
@@ -58,6 +69,7 @@ Search::Search(const Subject& subject, const Space& space, Engine engine, std::s
     resources_.push_back(resource_tape_.add(space.resolve()(resource)));
     most_.push_back(most_of(space, resource));
   });
+  const WorkFloor floor(demand(), subject.machine);
   Walker(space, geometry_knobs_).for_each(space.base(), [&](const Values& values) {
     std::size_t index = 0;
     for (const int slot : geometry_knobs_) {
@@ -65,11 +77,28 @@ Search::Search(const Subject& subject, const Space& space, Engine engine, std::s
       index =
           index * domain.size() + (std::find(domain.begin(), domain.end(), values[slot]) - domain.begin());
     }
-    cells_.push_back({index, objective(ideal_demand(values))});
+    unpriced_.push_back({index, is_paper_ ? 0 : floor.us(values)});
   });
-  std::sort(cells_.begin(), cells_.end(), [](const Cell& a, const Cell& b) {
-    return std::tie(a.floor_us, a.index) < std::tie(b.floor_us, b.index);
-  });
+  std::make_heap(unpriced_.begin(), unpriced_.end(), lies_higher);
+}
+
+std::optional<Cell> Search::next_cell() {
+  const auto lowest_us = [&] {
+    return priced_.empty() ? threshold_us_ : std::min(threshold_us_, priced_[0].floor_us);
+  };
+  while (!unpriced_.empty() && unpriced_[0].floor_us <= lowest_us()) {
+    const Cell cell = take_lowest(unpriced_);
+    priced_.push_back({cell.index, objective(ideal_demand(values_of(cell)))});
+    std::push_heap(priced_.begin(), priced_.end(), lies_higher);
+  }
+  if (priced_.empty() || priced_[0].floor_us > threshold_us_) return std::nullopt;
+  return taken_.emplace_back(take_lowest(priced_));
+}
+
+void Search::rewind() {
+  priced_.insert(priced_.end(), taken_.begin(), taken_.end());
+  taken_.clear();
+  std::make_heap(priced_.begin(), priced_.end(), lies_higher);
 }
 
 Values Search::values_of(const Cell& cell) const {
@@ -155,10 +184,7 @@ std::vector<Scored> Search::short_list() const {
 }
 
 void search_by_enumeration(Search& search) {
-  for (const Cell& cell : search.cells()) {
-    if (cell.floor_us > search.threshold_us()) break;
-    search.exhaust(cell);
-  }
+  while (const std::optional<Cell> cell = search.next_cell()) search.exhaust(*cell);
 }
 
 }  // namespace wsmodel

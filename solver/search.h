@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "model/analytic.h"
@@ -36,8 +37,11 @@ class Search {
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] const DemandOf<Expr>& demand() const { return demand_.expressions(); }
   [[nodiscard]] const std::vector<int>& geometry_knobs() const { return geometry_knobs_; }
-  /// Those that break no rule by themselves, lowest floor first.
-  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  /// Of the cells that break no rule by themselves, the one with the next lowest floor, unless that lies
+  /// above the threshold.
+  [[nodiscard]] std::optional<Cell> next_cell();
+  /// Makes `next_cell` start again.
+  void rewind();
   [[nodiscard]] Values values_of(const Cell& cell) const;
   [[nodiscard]] RingBound ring_bound(const Cell& cell) const;
 
@@ -68,7 +72,11 @@ class Search {
   Tape resource_tape_;
   std::vector<Tape::Register> resources_;
   std::vector<double> most_;
-  std::vector<Cell> cells_;
+  /// Heaps of the cells that have only their `WorkFloor` so far, and of those that are priced but not yet
+  /// taken.
+  std::vector<Cell> unpriced_;
+  std::vector<Cell> priced_;
+  std::vector<Cell> taken_;
   /// Sorted, and no two differ only in details.
   std::vector<Scored> best_;
   double threshold_us_ = std::numeric_limits<double>::infinity();

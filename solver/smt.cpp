@@ -78,14 +78,13 @@ bool search_by_smt(Search& search, std::chrono::duration<double> timeout) {
 
   // Most cells' floors lie above the final threshold, so Z3 is given them in batches, lowest first.
   constexpr std::size_t batch_size = 128;
-  const std::vector<Cell>& cells = search.cells();
   double threshold_us = search.threshold_us();
-  for (std::size_t first = 0; first < cells.size() && cells[first].floor_us <= threshold_us;
-       first += batch_size) {
+  for (int number = 0;; ++number) {
     z3::expr_vector batch(encoder.context());
-    for (std::size_t i = first; i < std::min(cells.size(), first + batch_size); ++i)
-      batch.push_back(bound.bound(cells[i]));
-    z3::expr in_batch = encoder.context().bool_const(fmt::format("batch{}", first).c_str());
+    for (std::optional<Cell> cell; batch.size() < batch_size && (cell = search.next_cell());)
+      batch.push_back(bound.bound(*cell));
+    if (batch.empty()) return true;
+    z3::expr in_batch = encoder.context().bool_const(fmt::format("batch{}", number).c_str());
     solver.add(z3::implies(in_batch, z3::mk_or(batch)));
     for (;;) {
       const std::chrono::duration<double, std::milli> left = deadline - std::chrono::steady_clock::now();
@@ -100,7 +99,6 @@ bool search_by_smt(Search& search, std::chrono::duration<double> timeout) {
     }
     solver.add(!in_batch);
   }
-  return true;
 }
 
 }  // namespace wsmodel

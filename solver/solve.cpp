@@ -16,9 +16,10 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   if (query.method == Method::Smt) {
     ranking.optimal = search_by_smt(search, std::chrono::duration<double>(query.timeout_s));
     // A timeout must not pass for "impossible": take any legal config from the most promising cell.
-    for (const Cell& cell : search.cells()) {
-      if (ranking.optimal || search.scored() > 0) break;
-      search.exhaust(cell);
+    if (!ranking.optimal && search.scored() == 0) {
+      search.rewind();
+      for (std::optional<Cell> cell; search.scored() == 0 && (cell = search.next_cell());)
+        search.exhaust(*cell);
     }
   } else {
     search_by_enumeration(search);

@@ -208,8 +208,7 @@ rates:
   closed_round_share: 0.78897             # scales the latencies of reading sums
   closed_streaming_share: 0.74554         # scales their transfer
   closed_visit_share: 0.84576             # scales a stream-K helper's hand-overs
-  ode_fill_lags: 2                        # only the ODE reads these two: of the lags of a round trip, how many its first stage takes too long
-  ode_refill_share: 0.8                   # of the time between two main loops, how long the ring refills
+  ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
   paper_load_elements_per_us: 53031       # only the paper engine reads this and the rest
   paper_load_latency_us: 0.017468         # per operand and stage
   paper_math_volume_per_us: 3.2954e+06    # multiply-adds

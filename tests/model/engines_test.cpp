@@ -1,4 +1,5 @@
 #include "model/analytic.h"
+#include "model/conditions.h"
 #include "model/paper.h"
 #include "tests/model/recurrence.h"
 #include "tests/support.h"
@@ -172,18 +173,21 @@ TEST_P(EveryEngine, HandlesTheLargestSizes) {
 INSTANTIATE_TEST_SUITE_P(Engines, EveryEngine, testing::Values(Engine::Analytic, Engine::Ode, Engine::Sim),
                          [](const auto& engine) { return name_of(engine.param); });
 
-// The solver's bounds, and so its proofs, rest on these two properties.
-TEST(Analytic, NeverSlowsWithMoreResourcesAndKeepsItsRingBound) {
+// The solver's bounds, and so its proofs, rest on these properties.
+TEST(Analytic, NeverSlowsWithMoreResourcesAndKeepsItsBounds) {
   std::mt19937_64 random(3);
   const auto size = [&] { return 8 + static_cast<Int>(random() % (Int{8} << random() % 12)) / 8 * 8; };
   for (int trial = 0; trial < 200; ++trial) {
+    const Machine machine = under({trial % 3 == 1, trial % 4 == 1}, h100());
     for (const Values& values : Request(gemm_problem(size(), size(), size()), {}, h100()).draw(10, random)) {
       const Demand demand = gemm().demand.evaluate(values);
       Demand richer = demand;
       Demand::each_resource(richer, [&](double& resource) { resource += static_cast<double>(random() % 3); });
-      const double us = analytic(demand, h100()).time_us;
-      ASSERT_LE(analytic(richer, h100()).time_us, us * (1 + 1e-12));
-      const RingBound bound = analytic_ring_bound(richer, h100());
+      const double us = analytic(demand, machine).time_us;
+      ASSERT_LE(analytic(richer, machine).time_us, us * (1 + 1e-12));
+      ASSERT_LE(WorkFloor(gemm().demand.expressions(), machine).us(values),
+                analytic(richer, machine).time_us);
+      const RingBound bound = analytic_ring_bound(richer, machine);
       ASSERT_LE(bound.fixed_us + bound.ring_us / (demand.depth - demand.held), us);
     }
   }

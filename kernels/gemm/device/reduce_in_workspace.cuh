@@ -5,7 +5,7 @@
 constexpr unsigned long long counter_mark = 0xFFD7A3C15B9E0000ull;
 
 WSMODEL_DEVICE long long share_index(const WorkItem& item, int member) {
-  return (1LL * item.shared_tile * cluster_size + blockIdx.x % cluster_size) * team + member;
+  return (1LL * afresh(item.shared_tile) * cluster_size + blockIdx.x % cluster_size) * team + member;
 }
 
 WSMODEL_DEVICE bool others_have_arrived(const Params& params, const WorkItem& item, int member) {
@@ -40,7 +40,7 @@ constexpr int quads = bands * wide / 8;
 
 WSMODEL_DEVICE float4* sums_of(const Params& params, const WorkItem& item, int member, int part) {
   return reinterpret_cast<float4*>(params.sums) +
-         (share_index(item, member) * item.parts + part) * (quads * 128) + threadIdx.x % 128;
+         (share_index(item, member) * item.parts + part) * (quads * 128) + afresh(threadIdx.x) % 128;
 }
 
 WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int member,
