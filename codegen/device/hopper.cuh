@@ -10,6 +10,7 @@ WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
 WSMODEL_DEVICE int warp_index() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
 // Hides a value's origin, so that the compiler neither recomputes it, nor hoards what it computes from it.
+// It is a shuffle, so every lane of the warp must call it.
 WSMODEL_DEVICE int afresh(int value) { return __shfl_sync(~0u, value, threadIdx.x % 32); }
 
 WSMODEL_DEVICE bool elect_one() {

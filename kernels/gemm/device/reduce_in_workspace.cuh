@@ -5,7 +5,7 @@
 constexpr unsigned long long counter_mark = 0xFFD7A3C15B9E0000ull;
 
 WSMODEL_DEVICE long long share_index(const WorkItem& item, int member) {
-  return (1LL * afresh(item.shared_tile) * cluster_size + blockIdx.x % cluster_size) * team + member;
+  return (1LL * item.shared_tile * cluster_size + blockIdx.x % cluster_size) * team + member;
 }
 
 WSMODEL_DEVICE bool others_have_arrived(const Params& params, const WorkItem& item, int member) {
