@@ -110,8 +110,10 @@ class Prober {
     readings_["tma_round_trip_cycles"] = median(hits) / serial.steps;
     readings_["tma_miss_ns"] = (median(misses, &Lap::ns) - median(hits, &Lap::ns)) / serial.steps;
 
-    readings_["sm_load_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, 1, {});
-    readings_["sm_split_line_load_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, 1, {}, 16);
+    // In smaller stages, the issuing warp would set the rate.
+    const StreamPlan large = {.box_rows = 256, .boxes = 2, .depth = 3, .steps = 128};
+    readings_["sm_load_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, 1, large);
+    readings_["sm_split_line_load_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, 1, large, 16);
   }
 
   void shared_loads() {
@@ -119,7 +121,7 @@ class Prober {
     const double dram = readings_["dram_gb_per_s"] = gb_per_s(Mover::TmaLoad, apart(256), Cache::Cold);
     readings_["l2_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, apart(4));
     readings_["l2_split_line_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, apart(4), 16);
-    readings_["merged_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, {.steps = 256});
+    readings_["merged_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, {.box_rows = 256, .boxes = 2, .depth = 3, .steps = 64});
     const StreamPlan pairs = {.boxes = 2,
                               .depth = 6,
                               .steps = 128,

@@ -1,0 +1,115 @@
+# The solver's short lists, which the built-in h100 is also fitted to. The shapes come from scripts/draw-shapes with
+# seeds 104 to 106, and none is in the sweeps on which accuracy is judged.
+kind: sweep
+version: 1
+baseline: no
+problems:
+  - {kernel: gemm, m: 3648, n: 3648, k: 3648, regime: sustained, configs: &few {best: 1, random: 1}}
+  - {kernel: gemm, m: 26624, n: 768, k: 896, dtype: e4m3, accumulation: fast, regime: sustained, configs: *few}
+  - {kernel: gemm, m: 2688, n: 2304, k: 9728, regime: sustained, configs: *few}
+  - {kernel: gemm, m: 87, n: 3328, k: 13568, regime: sustained, configs: *few}
+  - {kernel: gemm, m: 949, n: 1728, k: 2936, regime: sustained, configs: *few}
+  - {kernel: gemm, m: 288, n: 1024, k: 11008, dtype: e4m3, accumulation: promoted, regime: sustained, configs: *few}
+  - {kernel: gemm, m: 5824, n: 5824, k: 5824, l2: warm, configs: &some {best: 5, random: 4}}
+  - {kernel: gemm, m: 1344, n: 1344, k: 1344, dtype: e4m3, accumulation: fast, l2: warm, configs: *some}
+  - {kernel: gemm, m: 4608, n: 4608, k: 4608, l2: warm, configs: *some}
+  - {kernel: gemm, m: 29696, n: 1536, k: 640, l2: warm, configs: *some}
+  - {kernel: gemm, m: 8192, n: 1024, k: 256, l2: warm, configs: *some}
+  - {kernel: gemm, m: 19456, n: 1024, k: 512, dtype: e4m3, accumulation: promoted, l2: warm, configs: *some}
+  - {kernel: gemm, m: 896, n: 2944, k: 4608, l2: warm, configs: *some}
+  - {kernel: gemm, m: 896, n: 5376, k: 11264, l2: warm, configs: *some}
+  - {kernel: gemm, m: 3456, n: 3328, k: 14080, l2: warm, configs: *some}
+  - {kernel: gemm, m: 30, n: 25728, k: 9984, dtype: e4m3, accumulation: fast, l2: warm, configs: *some}
+  - {kernel: gemm, m: 18, n: 3968, k: 12544, l2: warm, configs: *some}
+  - {kernel: gemm, m: 255, n: 10624, k: 2560, l2: warm, configs: *some}
+  - {kernel: gemm, m: 2825, n: 3248, k: 4264, l2: warm, configs: *some}
+  - {kernel: gemm, m: 4065, n: 4952, k: 3360, dtype: e4m3, accumulation: promoted, l2: warm, configs: *some}
+  - {kernel: gemm, m: 1016, n: 2032, k: 2296, l2: warm, configs: *some}
+  - {kernel: gemm, m: 384, n: 704, k: 25088, l2: warm, configs: *some}
+  - {kernel: gemm, m: 144, n: 640, k: 30976, l2: warm, configs: *some}
+  - {kernel: gemm, m: 432, n: 1664, k: 20736, dtype: e4m3, accumulation: fast, l2: warm, configs: *some}
+  - {kernel: gemm, m: 7360, n: 7360, k: 7360}
+  - {kernel: gemm, m: 5760, n: 5760, k: 5760, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 3904, n: 3904, k: 3904}
+  - {kernel: gemm, m: 1280, n: 1280, k: 1280}
+  - {kernel: gemm, m: 3712, n: 3712, k: 3712}
+  - {kernel: gemm, m: 4800, n: 4800, k: 4800, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 6144, n: 6144, k: 6144}
+  - {kernel: gemm, m: 704, n: 704, k: 704}
+  - {kernel: gemm, m: 3136, n: 3136, k: 3136}
+  - {kernel: gemm, m: 5568, n: 5568, k: 5568, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 2880, n: 2880, k: 2880}
+  - {kernel: gemm, m: 2944, n: 2944, k: 2944}
+  - {kernel: gemm, m: 1600, n: 1600, k: 1600}
+  - {kernel: gemm, m: 2240, n: 2240, k: 2240, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 6912, n: 1280, k: 448}
+  - {kernel: gemm, m: 5120, n: 3072, k: 704}
+  - {kernel: gemm, m: 23040, n: 1280, k: 320}
+  - {kernel: gemm, m: 27904, n: 1792, k: 1024, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 6144, n: 5632, k: 128}
+  - {kernel: gemm, m: 16384, n: 5120, k: 384}
+  - {kernel: gemm, m: 15360, n: 6656, k: 1024}
+  - {kernel: gemm, m: 5888, n: 2560, k: 128, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 8960, n: 1024, k: 192}
+  - {kernel: gemm, m: 15104, n: 1024, k: 192}
+  - {kernel: gemm, m: 4096, n: 5376, k: 192}
+  - {kernel: gemm, m: 4864, n: 3328, k: 576, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 15104, n: 2816, k: 384}
+  - {kernel: gemm, m: 18176, n: 1536, k: 768}
+  - {kernel: gemm, m: 2048, n: 12160, k: 11520}
+  - {kernel: gemm, m: 2816, n: 6016, k: 5632, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 2176, n: 6784, k: 2048}
+  - {kernel: gemm, m: 3328, n: 3072, k: 5376}
+  - {kernel: gemm, m: 1152, n: 2432, k: 6400}
+  - {kernel: gemm, m: 1536, n: 11136, k: 6656, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 768, n: 6656, k: 13312}
+  - {kernel: gemm, m: 1792, n: 11904, k: 2048}
+  - {kernel: gemm, m: 1920, n: 3200, k: 2816}
+  - {kernel: gemm, m: 896, n: 2944, k: 2304, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 640, n: 3328, k: 3328}
+  - {kernel: gemm, m: 2560, n: 2432, k: 3072}
+  - {kernel: gemm, m: 384, n: 5888, k: 3072}
+  - {kernel: gemm, m: 1408, n: 3328, k: 3072, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 15, n: 2432, k: 11520}
+  - {kernel: gemm, m: 23, n: 5760, k: 5888}
+  - {kernel: gemm, m: 191, n: 7552, k: 4352}
+  - {kernel: gemm, m: 3, n: 5632, k: 9216, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 30, n: 4224, k: 11776}
+  - {kernel: gemm, m: 2, n: 5248, k: 9216}
+  - {kernel: gemm, m: 160, n: 6912, k: 2048}
+  - {kernel: gemm, m: 22, n: 6272, k: 2048, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 7, n: 20992, k: 2304}
+  - {kernel: gemm, m: 3, n: 3200, k: 9728}
+  - {kernel: gemm, m: 6, n: 12416, k: 7680}
+  - {kernel: gemm, m: 1, n: 6528, k: 2560, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 84, n: 7424, k: 4096}
+  - {kernel: gemm, m: 90, n: 17920, k: 2304}
+  - {kernel: gemm, m: 501, n: 1336, k: 1672}
+  - {kernel: gemm, m: 1140, n: 1648, k: 4976, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 1970, n: 4816, k: 2768}
+  - {kernel: gemm, m: 697, n: 2184, k: 1304}
+  - {kernel: gemm, m: 1602, n: 936, k: 4640}
+  - {kernel: gemm, m: 822, n: 4208, k: 1440, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 655, n: 1144, k: 3888}
+  - {kernel: gemm, m: 2858, n: 3120, k: 2576}
+  - {kernel: gemm, m: 566, n: 1128, k: 1056}
+  - {kernel: gemm, m: 3645, n: 904, k: 3248, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 401, n: 1240, k: 2704}
+  - {kernel: gemm, m: 617, n: 808, k: 4376}
+  - {kernel: gemm, m: 791, n: 712, k: 3192}
+  - {kernel: gemm, m: 4191, n: 2088, k: 1056, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 96, n: 704, k: 10496}
+  - {kernel: gemm, m: 96, n: 1024, k: 19456}
+  - {kernel: gemm, m: 512, n: 1792, k: 15872}
+  - {kernel: gemm, m: 944, n: 192, k: 15616, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 272, n: 1664, k: 14592}
+  - {kernel: gemm, m: 96, n: 1536, k: 14592}
+  - {kernel: gemm, m: 16, n: 448, k: 10752}
+  - {kernel: gemm, m: 240, n: 1216, k: 7680, dtype: e4m3, accumulation: promoted}
+  - {kernel: gemm, m: 64, n: 1536, k: 24576}
+  - {kernel: gemm, m: 416, n: 384, k: 30464}
+  - {kernel: gemm, m: 544, n: 1216, k: 16384}
+  - {kernel: gemm, m: 224, n: 192, k: 7680, dtype: e4m3, accumulation: fast}
+  - {kernel: gemm, m: 16, n: 128, k: 15616}
+  - {kernel: gemm, m: 816, n: 640, k: 23808}
+configs: {best: 20, random: 3, seed: 104}
