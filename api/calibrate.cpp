@@ -81,6 +81,19 @@ Split hold_out(const std::vector<Measurement>& measurements) {
   return split;
 }
 
+Machine fitted_to(const SavedMeasurements& saved, const Machine& start, const Options& options) {
+  const Split split = hold_out(saved.measurements);
+  FitOptions fit;
+  fit.on_progress = [&](std::size_t done, std::size_t total) {
+    report_progress(options, "fitting", done, total);
+  };
+  Machine machine = fit_machine(start, split.fitted, fit);
+  machine.calibration = saved.provenance;
+  machine.residuals = residuals_of(machine, split.held_out);
+  machine.calibrated_over = coverage_of(saved.measurements);
+  return machine;
+}
+
 }  // namespace
 
 Calibration calibrate(const std::string& machine_path, const CalibrateOptions& how, const Options& options) {
@@ -89,6 +102,7 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
     throw InputError("measurements", "nothing is measured when refitting");
   if (measures && !how.also_from.empty())
     throw InputError("from", "the first file of measurements is missing");
+  if (measures && how.keep_rates) throw InputError("keep_rates", "it needs saved measurements");
   Machine machine = measures ? machine_for_this_gpu(options) : machine_for(options);
   std::vector<std::string> csv_paths = {measures ? how.measurements : how.from};
   if (csv_paths[0].empty()) csv_paths[0] = machine_path + ".csv";
@@ -100,23 +114,19 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
     check_output(probes_path(csv_paths[0]), options.machine);
     measure(machine, csv_paths[0], options);
   }
-  machine = start_of_fit(machine, csv_paths[0], !measures && !options.machine.empty());
+  if (!how.keep_rates) machine = start_of_fit(machine, csv_paths[0], !measures && !options.machine.empty());
 
   const SavedMeasurements saved = load_measurement_files(csv_paths, machine, options);
   if (saved.measurements.size() < fewest_measurements) {
     throw InputError(fmt::format("{}: {} measurements are too few to fit; it takes {}", csv_paths[0],
                                  saved.measurements.size(), fewest_measurements));
   }
-  const Split split = hold_out(saved.measurements);
-  FitOptions fit;
-  fit.on_progress = [&](std::size_t done, std::size_t total) {
-    report_progress(options, "fitting", done, total);
-  };
-  machine = fit_machine(machine, split.fitted, fit);
+  if (how.keep_rates) {
+    machine.residuals = residuals_of(machine, saved.measurements);
+  } else {
+    machine = fitted_to(saved, machine, options);
+  }
   machine.name = how.name.empty() ? std::filesystem::path(machine_path).stem().string() : how.name;
-  machine.calibration = saved.provenance;
-  machine.residuals = residuals_of(machine, split.held_out);
-  machine.calibrated_over = coverage_of(saved.measurements);
   write_text_file(machine_path, machine_yaml(machine));
   return {machine.name, csv_paths[0], score_engines(saved, machine)};
 }

@@ -121,7 +121,8 @@ class Prober {
     const double dram = readings_["dram_gb_per_s"] = gb_per_s(Mover::TmaLoad, apart(256), Cache::Cold);
     readings_["l2_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, apart(4));
     readings_["l2_split_line_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, apart(4), 16);
-    readings_["merged_bytes_per_cycle"] = bytes_per_cycle(Mover::TmaLoad, sms_, {.box_rows = 256, .boxes = 2, .depth = 3, .steps = 64});
+    readings_["merged_bytes_per_cycle"] =
+        bytes_per_cycle(Mover::TmaLoad, sms_, {.box_rows = 256, .boxes = 2, .depth = 3, .steps = 64});
     const StreamPlan pairs = {.boxes = 2,
                               .depth = 6,
                               .steps = 128,

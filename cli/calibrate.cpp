@@ -9,8 +9,14 @@ namespace wsmodel::cli {
 void run_calibrate(const Arguments& arguments) {
   const Calibration calibration = calibrate(arguments.output, arguments.calibration, arguments.options);
   if (arguments.json) return print_json(calibration, arguments.output);
+  if (arguments.calibration.keep_rates) {
+    print_line("wrote",
+               fmt::format("{}, with intervals from {}\n", arguments.output, calibration.measurements_path));
+    return print_accuracy(calibration.accuracy);
+  }
   print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, calibration.measurements_path));
-  fmt::print("\nError on those same measurements; `score` gives it on others.\n");
+  fmt::print(
+      "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
   print_accuracy(calibration.accuracy);
 }
 

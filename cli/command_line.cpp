@@ -162,6 +162,8 @@ class Grammar {
            },
            "fit to saved measurements of one GPU")
         ->type_name("CSV");
+    sub.add_flag("--keep-rates", args_.calibration.keep_rates,
+                 "with --from: fit nothing, and renew the intervals");
     sub.add_option("--measurements", args_.calibration.measurements, "where to save them (default: FILE.csv)")
         ->type_name("CSV");
     sub.add_option("--name", args_.calibration.name, "of the machine (default: the file's stem)")

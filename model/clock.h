@@ -79,7 +79,8 @@ inline double sustained_stretch(const Machine& machine, const Activity& work, do
   const Rates& r = machine.rates;
   const double power =
       weighted_cycles(machine, work, {r.power_tensor, r.power_fp8, r.power_smem, r.power_l2, r.power_dram});
-  const double stretch = std::max(sag_cycles(machine, work) / cycles, power / cycles - r.power_headroom);
+  const double stretch = std::max(sag_cycles(machine, work) / cycles,
+                                  power / (cycles + r.sustained_gap_us * r.clock_mhz) - r.power_headroom);
   return (1 + stretch) * r.clock_mhz / r.sustained_mhz - 1;
 }
 

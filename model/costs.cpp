@@ -69,14 +69,25 @@ class WavePricer {
     if (w.count == 0) return {};
     const double ctas = w.clusters * cluster_size_of(d_);
     WaveClass wave = {.count = w.count, .steps = w.steps, .tenants = std::ceil(ctas / d_.usable_sms)};
-    const double in_gpc = busiest_gpc(d_, machine_.limits, w.clusters);
+    const FullestGpcs fullest = fullest_gpcs(d_, machine_.limits, w.clusters);
+    const double in_gpc = fullest.ctas;
     price_loads(w, index == 0, in_gpc, wave);
+    if (tiles_ <= classes_[0].tiles) wave.dram *= 1 + tail_share(fullest, ctas);
     price_stores(w, index == 0, in_gpc, wave);
     if (w.shared) price_reduction(w, in_gpc, wave);
     return wave;
   }
 
  private:
+  /// DRAM serves the GPCs in turn, so the fullest read on alone at the end, as fast as their ports let them.
+  [[nodiscard]] double tail_share(const FullestGpcs& fullest, double ctas) const {
+    const double others = static_cast<double>(machine_.limits.gpcs) - fullest.count;
+    if (others < 1) return 0;
+    const double excess = fullest.ctas - (ctas - fullest.count * fullest.ctas) / others;
+    return r_.closed_tail_share * std::max(0.0, excess) / ctas *
+           std::clamp(dram_bytes_per_cycle_ / r_.gpc_load_bytes_per_cycle - fullest.count, 0.0, others);
+  }
+
   /// Of all that is written. L2 keeps the less of it, the more is read meanwhile.
   [[nodiscard]] double written_back_share() const {
     const double written = tiles_ * tile_bytes_ + deal_.shared_tiles * sum_bytes_ + 1;

@@ -83,12 +83,21 @@ inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_
          r.sm_load_bytes_per_cycle;
 }
 
-/// The share of some data that L2 has lost once `age` bytes of other data have been used. Its replacement is
-/// not exact LRU, so the loss sets in gradually.
+/// A loss that reaches a half at `half_mb`. The widest `spread` is that of random replacement.
+inline double lost_share(double bytes, double half_mb, double spread) {
+  return std::clamp(0.5 + (1 - half_mb * 1e6 / std::max(bytes, 1.0)) / std::min(spread, 2.0), 0.0, 1.0);
+}
+
+/// The share of some data that L2 has lost once `age` bytes of other data have been used. CTAs drift apart
+/// and replacement is not exact LRU, so the loss sets in gradually.
 inline double evicted_share(const Rates& r, double age) {
-  // The widest is that of random replacement.
-  const double spread = std::min(r.l2_eviction_spread, 2.0);
-  return std::clamp(0.5 + (1 - r.l2_usable_mb * 1e6 / std::max(age, 1.0)) / spread, 0.0, 1.0);
+  return lost_share(age, r.l2_usable_mb, r.l2_eviction_spread);
+}
+
+/// The share of its data that a call does not find in L2, if it takes `room` bytes there.
+inline double first_touch_share(const Machine& machine, double room) {
+  return machine.conditions.warm_l2 ? lost_share(room, machine.rates.l2_warm_mb, machine.rates.l2_warm_spread)
+                                    : 1;
 }
 
 /// The dirty bytes that each new byte pushes out of L2.

@@ -19,6 +19,11 @@ Tape::Register Tape::append(const Expr& expr) {
   std::array<Register, 3> operands{};
   for (std::size_t i = 0; i < expr.operands().size(); ++i) operands[i] = add(expr.operands()[i]);
 
+  const bool commutes =
+      expr.op() == Op::Add || expr.op() == Op::Multiply || expr.op() == Op::And || expr.op() == Op::Or;
+  if (commutes && operands[1] < operands[0]) std::swap(operands[0], operands[1]);
+  if (expr.op() == Op::Select && operands[1] == operands[2]) return operands[1];
+
   const auto result = static_cast<Register>(known_.size());
   const auto [entry, is_new] = known_.try_emplace({expr.op(), expr.value(), operands}, result);
   if (!is_new) return entry->second;

@@ -24,24 +24,33 @@ ByAxis by_axis(const Demand& d, double of_rows, double of_columns) {
 
 }  // namespace
 
-double busiest_gpc(const Demand& d, const Limits& limits, double clusters) {
+FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters) {
   const auto sms = static_cast<double>(limits.sms);
   const auto gpcs = static_cast<double>(limits.gpcs);
+  const auto reachable = static_cast<double>(limits.sms_in_large_clusters + 2 * limits.larger_gpcs);
   const double size = cluster_size_of(d);
   const double ctas = clusters * size;
   const double largest = std::min(sms, 2 * std::ceil(sms / gpcs / 2));
-  const double full = largest * std::ceil(ctas / d.usable_sms);
-  if (size > 2)
-    return std::min(
-               std::ceil(clusters / gpcs * sms / static_cast<double>(limits.sms_in_large_clusters) - 0.3),
-               std::floor(full / size)) *
-           size;
-  // The SMs that large clusters cannot reach lie in one GPC, and are taken first.
-  const double loose = std::clamp(
-      sms - static_cast<double>(limits.sms_in_large_clusters + 2 * limits.larger_gpcs), 0.0, largest / 2);
-  const double first = std::min(ctas, loose);
-  return std::min(ctas, std::max({size, ctas * largest / sms,
-                                  first + (ctas - first) * (sms / gpcs - loose) / (sms - loose)}));
+  // The SMs that large clusters cannot reach lie in one GPC, and others take them first.
+  const double loose = std::clamp(sms - reachable, 0.0, largest / 2);
+  const double rest_of_that = std::max(0.0, 2 * std::floor(sms / gpcs / 2) - loose);
+  if (size > 2) {
+    const double tenants = std::round(d.room * size / d.usable_sms);
+    const double in_that = std::min(std::floor(rest_of_that * tenants / size), std::floor(clusters / gpcs));
+    const double others = std::max(1.0, gpcs - 1);
+    const double most = std::ceil((clusters - in_that) / others);
+    return {most * size, clusters - in_that - (most - 1) * others};
+  }
+  // Of two tenants, the second ones take their seats as the first did.
+  const double rounds = std::ceil(ctas / sms) - 1;
+  const double last = ctas - rounds * sms;
+  const double first = std::min(last, loose);
+  const double share = (last - first) / (sms - loose);
+  const double in_that = rounds * (loose + rest_of_that) + first +
+                         (size == 1 ? share * rest_of_that : std::min(rest_of_that, (last - first) / gpcs));
+  const double in_largest = std::max(size, (rounds + share) * largest);
+  if (in_that > in_largest) return {in_that, 1};
+  return {std::min(ctas, in_largest), std::max(1.0, static_cast<double>(limits.larger_gpcs))};
 }
 
 ByAxis repeated_shares(const Demand& d, const Limits& limits, double clusters, double tiles) {
@@ -89,10 +98,8 @@ Misses count_misses(const Demand& d, const Machine& machine, double wave_tiles, 
 
   const double row_room = row_bytes * (columns * d.cluster_n > 1 ? 1 + r.l2_shared_cost : 1);
   const double column_room = column_bytes * (rows * d.cluster_m > 1 ? 1 + r.l2_shared_cost : 1);
-  if (machine.conditions.warm_l2) {
-    misses.first_share =
-        evicted_share(r, d.batches * (rows * row_room + columns * (column_room + rows * tile_output_bytes)));
-  }
+  misses.first_share = first_touch_share(
+      machine, d.batches * (rows * row_room + columns * (column_room + rows * tile_output_bytes)));
   const double later_waves = rows * columns * d.batches / wave_tiles - 1;
   if (later_waves <= 0) return misses;
 

@@ -8,8 +8,7 @@ namespace wsmodel::sim {
 
 /// How the part of a kernel that runs stands to the whole.
 struct Pacing {
-  /// Of the whole kernel's waves, and of all its steps.
-  double wave_share = 1;
+  /// Of all the kernel's steps.
   double step_share = 1;
   /// Holds the clock, as the power limit does under sustained load.
   std::optional<double> stretch{};

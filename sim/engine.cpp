@@ -17,9 +17,9 @@ struct SharedTile {
 /// Runs each agent's instructions.
 class Engine : public BarrierGrid {
  public:
-  Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
+  Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
          const Pacing& pacing, Listener* listener)
-      : BarrierGrid(pipeline, values, machine, assignment, pacing, listener),
+      : BarrierGrid(pipeline, values, machine, plan, pacing, listener),
         tenants_(static_cast<double>(pipeline.schedule.ctas_per_sm.evaluate(values))),
         cta_warps_(static_cast<double>(warp_count(pipeline.roles).evaluate(values))),
         item_cycles_(rates_.item_cycles + (pipeline.schedule.reduction.evaluate(values) >= InWorkspace
@@ -450,9 +450,9 @@ class Engine : public BarrierGrid {
 
 }  // namespace
 
-Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
-            const Assignment& assignment, const Pacing& pacing, Listener* listener) {
-  return Engine(pipeline, values, machine, assignment, pacing, listener).run();
+Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+            const Pacing& pacing, Listener* listener) {
+  return Engine(pipeline, values, machine, plan, pacing, listener).run();
 }
 
 }  // namespace wsmodel::sim

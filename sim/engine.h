@@ -24,7 +24,7 @@ struct Run {
 
 /// Executes every step of every role of every CTA in time order. Throws `CheckFailed` on a deadlock or a
 /// race. Races are sought in one cluster for each distinct list of step counts, as the others repeat it.
-Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine,
-            const Assignment& assignment, const Pacing& pacing, Listener* listener);
+Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+            const Pacing& pacing, Listener* listener);
 
 }  // namespace wsmodel::sim

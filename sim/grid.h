@@ -12,25 +12,25 @@ namespace wsmodel::sim {
 /// A kernel's CTAs and their agents: when each starts and ends, and whose turn it is.
 class Grid {
  public:
-  Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Assignment& assignment,
+  Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
        const Pacing& pacing, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
-        assignment_(assignment),
+        assignment_(plan.assignment),
         listener_(listener),
         cluster_m_(static_cast<int>(pipeline.schedule.cluster_m.evaluate(values))),
         cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
         persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         fresh_rings_(make_rings(values)),
-        seats_(seat_ctas(machine.limits, static_cast<int>(assignment.size()), cluster_size_,
+        seats_(seat_ctas(machine.limits, static_cast<int>(plan.assignment.size()), cluster_size_,
                          static_cast<int>(pipeline.schedule.ctas_per_sm.evaluate(values)))),
         clock_(machine, pacing),
-        memory_(pipeline, values, machine, clock_, seats_, pacing.wave_share),
-        ctas_(assignment.size()),
+        memory_(pipeline, values, machine, clock_, seats_, plan),
+        ctas_(plan.assignment.size()),
         sms_(machine.limits.sms) {
-    run_.item_starts.resize(assignment.size());
-    run_.cluster_ends.resize(assignment.size() / cluster_size_);
+    run_.item_starts.resize(plan.assignment.size());
+    run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
     make_agents(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, cta * rates_.cta_launch_ns);
     attach_checkers(values);

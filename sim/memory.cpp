@@ -7,12 +7,14 @@
 namespace wsmodel::sim {
 
 Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
-               const std::vector<Seat>& seats, double wave_share)
+               const std::vector<Seat>& seats, const Plan& plan)
     : rates_(machine.rates),
       clock_(clock),
       seats_(seats),
       cold_share_(cold_share(machine)),
-      wave_share_(wave_share),
+      first_touch_share_(first_touch_share(
+          machine, plan.footprint.bytes + rates_.l2_shared_cost * plan.footprint.shared_bytes)),
+      wave_share_((plan.head + 2.0) / (plan.head + 2 + plan.skipped_waves)),
       sms_(machine.limits.sms),
       gpcs_(machine.limits.gpcs),
       cache_(pipeline.tensors.size()) {
@@ -30,7 +32,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
     all_bytes += bytes;
     if (is_written(pipeline, id)) output_bytes += bytes;
   }
-  overwrites_ = machine.conditions.warm_l2 && evicted_share(rates_, all_bytes) < 0.5;
+  overwrites_ = first_touch_share_ < 0.5;
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
 
@@ -87,6 +89,18 @@ double Memory::from_dram(double bytes, double now) {
   return dram_.serve(now, bytes / rates_.dram_gb_per_s, rates_.dram_knee_ns);
 }
 
+/// A saturated DRAM serves the GPCs in turn, however many requests each has waiting.
+double Memory::fetch_from_dram(double bytes, const Seat& seat, double now) {
+  GpcPorts& own = gpcs_[seat.gpc];
+  double rivals = 0;
+  for (const GpcPorts& gpc : gpcs_) rivals += &gpc != &own && gpc.misses_done > now ? 1 : 0;
+  const double backlog = dram_.backlog(now);
+  const double saturation = backlog > 0 ? backlog / (backlog + rates_.dram_latency_ns) : 0;
+  const double turns = 1 + rivals * saturation * rates_.dram_fairness;
+  return own.misses_done =
+             std::max(from_dram(bytes, now), own.misses.serve(now, turns * bytes / rates_.dram_gb_per_s));
+}
+
 /// Makes room in L2, and returns when the write-backs that this takes are done.
 double Memory::allocate(double bytes, double now) {
   traffic_ += bytes;
@@ -118,9 +132,10 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   const double age = cached.wave >= requester.wave
                          ? (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost)
                          : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
-  if (const double missed = box.real.bytes * evicted_share(rates_, age); missed > 0) {
+  const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
+  if (const double missed = box.real.bytes * lost; missed > 0) {
     allocate(missed, now);
-    const double streamed = from_dram(missed * dram_cost(rates_, box.real), now);
+    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
     // The more of a box is missing, the more surely some of it must wait for DRAM.
     const double share = std::min(1.0, 4 * missed / box.real.bytes);
     cached.ready = now + share * (std::max(*warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);

@@ -33,7 +33,7 @@ struct Placed {
 class Memory {
  public:
   Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
-         const std::vector<Seat>& seats, double wave_share);
+         const std::vector<Seat>& seats, const Plan& plan);
 
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
   [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
@@ -92,6 +92,8 @@ class Memory {
   };
   struct GpcPorts {
     ChannelledServer loads;
+    Server misses;
+    double misses_done = 0;
     Server stores;
   };
   /// GPCs that lie this far apart count as one for merging.
@@ -106,6 +108,7 @@ class Memory {
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
   double allocate(double bytes, double now);
   double from_dram(double bytes, double now);
+  double fetch_from_dram(double bytes, const Seat& seat, double now);
   Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port, double duration,
                     double latency_cycles);
 
@@ -113,6 +116,8 @@ class Memory {
   Clock& clock_;
   const std::vector<Seat>& seats_;
   double cold_share_;
+  double first_touch_share_;
+  /// Of the kernel's waves, how many run.
   double wave_share_;
   std::vector<Shape> tensors_;
   std::vector<SmPorts> sms_;

@@ -65,8 +65,7 @@ int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
   return scheduler.steps > steps * 3 / 2 ? static_cast<int>(steps) : scheduler.steps;
 }
 
-Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions conditions, int steps,
-               Int step_budget) {
+Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int step_budget) {
   const Schedule& schedule = pipeline.schedule;
   const TileScheduler scheduler = schedule.scheduler(values, steps);
   const auto reduction = static_cast<int>(schedule.reduction.evaluate(values));
@@ -82,23 +81,20 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions condit
   const int followed = std::min(tail, std::max(kept, most_followed_items / ctas));
   const std::vector<int> head = sample_waves(plan.head, followed);
   Reuse reuse(pipeline, values);
-  const auto follow = [&](bool takes) {
-    for (int index = 0, taken = 0; index < waves; ++index) {
-      if (index == followed) index = tail;
-      Wave wave = wave_at(scheduler, reduction, index);
-      if (takes && (index >= tail || std::binary_search(head.begin(), head.end(), index))) {
-        reuse.date(wave.items);
-        // The parts of a tile may lie in two waves, so these stay adjacent, and take only the sample's ages.
-        const bool stands_in = reduction == InWorkspace && index < tail;
-        const Wave own = stands_in ? wave_at(scheduler, reduction, taken++) : wave;
-        for (std::size_t i = 0; i < wave.items.size(); ++i)
-          plan.assignment[wave.ctas[i]].push_back({own.items[i].work, wave.items[i].ages});
-      }
-      reuse.pass(wave.items);
+  for (int index = 0, taken = 0; index < waves; ++index) {
+    if (index == followed) index = tail;
+    Wave wave = wave_at(scheduler, reduction, index);
+    if (index >= tail || std::binary_search(head.begin(), head.end(), index)) {
+      reuse.date(wave.items);
+      // The parts of a tile may lie in two waves, so these stay adjacent, and take only the sample's ages.
+      const bool stands_in = reduction == InWorkspace && index < tail;
+      const Wave own = stands_in ? wave_at(scheduler, reduction, taken++) : wave;
+      for (std::size_t i = 0; i < wave.items.size(); ++i)
+        plan.assignment[wave.ctas[i]].push_back({own.items[i].work, wave.items[i].ages});
     }
-  };
-  if (conditions.warm_l2) follow(false);
-  follow(true);
+    reuse.pass(wave.items);
+  }
+  plan.footprint = reuse.footprint();
 
   plan.persistent = schedule.persistent.evaluate(values) != 0;
   plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && plan.persistent;
@@ -116,6 +112,7 @@ Plan make_custom_plan(const Pipeline& pipeline, const Values& values) {
     for (int cta = 0; cta < std::ssize(lists); ++cta) {
       if (index < lists[cta].size()) wave.items.push_back({lists[cta][index]}), wave.ctas.push_back(cta);
     }
+    plan.footprint = reuse.footprint();
     if (wave.items.empty()) return plan;
     reuse.date(wave.items);
     reuse.pass(wave.items);

@@ -3,7 +3,6 @@
 #include <array>
 #include <vector>
 
-#include "model/machine.h"
 #include "model/pipeline.h"
 
 // Which of a kernel's work items the simulator runs.
@@ -12,7 +11,9 @@ namespace wsmodel::sim {
 
 /// The distinct data that has been used since some other data last was.
 struct Age {
-  double bytes = 1e30;
+  static constexpr double never_used = 1e30;
+
+  double bytes = never_used;
   /// Of those, what several CTAs read.
   double shared_bytes = 0;
 };
@@ -33,6 +34,8 @@ struct Plan {
   int head = 0;
   int skipped_waves = 0;
   double simulated_share = 1;
+  /// All the data that the kernel uses.
+  Age footprint{};
   bool persistent = true;
   /// A persistent CTA that has had to add up a tile falls behind, and so is the last at its next one too.
   bool has_stragglers = false;
@@ -41,8 +44,7 @@ struct Plan {
 /// The length at which the main loop is to run.
 int affordable_steps(const TileScheduler& scheduler, Int step_budget);
 
-Plan make_plan(const Pipeline& pipeline, const Values& values, Conditions conditions, int steps,
-               Int step_budget);
+Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int step_budget);
 
 /// Of a schedule that lists its items itself.
 Plan make_custom_plan(const Pipeline& pipeline, const Values& values);

@@ -51,6 +51,12 @@ void Reuse::date(std::span<PlannedItem> wave) const {
   }
 }
 
+Age Reuse::footprint() const {
+  Age all = {0, 0};
+  for (const Age& wave : left_) all.bytes += wave.bytes, all.shared_bytes += wave.shared_bytes;
+  return all;
+}
+
 void Reuse::pass(std::span<const PlannedItem> wave) {
   const std::size_t now = left_.size();
   left_.push_back({0, 0});

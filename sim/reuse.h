@@ -16,6 +16,8 @@ class Reuse {
   /// The ages that the next wave would find.
   void date(std::span<PlannedItem> wave) const;
   void pass(std::span<const PlannedItem> wave);
+  /// All that the waves so far have used.
+  [[nodiscard]] Age footprint() const;
 
  private:
   struct Use {

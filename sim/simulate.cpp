@@ -52,9 +52,10 @@ Bound bound_of(State state) {
 }
 
 /// What the last role, which finishes the output, spends most time on.
-Bound largest_share(const std::array<double, state_count>& ns, double launch_ns) {
+Bound largest_share(const std::array<double, state_count>& ns, double launch_ns, double entering_ns) {
   std::array<double, bound_count> by_bound{};
-  by_bound[static_cast<int>(Bound::Launch)] = launch_ns;
+  by_bound[static_cast<int>(Bound::Launch)] = launch_ns + entering_ns;
+  by_bound[static_cast<int>(Bound::Issue)] = -entering_ns;
   for (int state = 0; state < state_count; ++state)
     by_bound[static_cast<int>(bound_of(static_cast<State>(state)))] += ns[state];
   return static_cast<Bound>(std::max_element(by_bound.begin(), by_bound.end()) - by_bound.begin());
@@ -62,15 +63,15 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns)
 
 Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
                 Listener* listener) {
-  Pacing pacing = {(plan.head + 2.0) / (plan.head + 2 + plan.skipped_waves), plan.simulated_share};
+  Pacing pacing = {plan.simulated_share};
   const Rates& rates = machine.rates;
   const double launch_us = wsmodel::launch_us(rates, pipeline.schedule.cluster_size().evaluate(values) > 1);
   if (machine.conditions.sustained) {
-    const Run burst = execute(pipeline, values, machine, plan.assignment, pacing, nullptr);
+    const Run burst = execute(pipeline, values, machine, plan, pacing, nullptr);
     pacing.stretch = sustained_stretch(machine, burst.work,
                                        burst.cycles + launch_us * rates.clock_mhz * plan.simulated_share);
   }
-  const Run run = execute(pipeline, values, machine, plan.assignment, pacing, listener);
+  const Run run = execute(pipeline, values, machine, plan, pacing, listener);
   Result result = {{}, run.role_ns, plan.simulated_share};
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     const auto copies =
@@ -78,8 +79,9 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
     for (double& ns : result.role_ns[role]) ns /= copies;
   }
 
+  const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;
   const double time_us = launch_us + (run.end_ns + skipped_ns(run, plan)) / 1e3;
-  result.estimate = {time_us, largest_share(result.role_ns.back(), launch_us * 1e3),
+  result.estimate = {time_us, largest_share(result.role_ns.back(), launch_us * 1e3, entering_ns),
                      run.end_ns > 0 ? 1e3 * run.cycles / run.end_ns : rates.clock_mhz};
   return result;
 }
@@ -95,8 +97,8 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
   const TileScheduler scheduler =
       schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
   const auto run_at = [&](int steps, Listener* listener) {
-    return run_plan(pipeline, values, machine,
-                    make_plan(pipeline, values, machine.conditions, steps, options.step_budget), listener);
+    return run_plan(pipeline, values, machine, make_plan(pipeline, values, steps, options.step_budget),
+                    listener);
   };
   const int steps = affordable_steps(scheduler, options.step_budget);
   Result result = run_at(steps, options.listener);

@@ -96,7 +96,7 @@ struct RoleTime {
   std::vector<std::pair<std::string, double>> states;
 };
 
-/// A stretch of one role's time in the first CTA, from the end of the prologue.
+/// A stretch of one role's time in the first CTA, from the kernel's entry.
 struct TimelineSpan {
   std::string role;
   int copy = 0;
@@ -291,6 +291,8 @@ struct CalibrateOptions {
   std::string name{};
   /// More CSVs of the same GPU, beside `from`.
   std::vector<std::string> also_from{};
+  /// Fits nothing, and takes only the intervals from the measurements, which the machine must not have seen.
+  bool keep_rates = false;
 };
 
 struct Calibration {

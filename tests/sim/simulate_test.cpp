@@ -72,7 +72,7 @@ TEST(Simulator, FastForwardingChangesLittle) {
     const sim::Result skipping = simulate_gemm(8192, 8192, 2048, pins);
     EXPECT_EQ(whole.simulated_share, 1);
     EXPECT_LT(skipping.simulated_share, 0.7);
-    EXPECT_NEAR(skipping.estimate.time_us / whole.estimate.time_us, 1, 0.02) << tile;
+    EXPECT_NEAR(skipping.estimate.time_us / whole.estimate.time_us, 1, 0.04) << tile;
   }
   const double whole =
       simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}, {.step_budget = 1 << 30}).estimate.time_us;

@@ -68,7 +68,8 @@ WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int mem
       for (int i = first; i < least(first + loads_in_flight, quads); ++i)
         others[i - first] = __ldcg(sums + i * 128);
       // Left to itself, the compiler starts either one load at a time, or so many that other values spill.
-      __syncwarp();
+      // Where registers are scarce, it needs the freedom.
+      if (loads_in_flight > 4) __syncwarp();
 #pragma unroll
       for (int i = first; i < least(first + loads_in_flight, quads); ++i) {
         const float4& other = others[i - first];
