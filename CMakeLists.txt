@@ -31,6 +31,8 @@ endfunction()
 
 add_folder(model fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
 target_include_directories(wsmodel_model PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
+# The solver runs the closed form on thousands of configs.
+target_compile_options(wsmodel_model PRIVATE $<$<CONFIG:Release>:-O3>)
 add_folder(sim wsmodel_model)
 add_folder(solver wsmodel_sim ${Z3_LIBRARY})
 add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})

@@ -66,9 +66,10 @@ def _groups(evidence: Evidence) -> list[str]:
     types = grouped(rows, lambda row: row.type_name)
     loaders = grouped(rows, lambda row: row["loader"])
     return [
-        "## Mean error by class, type and loader",
+        "## Mean error by class, config, type and loader",
         "The last column is the share of measured times inside `sim`'s [90% interval](formats.md#intervals).",
         _mean_table("Class", _classes_and_all(evidence, HELD_OUT)),
+        _mean_table("Configs", grouped(rows, lambda row: "the solver's" if row["rank"] else "random")),
         _mean_table("Type", dict(sorted(types.items()))),
         _mean_table("Loader", {f"`{name}`": loaders[name] for name in sorted(loaders)}),
     ]

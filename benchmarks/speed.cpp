@@ -18,11 +18,11 @@ void report_memory(benchmark::State& state) {
   state.counters["peak_mb"] = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
 }
 
-void cycle_through(benchmark::State& state, Engine engine, const Request& request,
+void cycle_through(benchmark::State& state, Engine engine, const Subject& subject,
                    const std::vector<Values>& configs) {
   std::size_t next = 0;
   while (state.KeepRunning()) {
-    benchmark::DoNotOptimize(estimate(engine, request.subject(), configs[next]));
+    benchmark::DoNotOptimize(estimate(engine, subject, configs[next]));
     if (++next == configs.size()) next = 0;
   }
   report_memory(state);
@@ -31,7 +31,7 @@ void cycle_through(benchmark::State& state, Engine engine, const Request& reques
 void tile_128x256x64(benchmark::State& state, Engine engine) {
   const Machine machine = load_machine("h100");
   const Request request(problem_of(state), {{"tile", "128x256x64"}}, machine);
-  cycle_through(state, engine, request,
+  cycle_through(state, engine, request.subject(),
                 {request.rank({Engine::Analytic}, Legality::Generatable).candidates[0].values});
 }
 
@@ -39,7 +39,16 @@ void random_configs(benchmark::State& state, Engine engine) {
   const Machine machine = load_machine("h100");
   const Request request(problem_of(state), {}, machine);
   std::mt19937_64 random(1);
-  cycle_through(state, engine, request, request.draw(200, random));
+  cycle_through(state, engine, request.subject(), request.draw(200, random));
+}
+
+/// As the solver does it, with the problem's sizes folded into the model once.
+void random_configs_of_one_problem(benchmark::State& state, Engine engine) {
+  const Machine machine = load_machine("h100");
+  const Request request(problem_of(state), {}, machine);
+  const DemandModel demand = request.family().demand.after(request.whole_space().resolve());
+  std::mt19937_64 random(1);
+  cycle_through(state, engine, {request.family().pipeline, demand, machine}, request.draw(200, random));
 }
 
 void solving(benchmark::State& state, const char* method, const char* engine) {
@@ -56,7 +65,9 @@ void shapes(benchmark::internal::Benchmark* b) {
 }
 
 BENCHMARK_CAPTURE(random_configs, analytic, Engine::Analytic)->Apply(square);
+BENCHMARK_CAPTURE(random_configs_of_one_problem, analytic, Engine::Analytic)->Apply(square);
 BENCHMARK_CAPTURE(random_configs, ode, Engine::Ode)->Apply(square);
+BENCHMARK_CAPTURE(random_configs, sim, Engine::Sim)->Apply(square)->Iterations(200);
 BENCHMARK_CAPTURE(tile_128x256x64, ode, Engine::Ode)->Apply(square);
 BENCHMARK_CAPTURE(tile_128x256x64, sim, Engine::Sim)->Apply(square);
 BENCHMARK_CAPTURE(solving, enumerate, "enumerate", "analytic")->Apply(shapes);

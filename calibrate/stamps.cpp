@@ -63,7 +63,7 @@ StampLayout StampLayout::of(const Pipeline& pipeline, const Values& values) {
       static_cast<unsigned>((schedule.allowed_sms() * schedule.ctas_per_sm).evaluate(values));
   const unsigned ctas = schedule.persistent.evaluate(values) != 0
                             ? resident
-                            : stamps_of_other_ctas / (warps * stamps_of_one_item);
+                            : stamps_of_other_ctas / warps / stamps_of_one_item;
   return {wsmodel::first_cta_stamps,
           static_cast<unsigned>(stamps_of_other_ctas / (std::size_t{ctas} * warps)), ctas, warps};
 }

@@ -1,6 +1,7 @@
 #include "model/analytic.h"
 
 #include <algorithm>
+#include <span>
 
 #include "model/pace.h"
 
@@ -47,25 +48,25 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   Ledger ledger;
   ledger.charge(Bound::Launch, costs.start);
   ledger.charge(Bound::Epilogue, sm.cold);
-  const WaveClass* before = nullptr;
-  for (const WaveClass& wave : costs.waves) {
+
+  const WaveClass* before = costs.waves.data();
+  const Limiters first = limiters(demand, rates, sm, *before, false);
+  const double supply = first.supply();
+  const double period = soft_max(first.math, supply, first.latency);
+  // An empty ring's first lap waits for no slot, but for one latency.
+  const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, before->steps);
+  ledger.charge(Bound::Latency, before->latency + std::min(sm.math, supply));
+  ledger.charge(binding_resource(sm, first),
+                before->steps * period - prefetched * (period - soft_max(first.math, supply)));
+
+  for (const WaveClass& wave : std::span(costs.waves).subspan(1)) {
     if (wave.count == 0) continue;
-    const Limiters limit = limiters(demand, rates, sm, wave, false);
-    const Bound bound = binding_resource(sm, limit);
-    if (before == nullptr) {
-      // An empty ring's first lap waits for no slot, but for one latency.
-      const double supply = limit.supply();
-      const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, wave.steps);
-      ledger.charge(Bound::Latency, wave.latency + std::min(sm.math, supply));
-      ledger.charge(
-          bound, wave.steps * limit.period() - prefetched * (limit.period() - soft_max(limit.math, supply)));
-    } else {
-      const double between = between_loops(demand, costs, *before);
-      const double item = item_cycles(demand, rates, sm, wave, between);
-      ledger.charge(bound, wave.count * item);
-      ledger.reassign(bound, Bound::Epilogue,
-                      wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
-    }
+    const Bound bound = binding_resource(sm, limiters(demand, rates, sm, wave, false));
+    const double between = between_loops(demand, costs, *before);
+    const double item = item_cycles(demand, rates, sm, wave, between);
+    ledger.charge(bound, wave.count * item);
+    ledger.reassign(bound, Bound::Epilogue,
+                    wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
     before = &wave;
   }
   ledger.charge(Bound::Epilogue, after_last_loop(costs, *before));

@@ -41,6 +41,7 @@ struct Conditions {
   /// Whether calls follow each other without rest, so that the power limit sets the clock.
   bool sustained = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 that the compiler compares with for a pointer.
   auto operator<=>(const Conditions&) const = default;
 };
 

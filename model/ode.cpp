@@ -5,6 +5,7 @@
 #include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <cmath>
 #include <optional>
+#include <span>
 
 #include "model/analytic.h"
 #include "model/pace.h"
@@ -131,10 +132,11 @@ class Kernel {
 
   /// Returns the cycles, and the time in unloaded ones.
   std::pair<double, double> run() {
-    const WaveClass* before = nullptr;
-    for (const WaveClass& wave : costs_.waves) {
+    const WaveClass* before = costs_.waves.data();
+    run_from_empty(flow_of(*before, false), *before, costs_.start + costs_.sm.cold);
+    for (const WaveClass& wave : std::span(costs_.waves).subspan(1)) {
       if (wave.count == 0) continue;
-      before == nullptr ? run_first(wave) : run_later(wave, between_loops(demand_, costs_, *before));
+      run_later(wave, between_loops(demand_, costs_, *before));
       before = &wave;
     }
     run_.run_for(stopped(flow_of(*before, false)), after_last_loop(costs_, *before));
@@ -173,10 +175,6 @@ class Kernel {
     const double first_stage = wave.latency + std::min(costs_.sm.math, 1 / flow.issue_rate);
     run_.run_for(stopped(flow), delay + first_stage - machine_.rates.ode_fill_lags * flow.lag);
     run_.consume(flow, wave.steps);
-  }
-
-  void run_first(const WaveClass& wave) {
-    run_from_empty(flow_of(wave, false), wave, costs_.start + costs_.sm.cold);
   }
 
   void run_item(const WaveClass& wave, const Flow& flow, double between) {

@@ -2,26 +2,17 @@
 
 #include <utility>
 
-#include "model/resources.h"
-#include "sim/barriers.h"
+#include "sim/transfers.h"
 
 namespace wsmodel::sim {
 namespace {
 
-/// One warpgroup's part of a tile whose sums meet in the workspace.
-struct SharedTile {
-  Int arrived = 0;
-  double traffic_at_first_write = 0;
-};
-
 /// Runs each agent's instructions.
-class Engine : public BarrierGrid {
+class Engine : public TransferGrid {
  public:
   Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
          const Pacing& pacing, Listener* listener)
-      : BarrierGrid(pipeline, values, machine, plan, pacing, listener),
-        tenants_(static_cast<double>(pipeline.schedule.ctas_per_sm.evaluate(values))),
-        cta_warps_(static_cast<double>(warp_count(pipeline.roles).evaluate(values))),
+      : TransferGrid(pipeline, values, machine, plan, pacing, listener),
         item_cycles_(rates_.item_cycles + (pipeline.schedule.reduction.evaluate(values) >= InWorkspace
                                                ? rates_.shared_item_cycles
                                                : 0)) {}
@@ -67,6 +58,7 @@ class Engine : public BarrierGrid {
   }
 
   // Each `perform` returns whether its instruction ran.
+  using TransferGrid::perform;
 
   bool perform(Agent& agent, const NextItem& loop) {
     const Cta& cta = ctas_[agent.who.cta];
@@ -157,177 +149,6 @@ class Engine : public BarrierGrid {
     return true;
   }
 
-  [[nodiscard]] Int wave_of(const Agent& agent) const {
-    return ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
-  }
-  /// The share of a first time's costs that the current instruction pays.
-  [[nodiscard]] double coldness(Agent& agent) const {
-    if (agent.fetched[agent.next - 1]) return 0;
-    agent.fetched[agent.next - 1] = true;
-    return cold_share(machine_);
-  }
-  /// Runs the current instruction again, unless this was the last of its pieces.
-  static bool has_more(Agent& agent, Int pieces) {
-    agent.piece = agent.piece + 1 < pieces ? agent.piece + 1 : 0;
-    if (agent.piece > 0) --agent.next;
-    return agent.piece > 0;
-  }
-  [[nodiscard]] double lanes_of(const Agent& agent) const {
-    return agent.warps * static_cast<double>(machine_.limits.warp_size);
-  }
-  /// Takes time from the tensor cores' reads of shared memory.
-  void use_smem(int cta, double now, double bytes, double cycles_per_kb) {
-    sms_[seats_[cta].sm].smem.serve(now, clock_.ns(bytes / 1024 * cycles_per_kb));
-  }
-
-  [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
-    static const PlannedItem outside_items{};
-    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items};
-  }
-  Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
-    return memory_.fetch(box, via, requester(agent), agent.now);
-  }
-
-  bool perform(Agent& agent, const Load& load) {
-    if (must_yield(agent)) return false;
-    const Placed box = memory_.place(load.box, agent.values);
-    if (box.box_bytes == 0) return true;
-    const Memory::Fetch fetch =
-        fetch_box(agent, box, load.multicast.is(1) ? Memory::Via::Tma : Memory::Via::Multicast);
-    const int own = agent.who.cta;
-    const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
-    const int stride = pipeline_.tensors[load.box.tensor].follows == Axis::M ? cluster_m_ : 1;
-    const int first = own - own / stride % receivers * stride;
-    SlotUse use = current_use(agent, load.channel);
-    for (use.cta = first; use.cta < first + receivers * stride; use.cta += stride) {
-      const Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
-      use_smem(use.cta, agent.now, box.box_bytes, rates_.tma_conflict_cycles_per_kb);
-      check(agent, &Checker::write, use, true);
-      signal(agent, use, Side::Full, landed, 0, -box.box_bytes);
-      if (use.cta == own && agent.awaits_loads) track(agent, Unit::Load, landed);
-    }
-    spend(agent, rates_.tma_issue_cycles);
-    return true;
-  }
-
-  bool perform(Agent& agent, const Copy& copy) {
-    if (must_yield(agent)) return false;
-    const int cta = agent.who.cta;
-    const Placed box = memory_.place(copy.box, agent.values);
-    const WarpCopy part = memory_.describe(copy, box, agent.values);
-    const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Copy);
-    check(agent, &Checker::copy, current_use(agent, copy.channel));
-    spend(agent, crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_) *
-                     (copy_cycles(rates_, part) +
-                      (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
-    advance(agent,
-            agent.now + part.rounds() *
-                            (clock_.ns(rates_.plain_round_cycles) + fetch.miss_ns * rates_.plain_miss_cost),
-            State::WaitLatency);
-    if (box.box_bytes == 0) return true;
-    use_smem(cta, fetch.issued, box.box_bytes, rates_.copy_conflict_cycles_per_kb);
-    sm_of(agent).units[static_cast<int>(Unit::Tensor)].serve(
-        fetch.issued, clock_.ns(box.box_bytes / 1024 * rates_.copy_stall_cycles_per_kb));
-    const Completion landed = memory_.deliver_copy(box, fetch, cta, part.lane_bytes, agent.now);
-    if (landed.time > agent.copies.time) agent.copies = landed;
-    advance(agent, memory_.takes_copies_at(cta, fetch.issued), State::WaitTma);
-    return true;
-  }
-
-  bool perform(Agent& agent, const Scatter& scatter) {
-    if (must_yield(agent)) return false;
-    const Int units = scatter.units.evaluate(agent.values);
-    const auto unit_bytes = static_cast<double>(scatter.unit_bytes.evaluate(agent.values));
-    const double sent =
-        memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
-    const Completion landed = {sent + clock_.ns(rates_.peer_latency_cycles), State::WaitPeers};
-    const Ring& ring = ctas_[agent.who.cta].rings[scatter.channel];
-    SlotUse use = current_use(agent, scatter.channel);
-    use.cta = ring.first_peer(agent.who.cta);
-    for (int peer = 0; peer < std::min<Int>(ring.peers, units); ++peer, use.cta += ring.peer_stride) {
-      const auto dealt = static_cast<double>(apply(Op::CeilDivide, units - peer, ring.peers));
-      check(agent, &Checker::write, use, true);
-      signal(agent, use, Side::Full, landed, 0, -dealt * unit_bytes);
-    }
-    spend(agent, coldness(agent) * rates_.cold_block_cycles);
-    advance(agent, sent, State::WaitPeers);
-    return true;
-  }
-
-  /// Threads store in pieces, so that SMs which store at the same time also finish together.
-  static Int pieces_of(double bytes) { return 1 + static_cast<Int>(bytes / 12'000); }
-  void write_piece(Agent& agent, const StoreCost& store, double issue_cycles, State state) {
-    const Int pieces = pieces_of(store.bytes);
-    const double share = 1 / static_cast<double>(pieces);
-    const double left = memory_.write(store.times(share), agent.who.cta, agent.now);
-    spend(agent, issue_cycles * share);
-    advance(agent, left - clock_.ns(rates_.store_queue_cycles), state);
-    has_more(agent, pieces);
-  }
-
-  bool perform(Agent& agent, const Access& access) {
-    if (must_yield(agent)) return false;
-    const Values& values = agent.values;
-    const Placed box = memory_.place(access.box, values);
-    if (access.direction == Direction::Read) {
-      advance(agent, memory_.read(access, box, values, agent.who.cta, agent.now), State::Epilogue);
-      return true;
-    }
-    const Int elements = access.swapped.evaluate(values) != 0
-                             ? box.rows * access.box.columns.evaluate(values)
-                             : box.columns * access.box.rows.evaluate(values);
-    const double each = static_cast<double>(elements) / static_cast<double>(access.sharers.evaluate(values)) /
-                        lanes_of(agent);
-    const double stores = each / static_cast<double>(access.lane_elements.evaluate(values));
-    const double operations = each * static_cast<double>(access.operations.evaluate(values));
-    const double cold = coldness(agent);
-    write_piece(agent, memory_.direct_store(access, box, values),
-                rates_.write_band_cycles + stores * rates_.write_issue_cycles +
-                    operations * rates_.stream_issue_cycles,
-                State::WaitStore);
-    spend(agent, cold * (rates_.cold_block_cycles +
-                         (operations + store_instructions * stores) * rates_.cold_issue_cycles));
-    return true;
-  }
-
-  SharedTile& shared_tile_of(const Agent& agent) {
-    const Values& values = agent.values;
-    return shared_tiles_
-        .try_emplace({values[builtin::ItemBatch], values[builtin::ItemM], values[builtin::ItemN],
-                      agent.who.role, agent.member},
-                     SharedTile{0, memory_.traffic()})
-        .first->second;
-  }
-
-  bool perform(Agent& agent, const Partials& partials) {
-    if (must_yield(agent)) return false;
-    const auto bytes = static_cast<double>(partials.bytes.evaluate(agent.values));
-    const double cold = coldness(agent);
-    if (partials.direction == Direction::Write) {
-      write_piece(agent, partial_store_cost(rates_, bytes), 0, State::WaitPeers);
-    } else {
-      const Int rounds = partials.rounds.evaluate(agent.values);
-      advance(agent,
-              memory_.read_sums(bytes / static_cast<double>(rounds),
-                                shared_tile_of(agent).traffic_at_first_write, requester(agent), agent.now),
-              State::WaitPeers);
-      has_more(agent, rounds * partials.count.evaluate(agent.values));
-    }
-    spend(agent, cold * rates_.cold_block_cycles);
-    return true;
-  }
-
-  bool perform(Agent& agent, const Store& store) {
-    if (must_yield(agent)) return false;
-    check(agent, &Checker::store, store.staging);
-    const Placed box = memory_.place(store.box, agent.values);
-    const double left = memory_.write(tma_store_cost(rates_, box.real, 1), agent.who.cta, agent.now);
-    use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);
-    track(agent, Unit::Store, {left + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
-    spend(agent, rates_.store_issue_cycles);
-    return true;
-  }
-
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
     if (agent.checker != nullptr) check_accesses(agent, work);
@@ -387,10 +208,6 @@ class Engine : public BarrierGrid {
     if (work.stages) check(agent, &Checker::stage, *work.stages);
   }
 
-  static void track(Agent& agent, Unit unit, const Completion& completion) {
-    agent.in_flight[static_cast<int>(unit)].operations.push_back(completion);
-  }
-
   bool perform(Agent& agent, const Wait& wait) {
     InFlight& unit = agent.in_flight[static_cast<int>(wait.unit)];
     for (const Int allowed = wait.in_flight.evaluate(agent.values); std::ssize(unit.operations) > allowed;
@@ -417,23 +234,6 @@ class Engine : public BarrierGrid {
     return true;
   }
 
-  bool perform(Agent& agent, const Tally& tally) {
-    if (must_yield(agent)) return false;
-    // Others see the count halfway through its round trip, and an arrival follows the CTA's stores.
-    const double half = clock_.ns(tally.only_if_last ? rates_.tally_check_cycles : rates_.tally_cycles) / 2;
-    if (has_more(agent, 2)) {
-      advance(agent, agent.now + half + memory_.counter_delay(agent.who.cta, !tally.only_if_last, agent.now),
-              State::WaitPeers);
-      return true;
-    }
-    Int& arrived = shared_tile_of(agent).arrived;
-    const bool last = arrived + 1 == agent.values[builtin::ItemParts];
-    if (last || !tally.only_if_last) ++arrived;
-    agent.values[builtin::ArrivedLast] = last ? 1 : 0;
-    advance(agent, agent.now + half, State::WaitPeers);
-    return true;
-  }
-
   bool perform(Agent& agent, const TakeStamp& stamp) {
     if (listener_ != nullptr) {
       listener_->on_stamp(agent.who, stamp.label, stamp.everywhere.evaluate(agent.values) != 0, agent.now,
@@ -442,10 +242,7 @@ class Engine : public BarrierGrid {
     return true;
   }
 
-  double tenants_;
-  double cta_warps_;
   double item_cycles_;
-  std::map<std::array<Int, 5>, SharedTile> shared_tiles_;
 };
 
 }  // namespace

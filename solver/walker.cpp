@@ -4,7 +4,8 @@
 
 namespace wsmodel {
 
-Walker::Walker(const Space& space, const std::vector<int>& knobs, const std::vector<int>& earlier) {
+Walker::Walker(const Space& space, const std::vector<int>& knobs, const std::vector<int>& earlier)
+    : tape_(knobs) {
   std::vector<Expr> waiting;
   for (const Rule* rule : space.rules()) waiting.push_back(space.resolve()(rule->holds));
   possible_ = std::none_of(waiting.begin(), waiting.end(), [](const Expr& holds) { return holds.is(0); });
@@ -23,37 +24,45 @@ Walker::Walker(const Space& space, const std::vector<int>& knobs, const std::vec
   take_ready();
   for (const int slot : knobs) {
     set.set(slot);
-    Level& level = levels_.emplace_back(Level{slot, &space.domain(slot)});
-    level.holds = level.tape.add(take_ready());
+    levels_.push_back({slot, &space.domain(slot), tape_.add(take_ready(), levels_.size() + 1)});
   }
 }
 
-bool Walker::Level::accepts(const Values& values) const {
-  Tape::Registers registers;
-  tape.run(values, registers);
-  return registers[holds] != 0;
+bool Walker::accepts(std::size_t depth, const Values& values, Tape::Registers& registers) const {
+  tape_.run_own(depth + 1, values, registers);
+  if (registers[levels_[depth].holds] == 0) return false;
+  tape_.run_for_inner(depth + 1, values, registers);
+  return true;
 }
 
 void Walker::for_each(Values values, const std::function<void(const Values&)>& visit) const {
-  if (possible_) descend(0, values, visit);
+  if (!possible_) return;
+  Tape::Registers registers;
+  tape_.run_for_inner(0, values, registers);
+  descend(0, values, registers, visit);
 }
 
-void Walker::descend(std::size_t depth, Values& values,
+void Walker::descend(std::size_t depth, Values& values, Tape::Registers& registers,
                      const std::function<void(const Values&)>& visit) const {
   if (depth == levels_.size()) return visit(values);
   const Level& level = levels_[depth];
   for (std::size_t i = level.domain->size(); i-- > 0;) {
     values[level.slot] = (*level.domain)[i];
-    if (level.accepts(values)) descend(depth + 1, values, visit);
+    if (accepts(depth, values, registers)) descend(depth + 1, values, registers, visit);
   }
 }
 
 bool Walker::draw(std::mt19937_64& random, Values& values) const {
-  return possible_ && std::all_of(levels_.begin(), levels_.end(), [&](const Level& level) {
-           // The standard's distributions differ between libraries; this is the same everywhere.
-           values[level.slot] = (*level.domain)[random() % level.domain->size()];
-           return level.accepts(values);
-         });
+  if (!possible_) return false;
+  Tape::Registers registers;
+  tape_.run_for_inner(0, values, registers);
+  for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
+    const Level& level = levels_[depth];
+    // The standard's distributions differ between libraries; this is the same everywhere.
+    values[level.slot] = (*level.domain)[random() % level.domain->size()];
+    if (!accepts(depth, values, registers)) return false;
+  }
+  return true;
 }
 
 }  // namespace wsmodel

@@ -25,13 +25,14 @@ class Walker {
   struct Level {
     int slot;
     const std::vector<Int>* domain;
-    Tape tape{};
-    Tape::Register holds = 0;
-
-    [[nodiscard]] bool accepts(const Values& values) const;
+    Tape::Register holds;
   };
-  void descend(std::size_t depth, Values& values, const std::function<void(const Values&)>& visit) const;
+  /// Whether the level's rules hold. If they do, it readies the registers for the next level.
+  bool accepts(std::size_t depth, const Values& values, Tape::Registers& registers) const;
+  void descend(std::size_t depth, Values& values, Tape::Registers& registers,
+               const std::function<void(const Values&)>& visit) const;
 
+  Tape tape_;
   std::vector<Level> levels_;
   /// Whether the rules that need no open knob hold.
   bool possible_ = true;

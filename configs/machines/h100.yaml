@@ -5,7 +5,7 @@ calibration:
   gpu: 'NVIDIA H100 80GB HBM3'
   driver: '580.178.04 CUDA 13.0'
   date: '2026-12-25'
-  method: 'cupti, cold L2, burst'
+  method: 'cupti, cold and warm L2, burst and sustained'
 limits:
   sms: 132
   sms_in_large_clusters: 120
@@ -283,3 +283,55 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_192_tail_cycles: 143.13
   wgmma_256_cycles: 128.18
   wgmma_256_tail_cycles: 143.12
+residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
+  analytic:
+    tma: {low: 0.94851, high: 1.093, count: 336}
+    irregular: {low: 0.83764, high: 1.2104, count: 64}
+    copies: {low: 0.8252, high: 1.2205, count: 244}
+    pooled: {low: 0.85757, high: 1.1619, count: 644}
+  ode:
+    tma: {low: 0.94297, high: 1.0907, count: 336}
+    irregular: {low: 0.84811, high: 1.2313, count: 64}
+    copies: {low: 0.82324, high: 1.2307, count: 244}
+    pooled: {low: 0.85941, high: 1.1644, count: 644}
+  paper:
+    tma: {low: 0.4347, high: 1.5893, count: 336}
+    irregular: {low: 0.55157, high: 2.4553, count: 64}
+    copies: {low: 0.54472, high: 2.8733, count: 244}
+    pooled: {low: 0.46443, high: 2.3262, count: 644}
+  sim:
+    tma: {low: 0.94147, high: 1.0699, count: 336}
+    irregular: {low: 0.89991, high: 1.1858, count: 64}
+    copies: {low: 0.81252, high: 1.2063, count: 244}
+    pooled: {low: 0.88317, high: 1.1426, count: 644}
+calibrated_over:
+  gemm:
+    time_us: [2.176, 42879.094]
+    sizes:
+      k: [3, 32512]
+      m: [1, 29696]
+      n: [6, 25728]
+    labels:
+      accumulation: ['fast', 'promoted']
+      activation: ['gelu', 'gelu_tanh', 'none', 'relu', 'silu', 'swiglu']
+      alpha: ['no', 'yes']
+      beta: ['no', 'yes']
+      bias: ['no', 'yes']
+      dtype_a: ['bf16', 'e4m3', 'fp16']
+      dtype_b: ['bf16', 'e4m3', 'fp16']
+      dtype_d: ['bf16', 'fp32']
+      gather: ['no', 'yes']
+      l2: ['cold', 'warm']
+      layout_a: ['km', 'mk']
+      layout_b: ['kn', 'nk']
+      loader: ['cp_async', 'cp_async_wait', 'tma']
+      persistent: ['no', 'yes']
+      raster: ['m', 'n']
+      reduction: ['cluster', 'none', 'stream_k', 'workspace']
+      regime: ['burst', 'sustained']
+      scale_a: ['none', 'row', 'tensor']
+      scale_b: ['none', 'row', 'tensor']
+      schedule: ['cooperative', 'pingpong']
+      store: ['direct', 'tma']
+      swap: ['no', 'yes']
+      tma_operand: ['a', 'b', 'none']

@@ -60,8 +60,6 @@ class Epilogue {
   WSMODEL_DEVICE Epilogue anew() const {
     Epilogue same = *this;
     if (reads_per_output || !stores_by_tma) same.lane_left_ = afresh(lane_left_);
-    // So would the rows' addresses, if they were worked out ahead of a reduction.
-    if (in_workspace) same.top_ = afresh(top_), same.left_ = afresh(left_);
     return same;
   }
 

@@ -40,7 +40,7 @@ constexpr int quads = bands * wide / 8;
 
 WSMODEL_DEVICE float4* sums_of(const Params& params, const WorkItem& item, int member, int part) {
   return reinterpret_cast<float4*>(params.sums) +
-         (share_index(item, member) * item.parts + part) * (quads * 128) + afresh(threadIdx.x) % 128;
+         (share_index(item, member) * item.parts + part) * (quads * 128) + threadIdx.x % 128;
 }
 
 WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int member,
