@@ -214,12 +214,12 @@ rates:
   closed_streaming_share: 0.74322         # scales their transfer
   closed_visit_share: 0.80979             # scales a stream-K helper's hand-overs
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
-  paper_load_elements_per_us: 53031       # only the paper engine reads this and the rest
-  paper_load_latency_us: 0.017468         # per operand and stage
-  paper_math_volume_per_us: 3.2954e+06    # multiply-adds
-  paper_math_latency_us: 0.0005           # per stage
-  paper_epilogue_us: 2.5349               # per wave
-  paper_launch_us: 3.6297                 # per kernel
+  paper_load_elements_per_us: 93473       # only the paper engine reads this and the rest
+  paper_load_latency_us: 0.069872         # per operand and stage
+  paper_math_volume_per_us: 3.2214e+06    # multiply-adds
+  paper_math_latency_us: 0.00018786       # per stage
+  paper_epilogue_us: 1.8473               # per wave
+  paper_launch_us: 1.1471                 # per kernel
 microbenchmarks:  # as measured; the fit starts from these
   barrier_pair_cycles: 66.584
   cluster_hand_off_cycles: 218.94
@@ -295,10 +295,10 @@ residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept
     copies: {low: 0.82324, high: 1.2307, count: 244}
     pooled: {low: 0.85941, high: 1.1644, count: 644}
   paper:
-    tma: {low: 0.4347, high: 1.5893, count: 336}
-    irregular: {low: 0.55157, high: 2.4553, count: 64}
-    copies: {low: 0.54472, high: 2.8733, count: 244}
-    pooled: {low: 0.46443, high: 2.3262, count: 644}
+    tma: {low: 0.58716, high: 1.728, count: 336}
+    irregular: {low: 0.65666, high: 2.7669, count: 64}
+    copies: {low: 0.70418, high: 3.6213, count: 244}
+    pooled: {low: 0.63027, high: 2.8417, count: 644}
   sim:
     tma: {low: 0.94147, high: 1.0699, count: 336}
     irregular: {low: 0.89991, high: 1.1858, count: 64}
