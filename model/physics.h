@@ -221,9 +221,12 @@ inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
   const double each = copy.lane_bytes < 4    ? r.plain_load_cycles
                       : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
                                              : r.copy_issue_cycles;
+  const double gathering = !copy.gathered         ? 0
+                           : copy.lane_bytes < 16 ? r.narrow_gather_cycles
+                                                  : r.gather_cycles;
   return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.edge_block_cycles : 0)) +
          branches * r.edge_load_cycles + instructions * each +
-         addresses * ((copy.gathered ? r.gather_cycles : 0) + (copy.diverges ? r.edge_copy_cycles : 0)) +
+         addresses * (gathering + (copy.diverges ? r.edge_copy_cycles : 0)) +
          (copy.diverges ? addresses * copy.real_rows / std::max(1.0, copy.rows) * r.real_edge_copy_cycles
                         : 0);
 }

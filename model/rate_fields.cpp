@@ -162,6 +162,8 @@ constexpr std::array fields = {
     FIELD(real_edge_copy_cycles, delay, sm, "added again if it has rows to copy"),
     FIELD(edge_block_cycles, delay, sm, "added to a block if so"),
     FIELD(gather_cycles, delay, sm, "added to an instruction by an address that comes through an index"),
+    FIELD(narrow_gather_cycles, delay, sm,
+          "the same if a lane moves under 16 B, whose loop hides some of it"),
     FIELD(copy_crowding, delay, sm,
           "relative growth of those times for each other warp that issues from the same scheduler"),
     FIELD(spin_crowding, delay, sm,

@@ -145,7 +145,8 @@ struct Rates {
   double edge_copy_cycles = 9.07;
   double real_edge_copy_cycles = 4.3;
   double edge_block_cycles = 47.1;
-  double gather_cycles = 18.4;
+  double gather_cycles = 33;
+  double narrow_gather_cycles = 13;
   double copy_crowding = 0.25;
   double spin_crowding = 0.12;
   double copy_port_cycles = 5.91;

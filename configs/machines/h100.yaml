@@ -148,7 +148,8 @@ rates:
   edge_copy_cycles: 9.0715                # added to an instruction if any of its lanes may be predicated off
   real_edge_copy_cycles: 4.2952           # added again if it has rows to copy
   edge_block_cycles: 47.113               # added to a block if so
-  gather_cycles: 18.402                   # added to an instruction by an address that comes through an index
+  gather_cycles: 33                       # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 13                # the same if a lane moves under 16 B, whose loop hides some of it
   copy_crowding: 0.25017                  # relative growth of those times for each other warp that issues from the same scheduler
   spin_crowding: 0.11986                  # the same for each other warp there, which polls a barrier while it waits
   copy_port_cycles: 5.9076                # the load unit's least time for one cp.async
