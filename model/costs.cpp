@@ -126,7 +126,6 @@ class WavePricer {
       sent += bytes * operand.real_share;
       sent_by_fullest += bytes * (operand.real_share + operand.fullest_share) / 2 *
                          (load.landed_bytes > load.bytes ? r_.multicast_cost : 1);
-      // A partial wave reads fewer panels, but more than its share.
       const double wave_share = w.tiles / classes_[0].tiles;
       missed += misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;

@@ -81,10 +81,14 @@ class Integrator {
 
   void run_for(const Flow& flow, double cycles) {
     if (cycles <= 0) return;
-    const double end = cycle + cycles;
+    const double integrated = std::min(cycles, settled_cycles(*flow.rates) + 100 * flow.lag);
+    const double end = cycle + integrated;
     stepper_.initialize(x, cycle, flow.lag);
     while (stepper_.current_time() < end) stepper_.do_step(flow);
     stop_at(end);
+    // By then the ring is at rest.
+    x[Elapsed] += (cycles - integrated) * (1 + flow.stretch(x, cycle));
+    cycle += cycles - integrated;
   }
 
   /// Runs to the event at which `stages` are consumed.
