@@ -121,7 +121,7 @@ class GemmWorkload final : public Workload {
     constexpr std::array matrices = {&Recipe::a, &Recipe::b, &Recipe::c, &Recipe::d};
     Int touched = 0;
     for (const auto member : matrices) touched += touched_bytes(r_.*member);
-    const Int count = std::min(static_cast<Int>(bytes) / touched + 1, most_copies);
+    const Int count = std::min(static_cast<Int>(bytes) / std::max<Int>(touched, 1) + 1, most_copies);
     copies_.assign(count, r_);
     for (const auto member : matrices) {
       const View& original = r_.*member;
