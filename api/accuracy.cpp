@@ -105,8 +105,4 @@ SavedMeasurements load_measurement_files(const std::vector<std::string>& paths, 
   return saved;
 }
 
-SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options) {
-  return load_measurement_files({path}, machine, options);
-}
-
 }  // namespace wsmodel

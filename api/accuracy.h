@@ -41,8 +41,7 @@ Accuracy accuracy_of(Engine engine, const std::vector<Measurement>& measurements
 /// Predicts every measurement with every engine.
 std::vector<Accuracy> score_engines(const SavedMeasurements& saved, const Machine& machine);
 
-/// Reads a sweep's CSV, and warns of the rows that it leaves out.
-SavedMeasurements load_measurements(const std::string& path, const Machine& machine, const Options& options);
+/// Reads the CSVs of sweeps, and warns of the rows that it leaves out.
 SavedMeasurements load_measurement_files(const std::vector<std::string>& paths, const Machine& machine,
                                          const Options& options);
 

@@ -8,8 +8,8 @@
 #include "api/request.h"
 #include "api/residuals.h"
 #include "api/sweep.h"
+#include "api/validate.h"
 #include "calibrate/bench.h"
-#include "calibrate/health.h"
 #include "calibrate/probes.h"
 #include "calibrate/readings.h"
 #include "model/files.h"
@@ -22,10 +22,6 @@ constexpr std::size_t fewest_measurements = 64;
 
 /// The machine file beside the measurements, which keeps the GPU's limits and its microbenchmarks' readings.
 std::string probes_path(const std::string& csv_path) { return csv_path + ".probes.yaml"; }
-
-void warn_of_health(bool idle, const Options& options) {
-  for (const std::string& complaint : gpu_complaints(idle)) warn(options, complaint);
-}
 
 void measure(Machine machine, const std::string& csv_path, Options options) {
   warn_of_health(true, options);

@@ -79,9 +79,13 @@ void record_result(const Bench& bench, const BenchResult& result, std::size_t tr
   validation.timer = bench.timer().method();
 }
 
+void warn_of_health(bool idle, const Options& options) {
+  for (const std::string& complaint : gpu_complaints(idle)) warn(options, complaint);
+}
+
 void warn_before_measuring(const Machine& machine, const Options& options) {
   warn_unless_this_gpu(machine, options);
-  for (const std::string& complaint : gpu_complaints(true)) warn(options, complaint);
+  warn_of_health(true, options);
 }
 
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {

@@ -8,6 +8,9 @@ namespace wsmodel {
 /// Fills in what the GPU said of one of a bench run's trials.
 void record_result(const Bench& bench, const BenchResult& result, std::size_t trial, Validation& validation);
 
+/// Passes `gpu_complaints(idle)` on as warnings.
+void warn_of_health(bool idle, const Options& options);
+
 /// Warns if the machine is not this GPU, or the GPU is busy or slowed. Throws `MissingResource` without one.
 void warn_before_measuring(const Machine& machine, const Options& options);
 

@@ -5,6 +5,7 @@
 
 #include "calibrate/least_squares.h"
 #include "model/analytic.h"
+#include "model/conditions.h"
 #include "model/paper.h"
 #include "model/parallel.h"
 #include "sim/simulate.h"
@@ -15,8 +16,10 @@ namespace {
 /// The fit's variables are the logarithms of the factors by which some rates move.
 class Parameters {
  public:
-  Parameters(const Machine& start, const std::vector<FittedBy>& fits)
-      : start_{.limits = start.limits, .rates = start.rates} {
+  Parameters(const Machine& start, const std::vector<FittedBy>& fits) {
+    // The fit copies this often, so it leaves out the records that no engine reads.
+    start_.limits = start.limits;
+    start_.rates = start.rates;
     for (const RateField& field : rate_fields()) {
       if (std::find(fits.begin(), fits.end(), field.fitted_by) != fits.end()) fields_.push_back(&field);
     }
@@ -68,9 +71,7 @@ class Evidence {
     std::vector<Estimate> estimates(measurements_.size());
     parallel_for(estimates.size(), [&](std::size_t i) {
       const Measurement& m = measurements_[i];
-      Machine conditioned = machine;
-      conditioned.conditions = m.conditions;
-      estimates[i] = sim::simulate(m.family->pipeline, m.values, conditioned).estimate;
+      estimates[i] = sim::simulate(m.family->pipeline, m.values, under(m.conditions, machine)).estimate;
     });
     Residual residuals;
     for (std::size_t i = 0; i < estimates.size(); ++i) add(measurements_[i], estimates[i], residuals);

@@ -47,12 +47,12 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     if (!multiplies(role)) continue;
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
     const double lockstep = std::min(1.0, e.streamed_ops > 0 ? r.closed_promotion_lockstep : r.mma_lockstep);
-    const double mma =
-        tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) * (lockstep + (1 - lockstep) / role.copies);
+    const double role_tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
+    const double mma = role_tensor * (lockstep + (1 - lockstep) / role.copies);
     const double groups = std::max(1.0, e.mma_groups / role.copies);
     const double own = own_cycles(role, machine) + (d.held > 0 ? r.mma_issue_cycles : 0);
     const double latency = groups * r.mma_latency_cycles;
-    const double queued = queued_cycles(r, tensor_cycles(r, e.flop, e.mmas, e.smem_bytes), e.mmas);
+    const double queued = queued_cycles(r, role_tensor, e.mmas);
     const double stalled = d.held > 0 ? std::max(0.0, mma - queued) : mma + latency;
     longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);

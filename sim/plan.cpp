@@ -112,8 +112,10 @@ Plan make_custom_plan(const Pipeline& pipeline, const Values& values) {
     for (int cta = 0; cta < std::ssize(lists); ++cta) {
       if (index < lists[cta].size()) wave.items.push_back({lists[cta][index]}), wave.ctas.push_back(cta);
     }
-    plan.footprint = reuse.footprint();
-    if (wave.items.empty()) return plan;
+    if (wave.items.empty()) {
+      plan.footprint = reuse.footprint();
+      return plan;
+    }
     reuse.date(wave.items);
     reuse.pass(wave.items);
     for (std::size_t i = 0; i < wave.items.size(); ++i)
