@@ -32,6 +32,9 @@ struct Verdict {
   std::string fault;
 };
 
+/// A launch function that was built elsewhere. It takes a family's arguments and a stream, and returns 0.
+using ForeignLaunch = int (*)(const void* arguments, void* stream);
+
 /// One problem on the GPU: seeded inputs, a guarded output and a reference result.
 class Workload {
  public:
@@ -39,6 +42,8 @@ class Workload {
 
   /// A job that runs the compiled kernel of the config in `values`.
   virtual Job bind(const DeviceFunction& kernel, const Values& values) = 0;
+  virtual Job bind_foreign(ForeignLaunch launch) = 0;
+
   /// The vendor's ways to do the same. Throws `MissingResource` without its library.
   virtual std::vector<Baseline> baselines() = 0;
   /// Fills the output and its guards with NaN, and the workspace with junk.

@@ -103,6 +103,13 @@ class GemmWorkload final : public Workload {
     };
   }
 
+  Job bind_foreign(ForeignLaunch launch) override {
+    return [launch, x = arguments(r_)] {
+      if (const int status = launch(&x, Gpu::get().stream()); status != 0)
+        throw CheckFailed(fmt::format("the launch function returned {}", status));
+    };
+  }
+
   std::vector<Baseline> baselines() override {
     return cublas_baselines(r_, at("promoted") != 0, [copies = copies_, calls = calls_] {
       return copies[(*calls)++ % copies.size()];
