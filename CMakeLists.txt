@@ -44,8 +44,9 @@ target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSIO
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     codegen/device/* kernels/gemm/device/* calibrate/device/* configs/machines/*.yaml)
-list(APPEND embedded model/scheduler.h configs/sweeps/calibration.yaml)
+     codegen/device/* kernels/gemm/device/* calibrate/device/* configs/machines/*.yaml
+     api/report/*.html api/report/*.css api/report/*.js)
+list(APPEND embedded model/scheduler.h configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
 list(JOIN embedded "," embedded_list)
 add_custom_command(
   OUTPUT embedded_files.cpp

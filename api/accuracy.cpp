@@ -102,6 +102,10 @@ SavedMeasurements load_measurement_files(const std::vector<std::string>& paths, 
   if (saved.skipped > 0)
     warn(options, fmt::format("{}: left out {} rows with no time, a wrong result or another timer",
                               fmt::join(paths, ", "), saved.skipped));
+  if (saved.unmodelled > 0)
+    warn(options,
+         fmt::format("{}: left out {} of the profiler's rows, whose kernels failed or are not modelled",
+                     fmt::join(paths, ", "), saved.unmodelled));
   return saved;
 }
 

@@ -1,4 +1,4 @@
-#include "kernels/family.h"
+#include "api/families.h"
 #include "model/binding.h"
 #include "model/text.h"
 #include "wsmodel/wsmodel.h"
@@ -9,14 +9,10 @@ std::string version() { return WSMODEL_VERSION; }
 
 std::vector<std::string> machines() { return builtin_machines(); }
 
-std::vector<std::string> kernels() {
-  std::vector<std::string> names;
-  for (const Family* family : families()) names.push_back(family->pipeline.name);
-  return names;
-}
+std::vector<std::string> kernels() { return builtin_family_names(); }
 
 std::vector<SettingInfo> describe(const std::string& kernel) {
-  const Pipeline& pipeline = find_family(kernel).pipeline;
+  const Pipeline& pipeline = family_of(kernel).pipeline;
   std::vector<SettingInfo> settings;
   for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
     std::vector<Symbol> symbols;

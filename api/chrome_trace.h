@@ -3,11 +3,17 @@
 #include <string>
 #include <vector>
 
+#include "api/recording.h"
 #include "wsmodel/wsmodel.h"
+
+// Chrome trace JSON, which Perfetto opens.
 
 namespace wsmodel {
 
-/// Trace-event JSON, as Perfetto opens it: a process for each side, and a thread for each track.
+/// The processes `measured` and `simulated`, each with a thread for every track.
 std::string chrome_trace(const std::vector<TraceTrack>& tracks);
+
+/// A process for the roles and the clock, and one for each ring.
+std::string chrome_trace(const Recording& recording);
 
 }  // namespace wsmodel

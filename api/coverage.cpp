@@ -67,17 +67,20 @@ Coverage coverage_of(const std::vector<Measurement>& measurements) {
   return coverage;
 }
 
-std::vector<std::string> outside_calibration(const Machine& machine, const Prediction& prediction) {
+std::vector<std::string> outside_calibration(const Machine& machine, const Family& kernel,
+                                             const Prediction& prediction) {
   std::vector<std::string> notes;
   const auto family = machine.calibrated_over.find(prediction.problem.kernel);
   if (machine.calibrated_over.empty()) {
     notes.push_back(fmt::format("machine {} has no record of what it was calibrated on", machine.name));
+  } else if (family == machine.calibrated_over.end() && kernel.is_from_file()) {
+    notes.emplace_back("the rates and the interval are those of the built-in kernels");
   } else if (family == machine.calibrated_over.end()) {
     notes.push_back(fmt::format("no {} kernel was measured", prediction.problem.kernel));
   } else {
     add_family_notes(family->second, prediction, notes);
   }
-  if (!prediction.generator_limits.empty())
+  if (!prediction.generator_limits.empty() && !kernel.is_from_file())
     notes.emplace_back("the config cannot be generated, so none like it was measured");
   if (!machine.overridden.empty())
     notes.push_back(

@@ -12,6 +12,11 @@ struct CsvRow {
   int line = 0;
 };
 
+inline std::string cell(const CsvRow& row, const std::string& column, const std::string& fallback = "") {
+  const auto found = row.cells.find(column);
+  return found == row.cells.end() ? fallback : found->second;
+}
+
 /// Reads RFC 4180 text with a header. Blank lines are skipped. Throws `InputError` with the file and line.
 std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
 

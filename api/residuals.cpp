@@ -26,7 +26,7 @@ ResidualGroup group_of(const Measurement& m) {
 
 ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   if (conditions.sustained) return ResidualGroup::Sustained;
-  const bool copies = std::any_of(demand.loads.begin(), demand.loads.begin() + demand.load_count,
+  const bool copies = std::any_of(demand.loads.begin(), demand.loads.end(),
                                   [](const Demand::Stream& load) { return load.blocks > 0; });
   if (copies) return ResidualGroup::Copies;
   // In these the CTAs fall out of step, or contend for something that good configs barely use.

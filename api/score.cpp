@@ -28,8 +28,8 @@ std::string format_scored_rows(const SavedMeasurements& saved, const Estimates& 
   std::vector<CsvRow> rows = saved.rows;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     auto& cells = rows[i].cells;
-    for (const Engine engine : all_engines)
-      cells[column_of(engine)] = fmt::format("{:.3f}", estimates.at(engine)[i].time_us);
+    for (const auto& [engine, own] : estimates)
+      cells[column_of(engine)] = fmt::format("{:.3f}", own[i].time_us);
     const Estimate& simulated = estimates.at(Engine::Sim)[i];
     cells["clock_mhz"] = fmt::format("{:.0f}", simulated.clock_mhz);
     const auto interval = interval_of(residuals, Engine::Sim, saved.measurements[i], simulated.time_us);
@@ -64,7 +64,10 @@ Score score_files(const std::vector<std::string>& csv_paths, const std::string& 
   const SavedMeasurements saved = load_measurement_files(csv_paths, machine, options);
   Score result;
   Estimates estimates;
+  const bool has_files = std::any_of(saved.measurements.begin(), saved.measurements.end(),
+                                     [](const Measurement& m) { return m.family->is_from_file(); });
   for (const Engine engine : all_engines) {
+    if (engine == Engine::Paper && has_files) continue;
     estimates[engine] = estimate_all(engine, saved.measurements, machine);
     result.accuracy.push_back(accuracy_of(engine, saved.measurements, estimates[engine], machine.residuals));
   }

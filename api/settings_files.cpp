@@ -1,6 +1,7 @@
 #include "api/settings_files.h"
 
-#include "kernels/family.h"
+#include "api/families.h"
+#include "api/pipeline_file/pipeline_file.h"
 #include "model/binding.h"
 #include "model/files.h"
 #include "wsmodel/wsmodel.h"
@@ -10,7 +11,8 @@ namespace {
 
 /// The mapping under `part` if the file is a result, and otherwise the whole file.
 YamlNode part_of(const YamlNode& root, const std::string& part) {
-  root.check_format({part, "prediction", "simulation", "solution", "kernel", "validation"}, result_version);
+  root.check_format({part, "prediction", "simulation", "solution", "kernel", "validation", "export"},
+                    result_version);
   return root.find(part).value_or(root);
 }
 
@@ -34,14 +36,16 @@ Value checked_value(const Pipeline& pipeline, SymbolKind kind, const YamlNode& v
 }
 
 Problem read_problem(const std::string& path) {
-  const YamlNode node = part_of(YamlNode::read(path), "problem");
+  const YamlNode root = YamlNode::read(path);
+  if (pipeline_file::is_pipeline(root)) return {family_of(path).pipeline.name, {}};
+  const YamlNode node = part_of(root, "problem");
   const std::string kernel = node.at("kernel").text();
-  const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
-  return {kernel, read_settings(pipeline, SymbolKind::Size, node)};
+  const Pipeline& pipeline = node.locating_errors([&] { return &family_named_in(path, kernel); })->pipeline;
+  return {pipeline.name, read_settings(pipeline, SymbolKind::Size, node)};
 }
 
 Config read_config(const std::string& kernel, const std::string& path) {
-  const Pipeline& pipeline = find_family(kernel).pipeline;
+  const Pipeline& pipeline = family_of(kernel).pipeline;
   const YamlNode root = YamlNode::read(path);
   const Config config = read_settings(pipeline, SymbolKind::Knob, part_of(root, "config"));
   // A result holds a whole config, where a user's own file may leave knobs open.
@@ -49,7 +53,7 @@ Config read_config(const std::string& kernel, const std::string& path) {
 }
 
 Settings override_settings(const std::string& kernel, const Settings& base, const Settings& overrides) {
-  const Pipeline& pipeline = find_family(kernel).pipeline;
+  const Pipeline& pipeline = family_of(kernel).pipeline;
   Settings merged = expand_shorthands(pipeline, overrides);
   merged.merge(expand_shorthands(pipeline, base));
   return merged;

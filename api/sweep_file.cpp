@@ -7,8 +7,8 @@
 #include <random>
 #include <set>
 
+#include "api/families.h"
 #include "api/settings_files.h"
-#include "kernels/family.h"
 #include "model/binding.h"
 #include "model/conditions.h"
 #include "model/text.h"
@@ -108,13 +108,6 @@ std::vector<SweepEntry> read_configs(const Pipeline& pipeline, const std::option
   return selections;
 }
 
-bool parse_baseline(const std::string& text) {
-  const std::string word = lower_case(text);
-  if (word == "yes" || word == "true") return true;
-  if (word == "no" || word == "false") return false;
-  throw InputError("baseline", "expected yes or no, not " + quote(text));
-}
-
 /// A problem's own entry, or else the whole file's.
 std::optional<YamlNode> inherited(const YamlNode& problem, const YamlNode& root, const std::string& key) {
   return problem.find(key) ? problem.find(key) : root.find(key);
@@ -135,11 +128,8 @@ std::vector<std::optional<bool>> read_states(const std::optional<YamlNode>& node
 std::vector<SweepEntry> read_selections(const Pipeline& pipeline, const YamlNode& problem,
                                         const YamlNode& root) {
   const std::vector<SweepEntry> selections = read_configs(pipeline, inherited(problem, root, "configs"));
-  bool baseline = true;
-  if (const std::optional<YamlNode> node = inherited(problem, root, "baseline")) {
-    const std::string text = node->text();
-    baseline = node->locating_errors([&] { return parse_baseline(text); });
-  }
+  const std::optional<YamlNode> stated = inherited(problem, root, "baseline");
+  const bool baseline = !stated || stated->boolean();
   std::vector<SweepEntry> entries;
   for (const std::optional<bool> sustained : read_states(inherited(problem, root, "regime"), parse_regime)) {
     for (const std::optional<bool> warm_l2 : read_states(inherited(problem, root, "l2"), parse_l2)) {
@@ -163,7 +153,8 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
   std::size_t rows = 0;
   for (const YamlNode& node : root.at("problems").one_or_many()) {
     const std::string kernel = node.at("kernel").text();
-    const Pipeline& pipeline = node.locating_errors([&] { return &find_family(kernel); })->pipeline;
+    const Family* family = node.locating_errors([&] { return &family_named_in(root.file(), kernel); });
+    const Pipeline& pipeline = family->pipeline;
     std::vector<SweepEntry> selections = read_selections(pipeline, node, root);
     const std::vector<SweptSetting> axes = axes_of(
         pipeline, SymbolKind::Size, node, {"kernel", "configs", "sample", "l2", "regime", "baseline"});
@@ -175,7 +166,8 @@ std::vector<SweepEntry> parse_sweep(const YamlNode& root) {
     for (const Settings& sizes : problems) {
       const Binding binding = node.locating_errors([&] { return bind_settings(pipeline, {}, sizes, {}); });
       for (SweepEntry& entry : selections) {
-        entry.problem = {kernel, settings_of(pipeline, SymbolKind::Size, binding.values)};
+        entry.family = family;
+        entry.problem = {pipeline.name, settings_of(pipeline, SymbolKind::Size, binding.values)};
         entries.push_back(entry);
         rows += entry.grid.size() * (std::max<std::size_t>(1, entry.best + entry.random) + entry.climb);
       }

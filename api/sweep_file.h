@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/family.h"
 #include "model/yaml_node.h"
 #include "wsmodel/settings.h"
 
@@ -23,6 +24,7 @@ struct SweepEntry {
   bool baseline = true;
   /// Further configs that a measured search takes, for each point of the grid.
   std::size_t climb = 0;
+  const Family* family = nullptr;
 };
 
 std::vector<SweepEntry> parse_sweep(const YamlNode& root);

@@ -18,8 +18,7 @@ const char* const not_measured = "not measured";
 std::vector<Trial> trials_of(const SweptProblem& swept, std::size_t first_row = 0) {
   std::vector<Trial> trials;
   for (std::size_t i = first_row; i < swept.rows.size(); ++i) {
-    if (const auto& values = swept.rows[i].values)
-      trials.push_back({&find_family(swept.problem.kernel), *values});
+    if (const auto& values = swept.rows[i].values) trials.push_back({swept.family, *values});
   }
   return trials;
 }
@@ -80,7 +79,8 @@ class ProblemRun {
   }
 
   void run_climb(const PlannedClimb& planned) {
-    const Space space = Request(swept_.problem, planned.pins, swept_.machine).whole_space();
+    const Request request(*swept_.family, swept_.problem.settings, planned.pins, swept_.machine);
+    const Space space = request.whole_space();
     const SymbolSet pinned =
         bind_settings(space.pipeline(), swept_.machine.limits, swept_.problem.settings, planned.pins).given;
     const std::vector<int> knobs = space.pipeline().slots_of(SymbolKind::Knob);

@@ -4,6 +4,7 @@
 
 #include "model/conditions.h"
 #include "model/parallel.h"
+#include "sim/protocol.h"
 
 namespace wsmodel {
 namespace {
@@ -26,7 +27,7 @@ SweepRow refused_row(const SweptProblem& swept, const Config& pins, Origin origi
 /// Leaves the random rows without a prediction, so that all cores can share them.
 Rows pick_rows(const SweptProblem& swept, const SweepEntry& entry, const Config& pins, Engine engine,
                Legality least) {
-  const Request request(entry.problem, pins, swept.machine);
+  const Request request(*swept.family, entry.problem.settings, pins, swept.machine);
   const Origin origin = entry.best > 0 ? Origin::Best : entry.random > 0 ? Origin::Random : Origin::Grid;
   Rows rows;
   try {
@@ -47,7 +48,7 @@ Rows pick_rows(const SweptProblem& swept, const SweepEntry& entry, const Config&
         generator_for(entry.seed, request.family().pipeline, ranking.candidates.front().values);
     for (const Values& values : request.draw(entry.random, random, ranking.legality, taken))
       rows.push_back({.result = {}, .values = values, .origin = Origin::Random});
-  } catch (const InputError& refusal) {
+  } catch (const Error& refusal) {
     rows.push_back(refused_row(swept, pins, origin, refusal.what()));
   }
   return rows;
@@ -99,10 +100,12 @@ std::vector<const SweepRow*> rows_of(const std::vector<SweptProblem>& problems) 
 void predict_row(const SweptProblem& swept, Engine engine, SweepRow& row) {
   if (!row.values) return;
   const Values values = *row.values;
-  const Request request(swept.problem, {}, swept.machine);
+  const Request request(*swept.family, swept.problem.settings, {}, swept.machine);
   try {
+    if (swept.family->is_from_file() && engine != Engine::Sim)
+      sim::check_protocol(swept.family->pipeline, values);
     row.result.prediction = request.describe(values, engine, estimate(engine, request.subject(), values));
-  } catch (const InputError& refusal) {
+  } catch (const Error& refusal) {
     row = refused_row(swept, settings_of(request.family().pipeline, SymbolKind::Knob, values), row.origin,
                       refusal.what());
   }
@@ -114,10 +117,12 @@ std::vector<SweptProblem> plan_sweep(const std::vector<SweepEntry>& entries, con
   std::vector<SweptProblem> problems;
   std::vector<GridPoint> points;
   for (const SweepEntry& entry : entries) {
+    check_engine(*entry.family, engine);
+    if (least == Legality::Generatable) check_generatable(*entry.family);
     const Conditions conditions = {entry.warm_l2.value_or(machine.conditions.warm_l2),
                                    entry.sustained.value_or(machine.conditions.sustained)};
     if (problems.empty() || !continues(problems.back(), entry, conditions))
-      problems.push_back({entry.problem, under(conditions, machine), entry.baseline});
+      problems.push_back({entry.family, entry.problem, under(conditions, machine), entry.baseline});
     for (const Config& pins : entry.grid) points.push_back({problems.size() - 1, &entry, &pins});
   }
   parallel_for(

@@ -16,6 +16,7 @@ struct PlannedClimb {
 
 /// The rows that are timed together: those of neighbouring entries with one problem and one way to measure.
 struct SweptProblem {
+  const Family* family;
   Problem problem;
   /// Under the problem's conditions.
   Machine machine;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "api/cutlass.h"
+#include "api/families.h"
 #include "model/binding.h"
 #include "model/conditions.h"
 #include "model/files.h"
@@ -22,13 +24,11 @@ constexpr std::array origin_names = {"best", "random", "grid", "climb"};
 
 std::vector<std::string> columns_for(const std::vector<const SweepRow*>& rows, bool measured) {
   std::vector<std::string> columns = {"kernel"};
+  std::set<std::string> kernels;
+  for (const SweepRow* row : rows) kernels.insert(row->result.prediction.problem.kernel);
   for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
-    for (const Family* family : families()) {
-      const Pipeline& pipeline = family->pipeline;
-      const auto is_of_family = [&](const SweepRow* row) {
-        return row->result.prediction.problem.kernel == pipeline.name;
-      };
-      if (std::none_of(rows.begin(), rows.end(), is_of_family)) continue;
+    for (const std::string& kernel : kernels) {
+      const Pipeline& pipeline = family_of(kernel).pipeline;
       for (const int slot : pipeline.slots_of(kind)) {
         const std::string& name = pipeline.symbols[slot].name;
         if (std::find(columns.begin(), columns.end(), name) == columns.end()) columns.push_back(name);
@@ -82,11 +82,6 @@ CsvRow cells_of(const SweepRow& row, const std::string& date) {
   return csv;
 }
 
-std::string cell(const CsvRow& row, const std::string& column, const std::string& fallback = "") {
-  const auto found = row.cells.find(column);
-  return found == row.cells.end() ? fallback : found->second;
-}
-
 void expect(const CsvRow& row, const std::string& column, const std::string& expected) {
   const std::string found = cell(row, column, expected);
   if (found != expected) throw InputError(column, fmt::format("expected {}, not {}", expected, quote(found)));
@@ -135,7 +130,8 @@ Contender read_contender(const CsvRow& row, double measured_us, bool has_climb) 
   return contender;
 }
 
-void read_row(const CsvRow& row, const Limits& limits, bool has_climb, SavedMeasurements& saved) {
+void read_row(const CsvRow& row, const std::string& path, const Limits& limits, bool has_climb,
+              SavedMeasurements& saved) {
   expect(row, "kind", format_kind);
   check_version(cell(row, "version", "1"), format_version);
   if (!row.cells.contains("measured_us") || !is_correct(row)) {
@@ -144,7 +140,7 @@ void read_row(const CsvRow& row, const Limits& limits, bool has_climb, SavedMeas
   }
   const Conditions conditions = {parse_l2(cell(row, "l2", "cold")),
                                  parse_regime(cell(row, "regime", "burst"))};
-  const Family& family = find_family(cell(row, "kernel"));
+  const Family& family = family_named_in(path, cell(row, "kernel"));
   saved.measurements.push_back({&family, read_values(family.pipeline, row, limits),
                                 parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
                                 parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6),
@@ -184,15 +180,17 @@ SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, 
   if (paths.empty()) throw InputError("expected a CSV from `sweep --measure`");
   SavedMeasurements saved;
   std::vector<std::vector<CsvRow>> files;
+  const auto add_column = [&](const std::string& column) {
+    if (std::find(saved.columns.begin(), saved.columns.end(), column) == saved.columns.end())
+      saved.columns.push_back(column);
+  };
   bool has_cupti = false;
   for (const std::string& path : paths) {
     const std::string text = read_text_file(path);
     const std::vector<CsvRow>& rows = files.emplace_back(parse_csv(text, path));
     has_cupti = has_cupti || std::any_of(rows.begin(), rows.end(), is_timed_by_cupti);
-    for (const std::string& column : csv_columns(text, path)) {
-      if (std::find(saved.columns.begin(), saved.columns.end(), column) == saved.columns.end())
-        saved.columns.push_back(column);
-    }
+    if (!rows.empty() && is_profiler_row(rows.front())) continue;
+    for (const std::string& column : csv_columns(text, path)) add_column(column);
   }
   for (std::size_t file = 0; file < files.size(); ++file) {
     const bool has_climb = std::any_of(files[file].begin(), files[file].end(), is_climbed);
@@ -203,12 +201,22 @@ SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, 
         continue;
       }
       try {
-        read_row(row, limits, has_climb, saved);
+        if (!is_profiler_row(row)) {
+          read_row(row, paths[file], limits, has_climb, saved);
+        } else if (const std::optional<CsvRow> converted = as_sweep_row(row, limits)) {
+          read_row(*converted, paths[file], limits, false, saved);
+          for (const auto& added : converted->cells) add_column(added.first);
+        } else {
+          ++saved.unmodelled;
+        }
       } catch (const InputError& error) {
         throw InputError(fmt::format("{}:{}: {}", paths[file], row.line, error.what()));
       }
     }
   }
+  if (saved.measurements.empty() && saved.unmodelled > 0)
+    throw InputError(
+        fmt::format("{}: no row is of an sm90 GEMM that passed and is modelled", fmt::join(paths, ", ")));
   if (saved.measurements.empty())
     throw InputError(fmt::format("{}: no row has a measured_us; `sweep --measure` writes such rows",
                                  fmt::join(paths, ", ")));

@@ -43,6 +43,8 @@ struct SavedMeasurements {
   std::vector<CsvRow> rows{};
   /// Also one for each measurement.
   std::vector<Contender> contenders{};
+  /// Rows of the CUTLASS profiler whose kernel failed, or is of a kind that is not modelled.
+  std::size_t unmodelled = 0;
 };
 
 SavedMeasurements read_measurements(const std::string& path, const Limits& limits);

@@ -31,7 +31,8 @@ TracedValidation run_validation(const Problem& problem, const Config& pins, cons
   const Machine machine = machine_for_this_gpu(options);
   const Request request(problem, pins, machine);
   const Engine engine = parse_engine(options.engine);
-  const Ranked best = request.rank({engine}, Legality::Generatable).candidates.front();
+  check_generatable(request.family());
+  const Ranked best = request.pick(options, Legality::Generatable);
   warn_before_measuring(machine, options);
 
   constexpr int default_repetitions = 21;
@@ -43,7 +44,7 @@ TracedValidation run_validation(const Problem& problem, const Config& pins, cons
   contest.run_heat({trial});
   warn_of_gaps(bench, contest.result(), options);
   TracedValidation result;
-  result.validation.prediction = request.describe(best.values, engine, best.estimate);
+  result.validation.prediction = request.describe(best, engine);
   record_result(bench, contest.result(), 0, result.validation);
   if (!with_trace || !result.validation.correct) return result;
 

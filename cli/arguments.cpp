@@ -8,30 +8,34 @@
 
 namespace wsmodel::cli {
 
-std::string flag_of(std::string key) {
-  std::replace(key.begin(), key.end(), '_', '-');
-  return "--" + key;
-}
-
-Problem Arguments::problem() const {
-  const std::vector<std::string> names = kernels();
-  if (std::find(names.begin(), names.end(), subject) != names.end()) return {subject, sizes};
+Problem problem_named(const std::string& subject) {
+  std::vector<std::string> names = kernels();
+  names.emplace_back("cutlass");
+  if (std::find(names.begin(), names.end(), subject) != names.end()) return {subject, {}};
   std::error_code ignored;
   if (!std::filesystem::exists(subject, ignored)) {
-    throw InputError(
-        fmt::format("'{}' is neither a kernel ({}) nor a problem file", subject, fmt::join(names, ", ")));
+    throw InputError(fmt::format("'{}' is neither a kernel ({}) nor a problem or pipeline file", subject,
+                                 fmt::join(names, ", ")));
   }
-  const Problem from_file = read_problem(subject);
-  return {from_file.kernel, override_settings(from_file.kernel, from_file.settings, sizes)};
+  return read_problem(subject);
 }
 
-Config Arguments::pins(const Problem& problem) const {
-  if (config_file.empty()) return knobs;
-  return override_settings(problem.kernel, read_config(problem.kernel, config_file), knobs);
+PinnedProblem Arguments::request() const {
+  const auto [kernel, settings] = problem_named(subject);
+  PinnedProblem given = {{kernel, settings.empty() ? sizes : override_settings(kernel, settings, sizes)},
+                         knobs};
+  if (!config_file.empty()) given.pins = override_settings(kernel, read_config(kernel, config_file), knobs);
+  if (!cutlass) return given;
+  if (kernel != "gemm" && kernel != "cutlass")
+    throw InputError("cutlass", "names a GEMM, so it goes with gemm or cutlass");
+  return from_cutlass(*cutlass, given, options);
 }
+
+PinnedProblem Arguments::request_to_generate() const { return cutlass ? as_gemm(request()) : request(); }
 
 void Arguments::protect_inputs(const std::string& key, const std::string& path) const {
-  for (const std::string& input : {subject, config_file, options.machine}) {
+  for (const std::string& input :
+       {subject, problem_named(subject).kernel, config_file, shapes_file, options.machine}) {
     std::error_code ignored;
     if (std::filesystem::equivalent(path, input, ignored))
       throw InputError(key, "writing it would replace " + input);

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "wsmodel/wsmodel.h"
+#include "wsmodel/cover.h"
+#include "wsmodel/explain.h"
+#include "wsmodel/pipelines.h"
 
 namespace wsmodel::cli {
 
@@ -19,29 +21,37 @@ struct Arguments {
   std::string config_file;
   std::string output;
   std::optional<std::string> trace;
+  std::optional<std::string> html;
   std::string name;
+  std::optional<std::string> cutlass;
+  std::string shapes_file;
+  std::size_t kernel_count = 0;
   bool json = false;
   bool measure = false;
   Options options;
   SolveOptions search;
+  ExplainOptions explanation;
   CalibrateOptions calibration;
 
   /// From the family's name or the file, with flags taking precedence.
-  [[nodiscard]] Problem problem() const;
-  [[nodiscard]] Config pins(const Problem& problem) const;
-  /// Throws `InputError` for the flag `key` if `path` is the problem, config or machine file.
+  [[nodiscard]] PinnedProblem request() const;
+  /// The same, but a CUTLASS kernel's name stands for wsmodel's own kernel with those knobs.
+  [[nodiscard]] PinnedProblem request_to_generate() const;
+  /// Throws `InputError` for the flag `key` if `path` is a file that the command reads.
   void protect_inputs(const std::string& key, const std::string& path) const;
 };
 
 /// Returns nothing once it has printed help or the version. Throws `InputError`.
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
-/// `math_warpgroups` as `--math-warpgroups`.
-std::string flag_of(std::string key);
+/// The problem that a kernel's name or a file stands for. Throws `InputError`.
+Problem problem_named(const std::string& subject);
 
 void run_predict(const Arguments& arguments);
 void run_simulate(const Arguments& arguments);
 void run_solve(const Arguments& arguments);
+void run_cover(const Arguments& arguments);
+void run_export(const Arguments& arguments);
 void run_generate(const Arguments& arguments);
 void run_validate(const Arguments& arguments);
 void run_calibrate(const Arguments& arguments);

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "cli/arguments.h"
 
@@ -10,7 +11,11 @@ namespace {
 
 class Grammar {
  public:
-  explicit Grammar(Arguments& arguments) : args_(arguments) {
+  /// The commands take the settings and knobs of `kernels` as flags.
+  Grammar(Arguments& arguments, const std::vector<std::string>& kernels) : args_(arguments) {
+    for (const std::string& kernel : kernels) {
+      for (const SettingInfo& setting : describe(kernel)) settings_.push_back(setting);
+    }
     app_.set_version_flag("--version", "wsmodel " + version());
     app_.require_subcommand(0, 1);
     app_.footer(
@@ -22,7 +27,9 @@ class Grammar {
     add_predict();
     add_simulate();
     add_solve();
+    add_cover();
     add_generate();
+    add_export();
     add_validate();
     add_calibrate();
     add_sweep();
@@ -81,49 +88,106 @@ class Grammar {
   }
 
   void add_problem(CLI::App& sub) {
-    sub.add_option("problem", args_.subject, fmt::format("{}, or a YAML file", fmt::join(kernels(), ", ")))
+    sub.add_option("problem", args_.subject,
+                   fmt::format("{}, cutlass, or a YAML file with a problem or a pipeline",
+                               fmt::join(kernels(), ", ")))
         ->type_name("")
         ->required();
     add_engine(sub);
     const char* knob_group = "Knobs (one that is given is pinned, and the rest are solved for)";
-    for (const std::string& kernel : kernels()) {
-      for (const SettingInfo& setting : describe(kernel)) {
-        if (sub.get_option_no_throw(flag_of(setting.name)) != nullptr) continue;
-        Settings* into = setting.is_knob ? &args_.knobs : &args_.sizes;
-        const auto store = [into, key = setting.name](const std::string& text) { (*into)[key] = text; };
-        sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
-            ->type_name("VALUE")
-            ->group(setting.is_knob ? knob_group : "Problem");
-      }
+    for (const SettingInfo& setting : settings_) {
+      if (sub.get_option_no_throw(flag_of(setting.name)) != nullptr) continue;
+      Settings* into = setting.is_knob ? &args_.knobs : &args_.sizes;
+      const auto store = [into, key = setting.name](const std::string& text) { (*into)[key] = text; };
+      sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
+          ->type_name("VALUE")
+          ->group(setting.is_knob ? knob_group : "Problem");
     }
+    sub.add_option("--cutlass", args_.cutlass,
+                   "the types, layouts and knobs that a CUTLASS sm90 kernel's name stands for")
+        ->type_name("NAME")
+        ->group(knob_group);
     sub.add_option("--config", args_.config_file, "pin the config that --json printed")
         ->type_name("FILE")
         ->group(knob_group);
   }
 
   void add_predict() {
-    add_problem(
-        command("predict", "Time, and what bounds it", run_predict,
-                "  wsmodel predict gemm --m 4096 --n 4096 --k 4096\n"
-                "  wsmodel predict gemm --m 16 --n 6144 --k 4096 --tile 64x48x128 --stages 4 --engine ode"));
+    CLI::App& sub = command(
+        "predict", "Time, where it goes, and what to change", run_predict,
+        "  wsmodel predict gemm --m 4096 --n 4096 --k 4096\n"
+        "  wsmodel predict gemm --m 16 --n 6144 --k 4096 --tile 64x48x128 --stages 4 --measured-us 19\n"
+        "  wsmodel predict configs/pipelines/dequantize.yaml --m 32");
+    add_problem(sub);
+    sub.add_option("--changes", args_.explanation.changes, "the most changes to list (default 3)")
+        ->type_name("N");
+    sub.add_option("--measured-us", args_.explanation.measured_us,
+                   "a time of your own, to hold against the prediction")
+        ->type_name("US");
   }
 
   void add_simulate() {
-    add_problem(command("simulate", "Timeline, waits by cause, and the protocol check", run_simulate,
-                        "  wsmodel simulate gemm --m 2048 --n 2048 --k 2048 --tile 128x128x64 --stages 3"));
+    CLI::App& sub =
+        command("simulate", "Timeline, waits by cause, and the protocol check", run_simulate,
+                "  wsmodel simulate gemm --m 2048 --n 2048 --k 2048 --tile 128x128x64 --stages 3\n"
+                "  wsmodel simulate configs/pipelines/two_dma_warps.yaml --html report.html");
+    add_problem(sub);
+    sub.add_option("--trace", args_.trace, "write the timeline for Perfetto")->type_name("FILE");
+    sub.add_option("--html", args_.html,
+                   "write a page with the timeline, buffers, clock, roofline and alternatives")
+        ->type_name("FILE");
   }
 
-  void add_solve() {
-    CLI::App& sub =
-        command("solve", "The best tile, schedule, warp counts, depth, cluster and split", run_solve,
-                "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
-                "  wsmodel solve gemm --m 16 --n 28672 --k 4096 --dtype e4m3 --epilogue swiglu\n"
-                "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --stages 3 --top 10 --json");
-    add_problem(sub);
-    sub.add_option("--top", args_.search.top, "candidates to list (default 5)")->type_name("N");
+  void add_search(CLI::App& sub) {
+    sub.add_option("--require", args_.search.requirements,
+                   "a condition such as 'smem_bytes <= 100000'; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("CONDITION");
     sub.add_option("--method", args_.search.method, "smt (default) or enumerate")->type_name("NAME");
     sub.add_option("--timeout-s", args_.search.timeout_s, "limit on Z3's search (default 60)")
         ->type_name("SECONDS");
+    sub.add_option("--emit-smt2", args_.search.smt2_path, "write Z3's query")->type_name("FILE");
+  }
+
+  void add_solve() {
+    CLI::App& sub = command(
+        "solve", "The best tile, schedule, warp counts, depth, cluster and split", run_solve,
+        "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
+        "  wsmodel solve gemm --m 16 --n 28672 --k 4096 --dtype e4m3 --epilogue swiglu\n"
+        "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --require 'stages <= 3 or tile_n >= 192' --json\n"
+        "  wsmodel solve gemm --m 2048 --n 2048 --k 2048 --minimize smem_bytes --budget-percent 10");
+    add_problem(sub);
+    add_search(sub);
+    sub.add_option("--top", args_.search.top, "candidates to list (default 5)")->type_name("N");
+    sub.add_option("--minimize", args_.search.minimize, "time (default), math_wait or smem_bytes")
+        ->type_name("WHAT");
+    sub.add_option("--budget-us", args_.search.budget_us, "the most time that a config may take")
+        ->type_name("US");
+    sub.add_option("--budget-percent", args_.search.budget_percent,
+                   "the same beyond the fastest config's (default 5, for math_wait and smem_bytes)")
+        ->type_name("PERCENT");
+    sub.add_flag("--pareto", args_.search.pareto, "list the front of time against shared memory");
+  }
+
+  void add_cover() {
+    CLI::App& sub = command("cover", "The few kernels that serve a weighted list of shapes best", run_cover,
+                            "  wsmodel cover gemm --shapes configs/shapes/llama3_8b.csv --kernels 4");
+    add_problem(sub);
+    add_search(sub);
+    sub.add_option("--shapes", args_.shapes_file,
+                   "a column for each setting that varies, and optionally weight")
+        ->type_name("CSV")
+        ->required();
+    sub.add_option("--kernels", args_.kernel_count, "the most kernels to take")->type_name("N")->required();
+  }
+
+  void add_export() {
+    CLI::App& sub =
+        command("export", "Write a built-in kernel as a pipeline file, to edit", run_export,
+                "  wsmodel export gemm --m 4096 --n 4096 --k 512 --schedule pingpong -o mine.yaml\n"
+                "  wsmodel simulate mine.yaml");
+    add_problem(sub);
+    add_output(sub, "the YAML file (default: standard output)");
   }
 
   void add_generate() {
@@ -132,7 +196,8 @@ class Grammar {
                             "  nvcc -O3 -gencode=arch=compute_90a,code=sm_90a -c linear.cu");
     add_problem(sub);
     add_output(sub, "the .cu file (default: standard output)");
-    sub.add_option("--name", args_.name, "of the C launch function (default wsmodel_gemm)")
+    sub.add_option("--name", args_.name,
+                   "of the C launch function (default wsmodel_gemm, or wsmodel_pipeline)")
         ->type_name("NAME");
   }
 
@@ -143,9 +208,8 @@ class Grammar {
                 "  wsmodel validate gemm --m 2048 --n 2048 --k 2048 --trace trace.json");
     add_problem(sub);
     add_repetitions(sub);
-    sub.add_option_function<std::string>(
-           "--trace", [this](const std::string& path) { args_.trace = path; },
-           "compare each step's measured and simulated time, and write both timelines for Perfetto")
+    sub.add_option("--trace", args_.trace,
+                   "compare each step's measured and simulated time, and write both timelines for Perfetto")
         ->type_name("FILE");
   }
 
@@ -191,7 +255,7 @@ class Grammar {
     CLI::App& sub = command("score", "Each engine's error on saved measurements", run_score,
                             "  wsmodel score gemm.csv --machine mine.yaml\n"
                             "  wsmodel score gemm.csv fp8.csv -o rows.csv");
-    sub.add_option("files", args_.files, "CSVs from sweep --measure, all of one GPU")
+    sub.add_option("files", args_.files, "CSVs from sweep --measure or the CUTLASS profiler, all of one GPU")
         ->type_name("")
         ->required();
     add_output(sub, "a CSV of the scored rows, with each engine's prediction");
@@ -201,13 +265,28 @@ class Grammar {
   CLI::App app_{"Predicts, solves for, generates and validates warp-specialized kernels for the H100.",
                 "wsmodel"};
   std::vector<std::string> names_;
+  std::vector<SettingInfo> settings_;
 };
+
+/// A pipeline file has flags of its own, so it must be found before the flags are parsed.
+std::vector<std::string> kernels_in_question(int argc, const char* const* argv) {
+  const std::set<std::string> with_a_problem = {"predict",  "simulate", "solve",   "cover",
+                                                "generate", "export",   "validate"};
+  const std::set<std::string> without_a_value = {"--json", "--pareto", "--help", "-h", "--"};
+  for (int i = 2; i < argc && with_a_problem.contains(argv[1]); ++i) {
+    const std::string word = argv[i];
+    if (!word.starts_with('-')) return {problem_named(word).kernel};
+    const bool has_its_value = word.starts_with("--") ? word.find('=') != std::string::npos : word.size() > 2;
+    if (!has_its_value && !without_a_value.contains(word)) ++i;
+  }
+  return kernels();
+}
 
 }  // namespace
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  if (!Grammar(arguments).parse(argc, argv)) return std::nullopt;
+  if (!Grammar(arguments, kernels_in_question(argc, argv)).parse(argc, argv)) return std::nullopt;
   return arguments;
 }
 

@@ -25,27 +25,69 @@ Json in_declared_order(const std::string& kernel, const Settings& settings, Json
 
 Json config_of(const Prediction& p) { return in_declared_order(p.problem.kernel, p.config, Json::object()); }
 
+Json problem_of(const Prediction& p) {
+  return in_declared_order(p.problem.kernel, p.problem.settings, {{"kernel", p.problem.kernel}});
+}
+
+Json object_of(const std::vector<std::pair<std::string, double>>& pairs) {
+  Json object = Json::object();
+  for (const auto& [name, value] : pairs) object[name] = value;
+  return object;
+}
+
+Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
+
+/// As an entry of a list.
+Json summary_of(const Prediction& p) {
+  return {{"config", config_of(p)},      {"predicted_us", p.predicted_us},
+          {"low_us", or_null(p.low_us)}, {"high_us", or_null(p.high_us)},
+          {"tflops", p.tflops},          {"bound", p.bound},
+          {"smem_bytes", p.smem_bytes},  {"math_wait_us", p.math_wait_us}};
+}
+
+Json fields_of(const MeasuredComparison& measured) {
+  const auto list = [](const std::vector<Prediction>& predictions) {
+    Json entries = Json::array();
+    for (const Prediction& p : predictions) {
+      entries.push_back({{"l2", p.l2},
+                         {"regime", p.regime},
+                         {"predicted_us", p.predicted_us},
+                         {"low_us", or_null(p.low_us)},
+                         {"high_us", or_null(p.high_us)}});
+    }
+    return entries;
+  };
+  return {{"measured_us", measured.measured_us},
+          {"in_interval", or_null(measured.in_interval)},
+          {"explained_by", list(measured.explained_by)},
+          {"other_conditions", list(measured.other_conditions)}};
+}
+
 Json fields_of(const Prediction& p) {
-  return {
-      {"problem", in_declared_order(p.problem.kernel, p.problem.settings, {{"kernel", p.problem.kernel}})},
-      {"config", config_of(p)},
-      {"machine", p.machine},
-      {"engine", p.engine},
-      {"l2", p.l2},
-      {"regime", p.regime},
-      {"predicted_us", p.predicted_us},
-      {"low_us", or_null(p.low_us)},
-      {"high_us", or_null(p.high_us)},
-      {"tflops", p.tflops},
-      {"bound", p.bound},
-      {"clock_mhz", p.clock_mhz > 0 ? Json(p.clock_mhz) : Json()},
-      {"smem_bytes", p.smem_bytes},
-      {"threads", p.threads},
-      {"ctas", p.ctas},
-      {"waves", p.waves},
-      {"lane_utilization", p.lane_utilization},
-      {"generator_limits", p.generator_limits},
-      {"outside_calibration", p.outside_calibration}};
+  return {{"problem", problem_of(p)},
+          {"config", config_of(p)},
+          {"machine", p.machine},
+          {"engine", p.engine},
+          {"l2", p.l2},
+          {"regime", p.regime},
+          {"predicted_us", p.predicted_us},
+          {"low_us", or_null(p.low_us)},
+          {"high_us", or_null(p.high_us)},
+          {"tflops", p.tflops},
+          {"bound", p.bound},
+          {"clock_mhz", p.clock_mhz > 0 ? Json(p.clock_mhz) : Json()},
+          {"smem_bytes", p.smem_bytes},
+          {"threads", p.threads},
+          {"ctas", p.ctas},
+          {"waves", p.waves},
+          {"lane_utilization", p.lane_utilization},
+          {"active_lane_share", p.active_lane_share},
+          {"breakdown_us", p.breakdown_us.empty() ? Json() : object_of(p.breakdown_us)},
+          {"floor_us", p.floor_us},
+          {"floor_bound", p.floor_bound},
+          {"math_wait_us", p.math_wait_us},
+          {"generator_limits", p.generator_limits},
+          {"outside_calibration", p.outside_calibration}};
 }
 
 Json fields_of(const Accuracy& a) {
@@ -130,32 +172,74 @@ void print(const char* kind, const Json& fields, const Json& more = Json::object
 
 }  // namespace
 
-void print_json(const Prediction& prediction) { print("prediction", fields_of(prediction)); }
-
-void print_json(const Simulation& simulation) {
-  Json roles = Json::array();
-  for (const RoleTime& role : simulation.roles) {
-    Json shares = Json::object();
-    for (const auto& [state, share] : role.states) shares[state] = share;
-    roles.push_back({{"role", role.role}, {"copies", role.copies}, {"time_share", shares}});
+void print_json(const Explanation& explanation) {
+  Json changes = Json::array();
+  for (const Change& change : explanation.changes) {
+    const Prediction& p = change.prediction;
+    Json& entry = changes.emplace_back(Json{{"flags", change_flags(change)},
+                                            {"gain", change.gain},
+                                            {"solvers_pick", change.is_solvers_pick},
+                                            {"problem", problem_of(p)}});
+    entry.update(summary_of(p));
   }
+  print(
+      "prediction", fields_of(explanation.prediction),
+      {{"changes", changes}, {"measured", explanation.measured ? fields_of(*explanation.measured) : Json()}});
+}
+
+void print_json(const Simulation& simulation, const SimulationFiles& files) {
+  Json roles = Json::array();
+  for (const RoleTime& role : simulation.roles)
+    roles.push_back({{"role", role.role}, {"copies", role.copies}, {"time_share", object_of(role.states)}});
   print("simulation", fields_of(simulation.prediction),
-        {{"simulated_share", simulation.simulated_share}, {"roles", roles}});
+        {{"simulated_share", simulation.simulated_share},
+         {"checked_whole", simulation.is_checked_whole},
+         {"roles", roles},
+         {"trace", path_or_null(files.trace)},
+         {"html", path_or_null(files.html)}});
+}
+
+void print_json(const Cover& cover, const std::string& method) {
+  Json kernels = Json::array();
+  for (const Prediction& p : cover.kernels)
+    kernels.push_back({{"problem", problem_of(p)}, {"config", config_of(p)}, {"smem_bytes", p.smem_bytes}});
+  Json shapes = Json::array();
+  for (const CoveredShape& s : cover.shapes) {
+    shapes.push_back({{"problem", problem_of(s.prediction)},
+                      {"weight", s.weight},
+                      {"kernel", s.kernel},
+                      {"predicted_us", s.prediction.predicted_us},
+                      {"own_us", s.own_us}});
+  }
+  const Prediction& any = cover.kernels.front();
+  print("cover", {{"machine", any.machine},
+                  {"engine", any.engine},
+                  {"l2", any.l2},
+                  {"regime", any.regime},
+                  {"total_us", cover.total_us},
+                  {"own_total_us", cover.own_total_us},
+                  {"loss", cover.loss},
+                  {"method", method},
+                  {"objective_us", cover.objective_us},
+                  {"optimal", cover.optimal},
+                  {"candidates", cover.candidates},
+                  {"every_config", cover.has_every_config},
+                  {"kernels", kernels},
+                  {"shapes", shapes}});
+}
+
+void print_json(const ExportedPipeline& exported, const std::string& path) {
+  print("export", fields_of(exported.prediction),
+        {{path.empty() ? "pipeline" : "output", path.empty() ? exported.text : path}});
 }
 
 void print_json(const Solution& solution, const std::string& method) {
   Json candidates = Json::array();
-  for (const Prediction& p : solution.candidates) {
-    candidates.push_back({{"config", config_of(p)},
-                          {"predicted_us", p.predicted_us},
-                          {"low_us", or_null(p.low_us)},
-                          {"high_us", or_null(p.high_us)},
-                          {"tflops", p.tflops},
-                          {"bound", p.bound},
-                          {"smem_bytes", p.smem_bytes}});
-  }
+  for (const Prediction& p : solution.candidates) candidates.push_back(summary_of(p));
   print("solution", fields_of(solution.candidates.front()),
         {{"method", method},
+         {"minimized", solution.minimized},
+         {"budget_us", or_null(solution.budget_us)},
          {"objective_us", solution.objective_us},
          {"optimal", solution.optimal},
          {"configs_scored", solution.configs_scored},
@@ -198,7 +282,7 @@ void print_json(const Calibration& c, const std::string& path) {
 void print_json(const Score& score, const std::string& path) {
   print("score", {{"accuracy", list_of(score.accuracy)},
                   {"picks", fields_of(score.picks)},
-                  {"output", path.empty() ? Json() : Json(path)}});
+                  {"output", path_or_null(path)}});
 }
 
 }  // namespace wsmodel::cli

@@ -4,61 +4,20 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
-#include "cli/arguments.h"
+#include <map>
 
 namespace wsmodel::cli {
 namespace {
-
-/// Takes the settings named `stem`_* out, and returns their values.
-std::vector<std::string> take_group(const std::vector<SettingInfo>& order, const std::string& stem,
-                                    Settings& settings) {
-  std::vector<std::string> values;
-  for (const SettingInfo& info : order) {
-    if (!info.name.starts_with(stem + "_") || !settings.contains(info.name)) continue;
-    values.push_back(to_string(settings.extract(info.name).mapped()));
-  }
-  return values;
-}
-
-std::string flags(const std::string& kernel, Settings settings) {
-  const std::vector<SettingInfo> order = describe(kernel);
-  std::vector<std::string> words;
-  for (const char* stem : {"tile", "cluster"}) {
-    const std::vector<std::string> sides = take_group(order, stem, settings);
-    if (!sides.empty()) words.push_back(fmt::format("--{} {}", stem, fmt::join(sides, "x")));
-  }
-  Settings shortened = settings;
-  const std::vector<std::string> types = take_group(order, "dtype", shortened);
-  if (!types.empty() && std::count(types.begin(), types.end(), types[0]) == std::ssize(types)) {
-    settings = shortened;
-    settings["dtype"] = types[0];
-  }
-  for (const SettingInfo& info : order) {
-    if (settings.contains(info.name))
-      words.push_back(flag_of(info.name) + " " + to_string(settings.at(info.name)));
-  }
-  return fmt::format("{}", fmt::join(words, " "));
-}
-
-Settings unusual(const Prediction& prediction, Settings settings) {
-  for (const std::string& name : prediction.usual_settings) {
-    if (!name.starts_with("dtype")) settings.erase(name);
-  }
-  return settings;
-}
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 }  // namespace
 
-std::string config_flags(const Prediction& p) { return flags(p.problem.kernel, unusual(p, p.config)); }
-
-void print_line(const std::string& label, const std::string& text) { fmt::print("{:<11}{}\n", label, text); }
+void print_line(const std::string& label, const std::string& text) { fmt::print("{:<10} {}\n", label, text); }
 
 void print_prediction(const Prediction& p) {
-  print_line("problem", p.problem.kernel + " " + flags(p.problem.kernel, unusual(p, p.problem.settings)));
-  print_line("config", config_flags(p));
+  print_line("problem", problem_flags(p));
+  if (const std::string flags = config_flags(p); !flags.empty()) print_line("config", flags);
   const std::string clock = p.clock_mhz > 0 ? fmt::format(" at {:.0f} MHz", p.clock_mhz) : "";
   print_line("predicted", fmt::format("{:.2f} us, {:.1f} TFLOP/s{} ({}, {}, {} L2, {})", p.predicted_us,
                                       p.tflops, clock, p.engine, p.machine, p.l2, p.regime));
@@ -68,8 +27,28 @@ void print_prediction(const Prediction& p) {
   print_line("launch",
              fmt::format("{} CTAs of {} threads, {} B shared memory, {:.2f} waves, {} of lanes useful",
                          p.ctas, p.threads, p.smem_bytes, p.waves, percent(p.lane_utilization)));
+  if (p.active_lane_share < 1)
+    print_line("divergence",
+               percent(p.active_lane_share) + " of the ALU and SFU lanes that warps issue for are active");
   for (const std::string& limit : p.generator_limits) print_line("note", "cannot be generated: " + limit);
   for (const std::string& note : p.outside_calibration) print_line("note", "outside calibration: " + note);
+}
+
+void print_breakdown(const Prediction& p) {
+  static const std::map<std::string, const char*> meanings = {
+      {"launch", "and the CTAs' prologue"},
+      {"fill", "until the first operands have landed"},
+      {"steady", "state: the main loops"},
+      {"epilogue", "that no main loop hides"},
+      {"idle", "SMs: in the last wave, or with no CTA at all"}};
+  std::string label = "time";
+  for (const auto& [phase, us] : p.breakdown_us) {
+    print_line(label, fmt::format("{:>6}  {:{}.2f} us  {} {}", percent(us / p.predicted_us), us,
+                                  fmt::formatted_size("{:.2f}", p.predicted_us), phase, meanings.at(phase)));
+    label.clear();
+  }
+  print_line("floor", fmt::format("{:.2f} us, set by {}; the kernel takes {:.2f}x that", p.floor_us,
+                                  p.floor_bound, p.predicted_us / p.floor_us));
 }
 
 void print_accuracy(const std::vector<Accuracy>& scores) {

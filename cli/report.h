@@ -9,9 +9,6 @@
 
 namespace wsmodel::cli {
 
-/// The flags that pin a config.
-std::string config_flags(const Prediction& prediction);
-
 /// One labelled line of a report.
 void print_line(const std::string& label, const std::string& text);
 
@@ -22,6 +19,11 @@ void print_line(const std::string& label, const std::string& text);
 ///   bound      tensor: the tensor cores are busy
 ///   launch     132 CTAs of 384 threads, 229440 B shared memory, 3.88 waves, 100% of lanes useful
 void print_prediction(const Prediction& prediction);
+
+///   time         0.6%    1.03 us  launch and the CTAs' prologue
+///               92.1%  157.40 us  steady state: the main loops
+///   floor      133.71 us, set by tensor; the kernel takes 1.28x that
+void print_breakdown(const Prediction& prediction);
 
 ///   engine  rows  mean error  median  p95    worst  mean of ranked  in interval  | near best  ...
 ///   sim     1160  4.0%        3.0%    11.0%  25.0%  3.0%            89.0%        | 412        ...

@@ -16,7 +16,8 @@ char glyph_of(const std::string& state) {
   static const std::map<std::string, char> glyphs = {
       {"issuing", 'i'},         {"computing", 'c'},   {"epilogue", 'e'},    {"wait_tensor", '#'},
       {"wait_narrow_mma", 'm'}, {"wait_reader", '.'}, {"wait_writer", 'w'}, {"wait_latency", '~'},
-      {"wait_tma", 't'},        {"wait_l2", 'L'},     {"wait_dram", 'D'},   {"wait_store", 's'}};
+      {"wait_tma", 't'},        {"wait_l2", 'L'},     {"wait_dram", 'D'},   {"wait_store", 's'},
+      {"wait_peers", 'p'}};
   return glyphs.at(state);
 }
 
@@ -45,12 +46,22 @@ std::string timeline_row(const std::vector<TimelineSpan>& spans, const std::stri
 }  // namespace
 
 void run_simulate(const Arguments& arguments) {
-  const Problem problem = arguments.problem();
-  const Simulation simulation = simulate(problem, arguments.pins(problem), arguments.options);
-  if (arguments.json) return print_json(simulation);
+  const auto [problem, pins] = arguments.request();
+  const auto path_for = [&](const char* key, const std::optional<std::string>& path) {
+    if (path && path->empty()) throw InputError(key, "expected a file name");
+    if (path) arguments.protect_inputs(key, *path);
+    return path.value_or("");
+  };
+  const SimulationFiles files = {path_for("trace", arguments.trace), path_for("html", arguments.html)};
+  const Simulation simulation = simulate_to_files(problem, pins, files, arguments.options);
+  if (arguments.json) return print_json(simulation, files);
 
   print_prediction(simulation.prediction);
-  print_line("protocol", "no deadlock and no race");
+  print_line("protocol",
+             fmt::format("no deadlock and no race, in any interleaving{}",
+                         simulation.is_checked_whole ? "" : " (the longest loops were shortened)"));
+  if (!files.trace.empty()) print_line("wrote", files.trace + ", which Perfetto opens");
+  if (!files.html.empty()) print_line("wrote", files.html);
   if (simulation.simulated_share < 1) {
     print_line("note", fmt::format("{:.2g}% of the steps ran, and the rest were fast-forwarded",
                                    100 * simulation.simulated_share));
@@ -68,7 +79,8 @@ void run_simulate(const Arguments& arguments) {
   for (const RoleTime& role : simulation.roles) {
     std::string label = role.role;
     for (const auto& [state, share] : role.states) {
-      print_line(label, fmt::format("{:5.1f}%  {} {}", 100 * share, glyph_of(state), state));
+      print_line(label, fmt::format("{:5.1f}%  {} {:<16}{}", 100 * share, glyph_of(state), state,
+                                    state_meaning(state)));
       label.clear();
     }
   }

@@ -66,8 +66,8 @@ void print_trace(const Trace& trace, double plain_us, const std::string& path) {
 void run_traced(const Arguments& arguments, const std::string& path) {
   if (path.empty()) throw InputError("trace", "expected a file name");
   arguments.protect_inputs("trace", path);
-  const Problem problem = arguments.problem();
-  const TracedValidation traced = validate_traced(problem, arguments.pins(problem), path, arguments.options);
+  const auto [problem, pins] = arguments.request_to_generate();
+  const TracedValidation traced = validate_traced(problem, pins, path, arguments.options);
   const Validation& validation = traced.validation;
   if (arguments.json) {
     print_json(traced, path);
@@ -83,8 +83,8 @@ void run_traced(const Arguments& arguments, const std::string& path) {
 
 void run_validate(const Arguments& arguments) {
   if (arguments.trace) return run_traced(arguments, *arguments.trace);
-  const Problem problem = arguments.problem();
-  const Validation validation = validate(problem, arguments.pins(problem), arguments.options);
+  const auto [problem, pins] = arguments.request_to_generate();
+  const Validation validation = validate(problem, pins, arguments.options);
   if (arguments.json) {
     print_json(validation);
   } else {

@@ -72,9 +72,9 @@ class KernelPrinter {
           {at_offset(layout_.staging_offsets[id]), "copy"});
     }
     if (uses.stamps) {
-      out_.call("Stamps stamps", {role.warps > 1   ? "leads_warpgroup()"
-                                  : uses.all_lanes ? "threadIdx.x % 32 == 0"
-                                                   : "true",
+      out_.call("Stamps stamps", {role.warps.evaluate(values_) > 1 ? "leads_warpgroup()"
+                                  : uses.all_lanes                 ? "threadIdx.x % 32 == 0"
+                                                                   : "true",
                                   "Stamps::at_entry"});
     }
     for (const Local& local : role.locals) {
@@ -119,11 +119,12 @@ class KernelPrinter {
       });
       if (signals_peers) out_.call("await_cluster", {});
       const std::string warp = first_warp == 0 ? "warp" : fmt::format("(warp - {})", first_warp);
-      if (role.warps == 1) {
+      if (role.warps.evaluate(values_) == 1) {
         out_.line(fmt::format("if ({0} < {1}{2}) run_{3}(params, smem, {0});", warp, text(role.copies),
                               uses.all_lanes ? "" : " && elect_one()", role.name));
       } else {
-        out_.line(fmt::format("run_{}(params, smem, {} / {});", role.name, warp, role.warps));
+        out_.line(
+            fmt::format("run_{}(params, smem, {} / {});", role.name, warp, role.warps.evaluate(values_)));
       }
       if (clustered && !signals_peers) out_.call("await_cluster", {});
       out_.close();

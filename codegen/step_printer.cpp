@@ -41,9 +41,9 @@ class StepPrinter {
       : pipeline_(pipeline),
         values_(values),
         varying_(varying_symbols(pipeline)),
-        leader_(role.warps > 1       ? "leads_warpgroup()"
-                : surveyed.all_lanes ? "elect_one()"
-                                     : ""),
+        leader_(role.warps.evaluate(values) > 1 ? "leads_warpgroup()"
+                : surveyed.all_lanes            ? "elect_one()"
+                                                : ""),
         out_(out) {}
 
   void print(const Steps& steps) {

@@ -8,6 +8,7 @@
 
 #include "model/demand.h"
 #include "model/pipeline.h"
+#include "wsmodel/settings.h"
 
 namespace wsmodel {
 
@@ -59,14 +60,25 @@ class Workload {
 struct Family {
   Pipeline pipeline;
   DemandModel demand;
+
+  // A pipeline from a file has these only if it names a built-in family, which is then its `base`.
   /// Useful floating-point operations.
-  double (*flop)(const Pipeline& pipeline, const Values& values);
+  double (*flop)(const Pipeline& pipeline, const Values& values) = nullptr;
   /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
-  std::string (*source)(const Pipeline& pipeline, const Values& values, const std::string& name);
-  std::unique_ptr<Workload> (*workload)(const Pipeline& pipeline, const Values& values);
+  std::string (*source)(const Pipeline& pipeline, const Values& values, const std::string& name) = nullptr;
+  std::unique_ptr<Workload> (*workload)(const Pipeline& pipeline, const Values& values) = nullptr;
+  /// Settings that lay the same problem out better in memory, if there are any.
+  Settings (*better_layout)(const Pipeline& pipeline, const Values& values) = nullptr;
+  /// Makes `values` promise no more of its arguments than a kernel that was generated for `other` relies on.
+  void (*promise_no_more)(const Pipeline& pipeline, const Values& other, Values& values) = nullptr;
+  const Family* base = nullptr;
+
+  [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }
 };
 
 const std::vector<const Family*>& families();
+
+std::vector<std::string> builtin_family_names();
 
 /// Throws `InputError` for an unknown name.
 const Family& find_family(std::string_view name);

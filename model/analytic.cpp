@@ -11,24 +11,39 @@ namespace {
 /// Cycles by what they are spent on.
 class Ledger {
  public:
-  void charge(Bound bound, double cycles) {
+  /// The share of the SMs that have work from now on.
+  double busy_share = 1;
+
+  void charge(Bound bound, Phase phase, double cycles) {
     spent_[static_cast<int>(bound)] += cycles;
+    phases_.of(phase) += cycles * busy_share;
+    phases_.of(Phase::Idle) += cycles * (1 - busy_share);
     total_ += cycles;
   }
   /// Leaves the total alone, so that configs which tie do so to the last bit.
-  void reassign(Bound from, Bound to, double cycles) {
+  void reassign_to_epilogue(Bound from, double cycles) {
     spent_[static_cast<int>(from)] -= cycles;
-    spent_[static_cast<int>(to)] += cycles;
+    spent_[static_cast<int>(Bound::Epilogue)] += cycles;
+    phases_.of(Phase::Steady) -= cycles * busy_share;
+    phases_.of(Phase::Epilogue) += cycles * busy_share;
   }
   [[nodiscard]] double total() const { return total_; }
+  [[nodiscard]] const Phases& phases() const { return phases_; }
   [[nodiscard]] Bound largest() const {
     return static_cast<Bound>(std::max_element(spent_.begin(), spent_.end()) - spent_.begin());
   }
 
  private:
   std::array<double, bound_count> spent_{};
+  Phases phases_{};
   double total_ = 0;
 };
+
+Expr sum_over_roles(const DemandOf<Expr>& demand, Expr DemandOf<Expr>::Effort::*field) {
+  Expr sum = 0;
+  for (const auto& role : demand.roles) sum = sum + role.step.*field;
+  return sum;
+}
 
 Bound binding_resource(const SmCosts& sm, const Limiters& limit) {
   const double most = std::max({limit.math, limit.load, limit.l2, limit.dram, limit.latency});
@@ -46,8 +61,9 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const SmCosts& sm = costs.sm;
 
   Ledger ledger;
-  ledger.charge(Bound::Launch, costs.start);
-  ledger.charge(Bound::Epilogue, sm.cold);
+  ledger.busy_share = costs.waves[0].busy_share;
+  ledger.charge(Bound::Launch, Phase::Launch, costs.start);
+  ledger.charge(Bound::Epilogue, Phase::Epilogue, sm.cold);
 
   const WaveClass* before = costs.waves.data();
   const Limiters first = limiters(demand, rates, sm, *before, false);
@@ -55,8 +71,8 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const double period = soft_max(first.math, supply, first.latency);
   // An empty ring's first lap waits for no slot, but for one latency.
   const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, before->steps);
-  ledger.charge(Bound::Latency, before->latency + std::min(sm.math, supply));
-  ledger.charge(binding_resource(sm, first),
+  ledger.charge(Bound::Latency, Phase::Fill, before->latency + std::min(sm.math, supply));
+  ledger.charge(binding_resource(sm, first), Phase::Steady,
                 before->steps * period - prefetched * (period - soft_max(first.math, supply)));
 
   for (const WaveClass& wave : std::span(costs.waves).subspan(1)) {
@@ -64,20 +80,35 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
     const Bound bound = binding_resource(sm, limiters(demand, rates, sm, wave, false));
     const double between = between_loops(demand, costs, *before);
     const double item = item_cycles(demand, rates, sm, wave, between);
-    ledger.charge(bound, wave.count * item);
-    ledger.reassign(bound, Bound::Epilogue,
-                    wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
+    ledger.busy_share = wave.busy_share;
+    ledger.charge(bound, Phase::Steady, wave.count * item);
+    ledger.reassign_to_epilogue(
+        bound, wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
     before = &wave;
   }
-  ledger.charge(Bound::Epilogue, after_last_loop(costs, *before));
+  ledger.charge(Bound::Epilogue, Phase::Epilogue, after_last_loop(costs, *before));
 
   const double cycles = ledger.total();
   const double launch_cycles = costs.launch_us * rates.clock_mhz;
   const double stretch =
       stretch_of(machine, costs.work, cycles + (machine.conditions.sustained ? launch_cycles : 0) + 1e-9);
-  ledger.charge(Bound::Launch, launch_cycles);
-  return {costs.launch_us + cycles * (1 + stretch) / rates.clock_mhz, ledger.largest(),
-          rates.clock_mhz / (1 + stretch)};
+  const double running_us = cycles * (1 + stretch) / rates.clock_mhz;
+  Phases phases = ledger.phases();
+  phases.spread_over(running_us);
+  phases.of(Phase::Launch) += costs.launch_us;
+  ledger.charge(Bound::Launch, Phase::Launch, launch_cycles);
+  return {costs.launch_us + running_us, ledger.largest(), rates.clock_mhz / (1 + stretch), phases};
+}
+
+double math_wait_us(const Demand& demand, const Machine& machine) {
+  const Costs costs = price(demand, machine);
+  double cycles = costs.waves[0].latency;
+  for (const WaveClass& wave : costs.waves) {
+    if (wave.count == 0) continue;
+    const double period = limiters(demand, machine.rates, costs.sm, wave, false).period();
+    cycles += wave.count * wave.steps * (period - wave.tenants * costs.sm.units);
+  }
+  return cycles * (1 + costs.assumed_stretch) / machine.rates.clock_mhz;
 }
 
 WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
@@ -88,8 +119,8 @@ WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
       sms_(tape_.add(demand.usable_sms)),
       // Stream-K's helpers may add to a tile's owners.
       ctas_per_tile_(tape_.add(demand.split + equal(demand.reduction, Int{StreamK}))),
-      flop_(tape_.add(demand.roles[demand.role_count - 1].step.flop)),
-      smem_bytes_(tape_.add(demand.roles[demand.role_count - 1].step.smem_bytes)) {}
+      flop_(tape_.add(sum_over_roles(demand, &DemandOf<Expr>::Effort::flop))),
+      smem_bytes_(tape_.add(sum_over_roles(demand, &DemandOf<Expr>::Effort::smem_bytes))) {}
 
 double WorkFloor::us(const Values& values) const {
   Tape::Registers registers;

@@ -10,6 +10,10 @@ namespace wsmodel {
 /// over three classes of wave.
 Estimate analytic(const Demand& demand, const Machine& machine);
 
+/// For how long the busiest SM's compute units wait for operands: for the first load, and in every main loop.
+/// Like the time, it never grows with a resource.
+double math_wait_us(const Demand& demand, const Machine& machine);
+
 /// With no more resources than `demand` has, time >= fixed_us + ring_us / (depth - held).
 struct RingBound {
   double fixed_us = 0;

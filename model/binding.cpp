@@ -44,9 +44,25 @@ const std::vector<Shorthand>& all_shorthands() {
   return list;
 }
 
+/// Those of its parts that the pipeline has.
+std::vector<const Symbol*> parts_of(const Pipeline& pipeline, const Shorthand& shorthand) {
+  std::vector<const Symbol*> parts;
+  for (const std::string& part : shorthand.parts) {
+    if (const auto slot = pipeline.find(part)) parts.push_back(&pipeline.symbols[*slot]);
+  }
+  return parts;
+}
+
 const Shorthand* find_shorthand(const Pipeline& pipeline, const std::string& key) {
   for (const Shorthand& shorthand : all_shorthands()) {
-    if (shorthand.name == key && pipeline.find(shorthand.parts[0])) return &shorthand;
+    if (shorthand.name != key || pipeline.find(key)) continue;
+    const std::vector<const Symbol*> parts = parts_of(pipeline, shorthand);
+    const auto fits = [&](const Symbol* part) {
+      return part->kind == parts[0]->kind && part->labels.empty() == (shorthand.spelling == Spelling::Sides);
+    };
+    if (parts.size() > 1 && parts[0]->name == shorthand.parts[0] && parts[1]->name == shorthand.parts[1] &&
+        std::all_of(parts.begin(), parts.end(), fits))
+      return &shorthand;
   }
   return nullptr;
 }
@@ -58,7 +74,7 @@ Int parse(const Symbol& symbol, const std::string& key, const std::string& text)
     throw InputError(key, fmt::format("expected {}, not {}", one_of(symbol.labels), quote(text)));
   }
   return parse_integer(key, text, symbol.least,
-                       symbol.kind == SymbolKind::Size ? largest_size : largest_knob);
+                       symbol.most.value_or(symbol.kind == SymbolKind::Size ? largest_size : largest_knob));
 }
 
 bool has_label(const Symbol& symbol, const std::string& text) {
@@ -72,13 +88,13 @@ std::vector<std::pair<const Symbol*, std::string>> spell_out(const Pipeline& pip
   const auto refusal = [&] {
     return InputError(shorthand.name, fmt::format("expected {}, not {}", shorthand.help, quote(text)));
   };
-  std::vector<const Symbol*> parts;
-  parts.reserve(shorthand.parts.size());
-  for (const std::string& part : shorthand.parts) parts.push_back(&pipeline.symbols[*pipeline.find(part)]);
+  const std::vector<const Symbol*> parts = parts_of(pipeline, shorthand);
 
   std::vector<std::pair<const Symbol*, std::string>> values;
   if (shorthand.spelling == Spelling::Sides) {
     const std::vector<std::string> sides = split(text, 'x');
+    if (sides.size() != parts.size() && parts.size() < shorthand.parts.size())
+      throw InputError(shorthand.name, fmt::format("expected MxN, not {}", quote(text)));
     if (sides.size() != parts.size()) throw refusal();
     for (std::size_t i = 0; i < sides.size(); ++i) values.emplace_back(parts[i], sides[i]);
   } else if (shorthand.spelling == Spelling::Default) {
@@ -112,13 +128,24 @@ void bind_all(const Pipeline& pipeline, SymbolKind kind, const Settings& setting
     if (is_setting(pipeline, kind, entry.first)) continue;
     std::vector<std::string> known;
     for (const int slot : pipeline.slots_of(kind)) known.push_back(pipeline.symbols[slot].name);
+    if (known.empty()) known.emplace_back("none");
     throw InputError(entry.first,
                      fmt::format("not a {} of {}; expected {}", kind == SymbolKind::Knob ? "knob" : "setting",
                                  pipeline.name, one_of(known)));
   }
+  for (const int slot : pipeline.slots_of(kind)) {
+    const std::optional<Int>& preset = pipeline.symbols[slot].preset;
+    if (preset) binding.values[slot] = *preset, binding.given.set(slot);
+  }
   for (const auto& [key, value] : expand_shorthands(pipeline, settings)) {
     const int slot = *pipeline.find(key);
-    binding.values[slot] = parse(pipeline.symbols[slot], key, to_string(value));
+    const Symbol& symbol = pipeline.symbols[slot];
+    const Int given = parse(symbol, key, to_string(value));
+    if (symbol.is_fixed && given != binding.values[slot]) {
+      throw InputError(key, fmt::format("the steps of {} are written for {}", pipeline.name,
+                                        to_string(setting_of(symbol, binding.values[slot]))));
+    }
+    binding.values[slot] = given;
     binding.given.set(slot);
   }
 }
@@ -177,6 +204,8 @@ Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Sett
   return binding;
 }
 
+Int parse_setting(const Symbol& symbol, const std::string& text) { return parse(symbol, symbol.name, text); }
+
 void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key, const Value& value) {
   Binding unused;
   bind_all(pipeline, kind, {{key, value}}, unused);
@@ -202,13 +231,15 @@ Settings settings_of(const Pipeline& pipeline, SymbolKind kind, const Values& va
 
 Config with_usual_knobs(const Pipeline& pipeline, Config saved) {
   for (const Symbol& symbol : pipeline.symbols) {
-    if (symbol.kind == SymbolKind::Knob && symbol.usual)
+    if (symbol.kind == SymbolKind::Knob && symbol.usual && !symbol.preset)
       saved.try_emplace(symbol.name, setting_of(symbol, *symbol.usual));
   }
   return saved;
 }
 
 bool goes_without_saying(const Symbol& symbol, Int value, const Values& values) {
+  if (symbol.is_fixed) return true;
+  if (symbol.preset && *symbol.preset != value) return false;
   if (symbol.kind == SymbolKind::Knob) {
     return symbol.usual == value && (!symbol.fallback || symbol.fallback->evaluate(values) == value);
   }

@@ -30,6 +30,9 @@ std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind);
 Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
                       const Config& pins);
 
+/// A symbol's value from its label or its digits. Throws `InputError`.
+Int parse_setting(const Symbol& symbol, const std::string& text);
+
 /// Throws as `bind_settings` does if one setting is unknown or has a bad value.
 void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key, const Value& value);
 

@@ -57,7 +57,8 @@ class WavePricer {
         dram_bytes_per_cycle_(r_.dram_gb_per_s * 1e3 / r_.clock_mhz),
         miss_cycles_(r_.dram_latency_ns * r_.clock_mhz / 1e3),
         tile_bytes_(d_.store.tensor_bytes / (d_.rows * d_.columns)),
-        addend_bytes_(d_.addend_bytes > 0 ? tile_bytes_ * d_.addend_bytes / d_.store.bytes : 0),
+        addend_bytes_(d_.addend_bytes *
+                      (d_.store.bytes > 0 ? tile_bytes_ / d_.store.bytes : cluster_size_of(d_))),
         sum_bytes_(d_.partial_bytes * d_.cluster_m * d_.cluster_n *
                    (deal_.parts() - (deal_.owners > 1 ? 0 : 1))),
         misses_(count_misses(d_, machine, classes_[0].tiles,
@@ -68,7 +69,10 @@ class WavePricer {
     const Waves& w = classes_[index];
     if (w.count == 0) return {};
     const double ctas = w.clusters * cluster_size_of(d_);
-    WaveClass wave = {.count = w.count, .steps = w.steps, .tenants = std::ceil(ctas / d_.usable_sms)};
+    WaveClass wave = {.count = w.count,
+                      .steps = w.steps,
+                      .busy_share = std::min(1.0, ctas / static_cast<double>(machine_.limits.sms)),
+                      .tenants = std::ceil(ctas / d_.usable_sms)};
     const FullestGpcs fullest = fullest_gpcs(d_, machine_.limits, w.clusters);
     const double in_gpc = fullest.ctas;
     price_loads(w, index == 0, in_gpc, wave);
@@ -110,7 +114,7 @@ class WavePricer {
     double missed = 0;
     double any_missing = 0;
     bool by_tma = false;
-    for (int i = 0; i < d_.load_count; ++i) {
+    for (std::size_t i = 0; i < d_.loads.size(); ++i) {
       const Demand::Stream& load = d_.loads[i];
       const Operand& operand = operands_[i];
       const auto axis = static_cast<int>(load.follows);
@@ -140,9 +144,10 @@ class WavePricer {
               r_.closed_l2_share;
     wave.dram = (missed + w.tiles * addend_bytes_) / w.steps / dram_bytes_per_cycle_;
     wave.copy_latency = r_.copy_latency_cycles + wave.copy_miss;
-    wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) +
-                   std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
-    for (int i = 0; i < d_.role_count; ++i) {
+    if (!d_.loads.empty())
+      wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) +
+                     std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
+    for (std::size_t i = 0; i < d_.roles.size(); ++i) {
       wave.work.flop += cta_steps * d_.roles[i].step.flop;
       wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
     }

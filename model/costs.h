@@ -29,6 +29,7 @@ struct SmCosts {
   // For one item:
   double turnover = 0;          // To see the last MMA end, and to find the next item.
   double epilogue = 0;          // The roles' own instructions for the output.
+  double beside = 0;            // The same of a role with no main loop, which overlaps the next item's.
   double cold = 0;              // Added to that the first time.
   double shared_units = 0;      // What the epilogue takes from another main loop's units.
   double unbuffered_share = 0;  // Of the tile, what must leave before the last of it fits in staging.
@@ -40,7 +41,8 @@ struct SmCosts {
 struct WaveClass {
   double count = 0;
   double steps = 0;
-  double tenants = 1;  // CTAs at work on the busiest SM.
+  double busy_share = 1;  // Of the SMs.
+  double tenants = 1;     // CTAs at work on the busiest SM.
   // For one step of every active CTA:
   double l2 = 0;
   double dram = 0;

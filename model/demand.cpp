@@ -1,11 +1,9 @@
 #include "model/demand.h"
 
-#include <fmt/format.h>
-
 #include <map>
+#include <set>
 
 #include "model/resources.h"
-#include "wsmodel/error.h"
 
 namespace wsmodel {
 namespace {
@@ -15,11 +13,13 @@ using Sums = DemandOf<Expr>;
 /// Walks a role's steps, and adds each to the sums as many times as it runs.
 class Summer {
  public:
-  Summer(const Pipeline& pipeline, Sums& sums) : pipeline_(pipeline), sums_(sums) {}
+  Summer(const Pipeline& pipeline, Sums& sums) : pipeline_(pipeline), sums_(sums) {
+    pipeline.for_each_step(
+        [&](const Step& step) { has_main_loop_ |= std::holds_alternative<ForSteps>(step); });
+  }
 
   void add(const Role& role) {
-    if (sums_.role_count == Sums::capacity) refuse("roles");
-    role_ = &sums_.roles[sums_.role_count++];
+    role_ = &sums_.roles.emplace_back();
     role_->warps = role.warps;
     role_->copies = role.team.value_or(role.copies);
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
@@ -33,36 +33,41 @@ class Summer {
     Expr by_one;  // Runs by one copy of the role.
     Expr by_all;
     bool in_step;
+    Expr one_in = 1;
 
     [[nodiscard]] Expr once(const Expr& amount) const { return select(guard, amount, 0); }
-    [[nodiscard]] Expr each(const Expr& amount) const { return once(by_one * amount); }
-    [[nodiscard]] Expr all(const Expr& amount) const { return once(by_all * amount); }
+    [[nodiscard]] Expr each(const Expr& amount) const { return once(by_one * amount / one_in); }
+    [[nodiscard]] Expr all(const Expr& amount) const { return once(by_all * amount / one_in); }
   };
-
-  [[noreturn]] void refuse(const char* what) const {
-    throw InputError(fmt::format("{} has more than {} {}, so only the simulator can run it", pipeline_.name,
-                                 Sums::capacity, what));
-  }
 
   void walk(const Steps& steps, const Scope& scope) {
     for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s, scope); });
   }
   Sums::Effort& effort(const Scope& scope) { return scope.in_step ? role_->step : role_->item; }
   static void grow(Expr& sum, const Expr& more) { sum = sum + more; }
+  static void lower(Expr& least, const Expr& other) {
+    if (least.text() != other.text()) least = least.is(0) ? other : min(least, other);
+  }
   static void raise(Expr& most, const Expr& other) {
     if (!other.is(0)) most = most.is(0) ? other : max(most, other);
   }
 
-  void add(const ForItems& loop, const Scope& scope) { walk(loop.body, scope); }
-  void add(const ForSteps& loop, const Scope& s) { walk(loop.body, {s.guard, s.by_one, s.by_all, true}); }
+  /// Without a main loop, an item is one step.
+  void add(const ForItems& loop, const Scope& s) {
+    walk(loop.body, {s.guard, s.by_one, s.by_all, !has_main_loop_, s.one_in});
+  }
+  void add(const ForSteps& loop, const Scope& s) {
+    walk(loop.body, {s.guard, s.by_one, s.by_all, true, s.one_in});
+  }
   void add(const Repeat& loop, const Scope& s) {
-    walk(loop.body, {s.guard, s.by_one * loop.count, s.by_all * loop.count, s.in_step});
+    walk(loop.body, {s.guard, s.by_one * loop.count, s.by_all * loop.count, s.in_step, s.one_in});
   }
   void add(const If& branch, const Scope& s) {
     // A branch that only the running kernel decides counts as taken.
     if (branch.is_rare) return;
     const bool known = (branch.condition.symbols() & pipeline_.runtime_symbols()).none();
-    walk(branch.body, {known ? s.guard && branch.condition : s.guard, s.by_one, s.by_all, s.in_step});
+    walk(branch.body, {known ? s.guard && branch.condition : s.guard, s.by_one, s.by_all, s.in_step,
+                       s.one_in * branch.one_in});
   }
 
   void signal(const Scope& scope) {
@@ -85,14 +90,21 @@ class Summer {
 
   void add(const Work& work, const Scope& scope) {
     Sums::Effort& e = effort(scope);
+    role_->works |= scope.in_step;
+    grow(e.smem_bytes, scope.all(work.smem_bytes));
+    if (work.writes && scope.in_step) {
+      role_->relays = true;
+      lower(sums_.relay_depth, pipeline_.channels[*work.writes].depth);
+    }
     if (work.unit != Unit::Tensor) {
+      grow(e.idle_ops, scope.all(work.idle));
+      grow(e.stall_cycles, scope.each(work.stall_cycles));
       grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
       grow(e.streamed_ops, scope.all(work.streamed));
       return;
     }
     grow(e.flop, scope.all(work.amount) / work.density);
     grow(e.mmas, scope.all(work.mmas));
-    grow(e.smem_bytes, scope.all(work.smem_bytes));
     // One group for each copy is taken for granted, which keeps their number out of the geometry.
     if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
     raise(sums_.density, work.density);
@@ -112,31 +124,50 @@ class Summer {
     grow(stream.landed_bytes, bytes * receivers);
   }
 
-  Sums::Stream& stream_into(ChannelId channel, TensorId tensor) {
-    const auto [entry, is_new] = streams_.try_emplace(tensor, sums_.load_count);
-    if (is_new && sums_.load_count++ == Sums::capacity) refuse("loaded tensors");
-    const Expr& depth = pipeline_.channels[channel].depth;
-    if (sums_.depth.is(0)) {
-      sums_.depth = depth;
-    } else if (sums_.depth.text() != depth.text()) {
-      sums_.depth = min(sums_.depth, depth);
+  [[nodiscard]] Expr in_item(const Scope& scope) const {
+    return scope.in_step ? pipeline_.schedule.steps : 1;
+  }
+
+  /// Several outputs count as one, in the layout of the first.
+  void add_output(TensorId id, const Expr& bytes, const Scope& scope) {
+    Sums::Stream own;
+    add_bytes(own, id, bytes * in_item(scope));
+    const bool is_new = outputs_.insert(id).second;
+    if (is_new && outputs_.size() == 1) {
+      sums_.store = own;
+      return;
     }
+    grow(sums_.store.bytes, own.bytes);
+    if (is_new) grow(sums_.store.tensor_bytes, own.tensor_bytes);
+  }
+
+  Sums::Stream& stream_into(ChannelId channel, TensorId tensor) {
+    const auto [entry, is_new] = streams_.try_emplace(tensor, sums_.loads.size());
+    if (is_new) sums_.loads.emplace_back();
+    role_->feeds = true;
+    lower(sums_.depth, pipeline_.channels[channel].depth);
     return sums_.loads[entry->second];
   }
 
   void add(const Load& load, const Scope& scope) {
-    if (!scope.in_step) return;
+    const bool by_each = load.issuer.op() == Op::Symbol && load.issuer.value() == builtin::Copy;
+    const auto issued = [&](const Expr& amount) { return by_each ? scope.all(amount) : scope.each(amount); };
+    if (!scope.in_step) return grow(sums_.addend_bytes, issued(bytes_of(load.box)));
     Sums::Stream& stream = stream_into(load.channel, load.box.tensor);
-    add_bytes(stream, load.box.tensor,
-              scope.each(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1), load.multicast);
-    grow(stream.boxes, scope.each(1));
-    grow(role_->step.boxes, scope.each(1));
+    stream.fills_rows = load.fills_rows;
+    add_bytes(stream, load.box.tensor, issued(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1),
+              load.multicast);
+    grow(stream.boxes, issued(1));
+    grow(role_->step.boxes, issued(1));
   }
 
   void add(const Copy& copy, const Scope& scope) {
-    if (!scope.in_step) return;
+    const Expr lanes = builtin::symbol(builtin::WarpSize);
+    const Expr bytes =
+        copy.active_lanes ? bytes_of(copy.box) * *copy.active_lanes / lanes : bytes_of(copy.box);
+    if (!scope.in_step) return grow(sums_.addend_bytes, scope.each(bytes));
     Sums::Stream& stream = stream_into(copy.channel, copy.box.tensor);
-    add_bytes(stream, copy.box.tensor, scope.each(bytes_of(copy.box)));
+    add_bytes(stream, copy.box.tensor, scope.each(bytes));
     grow(stream.blocks, scope.each(copy.blocks));
     raise(stream.run, scope.once(copy.run));
     stream.lane_bytes = copy.lane_bytes;
@@ -146,9 +177,10 @@ class Summer {
   }
 
   void add(const Store& store, const Scope& scope) {
-    add_bytes(sums_.store, store.box.tensor, scope.all(bytes_of(store.box)));
-    grow(sums_.store.boxes, scope.all(1));
+    add_output(store.box.tensor, scope.all(bytes_of(store.box)), scope);
+    grow(sums_.store.boxes, scope.all(in_item(scope)));
     grow(effort(scope).boxes, scope.all(1));
+    if (store.channel) return;
     sums_.staging_depth = pipeline_.stagings[store.staging].depth;
     sums_.staging_slot_bytes = pipeline_.stagings[store.staging].slot_bytes;
   }
@@ -158,12 +190,12 @@ class Summer {
     const Expr elements = access.box.rows * access.box.columns / access.sharers;
     const Expr bytes = scope.all(bytes_of(access.box) / access.sharers);
     const Expr pieces = scope.all(elements / access.piece_elements);
+    sums_.stores_swapped = access.swapped;
     if (access.direction == Direction::Write) {
-      add_bytes(sums_.store, access.box.tensor, bytes);
+      add_output(access.box.tensor, bytes, scope);
       grow(e.write_bands, scope.all(1));
-      grow(e.written_pieces, pieces);
+      grow(role_->item.written_pieces, pieces * in_item(scope));
       grow(e.lane_stores, scope.all(elements / access.lane_elements));
-      sums_.stores_swapped = access.swapped;
       grow(e.streamed_ops, scope.all(elements * access.operations));
       return;
     }
@@ -171,7 +203,7 @@ class Summer {
     grow(access.is_vector ? e.vector_rounds : e.read_rounds,
          scope.all(ceil_div(across, access.round_width * access.sharers)));
     grow(e.read_pieces, pieces);
-    if (!access.is_vector) grow(sums_.addend_bytes, bytes);
+    if (!access.is_vector) grow(sums_.addend_bytes, bytes * in_item(scope));
   }
 
   void add(const Scatter& scatter, const Scope& scope) {
@@ -185,7 +217,9 @@ class Summer {
   const Pipeline& pipeline_;
   Sums& sums_;
   Sums::RoleDemand* role_ = nullptr;
-  std::map<TensorId, int> streams_;
+  std::map<TensorId, std::size_t> streams_;
+  std::set<TensorId> outputs_;
+  bool has_main_loop_ = false;
 };
 
 Sums sum_up(const Pipeline& pipeline) {
@@ -213,6 +247,12 @@ Sums sum_up(const Pipeline& pipeline) {
 
   Summer summer(pipeline, sums);
   for (const Role& role : pipeline.roles) summer.add(role);
+  // An amount that changes while a kernel runs counts as it is in the first step of a whole item.
+  Substitution whole_item(
+      [&](int slot) { return slot == builtin::ItemSteps ? std::optional(schedule.steps) : std::nullopt; });
+  Sums::each_geometry(sums, [&](Expr& field) {
+    if (field.symbols()[builtin::ItemSteps]) field = whole_item(field);
+  });
   return sums;
 }
 
@@ -245,13 +285,25 @@ Demand DemandModel::evaluate(const Values& values) const {
   tape_.run(values, registers);
 
   Demand demand;
-  demand.role_count = expressions_.role_count;
-  demand.load_count = expressions_.load_count;
-  for (int i = 0; i < demand.load_count; ++i) demand.loads[i].follows = expressions_.loads[i].follows;
+  for (const Sums::RoleDemand& role : expressions_.roles) {
+    Demand::RoleDemand& own = demand.roles.emplace_back();
+    own.feeds = role.feeds, own.works = role.works, own.relays = role.relays;
+  }
+  for (const Sums::Stream& load : expressions_.loads) {
+    Demand::Stream& own = demand.loads.emplace_back();
+    own.follows = load.follows, own.fills_rows = load.fills_rows;
+  }
   const Tape::Register* next = fields_.data();
   const auto fill = [&](double& field) { field = static_cast<double>(registers[*next++]); };
   Demand::each_geometry(demand, fill);
   Demand::each_resource(demand, fill);
+  // A kernel need not touch all of a tensor.
+  for (Demand::Stream& load : demand.loads) {
+    const double boxed = tiles_along(demand, load.follows) * demand.steps * load.landed_bytes;
+    load.tensor_bytes = std::min(load.tensor_bytes, boxed);
+  }
+  demand.store.tensor_bytes = std::min(
+      demand.store.tensor_bytes, demand.rows * demand.columns * cluster_size_of(demand) * demand.store.bytes);
   return demand;
 }
 

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
 #include "model/pipeline.h"
 #include "model/tape.h"
 
 namespace wsmodel {
+
+/// A list that is seldom long enough to allocate.
+template <class T>
+using Few = boost::container::small_vector<T, 3>;
 
 /// What a pipeline asks of one SM, summed over its steps. `T` is `Expr` before a config is chosen, and
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
@@ -16,6 +21,7 @@ struct DemandOf {
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
     T mma_groups{};                  // If a copy has several in a step.
+    T idle_ops{}, stall_cycles{};
     T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
@@ -26,30 +32,32 @@ struct DemandOf {
     T signals{};  // Channel operations of one copy in a step.
     T warps{};
     T copies{};  // That share an item.
+    /// What its main loop does: load, work, and fill a slot by that work.
+    bool feeds = false, works = false, relays = false;
   };
   /// One tensor's loads in a step, or its stores in an item.
   struct Stream {
     Axis follows = Axis::M;
+    bool fills_rows = false;
     T boxes{}, bytes{};  // Issued by one CTA.
     T landed_bytes{};    // With those that its peers multicast.
     T tensor_bytes{};    // Of one problem in the batch.
     T pitch_bytes{}, element_bytes{}, transposed{};
     T blocks{}, run{}, lane_bytes{}, gathered{};  // As in `Copy`, with the blocks of a whole step.
   };
-  static constexpr int capacity = 4;
 
   // As in `Schedule`.
   T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{}, cluster_k{};
   T rows{}, columns{}, batches{}, group{}, transposed{}, steps{};
   T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{};
 
-  int role_count = 0;
-  std::array<RoleDemand, capacity> roles{};
-  int load_count = 0;
-  std::array<Stream, capacity> loads{};
+  Few<RoleDemand> roles;
+  Few<Stream> loads;
   Stream store{};
   /// Slots of the shallowest loaded channel, and how many a reader keeps while it waits for the next.
   T depth{}, held{};
+  /// Slots of the shallowest channel that a role fills by its own work, or 0.
+  T relay_depth{};
   T staging_depth{}, staging_slot_bytes{};
   T takes_turns{}, lead_steps{}, awaits_loads{}, density{}, stores_swapped{};
   /// If warps copy: how many, and the CTA's other warps, which share their schedulers.
@@ -61,9 +69,10 @@ struct DemandOf {
   template <class Self, class Visit>
   static void each_resource(Self& self, Visit visit) {
     visit(self.depth);
+    visit(self.relay_depth);
     visit(self.staging_depth);
     visit(self.lead_steps);
-    for (int i = 0; i < self.role_count; ++i) visit(self.roles[i].copies);
+    for (auto& role : self.roles) visit(role.copies);
   }
 
   /// Geometry: every other field.
@@ -73,7 +82,7 @@ struct DemandOf {
     const auto effort = [&](auto& e) {
       all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
           e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
-          e.lane_stores);
+          e.lane_stores, e.idle_ops, e.stall_cycles);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
@@ -85,12 +94,12 @@ struct DemandOf {
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds);
-    for (int i = 0; i < self.role_count; ++i) {
-      effort(self.roles[i].step);
-      effort(self.roles[i].item);
-      all(self.roles[i].signals, self.roles[i].warps);
+    for (auto& role : self.roles) {
+      effort(role.step);
+      effort(role.item);
+      all(role.signals, role.warps);
     }
-    for (int i = 0; i < self.load_count; ++i) stream(self.loads[i]);
+    for (auto& load : self.loads) stream(load);
     stream(self.store);
   }
 };
@@ -101,6 +110,9 @@ using Demand = DemandOf<double>;
 Deal deal_of(const Demand& demand);
 inline double cluster_size_of(const Demand& d) { return d.cluster_m * d.cluster_n * d.cluster_k; }
 inline bool streams_k(const Demand& d) { return static_cast<int>(d.reduction) == StreamK; }
+inline double tiles_along(const Demand& d, Axis axis) {
+  return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
+}
 /// Main-loop steps over all CTAs.
 inline double total_steps(const Demand& d) {
   return d.rows * d.columns * d.batches * d.cluster_m * d.cluster_n * d.steps;

@@ -1,5 +1,6 @@
 #include "model/estimate.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -22,6 +23,18 @@ constexpr std::array<std::pair<const char*, const char*>, bound_count> descripti
 }  // namespace
 
 const char* name_of(Bound bound) { return descriptions.at(static_cast<int>(bound)).first; }
+const char* name_of(Phase phase) {
+  constexpr std::array<const char*, phase_count> names = {"launch", "fill", "steady", "epilogue", "idle"};
+  return names.at(static_cast<int>(phase));
+}
+
+void Phases::spread_over(double total) {
+  double sum = 0;
+  for (double& part : *this) sum += part = std::max(0.0, part);
+  const double scale = sum > 0 ? total / sum : 0;
+  for (double& part : *this) part *= scale;
+}
+
 const char* meaning_of(Bound bound) { return descriptions.at(static_cast<int>(bound)).second; }
 
 }  // namespace wsmodel

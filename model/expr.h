@@ -108,12 +108,18 @@ class Substitution {
   std::unordered_map<const void*, std::pair<Expr, Expr>> done_;
 };
 
+/// Saturates, so that a rule on a size sees an absurd one as too large.
+inline Int product(Int a, Int b) {
+  Int exact = 0;
+  return __builtin_mul_overflow(a, b, &exact) ? Int{1} << 60 : exact;
+}
+
 /// Applies a binary operator. Division by zero gives zero, since rules are evaluated on illegal configs too.
 inline Int apply(Op op, Int a, Int b) {
   switch (op) {
     case Op::Add: return a + b;
     case Op::Subtract: return a - b;
-    case Op::Multiply: return a * b;
+    case Op::Multiply: return product(a, b);
     case Op::Divide:
     case Op::Share: return b == 0 ? 0 : a / b;
     case Op::CeilDivide: return b == 0 ? 0 : (a + b - 1) / b;

@@ -29,8 +29,10 @@ class Instrumenter {
 
   Steps walk(const Steps& steps, const Scope& scope) {
     Steps stamped;
-    for (const Step& step : steps)
-      stamped = stamped + step.visit([&](const auto& s) { return this->add(s, scope); });
+    for (const Step& step : steps) {
+      for (const Step& added : step.visit([&](const auto& s) { return this->add(s, scope); }))
+        stamped.emplace_back(added).line = step.line;
+    }
     return stamped;
   }
 

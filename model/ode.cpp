@@ -41,6 +41,8 @@ struct Flow {
   double dram;        // which are unloaded ones.
   double math_rate;
   double sag_per_stage;
+  /// Slots that the readers keep while they work.
+  double held;
 
   [[nodiscard]] double stretch(const State& x, double cycle) const {
     if (held_stretch) return *held_stretch;
@@ -78,14 +80,15 @@ class Integrator {
  public:
   State x{};
   double cycle = 0;
+  std::vector<FluidSample>* samples = nullptr;
 
   void run_for(const Flow& flow, double cycles) {
     if (cycles <= 0) return;
     const double integrated = std::min(cycles, settled_cycles(*flow.rates) + 100 * flow.lag);
     const double end = cycle + integrated;
     stepper_.initialize(x, cycle, flow.lag);
-    while (stepper_.current_time() < end) stepper_.do_step(flow);
-    stop_at(end);
+    while (stepper_.current_time() < end) step(flow);
+    stop_at(flow, end);
     // By then the ring is at rest.
     x[Elapsed] += (cycles - integrated) * (1 + flow.stretch(x, cycle));
     cycle += cycles - integrated;
@@ -96,18 +99,32 @@ class Integrator {
     x[Consumed] = 0;
     stepper_.initialize(x, cycle, flow.lag);
     while (stepper_.current_state()[Consumed] < stages) {
-      stepper_.do_step(flow);
+      step(flow);
       if (stepper_.current_time() - cycle > settled_cycles(*flow.rates)) leap(flow, stages);
     }
     const double before = stepper_.previous_state()[Consumed];
     const double share = (stages - before) / (stepper_.current_state()[Consumed] - before);
-    stop_at(std::lerp(stepper_.previous_time(), stepper_.current_time(), share));
+    stop_at(flow, std::lerp(stepper_.previous_time(), stepper_.current_time(), share));
   }
 
  private:
-  void stop_at(double end) {
+  void sample(const Flow& flow, const State& state, double at) {
+    if (samples == nullptr) return;
+    const double mhz = flow.rates->clock_mhz;
+    const double held = flow.math_rate > 0 ? std::min(flow.held, state[Consumed]) : 0;
+    samples->push_back(
+        {state[Elapsed] / mhz, state[InFlight], state[Landed] + held, mhz / (1 + flow.stretch(state, at))});
+  }
+
+  void step(const Flow& flow) {
+    sample(flow, stepper_.current_state(), stepper_.current_time());
+    stepper_.do_step(flow);
+  }
+
+  void stop_at(const Flow& flow, double end) {
     if (end > cycle) stepper_.calc_state(end, x);
     cycle = end;
+    sample(flow, x, cycle);
   }
 
   /// An explicit stepper's steps stay as short as the fastest lag even at rest, so skip the flat part.
@@ -131,8 +148,11 @@ class Integrator {
 /// Takes a kernel through its waves.
 class Kernel {
  public:
-  Kernel(const Demand& demand, const Machine& machine, std::optional<double> held_stretch)
-      : demand_(demand), machine_(machine), costs_(price(demand, machine)), held_stretch_(held_stretch) {}
+  Kernel(const Demand& demand, const Machine& machine, std::optional<double> held_stretch,
+         std::vector<FluidSample>* samples)
+      : demand_(demand), machine_(machine), costs_(price(demand, machine)), held_stretch_(held_stretch) {
+    run_.samples = samples;
+  }
 
   /// Returns the cycles, and the time in unloaded ones.
   std::pair<double, double> run() {
@@ -162,7 +182,8 @@ class Kernel {
             .supply = soft_max(limit.math, limit.latency, limit.load, limit.l2),
             .dram = limit.dram * (1 + costs_.assumed_stretch),
             .math_rate = 1 / limit.math,
-            .sag_per_stage = sag_cycles(machine_, wave.work) / wave.steps};
+            .sag_per_stage = sag_cycles(machine_, wave.work) / wave.steps,
+            .held = demand_.held};
   }
   static Flow refilling(Flow flow) {
     flow.math_rate = 0;
@@ -224,14 +245,19 @@ class Kernel {
 
 }  // namespace
 
-Estimate ode(const Demand& demand, const Machine& machine) {
+Estimate ode(const Demand& demand, const Machine& machine, std::vector<FluidSample>* samples) {
   const Estimate closed_form = analytic(demand, machine);
+  if (demand.loads.empty()) return closed_form;  // Nothing flows.
   const double clock_mhz = machine.rates.clock_mhz;
   Kernel kernel(
       demand, machine,
-      machine.conditions.sustained ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt);
+      machine.conditions.sustained ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt,
+      samples);
   const auto [cycles, elapsed] = kernel.run();
-  return {kernel.launch_us() + elapsed / clock_mhz, closed_form.bound, clock_mhz * cycles / elapsed};
+  Estimate result = {kernel.launch_us() + elapsed / clock_mhz, closed_form.bound,
+                     clock_mhz * cycles / elapsed, closed_form.phases_us};
+  result.phases_us.spread_over(result.time_us);
+  return result;
 }
 
 }  // namespace wsmodel

@@ -24,8 +24,9 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
                   bool alone) {
   const double tenants = alone ? 1 + (wave.tenants - 1) * r.closed_tenant_share : wave.tenants;
   const double stalls = sm.rounds * wave.copy_miss * r.plain_miss_cost;
-  const double round_trip =
-      sm.hand_off + stalls + wave.latency + sm.transfer * r.closed_transfer_share + sm.hold;
+  const double round_trip = demand.loads.empty() ? 0
+                                                 : sm.hand_off + stalls + wave.latency +
+                                                       sm.transfer * r.closed_transfer_share + sm.hold;
   const double latency = std::max(round_trip / std::max(1.0, demand.depth - demand.held),
                                   sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
   // Requests queue on some channels before all are busy, which matters the more, the fewer are in flight.
@@ -57,13 +58,13 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
   const SmCosts& sm = costs.sm;
   const double store = wave.contention < 1 ? sm.store.sm_cycles : wave.store;
   return wave.checking + wave.handing_share * wave.hand_over + wave.adding +
-         soft_max(sm.epilogue - sm.overlap, store) + costs.drain;
+         soft_max(sm.epilogue - sm.overlap + sm.beside, store) + costs.drain;
 }
 
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
   const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back, wave.store);
-  return softly_above(std::max(path, wave.tenants * (wave.steps * sm.units + sm.shared_units)), memory,
-                      rates.closed_corner);
+  return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
+                      memory, rates.closed_corner);
 }
 
 double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, const WaveClass& wave,

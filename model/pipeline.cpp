@@ -125,11 +125,18 @@ SymbolSet Pipeline::runtime_symbols() const {
   return set;
 }
 
-Int Pipeline::value_of(const std::string& value_name, const Values& values) const {
-  if (const auto slot = find(value_name)) return values[*slot];
+std::optional<Expr> Pipeline::lookup(const std::string& value_name) const {
+  if (const auto slot = find(value_name)) return Expr::symbol(value_name, *slot);
   for (const Expr& definition : definitions) {
-    if (definition.name() == value_name) return definition.evaluate(values);
+    if (definition.name() == value_name) return definition;
   }
+  return std::nullopt;
+}
+
+std::string Pipeline::place(int line) const { return line > 0 ? fmt::format(" ({}:{})", file, line) : ""; }
+
+Int Pipeline::value_of(const std::string& value_name, const Values& values) const {
+  if (const auto value = lookup(value_name)) return value->evaluate(values);
   throw std::logic_error("pipeline " + name + " has no value named " + value_name);
 }
 

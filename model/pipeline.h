@@ -35,6 +35,14 @@ struct Symbol {
   Int least = 1;
   /// Whether configs that differ only in such knobs count as one in a short list.
   bool is_detail = false;
+  /// Whether a derived knob is searched after all under a requirement that depends on it.
+  bool yields = false;
+  /// The value that a pipeline's file gives it, which counts as given.
+  std::optional<Int> preset{};
+  /// Whether the steps are written for that value alone.
+  bool is_fixed = false;
+  /// If not that of its kind.
+  std::optional<Int> most{};
 };
 
 /// Symbols that every pipeline has.
@@ -77,6 +85,7 @@ struct Rule {
   enum class Source : std::uint8_t {
     Hardware,
     Generator,
+    User,    // Of a pipeline's file, or of a request.
     Advice,  // Keeps the search from configs that are legal but pointless.
   };
 
@@ -127,6 +136,10 @@ struct Channel {
   Expr peer_stride = 1;
   /// Warps that fill a slot with `PutLanes`, beside the writers.
   Expr copying_warps = 0;
+
+  /// What a pipeline's file declared it as.
+  enum class Use : std::uint8_t { Ring, Turns, Meeting };
+  Use use = Use::Ring;
 };
 
 /// A ring of buffers, private to each copy of a role, through which TMA stores go.
@@ -144,12 +157,12 @@ struct Local {
   Expr needed = 1;
 };
 
-/// Warps that run one list of steps. Each role starts on a warpgroup boundary.
+/// Warps that run one list of steps.
 struct Role {
   std::string name;
   Expr copies;
-  /// Warps in a copy: 1, or a warpgroup of 4.
-  Int warps;
+  /// Warps in a copy. Generated code has 1, or a warpgroup of 4.
+  Expr warps;
   /// Registers per thread after `setmaxnreg`.
   Expr registers;
   Steps body;
@@ -161,6 +174,10 @@ struct Role {
   std::optional<Expr> team{};
   /// Steps by which its first copy ends an item ahead of the others.
   Expr lead_steps = 0;
+  /// Otherwise one thread signals for all of a copy's warps, and only a sync shows that they are ready.
+  bool each_warp_signals = false;
+  /// Whether its warps follow the previous role's at once, and not from the next warpgroup on.
+  bool packs = false;
 
   [[nodiscard]] Expr warpgroups() const { return ceil_div(copies * warps, 4); }
 };
@@ -191,6 +208,8 @@ struct Schedule {
   Expr sm_limit = 0;
   /// Replaces the tile order and the grid size: returns each CTA's items. Only the simulator reads it.
   std::function<std::vector<std::vector<WorkItem>>(const Values&)> custom{};
+  /// Whether the roles count the steps in other ways than `item.steps`, so that no loop may be shortened.
+  bool has_exact_steps = false;
 
   [[nodiscard]] Expr cluster_k() const { return select(equal(reduction, Int{InCluster}), split, 1); }
   [[nodiscard]] Expr cluster_size() const { return cluster_m * cluster_n * cluster_k(); }
@@ -215,6 +234,8 @@ struct Pipeline {
   explicit Pipeline(std::string pipeline_name);
 
   std::string name;
+  /// Where its steps' lines are, if it was read from a file.
+  std::string file;
   std::vector<Symbol> symbols;
   /// Named values, each after those that it uses.
   std::vector<Expr> definitions;
@@ -234,6 +255,17 @@ struct Pipeline {
   [[nodiscard]] std::optional<int> find(const std::string& symbol_name) const;
   [[nodiscard]] std::vector<int> slots_of(SymbolKind kind) const;
   [[nodiscard]] SymbolSet runtime_symbols() const;
+  /// A symbol or a definition.
+  [[nodiscard]] std::optional<Expr> lookup(const std::string& value_name) const;
+  /// " (file:line)", or nothing for a step that has no line.
+  [[nodiscard]] std::string place(int line) const;
+
+  /// Calls `action` on every step of every role.
+  template <class Action>
+  void for_each_step(const Action& action) const {
+    for (const Role& role : roles) wsmodel::for_each_step(role.body, action);
+  }
+
   /// The value of a symbol or a definition.
   [[nodiscard]] Int value_of(const std::string& value_name, const Values& values) const;
 };

@@ -1,6 +1,7 @@
 #include "model/resources.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wsmodel {
 
@@ -8,24 +9,22 @@ using builtin::symbol;
 
 namespace {
 
-/// Whether `holds` for any step but a loop or a branch.
-template <class Predicate>
-bool any_step(const Steps& steps, const Predicate& holds) {
-  return std::any_of(steps.begin(), steps.end(), [&](const Step& any) {
-    return any.visit([&](const auto& step) {
-      if constexpr (requires { step.body; }) {
-        return any_step(step.body, holds);
-      } else {
-        return holds(any);
-      }
-    });
-  });
-}
-
 template <class Predicate>
 bool any_step(const Pipeline& pipeline, const Predicate& holds) {
-  return std::any_of(pipeline.roles.begin(), pipeline.roles.end(),
-                     [&](const Role& role) { return any_step(role.body, holds); });
+  bool any = false;
+  pipeline.for_each_step([&](const Step& step) { any = any || holds(step); });
+  return any;
+}
+
+/// Each role's warpgroups, with those of the roles that pack behind it, which then have none.
+std::vector<Expr> warpgroups_of(const std::vector<Role>& roles) {
+  std::vector<Expr> warpgroups(roles.size());
+  Expr packed = 0;
+  for (std::size_t i = roles.size(); i-- > 0;) {
+    packed = roles[i].copies * roles[i].warps + packed;
+    if (!roles[i].packs) warpgroups[i] = ceil_div(std::exchange(packed, 0), 4);
+  }
+  return warpgroups;
 }
 
 template <class Kind>
@@ -75,7 +74,7 @@ Expr warp_count(const std::vector<Role>& roles) {
 
 Expr thread_count(const std::vector<Role>& roles) {
   Expr warpgroups = 0;
-  for (const Role& role : roles) warpgroups = warpgroups + role.warpgroups();
+  for (const Expr& own : warpgroups_of(roles)) warpgroups = warpgroups + own;
   return warpgroups * 4 * symbol(builtin::WarpSize);
 }
 
@@ -100,6 +99,15 @@ Expr smem_limit(const Expr& ctas_per_sm) {
   return (symbol(builtin::MaxSmem) + reserved_for_each_cta) / ctas_per_sm - reserved_for_each_cta;
 }
 
+void remove_resource_rules(Pipeline& pipeline) {
+  Pipeline bare("bare");
+  add_resource_rules(bare);
+  std::erase_if(pipeline.definitions,
+                [&](const Expr& named) { return bare.lookup(named.name()).has_value(); });
+  for (const Rule& added : bare.rules)
+    std::erase_if(pipeline.rules, [&](const Rule& rule) { return rule.name == added.name; });
+}
+
 void add_resource_rules(Pipeline& pipeline) {
   const Expr threads = pipeline.define("threads", thread_count(pipeline.roles));
   const Expr smem =
@@ -111,9 +119,9 @@ void add_resource_rules(Pipeline& pipeline) {
                                               max(smem, smem_limit(schedule.ctas_per_sm + 1) + 1024)));
   const Expr cluster = schedule.cluster_size();
   Expr registers = 0;
-  for (const Role& role : pipeline.roles) {
-    registers = registers + role.warpgroups() * 4 * symbol(builtin::WarpSize) * role.registers;
-  }
+  const std::vector<Expr> warpgroups = warpgroups_of(pipeline.roles);
+  for (std::size_t i = 0; i < warpgroups.size(); ++i)
+    registers = registers + warpgroups[i] * 4 * symbol(builtin::WarpSize) * pipeline.roles[i].registers;
   const Expr pool = threads * launch_registers(threads * schedule.ctas_per_sm);
   const Expr largest_cluster = min(symbol(builtin::MaxCluster), schedule.allowed_sms());
 

@@ -42,5 +42,6 @@ Expr smem_limit(const Expr& ctas_per_sm);
 /// Defines `threads`, `smem_bytes` and `launch_smem_bytes`, and adds the rules that hold for any kernel. Call
 /// it last.
 void add_resource_rules(Pipeline& pipeline);
+void remove_resource_rules(Pipeline& pipeline);
 
 }  // namespace wsmodel

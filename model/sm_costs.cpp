@@ -6,10 +6,6 @@
 namespace wsmodel {
 namespace {
 
-double tiles_along(const Demand& d, Axis axis) {
-  return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
-}
-
 double lane_cycles(const Demand::Effort& e, const Rates& r) {
   return std::max((e.alu_ops + e.streamed_ops) / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
 }
@@ -25,9 +21,11 @@ double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const double shared =
       ((e.alu_ops + e.sfu_ops) * r.warp_issue_cycles + e.streamed_ops * r.loop_issue_cycles) /
           lanes_of(role, machine) +
-      e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles;
+      e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
+      e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
+      e.write_bands * r.write_band_cycles + e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
-         (role.signals - 1) * r.arrive_cycles + shared / role.copies;
+         (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles;
 }
 
 bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
@@ -39,12 +37,19 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   double smem_bytes = 0;
   double lanes = 0;
   double longest_role = 0;
-  for (int i = 0; i < d.role_count; ++i) {
-    const Demand::RoleDemand& role = d.roles[i];
+  double relaying = 0;
+  for (const Demand::RoleDemand& role : d.roles) {
     const Demand::Effort& e = role.step;
     flop += e.flop, mmas += e.mmas, smem_bytes += e.smem_bytes;
     lanes += lane_cycles(e, r);
-    if (!multiplies(role)) continue;
+    if (!multiplies(role)) {
+      if (role.feeds) continue;
+      const double own = own_cycles(role, machine);
+      longest_role = std::max(longest_role, own);
+      sm.hold = std::max(sm.hold, own);
+      if (role.relays) relaying = std::max(relaying, own + r.wake_cycles);
+      continue;
+    }
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
     const double lockstep = std::min(1.0, e.streamed_ops > 0 ? r.closed_promotion_lockstep : r.mma_lockstep);
     const double role_tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
@@ -57,9 +62,13 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
     sm.hold = std::max(sm.hold, own + stalled);
   }
+  // A slot that one role fills for another goes round as a loaded one does.
+  if (relaying > 0)
+    longest_role = std::max(longest_role, (relaying + sm.hold) / std::max(1.0, d.relay_depth - d.held));
+
   double copied_kb = 0;
   double written = 0;
-  for (int i = 0; i < d.load_count; ++i) {
+  for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const double kb = d.loads[i].landed_bytes / 1024;
     copied_kb += d.loads[i].blocks > 0 ? kb : 0;
     written += kb * (d.loads[i].blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
@@ -72,7 +81,7 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   if (sm.math == tensor) {
     sm.math_bound = multiplying > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
   } else {
-    sm.math_bound = sm.math == lanes ? Bound::Alu : Bound::Issue;
+    sm.math_bound = sm.math == lanes || relaying > 0 || flop == 0 ? Bound::Alu : Bound::Issue;
   }
 }
 
@@ -102,7 +111,7 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   double own = 0;
   double copying = 0;
   double copy_transfer = 0;
-  for (int i = 0; i < d.load_count; ++i) {
+  for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
     const double share = operands[i].fullest_share;
     if (load.blocks == 0) {
@@ -110,6 +119,9 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
       sm.transfer += load.boxes * r.tma_box_cycles +
                      tma_port_cycles(r, operands[i].footprint.times(issued), issued) +
                      (load.landed_bytes * share - issued) / r.sm_load_bytes_per_cycle;
+      if (load.fills_rows)
+        sm.transfer += (load.bytes - issued) / line_bytes * r.empty_row_cycles +
+                       (load.landed_bytes - load.bytes) * (1 - share) / r.sm_load_bytes_per_cycle;
       continue;
     }
     const double bytes = load.bytes * share;
@@ -118,8 +130,8 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
     sm.transfer += bytes / r.sm_load_bytes_per_cycle;
     sm.windows += bytes / r.copy_window_bytes;
   }
-  for (int i = 0; i < d.role_count; ++i) {
-    if (multiplies(d.roles[i])) continue;
+  for (std::size_t i = 0; i < d.roles.size(); ++i) {
+    if (multiplies(d.roles[i]) || !d.roles[i].feeds) continue;
     // Beside cp.async, one warp issues all of TMA's boxes.
     Demand::RoleDemand role = d.roles[i];
     if (copying > 0) role.copies = 1;
@@ -162,12 +174,12 @@ StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
 void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
   double stagers = 0;
+  bool stores_beside = false;
   double pieces = 0;
   // Threads skip the accumulators' columns that lie beyond the edge.
   const double filled = std::min(1.0, d.stores_swapped != 0 ? d.extent_m / d.tile_m : d.extent_n / d.tile_n);
-  for (int i = 0; i < d.role_count; ++i) {
-    const Demand::RoleDemand& role = d.roles[i];
-    if (!multiplies(role)) continue;
+  for (const Demand::RoleDemand& role : d.roles) {
+    if (role.feeds && !role.works) continue;
     const Demand::Effort& e = role.item;
     const double lanes = lanes_of(role, machine);
     const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
@@ -180,10 +192,12 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
         filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
     const double outside =
         tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) +
-        std::max(all / role.copies + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r));
+        std::max(all / role.copies + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r)) +
+        e.stall_cycles;
     // Each staging slot makes one store at a time.
     const double awaited = e.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
-    sm.epilogue = std::max(sm.epilogue, outside + awaited);
+    double& longest = role.works ? sm.epilogue : sm.beside;
+    longest = std::max(longest, outside + awaited);
     const double instructions = (e.alu_ops + streamed + store_instructions * filled * e.lane_stores) / lanes;
     sm.cold = std::max(sm.cold, cold_share(machine) * ((instructions * r.cold_issue_cycles +
                                                         (e.boxes + e.write_bands) * r.cold_block_cycles +
@@ -191,6 +205,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
                                                        role.copies));
     if (e.boxes > 0) stagers += role.copies;
     pieces += e.written_pieces;
+    stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }
   sm.turnover =
       r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) + r.closed_turnover_cycles;
@@ -203,21 +218,22 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   sm.store = price_store(d, pieces, r);
   sm.shared_units =
       pieces > 0 ? 0 : d.store.bytes / 1024 * r.staging_conflict_cycles_per_kb * r.closed_staging_share;
+  if (stores_beside) return;
   sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
 }
 
 }  // namespace
 
 Operands describe_operands(const Demand& d) {
-  Operands operands{};
-  for (int i = 0; i < d.load_count; ++i) {
+  Operands operands(d.loads.size());
+  for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
     const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
     const Int strides =
         static_cast<Int>(load.pitch_bytes) | static_cast<Int>(load.transposed * side * load.element_bytes);
-    operands[i] = {std::min(1.0, load.tensor_bytes / boxed), std::min(1.0, fullest),
+    operands[i] = {boxed > 0 ? load.tensor_bytes / boxed : 1, std::min(1.0, fullest),
                    Footprint::of(1.0 / line_bytes, line_bytes, strides)};
   }
   return operands;

@@ -13,7 +13,7 @@ struct Operand {
   /// Of one real byte.
   Footprint footprint;
 };
-using Operands = std::array<Operand, Demand::capacity>;
+using Operands = Few<Operand>;
 
 Operands describe_operands(const Demand& d);
 

@@ -55,6 +55,8 @@ struct If {
   Steps body;
   /// Whether it is taken so seldom that the closed form is to leave it out.
   bool is_rare = false;
+  /// The closed form counts the body once in so many times.
+  Expr one_in = 1;
 };
 
 /// Waits until the channel's next slot is free.
@@ -103,6 +105,8 @@ struct Load {
   Expr issuer = 0;
   /// Whether the receivers take turns to issue it, step by step, where otherwise each has a box of its own.
   Expr in_turns = 0;
+  /// Whether rows beyond the edge land as zeros too, and count on the barrier, as in most kernels.
+  bool fills_rows = false;
 };
 /// The copies of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
 /// lane beyond the box or the tensor is predicated off, but its warp still issues the instruction.
@@ -117,6 +121,8 @@ struct Copy {
   /// Whether each row's address comes through an index.
   Expr gathered = 0;
   std::string call{};
+  /// In a divergent branch, the lanes that take it. The others' share of the rows stays where it is.
+  std::optional<Expr> active_lanes{};
 };
 /// Deals `units` of registers round-robin to the acquired slot of each of the channel's peers.
 struct Scatter {
@@ -159,6 +165,8 @@ struct Partials {
 struct Store {
   StagingId staging;
   Box box;
+  /// Stores this channel's latest slot instead.
+  std::optional<ChannelId> channel{};
 };
 /// Register-level work by one copy of a role. Tensor work is asynchronous until a `Wait`.
 struct Work {
@@ -167,7 +175,7 @@ struct Work {
   Expr amount;
   /// Further ALU operations that do not wait for each other, and so issue back to back.
   Expr streamed = 0;
-  /// MMA instructions, and the operand bytes that they read from shared memory.
+  /// MMA instructions, and the bytes that the work moves from or to shared memory.
   Expr mmas = 0;
   Expr smem_bytes = 0;
   /// The tensor core's rate on these operands, relative to 16-bit ones.
@@ -180,6 +188,10 @@ struct Work {
   std::optional<StagingId> stages{};
   /// The device function call that does it. Empty for ALU work that a neighbouring step's call includes.
   std::string call{};
+  /// Of `amount` and `streamed`, the operations of lanes that a divergent branch has switched off.
+  Expr idle = 0;
+  /// Cycles for which the role then waits on its own results, and uses no unit.
+  Expr stall_cycles = 0;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {
@@ -213,11 +225,25 @@ struct Step
                    Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp> {
   using variant::variant;
 
+  /// In the pipeline's file, or 0.
+  int line = 0;
+
   template <class Visitor>
   decltype(auto) visit(Visitor&& visitor) const {
     return std::visit(std::forward<Visitor>(visitor), static_cast<const variant&>(*this));
   }
 };
+
+/// Calls `action` on every step, at any depth.
+template <class Action>
+void for_each_step(const Steps& steps, const Action& action) {
+  for (const Step& step : steps) {
+    action(step);
+    step.visit([&](const auto& kind) {
+      if constexpr (requires { kind.body; }) for_each_step(kind.body, action);
+    });
+  }
+}
 
 inline Steps operator+(Steps first, const Steps& second) {
   first.insert(first.end(), second.begin(), second.end());

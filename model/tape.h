@@ -14,7 +14,7 @@ namespace wsmodel {
 class Tape {
  public:
   using Register = std::uint16_t;
-  using Registers = std::array<Int, 2048>;
+  using Registers = std::array<Int, 4096>;
 
   Tape() = default;
   /// For nested loops, of which loop i + 1 sets the symbol `loop_slots[i]`. Loop 0 runs once, around them.

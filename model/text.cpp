@@ -5,6 +5,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
+#include <numeric>
+#include <utility>
 
 #include "wsmodel/error.h"
 
@@ -66,6 +68,24 @@ std::string one_of(const std::vector<std::string>& choices) {
     text += choices[i];
   }
   return text;
+}
+
+std::optional<std::string> nearest(const std::string& word, const std::vector<std::string>& known) {
+  std::optional<std::string> best;
+  std::size_t fewest = std::min<std::size_t>(3, word.size() / 2 + 1);
+  for (const std::string& other : known) {
+    // By the length of the word's prefix: the edits that turn it into the part of `other` seen so far.
+    std::vector<std::size_t> edits(word.size() + 1);
+    std::iota(edits.begin(), edits.end(), 0);
+    for (const char c : other) {
+      std::size_t diagonal = edits[0]++;
+      for (std::size_t i = 1; i < edits.size(); ++i)
+        diagonal = std::exchange(
+            edits[i], std::min({edits[i] + 1, edits[i - 1] + 1, diagonal + (word[i - 1] == c ? 0 : 1)}));
+    }
+    if (edits.back() < fewest) fewest = edits.back(), best = other;
+  }
+  return best;
 }
 
 std::int64_t parse_integer(const std::string& key, std::string_view text, std::int64_t least,

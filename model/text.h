@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ std::string quote(std::string_view text);
 
 /// "a, b or c".
 std::string one_of(const std::vector<std::string>& choices);
+
+/// The known word that a mistyped one is within a slip or two of.
+std::optional<std::string> nearest(const std::string& word, const std::vector<std::string>& known);
 
 /// These throw `InputError` for `key` unless all of `text` is a number in range.
 std::int64_t parse_integer(const std::string& key, std::string_view text, std::int64_t least,

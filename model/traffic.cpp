@@ -81,7 +81,7 @@ Misses count_misses(const Demand& d, const Machine& machine, double wave_tiles, 
   // The bands are of rows here. Operand bytes behind one row of clusters, and behind one column:
   double row_bytes = 0;
   double column_bytes = 0;
-  for (int i = 0; i < d.load_count; ++i) {
+  for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
     if ((load.follows == Axis::M) == (d.transposed == 0)) {
       row_bytes += load.tensor_bytes / rows;

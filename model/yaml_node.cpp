@@ -38,6 +38,9 @@ YamlNode YamlNode::read(const std::string& path) { return parse(read_text_file(p
 
 bool YamlNode::is_list() const { return node_->IsSequence(); }
 
+bool YamlNode::is_mapping() const { return node_->IsMap(); }
+bool YamlNode::is_null() const { return node_->IsNull(); }
+
 std::vector<YamlNode> YamlNode::entries() const {
   if (!node_->IsMap()) fail("expected 'key: value' entries");
   std::vector<YamlNode> own;
@@ -77,12 +80,19 @@ YamlNode YamlNode::at(const std::string& key) const {
 }
 
 void YamlNode::allow_only(const std::vector<std::string>& keys) const {
-  constexpr std::size_t most_listed = 10;
+  constexpr std::size_t most_listed = 20;
   for (const YamlNode& entry : entries()) {
     if (std::find(keys.begin(), keys.end(), entry.key_) != keys.end()) continue;
+    if (entry.is_null() && entry.key_.find(')') != std::string::npos)
+      entry.fail("inside { }, a formula with a comma needs quotes");
+    if (const std::optional<std::string> meant = nearest(entry.key_, keys);
+        meant && keys.size() > most_listed)
+      entry.fail("unknown key; expected " + *meant);
     entry.fail(keys.size() > most_listed ? "unknown key" : "unknown key; expected " + one_of(keys));
   }
 }
+
+YamlNode YamlNode::as_key() const { return {YAML::Node(), file_, text(), line_}; }
 
 std::vector<YamlNode> YamlNode::one_or_many() const {
   if (!is_list()) return {*this};
@@ -100,6 +110,13 @@ std::string YamlNode::text() const {
 std::int64_t YamlNode::integer(std::int64_t least, std::int64_t most) const {
   const std::string value = text();
   return locating_errors([&] { return parse_integer(key_, value, least, most); });
+}
+
+bool YamlNode::boolean() const {
+  const std::string word = lower_case(text());
+  if (word == "yes" || word == "true") return true;
+  if (word != "no" && word != "false") fail("expected yes or no, not " + quote(text()));
+  return false;
 }
 
 double YamlNode::real(double least, double most) const {

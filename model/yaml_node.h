@@ -22,18 +22,27 @@ class YamlNode {
   static YamlNode read(const std::string& path);
 
   [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] const std::string& file() const { return file_; }
+  [[nodiscard]] int line() const { return line_; }
   [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_mapping() const;
+  [[nodiscard]] bool is_null() const;
 
   /// A mapping's values, in file order. A key may appear once.
   [[nodiscard]] std::vector<YamlNode> entries() const;
   [[nodiscard]] std::optional<YamlNode> find(const std::string& key) const;
   [[nodiscard]] YamlNode at(const std::string& key) const;
   void allow_only(const std::vector<std::string>& keys) const;
+  /// A word, as the key of an entry that has no value.
+  [[nodiscard]] YamlNode as_key() const;
+
   /// A list's values, or this value alone if it is no list.
   [[nodiscard]] std::vector<YamlNode> one_or_many() const;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
+  /// yes, no, true or false.
+  [[nodiscard]] bool boolean() const;
   [[nodiscard]] double real(double least, double most) const;
 
   /// Checks `kind` and `version` where the file has them; a file written by hand may leave them out.

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "sim/grid.h"
+#include "sim/protocol.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
@@ -26,10 +24,8 @@ class BarrierGrid : public Grid {
     return ctas_[use.cta].rings[use.channel].slots[use.slot][static_cast<int>(side)];
   }
 
-  void signal(const Agent& agent, const SlotUse& use, Side side, const Completion& when, Int arrivals,
-              double bytes) {
+  void signal(const SlotUse& use, Side side, const Completion& when, Int arrivals, double bytes) {
     Barrier& barrier = barrier_of(use, side);
-    if (arrivals > 0) check(agent, &Checker::arrive, use, side);
     if (when.time >= barrier.latest.time) barrier.latest = when;
     barrier.pending -= arrivals;
     barrier.bytes += bytes;
@@ -37,22 +33,22 @@ class BarrierGrid : public Grid {
     ++barrier.phase;
     barrier.pending = barrier.expected;
     barrier.completed = barrier.latest;
-    if (agent.checker != nullptr) agent.checker->complete_phase(use, side);
+    if (listener_ != nullptr) [[unlikely]]
+      listener_->on_slot(use, side == Side::Full ? SlotEvent::Filled : SlotEvent::Released,
+                         barrier.completed.time);
     for (const int waiter : barrier.waiters) woken_.push_back(waiter);
     barrier.waiters.clear();
   }
 
-  /// Like the hardware, this sees only the phase's parity, so a role that laps another is not stopped.
   bool enter(Agent& agent, ChannelId channel, Side side, bool again = false) {
     Cursor& cursor = agent.cursors[channel];
     const SlotUse use = use_of(agent.who.cta, channel, cursor.entered - (again ? 1 : 0));
     const Int lap = ctas_[use.cta].rings[channel].lap_of(use.sequence);
     Barrier& barrier = barrier_of(use, side);
-    if ((barrier.phase & 1) == ((side == Side::Full ? lap : lap + 1) & 1)) {
+    if (blocks(barrier.phase, side, lap)) {
       barrier.waiters.push_back(id_of(agent));
       return false;
     }
-    check(agent, &Checker::pass, use, side);
     cursor.entered = use.sequence + 1;
     if (const double blocked = barrier.completed.time - agent.now; blocked > 0) {
       // A warp that has only just begun to wait is not yet asleep.
@@ -61,24 +57,27 @@ class BarrierGrid : public Grid {
       advance(agent, woken, barrier.completed.cause);
     }
     spend(agent, rates_.barrier_cycles);
+    if (listener_ != nullptr && side == Side::Empty) [[unlikely]]
+      listener_->on_slot(use, SlotEvent::Acquired, agent.now);
     return true;
   }
 
+  /// The protocol check has passed, but on a sample of the clusters.
   void report_deadlock() const {
-    std::vector<std::string> waits;
-    int stuck_cluster = -1;
     for (const Agent& agent : agents_) {
       if (agent.next == std::ssize(*agent.program)) continue;
-      if (stuck_cluster >= 0 && agent.who.cta / cluster_size_ != stuck_cluster) break;
-      stuck_cluster = agent.who.cta / cluster_size_;
-      const Instruction& instruction = (*agent.program)[agent.next];
-      const auto* get = std::get_if<Get>(&instruction);
-      const ChannelId channel = get != nullptr ? get->channel : std::get<Acquire>(instruction).channel;
-      waits.push_back(fmt::format("{} waits for slot {} of {} to be {}", describe(pipeline_, agent.who),
-                                  use_of(agent.who.cta, channel, agent.cursors[channel].entered).slot,
-                                  pipeline_.channels[channel].name, get != nullptr ? "filled" : "released"));
+      ClusterWork work = {agent.who.cta - agent.who.cta % cluster_size_, {}};
+      for (int rank = 0; rank < cluster_size_; ++rank) {
+        const Cta& cta = ctas_[work.first_cta + rank];
+        std::vector<WorkItem>& items = work.items.emplace_back();
+        for (int i = 0; i < cta.item_count; ++i)
+          items.push_back(assignment_[cta.source][cta.first_item + i].work);
+      }
+      check_cluster(pipeline_, agent.values, work);
+      throw CheckFailed("deadlock: " + describe(pipeline_, agent.who) +
+                        pipeline_.place((*agent.program)[agent.next].line) +
+                        " waits for a signal that never comes");
     }
-    if (!waits.empty()) throw CheckFailed(fmt::format("deadlock: {}", fmt::join(waits, "; ")));
   }
 };
 

@@ -8,182 +8,272 @@
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
-namespace {
-
-void join(std::vector<Int>& into, const std::vector<Int>& other) {
-  for (std::size_t i = 0; i < into.size(); ++i) into[i] = std::max(into[i], other[i]);
-}
-
-}  // namespace
 
 std::string describe(const Pipeline& pipeline, const Who& who) {
   return fmt::format("{} {} of CTA {}", pipeline.roles[who.role].name, who.copy, who.cta);
 }
 
 Checker::Checker(const Pipeline& pipeline, const Values& values, std::vector<Who> agents)
-    : pipeline_(pipeline), who_(std::move(agents)), agents_(who_.size()) {
-  const VectorClock zero(who_.size());
-  for (std::size_t i = 0; i < agents_.size(); ++i) {
-    agents_[i].clock = zero;
-    agents_[i].clock[i] = 1;
-    for (const Staging& staging : pipeline.stagings) {
-      agents_[i].stagings.push_back({std::vector<Int>(staging.depth.evaluate(values))});
-    }
+    : pipeline_(pipeline), who_(std::move(agents)), order_(who_.size()) {
+  for (const Who& who : who_) {
+    const Role& role = pipeline.roles[who.role];
+    const bool is_one_warp = role.warps.evaluate(values) == 1;
+    AgentState& state =
+        agents_.emplace_back(AgentState{is_one_warp, !is_one_warp && !role.each_warp_signals});
+    state.fenced.resize(pipeline.channels.size());
+    for (const Staging& staging : pipeline.stagings)
+      state.stagings.push_back({std::vector<std::optional<Action>>(staging.depth.evaluate(values))});
   }
-  Slot fresh;
-  fresh.barriers.fill({zero, zero});
-  fresh.phases_seen = zero;
+  const Barrier barrier = {PhaseHistory(who_.size())};
   slots_.resize(who_.back().cta - who_.front().cta + 1);
   for (auto& channels : slots_) {
     for (const Channel& channel : pipeline.channels)
-      channels.emplace_back(channel.depth.evaluate(values), fresh);
+      channels.emplace_back(channel.depth.evaluate(values), Slot{{barrier, barrier}});
   }
 }
 
-Checker::Slot& Checker::slot_of(const SlotUse& use) {
-  return slots_[use.cta - who_.front().cta][use.channel][use.slot];
+std::string Checker::name(const SlotUse& use) const {
+  return fmt::format("slot {} of {} in CTA {}", use.slot, pipeline_.channels[use.channel].name, use.cta);
 }
 
-std::string Checker::name(int agent) const { return describe(pipeline_, who_[agent]); }
-
-void Checker::race(int agent, const char* verb, const SlotUse& use, const std::string& why) const {
-  throw CheckFailed(fmt::format("race: {} {} slot {} of {} in CTA {} {}", name(agent), verb, use.slot,
-                                pipeline_.channels[use.channel].name, use.cta, why));
+std::string Checker::unsynced(const Action& action) {
+  return action.until == Until::Sync
+             ? ", as one thread signals for its warps before a sync shows that all are through"
+             : "";
 }
 
-void Checker::Slot::begin_content(Int new_sequence) {
+void Checker::race(Actor actor, const char* verb, const SlotUse& use, const std::string& why) const {
+  throw CheckFailed(fmt::format("race: {} {} {} {}", name(actor), verb, name(use), why));
+}
+
+Action Checker::by_threads(Actor actor) const {
+  return order_.begin(actor.agent, actor.line, agents_[actor.agent].straggles ? Until::Sync : Until::Now);
+}
+
+/// A copy's threads are taken to touch the same part of a slot each time.
+bool Checker::is_ordered(const Action& earlier, Actor actor, bool by_threads) const {
+  return (by_threads && earlier.agent == actor.agent && earlier.until == Until::Sync) ||
+         order_.is_over(earlier, order_.clock(actor.agent));
+}
+
+// ---- Barriers ----
+
+void Checker::signal(Actor actor, const SlotUse& use, Side side, bool asynchronous) {
+  Barrier& barrier = barrier_of(use, side);
+  const VectorClock& clock = order_.clock(actor.agent);
+  const Int before = barrier.phases.completed() - 1;
+  if (!ambiguity_ && !barrier.phases.is_known_over(before, clock)) {
+    ambiguity_ = fmt::format("race: {} signals {} while the phase before may still be open, which {} ends",
+                             name(actor), name(use), name(barrier.enders[before & 1]));
+  }
+  barrier.phases.signal(clock, asynchronous);
+  if (use.cta != who_[actor.agent].cta)
+    agents_[actor.agent].signals[use.cta] = order_.begin(actor.agent, actor.line, Until::Now);
+}
+
+void Checker::arrive(Actor actor, const SlotUse& use, Side side) {
+  // A tile wholly beyond the edge is put with nothing loaded.
+  if (side == Side::Full) slot_of(use).begin_content(use.sequence, actor);
+  signal(actor, use, side, false);
+}
+
+void Checker::arrive_lanes(Actor actor, const SlotUse& use, bool on_landing) {
+  Slot& slot = slot_of(use);
+  slot.begin_content(use.sequence, actor);
+  bool awaits_landing = false;
+  for (Write& write : slot.writes) {
+    Action& copy = write.action;
+    if (copy.agent != actor.agent || copy.until != Until::Copies || order_.has_ended(copy)) continue;
+    if (!on_landing)
+      race(actor, "publishes", use, "before its copies have landed" + pipeline_.place(copy.line));
+    awaits_landing = true;
+    if (copy.lands_on != nullptr) continue;
+    copy.lands_on = &barrier_of(use, Side::Full).phases;
+    copy.phase = copy.lands_on->completed();
+  }
+  signal(actor, use, Side::Full, awaits_landing);
+}
+
+void Checker::complete_phase(Actor actor, const SlotUse& use, Side side) {
+  Barrier& barrier = barrier_of(use, side);
+  for (const Action& pass : barrier.passes) {
+    if (ambiguity_ || order_.is_over(pass, barrier.phases.signalled())) continue;
+    ambiguity_ = fmt::format(
+        "race: {} may miss the phase of {} that it waits for, because {} can end the next first{}",
+        name(pass), name(use), name(actor), unsynced(pass));
+  }
+  barrier.passes.clear();
+  barrier.enders[barrier.phases.completed() & 1] = actor;
+  barrier.phases.complete();
+}
+
+void Checker::pass(Actor actor, const SlotUse& use, Side side) {
+  Barrier& barrier = barrier_of(use, side);
+  AgentState& state = agents_[actor.agent];
+  VectorClock& clock = order_.clock(actor.agent);
+  const Int stale = barrier.phases.completed() - 2;
+  if (!ambiguity_ && !barrier.phases.is_known_over(stale, clock)) {
+    ambiguity_ = fmt::format(
+        "race: {} may take an earlier phase of {} for the one that it waits for, because {} "
+        "can be two behind",
+        name(actor), name(use), name(barrier.enders[stale & 1]));
+  }
+  barrier.phases.pass(actor.agent, clock);
+  barrier.passes.push_back(by_threads(actor));
+  if (side == Side::Full) state.fenced[use.channel] = false;
+}
+
+// ---- Slots ----
+
+void Checker::Slot::begin_content(Int new_sequence, Actor actor) {
   if (sequence == new_sequence) return;
   sequence = new_sequence;
-  earlier_reads = std::exchange(reads, {});
+  filler = actor;
+  earlier_reads.swap(reads);
+  reads.clear();
   writes.clear();
-  copied = false;
 }
 
-void Checker::arrive(int agent, const SlotUse& use, Side side) {
-  AgentState& state = agents_[agent];
-  // One thread signals for its warpgroup. The answer could turn the phase over before another warp sees it.
-  if (state.straggling.contains(use.channel))
-    race(agent, "signals", use, "before a sync or a wait for MMAs shows that all its warps have passed");
-  // A tile wholly beyond the edge is put with nothing loaded.
-  if (side == Side::Full) slot_of(use).begin_content(use.sequence);
-  join(slot_of(use).barriers[static_cast<int>(side)].arriving, state.clock);
-  state.signalled[use.cta] = state.clock[agent]++;
-}
-
-void Checker::complete_phase(const SlotUse& use, Side side) {
-  Barrier& barrier = slot_of(use).barriers[static_cast<int>(side)];
-  barrier.completed = barrier.arriving;
-  ++barrier.phases;
-}
-
-void Checker::pass(int agent, const SlotUse& use, Side side) {
+void Checker::overwrite(Actor actor, const SlotUse& use) {
   Slot& slot = slot_of(use);
-  const Barrier& barrier = slot.barriers[static_cast<int>(side)];
-  join(agents_[agent].clock, barrier.completed);
-  if (pipeline_.roles[who_[agent].role].warps > 1) agents_[agent].straggling.insert(use.channel);
-  if (side != Side::Full) return;
-  slot.phases_seen[agent] = barrier.phases;
-  agents_[agent].fenced = false;
-}
-
-void Checker::write(int agent, const SlotUse& use, bool asynchronous) {
-  Slot& slot = slot_of(use);
-  const VectorClock& clock = agents_[agent].clock;
-  slot.begin_content(use.sequence);
-  for (const std::vector<Access>* reads : {&slot.earlier_reads, &slot.reads}) {
-    for (const Access& read : *reads) {
-      const std::vector<Int>& waited = agents_[read.agent].mma_epochs;
-      const bool unfinished = read.pending && *read.pending >= std::ssize(waited);
-      if (unfinished || (read.pending ? waited[*read.pending] : read.epoch) > clock[read.agent]) {
-        race(agent, "overwrites", use, "while " + name(read.agent) + " may still read it");
-      }
+  slot.begin_content(use.sequence, actor);
+  for (const std::vector<Action>* reads : {&slot.earlier_reads, &slot.reads}) {
+    for (const Action& read : *reads) {
+      if (!is_ordered(read, actor, reads == &slot.reads))
+        race(actor, "overwrites", use, "while " + name(read) + " may still read it" + unsynced(read));
     }
   }
-  const Int phase = slot.barriers[static_cast<int>(Side::Full)].phases;
-  slot.writes.push_back({agent, clock[agent], asynchronous ? std::optional(phase) : std::nullopt});
 }
 
-void Checker::copy(int agent, const SlotUse& use) {
-  write(agent, use, true);
-  slot_of(use).copied = agents_[agent].copying = true;
+void Checker::send(Actor actor, const SlotUse& use) {
+  overwrite(actor, use);
+  const PhaseHistory& phases = barrier_of(use, Side::Full).phases;
+  slot_of(use).writes.push_back(
+      {{actor.agent, actor.line, Until::Landing, 0, &phases, phases.completed()}, {}});
+  signal(actor, use, Side::Full, true);
 }
 
-void Checker::put_lanes(int agent, const SlotUse& use, bool on_landing) {
-  if (agents_[agent].copying && !on_landing) race(agent, "publishes", use, "before its copies have landed");
+void Checker::write(Actor actor, const SlotUse& use, bool by_copy) {
+  overwrite(actor, use);
+  slot_of(use).writes.push_back(
+      {by_copy ? order_.begin(actor.agent, actor.line, Until::Copies) : by_threads(actor),
+       order_.begin(actor.agent, actor.line, Until::Fence)});
+  agents_[actor.agent].copying |= by_copy;
+  agents_[actor.agent].fenced[use.channel] = false;
 }
 
-void Checker::read(int agent, const SlotUse& use, std::optional<Int> ticket) {
+void Checker::read(Actor actor, const SlotUse& use, Unit unit, Int number) {
   Slot& slot = slot_of(use);
-  const VectorClock& clock = agents_[agent].clock;
-  if (slot.sequence > use.sequence) race(agent, "reads", use, "after it is overwritten");
-  if (slot.sequence < use.sequence) race(agent, "reads", use, "before it is filled");
-  for (const Access& write : slot.writes) {
-    const bool ordered =
-        write.pending ? slot.phases_seen[agent] > *write.pending : write.epoch <= clock[write.agent];
-    if (!ordered) race(agent, "reads", use, "while " + name(write.agent) + " may still write it");
+  if (slot.sequence > use.sequence)
+    race(actor, "reads", use, "after it is overwritten by " + name(slot.filler));
+  if (slot.sequence < use.sequence) race(actor, "reads", use, "before it is filled");
+  const bool by_threads = unit != Unit::Tensor && unit != Unit::Store;
+  for (const auto& [write, unfenced] : slot.writes) {
+    if (!is_ordered(write, actor, by_threads))
+      race(actor, "reads", use, "while " + name(write) + " may still write it" + unsynced(write));
+    if (by_threads || !unfenced || agents_[actor.agent].fenced[use.channel] ||
+        is_ordered(*unfenced, actor, false))
+      continue;
+    race(actor, "reads", use,
+         fmt::format("by {}, with no proxy fence after {} of {} wrote it",
+                     unit == Unit::Tensor ? "wgmma" : "TMA",
+                     write.until == Until::Copies ? "cp.async" : "the threads", name(write)));
   }
-  if (ticket && slot.copied && !agents_[agent].fenced)
-    race(agent, "reads", use, "by wgmma, with no proxy fence after cp.async wrote it");
-  slot.reads.push_back({agent, clock[agent], ticket});
+  slot.reads.push_back(by_threads ? this->by_threads(actor)
+                                  : order_.begin(actor.agent, actor.line,
+                                                 unit == Unit::Tensor ? Until::Mmas : Until::Stores, number));
+  if (unit == Unit::Store) agents_[actor.agent].last_store = slot.reads.back();
 }
 
 void Checker::retire(int agent, Unit unit, Int count) {
   AgentState& state = agents_[agent];
-  if (unit == Unit::Tensor) state.straggling.clear();
-  if (unit == Unit::Load) state.copying = false;
-  if (unit == Unit::Store) state.stores_waited = std::max(state.stores_waited, count);
-  if (unit == Unit::Tensor && count > std::ssize(state.mma_epochs))
-    state.mma_epochs.resize(count, state.clock[agent]);
-}
-
-void Checker::stage(int agent, StagingId staging) {
-  AgentState& state = agents_[agent];
-  StagingRing& ring = state.stagings[staging];
-  ring.current = (ring.current + 1) % ring.free_after.size();
-  if (ring.free_after[ring.current] > state.stores_known_done) {
-    throw CheckFailed(fmt::format("race: {} overwrites a slot of {} while a store may still read it",
-                                  name(agent), pipeline_.stagings[staging].name));
+  if (unit == Unit::Tensor) {
+    // The wait for wgmma is one that a warpgroup's warps take together.
+    order_.end(agent, Until::Mmas, count);
+    order_.end(agent, Until::Sync);
+  } else if (unit == Unit::Load) {
+    order_.end(agent, Until::Copies);
+    state.copying = false;
+  } else {
+    order_.end(agent, Until::Stores, count);
+    state.stores_waited = std::max(state.stores_waited, count);
+    if (state.is_one_warp) state.stores_known_done = state.stores_waited;
   }
-  state.staged = Staged::Written;
 }
 
 void Checker::fence(int agent) {
-  agents_[agent].fenced = true;
-  if (agents_[agent].staged == Staged::Written) agents_[agent].staged = Staged::Fenced;
+  AgentState& state = agents_[agent];
+  state.fenced.assign(state.fenced.size(), true);
+  if (!state.copying) order_.end(agent, Until::Fence);
+  for (StagingRing& ring : state.stagings) {
+    if (ring.state == Staged::Written) ring.state = state.is_one_warp ? Staged::Visible : Staged::Fenced;
+  }
 }
 
 void Checker::sync(int agent) {
   AgentState& state = agents_[agent];
-  if (state.staged == Staged::Fenced) state.staged = Staged::Visible;
+  order_.end(agent, Until::Sync);
   state.stores_known_done = state.stores_waited;
-  state.straggling.clear();
+  for (StagingRing& ring : state.stagings) {
+    if (ring.state == Staged::Fenced) ring.state = Staged::Visible;
+  }
 }
 
-void Checker::store(int agent, StagingId staging) {
-  AgentState& state = agents_[agent];
-  if (state.staged != Staged::Visible) {
-    throw CheckFailed(fmt::format("race: {} stores from {} without a fence and then a sync after writing it",
-                                  name(agent), pipeline_.stagings[staging].name));
-  }
+// ---- Staging ----
+
+void Checker::stage(Actor actor, StagingId staging) {
+  AgentState& state = agents_[actor.agent];
   StagingRing& ring = state.stagings[staging];
-  ring.free_after[ring.current] = ++state.stores;
+  ring.current = (ring.current + 1) % ring.stores.size();
+  if (const std::optional<Action>& store = ring.stores[ring.current];
+      store && store->ticket >= state.stores_known_done) {
+    throw CheckFailed(
+        fmt::format("race: {} overwrites a slot of {} while a store{} may still read it; wait for "
+                    "stores and then sync",
+                    name(actor), pipeline_.stagings[staging].name, pipeline_.place(store->line)));
+  }
+  ring.state = Staged::Written;
+  ring.line = actor.line;
 }
+
+void Checker::store(Actor actor, StagingId staging, Int number) {
+  AgentState& state = agents_[actor.agent];
+  StagingRing& ring = state.stagings[staging];
+  if (ring.state != Staged::Visible) {
+    throw CheckFailed(
+        fmt::format("race: {} stores from {} without a fence and then a sync after writing it{}", name(actor),
+                    pipeline_.stagings[staging].name, pipeline_.place(ring.line)));
+  }
+  state.last_store = ring.stores[ring.current] = order_.begin(actor.agent, actor.line, Until::Stores, number);
+}
+
+// ---- Exit ----
 
 void Checker::finish() const {
-  std::map<int, VectorClock> at_exit;
-  for (std::size_t i = 0; i < agents_.size(); ++i) {
-    join(at_exit.try_emplace(who_[i].cta, agents_[i].clock).first->second, agents_[i].clock);
-  }
-  for (int agent = 0; agent < std::ssize(agents_); ++agent) {
-    const AgentState& state = agents_[agent];
-    if (state.copying) throw CheckFailed(fmt::format("race: {} exits with copies in flight", name(agent)));
-    if (state.stores_waited < state.stores) {
-      throw CheckFailed(
-          fmt::format("race: {} exits while a store may still read its shared memory", name(agent)));
+  std::vector<VectorClock> at_exit(slots_.size(), VectorClock(who_.size()));
+  const int first_cta = who_.front().cta;
+  for (int agent = 0; agent < std::ssize(who_); ++agent)
+    join(at_exit[who_[agent].cta - first_cta], order_.clock(agent));
+
+  for (int agent = 0; agent < std::ssize(who_); ++agent) {
+    if (const auto& store = agents_[agent].last_store; store && !order_.has_ended(*store)) {
+      throw CheckFailed(fmt::format("race: {} exits while a store{} may still read its shared memory",
+                                    describe(pipeline_, who_[agent]), pipeline_.place(store->line)));
     }
-    for (const auto& [cta, epoch] : state.signalled) {
-      if (at_exit.at(cta)[agent] >= epoch) continue;
-      throw CheckFailed(fmt::format("race: CTA {} may exit while {} can still signal it", cta, name(agent)));
+    for (const auto& [cta, signal] : agents_[agent].signals) {
+      if (order_.is_over(signal, at_exit[cta - first_cta])) continue;
+      throw CheckFailed(fmt::format("race: CTA {} may exit while {} can still signal it", cta, name(signal)));
+    }
+  }
+  for (int cta = 0; cta < std::ssize(slots_); ++cta) {
+    for (const std::vector<Slot>& slots : slots_[cta]) {
+      for (const Slot& slot : slots) {
+        for (const Write& write : slot.writes) {
+          if (write.action.until == Until::Sync || order_.is_over(write.action, at_exit[cta])) continue;
+          throw CheckFailed(fmt::format("race: CTA {} may exit while a load of {} is on its way to it",
+                                        first_cta + cta, name(write.action)));
+        }
+      }
     }
   }
 }

@@ -2,116 +2,134 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "model/pipeline.h"
 #include "sim/events.h"
+#include "sim/order.h"
 
 namespace wsmodel::sim {
-
-/// One use of a channel's slot in one CTA.
-struct SlotUse {
-  int cta;
-  ChannelId channel;
-  int slot;
-  /// Counts the channel's slots from the start of the kernel.
-  Int sequence;
-};
-
-enum class Side : std::uint8_t { Full, Empty };
 
 /// "math 1 of CTA 4".
 std::string describe(const Pipeline& pipeline, const Who& who);
 
-/// Finds races within one cluster by happens-before, so a fault is found whether or not the simulated
-/// timing exposes it. Every method may throw `CheckFailed`. Agents are numbered within the cluster.
+/// An agent, numbered within its cluster, and the line of the step that it takes.
+struct Actor {
+  int agent;
+  int line;
+};
+
+/// Follows one interleaving of a cluster, and finds by happens-before what any other would do wrong.
+///
+/// An mbarrier shows only its phase's parity. So the other interleavings pair signals and waits as this one
+/// does only if each signal comes after the phase before its own, and each wait after the phase before the
+/// one that it awaits and ahead of the one after. Where that holds, they all have the same happens-before,
+/// and none deadlocks unless this one does. Every method may throw `CheckFailed`.
 class Checker {
  public:
   Checker(const Pipeline& pipeline, const Values& values, std::vector<Who> agents);
 
-  void arrive(int agent, const SlotUse& use, Side side);
-  void complete_phase(const SlotUse& use, Side side);
-  void pass(int agent, const SlotUse& use, Side side);
+  // A step may signal several barriers, and then calls `signalled`.
+  void arrive(Actor actor, const SlotUse& use, Side side);
+  /// An arrival by lanes that have copied, which may be left until their copies land.
+  void arrive_lanes(Actor actor, const SlotUse& use, bool on_landing);
+  /// A write that counts its bytes on the slot's barrier when they land.
+  void send(Actor actor, const SlotUse& use);
+  void signalled(int agent) { order_.next_epoch(agent); }
 
-  /// An asynchronous write is done only when the barrier phase that counts its bytes is.
-  void write(int agent, const SlotUse& use, bool asynchronous);
-  /// A write by cp.async, which goes through the generic proxy.
-  void copy(int agent, const SlotUse& use);
-  /// Comes before the arrival of lanes that have copied.
-  void put_lanes(int agent, const SlotUse& use, bool on_landing);
-  /// An asynchronous read lasts until `retire` covers `ticket`, its number among the agent's MMA groups.
-  void read(int agent, const SlotUse& use, std::optional<Int> ticket);
+  void complete_phase(Actor actor, const SlotUse& use, Side side);
+  void pass(Actor actor, const SlotUse& use, Side side);
+
+  /// A write by threads, or by their cp.async.
+  void write(Actor actor, const SlotUse& use, bool by_copy);
+  /// A read by threads, or else by the MMA group or the store with this number among the agent's.
+  void read(Actor actor, const SlotUse& use, Unit unit, Int number);
+  /// The agent has waited for its first `count` operations on the unit.
   void retire(int agent, Unit unit, Int count);
-
-  void stage(int agent, StagingId staging);
   void fence(int agent);
   void sync(int agent);
-  void store(int agent, StagingId staging);
 
+  void stage(Actor actor, StagingId staging);
+  void store(Actor actor, StagingId staging, Int number);
+
+  /// Once every agent has ended.
   void finish() const;
 
+  /// The first signal or wait that another interleaving pairs with another phase, as a sentence.
+  [[nodiscard]] const std::optional<std::string>& ambiguity() const { return ambiguity_; }
+
  private:
-  using VectorClock = std::vector<Int>;
   struct Barrier {
-    VectorClock arriving;
-    VectorClock completed;
-    Int phases = 0;
+    PhaseHistory phases;
+    /// Since its latest phase ended.
+    std::vector<Action> passes{};
+    /// The steps that ended its last two phases, by parity.
+    std::array<Actor, 2> enders{};
   };
-  struct Access {
-    int agent;
-    Int epoch;
-    /// A write's barrier phase, or a read's ticket.
-    std::optional<Int> pending;
+  struct Write {
+    Action action;
+    /// Of a write through the generic proxy: until its own agent fences it.
+    std::optional<Action> unfenced;
   };
   struct Slot {
     std::array<Barrier, 2> barriers;
-    /// By agent: the full phases that it has waited for.
-    std::vector<Int> phases_seen;
     Int sequence = -1;
-    bool copied = false;
-    std::vector<Access> writes;
-    std::vector<Access> reads;
+    Actor filler{};
+    std::vector<Write> writes{};
+    std::vector<Action> reads{};
     /// Of the content before; every part of the new content must come after them.
-    std::vector<Access> earlier_reads;
+    std::vector<Action> earlier_reads{};
 
-    void begin_content(Int new_sequence);
+    void begin_content(Int new_sequence, Actor actor);
   };
   enum class Staged : std::uint8_t { Written, Fenced, Visible };
   struct StagingRing {
-    /// By slot: how many stores must be done before it is free.
-    std::vector<Int> free_after;
+    /// By slot: the store that read it last.
+    std::vector<std::optional<Action>> stores;
     std::size_t current = 0;
+    Staged state = Staged::Visible;
+    int line = 0;
   };
   struct AgentState {
-    VectorClock clock;
-    /// By ticket: the epoch in which the MMA group was waited for.
-    std::vector<Int> mma_epochs;
-    std::vector<StagingRing> stagings;
-    Staged staged = Staged::Visible;
-    /// Channels whose barrier some of its warps may not have passed yet.
-    std::set<ChannelId> straggling;
+    bool is_one_warp;
+    /// Whether one thread signals for several warps, which may be behind it or ahead.
+    bool straggles;
+    std::vector<StagingRing> stagings{};
+    /// By channel: whether it has fenced since it got or wrote a slot.
+    std::vector<bool> fenced{};
     bool copying = false;
-    /// Since it last got a slot.
-    bool fenced = false;
-    Int stores = 0;
     Int stores_waited = 0;
-    /// Only the issuing thread waits for stores; the others learn of it at a `Sync`.
+    /// Only the issuing thread waits for stores; the others learn of it at a sync.
     Int stores_known_done = 0;
-    /// By CTA: the epoch of the last arrival there.
-    std::map<int, Int> signalled;
+    std::optional<Action> last_store{};
+    /// By CTA: its last signal there.
+    std::map<int, Action> signals{};
   };
 
-  Slot& slot_of(const SlotUse& use);
-  [[nodiscard]] std::string name(int agent) const;
-  [[noreturn]] void race(int agent, const char* verb, const SlotUse& use, const std::string& why) const;
+  Slot& slot_of(const SlotUse& use) { return slots_[use.cta - who_.front().cta][use.channel][use.slot]; }
+  Barrier& barrier_of(const SlotUse& use, Side side) { return slot_of(use).barriers[static_cast<int>(side)]; }
+  [[nodiscard]] Action by_threads(Actor actor) const;
+  void signal(Actor actor, const SlotUse& use, Side side, bool asynchronous);
+  void overwrite(Actor actor, const SlotUse& use);
+  [[nodiscard]] bool is_ordered(const Action& earlier, Actor actor, bool by_threads) const;
+
+  /// "math 1 of CTA 4 (file:12)".
+  template <class Done>
+  [[nodiscard]] std::string name(const Done& done) const {
+    return describe(pipeline_, who_[done.agent]) + pipeline_.place(done.line);
+  }
+  [[nodiscard]] std::string name(const SlotUse& use) const;
+  static std::string unsynced(const Action& action);
+  [[noreturn]] void race(Actor actor, const char* verb, const SlotUse& use, const std::string& why) const;
 
   const Pipeline& pipeline_;
   std::vector<Who> who_;
+  Order order_;
   std::vector<AgentState> agents_;
   /// By CTA of the cluster, channel and slot.
   std::vector<std::vector<std::vector<Slot>>> slots_;
+  std::optional<std::string> ambiguity_;
 };
 
 }  // namespace wsmodel::sim

@@ -32,10 +32,11 @@ class Clock {
     return all;
   }
 
-  void advance(double now) {
+  /// Returns whether it has looked at the load again.
+  bool advance(double now) {
     constexpr double epoch_ns = 500;
     const double span = now - updated_;
-    if (span < epoch_ns) return;
+    if (span < epoch_ns) return false;
     const Rates& r = machine_.rates;
     const double level = sag_cycles(machine_, recent_) / (span / cycle_ns_);
     const double span_us = span / 1e3 / pacing_.step_share;
@@ -49,6 +50,7 @@ class Clock {
     updated_ = now;
     earlier_.add(recent_);
     recent_ = {};
+    return true;
   }
 
  private:

@@ -20,7 +20,8 @@ class Engine : public TransferGrid {
   Run run() {
     while (!agenda_.empty()) {
       Agent& earliest = agents_[agenda_.pop()];
-      clock_.advance(earliest.now);
+      if (clock_.advance(earliest.now) && listener_ != nullptr)
+        listener_->on_clock(earliest.now, 1e3 / clock_.ns(1));
       resume(earliest);
       // Until it needs a shared unit, a woken agent may run ahead, which saves it a trip through the queue.
       while (!woken_.empty()) {
@@ -30,7 +31,6 @@ class Engine : public TransferGrid {
       }
     }
     report_deadlock();
-    for (const Checker& checker : checkers_) checker.finish();
     run_.role_ns.resize(pipeline_.roles.size());
     for (const Agent& agent : agents_) {
       for (int state = 0; state < state_count; ++state)
@@ -48,8 +48,8 @@ class Engine : public TransferGrid {
     const Program& program = *agent.program;
     while (agent.next < std::ssize(program)) {
       const int current = agent.next++;
-      if (!std::visit([&](const auto& instruction) { return this->perform(agent, instruction); },
-                      program[current])) {
+      if (!program[current].visit(
+              [&](const auto& instruction) { return this->perform(agent, instruction); })) {
         agent.next = current;
         return;
       }
@@ -64,22 +64,13 @@ class Engine : public TransferGrid {
     const Cta& cta = ctas_[agent.who.cta];
     Values& values = agent.values;
     agent.past_main_loop = false;
-    if (++values[builtin::ItemIndex] == cta.item_count) {
-      values[builtin::ItemIndex] = -1;
+    if (!NextItem::begins_another(values)) {
       agent.next = loop.exit;
       return true;
     }
     agent.item = &assignment_[cta.source][wave_of(agent)];
-    const WorkItem& item = agent.item->work;
-    values[builtin::ItemBatch] = item.batch;
-    values[builtin::ItemPart] = item.part;
-    values[builtin::ItemM] = item.m;
-    values[builtin::ItemN] = item.n;
-    values[builtin::ItemFirstStep] = item.first_step;
-    values[builtin::ItemSteps] = item.steps;
-    values[builtin::ItemParts] = item.parts;
-    for (const auto& [slot, expr] : loop.invariants) values[slot] = expr.evaluate(values);
-    if (agent.who.role + 1 == std::ssize(pipeline_.roles) && agent.who.copy == 0) {
+    loop.enter(agent.item->work, values);
+    if (agent.who.role == timed_role_ && agent.who.copy == 0) {
       run_.item_starts[cta.source].push_back(agent.now);
     }
     spend(agent, item_cycles_ + (values[builtin::ItemIndex] == 0 ? rates_.first_item_cycles : 0) +
@@ -89,12 +80,16 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const NextStep& loop) {
     if (agent.in_main_loop) spend(agent, agent.warps > 1 ? rates_.math_step_cycles : rates_.dma_step_cycles);
-    Int& step = agent.values[builtin::StepIndex];
-    step = agent.in_main_loop ? step + 1 : 0;
-    agent.in_main_loop = step < agent.values[builtin::ItemSteps];
+    agent.in_main_loop = NextStep::begins_another(agent.values, agent.in_main_loop);
     agent.past_main_loop = !agent.in_main_loop;
     agent.has_copied = false;
-    if (!agent.in_main_loop) agent.next = loop.exit;
+    if (agent.in_main_loop) return true;
+    agent.next = loop.exit;
+    if (const std::optional<double> since = std::exchange(agent.working_since, std::nullopt)) {
+      const auto& mmas = agent.in_flight[static_cast<int>(Unit::Tensor)].operations;
+      run_.sms[seats_[agent.who.cta].sm].loops.emplace_back(
+          *since, std::max(agent.now, mmas.empty() ? 0 : mmas.back().time));
+    }
     return true;
   }
 
@@ -116,7 +111,7 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const Put& put) {
     spend(agent, rates_.arrive_cycles);
-    signal(agent, current_use(agent, put.channel), Side::Full, {agent.now, State::WaitWriter}, 1,
+    signal(current_use(agent, put.channel), Side::Full, {agent.now, State::WaitWriter}, 1,
            static_cast<double>(put.bytes.evaluate(agent.values)));
     return true;
   }
@@ -124,9 +119,8 @@ class Engine : public TransferGrid {
   bool perform(Agent& agent, const PutLanes& put) {
     spend(agent, rates_.copy_arrive_cycles);
     const SlotUse use = current_use(agent, put.channel);
-    check(agent, &Checker::put_lanes, use, put.on_landing);
     const bool later = put.on_landing && agent.copies.time > agent.now;
-    signal(agent, use, Side::Full, later ? agent.copies : Completion{agent.now, State::WaitWriter}, 1, 0);
+    signal(use, Side::Full, later ? agent.copies : Completion{agent.now, State::WaitWriter}, 1, 0);
     return true;
   }
 
@@ -134,24 +128,23 @@ class Engine : public TransferGrid {
     spend(agent, rates_.arrive_cycles);
     const Int sequence = agent.cursors[step.channel].released++;
     const int own = agent.who.cta;
-    const Ring& ring = ctas_[own].rings[step.channel];
-    for (int peer = 0, cta = ring.first_peer(own); peer < ring.peers; ++peer, cta += ring.peer_stride) {
+    const Peers peers = ctas_[own].rings[step.channel].peers_of(own);
+    for (int peer = 0; peer < peers.count; ++peer) {
+      const int cta = peers[peer];
       const double arrival = agent.now + (cta == own ? 0 : clock_.ns(rates_.cluster_signal_cycles));
-      signal(agent, use_of(cta, step.channel, sequence), Side::Empty, {arrival, State::WaitReader}, 1, 0);
+      signal(use_of(cta, step.channel, sequence), Side::Empty, {arrival, State::WaitReader}, 1, 0);
     }
     return true;
   }
 
   static bool perform(Agent& agent, const Skip& skip) {
-    const Int count = skip.count.evaluate(agent.values);
-    agent.cursors[skip.channel].entered += count;
-    agent.cursors[skip.channel].released += count;
+    agent.cursors[skip.channel].skip(skip.count.evaluate(agent.values));
     return true;
   }
 
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
-    if (agent.checker != nullptr) check_accesses(agent, work);
+    if (agent.in_main_loop && !agent.working_since) agent.working_since = agent.now;
     work.unit == Unit::Tensor ? multiply(agent, work) : compute(agent, work);
     return true;
   }
@@ -166,9 +159,11 @@ class Engine : public TransferGrid {
         cycles > flop / rates_.tensor_flop_per_cycle ? State::WaitNarrowMma : State::WaitTensor;
     Sm& sm = sm_of(agent);
     const double interleaved = agent.alternates ? 0 : rates_.mma_lockstep * (agent.team - 1);
+    const double served = sm.units[static_cast<int>(Unit::Tensor)].serve(agent.now, clock_.ns(cycles));
+    if (listener_ != nullptr) [[unlikely]]
+      listener_->on_mmas(agent.who, served - clock_.ns(cycles), served);
     const double done =
-        std::max({sm.units[static_cast<int>(Unit::Tensor)].serve(agent.now, clock_.ns(cycles)),
-                  sm.smem.serve(agent.now, clock_.ns(smem_bytes / rates_.smem_bytes_per_cycle)),
+        std::max({served, sm.smem.serve(agent.now, clock_.ns(smem_bytes / rates_.smem_bytes_per_cycle)),
                   agent.now + clock_.ns(cycles * (1 + interleaved))});
     sm.last_mma = {done, cause};
     clock_.activity().flop += flop;
@@ -188,48 +183,40 @@ class Engine : public TransferGrid {
          streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles) +
          cold * (amount + streamed) * rates_.cold_issue_cycles) /
             lanes_of(agent) +
-        cold * rates_.cold_block_cycles;
+        cold * rates_.cold_block_cycles + static_cast<double>(work.stall_cycles.evaluate(agent.values));
     const double lanes = work.unit == Unit::Sfu ? rates_.sfu_lanes_per_cycle : rates_.alu_lanes_per_cycle;
     Server& unit = sm_of(agent).units.at(static_cast<int>(work.unit));
     agent.alternates |= agent.in_main_loop;
-    advance(agent,
-            std::max(agent.now + clock_.ns(cycles),
-                     unit.serve(agent.now, clock_.ns((amount + streamed) / lanes))),
-            agent.past_main_loop ? State::Epilogue : State::Computing);
-  }
-
-  void check_accesses(const Agent& agent, const Work& work) const {
-    const InFlight& mmas = agent.in_flight[static_cast<int>(Unit::Tensor)];
-    std::optional<Int> ticket;
-    if (work.unit == Unit::Tensor) ticket = mmas.retired + std::ssize(mmas.operations);
-    for (const ChannelId channel : work.reads)
-      check(agent, &Checker::read, current_use(agent, channel), ticket);
-    if (work.writes) check(agent, &Checker::write, current_use(agent, *work.writes), false);
-    if (work.stages) check(agent, &Checker::stage, *work.stages);
+    double done = agent.now + clock_.ns(cycles);
+    if (amount + streamed > 0)
+      done = std::max(done, unit.serve(agent.now, clock_.ns((amount + streamed) / lanes)));
+    if (const auto bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values)); bytes > 0) {
+      done =
+          std::max(done, sm_of(agent).smem.serve(agent.now, clock_.ns(bytes / rates_.smem_bytes_per_cycle)));
+      clock_.activity().smem_bytes += bytes;
+    }
+    advance(agent, done, agent.past_main_loop ? State::Epilogue : State::Computing);
   }
 
   bool perform(Agent& agent, const Wait& wait) {
     InFlight& unit = agent.in_flight[static_cast<int>(wait.unit)];
-    for (const Int allowed = wait.in_flight.evaluate(agent.values); std::ssize(unit.operations) > allowed;
-         ++unit.retired) {
+    const Int allowed = std::max<Int>(0, wait.in_flight.evaluate(agent.values));
+    while (std::ssize(unit.operations) > allowed) {
       advance(agent, unit.operations.front().time, unit.operations.front().cause);
       unit.operations.erase(unit.operations.begin());
     }
     if (wait.unit == Unit::Load && agent.copies.time > agent.now)
       advance(agent, agent.copies.time + (agent.in_main_loop ? clock_.ns(rates_.copy_wait_cycles) : 0),
               agent.copies.cause);
-    check(agent, &Checker::retire, wait.unit, unit.retired);
     return true;
   }
 
   bool perform(Agent& agent, const Sync& /*step*/) {
-    check(agent, &Checker::sync);
     spend(agent, rates_.sync_cycles);
     return true;
   }
 
   bool perform(Agent& agent, const Fence& /*step*/) {
-    check(agent, &Checker::fence);
     spend(agent, agent.in_main_loop ? rates_.fence_cycles : rates_.staging_fence_cycles);
     return true;
   }
@@ -242,7 +229,20 @@ class Engine : public TransferGrid {
     return true;
   }
 
+  /// The last that has items, and so finishes them.
+  [[nodiscard]] int find_timed_role() const {
+    int role = 0;
+    for (const RoleProgram& own : programs_) {
+      const auto is_loop = [](const Instruction& instruction) {
+        return std::holds_alternative<NextItem>(instruction);
+      };
+      if (std::any_of(own.program.begin(), own.program.end(), is_loop)) role = own.role;
+    }
+    return role;
+  }
+
   double item_cycles_;
+  int timed_role_ = find_timed_role();
 };
 
 }  // namespace

@@ -10,6 +10,17 @@
 
 namespace wsmodel::sim {
 
+/// When one SM was at work.
+struct SmActivity {
+  /// When its first roles started.
+  std::optional<double> start;
+  double end = 0;
+  /// Of each main loop: from its first work to the end of its last.
+  std::vector<std::pair<double, double>> loops;
+
+  void enter(double now) { start = std::min(now, start.value_or(now)); }
+};
+
 struct Run {
   double end_ns = 0;
   double cycles = 0;
@@ -20,10 +31,10 @@ struct Run {
   std::vector<std::vector<double>> item_starts;
   std::vector<double> cluster_ends;
   std::vector<Seat> seats;
+  std::vector<SmActivity> sms;
 };
 
-/// Executes every step of every role of every CTA in time order. Throws `CheckFailed` on a deadlock or a
-/// race. Races are sought in one cluster for each distinct list of step counts, as the others repeat it.
+/// Executes every step of every role of every CTA in time order. Throws `CheckFailed` if they get stuck.
 Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
             const Pacing& pacing, Listener* listener);
 

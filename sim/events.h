@@ -6,23 +6,24 @@ namespace wsmodel::sim {
 
 /// What a role is doing, or why it waits.
 enum class State : std::uint8_t {
-  Issuing,        // Its own barrier, TMA and scheduler instructions.
-  Computing,      // ALU or SFU work in the main loop.
-  Epilogue,       // Its own work after the main loop.
-  WaitTensor,     // For the tensor core.
-  WaitNarrowMma,  // For a tensor core that narrow MMAs hold below its rate.
-  WaitReader,     // For a slot to be released.
-  WaitWriter,     // For another role to fill a slot.
-  WaitLatency,    // For a load that met no queue.
-  WaitTma,        // For a load that queued at this SM's TMA unit,
-  WaitL2,         // at L2,
-  WaitDram,       // or at DRAM.
-  WaitStore,      // For a store to leave its staging slot.
-  WaitPeers,      // For the sums of a split K to be sent, counted or fetched.
+  Issuing,
+  Computing,
+  Epilogue,
+  WaitTensor,
+  WaitNarrowMma,
+  WaitReader,
+  WaitWriter,
+  WaitLatency,
+  WaitTma,
+  WaitL2,
+  WaitDram,
+  WaitStore,
+  WaitPeers,
 };
 constexpr int state_count = 13;
 
 const char* name_of(State state);
+const char* meaning_of(State state);
 
 /// One copy of a role in one CTA.
 struct Who {
@@ -30,6 +31,20 @@ struct Who {
   int role;
   int copy;
 };
+
+/// One use of a channel's slot in one CTA.
+struct SlotUse {
+  int cta;
+  int channel;
+  int slot;
+  /// Counts the channel's slots from the start of the kernel.
+  std::int64_t sequence;
+};
+
+enum class Side : std::uint8_t { Full, Empty };
+
+/// What becomes of a slot. Each is announced when it is known, which may be ahead of its time.
+enum class SlotEvent : std::uint8_t { Acquired, Filled, Released };
 
 /// A role's spans follow each other without gaps. Times are in nanoseconds from the kernel's entry.
 struct Span {
@@ -43,6 +58,10 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual void on_span(const Span& /*span*/) {}
+  virtual void on_slot(const SlotUse& /*use*/, SlotEvent /*event*/, double /*ns*/) {}
+  /// The SM's tensor cores work on a group of this role's MMAs.
+  virtual void on_mmas(const Who& /*who*/, double /*begin*/, double /*end*/) {}
+  virtual void on_clock(double /*ns*/, double /*mhz*/) {}
   /// A role of an instrumented pipeline passes a stamp that the GPU would take in the first CTA, or
   /// `everywhere`.
   virtual void on_stamp(const Who& /*who*/, int /*label*/, bool /*everywhere*/, double /*ns*/,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <set>
 
 #include "sim/agenda.h"
 #include "sim/engine.h"
@@ -19,7 +18,7 @@ class Grid {
         rates_(machine.rates),
         assignment_(plan.assignment),
         listener_(listener),
-        cluster_m_(static_cast<int>(pipeline.schedule.cluster_m.evaluate(values))),
+        cluster_(cluster_shape(pipeline.schedule, values)),
         cluster_size_(static_cast<int>(pipeline.schedule.cluster_size().evaluate(values))),
         persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         fresh_rings_(make_rings(values)),
@@ -28,57 +27,49 @@ class Grid {
         clock_(machine, pacing),
         memory_(pipeline, values, machine, clock_, seats_, plan),
         ctas_(plan.assignment.size()),
-        sms_(machine.limits.sms) {
+        sms_(machine.limits.sms),
+        programs_(flatten_roles(pipeline, values)) {
+    run_.sms.resize(machine.limits.sms);
     run_.item_starts.resize(plan.assignment.size());
     run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
     make_agents(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, cta * rates_.cta_launch_ns);
-    attach_checkers(values);
   }
 
  protected:
   [[nodiscard]] std::vector<Ring> make_rings(const Values& values) const {
     std::vector<Ring> rings;
-    const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
-    for (const Channel& channel : pipeline_.channels) {
+    for (const RingShape& ring : rings_of(pipeline_, values)) {
       std::array<Barrier, 2> slot;
-      slot[0].pending = slot[0].expected = at(channel.writers + channel.copying_warps);
-      slot[1].pending = slot[1].expected = at(channel.readers * channel.peers);
-      const int depth = at(channel.depth);
-      rings.push_back({Divisor::of(std::max(1, depth)), at(channel.peers), at(channel.peer_stride),
-                       std::vector(depth, slot)});
+      slot[0].pending = slot[0].expected = ring.puts;
+      slot[1].pending = slot[1].expected = ring.releases;
+      rings.push_back({Divisor::of(std::max(1, ring.depth)), ring.peers, ring.peer_stride,
+                       std::vector(ring.depth, slot)});
     }
     return rings;
   }
 
   void make_agents(const Values& values) {
     std::vector<Agent> per_cta;
-    for (int role = 0; role < std::ssize(pipeline_.roles); ++role) {
+    for (const auto& [role, copy, program] : programs_) {
       const Role& description = pipeline_.roles[role];
       const bool takes_turns = description.takes_turns.evaluate(values) != 0;
-      for (int copy = 0; copy < description.copies.evaluate(values); ++copy) {
-        const Program& program = programs_.emplace_back(flatten(pipeline_, description, copy, values));
-        per_cta.push_back({{0, role, copy},
-                           &program,
-                           static_cast<double>(description.warps),
-                           awaits_loads(program),
-                           takes_turns ? 0 : copy,
-                           static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
-                           std::vector(program.size(), takes_turns && copy > 0)});
-      }
+      per_cta.push_back({{0, role, copy},
+                         &program,
+                         static_cast<double>(description.warps.evaluate(values)),
+                         awaits_loads(program),
+                         takes_turns ? 0 : copy,
+                         static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
+                         std::vector(program.size(), takes_turns && copy > 0)});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
     agenda_ = Agenda(per_cta.size() * ctas_.size());
     agents_.reserve(per_cta.size() * ctas_.size());
-    const Int cluster_n = pipeline_.schedule.cluster_n.evaluate(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) {
       for (const Agent& model : per_cta) {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
         agent.values = values;
-        agent.values[builtin::RankM] = cta % cluster_m_;
-        agent.values[builtin::RankN] = cta / cluster_m_ % cluster_n;
-        agent.values[builtin::RankK] = cta % cluster_size_ / cluster_m_ / cluster_n;
       }
     }
   }
@@ -94,9 +85,8 @@ class Grid {
       agent.next = 0;
       agent.cursors.assign(pipeline_.channels.size(), {});
       agent.in_flight = {};
-      agent.checker = nullptr;
-      agent.values[builtin::ItemIndex] = -1;
-      agent.values[builtin::ItemCount] = ctas_[cta].item_count;
+      enter_cta(agent.values, rank_of(cta, cluster_), ctas_[cta].item_count);
+      run_.sms[seats_[cta].sm].enter(agent.now);
       agenda_.add(id, agent.now);
     }
   }
@@ -104,7 +94,9 @@ class Grid {
   /// Once a whole cluster has ended, the next takes its place.
   void end(const Agent& agent) {
     const double drained = agent.now + memory_.store_backlog(agent.who.cta, agent.now);
-    run_.end_ns = std::max(run_.end_ns, drained + clock_.ns(rates_.store_drain_cycles));
+    double& sm_end = run_.sms[seats_[agent.who.cta].sm].end;
+    sm_end = std::max(sm_end, drained + clock_.ns(rates_.store_drain_cycles));
+    run_.end_ns = std::max(run_.end_ns, sm_end);
     const int first = agent.who.cta - agent.who.cta % cluster_size_;
     Cta& head = ctas_[first];
     head.end_ns = std::max(head.end_ns, agent.now);
@@ -116,24 +108,6 @@ class Grid {
     later_ctas_ += cluster_size_;
     const double when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
     for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
-  }
-
-  void attach_checkers(const Values& values) {
-    const std::size_t per_cluster = static_cast<std::size_t>(agents_per_cta_) * cluster_size_;
-    std::set<std::vector<int>> seen;
-    for (std::size_t first = 0; first < agents_.size(); first += per_cluster) {
-      std::vector<int> step_counts;
-      for (const PlannedItem& item : assignment_[agents_[first].who.cta])
-        step_counts.push_back(item.work.steps);
-      if (!seen.insert(step_counts).second) continue;
-      std::vector<Who> members(per_cluster);
-      for (std::size_t i = 0; i < per_cluster; ++i) members[i] = agents_[first + i].who;
-      Checker& checker = checkers_.emplace_back(pipeline_, values, members);
-      for (std::size_t i = 0; i < per_cluster; ++i) {
-        agents_[first + i].checker = &checker;
-        agents_[first + i].index_in_cluster = static_cast<int>(i);
-      }
-    }
   }
 
   [[nodiscard]] int id_of(const Agent& agent) const { return static_cast<int>(&agent - agents_.data()); }
@@ -165,17 +139,12 @@ class Grid {
     advance(agent, until, agent.past_main_loop ? State::Epilogue : State::Issuing);
   }
 
-  template <class Method, class... Arguments>
-  static void check(const Agent& agent, Method method, Arguments... arguments) {
-    if (agent.checker != nullptr) (agent.checker->*method)(agent.index_in_cluster, arguments...);
-  }
-
   const Pipeline& pipeline_;
   const Machine& machine_;
   const Rates& rates_;
   const Assignment& assignment_;
   Listener* listener_;
-  int cluster_m_;
+  ClusterShape cluster_;
   int cluster_size_;
   bool persistent_;
   std::vector<Ring> fresh_rings_;
@@ -187,8 +156,7 @@ class Grid {
   int agents_per_cta_ = 0;
   /// Launched after the first wave.
   int later_ctas_ = 0;
-  std::deque<Program> programs_;
-  std::deque<Checker> checkers_;
+  std::deque<RoleProgram> programs_;
   std::vector<Agent> agents_;
   Agenda agenda_{1};
   std::vector<int> woken_;

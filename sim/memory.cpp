@@ -15,17 +15,14 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
       first_touch_share_(first_touch_share(
           machine, plan.footprint.bytes + rates_.l2_shared_cost * plan.footprint.shared_bytes)),
       wave_share_((plan.head + 2.0) / (plan.head + 2 + plan.skipped_waves)),
+      tensors_(shapes_of(pipeline, values)),
       sms_(machine.limits.sms),
       gpcs_(machine.limits.gpcs),
       cache_(pipeline.tensors.size()) {
   double all_bytes = 0;
   double output_bytes = 0;
   for (TensorId id = 0; id < std::ssize(pipeline.tensors); ++id) {
-    const Tensor& t = pipeline.tensors[id];
-    const Shape& shape = tensors_.emplace_back(
-        Shape{t.rows.evaluate(values), t.columns.evaluate(values), t.element_bytes.evaluate(values),
-              t.pitch_bytes().evaluate(values), t.layers.evaluate(values), t.transposed.evaluate(values) != 0,
-              static_cast<int>(t.follows)});
+    const TensorShape& shape = tensors_[id];
     const double bytes = static_cast<double>(shape.rows * shape.layers) *
                          static_cast<double>(shape.columns * shape.element_bytes) *
                          static_cast<double>(pipeline.schedule.batches.evaluate(values));
@@ -36,15 +33,12 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
 
-Placed Memory::place(const Box& box, const Values& values) const {
-  const Shape& tensor = tensors_[box.tensor];
+Placed Memory::place(const Box& box, const Values& values, bool fills_rows) const {
+  const TensorShape& tensor = tensors_[box.tensor];
   const Int row = box.row.evaluate(values);
   const Int column = box.column.evaluate(values);
-  const Int rows = box.rows.evaluate(values);
-  const Int columns = box.columns.evaluate(values);
-  const Int real_rows = std::clamp<Int>(tensor.rows - row, 0, rows);
-  const Int real_columns = std::clamp<Int>(tensor.columns - column, 0, columns);
-  const Int loaded_rows = tensor.transposed && real_rows > 0 ? rows : real_rows;
+  const auto [real_rows, real_columns, box_bytes, empty_bytes] =
+      tensor.overlap(row, column, box.rows.evaluate(values), box.columns.evaluate(values));
   const auto matrix =
       static_cast<std::uint64_t>(box.batch.evaluate(values) * tensor.layers + box.layer.evaluate(values));
   return {box.tensor,
@@ -54,7 +48,8 @@ Placed Memory::place(const Box& box, const Values& values) const {
           Footprint::of(static_cast<double>(tensor.transposed ? real_columns : real_rows),
                         (tensor.transposed ? real_rows : real_columns) * tensor.element_bytes,
                         tensor.pitch_bytes, (tensor.transposed ? row : column) * tensor.element_bytes),
-          static_cast<double>(loaded_rows * columns * tensor.element_bytes)};
+          static_cast<double>(box_bytes),
+          static_cast<double>(fills_rows ? empty_bytes : 0)};
 }
 
 WarpCopy Memory::describe(const Copy& copy, const Placed& placed, const Values& values) const {
@@ -65,8 +60,8 @@ WarpCopy Memory::describe(const Copy& copy, const Placed& placed, const Values& 
                         : placed.columns > 0 ? placed.rows
                                              : 0;
   const Int length = (transposed ? copy.box.columns : copy.box.rows).evaluate(values);
-  const bool diverges =
-      placed.rows < copy.box.rows.evaluate(values) || placed.columns < copy.box.columns.evaluate(values);
+  const bool diverges = copy.active_lanes || placed.rows < copy.box.rows.evaluate(values) ||
+                        placed.columns < copy.box.columns.evaluate(values);
   const Int issued = length == 0 ? 0 : diverges ? run : length;
   return {static_cast<double>(length == 0 ? 0 : blocks),
           static_cast<double>(blocks * issued),
@@ -77,7 +72,7 @@ WarpCopy Memory::describe(const Copy& copy, const Placed& placed, const Values& 
 }
 
 StoreCost Memory::direct_store(const Access& access, const Placed& placed, const Values& values) const {
-  const Shape& tensor = tensors_[access.box.tensor];
+  const TensorShape& tensor = tensors_[access.box.tensor];
   const Int piece_bytes = access.piece_elements.evaluate(values) * tensor.element_bytes;
   const Footprint share = placed.real.times(1 / static_cast<double>(access.sharers.evaluate(values)));
   return direct_store_cost(rates_, share, share.bytes / static_cast<double>(piece_bytes),
@@ -128,7 +123,7 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   if (box.real.bytes == 0) return result;
 
   CachedBox& cached = cache_[box.tensor][box.key];
-  const Age& panel = requester.item.ages[tensors_[box.tensor].axis];
+  const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
   const double age = cached.wave >= requester.wave
                          ? (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost)
                          : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
@@ -184,8 +179,9 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, do
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
   const double duration =
-      clock_.ns(is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
-                          : box.box_bytes / rates_.sm_load_bytes_per_cycle);
+      clock_.ns(is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes) +
+                                tma_port_cycles(rates_, {}, box.filled_bytes)
+                          : (box.box_bytes + box.filled_bytes) / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
                 duration, rates_.l2_latency_cycles);

@@ -9,6 +9,7 @@
 #include "sim/events.h"
 #include "sim/plan.h"
 #include "sim/servers.h"
+#include "sim/shapes.h"
 
 namespace wsmodel::sim {
 
@@ -27,6 +28,8 @@ struct Placed {
   Footprint real;
   /// With the zeros that follow the rows' ends.
   double box_bytes;
+  /// Of the rows beyond the edge, if it is filled with zeros there.
+  double filled_bytes;
 };
 
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
@@ -35,7 +38,7 @@ class Memory {
   Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
          const std::vector<Seat>& seats, const Plan& plan);
 
-  [[nodiscard]] Placed place(const Box& box, const Values& values) const;
+  [[nodiscard]] Placed place(const Box& box, const Values& values, bool fills_rows = false) const;
   [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
   [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
                                        const Values& values) const;
@@ -75,11 +78,6 @@ class Memory {
   [[nodiscard]] double traffic() const { return traffic_; }
 
  private:
-  struct Shape {
-    Int rows, columns, element_bytes, pitch_bytes, layers;
-    bool transposed;
-    int axis;
-  };
   struct SmPorts {
     Server loads;
     Server copies;
@@ -119,7 +117,7 @@ class Memory {
   double first_touch_share_;
   /// Of the kernel's waves, how many run.
   double wave_share_;
-  std::vector<Shape> tensors_;
+  std::vector<TensorShape> tensors_;
   std::vector<SmPorts> sms_;
   std::vector<GpcPorts> gpcs_;
   Server l2_;

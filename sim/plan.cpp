@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "sim/reuse.h"
+#include "sim/shapes.h"
 
 namespace wsmodel::sim {
 namespace {
@@ -26,12 +27,11 @@ struct Wave {
 
 /// A helper's items all count to the last wave.
 Wave wave_at(const TileScheduler& scheduler, int reduction, int index) {
-  const ClusterShape& shape = scheduler.shape;
   const bool is_last = index + 1 == wave_count(scheduler);
   Wave wave;
   for (int cta = 0; cta < scheduler.deal.clusters * cluster_size(scheduler); ++cta) {
     const int cluster = cta / cluster_size(scheduler);
-    const ClusterShape rank = {cta % shape.m, cta / shape.m % shape.n, cta / shape.m / shape.n % shape.k};
+    const ClusterShape rank = rank_of(cta, scheduler.shape);
     for (int i = index; i < (is_last ? scheduler.item_count(reduction, cluster) : index + 1); ++i) {
       wave.items.push_back({scheduler.item(reduction, cluster, rank, i)});
       wave.ctas.push_back(cta);

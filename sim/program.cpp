@@ -1,7 +1,11 @@
 #include "sim/program.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
+
+#include "wsmodel/error.h"
 
 namespace wsmodel::sim {
 namespace {
@@ -18,7 +22,17 @@ class Flattener {
   }
 
   void add_all(const Steps& steps) {
-    for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s); });
+    constexpr int most_unrolled = 100'000;
+    for (const Step& step : steps) {
+      if (++unrolled_ > most_unrolled) {
+        throw InputError(
+            fmt::format("a role's loops unroll to more than {} steps{}; a long loop is for_steps",
+                        most_unrolled, pipeline_.place(step.line)));
+      }
+      const int first = here();
+      step.visit([&](const auto& s) { this->add(s); });
+      if (here() == first + 1 && program_.back().line == 0) program_.back().line = step.line;
+    }
   }
   Program take() { return std::move(program_); }
 
@@ -90,6 +104,10 @@ class Flattener {
     const Int first = values_[builtin::Copy] * run;
     start = start + first;
     length = std::clamp<Int>(length.evaluate(values_) - first, 0, run);
+    if (copy.active_lanes)
+      length = length * copy.active_lanes->evaluate(values_) / values_[builtin::WarpSize];
+    if (copy.active_lanes && copy.active_lanes->evaluate(values_) == values_[builtin::WarpSize])
+      copy.active_lanes.reset();
     bind_box(copy.box);
     bind(copy.blocks, copy.run, copy.lane_bytes, copy.gathered);
     program_.emplace_back(std::move(copy));
@@ -113,8 +131,11 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density);
-    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0)) return;
+    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles);
+    const bool touches_slots = !work.reads.empty() || work.writes || work.stages;
+    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) &&
+        !touches_slots)
+      return;
     program_.emplace_back(std::move(work));
   }
   void add(Put put) {
@@ -139,16 +160,42 @@ class Flattener {
   SymbolSet known_;
   int spare_slot_;
   bool in_item_ = false;
+  int unrolled_ = 0;
   std::vector<std::pair<int, Expr>> invariants_;
   Program program_;
 };
 
 }  // namespace
 
-Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values) {
-  Flattener flattener(pipeline, copy, values);
-  flattener.add_all(role.body);
-  return flattener.take();
+std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values) {
+  std::deque<RoleProgram> programs;
+  for (int role = 0; role < std::ssize(pipeline.roles); ++role) {
+    for (int copy = 0; copy < pipeline.roles[role].copies.evaluate(values); ++copy) {
+      Flattener flattener(pipeline, copy, values);
+      flattener.add_all(pipeline.roles[role].body);
+      programs.push_back({role, copy, flattener.take()});
+    }
+  }
+  return programs;
+}
+
+void enter_cta(Values& values, const ClusterShape& rank, Int items) {
+  values[builtin::RankM] = rank.m;
+  values[builtin::RankN] = rank.n;
+  values[builtin::RankK] = rank.k;
+  values[builtin::ItemIndex] = -1;
+  values[builtin::ItemCount] = items;
+}
+
+void NextItem::enter(const WorkItem& item, Values& values) const {
+  values[builtin::ItemBatch] = item.batch;
+  values[builtin::ItemPart] = item.part;
+  values[builtin::ItemM] = item.m;
+  values[builtin::ItemN] = item.n;
+  values[builtin::ItemFirstStep] = item.first_step;
+  values[builtin::ItemSteps] = item.steps;
+  values[builtin::ItemParts] = item.parts;
+  for (const auto& [slot, expr] : invariants) values[slot] = expr.evaluate(values);
 }
 
 bool awaits_loads(const Program& program) {

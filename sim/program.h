@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "model/pipeline.h"
@@ -11,9 +12,22 @@ struct NextItem {
   int exit;
   /// Parts of expressions that stay the same throughout an item, and the spare slots that hold them.
   std::vector<std::pair<int, Expr>> invariants{};
+
+  static bool begins_another(Values& values) {
+    if (++values[builtin::ItemIndex] < values[builtin::ItemCount]) return true;
+    values[builtin::ItemIndex] = -1;
+    return false;
+  }
+  void enter(const WorkItem& item, Values& values) const;
 };
 struct NextStep {
   int exit;
+
+  static bool begins_another(Values& values, bool in_main_loop) {
+    Int& step = values[builtin::StepIndex];
+    step = in_main_loop ? step + 1 : 0;
+    return step < values[builtin::ItemSteps];
+  }
 };
 struct Jump {
   int target;
@@ -25,13 +39,41 @@ struct JumpUnless {
   bool is_rare;
 };
 
-using Instruction =
-    std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
-                 Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp>;
+struct Instruction
+    : std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
+                   Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp> {
+  using variant::variant;
+
+  /// Of its step.
+  int line = 0;
+
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    return std::visit(std::forward<Visitor>(visitor), static_cast<const variant&>(*this));
+  }
+};
 using Program = std::vector<Instruction>;
 
 /// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
-Program flatten(const Pipeline& pipeline, const Role& role, int copy, const Values& values);
+struct RoleProgram {
+  int role;
+  int copy;
+  Program program;
+};
+
+/// Throws `InputError` if the loops unroll to too many steps.
+std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values);
+
+/// Sets the run-time symbols as they are when a CTA starts.
+void enter_cta(Values& values, const ClusterShape& rank, Int items);
+
+/// Where a role stands in a channel, in slots from the start.
+struct Cursor {
+  Int entered = 0;
+  Int released = 0;
+
+  void skip(Int count) { entered += count, released += count; }
+};
 
 /// Whether it ever waits for a TMA load that it issued.
 bool awaits_loads(const Program& program);

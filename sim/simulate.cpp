@@ -2,16 +2,23 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "model/physics.h"
 #include "sim/engine.h"
+#include "sim/protocol.h"
 
 namespace wsmodel::sim {
 namespace {
 
 /// What the skipped waves add, at the pace of the sampled ones.
-double skipped_ns(const Run& run, const Plan& plan) {
-  if (plan.skipped_waves == 0) return 0;
+struct Skipped {
+  double to_kernel_ns = 0;
+  double to_mean_cta_ns = 0;
+};
+
+Skipped skipped_by(const Run& run, const Plan& plan) {
+  if (plan.skipped_waves == 0) return {};
   // The CTAs take a few waves to fall out of step, and warpgroups that take turns repeat in twos.
   const int first = plan.head - 2 * std::max(1, plan.head * 2 / 5);
   const std::size_t ctas = run.item_starts.size();
@@ -19,6 +26,7 @@ double skipped_ns(const Run& run, const Plan& plan) {
   std::map<int, std::pair<double, double>> sums_and_counts;
   for (std::size_t cta = 0; cta < ctas; ++cta) {
     const std::vector<double>& starts = run.item_starts[cta];
+    if (std::ssize(starts) <= plan.head) continue;
     added[cta] = plan.skipped_waves * (starts[plan.head] - starts[first]) / (plan.head - first);
     // CTAs that are not persistent go wherever there is room, and others keep the pace of their GPC.
     auto& [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
@@ -32,7 +40,33 @@ double skipped_ns(const Run& run, const Plan& plan) {
     latest = std::max(latest, end + (plan.has_stragglers ? added[cta] : sum / count));
     last_end = std::max(last_end, end);
   }
-  return latest - last_end;
+  return {latest - last_end, std::accumulate(added.begin(), added.end(), 0.0) / static_cast<double>(ctas)};
+}
+
+/// Summed over the SMs. The steady state lasts while any of an SM's roles is in a main loop.
+Phases phases_ns(const Run& run, const Skipped& skipped) {
+  Phases phases{};
+  for (const SmActivity& sm : run.sms) {
+    phases.of(Phase::Idle) += run.end_ns + skipped.to_kernel_ns;
+    if (!sm.start) continue;
+    std::vector<std::pair<double, double>> loops = sm.loops;
+    if (loops.empty()) loops.emplace_back(*sm.start, sm.end);
+    std::sort(loops.begin(), loops.end());
+    const double filled = loops.front().first;
+    double steady = 0;
+    double covered = filled;
+    for (const auto& [begin, end] : loops) {
+      steady += std::max(0.0, end - std::max(begin, covered));
+      covered = std::max(covered, end);
+    }
+    const double growth = 1 + skipped.to_mean_cta_ns / std::max(sm.end - filled, 1e-9);
+    phases.of(Phase::Launch) += *sm.start;
+    phases.of(Phase::Fill) += filled - *sm.start;
+    phases.of(Phase::Steady) += steady * growth;
+    phases.of(Phase::Epilogue) += (sm.end - filled - steady) * growth;
+    phases.of(Phase::Idle) -= sm.end + skipped.to_mean_cta_ns;
+  }
+  return phases;
 }
 
 Bound bound_of(State state) {
@@ -51,7 +85,7 @@ Bound bound_of(State state) {
   }
 }
 
-/// What the last role, which finishes the output, spends most time on.
+/// What a role spends most time on.
 Bound largest_share(const std::array<double, state_count>& ns, double launch_ns, double entering_ns) {
   std::array<double, bound_count> by_bound{};
   by_bound[static_cast<int>(Bound::Launch)] = launch_ns + entering_ns;
@@ -59,6 +93,22 @@ Bound largest_share(const std::array<double, state_count>& ns, double launch_ns,
   for (int state = 0; state < state_count; ++state)
     by_bound[static_cast<int>(bound_of(static_cast<State>(state)))] += ns[state];
   return static_cast<Bound>(std::max_element(by_bound.begin(), by_bound.end()) - by_bound.begin());
+}
+
+/// The roles that work set the pace. The one that waits least for other roles is what those wait for.
+std::size_t pacing_role(const Pipeline& pipeline, const std::vector<std::array<double, state_count>>& ns) {
+  std::size_t pacing = pipeline.roles.size() - 1;
+  double most = -1;
+  for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
+    bool works = false;
+    for_each_step(pipeline.roles[role].body,
+                  [&](const Step& step) { works |= std::holds_alternative<Work>(step); });
+    const double own = std::accumulate(ns[role].begin(), ns[role].end(), 0.0) -
+                       ns[role][static_cast<int>(State::WaitWriter)] -
+                       ns[role][static_cast<int>(State::WaitReader)];
+    if (works && own >= most) pacing = role, most = own;
+  }
+  return pacing;
 }
 
 Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
@@ -80,9 +130,15 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
   }
 
   const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;
-  const double time_us = launch_us + (run.end_ns + skipped_ns(run, plan)) / 1e3;
-  result.estimate = {time_us, largest_share(result.role_ns.back(), launch_us * 1e3, entering_ns),
-                     run.end_ns > 0 ? 1e3 * run.cycles / run.end_ns : rates.clock_mhz};
+  const Skipped skipped = skipped_by(run, plan);
+  const double time_us = launch_us + (run.end_ns + skipped.to_kernel_ns) / 1e3;
+  Phases phases = phases_ns(run, skipped);
+  phases.spread_over(time_us - launch_us);
+  phases.of(Phase::Launch) += launch_us;
+  result.estimate = {
+      time_us,
+      largest_share(result.role_ns[pacing_role(pipeline, result.role_ns)], launch_us * 1e3, entering_ns),
+      run.end_ns > 0 ? 1e3 * run.cycles / run.end_ns : rates.clock_mhz, phases};
   return result;
 }
 
@@ -90,6 +146,7 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
 
 Result simulate(const Pipeline& pipeline, const Values& values, const Machine& machine,
                 const Options& options) {
+  check_protocol(pipeline, values);
   if (pipeline.schedule.custom) {
     return run_plan(pipeline, values, machine, make_custom_plan(pipeline, values), options.listener);
   }
@@ -100,13 +157,20 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
     return run_plan(pipeline, values, machine, make_plan(pipeline, values, steps, options.step_budget),
                     listener);
   };
-  const int steps = affordable_steps(scheduler, options.step_budget);
+  const int steps =
+      schedule.has_exact_steps ? scheduler.steps : affordable_steps(scheduler, options.step_budget);
   Result result = run_at(steps, options.listener);
   if (steps < scheduler.steps) {
     const int half = steps / 2;
     const Result shorter = run_at(half, nullptr);
-    const double us_per_step = (result.estimate.time_us - shorter.estimate.time_us) / (steps - half);
-    result.estimate.time_us += us_per_step * (scheduler.steps - steps);
+    const auto extrapolate = [&](double& us, double shorter_us) {
+      us += (us - shorter_us) / (steps - half) * (scheduler.steps - steps);
+    };
+    Estimate& estimate = result.estimate;
+    extrapolate(estimate.time_us, shorter.estimate.time_us);
+    for (const Phase phase : {Phase::Steady, Phase::Idle})
+      extrapolate(estimate.phases_us.of(phase), shorter.estimate.phases_us[static_cast<int>(phase)]);
+    estimate.phases_us.spread_over(estimate.time_us);
   }
   return result;
 }

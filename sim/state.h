@@ -3,7 +3,6 @@
 #include <array>
 #include <vector>
 
-#include "sim/checker.h"
 #include "sim/memory.h"
 #include "sim/program.h"
 
@@ -28,7 +27,7 @@ struct Ring {
   int peer_stride;
   std::vector<std::array<Barrier, 2>> slots;
 
-  [[nodiscard]] int first_peer(int cta) const { return cta - cta / peer_stride % peers * peer_stride; }
+  [[nodiscard]] Peers peers_of(int cta) const { return Peers::around(cta, peers, peer_stride); }
   [[nodiscard]] int lap_of(Int sequence) const { return depth.divide(static_cast<int>(sequence)); }
   [[nodiscard]] int slot_of(Int sequence) const {
     return static_cast<int>(sequence) - lap_of(sequence) * depth.value;
@@ -54,16 +53,9 @@ struct Sm {
   Completion last_mma;
 };
 
-/// Where a role stands in a channel, in slots from the start.
-struct Cursor {
-  Int entered = 0;
-  Int released = 0;
-};
-
 struct InFlight {
   /// Oldest first, and never more than a few.
   std::vector<Completion> operations;
-  Int retired = 0;
 };
 
 /// One copy of a role in one CTA.
@@ -78,14 +70,14 @@ struct Agent {
   /// By instruction: whether the SM has fetched its code.
   std::vector<bool> fetched;
   const PlannedItem* item = nullptr;
-  Checker* checker = nullptr;
-  int index_in_cluster = 0;
   int next = 0;
   /// Of an instruction that runs in pieces, between which others take their turns.
   Int piece = 0;
   double now = 0;
   bool in_main_loop = false;
   bool past_main_loop = false;
+  /// When it first worked in this main loop.
+  std::optional<double> working_since{};
   bool has_copied = false;  // In this step.
   /// Whether it has ALU work between its MMAs, during which its team falls out of step.
   bool alternates = false;

@@ -57,20 +57,20 @@ class TransferGrid : public BarrierGrid {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Placed box = memory_.place(load.box, agent.values);
-    if (box.box_bytes == 0) return true;
-    const Memory::Fetch fetch =
-        fetch_box(agent, box, load.multicast.is(1) ? Memory::Via::Tma : Memory::Via::Multicast);
+    const Placed box = memory_.place(load.box, agent.values, load.fills_rows);
+    const double landed_bytes = box.box_bytes + box.filled_bytes;
+    if (landed_bytes == 0) return true;
+    const auto count = static_cast<int>(load.multicast.evaluate(agent.values));
+    const Memory::Fetch fetch = fetch_box(agent, box, count == 1 ? Memory::Via::Tma : Memory::Via::Multicast);
     const int own = agent.who.cta;
-    const auto receivers = static_cast<int>(load.multicast.evaluate(agent.values));
-    const int stride = pipeline_.tensors[load.box.tensor].follows == Axis::M ? cluster_m_ : 1;
-    const int first = own - own / stride % receivers * stride;
+    const Peers receivers =
+        Peers::receiving(own, count, pipeline_.tensors[load.box.tensor].follows, cluster_.m);
     SlotUse use = current_use(agent, load.channel);
-    for (use.cta = first; use.cta < first + receivers * stride; use.cta += stride) {
+    for (int receiver = 0; receiver < count; ++receiver) {
+      use.cta = receivers[receiver];
       const Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
-      use_smem(use.cta, agent.now, box.box_bytes, rates_.tma_conflict_cycles_per_kb);
-      check(agent, &Checker::write, use, true);
-      signal(agent, use, Side::Full, landed, 0, -box.box_bytes);
+      use_smem(use.cta, agent.now, landed_bytes, rates_.tma_conflict_cycles_per_kb);
+      signal(use, Side::Full, landed, 0, -landed_bytes);
       if (use.cta == own && agent.awaits_loads) track(agent, Unit::Load, landed);
     }
     spend(agent, rates_.tma_issue_cycles);
@@ -83,7 +83,6 @@ class TransferGrid : public BarrierGrid {
     const Placed box = memory_.place(copy.box, agent.values);
     const WarpCopy part = memory_.describe(copy, box, agent.values);
     const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Copy);
-    check(agent, &Checker::copy, current_use(agent, copy.channel));
     spend(agent, crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_) *
                      (copy_cycles(rates_, part) +
                       (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
@@ -108,13 +107,12 @@ class TransferGrid : public BarrierGrid {
     const double sent =
         memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
     const Completion landed = {sent + clock_.ns(rates_.peer_latency_cycles), State::WaitPeers};
-    const Ring& ring = ctas_[agent.who.cta].rings[scatter.channel];
+    const Peers peers = ctas_[agent.who.cta].rings[scatter.channel].peers_of(agent.who.cta);
     SlotUse use = current_use(agent, scatter.channel);
-    use.cta = ring.first_peer(agent.who.cta);
-    for (int peer = 0; peer < std::min<Int>(ring.peers, units); ++peer, use.cta += ring.peer_stride) {
-      const auto dealt = static_cast<double>(apply(Op::CeilDivide, units - peer, ring.peers));
-      check(agent, &Checker::write, use, true);
-      signal(agent, use, Side::Full, landed, 0, -dealt * unit_bytes);
+    for (int peer = 0; peer < std::min<Int>(peers.count, units); ++peer) {
+      use.cta = peers[peer];
+      signal(use, Side::Full, landed, 0,
+             -static_cast<double>(dealt_bytes(scatter, agent.values, peer, peers.count)));
     }
     spend(agent, coldness(agent) * rates_.cold_block_cycles);
     advance(agent, sent, State::WaitPeers);
@@ -137,7 +135,8 @@ class TransferGrid : public BarrierGrid {
     const Values& values = agent.values;
     const Placed box = memory_.place(access.box, values);
     if (access.direction == Direction::Read) {
-      advance(agent, memory_.read(access, box, values, agent.who.cta, agent.now), State::Epilogue);
+      advance(agent, memory_.read(access, box, values, agent.who.cta, agent.now),
+              agent.in_main_loop ? State::WaitLatency : State::Epilogue);
       return true;
     }
     const Int elements = access.swapped.evaluate(values) != 0
@@ -186,7 +185,6 @@ class TransferGrid : public BarrierGrid {
 
   bool perform(Agent& agent, const Store& store) {
     if (must_yield(agent)) return false;
-    check(agent, &Checker::store, store.staging);
     const Placed box = memory_.place(store.box, agent.values);
     const double left = memory_.write(tma_store_cost(rates_, box.real, 1), agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);

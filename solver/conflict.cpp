@@ -16,7 +16,8 @@ class RuleSet {
  public:
   explicit RuleSet(const Space& space) : space_(space), encoder_(space) {
     for (const Rule* rule : space.rules()) {
-      switches_.push_back(encoder_.context().bool_const(rule->name.c_str()));
+      switches_.push_back(
+          encoder_.context().bool_const(fmt::format("rule{} {}", switches_.size(), rule->name).c_str()));
       encoder_.solver().add(z3::implies(switches_.back(), encoder_.condition(rule->holds)));
     }
   }
@@ -31,6 +32,12 @@ class RuleSet {
     return space_.derived(encoder_.config());
   }
 
+  /// With every switch on.
+  std::string as_smt2() {
+    for (const z3::expr& each : switches_) encoder_.solver().add(each);
+    return "; Is there a config that meets every rule?\n" + encoder_.solver().to_smt2();
+  }
+
  private:
   const Space& space_;
   Encoder encoder_;
@@ -41,7 +48,7 @@ class RuleSet {
 /// figures in its explanation are the ones that the user has to beat.
 Values closest_miss(const Space& space, const Rule& rule, const std::vector<const Rule*>& kept,
                     Values values) {
-  if (rule.holds.op() != Op::LessEqual) return values;
+  if (rule.holds.op() != Op::LessEqual && rule.holds.op() != Op::Less) return values;
   const Expr excess = rule.holds.operands()[0] - rule.holds.operands()[1];
   for (const int slot : space.open()) {
     space.for_each({slot}, values, [&](const Values& stale) {
@@ -55,13 +62,21 @@ Values closest_miss(const Space& space, const Rule& rule, const std::vector<cons
 }
 
 std::string reason(const Rule& rule, const Values& values) {
+  if (rule.source == Rule::Source::User) return fmt::format("{} ({})", rule.explain(values), rule.name);
   const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
   return fmt::format("{} (rule {}{})", rule.explain(values), rule.name, source);
 }
 
 }  // namespace
 
-std::string explain_conflict(const Space& space) {
+bool is_satisfiable(const Space& space) {
+  Encoder encoder(space);
+  for (const Rule* rule : space.rules()) encoder.solver().add(encoder.condition(rule->holds));
+  return encoder.solver().check() != z3::unsat;
+}
+
+std::string explain_conflict(const Space& space, std::string* smt2) {
+  if (smt2 != nullptr) *smt2 = RuleSet(space).as_smt2();
   for (const Rule* rule : space.rules()) {
     if (space.resolve()(rule->holds).is(0)) return "no legal config: " + reason(*rule, space.base());
   }

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "model/paper.h"
+#include "sim/protocol.h"
+#include "wsmodel/error.h"
 
 namespace wsmodel {
 namespace {
-
-void sort_best_first(std::vector<Scored>& list) {
-  std::sort(list.begin(), list.end(), [](const Scored& a, const Scored& b) { return a.beats(b); });
-}
 
 bool lies_higher(const Cell& a, const Cell& b) {
   return std::tie(a.floor_us, a.index) > std::tie(b.floor_us, b.index);
@@ -52,23 +50,29 @@ double most_of(const Space& space, const Expr& resource) {
 
 }  // namespace
 
-bool Scored::beats(const Scored& other) const {
-  return std::tie(objective_us, other.resources, values) <
-         std::tie(other.objective_us, resources, other.values);
-}
-
-Search::Search(const Subject& subject, const Space& space, Engine engine, std::size_t wanted)
+Search::Search(const Subject& subject, const Space& space, const Aim& aim)
     : subject_(subject),
       space_(space),
+      aim_(aim),
       demand_(subject.demand.after(space.resolve())),
-      is_paper_(engine == Engine::Paper),
-      wanted_(wanted),
       geometry_knobs_(geometry_support(space, demand())),
-      within_cell_(space, other_knobs(space, geometry_knobs_), geometry_knobs_) {
+      within_cell_(space, other_knobs(space, geometry_knobs_), geometry_knobs_),
+      smem_bytes_(space.resolve()(*subject.pipeline.lookup("smem_bytes"))),
+      smem_register_(tape_.add(smem_bytes_)) {
   DemandOf<Expr>::each_resource(subject.demand.expressions(), [&](const Expr& resource) {
-    resources_.push_back(resource_tape_.add(space.resolve()(resource)));
+    resources_.push_back(space.resolve()(resource));
     most_.push_back(most_of(space, resource));
   });
+  if (aim.goal == Goal::Front) {
+    resources_.push_back(0 - smem_bytes_);
+    keeper_ = std::make_unique<Front>();
+  } else {
+    std::vector<int> telling = geometry_knobs_;
+    std::erase_if(telling, [&](int slot) { return space.pipeline().symbols[slot].is_detail; });
+    keeper_ = std::make_unique<ShortList>(aim.wanted, telling);
+  }
+  for (const Expr& resource : resources_) resource_registers_.push_back(tape_.add(resource));
+
   const WorkFloor floor(demand(), subject.machine);
   Walker(space, geometry_knobs_).for_each(space.base(), [&](const Values& values) {
     std::size_t index = 0;
@@ -77,22 +81,50 @@ Search::Search(const Subject& subject, const Space& space, Engine engine, std::s
       index =
           index * domain.size() + (std::find(domain.begin(), domain.end(), values[slot]) - domain.begin());
     }
-    unpriced_.push_back({index, is_paper_ ? 0 : floor.us(values)});
+    const double least_us = aim.engine == Engine::Paper ? 0 : floor.us(values);
+    if (least_us <= aim.budget_us) unpriced_.push_back({index, aim.goal == Goal::MathWait ? 0 : least_us});
   });
   std::make_heap(unpriced_.begin(), unpriced_.end(), lies_higher);
 }
 
+double Search::threshold_us(Int smem_bytes) const {
+  return std::min(keeper_->threshold_us(smem_bytes),
+                  aim_.goal == Goal::MathWait ? unlimited_us : aim_.budget_us);
+}
+
+/// Nothing if the whole cell is over the budget.
+std::optional<Cell> Search::price(const Cell& cell) const {
+  const Demand ideal = ideal_demand(values_of(cell));
+  const double least_us = time_us(ideal);
+  if (least_us > aim_.budget_us) return std::nullopt;
+  return Cell{cell.index, aim_.goal == Goal::MathWait ? math_wait_us(ideal, subject_.machine) : least_us};
+}
+
+bool Search::can_join_front(const Cell& cell) const {
+  std::optional<Int> least;
+  within_cell_.for_each(values_of(cell), [&](const Values& values) {
+    Tape::Registers registers;
+    tape_.run(values, registers);
+    least = std::min(registers[smem_register_], least.value_or(registers[smem_register_]));
+  });
+  return least && cell.floor_us <= threshold_us(*least);
+}
+
 std::optional<Cell> Search::next_cell() {
-  const auto lowest_us = [&] {
-    return priced_.empty() ? threshold_us_ : std::min(threshold_us_, priced_[0].floor_us);
-  };
-  while (!unpriced_.empty() && unpriced_[0].floor_us <= lowest_us()) {
-    const Cell cell = take_lowest(unpriced_);
-    priced_.push_back({cell.index, objective(ideal_demand(values_of(cell)))});
-    std::push_heap(priced_.begin(), priced_.end(), lies_higher);
+  const double threshold = threshold_us();
+  for (;;) {
+    while (!unpriced_.empty() &&
+           unpriced_[0].floor_us <=
+               (priced_.empty() ? threshold : std::min(threshold, priced_[0].floor_us))) {
+      const std::optional<Cell> cell = price(take_lowest(unpriced_));
+      if (!cell) continue;
+      priced_.push_back(*cell);
+      std::push_heap(priced_.begin(), priced_.end(), lies_higher);
+    }
+    if (priced_.empty() || priced_[0].floor_us > threshold) return std::nullopt;
+    const Cell cell = take_lowest(priced_);
+    if (aim_.goal != Goal::Front || can_join_front(cell)) return taken_.emplace_back(cell);
   }
-  if (priced_.empty() || priced_[0].floor_us > threshold_us_) return std::nullopt;
-  return taken_.emplace_back(take_lowest(priced_));
 }
 
 void Search::rewind() {
@@ -120,37 +152,51 @@ Demand Search::ideal_demand(const Values& cell) const {
 }
 
 RingBound Search::ring_bound(const Cell& cell) const {
-  return is_paper_ ? RingBound{} : analytic_ring_bound(ideal_demand(values_of(cell)), subject_.machine);
+  if (aim_.engine == Engine::Paper || aim_.goal == Goal::MathWait) return {};
+  return analytic_ring_bound(ideal_demand(values_of(cell)), subject_.machine);
 }
 
-double Search::objective(const Demand& demand) const {
-  return (is_paper_ ? paper(demand, subject_.machine) : analytic(demand, subject_.machine)).time_us;
+double Search::time_us(const Demand& demand) const {
+  return (aim_.engine == Engine::Paper ? paper(demand, subject_.machine) : analytic(demand, subject_.machine))
+      .time_us;
 }
 
 Scored Search::score(const Values& values) const {
   const Demand demand = demand_.evaluate(values);
-  Scored result = {values, objective(demand), {}};
-  Demand::each_resource(demand, [&](double resource) { result.resources.push_back(resource); });
+  const double us = time_us(demand);
+  Tape::Registers registers;
+  tape_.run(values, registers);
+  Scored result = {values,
+                   aim_.goal == Goal::MathWait ? math_wait_us(demand, subject_.machine) : us,
+                   us,
+                   registers[smem_register_],
+                   {}};
+  for (const Tape::Register resource : resource_registers_)
+    result.resources.push_back(static_cast<double>(registers[resource]));
   return result;
+}
+
+bool Search::is_sound(const Values& values) {
+  // By then the fault is in the steps, and not in some values of the parameters.
+  constexpr std::size_t most_faults = 500;
+  if (subject_.pipeline.file.empty()) return true;
+  try {
+    sim::check_protocol(subject_.pipeline, space_.derived(values));
+    return true;
+  } catch (const CheckFailed& fault) {
+    if (faulty_++ == 0) first_fault_ = fault.what();
+  }
+  if (faulty_ == most_faults && !has_kept_any()) throw CheckFailed(first_fault_);
+  return false;
 }
 
 Scored Search::offer(const Values& values) {
   ++scored_;
   Scored offered = score(values);
-  if (offered.objective_us > threshold_us_) return offered;
-  const auto rival = std::find_if(best_.begin(), best_.end(), [&](const Scored& kept) {
-    return std::all_of(geometry_knobs_.begin(), geometry_knobs_.end(), [&](int slot) {
-      return kept.values[slot] == values[slot] || space_.pipeline().symbols[slot].is_detail;
-    });
-  });
-  if (rival == best_.end()) {
-    best_.push_back(offered);
-  } else if (offered.beats(*rival)) {
-    *rival = offered;
-  }
-  sort_best_first(best_);
-  if (best_.size() > wanted_) best_.pop_back();
-  if (best_.size() == wanted_) threshold_us_ = best_.back().objective_us;
+  if (offered.objective_us > threshold_us(offered.smem_bytes) || offered.time_us > aim_.budget_us)
+    return offered;
+  offered.is_sound = is_sound(values);
+  if (offered.is_sound) keeper_->offer(offered);
   return offered;
 }
 
@@ -158,27 +204,35 @@ void Search::exhaust(const Cell& cell) {
   std::vector<std::vector<double>> offered;
   within_cell_.for_each(values_of(cell), [&](const Values& values) {
     Tape::Registers registers;
-    resource_tape_.run(values, registers);
+    tape_.run(values, registers);
     const auto dominates = [&](const std::vector<double>& other) {
       return std::equal(
-          resources_.begin(), resources_.end(), other.begin(),
+          resource_registers_.begin(), resource_registers_.end(), other.begin(),
           [&](Tape::Register own, double more) { return static_cast<double>(registers[own]) <= more; });
     };
-    if (std::none_of(offered.begin(), offered.end(), dominates)) offered.push_back(offer(values).resources);
+    if (cell.floor_us > threshold_us(registers[smem_register_]) ||
+        std::any_of(offered.begin(), offered.end(), dominates))
+      return;
+    if (Scored scored = offer(values); scored.is_sound) offered.push_back(std::move(scored.resources));
   });
 }
 
-std::vector<Scored> Search::short_list() const {
-  std::vector<Scored> list = best_;
-  std::vector<Scored> rest;
-  for (std::size_t i = 0; best_.size() < wanted_ && i < best_.size(); ++i) {
-    within_cell_.for_each(best_[i].values, [&](const Values& values) {
-      if (values != best_[i].values) rest.push_back(score(values));
-    });
+std::vector<Scored> Search::results() {
+  std::vector<Scored> list = keeper_->kept;
+  if (list.empty() && faulty_ > 0) throw CheckFailed(first_fault_);
+  if (aim_.goal != Goal::Front && list.size() < aim_.wanted) {
+    std::vector<Scored> rest;
+    for (const Scored& best : list) {
+      within_cell_.for_each(best.values, [&](const Values& values) {
+        if (values != best.values) rest.push_back(score(values));
+      });
+    }
+    sort_best_first(rest);
+    for (auto next = rest.begin(); next != rest.end() && list.size() < aim_.wanted; ++next) {
+      if (next->time_us <= aim_.budget_us && is_sound(next->values)) list.push_back(*next);
+    }
+    sort_best_first(list);
   }
-  sort_best_first(rest);
-  std::copy_n(rest.begin(), std::min(rest.size(), wanted_ - list.size()), std::back_inserter(list));
-  sort_best_first(list);
   for (Scored& scored : list) scored.values = space_.derived(scored.values);
   return list;
 }

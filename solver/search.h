@@ -1,11 +1,12 @@
 #pragma once
 
-#include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "model/analytic.h"
 #include "solver/engines.h"
+#include "solver/keepers.h"
 #include "solver/walker.h"
 
 namespace wsmodel {
@@ -15,25 +16,32 @@ namespace wsmodel {
 struct Cell {
   /// Which of the geometry knobs' combinations it is.
   std::size_t index;
-  /// No config of the cell is faster: its time with the most of every resource.
+  /// No config of the cell is better: its objective with the most of every resource.
   double floor_us;
 };
 
-struct Scored {
-  Values values;
-  double objective_us;
-  std::vector<double> resources;
+enum class Goal : std::uint8_t {
+  Time,
+  MathWait,
+  Front,  // Of time against shared memory.
+};
 
-  /// Ties go to more resources, so that a config never beats one that dominates it.
-  [[nodiscard]] bool beats(const Scored& other) const;
+struct Aim {
+  /// The closed form is `paper` for that engine, and `analytic` for every other.
+  Engine engine = Engine::Sim;
+  /// The length of the short list, where there is one.
+  std::size_t wanted = 1;
+  Goal goal = Goal::Time;
+  /// On the closed form's time.
+  double budget_us = unlimited_us;
 };
 
 /// What both search methods share: the cells with their bounds, and the best config of the best cells.
 class Search {
  public:
-  /// The objective is `paper` for that engine, and `analytic` for every other.
-  Search(const Subject& subject, const Space& space, Engine engine, std::size_t wanted);
+  Search(const Subject& subject, const Space& space, const Aim& aim);
 
+  [[nodiscard]] Goal goal() const { return aim_.goal; }
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] const DemandOf<Expr>& demand() const { return demand_.expressions(); }
   [[nodiscard]] const std::vector<int>& geometry_knobs() const { return geometry_knobs_; }
@@ -45,42 +53,58 @@ class Search {
   [[nodiscard]] Values values_of(const Cell& cell) const;
   [[nodiscard]] RingBound ring_bound(const Cell& cell) const;
 
-  /// Scores a legal config, and keeps it if it beats all that differ from it only in details.
+  /// Scores a legal config, and offers it to the short list or the front. A pipeline from a file must pass
+  /// the protocol check to get there.
   Scored offer(const Values& values);
   /// Scores each legal config of a cell that no other has more resources than.
   void exhaust(const Cell& cell);
-  /// A config slower than this cannot enter the short list.
-  [[nodiscard]] double threshold_us() const { return threshold_us_; }
+  /// A config whose objective is above this is not kept, if it needs this much shared memory.
+  [[nodiscard]] double threshold_us(Int smem_bytes = 0) const;
   [[nodiscard]] std::size_t scored() const { return scored_; }
+  [[nodiscard]] bool has_kept_any() const { return !keeper_->kept.empty(); }
 
-  /// The best config of each of the best cells, topped up from within them if there are too few cells.
-  [[nodiscard]] std::vector<Scored> short_list() const;
+  /// Within a cell, a config is no better than one that has as much of each of these.
+  [[nodiscard]] const std::vector<Expr>& resources() const { return resources_; }
+  [[nodiscard]] const Expr& smem_bytes() const { return smem_bytes_; }
+
+  /// The front; or the best config of each of the best cells, topped up from within them if there are too few
+  /// cells. Throws the first fault if every config had one.
+  [[nodiscard]] std::vector<Scored> results();
+
+  /// The configs that were passed over for a deadlock or a race, and the first of those faults.
+  [[nodiscard]] std::size_t faulty() const { return faulty_; }
+  [[nodiscard]] const std::string& first_fault() const { return first_fault_; }
 
  private:
-  [[nodiscard]] double objective(const Demand& demand) const;
+  [[nodiscard]] double time_us(const Demand& demand) const;
   [[nodiscard]] Scored score(const Values& values) const;
   [[nodiscard]] Demand ideal_demand(const Values& cell) const;
+  [[nodiscard]] std::optional<Cell> price(const Cell& cell) const;
+  [[nodiscard]] bool can_join_front(const Cell& cell) const;
+  bool is_sound(const Values& values);
 
   Subject subject_;
   const Space& space_;
+  Aim aim_;
   DemandModel demand_;
-  bool is_paper_;
-  std::size_t wanted_;
   std::vector<int> geometry_knobs_;
   Walker within_cell_;
-  /// Each resource, and the most that it can be.
-  Tape resource_tape_;
-  std::vector<Tape::Register> resources_;
+  Expr smem_bytes_;
+  std::vector<Expr> resources_;
+  Tape tape_;
+  Tape::Register smem_register_;
+  std::vector<Tape::Register> resource_registers_;
+  /// The most that each of the demand's resources can be.
   std::vector<double> most_;
   /// Heaps of the cells that have only their `WorkFloor` so far, and of those that are priced but not yet
   /// taken.
   std::vector<Cell> unpriced_;
   std::vector<Cell> priced_;
   std::vector<Cell> taken_;
-  /// Sorted, and no two differ only in details.
-  std::vector<Scored> best_;
-  double threshold_us_ = std::numeric_limits<double>::infinity();
+  std::unique_ptr<Keeper> keeper_;
   std::size_t scored_ = 0;
+  std::size_t faulty_ = 0;
+  std::string first_fault_;
 };
 
 /// Branch and bound over the cells.

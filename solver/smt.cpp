@@ -51,54 +51,101 @@ class TimeBound {
   z3::expr ring_;
 };
 
-/// Time never falls with fewer resources, so within its cell a config also rules out all that have no more.
+/// The objective never falls with fewer resources, so within its cell a config also rules out all that have
+/// no more. One with a fault rules out only itself.
 z3::expr escapes(Encoder& encoder, const Search& search, const Scored& scored) {
+  if (!scored.is_sound) return !encoder.matches(search.space().open(), scored.values);
   z3::expr_vector ways(encoder.context());
   ways.push_back(!encoder.matches(search.geometry_knobs(), scored.values));
-  DemandOf<Expr>::each_resource(search.demand(), [&](const Expr& resource) {
+  for (const Expr& resource : search.resources())
     ways.push_back(encoder.condition(resource.evaluate(scored.values) < resource));
-  });
   return z3::mk_or(ways);
 }
 
+class SmtSearch {
+ public:
+  explicit SmtSearch(Search& search) : search_(search), encoder_(search.space()), solver_(encoder_.solver()) {
+    add_rules(false);
+    bound_.emplace(encoder_, search);
+  }
+
+  bool run(std::chrono::duration<double> timeout) {
+    // Most cells' floors lie above the final threshold, so Z3 is given them in batches, lowest first.
+    constexpr std::size_t batch_size = 128;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    tighten();
+    for (;;) {
+      z3::expr_vector batch(encoder_.context());
+      for (std::optional<Cell> cell; batch.size() < batch_size && (cell = search_.next_cell());)
+        batch.push_back(bound_->bound(*cell));
+      if (batch.empty()) return true;
+      z3::expr in_batch = encoder_.context().bool_const(fmt::format("batch{}", cells_.size()).c_str());
+      cells_.push_back(z3::mk_or(batch));
+      solver_.add(z3::implies(in_batch, cells_.back()));
+      for (;;) {
+        const std::chrono::duration<double, std::milli> left = deadline - std::chrono::steady_clock::now();
+        if (left.count() < 1) return false;
+        encoder_.context().set("timeout", static_cast<int>(std::min(left.count(), 1e9)));
+        const z3::check_result answer = solver_.check(1, &in_batch);
+        if (answer == z3::unknown) return false;
+        if (answer == z3::unsat) break;
+        learn_from(search_.offer(encoder_.config()));
+      }
+      solver_.add(!in_batch);
+    }
+  }
+
+  /// Over all the batches at once.
+  std::string last_query() {
+    add_rules(true);
+    solver_.add(z3::mk_or(cells_));
+    return "; Is there a legal config that has not been ruled out, and whose bound beats those that were "
+           "kept?\n"
+           "; The cells that are left out have floors above that. unsat is the proof of the optimum.\n" +
+           solver_.to_smt2();
+  }
+
+ private:
+  /// Every cell meets the rules over the geometry alone, so the search needs only the others.
+  void add_rules(bool of_geometry) {
+    const std::vector<int>& geometry = search_.geometry_knobs();
+    for (const Rule* rule : search_.space().rules()) {
+      const std::vector<int> knobs = search_.space().support(rule->holds);
+      if (std::includes(geometry.begin(), geometry.end(), knobs.begin(), knobs.end()) == of_geometry)
+        solver_.add(encoder_.condition(rule->holds));
+    }
+  }
+
+  void tighten() {
+    if (search_.threshold_us() < threshold_us_)
+      solver_.add(bound_->at_most(threshold_us_ = search_.threshold_us()));
+  }
+
+  void learn_from(const Scored& scored) {
+    solver_.add(escapes(encoder_, search_, scored));
+    tighten();
+    if (search_.goal() == Goal::Front && scored.is_sound &&
+        scored.objective_us <= search_.threshold_us(scored.smem_bytes))
+      solver_.add(bound_->at_most(scored.objective_us) ||
+                  encoder_.condition(search_.smem_bytes() < scored.smem_bytes));
+  }
+
+  Search& search_;
+  Encoder encoder_;
+  z3::solver& solver_;
+  std::optional<TimeBound> bound_;
+  /// By batch: the condition for lying in one of its cells.
+  z3::expr_vector cells_{encoder_.context()};
+  double threshold_us_ = unlimited_us;
+};
+
 }  // namespace
 
-bool search_by_smt(Search& search, std::chrono::duration<double> timeout) {
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
-  Encoder encoder(search.space());
-  z3::solver& solver = encoder.solver();
-  // Every cell meets the rules over the geometry alone.
-  const std::vector<int>& geometry = search.geometry_knobs();
-  for (const Rule* rule : search.space().rules()) {
-    const std::vector<int> knobs = search.space().support(rule->holds);
-    if (!std::includes(geometry.begin(), geometry.end(), knobs.begin(), knobs.end()))
-      solver.add(encoder.condition(rule->holds));
-  }
-  TimeBound bound(encoder, search);
-
-  // Most cells' floors lie above the final threshold, so Z3 is given them in batches, lowest first.
-  constexpr std::size_t batch_size = 128;
-  double threshold_us = search.threshold_us();
-  for (int number = 0;; ++number) {
-    z3::expr_vector batch(encoder.context());
-    for (std::optional<Cell> cell; batch.size() < batch_size && (cell = search.next_cell());)
-      batch.push_back(bound.bound(*cell));
-    if (batch.empty()) return true;
-    z3::expr in_batch = encoder.context().bool_const(fmt::format("batch{}", number).c_str());
-    solver.add(z3::implies(in_batch, z3::mk_or(batch)));
-    for (;;) {
-      const std::chrono::duration<double, std::milli> left = deadline - std::chrono::steady_clock::now();
-      if (left.count() < 1) return false;
-      encoder.context().set("timeout", static_cast<int>(std::min(left.count(), 1e9)));
-      const z3::check_result answer = solver.check(1, &in_batch);
-      if (answer == z3::unknown) return false;
-      if (answer == z3::unsat) break;
-      solver.add(escapes(encoder, search, search.offer(encoder.config())));
-      if (search.threshold_us() < threshold_us)
-        solver.add(bound.at_most(threshold_us = search.threshold_us()));
-    }
-    solver.add(!in_batch);
-  }
+bool search_by_smt(Search& search, std::chrono::duration<double> timeout, std::string* smt2) {
+  SmtSearch smt(search);
+  const bool proved = smt.run(timeout);
+  if (smt2 != nullptr) *smt2 = smt.last_query();
+  return proved;
 }
 
 }  // namespace wsmodel

@@ -7,11 +7,14 @@
 
 namespace wsmodel {
 
-/// Has Z3 propose legal configs whose lower bound beats the short list, until none is left. Returns true
-/// then, as the list is proved optimal, and false if time ran out first.
-bool search_by_smt(Search& search, std::chrono::duration<double> timeout);
+/// Has Z3 propose legal configs whose lower bound beats what is kept, until none is left. Returns true then,
+/// as that is proved optimal, and false if time ran out first. `smt2` gets the last query, in SMT-LIB.
+bool search_by_smt(Search& search, std::chrono::duration<double> timeout, std::string* smt2 = nullptr);
 
-/// For a space without a legal config: a minimal set of conflicting rules, in words.
-std::string explain_conflict(const Space& space);
+/// Whether any config meets the rules.
+bool is_satisfiable(const Space& space);
+
+/// For a space without a legal config: a minimal set of conflicting rules, in words. `smt2` gets the rules.
+std::string explain_conflict(const Space& space, std::string* smt2 = nullptr);
 
 }  // namespace wsmodel

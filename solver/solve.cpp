@@ -6,36 +6,49 @@
 
 namespace wsmodel {
 
+namespace {
+
+bool run(Search& search, const Query& query) {
+  if (query.method == Method::Enumerate) return search_by_enumeration(search), true;
+  if (search_by_smt(search, std::chrono::duration<double>(query.timeout_s), query.smt2)) return true;
+  // A timeout must not pass for "impossible": take any legal config from the most promising cell.
+  search.rewind();
+  for (std::optional<Cell> cell; !search.has_kept_any() && (cell = search.next_cell());)
+    search.exhaust(*cell);
+  return false;
+}
+
+}  // namespace
+
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query) {
-  // A finer engine may prefer any of the closed form's best few.
+  // A finer engine may prefer any of the closed form's best few. That was fitted to the built-in kernels.
   const bool reranks = query.engine == Engine::Sim || query.engine == Engine::Ode;
-  const std::size_t contenders = reranks ? 8 : 1;
-  Search search(subject, space, query.engine, std::max(query.top, contenders));
+  const std::size_t contenders = !reranks ? 1 : subject.pipeline.file.empty() ? 8 : 16;
+  Search search(subject, space,
+                {query.engine, std::max(query.top, contenders), query.goal, query.closed_form_budget_us});
 
   Ranking ranking;
-  if (query.method == Method::Smt) {
-    ranking.optimal = search_by_smt(search, std::chrono::duration<double>(query.timeout_s));
-    // A timeout must not pass for "impossible": take any legal config from the most promising cell.
-    if (!ranking.optimal && search.scored() == 0) {
-      search.rewind();
-      for (std::optional<Cell> cell; search.scored() == 0 && (cell = search.next_cell());)
-        search.exhaust(*cell);
-    }
-  } else {
-    search_by_enumeration(search);
-  }
+  ranking.budget_us = query.budget_us;
+  ranking.optimal = run(search, query);
   ranking.configs_scored = search.scored();
+  const std::vector<Scored> list = search.results();
+  ranking.faulty = search.faulty();
+  ranking.first_fault = search.first_fault();
+  if (list.empty()) return ranking;
+  ranking.objective_us = (query.goal == Goal::Front ? list.back() : list.front()).objective_us;
 
   std::vector<Ranked>& candidates = ranking.candidates;
-  const std::vector<Scored> list = search.short_list();
-  for (const Scored& scored : list) {
-    candidates.push_back(
-        {scored.values, scored.objective_us, estimate(query.engine, subject, scored.values)});
-    if (reranks && query.on_progress && list.size() > 4 * contenders)
-      query.on_progress(candidates.size(), list.size());
+  for (std::size_t i = 0; i < list.size() && (query.goal == Goal::Time || candidates.size() < query.top);
+       ++i) {
+    const Estimate predicted = estimate(query.engine, subject, list[i].values);
+    const bool is_beaten = query.goal == Goal::Front && !candidates.empty() &&
+                           candidates.back().estimate.time_us <= predicted.time_us;
+    if (predicted.time_us <= query.budget_us && !is_beaten)
+      candidates.push_back({list[i].values, list[i].objective_us, predicted, list[i].smem_bytes});
+    if (reranks && query.on_progress && list.size() > 4 * contenders && query.top >= list.size())
+      query.on_progress(i + 1, list.size());
   }
-  if (candidates.empty()) return ranking;
-  ranking.objective_us = candidates.front().objective_us;
+  if (query.goal != Goal::Time) return ranking;
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Ranked& a, const Ranked& b) { return a.estimate.time_us < b.estimate.time_us; });
   if (candidates.size() > query.top) candidates.resize(query.top);

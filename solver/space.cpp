@@ -11,28 +11,35 @@ namespace {
 bool applies(const Rule& rule, Legality legality, const SymbolSet& pinned) {
   if (rule.source == Rule::Source::Advice)
     return legality == Legality::Advised && (rule.waived_by & pinned).none();
-  return rule.source == Rule::Source::Hardware || legality != Legality::Hardware;
+  return rule.source != Rule::Source::Generator || legality != Legality::Hardware;
 }
 
-SymbolSet underived_symbols(const Pipeline& pipeline, SymbolSet given, bool opens_derived) {
+SymbolSet underived_symbols(const Pipeline& pipeline, SymbolSet given, const SymbolSet& opened) {
   for (const int slot : pipeline.slots_of(SymbolKind::Knob)) {
-    if (opens_derived && !pipeline.symbols[slot].domain.empty()) given.set(slot);
+    if (opened[slot] && !pipeline.symbols[slot].domain.empty()) given.set(slot);
   }
   return given;
 }
 
 }  // namespace
 
-Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived)
+Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived,
+             const Requirements* requirements)
     : pipeline_(pipeline),
       base_(binding.values),
-      underived_(underived_symbols(pipeline, binding.given, opens_derived)),
+      underived_(underived_symbols(pipeline, binding.given,
+                                   opens_derived             ? ~SymbolSet()
+                                   : requirements != nullptr ? requirements->opened
+                                                             : SymbolSet())),
       resolve_([&pipeline, binding, underived = underived_](int slot) -> std::optional<Expr> {
         if (binding.given[slot]) return binding.values[slot];
         return underived[slot] ? std::nullopt : pipeline.symbols[slot].fallback;
       }) {
   for (const Rule& rule : pipeline.rules) {
     if (applies(rule, legality, binding.given)) rules_.push_back(&rule);
+  }
+  if (requirements != nullptr) {
+    for (const Rule& rule : requirements->rules) rules_.push_back(&rule);
   }
   for (const int slot : pipeline.slots_of(SymbolKind::Knob)) {
     if (binding.given[slot] || is_derived(slot)) continue;

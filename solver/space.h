@@ -12,11 +12,20 @@ namespace wsmodel {
 /// Which rules a config must meet. Each level drops some of those of the one before.
 enum class Legality : std::uint8_t { Advised, Generatable, Hardware };
 
+/// What a request asks of a config, beside its pins.
+struct Requirements {
+  std::vector<Rule> rules;
+  /// Derived knobs that are searched for their sake.
+  SymbolSet opened;
+};
+
 /// The configs that agree with some pins.
 class Space {
  public:
-  /// With `opens_derived`, a derived knob that has a list of values is open like the others.
-  Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived = false);
+  /// With `opens_derived`, a derived knob that has a list of values is open like the others. `requirements`
+  /// must outlive it.
+  Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived = false,
+        const Requirements* requirements = nullptr);
 
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   /// Limits, sizes and pins, with every open knob at its first value.

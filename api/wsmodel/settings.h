@@ -15,6 +15,7 @@ using Settings = std::map<std::string, Value>;
 
 /// What to compute: `{"gemm", {{"m", 4096}, {"n", 4096}, {"k", 4096}}}`.
 struct Problem {
+  /// A built-in kernel's name, or a pipeline file's path.
   std::string kernel;
   Settings settings;
 };

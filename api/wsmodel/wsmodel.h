@@ -65,6 +65,16 @@ struct Prediction {
   std::optional<double> high_us{};
   /// Each way in which the request goes beyond what the machine was calibrated on, as a short sentence.
   std::vector<std::string> outside_calibration{};
+  /// The mean SM's time in launch, fill, steady, epilogue and idle, which sum to `predicted_us`. Empty from
+  /// the paper engine.
+  std::vector<std::pair<std::string, double>> breakdown_us{};
+  /// No kernel for this problem is faster, and what sets that: tensor, dram, alu or launch.
+  double floor_us = 0;
+  std::string floor_bound{};
+  /// By the closed form: for how long the busiest SM's compute units wait for operands.
+  double math_wait_us = 0;
+  /// Of the ALU and SFU lanes that warps issue for, those that no divergent branch has switched off.
+  double active_lane_share = 1;
 };
 
 /// Open knobs are solved for. Only the hardware's limits are enforced.
@@ -75,15 +85,30 @@ struct SolveOptions {
   /// smt or enumerate.
   std::string method = "smt";
   double timeout_s = 60;
+  /// Conditions over settings, knobs and derived values, such as "stages <= 3 or tile_n >= 192".
+  std::vector<std::string> requirements{};
+  /// time, math_wait or smem_bytes.
+  std::string minimize = "time";
+  /// The most time that a config may take, or the most beyond the fastest config's. Without either, math_wait
+  /// and smem_bytes are minimized within 5%.
+  std::optional<double> budget_us{};
+  std::optional<double> budget_percent{};
+  /// Lists every config that is faster than all with no more shared memory, whatever `top` is.
+  bool pareto = false;
+  /// Where to write Z3's query, if anywhere.
+  std::string smt2_path{};
 };
 
 struct Solution {
-  /// Fastest first, and never empty.
+  /// Best first, and never empty. A front begins with its fastest.
   std::vector<Prediction> candidates;
-  /// The least closed-form time, and whether it was proved so before time ran out.
+  /// The least closed-form time, or wait, and whether it was proved so before time ran out.
   double objective_us = 0;
   bool optimal = false;
   std::size_t configs_scored = 0;
+  /// time, math_wait, smem_bytes or pareto.
+  std::string minimized = "time";
+  std::optional<double> budget_us{};
 };
 
 Solution solve(const Problem& problem, const Config& pins = {}, const SolveOptions& search = {},
@@ -111,7 +136,12 @@ struct Simulation {
   std::vector<TimelineSpan> timeline;
   /// The share of all main-loop steps that ran; the rest repeat them, and were fast-forwarded.
   double simulated_share = 1;
+  /// Otherwise the protocol was checked with the longest loops shortened.
+  bool is_checked_whole = true;
 };
+
+/// A role's state as a phrase.
+std::string state_meaning(const std::string& state);
 
 /// Throws `CheckFailed` on a deadlock or a race.
 Simulation simulate(const Problem& problem, const Config& pins = {}, const Options& options = {});
@@ -269,7 +299,7 @@ struct SweepSummary {
 SweepSummary sweep(const std::string& sweep_path, const std::string& csv_path, bool measure,
                    const Options& options = {});
 
-/// Every engine's error on the measurements in a sweep's CSV.
+/// Every engine's error on the measurements in a sweep's CSV, or in the CUTLASS profiler's.
 std::vector<Accuracy> score(const std::string& csv_path, const Options& options = {});
 
 struct Score {
@@ -320,10 +350,17 @@ std::vector<std::string> kernels();
 /// A kernel family's problem settings and knobs, shorthands included.
 std::vector<SettingInfo> describe(const std::string& kernel);
 
+/// `math_warpgroups` as `--math-warpgroups`.
+std::string flag_of(const std::string& key);
+/// The kernel's name and the flags that state the problem, and the flags that pin the config.
+std::string problem_flags(const Prediction& prediction);
+std::string config_flags(const Prediction& prediction);
+
 /// `base` with the settings of `overrides` in place of its own, however each spells them.
 Settings override_settings(const std::string& kernel, const Settings& base, const Settings& overrides);
 
-/// Each reads a YAML or JSON mapping of settings, or that part of a result printed by `--json`.
+/// Each reads a YAML or JSON mapping of settings, or that part of a result printed by `--json`. A pipeline
+/// file is a problem too.
 Problem read_problem(const std::string& path);
 Config read_config(const std::string& kernel, const std::string& path);
 

@@ -10,6 +10,9 @@ namespace wsmodel::gemm {
 Pipeline lower();
 
 double flop(const Pipeline& pipeline, const Values& values);
+Settings better_layout(const Pipeline& pipeline, const Values& values);
+void promise_no_more(const Pipeline& pipeline, const Values& other, Values& values);
+
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name);
 std::unique_ptr<Workload> workload(const Pipeline& pipeline, const Values& values);
 

@@ -132,7 +132,8 @@ void Terms::add_buffers(Pipeline& p) {
   store_buffers = p.add(Symbol{.name = "store_buffers",
                                .help = "staging slots of each MATH warpgroup",
                                .domain = {1, 2},
-                               .fallback = select(two_fit, 2, 1)});
+                               .fallback = select(two_fit, 2, 1),
+                               .yields = true});
   staging = p.add(staging_of(store_buffers));
 }
 

@@ -51,7 +51,7 @@ TEST_F(BrokenGemm, IsSoundUntilItIsBroken) { EXPECT_EQ(fault(), "(nothing was th
 TEST_F(BrokenGemm, NoReleaseDeadlocks) {
   drop<Consumed>();
   EXPECT_THAT(fault(), AllOf(HasSubstr("deadlock: dma 0 of CTA 0 waits for slot 0 of ring to be released"),
-                             HasSubstr("math 1 of CTA 0 waits for slot 0 of ring to be filled")));
+                             HasSubstr("math 0 of CTA 0 waits for slot 0 of ring to be filled by dma 0")));
 }
 
 TEST_F(BrokenGemm, OneSlotDeadlocks) {
@@ -119,7 +119,7 @@ TEST_F(BrokenGemm, MultiplyingCopiesWithoutAFenceIsARace) {
 TEST_F(BrokenGemm, SignallingForWarpsThatMayLagIsARace) {
   pin({{"stagger", 2}, {"store", "direct"}, {"split_k", 1}});
   drop<Sync>();
-  EXPECT_THAT(fault(), HasSubstr("of lead in CTA 0 before a sync"));
+  EXPECT_THAT(fault(), AllOf(HasSubstr("of lead in CTA 0"), HasSubstr("before a sync")));
 }
 
 TEST_F(BrokenGemm, AStaggerDeeperThanTheRingDeadlocks) {

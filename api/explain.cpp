@@ -1,0 +1,139 @@
+#include "api/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "api/neighbours.h"
+#include "model/conditions.h"
+#include "model/parallel.h"
+#include "sim/protocol.h"
+
+namespace wsmodel {
+namespace {
+
+Settings differences(const Settings& before, const Settings& after) {
+  Settings changed;
+  std::set_difference(after.begin(), after.end(), before.begin(), before.end(),
+                      std::inserter(changed, changed.end()));
+  return changed;
+}
+
+/// The closed form's best for each set of knobs that a move changes.
+std::vector<Values> promising_moves(const Request& request, const Values& current, Legality legality,
+                                    Engine engine, std::size_t wanted) {
+  const Space space = request.whole_space(legality);
+  const Engine quick = engine == Engine::Paper ? engine : Engine::Analytic;
+  std::vector<std::pair<double, Values>> moves;
+  for (const Values& moved : Neighbours(space).of(current))
+    moves.emplace_back(estimate(quick, request.subject(), moved).time_us, moved);
+  std::sort(moves.begin(), moves.end());
+
+  std::set<std::vector<int>> kinds;
+  std::vector<Values> chosen;
+  for (const auto& move : moves) {
+    std::vector<int> knobs = space.open();
+    std::erase_if(knobs, [&](int slot) { return move.second[slot] == current[slot]; });
+    if (chosen.size() < wanted && !knobs.empty() && kinds.insert(knobs).second) chosen.push_back(move.second);
+  }
+  return chosen;
+}
+
+MeasuredComparison compare(const Request& request, const Ranked& current, const Prediction& prediction,
+                           double measured_us) {
+  const auto holds = [&](const Prediction& p) { return p.low_us <= measured_us && measured_us <= p.high_us; };
+  MeasuredComparison comparison = {
+      measured_us, prediction.low_us ? std::optional(holds(prediction)) : std::nullopt, {}, {}};
+  const Engine engine = parse_engine(prediction.engine);
+  for (const Conditions conditions : {Conditions{false, false}, {true, false}, {false, true}, {true, true}}) {
+    if (conditions == request.subject().machine.conditions) continue;
+    const Machine machine = under(conditions, request.subject().machine);
+    const Request other(request.family(), prediction.problem.settings, {}, machine);
+    const Prediction& p = comparison.other_conditions.emplace_back(
+        other.describe(current.values, engine, estimate(engine, other.subject(), current.values)));
+    if (comparison.in_interval == false && holds(p)) comparison.explained_by.push_back(p);
+  }
+  const auto distance = [&](const Prediction& p) { return std::abs(std::log(p.predicted_us / measured_us)); };
+  std::stable_sort(comparison.explained_by.begin(), comparison.explained_by.end(),
+                   [&](const Prediction& a, const Prediction& b) { return distance(a) < distance(b); });
+  return comparison;
+}
+
+/// The first pick, unless no config is legal or sound.
+std::optional<Values> first_pick(const Request& request, Engine engine, Legality least) {
+  try {
+    return request.rank({engine}, least).candidates.front().values;
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const CheckFailed&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<Change> alternatives_to(const Request& request, const Ranked& current, Engine engine,
+                                    std::size_t wanted) {
+  const Family& family = request.family();
+  const Prediction before = request.describe(current, engine);
+  const Legality legality = before.generator_limits.empty() ? Legality::Generatable : Legality::Hardware;
+  const Request open = request.unpinned();
+
+  // The engine may disagree with the closed form's order, so it gets more than are wanted.
+  std::vector<std::optional<Values>> configs;
+  for (const Values& moved : promising_moves(open, current.values, legality, engine, wanted + 5))
+    configs.emplace_back(moved);
+  std::optional<Values> pick;
+  if (request.has_pins()) pick = first_pick(open, engine, legality);
+  if (pick && std::find(configs.begin(), configs.end(), pick) == configs.end()) configs.push_back(pick);
+  if (family.better_layout != nullptr) {
+    const Settings layout = family.better_layout(family.pipeline, current.values);
+    if (!layout.empty()) configs.push_back(first_pick(request.with_settings(layout), engine, legality));
+  }
+
+  std::vector<std::optional<Change>> changes(configs.size());
+  parallel_for(configs.size(), [&](std::size_t i) {
+    if (!configs[i] || *configs[i] == current.values) return;
+    try {
+      if (family.is_from_file()) sim::check_protocol(family.pipeline, *configs[i]);
+      const Prediction after =
+          request.describe(*configs[i], engine, estimate(engine, request.subject(), *configs[i]));
+      changes[i] = {differences(before.problem.settings, after.problem.settings),
+                    differences(before.config, after.config), configs[i] == pick, after,
+                    1 - after.predicted_us / before.predicted_us};
+    } catch (const CheckFailed&) {
+      changes[i].reset();  // A change that deadlocks is no advice.
+    }
+  });
+  std::vector<Change> found;
+  for (const std::optional<Change>& change : changes) {
+    if (change) found.push_back(*change);
+  }
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Change& a, const Change& b) { return a.gain > b.gain; });
+  return found;
+}
+
+Explanation explain(const Problem& problem, const Config& pins, const ExplainOptions& what,
+                    const Options& options) {
+  constexpr std::size_t most_changes = 100;
+  constexpr double least_gain = 0.01;
+  if (what.changes > most_changes) throw InputError("changes", "expected a whole number from 0 to 100");
+  if (what.measured_us && !(*what.measured_us > 0 && *what.measured_us <= 1e15))
+    throw InputError("measured_us", "expected a positive number of microseconds");
+  const Machine machine = machine_for(options);
+  const Request request(problem, pins, machine);
+  const Engine engine = parse_engine(options.engine);
+  const Ranked current = request.pick(options, Legality::Hardware);
+
+  Explanation explanation = {request.describe(current, engine), {}};
+  std::vector<Change>& changes = explanation.changes;
+  if (what.changes > 0) changes = alternatives_to(request, current, engine, what.changes);
+  std::erase_if(changes, [](const Change& change) { return change.gain < least_gain; });
+  if (changes.size() > what.changes) changes.resize(what.changes);
+  if (what.measured_us)
+    explanation.measured = compare(request, current, explanation.prediction, *what.measured_us);
+  return explanation;
+}
+
+}  // namespace wsmodel

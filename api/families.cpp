@@ -1,0 +1,57 @@
+#include "api/families.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "api/pipeline_file/pipeline_file.h"
+#include "model/files.h"
+#include "model/text.h"
+#include "wsmodel/pipelines.h"
+
+namespace wsmodel {
+namespace {
+
+bool is_builtin(const std::string& kernel) {
+  const std::vector<std::string> names = builtin_family_names();
+  return std::find(names.begin(), names.end(), kernel) != names.end();
+}
+
+bool is_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+}
+
+const Family& described_by(const std::string& text, const std::string& file, const std::string& kernel) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>, Family> known;
+  const std::lock_guard lock(mutex);
+  if (const auto found = known.find({kernel, text}); found != known.end()) return found->second;
+  return known.emplace(std::pair{kernel, text}, pipeline_file::read(YamlNode::parse(text, file), kernel))
+      .first->second;
+}
+
+}  // namespace
+
+const Family& family_of(const std::string& kernel) {
+  if (is_builtin(kernel)) return find_family(kernel);
+  if (kernel == cutlass_kernel)
+    return described_by(std::string(embedded_file(cutlass_file)), cutlass_file, kernel);
+  if (is_file(kernel)) return described_by(read_text_file(kernel), kernel, kernel);
+  std::vector<std::string> choices = builtin_family_names();
+  choices.insert(choices.end(), {cutlass_kernel, "a pipeline file"});
+  throw InputError("kernel", fmt::format("expected {}, not {}", one_of(choices), quote(kernel)));
+}
+
+const Family& family_named_in(const std::string& file, const std::string& kernel) {
+  const std::filesystem::path beside = std::filesystem::path(file).parent_path() / kernel;
+  const bool is_path = !is_builtin(kernel) && kernel != cutlass_kernel;
+  return family_of(is_path && is_file(beside) ? beside.string() : kernel);
+}
+
+bool is_pipeline_file(const std::string& path) { return pipeline_file::is_pipeline(YamlNode::read(path)); }
+
+}  // namespace wsmodel

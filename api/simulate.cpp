@@ -1,0 +1,81 @@
+#include "sim/simulate.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+#include "api/chrome_trace.h"
+#include "api/report/page.h"
+#include "api/request.h"
+#include "model/files.h"
+#include "sim/protocol.h"
+#include "wsmodel/explain.h"
+
+namespace wsmodel {
+namespace {
+
+RoleTime shares_of(const Role& role, const Values& values, const std::array<double, sim::state_count>& ns) {
+  RoleTime time = {role.name, role.copies.evaluate(values), {}};
+  const double total = std::accumulate(ns.begin(), ns.end(), 0.0);
+  for (int state = 0; state < sim::state_count; ++state) {
+    if (ns[state] > 0) time.states.emplace_back(name_of(static_cast<sim::State>(state)), ns[state] / total);
+  }
+  std::stable_sort(time.states.begin(), time.states.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return time;
+}
+
+void check_paths(const SimulationFiles& files) {
+  for (const std::string& path : {files.trace, files.html}) {
+    if (!path.empty()) check_writable(path);
+  }
+  if (files.trace.empty() || files.html.empty()) return;
+  if (std::filesystem::weakly_canonical(std::filesystem::absolute(files.trace)) ==
+      std::filesystem::weakly_canonical(std::filesystem::absolute(files.html)))
+    throw InputError("html", "is the trace's file too");
+}
+
+}  // namespace
+
+std::string state_meaning(const std::string& state) {
+  for (int each = 0; each < sim::state_count; ++each) {
+    if (state == name_of(static_cast<sim::State>(each))) return meaning_of(static_cast<sim::State>(each));
+  }
+  throw InputError("state", "no role has one named " + state);
+}
+
+Simulation simulate_to_files(const Problem& problem, const Config& pins, const SimulationFiles& files,
+                             const Options& options) {
+  const Machine machine = machine_for(options);
+  const Request request(problem, pins, machine);
+  check_paths(files);
+  const Pipeline& pipeline = request.family().pipeline;
+  Ranked current = request.pick(options, Legality::Hardware);
+
+  Recording recording(pipeline, current.values);
+  const sim::Result result = sim::simulate(pipeline, current.values, machine, {.listener = &recording});
+  current.estimate = result.estimate;
+  Simulation simulation = {request.describe(current, Engine::Sim),
+                           {},
+                           {},
+                           result.simulated_share,
+                           sim::check_protocol(pipeline, current.values, sim::thorough_check_steps)};
+  auto lane = recording.roles.begin();
+  for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
+    const RoleTime& time =
+        simulation.roles.emplace_back(shares_of(pipeline.roles[role], current.values, result.role_ns[role]));
+    for (int copy = 0; copy < time.copies; ++copy) {
+      for (const Slice& slice : (lane++)->slices)
+        simulation.timeline.push_back({time.role, copy, slice.name, slice.begin_us, slice.end_us});
+    }
+  }
+  if (!files.trace.empty()) write_text_file(files.trace, chrome_trace(recording));
+  if (!files.html.empty()) write_text_file(files.html, report_page(request, current, simulation, recording));
+  return simulation;
+}
+
+Simulation simulate(const Problem& problem, const Config& pins, const Options& options) {
+  return simulate_to_files(problem, pins, {}, options);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/arguments.h"
+#include "cli/json.h"
+#include "cli/report.h"
+
+namespace wsmodel::cli {
+namespace {
+
+std::string loss_of(double us, double own_us) { return fmt::format("{:.1f}%", 100 * (us / own_us - 1)); }
+
+void print_kernels(const Cover& result) {
+  for (std::size_t kernel = 0; kernel < result.kernels.size(); ++kernel) {
+    const auto served = std::count_if(result.shapes.begin(), result.shapes.end(),
+                                      [&](const CoveredShape& s) { return s.kernel == kernel; });
+    const Prediction& p = result.kernels[kernel];
+    print_line(fmt::format("kernel {}", kernel + 1),
+               fmt::format("serves {}: {} {}", served, problem_flags(p), config_flags(p)));
+  }
+}
+
+}  // namespace
+
+void run_cover(const Arguments& arguments) {
+  const auto [problem, pins] = arguments.request();
+  arguments.protect_inputs("emit_smt2", arguments.search.smt2_path);
+  const Cover result = cover(problem.kernel, read_shapes(problem, arguments.shapes_file, arguments.options),
+                             arguments.kernel_count, pins, arguments.search, arguments.options);
+  if (arguments.json) return print_json(result, arguments.search.method);
+
+  print_kernels(result);
+  print_line(
+      "total",
+      fmt::format("{:.2f} us, weighted, against {:.2f} with a kernel for each shape: a loss of {}",
+                  result.total_us, result.own_total_us, loss_of(result.total_us, result.own_total_us)));
+  print_line("search",
+             fmt::format("{} among {}{} candidates ({})",
+                         result.optimal ? "proved optimal" : "NOT proved: time ran out,",
+                         result.has_every_config ? "all " : "", result.candidates, arguments.search.method));
+  std::vector<std::vector<std::string>> rows = {{"kernel", "weight", "us", "own us", "loss", "shape"}};
+  for (const CoveredShape& s : result.shapes) {
+    rows.push_back({std::to_string(s.kernel + 1), fmt::format("{:g}", s.weight),
+                    fmt::format("{:.2f}", s.prediction.predicted_us), fmt::format("{:.2f}", s.own_us),
+                    loss_of(s.prediction.predicted_us, s.own_us), problem_flags(s.prediction)});
+  }
+  fmt::print("\n");
+  print_table(rows);
+}
+
+}  // namespace wsmodel::cli

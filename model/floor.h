@@ -1,0 +1,32 @@
+#pragma once
+
+#include "model/demand.h"
+#include "model/estimate.h"
+#include "model/machine.h"
+
+namespace wsmodel {
+
+/// What the problem asks of the whole GPU, whatever the config, and the most that the GPU can do.
+struct Floor {
+  double flop;
+  /// Of the inputs and the output, each counted once.
+  double operand_bytes;
+  double peak_flop_per_us;
+  double dram_bytes_per_us;
+  /// An empty launch, and then the busiest of the tensor cores, DRAM and the lanes at its peak.
+  double us;
+  Bound bound;
+};
+
+Floor physical_floor(const Demand& demand, double useful_flop, const Machine& machine);
+
+/// The tensor cores' FLOP, with those on rows and columns beyond the edges.
+double issued_flop(const Demand& demand);
+
+/// Of the tiles' area, what lies inside the output.
+double filled_share(const Demand& demand);
+
+/// Of the ALU and SFU operations that warps issue, those of lanes that no divergent branch has switched off.
+double active_lane_share(const Demand& demand);
+
+}  // namespace wsmodel
