@@ -33,6 +33,8 @@ add_folder(model fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
 target_include_directories(wsmodel_model PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
 # The solver runs the closed form on thousands of configs.
 target_compile_options(wsmodel_model PRIVATE $<$<CONFIG:Release>:-O3>)
+# At that level GCC 12 warns wrongly inside std::string and fmt.
+target_compile_options(wsmodel_model PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-stringop-overflow>)
 add_folder(sim wsmodel_model)
 add_folder(solver wsmodel_sim ${Z3_LIBRARY})
 add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})

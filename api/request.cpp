@@ -125,7 +125,7 @@ Request Request::unpinned() const {
   Request open = *this;
   for (const int slot : family_.pipeline.slots_of(SymbolKind::Knob)) {
     const Symbol& knob = family_.pipeline.symbols[slot];
-    if (knob.domain.size() > 1 && !knob.is_fixed) open.binding_.given.reset(slot);
+    if ((knob.domain.size() > 1 || knob.fallback) && !knob.is_fixed) open.binding_.given.reset(slot);
   }
   return open;
 }

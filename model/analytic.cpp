@@ -144,7 +144,10 @@ RingBound analytic_ring_bound(const Demand& demand, const Machine& machine) {
   for (const WaveClass& wave : costs.waves) {
     if (wave.count == 0) continue;
     const double first_lap = &wave == costs.waves.data() ? std::min(demand.depth, wave.steps) : 0;
-    ring += wave.count * (wave.steps - first_lap) * limiters(demand, rates, costs.sm, wave, false).round_trip;
+    // A shallower ring may be spared some of its misses.
+    const double round_trip =
+        limiters(demand, rates, costs.sm, wave, false).round_trip - (wave.steps_per_miss > 1 ? wave.miss : 0);
+    ring += wave.count * (wave.steps - first_lap) * round_trip;
   }
   const double fastest_mhz = machine.conditions.sustained ? rates.sustained_mhz : rates.clock_mhz;
   return {costs.launch_us + costs.start / fastest_mhz, ring / fastest_mhz};

@@ -112,6 +112,7 @@ class WavePricer {
     double sent = 0;
     double sent_by_fullest = 0;
     double missed = 0;
+    double idle_dram = 0;
     double any_missing = 0;
     bool by_tma = false;
     for (std::size_t i = 0; i < d_.loads.size(); ++i) {
@@ -130,6 +131,12 @@ class WavePricer {
       sent += bytes * operand.real_share;
       sent_by_fullest += bytes * (operand.real_share + operand.fullest_share) / 2 *
                          (load.landed_bytes > load.bytes ? r_.multicast_cost : 1);
+      if (load.fills_rows) {
+        const double filled = load.bytes * std::max(0.0, 1 - operand.real_share);
+        const double in_a_box = std::min(load.bytes, filled * tiles_along(d_, load.follows)) / load.boxes;
+        sent += filled, sent_by_fullest += filled;
+        if (filled > 0) idle_dram += filled / in_a_box * idle_dram_cycles(r_, in_a_box);
+      }
       const double wave_share = w.tiles / classes_[0].tiles;
       missed += misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
@@ -138,15 +145,17 @@ class WavePricer {
         wave.copy_miss =
             std::max(wave.copy_miss, std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_);
       by_tma |= !by_copy;
+      wave.steps_per_miss = i == 0 ? load.steps_per_miss : std::min(wave.steps_per_miss, load.steps_per_miss);
     }
     wave.l2 = soft_max(cta_steps / w.steps * sent / r_.l2_bytes_per_cycle,
                        in_gpc * sent_by_fullest / r_.gpc_load_bytes_per_cycle) *
               r_.closed_l2_share;
-    wave.dram = (missed + w.tiles * addend_bytes_) / w.steps / dram_bytes_per_cycle_;
+    wave.dram = (missed + w.tiles * addend_bytes_) / w.steps / dram_bytes_per_cycle_ +
+                cta_steps / w.steps * idle_dram;
     wave.copy_latency = r_.copy_latency_cycles + wave.copy_miss;
+    wave.miss = std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
     if (!d_.loads.empty())
-      wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) +
-                     std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
+      wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) + wave.miss;
     for (std::size_t i = 0; i < d_.roles.size(); ++i) {
       wave.work.flop += cta_steps * d_.roles[i].step.flop;
       wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;

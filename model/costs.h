@@ -50,6 +50,9 @@ struct WaveClass {
   double latency = 0;
   double copy_latency = 0;
   double copy_miss = 0;
+  /// Of `latency`, what misses add, and in how many steps one of them comes.
+  double miss = 0;
+  double steps_per_miss = 0;
   // For one item of every active CTA:
   double store = 0;
   double write_back = 0;

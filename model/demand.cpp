@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "model/physics.h"
 #include "model/resources.h"
 
 namespace wsmodel {
@@ -54,7 +55,9 @@ class Summer {
 
   /// Without a main loop, an item is one step.
   void add(const ForItems& loop, const Scope& s) {
+    in_items_ = true;
     walk(loop.body, {s.guard, s.by_one, s.by_all, !has_main_loop_, s.one_in});
+    in_items_ = false;
   }
   void add(const ForSteps& loop, const Scope& s) {
     walk(loop.body, {s.guard, s.by_one, s.by_all, true, s.one_in});
@@ -82,7 +85,10 @@ class Summer {
   void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
   void add(const Tally& /*step*/, const Scope& /*scope*/) {}
   void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
-  void add(const Fence& /*step*/, const Scope& scope) { grow(effort(scope).fences, scope.all(1)); }
+  void add(const Fence& fence, const Scope& scope) {
+    if (!fence.releases) grow(effort(scope).fences, scope.all(1));
+    if (fence.releases && in_items_) grow(effort(scope).read_rounds, scope.all(1));
+  }
   void add(const Wait& wait, const Scope& scope) {
     if (scope.in_step && wait.unit == Unit::Tensor) raise(sums_.held, scope.once(wait.in_flight));
     if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
@@ -155,6 +161,10 @@ class Summer {
     if (!scope.in_step) return grow(sums_.addend_bytes, issued(bytes_of(load.box)));
     Sums::Stream& stream = stream_into(load.channel, load.box.tensor);
     stream.fills_rows = load.fills_rows;
+    if (const Tensor& tensor = pipeline_.tensors[load.box.tensor]; !load.promotion_bytes.is(line_bytes)) {
+      stream.steps_per_miss =
+          select(tensor.transposed, 1, load.promotion_bytes / (load.box.columns * tensor.element_bytes));
+    }
     add_bytes(stream, load.box.tensor, issued(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1),
               load.multicast);
     grow(stream.boxes, issued(1));
@@ -220,6 +230,7 @@ class Summer {
   std::map<TensorId, std::size_t> streams_;
   std::set<TensorId> outputs_;
   bool has_main_loop_ = false;
+  bool in_items_ = false;
 };
 
 Sums sum_up(const Pipeline& pipeline) {
@@ -244,6 +255,7 @@ Sums sum_up(const Pipeline& pipeline) {
   sums.usable_sms = schedule.usable_sms();
   sums.room = schedule.room();
   sums.persistent = schedule.persistent;
+  sums.as_clusters = schedule.as_clusters;
 
   Summer summer(pipeline, sums);
   for (const Role& role : pipeline.roles) summer.add(role);

@@ -43,13 +43,14 @@ struct DemandOf {
     T landed_bytes{};    // With those that its peers multicast.
     T tensor_bytes{};    // Of one problem in the batch.
     T pitch_bytes{}, element_bytes{}, transposed{};
+    T steps_per_miss{};                           // More than 1 if a miss also brings later steps' boxes.
     T blocks{}, run{}, lane_bytes{}, gathered{};  // As in `Copy`, with the blocks of a whole step.
   };
 
   // As in `Schedule`.
   T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{}, cluster_k{};
   T rows{}, columns{}, batches{}, group{}, transposed{}, steps{};
-  T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{};
+  T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{}, as_clusters{};
 
   Few<RoleDemand> roles;
   Few<Stream> loads;
@@ -86,11 +87,12 @@ struct DemandOf {
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
-          s.blocks, s.run, s.lane_bytes, s.gathered);
+          s.steps_per_miss, s.blocks, s.run, s.lane_bytes, s.gathered);
     };
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
-    all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent);
+    all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent,
+        self.as_clusters);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds);

@@ -48,11 +48,12 @@ void seat_lone(std::vector<Pool> pools, int ctas, std::vector<Seat>& seats) {
 
 }  // namespace
 
-std::vector<Seat> seat_ctas(const Limits& limits, int ctas, int cluster_size, int ctas_per_sm) {
+std::vector<Seat> seat_ctas(const Limits& limits, int ctas, int cluster_size, int ctas_per_sm,
+                            bool as_clusters) {
   std::vector<Pool> pools = pools_of(limits);
   std::vector<Seat> seats;
   const auto left = [&] { return ctas - static_cast<int>(seats.size()); };
-  while (cluster_size == 1 && left() > 0)
+  while (cluster_size == 1 && !as_clusters && left() > 0)
     seat_lone(pools, std::min(left(), static_cast<int>(limits.sms)), seats);
 
   const auto seat_in = [&](Pool& pool, int tenants) {
@@ -61,8 +62,8 @@ std::vector<Seat> seat_ctas(const Limits& limits, int ctas, int cluster_size, in
     return fits;
   };
   // Pairs fill every SM once before any has two.
-  for (int tenants = cluster_size == 2 ? 1 : ctas_per_sm; left() > 0; ++tenants) {
-    while (cluster_size == 2 && seat_in(pools[0], tenants)) continue;
+  for (int tenants = cluster_size <= 2 ? 1 : ctas_per_sm; left() > 0; ++tenants) {
+    while (cluster_size <= 2 && seat_in(pools[0], tenants)) continue;
     for (bool seated = true; seated;) {
       seated = false;
       for (std::size_t i = 1; i < pools.size(); ++i) seated |= seat_in(pools[i], tenants);

@@ -24,11 +24,15 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
                   bool alone) {
   const double tenants = alone ? 1 + (wave.tenants - 1) * r.closed_tenant_share : wave.tenants;
   const double stalls = sm.rounds * wave.copy_miss * r.plain_miss_cost;
+  const double in_flight = std::max(1.0, demand.depth - demand.held);
+  // A box that the miss before has brought is a hit, unless both were in flight together.
+  const double spared =
+      wave.steps_per_miss > in_flight ? wave.miss * (1 - in_flight / wave.steps_per_miss) : 0;
   const double round_trip = demand.loads.empty() ? 0
-                                                 : sm.hand_off + stalls + wave.latency +
+                                                 : sm.hand_off + stalls + wave.latency - spared +
                                                        sm.transfer * r.closed_transfer_share + sm.hold;
-  const double latency = std::max(round_trip / std::max(1.0, demand.depth - demand.held),
-                                  sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
+  const double latency =
+      std::max(round_trip / in_flight, sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
   // Requests queue on some channels before all are busy, which matters the more, the fewer are in flight.
   const auto queued = [&](double streaming, double knee) {
     const double met = alone ? wave.contention * streaming : streaming;

@@ -83,6 +83,14 @@ inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_
          r.sm_load_bytes_per_cycle;
 }
 
+/// Rows beyond the edge take the way of real ones as far as L2, and no miss overtakes them. DRAM idles
+/// meanwhile, unless a box has so few that the misses ahead of them are still in flight.
+inline double idle_dram_cycles(const Rates& r, double filled_bytes) {
+  const double miss_cycles = r.dram_latency_ns * r.clock_mhz / 1e3;
+  const double filling = tma_port_cycles(r, {}, filled_bytes);
+  return filled_bytes / r.l2_bytes_per_cycle * (filling < miss_cycles ? filling / miss_cycles : 1);
+}
+
 /// A loss that reaches a half at `half_mb`. The widest `spread` is that of random replacement.
 inline double lost_share(double bytes, double half_mb, double spread) {
   return std::clamp(0.5 + (1 - half_mb * 1e6 / std::max(bytes, 1.0)) / std::min(spread, 2.0), 0.0, 1.0);

@@ -204,6 +204,8 @@ struct Schedule {
   Expr ctas_per_sm = 1;
   /// Otherwise each item is a CTA of its own, which starts when an SM has room.
   Expr persistent = 1;
+  /// Whether even lone CTAs are launched as clusters, which places them as clusters are.
+  Expr as_clusters = 0;
   /// SMs that it may use, or 0 for all.
   Expr sm_limit = 0;
   /// Replaces the tile order and the grid size: returns each CTA's items. Only the simulator reads it.

@@ -119,9 +119,7 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
       sm.transfer += load.boxes * r.tma_box_cycles +
                      tma_port_cycles(r, operands[i].footprint.times(issued), issued) +
                      (load.landed_bytes * share - issued) / r.sm_load_bytes_per_cycle;
-      if (load.fills_rows)
-        sm.transfer += (load.bytes - issued) / line_bytes * r.empty_row_cycles +
-                       (load.landed_bytes - load.bytes) * (1 - share) / r.sm_load_bytes_per_cycle;
+      if (load.fills_rows) sm.transfer += load.landed_bytes * (1 - share) / r.sm_load_bytes_per_cycle;
       continue;
     }
     const double bytes = load.bytes * share;

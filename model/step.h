@@ -107,6 +107,8 @@ struct Load {
   Expr in_turns = 0;
   /// Whether rows beyond the edge land as zeros too, and count on the barrier, as in most kernels.
   bool fills_rows = false;
+  /// The tensor map's L2 promotion: a miss brings this much of each row from DRAM.
+  Expr promotion_bytes = 128;
 };
 /// The copies of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
 /// lane beyond the box or the tensor is predicated off, but its warp still issues the instruction.
@@ -203,7 +205,10 @@ struct Wait {
 /// A barrier among the warps of one copy of a role.
 struct Sync {};
 /// A proxy fence: lets TMA and wgmma see what threads wrote to shared memory.
-struct Fence {};
+struct Fence {
+  /// In place of a proxy fence: it orders the role's writes for other CTAs, which takes a round trip to L2.
+  bool releases = false;
+};
 /// Counts this CTA in on the item's tile, and sets `arrived_last` in the last of its `parts` to come.
 /// It never waits, so no CTA depends on one that may not be resident.
 struct Tally {

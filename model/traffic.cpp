@@ -47,7 +47,8 @@ FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters)
   const double first = std::min(last, loose);
   const double share = (last - first) / (sms - loose);
   const double in_that = rounds * (loose + rest_of_that) + first +
-                         (size == 1 ? share * rest_of_that : std::min(rest_of_that, (last - first) / gpcs));
+                         (size == 1 && d.as_clusters == 0 ? share * rest_of_that
+                                                          : std::min(rest_of_that, (last - first) / gpcs));
   const double in_largest = std::max(size, (rounds + share) * largest);
   if (in_that > in_largest) return {in_that, 1};
   return {std::min(ctas, in_largest), std::max(1.0, static_cast<double>(limits.larger_gpcs))};
@@ -56,7 +57,7 @@ FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters)
 ByAxis repeated_shares(const Demand& d, const Limits& limits, double clusters, double tiles) {
   const Bands bands = bands_of(d);
   const double per_gpc = std::max(1.0, clusters / static_cast<double>(limits.gpcs));
-  const bool in_a_run = cluster_size_of(d) == 1;
+  const bool in_a_run = cluster_size_of(d) == 1 && d.as_clusters == 0;
   // Over several waves, neighbours run the parts of one tile, which share nothing.
   const double apart = tiles < d.rows * d.columns * d.batches && !streams_k(d) ? clusters / tiles : 1;
   const double span =

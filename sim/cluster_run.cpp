@@ -247,8 +247,8 @@ bool ClusterRun::perform(Agent& agent, const Sync& /*step*/) {
   return true;
 }
 
-bool ClusterRun::perform(Agent& agent, const Fence& /*step*/) {
-  checker_.fence(actor(agent).agent);
+bool ClusterRun::perform(Agent& agent, const Fence& fence) {
+  if (!fence.releases) checker_.fence(actor(agent).agent);
   return true;
 }
 

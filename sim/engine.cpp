@@ -216,8 +216,10 @@ class Engine : public TransferGrid {
     return true;
   }
 
-  bool perform(Agent& agent, const Fence& /*step*/) {
-    spend(agent, agent.in_main_loop ? rates_.fence_cycles : rates_.staging_fence_cycles);
+  bool perform(Agent& agent, const Fence& fence) {
+    spend(agent, fence.releases       ? rates_.thread_latency_cycles
+                 : agent.in_main_loop ? rates_.fence_cycles
+                                      : rates_.staging_fence_cycles);
     return true;
   }
 

@@ -33,7 +33,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
 
-Placed Memory::place(const Box& box, const Values& values, bool fills_rows) const {
+Placed Memory::place(const Box& box, const Values& values) const {
   const TensorShape& tensor = tensors_[box.tensor];
   const Int row = box.row.evaluate(values);
   const Int column = box.column.evaluate(values);
@@ -49,7 +49,19 @@ Placed Memory::place(const Box& box, const Values& values, bool fills_rows) cons
                         (tensor.transposed ? real_rows : real_columns) * tensor.element_bytes,
                         tensor.pitch_bytes, (tensor.transposed ? row : column) * tensor.element_bytes),
           static_cast<double>(box_bytes),
-          static_cast<double>(fills_rows ? empty_bytes : 0)};
+          static_cast<double>(empty_bytes)};
+}
+
+Placed Memory::place(const Load& load, const Values& values) const {
+  Placed box = place(load.box, values);
+  if (!load.fills_rows) box.filled_bytes = 0;
+  const TensorShape& tensor = tensors_[box.tensor];
+  const Int reach = load.promotion_bytes.evaluate(values) / tensor.element_bytes;
+  if (reach <= box.columns || box.columns == 0 || tensor.transposed) return box;
+  const Int column = load.box.column.evaluate(values);
+  box.promoted_boxes =
+      std::max<Int>(0, std::min(reach - column % reach, tensor.columns - column) / box.columns - 1);
+  return box;
 }
 
 WarpCopy Memory::describe(const Copy& copy, const Placed& placed, const Values& values) const {
@@ -114,13 +126,41 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
+void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
+                      double now) {
+  const Seat& seat = seats_[requester.cta];
+  // The more of a box is missing, the more surely some of it must wait for DRAM.
+  const double share = std::min(1.0, 4 * missed / box.real.bytes);
+  for (Int i = 0; i <= box.promoted_boxes; ++i) {
+    CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
+    allocate(missed, now);
+    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
+    own.ready =
+        now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
+    own.traffic_at_use = traffic_;
+    own.wave = std::max(own.wave, requester.wave);
+  }
+}
+
+double Memory::through_fabric(double bytes, double port_bytes, const Seat& seat, double now) {
+  return std::max(l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
+                  gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
+                                              clock_.ns(rates_.gpc_knee_cycles)));
+}
+
 Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, double now) {
   const Seat& seat = seats_[requester.cta];
   std::optional<double>& warm_at = sms_[seat.sm].warm_at;
   if (!warm_at) warm_at = now + cold_share_ * rates_.first_load_ns;
   leading_wave_ = std::max(leading_wave_, requester.wave);
   Fetch result = {now, {now, State::WaitL2}, 0, 0};
-  if (box.real.bytes == 0) return result;
+  if (box.filled_bytes > 0)
+    dram_.serve(now, clock_.ns(idle_dram_cycles(rates_, box.filled_bytes)), rates_.dram_knee_ns);
+  if (box.real.bytes == 0) {
+    if (box.filled_bytes > 0)
+      result.at_gpc.time = through_fabric(box.filled_bytes, box.filled_bytes, seat, now);
+    return result;
+  }
 
   CachedBox& cached = cache_[box.tensor][box.key];
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
@@ -128,13 +168,7 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
                          ? (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost)
                          : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
   const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
-  if (const double missed = box.real.bytes * lost; missed > 0) {
-    allocate(missed, now);
-    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
-    // The more of a box is missing, the more surely some of it must wait for DRAM.
-    const double share = std::min(1.0, 4 * missed / box.real.bytes);
-    cached.ready = now + share * (std::max(*warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
-  }
+  if (const double missed = box.real.bytes * lost; missed > 0) bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
   cached.wave = std::max(cached.wave, requester.wave);
 
@@ -150,10 +184,7 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
       (1 - in_flight * merge_saving(rates_, box.real, via == Via::Copy, requester.wave == 0, missing));
   clock_.activity().l2_bytes += sent;
   const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
-  const double done =
-      std::max(l2_.serve(now, clock_.ns(sent / rates_.l2_bytes_per_cycle)),
-               gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
-                                           clock_.ns(rates_.gpc_knee_cycles)));
+  const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
   if (in_flight < 0.5) served = done;
 
   result.latency_ns = result.miss_ns + request_delay(seat, now) +
@@ -178,10 +209,9 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, do
 }
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
-  const double duration =
-      clock_.ns(is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes) +
-                                tma_port_cycles(rates_, {}, box.filled_bytes)
-                          : (box.box_bytes + box.filled_bytes) / rates_.sm_load_bytes_per_cycle);
+  const double real = is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
+                                : box.box_bytes / rates_.sm_load_bytes_per_cycle;
+  const double duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
                 duration, rates_.l2_latency_cycles);

@@ -30,6 +30,8 @@ struct Placed {
   double box_bytes;
   /// Of the rows beyond the edge, if it is filled with zeros there.
   double filled_bytes;
+  /// The boxes to its right that a miss brings from DRAM too.
+  Int promoted_boxes = 0;
 };
 
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
@@ -38,7 +40,8 @@ class Memory {
   Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
          const std::vector<Seat>& seats, const Plan& plan);
 
-  [[nodiscard]] Placed place(const Box& box, const Values& values, bool fills_rows = false) const;
+  [[nodiscard]] Placed place(const Box& box, const Values& values) const;
+  [[nodiscard]] Placed place(const Load& load, const Values& values) const;
   [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
   [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
                                        const Values& values) const;
@@ -104,6 +107,8 @@ class Memory {
     std::array<double, merge_groups> served{};
   };
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
+  void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
+  double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
   double allocate(double bytes, double now);
   double from_dram(double bytes, double now);
   double fetch_from_dram(double bytes, const Seat& seat, double now);

@@ -92,7 +92,7 @@ class Flattener {
   void add(Load load) {
     if (load.issuer.evaluate(values_) != values_[builtin::Copy]) return;
     bind_box(load.box);
-    bind(load.multicast);
+    bind(load.multicast, load.promotion_bytes);
     program_.emplace_back(std::move(load));
   }
   /// Narrows the box to this warp's run.

@@ -57,7 +57,7 @@ class TransferGrid : public BarrierGrid {
 
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Placed box = memory_.place(load.box, agent.values, load.fills_rows);
+    const Placed box = memory_.place(load, agent.values);
     const double landed_bytes = box.box_bytes + box.filled_bytes;
     if (landed_bytes == 0) return true;
     const auto count = static_cast<int>(load.multicast.evaluate(agent.values));

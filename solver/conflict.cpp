@@ -7,6 +7,7 @@
 #include "model/text.h"
 #include "solver/encoder.h"
 #include "solver/smt.h"
+#include "solver/smtlib.h"
 
 namespace wsmodel {
 namespace {
@@ -35,7 +36,7 @@ class RuleSet {
   /// With every switch on.
   std::string as_smt2() {
     for (const z3::expr& each : switches_) encoder_.solver().add(each);
-    return "; Is there a config that meets every rule?\n" + encoder_.solver().to_smt2();
+    return "; Is there a config that meets every rule?\n" + as_smtlib(encoder_.solver());
   }
 
  private:
@@ -105,9 +106,11 @@ std::string explain_conflict(const Space& space, std::string* smt2) {
   std::vector<std::string> tried;
   for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);
   const std::string hint =
-      tried.empty() ? "" : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
-  return fmt::format("no legal config: {}{}{}", reasons.size() > 1 ? "either " : "",
-                     fmt::join(reasons, "; or "), hint);
+      tried.empty() ? "" : "No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
+  if (reasons.size() == 1) return "no legal config: " + reasons[0] + (hint.empty() ? "" : ". " + hint);
+  return fmt::format(
+      "no legal config: these {} conditions conflict. Each fails where the rest are met:\n  - {}{}",
+      reasons.size(), fmt::join(reasons, "\n  - "), hint.empty() ? "" : "\n" + hint);
 }
 
 }  // namespace wsmodel

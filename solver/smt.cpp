@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "solver/encoder.h"
+#include "solver/smtlib.h"
 
 namespace wsmodel {
 namespace {
@@ -102,7 +103,7 @@ class SmtSearch {
     return "; Is there a legal config that has not been ruled out, and whose bound beats those that were "
            "kept?\n"
            "; The cells that are left out have floors above that. unsat is the proof of the optimum.\n" +
-           solver_.to_smt2();
+           as_smtlib(solver_);
   }
 
  private:

@@ -48,7 +48,8 @@ void read_grid(const YamlNode& root, Draft& draft) {
   const bool is_given = root.find("grid").has_value();
   if (is_given) {
     grid.allow_only({"m", "n", "tile_m", "tile_n", "steps", "batch", "cluster_m", "cluster_n", "raster",
-                     "raster_group", "ctas_per_sm", "persistent", "sms", "split_k", "reduction"});
+                     "raster_group", "ctas_per_sm", "persistent", "sms", "split_k", "reduction",
+                     "as_clusters"});
   }
   const auto value = [&](const std::string& key, const Expr& fallback, Int least, Int most = largest_count) {
     if (is_given && grid.find(key)) return draft.bounded(grid.at(key), least, most);
@@ -77,6 +78,7 @@ void read_grid(const YamlNode& root, Draft& draft) {
   s.group = value("raster_group", largest_count, 1);
   s.ctas_per_sm = value("ctas_per_sm", 1, 1, most_warps);
   s.persistent = value("persistent", 1, 0, 1);
+  s.as_clusters = value("as_clusters", 0, 0, 1);
   s.sm_limit = value("sms", 0, 0);
   s.split = value("split_k", 1, 1, 4096);
   const Int reduction = 1 + label("reduction", {"cluster", "workspace", "stream_k"}).value_or(1);

@@ -72,7 +72,8 @@ Steps read_meet(const StepFields& f) {
   const ChannelId meeting = operated(f, "barrier", Use::Meeting);
   participants(f, meeting);
   f.limit_generator(0, "meet is not generated");
-  return {Consumed{meeting}, Acquire{meeting}};
+  const Expr releases = f.flag("relaxed") ? Expr(0) : 1 < f.draft.pipeline.channels[meeting].peers;
+  return {If{releases, {Fence{.releases = true}}}, Consumed{meeting}, Acquire{meeting}};
 }
 
 Steps read_wait(const StepFields& f) {
@@ -131,7 +132,7 @@ std::vector<StepKind> signal_steps() {
       {"skip", {"channel", "count"}, read_skip},
       {"await_turn", {"barrier"}, read_await_turn},
       {"pass_turn", {"barrier"}, read_pass_turn},
-      {"meet", {"barrier"}, read_meet},
+      {"meet", {"barrier", "relaxed"}, read_meet},
       {"wait", {"for", "in_flight", "call"}, read_wait},
       {"sync", {}, read_sync},
       {"fence", {}, [](const StepFields& /*f*/) { return Steps{Fence{}}; }},

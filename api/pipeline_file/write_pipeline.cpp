@@ -42,9 +42,11 @@ class Writer {
     line(0, "\nroles:");
     for (const Role& each : pipeline_.roles) role(each);
     line(0, "\n# The family's definitions that stand above, with their values here:");
-    for (const auto& [name, definition] : used_)
-      line(0, fmt::format("#   {} = {} = {}", name, definition.evaluate(values_),
-                          formula_of(folded(definition))));
+    for (const auto& [name, definition] : used_) {
+      const std::string value = fmt::format("#   {} = {}", name, definition.evaluate(values_));
+      const std::string whole = value + " = " + formula_of(folded(definition));
+      line(0, whole.size() <= line_width ? whole : value);
+    }
     return std::move(text_);
   }
 

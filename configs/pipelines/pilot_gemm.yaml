@@ -13,7 +13,8 @@ parameters:
 define:
   rows: tile_m / math_warpgroups
 
-grid: {steps: "ceil_div(k, 64)", raster_group: 8}
+# It has __cluster_dims__ even if cluster_m is 1.
+grid: {steps: "ceil_div(k, 64)", raster_group: 8, as_clusters: 1}
 tensors:
   a: {rows: m, columns: k, dtype: bf16}
   b: {rows: n, columns: k, dtype: bf16}
@@ -38,8 +39,8 @@ roles:
           - for_steps:
               - acquire: ring
               - put: ring
-              - load: {tensor: a, into: ring, columns: 64}
-              - load: {tensor: b, into: ring, columns: 64, multicast: cluster_m}
+              - load: {tensor: a, into: ring, columns: 64, l2_promotion: 256}
+              - load: {tensor: b, into: ring, columns: 64, l2_promotion: 256, multicast: cluster_m}
       - &leave
         if: cluster_m > 1
         then: [meet: exit]

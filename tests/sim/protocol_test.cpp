@@ -50,8 +50,8 @@ TEST_F(BrokenGemm, IsSoundUntilItIsBroken) { EXPECT_EQ(fault(), "(nothing was th
 
 TEST_F(BrokenGemm, NoReleaseDeadlocks) {
   drop<Consumed>();
-  EXPECT_THAT(fault(), AllOf(HasSubstr("deadlock: dma 0 of CTA 0 waits for slot 0 of ring to be released"),
-                             HasSubstr("math 0 of CTA 0 waits for slot 0 of ring to be filled by dma 0")));
+  EXPECT_THAT(fault(), HasSubstr("deadlock: dma 0 of CTA 0 waits for slot 0 of ring to be released, but no "
+                                 "role has a step that does so"));
 }
 
 TEST_F(BrokenGemm, OneSlotDeadlocks) {

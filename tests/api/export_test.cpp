@@ -1,0 +1,80 @@
+#include "codegen/runtime/compiler.h"
+#include "model/text.h"
+#include "tests/kernels/gemm_cases.h"
+#include "wsmodel/pipelines.h"
+
+namespace wsmodel::test {
+namespace {
+
+/// Without the comment at the top, which names the file.
+std::string code_of(const Problem& problem, const Config& pins) {
+  const std::string source = generate(problem, pins, "k", {.engine = "analytic"}).source;
+  return source.substr(source.find("\n#"));
+}
+
+void expect_round_trip(const Problem& problem, const Values& values) {
+  const Scratch scratch;
+  const Config config = settings_of(gemm().pipeline, SymbolKind::Knob, values);
+  const ExportedPipeline exported = export_pipeline(problem, config, {.engine = "analytic"});
+  SCOPED_TRACE(problem_flags(exported.prediction) + " " + config_flags(exported.prediction));
+  const Problem read = {scratch.write("exported.yaml", exported.text), {}};
+  for (const char* engine : {"analytic", "ode", "sim"}) {
+    const Prediction p = predict(read, {}, {.engine = engine});
+    EXPECT_EQ(p.config, config);
+    EXPECT_EQ(p.predicted_us, predict(problem, config, {.engine = engine}).predicted_us) << engine;
+  }
+  EXPECT_EQ(code_of(read, {}), code_of(problem, config));
+}
+
+TEST(Export, RandomConfigsReadBackToTheSamePredictionAndCode) {
+  std::mt19937_64 random(2);
+  for (const Problem& problem :
+       {gemm_problem(1000, 1500, 1400),
+        gemm_problem(7, 520, 4096, {{"dtype", "fp16"}, {"epilogue", "bias+swiglu"}}),
+        gemm_problem(265, 263, 329, {{"layout_a", "km"}, {"layout_b", "kn"}}),
+        gemm_problem(384, 384, 1024, {{"dtype", "e4m3"}, {"scale", "row"}, {"gather", "yes"}}),
+        gemm_problem(1001, 2008, 200, {{"batch", 2}, {"epilogue", "alpha+beta+gelu"}})}) {
+    for (const Values& values : Request(problem, {}, h100()).draw(12, random))
+      expect_round_trip(problem, values);
+  }
+}
+
+TEST(Export, ItsNumbersStayParameters) {
+  const Scratch scratch;
+  const ExportedPipeline exported = export_pipeline(gemm_problem(4096, 4096, 4096), {{"stagger", 0}});
+  const Config changes = {{"tile_n", 96}, {"stages", 5}, {"cluster_m", 2}};
+  const Prediction p = predict({scratch.write("e.yaml", exported.text), {{"m", 1000}, {"k", 776}}}, changes);
+  EXPECT_THAT(p.config, testing::IsSupersetOf(changes));
+  EXPECT_EQ(p.predicted_us, predict(gemm_problem(1000, 4096, 776), p.config).predicted_us);
+}
+
+TEST(Export, RefusesAVariantThatItsStepsAreNotFor) {
+  const Scratch scratch;
+  const std::string path = scratch.write("e.yaml", export_pipeline(gemm_problem(512, 512, 512)).text);
+  EXPECT_THAT(message_of<InputError>([&] {
+                predict({path, {}}, {{"loader", "cp_async"}});
+              }),
+              HasSubstr("fixed"));
+}
+
+TEST(Export, AnEditWithAFaultIsNotGenerated) {
+  const Scratch scratch;
+  const std::string text =
+      export_pipeline(gemm_problem(512, 512, 512), {{"store", "tma"}, {"split_k", 1}}).text;
+  const std::string path = scratch.write("e.yaml", replace_all(text, "- fence", "- sync"));
+  EXPECT_THAT(message_of<CheckFailed>([&] {
+                generate({path, {}});
+              }),
+              AllOf(HasSubstr("without a fence"), HasSubstr("e.yaml:")));
+}
+
+TEST(Export, TheEditedExampleCompilesWithoutSpills) {
+  SKIP_IF(lacks_nvrtc());
+  const GeneratedKernel kernel =
+      generate({"configs/pipelines/round_robin.yaml", {}}, {{"math_warpgroups", 3}, {"tile_n", 192}}, "k");
+  EXPECT_EQ(kernel.prediction.threads, 512);
+  EXPECT_NO_THROW(compile_cuda(kernel.source));
+}
+
+}  // namespace
+}  // namespace wsmodel::test
