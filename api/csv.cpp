@@ -67,7 +67,7 @@ std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) 
   if (records.empty()) throw InputError(file + ": the file is empty");
   Record& header = records.front();
   for (std::string& name : header.fields) name = lower_case(name);
-  if (header.fields.size() == 1) {
+  if (header.fields.size() == 1 && header.fields[0].find_first_of(" |:") != std::string::npos) {
     throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
   }
   std::set<std::string> names;

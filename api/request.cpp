@@ -12,6 +12,7 @@
 #include "model/text.h"
 #include "sim/protocol.h"
 #include "solver/smt.h"
+#include "solver/walker.h"
 
 namespace wsmodel {
 
@@ -136,7 +137,7 @@ Ranking Request::rank(const Query& query, Legality least) const {
     if (legality > least) break;
     const Space configs = space(legality);
     // A search would price every cell before it found that.
-    if (!requirements_.rules.empty() && !is_satisfiable(configs)) continue;
+    if (!requirements_.rules.empty() && !Walker(configs, configs.open()).finds_any(configs.base())) continue;
     Ranking ranking = rank_configs(subject(), configs, query);
     ranking.legality = legality;
     if (!ranking.candidates.empty()) return ranking;

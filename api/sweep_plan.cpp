@@ -4,23 +4,12 @@
 
 #include "model/conditions.h"
 #include "model/parallel.h"
-#include "model/text.h"
 #include "sim/protocol.h"
 
 namespace wsmodel {
 namespace {
 
 using Rows = std::vector<SweepRow>;
-
-/// A conflict or a deadlock is a list of lines.
-std::string in_one_line(const std::string& message) {
-  std::string line;
-  for (const std::string& part : split(message, '\n')) {
-    if (!line.empty()) line += line.ends_with(':') ? " " : "; ";
-    line += part.substr(std::min(part.size(), part.find_first_not_of(" -")));
-  }
-  return line;
-}
 
 SweepRow refused_row(const SweptProblem& swept, const Config& pins, Origin origin,
                      const std::string& reason) {
@@ -30,7 +19,7 @@ SweepRow refused_row(const SweptProblem& swept, const Config& pins, Origin origi
   prediction.config = pins;
   prediction.l2 = l2_name(swept.machine.conditions);
   prediction.regime = regime_name(swept.machine.conditions);
-  row.status = in_one_line(reason);
+  row.status = reason;
   row.origin = origin;
   return row;
 }

@@ -153,7 +153,10 @@ class Parser {
     const Symbol& symbol = pipeline_.symbols[setting.value()];
     const std::string word(token_);
     const bool is_label = std::find(symbol.labels.begin(), symbol.labels.end(), word) != symbol.labels.end();
-    if (symbol.labels.empty() || (!is_label && pipeline_.lookup(word))) return std::nullopt;
+    const bool is_its_number =
+        word.size() == 1 && static_cast<std::size_t>(word[0] - '0') < symbol.labels.size();
+    if (symbol.labels.empty() || (!is_label && (is_its_number || pipeline_.lookup(word))))
+      return std::nullopt;
     if (!is_label) fail(fmt::format("{} is {}, not {},", symbol.name, one_of(symbol.labels), quote(word)));
     advance();
     return parse_setting(symbol, word);

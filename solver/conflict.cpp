@@ -33,6 +33,30 @@ class RuleSet {
     return space_.derived(encoder_.config());
   }
 
+  /// Of the configs that meet the other `rules`, the one in which `used <= available` comes closest to
+  /// holding, so that the figures in its explanation are the ones that the user has to beat.
+  Values closest_miss(const std::vector<std::size_t>& rules, std::size_t missed) {
+    Values closest = meet(rules, missed).value_or(space_.base());
+    const Expr& holds = space_.rules()[missed]->holds;
+    if (holds.op() != Op::LessEqual && holds.op() != Op::Less) return closest;
+    const Expr excess = holds.operands()[0] - holds.operands()[1];
+    const z3::expr term = encoder_.number(excess);
+    for (Int least = 0, most = excess.evaluate(closest); least < most;) {
+      const Int middle = least + (most - least) / 2;
+      encoder_.solver().push();
+      encoder_.solver().add(term <= encoder_.context().real_val(middle));
+      const std::optional<Values> closer = meet(rules, missed);
+      encoder_.solver().pop();
+      if (closer) {
+        closest = *closer;
+        most = std::min(middle, excess.evaluate(closest));
+      } else {
+        least = middle + 1;
+      }
+    }
+    return closest;
+  }
+
   /// With every switch on.
   std::string as_smt2() {
     for (const z3::expr& each : switches_) encoder_.solver().add(each);
@@ -45,23 +69,6 @@ class RuleSet {
   std::vector<z3::expr> switches_;
 };
 
-/// Moves each open knob in turn to where a rule `used <= available` comes closest to holding, so that the
-/// figures in its explanation are the ones that the user has to beat.
-Values closest_miss(const Space& space, const Rule& rule, const std::vector<const Rule*>& kept,
-                    Values values) {
-  if (rule.holds.op() != Op::LessEqual && rule.holds.op() != Op::Less) return values;
-  const Expr excess = rule.holds.operands()[0] - rule.holds.operands()[1];
-  for (const int slot : space.open()) {
-    space.for_each({slot}, values, [&](const Values& stale) {
-      const Values moved = space.derived(stale);
-      const bool allowed = std::all_of(kept.begin(), kept.end(),
-                                       [&](const Rule* other) { return other->holds.evaluate(moved) != 0; });
-      if (allowed && excess.evaluate(moved) < excess.evaluate(values)) values = moved;
-    });
-  }
-  return values;
-}
-
 std::string reason(const Rule& rule, const Values& values) {
   if (rule.source == Rule::Source::User) return fmt::format("{} ({})", rule.explain(values), rule.name);
   const char* source = rule.source == Rule::Source::Generator ? ", a limit of the generator" : "";
@@ -69,12 +76,6 @@ std::string reason(const Rule& rule, const Values& values) {
 }
 
 }  // namespace
-
-bool is_satisfiable(const Space& space) {
-  Encoder encoder(space);
-  for (const Rule* rule : space.rules()) encoder.solver().add(encoder.condition(rule->holds));
-  return encoder.solver().check() != z3::unsat;
-}
 
 std::string explain_conflict(const Space& space, std::string* smt2) {
   if (smt2 != nullptr) *smt2 = RuleSet(space).as_smt2();
@@ -94,23 +95,20 @@ std::string explain_conflict(const Space& space, std::string* smt2) {
   std::vector<std::string> reasons;
   Expr involved = 1;
   for (const std::size_t index : core) {
-    std::vector<const Rule*> kept;
-    for (const std::size_t other : core) {
-      if (other != index) kept.push_back(space.rules()[other]);
-    }
     const Rule& rule = *space.rules()[index];
     involved = involved && rule.holds;
-    const Values witness = closest_miss(space, rule, kept, rules.meet(core, index).value_or(space.base()));
-    reasons.push_back(reason(rule, witness));
+    const std::string number = core.size() > 1 ? fmt::format("({}) ", reasons.size() + 1) : "";
+    reasons.push_back(number + reason(rule, rules.closest_miss(core, index)));
   }
   std::vector<std::string> tried;
   for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);
   const std::string hint =
-      tried.empty() ? "" : "No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
-  if (reasons.size() == 1) return "no legal config: " + reasons[0] + (hint.empty() ? "" : ". " + hint);
-  return fmt::format(
-      "no legal config: these {} conditions conflict. Each fails where the rest are met:\n  - {}{}",
-      reasons.size(), fmt::join(reasons, "\n  - "), hint.empty() ? "" : "\n" + hint);
+      tried.empty() ? "" : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
+  const std::string lead =
+      core.size() > 1
+          ? fmt::format("{} conditions conflict, and each fails where the rest are met: ", core.size())
+          : "";
+  return fmt::format("no legal config: {}{}{}", lead, fmt::join(reasons, "; "), hint);
 }
 
 }  // namespace wsmodel

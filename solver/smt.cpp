@@ -66,7 +66,7 @@ z3::expr escapes(Encoder& encoder, const Search& search, const Scored& scored) {
 class SmtSearch {
  public:
   explicit SmtSearch(Search& search) : search_(search), encoder_(search.space()), solver_(encoder_.solver()) {
-    add_rules(false);
+    add_rules();
     bound_.emplace(encoder_, search);
   }
 
@@ -98,21 +98,21 @@ class SmtSearch {
 
   /// Over all the batches at once.
   std::string last_query() {
-    add_rules(true);
     solver_.add(z3::mk_or(cells_));
     return "; Is there a legal config that has not been ruled out, and whose bound beats those that were "
            "kept?\n"
-           "; The cells that are left out have floors above that. unsat is the proof of the optimum.\n" +
+           "; The cells that are left out break a rule, or have floors above that. unsat proves the "
+           "optimum.\n" +
            as_smtlib(solver_);
   }
 
  private:
   /// Every cell meets the rules over the geometry alone, so the search needs only the others.
-  void add_rules(bool of_geometry) {
+  void add_rules() {
     const std::vector<int>& geometry = search_.geometry_knobs();
     for (const Rule* rule : search_.space().rules()) {
       const std::vector<int> knobs = search_.space().support(rule->holds);
-      if (std::includes(geometry.begin(), geometry.end(), knobs.begin(), knobs.end()) == of_geometry)
+      if (!std::includes(geometry.begin(), geometry.end(), knobs.begin(), knobs.end()))
         solver_.add(encoder_.condition(rule->holds));
     }
   }

@@ -11,9 +11,6 @@ namespace wsmodel {
 /// as that is proved optimal, and false if time ran out first. `smt2` gets the last query, in SMT-LIB.
 bool search_by_smt(Search& search, std::chrono::duration<double> timeout, std::string* smt2 = nullptr);
 
-/// Whether any config meets the rules.
-bool is_satisfiable(const Space& space);
-
 /// For a space without a legal config: a minimal set of conflicting rules, in words. `smt2` gets the rules.
 std::string explain_conflict(const Space& space, std::string* smt2 = nullptr);
 

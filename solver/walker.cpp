@@ -35,21 +35,32 @@ bool Walker::accepts(std::size_t depth, const Values& values, Tape::Registers& r
   return true;
 }
 
-void Walker::for_each(Values values, const std::function<void(const Values&)>& visit) const {
-  if (!possible_) return;
-  Tape::Registers registers;
-  tape_.run_for_inner(0, values, registers);
-  descend(0, values, registers, visit);
-}
-
-void Walker::descend(std::size_t depth, Values& values, Tape::Registers& registers,
-                     const std::function<void(const Values&)>& visit) const {
-  if (depth == levels_.size()) return visit(values);
+template <class IsLast>
+bool Walker::descend(std::size_t depth, Values& values, Tape::Registers& registers,
+                     const IsLast& is_last) const {
+  if (depth == levels_.size()) return is_last(values);
   const Level& level = levels_[depth];
   for (std::size_t i = level.domain->size(); i-- > 0;) {
     values[level.slot] = (*level.domain)[i];
-    if (accepts(depth, values, registers)) descend(depth + 1, values, registers, visit);
+    if (accepts(depth, values, registers) && descend(depth + 1, values, registers, is_last)) return true;
   }
+  return false;
+}
+
+template <class IsLast>
+bool Walker::walk(Values& values, const IsLast& is_last) const {
+  if (!possible_) return false;
+  Tape::Registers registers;
+  tape_.run_for_inner(0, values, registers);
+  return descend(0, values, registers, is_last);
+}
+
+void Walker::for_each(Values values, const std::function<void(const Values&)>& visit) const {
+  walk(values, [&](const Values& each) { return visit(each), false; });
+}
+
+bool Walker::finds_any(Values values) const {
+  return walk(values, [](const Values& /*first*/) { return true; });
 }
 
 bool Walker::draw(std::mt19937_64& random, Values& values) const {

@@ -18,6 +18,8 @@ class Walker {
 
   /// Visits each combination that breaks no rule, from the largest values down.
   void for_each(Values values, const std::function<void(const Values&)>& visit) const;
+  /// Whether there is such a combination.
+  [[nodiscard]] bool finds_any(Values values) const;
   /// Draws each knob uniformly, and returns whether that broke no rule.
   bool draw(std::mt19937_64& random, Values& values) const;
 
@@ -29,8 +31,11 @@ class Walker {
   };
   /// Whether the level's rules hold. If they do, it readies the registers for the next level.
   bool accepts(std::size_t depth, const Values& values, Tape::Registers& registers) const;
-  void descend(std::size_t depth, Values& values, Tape::Registers& registers,
-               const std::function<void(const Values&)>& visit) const;
+  /// Stops, and returns true, as soon as `is_last` does.
+  template <class IsLast>
+  bool descend(std::size_t depth, Values& values, Tape::Registers& registers, const IsLast& is_last) const;
+  template <class IsLast>
+  bool walk(Values& values, const IsLast& is_last) const;
 
   Tape tape_;
   std::vector<Level> levels_;

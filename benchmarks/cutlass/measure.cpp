@@ -24,7 +24,8 @@ struct Kernel {
 
 Kernel open_kernel(const std::filesystem::path& path) {
   const SharedLibrary library(path, {std::filesystem::absolute(path)});
-  return {path.stem(), reinterpret_cast<ForeignLaunch>(library.address("launch")), library.call("stage_count")};
+  return {path.stem(), reinterpret_cast<ForeignLaunch>(library.address("launch")),
+          library.call("stage_count")};
 }
 
 /// A kernel with a column-major output runs on the problem with its operands exchanged.
@@ -62,7 +63,8 @@ void run(const std::vector<std::string>& arguments) {
   Timer timer;
   std::vector<Kernel> kernels;
   std::transform(arguments.begin() + 1, arguments.end(), std::back_inserter(kernels), open_kernel);
-  fmt::print("Provider,OperationKind,Operation,Disposition,m,n,k,split_k_slices,batch_count,stages,Runtime\n");
+  fmt::print(
+      "Provider,OperationKind,Operation,Disposition,m,n,k,split_k_slices,batch_count,stages,Runtime\n");
   for (const SweepEntry& entry : entries) {
     for (const bool exchanged : {false, true}) measure(entry.problem.settings, kernels, exchanged, timer);
   }

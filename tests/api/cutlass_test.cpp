@@ -62,7 +62,7 @@ TEST(Cutlass, ANameThatIsNotModelledSaysWhy) {
 
 TEST(Cutlass, ANameAlsoStandsForTheKnobsOfGemm) {
   EXPECT_THAT(run_wsmodel("generate gemm --m 4096 --n 4096 --k 4096 --cutlass " + cooperative).out,
-              HasSubstr("--tile 128x256x64 --cluster 2x1"));
+              HasSubstr("--tile-m 128 --tile-n 256 --cluster-m 2"));
 }
 
 TEST(Cutlass, AProfilersRowsAreScoredInMillisecondsIfTheyRan) {

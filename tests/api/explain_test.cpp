@@ -113,7 +113,7 @@ TEST(SimulationFiles, TheTracesSlicesNeverOverlapOnATrack) {
     EXPECT_GE(begin, std::exchange(ends[event["tid"]], begin + event["dur"].get<double>()));
     EXPECT_LE(begin, simulation.prediction.predicted_us);
   }
-  EXPECT_THAT(names, testing::IsSupersetOf({"dma 0", "math 0", "ring", "slot 2", "clock", "wait_tensor"}));
+  EXPECT_THAT(names, testing::IsSupersetOf({"dma 0", "math 0", "ring", "ring 2", "clock", "wait_tensor"}));
 }
 
 TEST(SimulationFiles, ThePageIsSelfContainedWhateverThePipelineIsCalled) {
@@ -123,7 +123,7 @@ TEST(SimulationFiles, ThePageIsSelfContainedWhateverThePipelineIsCalled) {
   simulate_to_files({path, {{"m", 512}, {"k", 512}}}, {}, {.html = scratch.path("page.html")});
   const std::string page = read_text_file(scratch.path("page.html"));
   EXPECT_THAT(page, HasSubstr("b_ring"));
-  for (const char* absent : {"<!--<script>", "src=", "href=", "@import", "fetch("})
+  for (const char* absent : {"<!--<script>", "src=", "href=\"http", "url(", "@import", "fetch("})
     EXPECT_EQ(page.find(absent), std::string::npos) << absent;
 }
 

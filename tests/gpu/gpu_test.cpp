@@ -57,8 +57,9 @@ TEST_F(OnGpu, RandomConfigsAreCorrectOnAwkwardShapes) {
 
 TEST_F(OnGpu, AnEditedExportIsCorrect) {
   for (const Int warpgroups : {2, 3}) {
-    const Validation result = validate({"configs/pipelines/round_robin.yaml", {{"m", 7777}, {"n", 1000}, {"k", 200}}},
-                                       {{"math_warpgroups", warpgroups}}, {.repetitions = 1});
+    const Validation result =
+        validate({"configs/pipelines/round_robin.yaml", {{"m", 7777}, {"n", 1000}, {"k", 200}}},
+                 {{"math_warpgroups", warpgroups}}, {.repetitions = 1});
     EXPECT_TRUE(result.correct) << result.fault;
   }
 }

@@ -50,8 +50,8 @@ double least(const std::vector<Prediction>& configs, Measure measure) {
 std::vector<SmallSpace> small_spaces() {
   const Config plain = {{"tile_k", 64},   {"split_k", 1},     {"reduction", "none"}, {"swap", "no"},
                         {"cluster_n", 1}, {"ctas_per_sm", 1}, {"store_buffers", 2}};
-  return {{"Square", gemm_problem(2048, 2048, 2048), plain, "stages <= 3 or tile_n >= 224",
-           [](const Prediction& p) { return knob(p, "stages") <= 3 || knob(p, "tile_n") >= 224; }},
+  return {{"Square", gemm_problem(2048, 2048, 2048), plain, "stages <= 3 or tile_n <= 96",
+           [](const Prediction& p) { return knob(p, "stages") <= 3 || knob(p, "tile_n") <= 96; }},
           {"Ragged", gemm_problem(777, 5120, 1288), plain, "smem_bytes <= 100000",
            [](const Prediction& p) { return p.smem_bytes <= 100'000; }},
           {"Decode",
@@ -83,6 +83,13 @@ std::vector<SmallSpace> small_spaces() {
            [](const Prediction& p) { return p.threads <= 256; }}};
 }
 
+const std::vector<Prediction>& configs_of(const SmallSpace& space) {
+  static std::map<std::string, std::vector<Prediction>> known;
+  std::vector<Prediction>& all = known[space.name];
+  if (all.empty()) all = every_config(space.problem, space.pins);
+  return all;
+}
+
 class Design : public testing::TestWithParam<std::tuple<SmallSpace, std::string>> {
  protected:
   [[nodiscard]] Solution solved(SolveOptions search) const {
@@ -98,7 +105,7 @@ class Design : public testing::TestWithParam<std::tuple<SmallSpace, std::string>
   }
 
   SmallSpace space = std::get<0>(GetParam());
-  std::vector<Prediction> all = every_config(space.problem, space.pins);
+  std::vector<Prediction> all = configs_of(space);
   double fastest_us = least(all, &Prediction::predicted_us);
 };
 
@@ -233,9 +240,12 @@ TEST(Cover, AShapesFileNamesItsBadLine) {
   ASSERT_EQ(shapes.size(), 1U);
   EXPECT_EQ(shapes[0].weight, 2.5);
   EXPECT_EQ(to_string(shapes[0].settings.at("n")), "32");
+  EXPECT_EQ(read_shapes({"gemm", {{"n", 8}, {"k", 8}}}, scratch.write("m.csv", "m\n1\n2\n")).size(), 2U);
+  EXPECT_THAT(message_of<InputError>([&] { read("m n\n1 8\n"); }), HasSubstr("separated by commas"));
   EXPECT_THAT(message_of<InputError>([&] { read("m,n\n1,8\nx,8\n"); }), HasSubstr("s.csv:3: "));
   EXPECT_THAT(message_of<InputError>([&] { read("m,n,weight\n1,8,-1\n"); }), HasSubstr("weight"));
-  EXPECT_THAT(message_of<InputError>([&] { read("rows\n1\n"); }), HasSubstr("no column is a setting"));
+  EXPECT_THAT(message_of<InputError>([&] { read("rows,columns\n1,1\n"); }),
+              HasSubstr("no column is a setting"));
 }
 
 std::string conflict(const std::vector<std::string>& requirements) {
