@@ -42,6 +42,7 @@ std::vector<Values> promising_moves(const Request& request, const Values& curren
 MeasuredComparison compare(const Request& request, const Ranked& current, const Prediction& prediction,
                            double measured_us) {
   const auto holds = [&](const Prediction& p) { return p.low_us <= measured_us && measured_us <= p.high_us; };
+  const auto distance = [&](const Prediction& p) { return std::abs(std::log(p.predicted_us / measured_us)); };
   MeasuredComparison comparison = {
       measured_us, prediction.low_us ? std::optional(holds(prediction)) : std::nullopt, {}, {}};
   const Engine engine = parse_engine(prediction.engine);
@@ -51,9 +52,10 @@ MeasuredComparison compare(const Request& request, const Ranked& current, const 
     const Request other(request.family(), prediction.problem.settings, {}, machine);
     const Prediction& p = comparison.other_conditions.emplace_back(
         other.describe(current.values, engine, estimate(engine, other.subject(), current.values)));
-    if (comparison.in_interval == false && holds(p)) comparison.explained_by.push_back(p);
+    // A wider interval around much the same time explains nothing.
+    if (comparison.in_interval == false && holds(p) && distance(p) < distance(prediction) / 2)
+      comparison.explained_by.push_back(p);
   }
-  const auto distance = [&](const Prediction& p) { return std::abs(std::log(p.predicted_us / measured_us)); };
   std::stable_sort(comparison.explained_by.begin(), comparison.explained_by.end(),
                    [&](const Prediction& a, const Prediction& b) { return distance(a) < distance(b); });
   return comparison;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "api/coverage.h"
 #include "api/families.h"
 #include "api/residuals.h"
@@ -209,8 +211,10 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   for (int phase = 0; phase < phase_count && engine != Engine::Paper; ++phase)
     p.breakdown_us.emplace_back(name_of(static_cast<Phase>(phase)), estimate.phases_us[phase]);
   for (const Rule& rule : pipeline.rules) {
-    if (rule.source == Rule::Source::Generator && rule.holds.evaluate(values) == 0)
-      p.generator_limits.push_back(rule.explain(values));
+    if (rule.source != Rule::Source::Generator || rule.holds.evaluate(values) != 0) continue;
+    const std::string limit = rule.explain(values);
+    if (std::count(p.generator_limits.begin(), p.generator_limits.end(), limit) == 0)
+      p.generator_limits.push_back(limit);
   }
   for (std::size_t slot = builtin::SlotCount; slot < pipeline.symbols.size(); ++slot) {
     const Symbol& symbol = pipeline.symbols[slot];

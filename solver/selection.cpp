@@ -177,7 +177,13 @@ class Selector {
       chosen.push_back(context.bool_const(fmt::format("kernel{}", j).c_str()));
       costs.push_back(costs_[j]);
     }
-    solver.add(z3::atmost(chosen, count_) && z3::atleast(chosen, count_));
+    // The first solver simplifies what it is given, as far as to `false`.
+    z3::solver record(context, z3::solver::simple());
+    const auto demand = [&](const z3::expr& holds) {
+      solver.add(holds);
+      if (smt2 != nullptr) record.add(holds);
+    };
+    demand(z3::atmost(chosen, count_) && z3::atleast(chosen, count_));
     const auto add = [&](const Cut& cut) {
       // Gains round up, so nothing good is cut off.
       constexpr int resolution = 100'000;
@@ -186,7 +192,7 @@ class Selector {
       std::vector<int> weights;
       for (const double gain : cut.gains)
         weights.push_back(static_cast<int>(std::ceil(std::min(1.0, gain / needed) * resolution)));
-      solver.add(z3::pbge(chosen, weights.data(), resolution));
+      demand(z3::pbge(chosen, weights.data(), resolution));
     };
     std::vector<Cut> cuts = {Cut(costs, first_prices), Cut(costs, served_by(best_))};
     std::for_each(cuts.begin(), cuts.end(), add);
@@ -202,13 +208,13 @@ class Selector {
       for (int j = 0; j < std::ssize(candidates); ++j) {
         if (model.eval(chosen[j], true).is_true()) set.push_back(candidates[j]), members.push_back(chosen[j]);
       }
-      solver.add(!z3::mk_and(members));
+      demand(!z3::mk_and(members));
       cuts.emplace_back(costs, served_by(set));
       std::for_each(consider(set) ? cuts.begin() : cuts.end() - 1, cuts.end(), add);
     }
     if (smt2 != nullptr)
       *smt2 = "; Is there a set of kernels that the bounds leave a chance to beat the one chosen?\n" +
-              solver.to_smt2();
+              record.to_smt2();
     return answer == z3::unsat;
   }
 

@@ -28,7 +28,8 @@ struct MeasuredComparison {
   std::optional<bool> in_interval;
   /// Under the other cache states and regimes.
   std::vector<Prediction> other_conditions;
-  /// If the time lies outside the interval: those of them whose interval holds it, the closest first.
+  /// If the time lies outside the interval: those of them whose interval holds it and that halve the error,
+  /// the closest first.
   std::vector<Prediction> explained_by;
 };
 
