@@ -5,7 +5,7 @@
 #include "kernels/family.h"
 #include "model/yaml_node.h"
 
-// A pipeline as YAML. docs/pipelines.md describes the format.
+// A pipeline as YAML. docs/pipeline-format.md describes the format.
 
 namespace wsmodel::pipeline_file {
 
