@@ -11,8 +11,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
 
+# On Debian and Ubuntu, scripts/setup.sh lists the packages that have these.
 find_package(Boost 1.71 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -43,12 +45,14 @@ add_folder(calibrate wsmodel_sim wsmodel_kernels Eigen3::Eigen)
 add_folder(api wsmodel_solver wsmodel_calibrate)
 target_link_libraries(wsmodel_api PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSION}")
+# These are never hot, and JSON's templates are slow to optimize.
+set_source_files_properties(api/json.cpp api/report/page.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      codegen/device/* kernels/gemm/device/* calibrate/device/* configs/machines/*.yaml
-     api/report/*.html api/report/*.css api/report/*.js)
-list(APPEND embedded model/scheduler.h configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
+     api/report/*.html api/report/*.css api/report/*.js api/llm/*.in)
+list(APPEND embedded model/scheduler.h api/wsmodel/gemm_arguments.h configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
 list(JOIN embedded "," embedded_list)
 add_custom_command(
   OUTPUT embedded_files.cpp
@@ -61,9 +65,11 @@ target_sources(wsmodel_model PRIVATE embedded_files.cpp)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(wsmodel ${cli_sources})
-target_link_libraries(wsmodel PRIVATE wsmodel_api CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(wsmodel PRIVATE wsmodel_api CLI11::CLI11)
 # Argument parsing and reports are never hot, and their templates are slow to optimize.
 target_compile_options(wsmodel PRIVATE -O0)
+
+include(cmake/install.cmake)
 
 if(WSMODEL_TESTS)
   enable_testing()

@@ -11,8 +11,9 @@ namespace {
 
 /// The mapping under `part` if the file is a result, and otherwise the whole file.
 YamlNode part_of(const YamlNode& root, const std::string& part) {
-  root.check_format({part, "prediction", "simulation", "solution", "kernel", "validation", "export"},
-                    result_version);
+  root.check_format(
+      {part, "prediction", "simulation", "solution", "kernel", "validation", "export", "tuning"},
+      result_version);
   return root.find(part).value_or(root);
 }
 

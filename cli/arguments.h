@@ -6,6 +6,7 @@
 
 #include "wsmodel/cover.h"
 #include "wsmodel/explain.h"
+#include "wsmodel/llm.h"
 #include "wsmodel/pipelines.h"
 
 namespace wsmodel::cli {
@@ -25,13 +26,16 @@ struct Arguments {
   std::string name;
   std::optional<std::string> cutlass;
   std::string shapes_file;
-  std::size_t kernel_count = 0;
+  std::size_t kernel_count = 6;
+  std::size_t tuned_count = 8;
+  bool clears_tuning = false;
   bool json = false;
   bool measure = false;
   Options options;
   SolveOptions search;
   ExplainOptions explanation;
   CalibrateOptions calibration;
+  LlmOptions llm;
 
   /// From the family's name or the file, with flags taking precedence.
   [[nodiscard]] PinnedProblem request() const;
@@ -54,6 +58,9 @@ void run_cover(const Arguments& arguments);
 void run_export(const Arguments& arguments);
 void run_generate(const Arguments& arguments);
 void run_validate(const Arguments& arguments);
+void run_tune(const Arguments& arguments);
+void run_cache(const Arguments& arguments);
+void run_llm(const Arguments& arguments);
 void run_calibrate(const Arguments& arguments);
 void run_sweep(const Arguments& arguments);
 void run_score(const Arguments& arguments);

@@ -31,6 +31,9 @@ class Grammar {
     add_generate();
     add_export();
     add_validate();
+    add_tune();
+    add_cache();
+    add_llm();
     add_calibrate();
     add_sweep();
     add_score();
@@ -57,13 +60,19 @@ class Grammar {
   }
 
  private:
-  CLI::App& command(const char* name, const char* summary, void (*run)(const Arguments&),
-                    const std::string& examples) {
+  CLI::App& bare_command(const char* name, const char* summary, void (*run)(const Arguments&),
+                         const std::string& examples) {
     CLI::App& sub = *app_.add_subcommand(name, summary);
     names_.emplace_back(name);
     sub.footer("Examples:\n" + examples);
     sub.callback([this, run] { args_.command = run; });
     sub.add_flag("--json", args_.json, "print one JSON object");
+    return sub;
+  }
+
+  CLI::App& command(const char* name, const char* summary, void (*run)(const Arguments&),
+                    const std::string& examples) {
+    CLI::App& sub = bare_command(name, summary, run, examples);
     sub.add_option("--machine", args_.options.machine,
                    fmt::format("{}, or a machine file (default: h100, or when measuring, the GPU's own)",
                                fmt::join(machines(), ", ")))
@@ -213,6 +222,54 @@ class Grammar {
         ->type_name("FILE");
   }
 
+  void add_tune() {
+    CLI::App& sub = command("tune", "On the GPU: time the short list, and have launches use the winner",
+                            run_tune, "  wsmodel tune gemm --m 256 --n 6144 --k 4096");
+    add_problem(sub);
+    add_repetitions(sub);
+    sub.add_option("--top", args_.tuned_count, "configs to time (default 8)")->type_name("N");
+  }
+
+  void add_cache() {
+    CLI::App& sub =
+        bare_command("cache", "List or clear the compiled kernels and the winners of tune", run_cache,
+                     "  wsmodel cache list\n  WSMODEL_CACHE_DIR=/scratch/kernels wsmodel cache clear");
+    sub.add_option("action", args_.subject, "list (default) or clear")->type_name("");
+    sub.add_flag("--tuning", args_.clears_tuning, "with clear: also remove the winners of tune");
+  }
+
+  void add_llm() {
+    CLI::App& sub =
+        command("llm", "A language model's linear layers, and the few kernels that serve them", run_llm,
+                "  wsmodel llm config.json --prefill 512,4096 --decode 1,16 --context 8192 --tp 2\n"
+                "  wsmodel llm config.json --prefill 8192 --decode 64 -o kernels");
+    sub.preparse_callback([this](std::size_t /*left*/) { args_.options.regime = "sustained"; });
+    sub.get_option("--regime")->description("how calls follow each other: sustained (default) or burst");
+    sub.add_option("config", args_.subject, "a Hugging Face config.json, or its folder")
+        ->type_name("")
+        ->required();
+    const auto add_counts = [&](const char* flag, std::vector<std::int64_t>& counts, const char* help) {
+      sub.add_option(flag, counts, help)->delimiter(',')->allow_extra_args(false)->type_name("N,...");
+    };
+    add_counts("--prefill", args_.llm.prefill, "tokens in a prompt (default 2048, unless --decode is given)");
+    add_counts("--decode", args_.llm.decode,
+               "sequences decoded together (default 1, unless --prefill is given)");
+    sub.add_option("--context", args_.llm.context, "keys of each decoded sequence, for the time to read them")
+        ->type_name("N");
+    sub.add_option("--tp", args_.llm.tp, "tensor-parallel GPUs (default 1)")->type_name("N");
+    sub.add_option("--dtype", args_.llm.dtype, "bf16 or fp16 (default: the file's)")->type_name("TYPE");
+    add_engine(sub);
+    CLI::Option* output =
+        add_output(sub, "write kernels for up to that many tokens, a dispatch function and a CMake file")
+            ->type_name("FOLDER");
+    sub.add_option("--kernels", args_.kernel_count, "the most kernels to write (default 6)")
+        ->type_name("N")
+        ->needs(output);
+    sub.add_option("--name", args_.name, "the prefix of their functions and files (default llm)")
+        ->type_name("NAME")
+        ->needs(output);
+  }
+
   void add_calibrate() {
     CLI::App& sub = command("calibrate", "Measure the GPU, and fit a machine file", run_calibrate,
                             "  wsmodel calibrate -o mine.yaml\n"
@@ -270,8 +327,8 @@ class Grammar {
 
 /// A pipeline file has flags of its own, so it must be found before the flags are parsed.
 std::vector<std::string> kernels_in_question(int argc, const char* const* argv) {
-  const std::set<std::string> with_a_problem = {"predict",  "simulate", "solve",   "cover",
-                                                "generate", "export",   "validate"};
+  const std::set<std::string> with_a_problem = {"predict",  "simulate", "solve",    "cover",
+                                                "generate", "export",   "validate", "tune"};
   const std::set<std::string> without_a_value = {"--json", "--pareto", "--help", "-h", "--"};
   for (int i = 2; i < argc && with_a_problem.contains(argv[1]); ++i) {
     const std::string word = argv[i];

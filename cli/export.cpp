@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "cli/arguments.h"
-#include "cli/json.h"
 #include "cli/report.h"
 
 namespace wsmodel::cli {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cli/arguments.h"
-#include "cli/json.h"
 #include "cli/report.h"
 
 namespace wsmodel::cli {

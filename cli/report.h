@@ -1,13 +1,19 @@
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <vector>
 
-#include "wsmodel/wsmodel.h"
+#include "wsmodel/json.h"
 
-// Results as text, for people.
+// Results on standard output.
 
 namespace wsmodel::cli {
+
+template <class... Parts>
+void print_json(const Parts&... parts) {
+  std::puts(to_json(parts...).c_str());
+}
 
 /// One labelled line of a report.
 void print_line(const std::string& label, const std::string& text);
@@ -24,6 +30,9 @@ void print_prediction(const Prediction& prediction);
 ///               92.1%  157.40 us  steady state: the main loops
 ///   floor      133.71 us, set by tensor; the kernel takes 1.28x that
 void print_breakdown(const Prediction& prediction);
+
+/// The prediction, and then what the GPU said.
+void print_validation(const Validation& v);
 
 ///   engine  rows  mean error  median  p95    worst  mean of ranked  in interval  | near best  ...
 ///   sim     1160  4.0%        3.0%    11.0%  25.0%  3.0%            89.0%        | 412        ...

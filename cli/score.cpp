@@ -1,5 +1,4 @@
 #include "cli/arguments.h"
-#include "cli/json.h"
 #include "cli/report.h"
 
 namespace wsmodel::cli {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "cli/arguments.h"
-#include "cli/json.h"
 #include "cli/report.h"
 
 namespace wsmodel::cli {

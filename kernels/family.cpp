@@ -9,8 +9,8 @@ namespace wsmodel {
 const std::vector<const Family*>& families() {
   static const Pipeline gemm_pipeline = gemm::lower();
   static const Family gemm_family = {
-      gemm_pipeline,  DemandModel(gemm_pipeline), gemm::flop,           gemm::source,
-      gemm::workload, gemm::better_layout,        gemm::promise_no_more};
+      gemm_pipeline,       DemandModel(gemm_pipeline), gemm::flop,       gemm::source,  gemm::workload,
+      gemm::better_layout, gemm::promise_no_more,      gemm::generalize, gemm::launcher};
   static const std::vector<const Family*> all = {&gemm_family};
   return all;
 }

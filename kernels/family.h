@@ -56,8 +56,23 @@ class Workload {
   virtual void rotate_over(std::size_t bytes) = 0;
 };
 
+struct Binary {
+  std::string cubin;
+  std::string symbol;
+};
+
+/// A compiled kernel on one GPU. It takes the struct of the family's generated launch function, and throws
+/// `InputError` for what that would refuse.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  virtual std::size_t workspace_bytes(const void* arguments) const = 0;
+  virtual void launch(const void* arguments, void* stream) const = 0;
+};
+
 /// A kind of kernel. The engines and the solver see only its pipeline.
-struct Family {
+struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   Pipeline pipeline;
   DemandModel demand;
 
@@ -71,6 +86,11 @@ struct Family {
   Settings (*better_layout)(const Pipeline& pipeline, const Values& values) = nullptr;
   /// Makes `values` promise no more of its arguments than a kernel that was generated for `other` relies on.
   void (*promise_no_more)(const Pipeline& pipeline, const Values& other, Values& values) = nullptr;
+  /// `values` has sizes that stand for a class of problems. This makes its other settings stand for
+  /// `actual`'s.
+  void (*generalize)(const Pipeline& pipeline, const Values& actual, Values& values) = nullptr;
+  std::unique_ptr<Launcher> (*launcher)(const Pipeline& pipeline, const Values& values, const Binary& binary,
+                                        int device) = nullptr;
   const Family* base = nullptr;
 
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }

@@ -16,7 +16,7 @@ using Few = boost::container::small_vector<T, 3>;
 /// What a pipeline asks of one SM, summed over its steps. `T` is `Expr` before a config is chosen, and
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
 template <class T>
-struct DemandOf {
+struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allocate.
   /// The work of all the copies of a role that share an item.
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
@@ -121,7 +121,7 @@ inline double total_steps(const Demand& d) {
 }
 
 /// Sums a pipeline's steps once, and then evaluates the sums for any problem and config.
-class DemandModel {
+class DemandModel {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
  public:
   explicit DemandModel(const Pipeline& pipeline);
 

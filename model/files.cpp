@@ -8,6 +8,8 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <memory>
+#include <random>
 #include <sstream>
 
 #include "wsmodel/error.h"
@@ -17,25 +19,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_to_write(const std::string& path, int error) {
-  const std::string message = fmt::format("cannot write {}: {}", path, std::strerror(error));
-  if (error == ENOSPC || error == EDQUOT || error == EIO || error == EFBIG) throw MissingResource(message);
-  throw InputError(message);
-}
-
 /// Returns 0 or the error number.
-int write_directly(const fs::path& path, std::string_view text, const char* mode) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
-  if (file == nullptr) return errno;
-  int error = std::fwrite(text.data(), 1, text.size(), file) == text.size() ? 0 : errno;
-  if (std::fclose(file) != 0 && error == 0) error = errno;
+int write_directly(const fs::path& path, const WriteParts& parts, const char* mode) {
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), mode), std::fclose);
+  if (!file) return errno;
+  int error = 0;
+  parts([&](std::string_view text) {
+    if (error == 0 && std::fwrite(text.data(), 1, text.size(), file.get()) != text.size()) error = errno;
+  });
+  if (std::fclose(file.release()) != 0 && error == 0) error = errno;
   return error;
-}
-
-/// Devices and pipes, such as /dev/stdout, cannot be replaced by renaming.
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || path == "/dev/stdout" || path.starts_with("/dev/fd/");
 }
 
 /// Follows links, so that the link survives and its target changes.
@@ -48,7 +41,23 @@ fs::path target_of(const std::string& path) {
 
 }  // namespace
 
-std::string read_text_file(const std::string& path) {
+void fail_to_write(const std::string& path, int error) {
+  const std::string message = fmt::format("cannot write {}: {}", path, std::strerror(error));
+  if (error == ENOSPC || error == EDQUOT || error == EIO || error == EFBIG) throw MissingResource(message);
+  throw InputError(message);
+}
+
+std::string draft_name() {
+  std::random_device random;
+  return fmt::format(".wsmodel-{:08x}{:08x}.tmp", random(), random());
+}
+
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path.starts_with("/dev/fd/");
+}
+
+std::string read_binary_file(const std::string& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored))
     throw InputError(fmt::format("cannot read {}: it is a directory", path));
@@ -56,7 +65,11 @@ std::string read_text_file(const std::string& path) {
   if (!file) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
   std::ostringstream content;
   content << file.rdbuf();
-  std::string text = content.str();
+  return content.str();
+}
+
+std::string read_text_file(const std::string& path) {
+  std::string text = read_binary_file(path);
   if (text.find('\0') != std::string::npos) {
     throw InputError(fmt::format("cannot read {}: it is binary or UTF-16; save it as UTF-8 text", path));
   }
@@ -75,15 +88,25 @@ void check_writable(const std::string& path) {
 }
 
 void write_text_file(const std::string& path, std::string_view text) {
+  write_in_parts(path, [&](const auto& append) { append(text); });
+}
+
+void write_in_parts(const std::string& path, const WriteParts& parts) {
   check_writable(path);
   if (is_stream(path)) {
-    if (const int error = write_directly(path, text, "ab"); error != 0) fail_to_write(path, error);
+    if (const int error = write_directly(path, parts, "ab"); error != 0) fail_to_write(path, error);
     return;
   }
   const fs::path target = target_of(path);
-  const fs::path draft = target.parent_path() / fmt::format(".wsmodel-{}.tmp", getpid());
-  int error = write_directly(draft, text, "wb");
+  const fs::path draft = target.parent_path() / draft_name();
   std::error_code ignored;
+  int error = 0;
+  try {
+    error = write_directly(draft, parts, "wb");
+  } catch (...) {
+    fs::remove(draft, ignored);
+    throw;
+  }
   if (fs::exists(target, ignored)) fs::permissions(draft, fs::status(target, ignored).permissions(), ignored);
   if (error == 0 && std::rename(draft.c_str(), target.c_str()) != 0) error = errno;
   if (error == 0) return;

@@ -66,12 +66,11 @@ std::map<std::string, YamlNode> by_key(const YamlNode& node) {
   return entries;
 }
 
-std::string yaml_string(const std::string& text) {
-  return "'" + replace_all(replace_all(text, "'", "''"), "\n", " ") + "'";
-}
+constexpr double largest_rate = 1e12;
+double least_of(const RateField& field) { return field.may_be_zero ? 0 : 1e-3; }
 
 double read_rate(const YamlNode& entry, const RateField& field) {
-  return entry.real(field.may_be_zero ? 0 : 1e-3, 1e12);
+  return entry.real(least_of(field), largest_rate);
 }
 
 bool is_builtin(const std::string& name) {
@@ -112,17 +111,11 @@ void read_values(const YamlNode& root, Machine& machine) {
 }
 
 void override_values(const YamlNode& root, Machine& machine) {
-  const auto change = [&](const std::string& name, auto& value, auto new_value) {
-    std::vector<std::string>& names = machine.overridden;
-    if (value != new_value && std::find(names.begin(), names.end(), name) == names.end())
-      names.push_back(name);
-    value = new_value;
-  };
   if (const auto limits = root.find("limits")) {
     allow_only(*limits, limit_fields);
     for (const LimitField& field : limit_fields) {
       if (const auto entry = limits->find(field.name))
-        change(field.name, machine.limits.*field.member, entry->integer(field.least, field.most));
+        override_value(machine, field.name, static_cast<double>(entry->integer(field.least, field.most)));
     }
   }
   if (const auto rates = root.find("rates")) {
@@ -130,7 +123,7 @@ void override_values(const YamlNode& root, Machine& machine) {
     const auto given = by_key(*rates);
     for (const RateField& field : rate_fields()) {
       if (const auto entry = given.find(field.name); entry != given.end())
-        change(field.name, machine.rates.*field.member, read_rate(entry->second, field));
+        override_value(machine, field.name, read_rate(entry->second, field));
     }
   }
 }
@@ -205,6 +198,33 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
 
 Machine load_machine(const std::string& name_or_path) {
   return parse_machine(machine_text("machine", name_or_path), name_or_path);
+}
+
+void override_value(Machine& machine, const std::string& name, double value) {
+  const auto change = [&](auto& own, auto new_value) {
+    std::vector<std::string>& names = machine.overridden;
+    if (own != new_value && std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    own = new_value;
+  };
+  for (const LimitField& field : limit_fields) {
+    if (name == field.name) return change(machine.limits.*field.member, static_cast<std::int64_t>(value));
+  }
+  for (const RateField& field : rate_fields()) {
+    if (name == field.name) return change(machine.rates.*field.member, value);
+  }
+}
+
+double parse_machine_value(const std::string& name, const std::string& text) {
+  std::vector<std::string> known;
+  for (const LimitField& field : limit_fields) {
+    if (name == known.emplace_back(field.name))
+      return static_cast<double>(parse_integer(name, text, field.least, field.most));
+  }
+  for (const RateField& field : rate_fields()) {
+    if (name == known.emplace_back(field.name)) return parse_real(name, text, least_of(field), largest_rate);
+  }
+  const std::optional<std::string> meant = nearest(name, known);
+  throw InputError(name, "neither a limit nor a rate of a machine" + (meant ? "; expected " + *meant : ""));
 }
 
 std::string machine_yaml(const Machine& machine) {

@@ -68,4 +68,8 @@ Machine load_machine(const std::string& name_or_path);
 Machine parse_machine(const std::string& yaml, const std::string& file);
 std::string machine_yaml(const Machine& machine);
 
+/// The value of a limit or a rate. Throws `InputError` for another name, or a value out of range.
+double parse_machine_value(const std::string& name, const std::string& text);
+void override_value(Machine& machine, const std::string& name, double value);
+
 }  // namespace wsmodel

@@ -2,13 +2,26 @@
 
 #include <sched.h>
 
-#include <algorithm>
 #include <atomic>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <vector>
 
 namespace wsmodel {
+
+namespace {
+
+/// Threads beside the callers', in all the loops that are running.
+std::atomic<std::size_t> helpers = 0;
+
+bool hire_helper(std::size_t cores) {
+  if (++helpers < cores) return true;
+  --helpers;
+  return false;
+}
+
+}  // namespace
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task,
                   const std::function<void(std::size_t, std::size_t)>& on_progress) {
@@ -30,8 +43,12 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
     }
   };
   std::vector<std::future<void>> workers;
-  for (std::size_t i = 1; i < std::min(cores, count); ++i)
-    workers.push_back(std::async(std::launch::async, work));
+  while (workers.size() + 1 < count && hire_helper(cores)) {
+    workers.push_back(std::async(std::launch::async, [&] {
+      const std::shared_ptr<void> dismissal(nullptr, [](void* /*none*/) { --helpers; });
+      work();
+    }));
+  }
   work();
   for (std::future<void>& worker : workers) worker.get();
 }

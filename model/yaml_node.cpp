@@ -147,6 +147,10 @@ void YamlNode::relocate(const InputError& error) const {
   YamlNode(*node_, file_, error.key(), line_).fail(error.reason());
 }
 
+std::string yaml_string(const std::string& text) {
+  return "'" + replace_all(replace_all(text, "'", "''"), "\n", " ") + "'";
+}
+
 void check_version(const std::string& text, std::int64_t newest_version) {
   const std::int64_t version = parse_integer("version", text, 1, 1'000'000);
   if (version <= newest_version) return;

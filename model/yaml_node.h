@@ -70,6 +70,9 @@ class YamlNode {
   int line_;
 };
 
+/// Quoted, so that it reads back as text.
+std::string yaml_string(const std::string& text);
+
 /// Throws `InputError` for a version that this build does not read.
 void check_version(const std::string& text, std::int64_t newest_version);
 

@@ -77,10 +77,14 @@ std::string reason(const Rule& rule, const Values& values) {
 
 }  // namespace
 
+std::string explain_refusal(const Rule& rule, const Values& values) {
+  return "no legal config: " + reason(rule, values);
+}
+
 std::string explain_conflict(const Space& space, std::string* smt2) {
   if (smt2 != nullptr) *smt2 = RuleSet(space).as_smt2();
   for (const Rule* rule : space.rules()) {
-    if (space.resolve()(rule->holds).is(0)) return "no legal config: " + reason(*rule, space.base());
+    if (space.resolve()(rule->holds).is(0)) return explain_refusal(*rule, space.base());
   }
   RuleSet rules(space);
   std::vector<std::size_t> all(space.rules().size());

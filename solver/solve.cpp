@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/parallel.h"
 #include "solver/smt.h"
 
 namespace wsmodel {
@@ -37,16 +38,23 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   if (list.empty()) return ranking;
   ranking.objective_us = (query.goal == Goal::Front ? list.back() : list.front()).objective_us;
 
+  // For the other goals, the engine may stop long before the list's end.
+  std::vector<Estimate> estimates(query.goal == Goal::Time || query.top >= list.size() ? list.size() : 0);
+  const bool is_long = reranks && list.size() > 4 * contenders && query.top >= list.size();
+  parallel_for(
+      estimates.size(),
+      [&](std::size_t i) { estimates[i] = estimate(query.engine, subject, list[i].values); },
+      is_long ? query.on_progress : nullptr);
+
   std::vector<Ranked>& candidates = ranking.candidates;
   for (std::size_t i = 0; i < list.size() && (query.goal == Goal::Time || candidates.size() < query.top);
        ++i) {
-    const Estimate predicted = estimate(query.engine, subject, list[i].values);
+    const Estimate predicted =
+        i < estimates.size() ? estimates[i] : estimate(query.engine, subject, list[i].values);
     const bool is_beaten = query.goal == Goal::Front && !candidates.empty() &&
                            candidates.back().estimate.time_us <= predicted.time_us;
     if (predicted.time_us <= query.budget_us && !is_beaten)
       candidates.push_back({list[i].values, list[i].objective_us, predicted, list[i].smem_bytes});
-    if (reranks && query.on_progress && list.size() > 4 * contenders && query.top >= list.size())
-      query.on_progress(i + 1, list.size());
   }
   if (query.goal != Goal::Time) return ranking;
   std::stable_sort(candidates.begin(), candidates.end(),

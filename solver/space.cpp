@@ -49,6 +49,14 @@ Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality
   base_ = derived(base_);
 }
 
+Space Space::for_any_values(const Pipeline& pipeline, const Binding& like, Legality legality) {
+  Space space(pipeline, like, legality);
+  space.resolve_ = Substitution([&pipeline, given = like.given](int slot) {
+    return given[slot] ? std::nullopt : pipeline.symbols[slot].fallback;
+  });
+  return space;
+}
+
 std::vector<int> Space::support(const Expr& expr) const {
   const SymbolSet symbols = resolve_(expr).symbols();
   std::vector<int> knobs;

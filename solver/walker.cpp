@@ -63,6 +63,24 @@ bool Walker::finds_any(Values values) const {
   return walk(values, [](const Values& /*first*/) { return true; });
 }
 
+Values Walker::furthest(Values values) const {
+  for (const Level& level : levels_) values[level.slot] = level.domain->front();
+  Values best = values;
+  std::size_t reached = 0;
+  Tape::Registers registers;
+  tape_.run_for_inner(0, values, registers);
+  const std::function<void(std::size_t)> try_level = [&](std::size_t depth) {
+    if (depth == levels_.size()) return;
+    for (const Int value : *levels_[depth].domain) {
+      values[levels_[depth].slot] = value;
+      if (depth >= reached) best = values, reached = depth + 1;
+      if (accepts(depth, values, registers)) try_level(depth + 1);
+    }
+  };
+  try_level(0);
+  return best;
+}
+
 bool Walker::draw(std::mt19937_64& random, Values& values) const {
   if (!possible_) return false;
   Tape::Registers registers;

@@ -20,6 +20,8 @@ class Walker {
   void for_each(Values values, const std::function<void(const Values&)>& visit) const;
   /// Whether there is such a combination.
   [[nodiscard]] bool finds_any(Values values) const;
+  /// Where there is none: a combination that comes as far as any before it breaks a rule.
+  [[nodiscard]] Values furthest(Values values) const;
   /// Draws each knob uniformly, and returns whether that broke no rule.
   bool draw(std::mt19937_64& random, Values& values) const;
 

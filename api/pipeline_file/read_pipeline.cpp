@@ -53,7 +53,7 @@ void read_grid(const YamlNode& root, Draft& draft) {
   }
   const auto value = [&](const std::string& key, const Expr& fallback, Int least, Int most = largest_count) {
     if (is_given && grid.find(key)) return draft.bounded(grid.at(key), least, most);
-    const Expr own = draft.pipeline.lookup(key).value_or(fallback);
+    Expr own = draft.pipeline.lookup(key).value_or(fallback);
     draft.require(grid, least <= own && own <= most,
                   fmt::format("{} is {{}}, and must be from {} to {}", key, least, most), {own});
     return own;

@@ -19,7 +19,8 @@ bool is_reserved(const std::string& name) {
       "html "
       "repetitions require minimize pareto budget_us budget_percent emit_smt2 measured_us changes cutlass "
       "kernels shapes "
-      "weight configs sample baseline best random climb seed rank origin predicted_us low_us high_us bound "
+      "weight configs csv sample baseline best random climb seed rank origin predicted_us low_us high_us "
+      "bound "
       "status "
       "correct spread timer gpu driver date",
       ' ');

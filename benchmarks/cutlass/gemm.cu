@@ -7,7 +7,7 @@
 #include <cutlass/gemm/kernel/gemm_universal.hpp>
 #include <type_traits>
 
-#include "kernels/gemm/device/arguments.h"
+#include "api/wsmodel/gemm_arguments.h"
 
 namespace {
 
@@ -41,7 +41,7 @@ using Gemm = cutlass::gemm::device::GemmUniversalAdapter<Kernel>;
 extern "C" int stage_count() { return MainLoop::DispatchPolicy::Stages; }
 
 // A column-major D is the row-major product of the exchanged operands, which is what `x` then describes.
-extern "C" int launch(const wsmodel::gemm::Arguments* x, cudaStream_t stream) {
+extern "C" int launch(const wsmodel_gemm_arguments* x, cudaStream_t stream) {
   const int m = COLUMN_MAJOR_D ? x->n : x->m, n = COLUMN_MAJOR_D ? x->m : x->n, k = x->k;
   const Kernel::StrideA operand_stride = {k, {}, 0};
   Kernel::StrideD output_stride{};

@@ -1,18 +1,46 @@
 #include "codegen/runtime/compiler.h"
 
-#include <array>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <memory>
 
-#include "codegen/runtime/shared_library.h"
+#include "codegen/runtime/driver.h"
 #include "model/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
 namespace {
 
+/// A driver loads nothing from a later major release than its own.
+bool has_driver_for_12() {
+  int version = 0;
+  try {
+    return driver::library().call("cuDriverGetVersion", &version) == 0 && version < 13000;
+  } catch (const MissingResource&) {
+    return false;
+  }
+}
+
 const SharedLibrary& nvrtc() {
-  static const SharedLibrary library("NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"});
+  static const SharedLibrary library(
+      "NVRTC", has_driver_for_12() ? std::vector<std::string>{"libnvrtc.so.12"}
+                                   : std::vector<std::string>{"libnvrtc.so.13", "libnvrtc.so.12"});
   return library;
+}
+
+std::pair<int, int> nvrtc_version() {
+  std::pair<int, int> version;
+  nvrtc().call("nvrtcVersion", &version.first, &version.second);
+  return version;
+}
+
+std::vector<const char*> compiler_flags() {
+  std::vector flags = {"--gpu-architecture=sm_90a", "--std=c++17", "--ptxas-options=-v"};
+  // A hit in NVRTC's own cache would skip ptxas, and with it the report on spills.
+  if (nvrtc_version() >= std::pair{12, 9}) flags.push_back("--no-cache");
+  return flags;
 }
 
 std::string fetch(void* program, const char* size_function, const char* content_function) {
@@ -43,7 +71,16 @@ std::string performance_fault(const std::string& log, Spills spills) {
   return {};
 }
 
+std::string compiler_identity() {
+  const auto [major, minor] = nvrtc_version();
+  return fmt::format("NVRTC {}.{} {}", major, minor, fmt::join(compiler_flags(), " "));
+}
+
 std::string compile_cuda(const std::string& source, Spills spills) {
+  return compile_cuda_fully(source, spills).cubin;
+}
+
+Compilation compile_cuda_fully(const std::string& source, Spills spills) {
   void* program = nullptr;
   if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
     throw MissingResource("NVRTC cannot create a program");
@@ -51,14 +88,9 @@ std::string compile_cuda(const std::string& source, Spills spills) {
   const auto destroy = [](void** handle) { nvrtc().call("nvrtcDestroyProgram", handle); };
   const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
 
-  // A hit in NVRTC's own cache would skip ptxas, and with it the report that is checked below.
-  const std::array options = {"--gpu-architecture=sm_90a", "--std=c++17", "--ptxas-options=-v", "--no-cache"};
-  int major = 0;
-  int minor = 0;
-  nvrtc().call("nvrtcVersion", &major, &minor);
-  const bool has_cache = major * 100 + minor >= 1209;
-  const int status = nvrtc().call("nvrtcCompileProgram", program,
-                                  static_cast<int>(options.size()) - (has_cache ? 0 : 1), options.data());
+  const std::vector<const char*> flags = compiler_flags();
+  const int status =
+      nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
   const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
 
   constexpr int compilation_error = 6;
@@ -74,7 +106,12 @@ std::string compile_cuda(const std::string& source, Spills spills) {
   if (const std::string fault = performance_fault(log, spills); !fault.empty()) {
     throw CheckFailed("the kernel would run slowly: " + fault);
   }
-  return fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
+  // The sizes of texts count their terminators.
+  const auto text = [](std::string terminated) {
+    return terminated.erase(std::min(terminated.size(), terminated.find('\0')));
+  };
+  return {fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
+          text(fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX")), text(log)};
 }
 
 }  // namespace wsmodel

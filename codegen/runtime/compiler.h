@@ -11,6 +11,18 @@ enum class Spills : std::uint8_t { Refused, Allowed };
 /// Throws `CheckFailed` if the source is faulty or `performance_fault` finds something.
 std::string compile_cuda(const std::string& source, Spills spills = Spills::Refused);
 
+struct Compilation {
+  std::string cubin;
+  std::string ptx;
+  std::string log;
+};
+
+/// The same, with all that the compiler made.
+Compilation compile_cuda_fully(const std::string& source, Spills spills = Spills::Refused);
+
+/// The compiler's release and flags.
+std::string compiler_identity();
+
 /// The first line of a ptxas log that reports a spill or serialized wgmma, or "". ptxas calls both "info".
 std::string performance_fault(const std::string& log, Spills spills = Spills::Refused);
 

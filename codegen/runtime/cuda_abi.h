@@ -25,6 +25,8 @@ constexpr int device_max_smem_opt_in = 97;
 constexpr int function_registers = 4;
 constexpr int function_max_dynamic_smem = 8;
 constexpr int launch_cluster_dimension = 4;
+constexpr int launch_programmatic_serialization = 6;
+constexpr int capture_relaxed = 2;
 
 struct LaunchAttribute {
   int id;

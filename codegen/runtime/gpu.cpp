@@ -24,12 +24,6 @@ std::string nvml_driver_version() {
   }
 }
 
-abi::LaunchConfig launch_config(const LaunchShape& shape, abi::LaunchAttribute& cluster) {
-  cluster = {abi::launch_cluster_dimension, {shape.cluster, 1, 1}};
-  return {{shape.ctas, 1, 1}, {shape.threads, 1, 1},      shape.smem_bytes, Gpu::get().stream(),
-          &cluster,           shape.cluster > 1 ? 1U : 0U};
-}
-
 }  // namespace
 
 Gpu& Gpu::get() {
@@ -40,35 +34,22 @@ Gpu& Gpu::get() {
   return gpu;
 }
 
-Gpu::Gpu() : driver_("this needs a GPU, and the NVIDIA driver", {"libcuda.so.1"}) {
+Gpu::Gpu() {
   call("cuInit", 0U);
   call("cuDeviceGet", &device_, 0);
-  std::array<char, 256> text{};
-  call("cuDeviceGetName", text.data(), static_cast<int>(text.size()), device_);
-  name_ = text.data();
-  const int major = attribute(abi::device_major);
-  const int minor = attribute(abi::device_minor);
-  if (major != 9 || minor != 0) {
-    throw MissingResource(
-        fmt::format("{} has compute capability {}.{}, and the kernels need 9.0", name_, major, minor));
-  }
+  name_ = driver::name_of_hopper(device_);
   call("cuDevicePrimaryCtxRetain", &context_, device_);
   call("cuCtxSetCurrent", context_);
   call("cuStreamCreate", &stream_, 0U);
 }
 
 void Gpu::check(int status, const char* function) {
-  if (status == 0) return;
-  const char* text = nullptr;
-  driver_.call("cuGetErrorString", status, &text);
-  const std::string reason =
-      fmt::format("{} ({} returned {})", text != nullptr ? text : "unknown error", function, status);
-  if (status == abi::error_out_of_memory) throw MissingResource("the GPU is " + reason);
-  if (status < abi::error_illegal_address || status > abi::error_launch_failed) {
-    throw MissingResource("cannot use the GPU: " + reason);
+  try {
+    driver::check(status, function);
+  } catch (const GpuLost&) {
+    lost_ = true;
+    throw;
   }
-  lost_ = true;
-  throw GpuLost("a kernel failed: " + reason);
 }
 
 int Gpu::attribute(int id) const {
@@ -170,21 +151,12 @@ void DeviceFunction::allow_smem(unsigned bytes) const {
 }
 
 int DeviceFunction::resident_clusters(LaunchShape shape, int sm_limit, int ctas_per_sm) const {
-  const int sms = sm_limit > 0 ? std::min(sm_limit, Gpu::get().sms()) : Gpu::get().sms();
-  const int by_sms = sms * ctas_per_sm / static_cast<int>(shape.cluster);
-  if (shape.cluster == 1 || by_sms == 0) return by_sms;
-  shape.ctas = by_sms * shape.cluster;
-  abi::LaunchAttribute cluster{};
-  const abi::LaunchConfig config = launch_config(shape, cluster);
-  int fitting = 0;
-  Gpu::get().call("cuOccupancyMaxActiveClusters", &fitting, function_, &config);
-  return std::min(by_sms, fitting);
+  return driver::resident_clusters(function_, shape, Gpu::get().sms(), sm_limit, ctas_per_sm);
 }
 
 void DeviceFunction::launch_packed(const LaunchShape& shape, void** arguments) const {
-  abi::LaunchAttribute cluster{};
-  const abi::LaunchConfig config = launch_config(shape, cluster);
-  Gpu::get().call("cuLaunchKernelEx", &config, function_, arguments, nullptr);
+  const driver::Launch launch(shape, Gpu::get().stream());
+  Gpu::get().call("cuLaunchKernelEx", &launch.config, function_, arguments, nullptr);
 }
 
 }  // namespace wsmodel

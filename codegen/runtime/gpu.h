@@ -7,17 +7,11 @@
 #include <string>
 
 #include "codegen/device/tensor_map.h"
-#include "codegen/runtime/shared_library.h"
+#include "codegen/runtime/driver.h"
 #include "model/machine.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
-
-/// A kernel hung or faulted. The process cannot use the GPU again.
-class GpuLost : public CheckFailed {
- public:
-  using CheckFailed::CheckFailed;
-};
 
 /// The first visible GPU, through the CUDA driver. All work goes to its one stream.
 class Gpu {
@@ -59,7 +53,7 @@ class Gpu {
   void poll(const char* query, void* handle);
   [[nodiscard]] int attribute(int id) const;
 
-  SharedLibrary driver_;
+  const SharedLibrary& driver_ = driver::library();
   int device_ = 0;
   void* context_ = nullptr;
   void* stream_ = nullptr;
@@ -87,13 +81,6 @@ class DeviceBuffer {
  private:
   std::shared_ptr<char> data_;
   std::size_t size_;
-};
-
-struct LaunchShape {
-  unsigned ctas = 1;
-  unsigned threads = 1;
-  unsigned smem_bytes = 0;
-  unsigned cluster = 1;
 };
 
 /// A kernel of a loaded cubin.

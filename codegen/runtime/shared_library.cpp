@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "model/text.h"
 #include "wsmodel/error.h"
@@ -20,9 +21,23 @@ std::vector<std::string> search_prefixes() {
     if (const char* root = std::getenv(variable); root != nullptr && *root != '\0') add_toolkit(root);
   }
   prefixes.emplace_back();  // The loader's own path.
+  if (const char* folders = std::getenv("WSMODEL_LIBRARY_PATH")) {
+    for (const std::string& folder : split(folders, ':')) {
+      if (!folder.empty()) prefixes.push_back(folder + "/");
+    }
+  }
   add_toolkit("/usr/local/cuda");
   add_toolkit("/usr/local/nvidia");
   return prefixes;
+}
+
+/// NVRTC opens them by name, and does not look in its own folder.
+void load_nvrtc_builtins(const std::string& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with("libnvrtc-builtins.so."))
+      dlopen(entry.path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
 }
 
 }  // namespace
@@ -32,11 +47,14 @@ SharedLibrary::SharedLibrary(std::string title, const std::vector<std::string>& 
   for (const std::string& prefix : search_prefixes()) {
     for (const std::string& file : files) {
       handle_ = dlopen((prefix + file).c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (handle_ != nullptr) return;
+      if (handle_ == nullptr) continue;
+      if (!prefix.empty() && file.starts_with("libnvrtc")) load_nvrtc_builtins(prefix);
+      return;
     }
   }
-  throw MissingResource(fmt::format("{} is not installed: cannot load {} from LD_LIBRARY_PATH or CUDA_HOME",
-                                    title_, one_of(files)));
+  throw MissingResource(fmt::format(
+      "{} is not installed: cannot load {} from LD_LIBRARY_PATH, CUDA_HOME or NVIDIA's pip packages", title_,
+      one_of(files)));
 }
 
 void* SharedLibrary::address(const char* name) const {

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/terms.h"
 #include "model/physics.h"
@@ -23,6 +25,20 @@ void promise_no_more(const Pipeline& pipeline, const Values& other, Values& valu
     const Int relied_on = pipeline.value_of(matrix + "_align", other);
     if (relied_on < pipeline.value_of(matrix + "_align", values))
       values[*pipeline.find("align_" + matrix + "_bytes")] = relied_on;
+  }
+}
+
+void generalize(const Pipeline& pipeline, const Values& actual, Values& values) {
+  for (const Tensor& tensor : pipeline.tensors) {
+    const std::optional<int> pitch = pipeline.find("ld" + tensor.name);
+    if (!pitch) continue;
+    // A pitch matters only by what it is a multiple of, up to a line.
+    const Int unit = std::gcd(tensor.pitch_bytes().evaluate(actual), Int{line_bytes});
+    values[*pitch] = 0;
+    const Int dense = tensor.pitch_bytes().evaluate(values);
+    if (std::gcd(dense, Int{line_bytes}) == unit) continue;
+    const Int lines = (dense + line_bytes - 1) / line_bytes;
+    values[*pitch] = (lines * line_bytes + unit % line_bytes) / tensor.element_bytes.evaluate(values);
   }
 }
 

@@ -12,8 +12,11 @@ Pipeline lower();
 double flop(const Pipeline& pipeline, const Values& values);
 Settings better_layout(const Pipeline& pipeline, const Values& values);
 void promise_no_more(const Pipeline& pipeline, const Values& other, Values& values);
+void generalize(const Pipeline& pipeline, const Values& actual, Values& values);
 
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name);
 std::unique_ptr<Workload> workload(const Pipeline& pipeline, const Values& values);
+std::unique_ptr<Launcher> launcher(const Pipeline& pipeline, const Values& values, const Binary& binary,
+                                   int device);
 
 }  // namespace wsmodel::gemm

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/runtime/driver.h"
 #include "kernels/gemm/device/params.h"
 #include "model/pipeline.h"
 
@@ -12,5 +13,13 @@ namespace wsmodel::gemm {
 const std::vector<std::string>& variant_fields();
 
 Variant variant_of(const Pipeline& pipeline, const Values& values);
+
+/// Of a single cluster.
+LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values);
+
+/// The clusters that run at once, which `resident` gives for a limit on SMs and a count of CTAs on each.
+/// Throws `CheckFailed` if the kernel, compiled with these registers, cannot run.
+int room_for(const Pipeline& pipeline, const Values& values, int registers,
+             const std::function<int(int, int)>& resident);
 
 }  // namespace wsmodel::gemm

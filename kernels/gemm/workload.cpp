@@ -9,14 +9,15 @@
 #include "codegen/runtime/gpu.h"
 #include "codegen/source_writer.h"
 #include "kernels/gemm/cublas.h"
-#include "kernels/gemm/device/arguments.h"
 #include "kernels/gemm/terms.h"
 #include "kernels/gemm/variant.h"
-#include "model/resources.h"
 #include "model/text.h"
+#include "wsmodel/gemm_arguments.h"
 
 namespace wsmodel::gemm {
 namespace {
+
+using Arguments = wsmodel_gemm_arguments;
 
 constexpr Int guard_bytes = 1 << 20;
 constexpr LaunchShape elementwise = {1024, 256};
@@ -72,18 +73,11 @@ class GemmWorkload final : public Workload {
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    const auto knob = [&](const char* name) {
-      return static_cast<unsigned>(pipeline_.value_of(name, values));
-    };
-    // With fewer registers than it shares out, setmaxnreg would wait for ever.
-    if (kernel.registers() < least_launch_registers(pipeline_, values))
-      throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
-    LaunchShape shape = {1, knob("threads"), knob("launch_smem_bytes"),
-                         static_cast<unsigned>(pipeline_.schedule.cluster_size().evaluate(values))};
+    LaunchShape shape = launch_shape_of(pipeline_, values);
     kernel.allow_smem(shape.smem_bytes);
-    const int room =
-        kernel.resident_clusters(shape, static_cast<int>(knob("sms")), static_cast<int>(knob("ctas_per_sm")));
-    if (room == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
+    const int room = room_for(pipeline_, values, kernel.registers(), [&](int sms, int ctas_per_sm) {
+      return kernel.resident_clusters(shape, sms, ctas_per_sm);
+    });
 
     const Variant variant = variant_of(pipeline_, values);
     const auto needed =

@@ -36,6 +36,8 @@ TEST(CudaAbi, MatchesTheToolkitsHeaders) {
     {abi::function_registers, CU_FUNC_ATTRIBUTE_NUM_REGS},
     {abi::function_max_dynamic_smem, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
     {abi::launch_cluster_dimension, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
+    {abi::launch_programmatic_serialization, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION},
+    {abi::capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
     {sizeof(abi::LaunchAttribute), sizeof(CUlaunchAttribute)},
     {sizeof(abi::LaunchConfig), sizeof(CUlaunchConfig)},
     {offsetof(abi::LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs)},

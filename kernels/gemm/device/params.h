@@ -36,6 +36,7 @@ struct Variant {
   int a_transposed, a_by_tma, a_box_rows, a_box_columns;
   int b_transposed, b_by_tma, b_box_rows, b_box_columns;
   int stores_by_tma, tail_width;
+  int a_align, b_align, d_align, gathered, scale_a, scale_b, alpha, beta, bias;
   // end variant
 };
 

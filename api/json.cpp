@@ -1,10 +1,8 @@
-#include "cli/json.h"
-
-#include <fmt/format.h>
+#include "wsmodel/json.h"
 
 #include <nlohmann/json.hpp>
 
-namespace wsmodel::cli {
+namespace wsmodel {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -35,7 +33,11 @@ Json object_of(const std::vector<std::pair<std::string, double>>& pairs) {
   return object;
 }
 
-Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json conditions_of(const Prediction& p) {
+  return {{"machine", p.machine}, {"engine", p.engine}, {"l2", p.l2}, {"regime", p.regime}};
+}
 
 /// As an entry of a list.
 Json summary_of(const Prediction& p) {
@@ -163,16 +165,18 @@ Json list_of(const std::vector<Accuracy>& scores) {
   return list;
 }
 
-void print(const char* kind, const Json& fields, const Json& more = Json::object()) {
+std::string result(const char* kind, const Json& fields, const Json& more = Json::object()) {
   Json object = {{"kind", kind}, {"version", result_version}};
   object.update(fields);
   object.update(more);
-  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+  return object.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace
 
-void print_json(const Explanation& explanation) {
+std::string to_json(const Prediction& prediction) { return result("prediction", fields_of(prediction)); }
+
+std::string to_json(const Explanation& explanation) {
   Json changes = Json::array();
   for (const Change& change : explanation.changes) {
     const Prediction& p = change.prediction;
@@ -182,24 +186,24 @@ void print_json(const Explanation& explanation) {
                                             {"problem", problem_of(p)}});
     entry.update(summary_of(p));
   }
-  print(
+  return result(
       "prediction", fields_of(explanation.prediction),
       {{"changes", changes}, {"measured", explanation.measured ? fields_of(*explanation.measured) : Json()}});
 }
 
-void print_json(const Simulation& simulation, const SimulationFiles& files) {
+std::string to_json(const Simulation& simulation, const SimulationFiles& files) {
   Json roles = Json::array();
   for (const RoleTime& role : simulation.roles)
     roles.push_back({{"role", role.role}, {"copies", role.copies}, {"time_share", object_of(role.states)}});
-  print("simulation", fields_of(simulation.prediction),
-        {{"simulated_share", simulation.simulated_share},
-         {"checked_whole", simulation.is_checked_whole},
-         {"roles", roles},
-         {"trace", path_or_null(files.trace)},
-         {"html", path_or_null(files.html)}});
+  return result("simulation", fields_of(simulation.prediction),
+                {{"simulated_share", simulation.simulated_share},
+                 {"checked_whole", simulation.is_checked_whole},
+                 {"roles", roles},
+                 {"trace", text_or_null(files.trace)},
+                 {"html", text_or_null(files.html)}});
 }
 
-void print_json(const Cover& cover, const std::string& method) {
+std::string to_json(const Cover& cover, const std::string& method) {
   Json kernels = Json::array();
   for (const Prediction& p : cover.kernels)
     kernels.push_back({{"problem", problem_of(p)}, {"config", config_of(p)}, {"smem_bytes", p.smem_bytes}});
@@ -211,78 +215,124 @@ void print_json(const Cover& cover, const std::string& method) {
                       {"predicted_us", s.prediction.predicted_us},
                       {"own_us", s.own_us}});
   }
-  const Prediction& any = cover.kernels.front();
-  print("cover", {{"machine", any.machine},
-                  {"engine", any.engine},
-                  {"l2", any.l2},
-                  {"regime", any.regime},
-                  {"total_us", cover.total_us},
-                  {"own_total_us", cover.own_total_us},
-                  {"loss", cover.loss},
-                  {"method", method},
-                  {"objective_us", cover.objective_us},
-                  {"optimal", cover.optimal},
-                  {"candidates", cover.candidates},
-                  {"every_config", cover.has_every_config},
-                  {"kernels", kernels},
-                  {"shapes", shapes}});
+  return result("cover", conditions_of(cover.kernels.front()),
+                {{"total_us", cover.total_us},
+                 {"own_total_us", cover.own_total_us},
+                 {"loss", cover.loss},
+                 {"method", method},
+                 {"objective_us", cover.objective_us},
+                 {"optimal", cover.optimal},
+                 {"candidates", cover.candidates},
+                 {"every_config", cover.has_every_config},
+                 {"kernels", kernels},
+                 {"shapes", shapes}});
 }
 
-void print_json(const ExportedPipeline& exported, const std::string& path) {
-  print("export", fields_of(exported.prediction),
-        {{path.empty() ? "pipeline" : "output", path.empty() ? exported.text : path}});
+std::string to_json(const ExportedPipeline& exported, const std::string& path) {
+  return result("export", fields_of(exported.prediction),
+                {{path.empty() ? "pipeline" : "output", path.empty() ? exported.text : path}});
 }
 
-void print_json(const Solution& solution, const std::string& method) {
+std::string to_json(const Solution& solution, const std::string& method) {
   Json candidates = Json::array();
   for (const Prediction& p : solution.candidates) candidates.push_back(summary_of(p));
-  print("solution", fields_of(solution.candidates.front()),
-        {{"method", method},
-         {"minimized", solution.minimized},
-         {"budget_us", or_null(solution.budget_us)},
-         {"objective_us", solution.objective_us},
-         {"optimal", solution.optimal},
-         {"configs_scored", solution.configs_scored},
-         {"candidates", candidates}});
+  return result("solution", fields_of(solution.candidates.front()),
+                {{"method", method},
+                 {"minimized", solution.minimized},
+                 {"budget_us", or_null(solution.budget_us)},
+                 {"objective_us", solution.objective_us},
+                 {"optimal", solution.optimal},
+                 {"configs_scored", solution.configs_scored},
+                 {"candidates", candidates}});
 }
 
-void print_json(const GeneratedKernel& kernel, const std::string& name, const std::string& path) {
-  print("kernel", fields_of(kernel.prediction),
-        {{"name", name}, {path.empty() ? "source" : "output", path.empty() ? kernel.source : path}});
+std::string to_json(const GeneratedKernel& kernel, const std::string& name, const std::string& path) {
+  return result("kernel", fields_of(kernel.prediction),
+                {{"name", name}, {path.empty() ? "source" : "output", path.empty() ? kernel.source : path}});
 }
 
-void print_json(const Validation& v) { print("validation", fields_of(v.prediction), findings_of(v)); }
+std::string to_json(const Validation& v) {
+  return result("validation", fields_of(v.prediction), findings_of(v));
+}
 
-void print_json(const TracedValidation& traced, const std::string& path) {
+std::string to_json(const TracedValidation& traced, const std::string& path) {
   Json findings = findings_of(traced.validation);
   findings["trace"] = traced.trace ? fields_of(*traced.trace, path) : Json();
   findings["trace_fault"] = traced.trace_fault.empty() ? Json() : Json(traced.trace_fault);
-  print("validation", fields_of(traced.validation.prediction), findings);
+  return result("validation", fields_of(traced.validation.prediction), findings);
 }
 
-void print_json(const SweepSummary& s, const std::string& path) {
-  print("sweep_summary", {{"output", path},
-                          {"problems", s.problems},
-                          {"rows", s.rows},
-                          {"refused", s.refused},
-                          {"failed", s.failed},
-                          {"accuracy", s.accuracy ? fields_of(*s.accuracy) : Json()},
-                          {"speedup", or_null(s.speedup)},
-                          {"best_speedup", or_null(s.best_speedup)},
-                          {"picks", fields_of(s.picks)}});
+std::string to_json(const SweepSummary& s, const std::string& path) {
+  return result("sweep_summary", {{"output", path},
+                                  {"problems", s.problems},
+                                  {"rows", s.rows},
+                                  {"refused", s.refused},
+                                  {"failed", s.failed},
+                                  {"accuracy", s.accuracy ? fields_of(*s.accuracy) : Json()},
+                                  {"speedup", or_null(s.speedup)},
+                                  {"best_speedup", or_null(s.best_speedup)},
+                                  {"picks", fields_of(s.picks)}});
 }
 
-void print_json(const Calibration& c, const std::string& path) {
-  print("calibration", {{"output", path},
-                        {"machine", c.machine},
-                        {"measurements", c.measurements_path},
-                        {"accuracy", list_of(c.accuracy)}});
+std::string to_json(const Calibration& c, const std::string& path) {
+  return result("calibration", {{"output", path},
+                                {"machine", c.machine},
+                                {"measurements", c.measurements_path},
+                                {"accuracy", list_of(c.accuracy)}});
 }
 
-void print_json(const Score& score, const std::string& path) {
-  print("score", {{"accuracy", list_of(score.accuracy)},
-                  {"picks", fields_of(score.picks)},
-                  {"output", path_or_null(path)}});
+std::string to_json(const Score& score, const std::string& path) {
+  return result("score", {{"accuracy", list_of(score.accuracy)},
+                          {"picks", fields_of(score.picks)},
+                          {"output", text_or_null(path)}});
 }
 
-}  // namespace wsmodel::cli
+std::string to_json(const Tuning& tuning) {
+  Json candidates = Json::array();
+  for (const Validation& v : tuning.candidates)
+    candidates.emplace_back(summary_of(v.prediction)).update(findings_of(v));
+  Json findings = findings_of(tuning.winner);
+  findings.update({{"rank", tuning.winner_rank}, {"output", tuning.record_path}, {"candidates", candidates}});
+  return result("tuning", fields_of(tuning.winner.prediction), findings);
+}
+
+std::string to_json(const std::vector<CacheEntry>& entries, bool were_removed) {
+  Json list = Json::array();
+  for (const CacheEntry& e : entries)
+    list.push_back({{"kind", e.kind},
+                    {"path", e.path},
+                    {"bytes", e.bytes},
+                    {"description", text_or_null(e.description)}});
+  return result("cache", {{"folder", cache_folder()}, {were_removed ? "removed" : "entries", list}});
+}
+
+std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>& written) {
+  Json passes = Json::array();
+  for (const LlmPass& pass : model.passes) {
+    Json layers = Json::array();
+    for (std::size_t i = 0; i < model.layers.size(); ++i) {
+      const LlmLayer& layer = model.layers[i];
+      layers
+          .emplace_back(
+              Json{{"layer", layer.name}, {"calls", layer.calls}, {"problem", problem_of(pass.kernels[i])}})
+          .update(summary_of(pass.kernels[i]));
+    }
+    passes.push_back({{"phase", pass.phase},
+                      {"tokens", pass.tokens},
+                      {"block_us", pass.block_us},
+                      {"total_us", pass.total_us},
+                      {"kv_read_us", or_null(pass.kv_read_us)},
+                      {"layers", layers}});
+  }
+  return result("llm", conditions_of(model.passes.at(0).kernels.at(0)),
+                {{"model_type", model.model_type},
+                 {"dtype", model.dtype},
+                 {"blocks", model.blocks},
+                 {"tp", model.tp},
+                 {"left_out", model.left_out},
+                 {"passes", passes},
+                 {"files", written ? Json(written->files) : Json()},
+                 {"loss", written ? Json(written->cover.loss) : Json()}});
+}
+
+}  // namespace wsmodel

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+// For C and C++. These are also the fields of every generated GEMM's struct.
 
-// One list of fields, for launches in-process and for the C struct of every generated file.
+#include <stddef.h>
+#include <stdint.h>
 
-namespace wsmodel::gemm {
-
-using std::int32_t;
-using std::int64_t;
-using std::size_t;
-
-struct Arguments {
+// NOLINTNEXTLINE(modernize-use-using, readability-identifier-naming): it is C.
+typedef struct wsmodel_gemm_arguments {
   // begin fields
   size_t size;  // The struct's sizeof. Zero the rest of it before you fill it in.
   int64_t m, n, k;
@@ -35,6 +30,4 @@ struct Arguments {
   int64_t ldc, stride_c;
   const void* bias;  // n values of D's type.
   // end fields
-};
-
-}  // namespace wsmodel::gemm
+} wsmodel_gemm_arguments;

@@ -1,0 +1,57 @@
+#include "wsmodel/bulk.h"
+
+#include <fmt/format.h>
+
+#include <mutex>
+#include <unordered_map>
+
+#include "api/families.h"
+#include "api/request.h"
+#include "model/parallel.h"
+#include "solver/few_open_knobs.h"
+
+namespace wsmodel {
+
+std::vector<ConfigTime> predict_many(const Problem& problem, const std::vector<Config>& configs,
+                                     const Options& options) {
+  const Machine machine = machine_for(options);
+  const Engine engine = parse_engine(options.engine);
+  const Family& family = family_of(problem.kernel);
+  check_engine(family, engine);
+  bind_settings(family.pipeline, machine.limits, problem.settings, {});
+
+  std::mutex mutex;
+  std::unordered_map<SymbolSet, std::unique_ptr<FewOpenKnobs>> by_pins;
+  const auto quick_way = [&](const Binding& binding) {
+    const std::lock_guard lock(mutex);
+    const auto [entry, is_new] = by_pins.try_emplace(binding.given);
+    if (is_new && FewOpenKnobs::suits(family.pipeline, binding, engine))
+      entry->second = std::make_unique<FewOpenKnobs>(family.pipeline, binding, engine);
+    return entry->second.get();
+  };
+  const auto time_of = [&](const Request& request) -> ConfigTime {
+    try {
+      const FewOpenKnobs* quick = quick_way(request.binding());
+      if (quick == nullptr) {
+        const Estimate best = request.rank({engine}, Legality::Hardware).candidates.front().estimate;
+        return {best.time_us, name_of(best.bound), ""};
+      }
+      const FewOpenKnobs::Pick pick = quick->pick(request.subject(), request.binding().values);
+      if (!pick.refusal.empty()) return {{}, "", pick.refusal};
+      return {pick.estimate.time_us, name_of(pick.estimate.bound), ""};
+    } catch (const Error& refusal) {
+      return {{}, "", refusal.what()};
+    }
+  };
+  std::vector<ConfigTime> times(configs.size());
+  parallel_for(configs.size(), [&](std::size_t i) {
+    try {
+      times[i] = time_of({family, problem.settings, configs[i], machine});
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("configs[{}]: {}", i, error.what()));
+    }
+  });
+  return times;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,163 @@
+#include "wsmodel/c_api.h"
+
+#include <cstring>
+#include <system_error>
+
+#include "api/json_request.h"
+#include "wsmodel/bulk.h"
+#include "wsmodel/json.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): C names it.
+struct wsmodel_kernel : wsmodel::Kernel {
+  using Kernel::Kernel;
+};
+
+namespace wsmodel {
+namespace {
+
+using Json = JsonRequest::Json;
+
+thread_local std::string last_error;
+
+template <class Action>
+wsmodel_status guarded(const Action& action) {
+  const auto fail = [](wsmodel_status status, const std::string& message) {
+    return last_error = message, status;
+  };
+  try {
+    action();
+    return WSMODEL_OK;
+  } catch (const InputError& error) {
+    return fail(WSMODEL_BAD_INPUT, error.what());
+  } catch (const CheckFailed& error) {
+    return fail(WSMODEL_CHECK_FAILED, error.what());
+  } catch (const MissingResource& error) {
+    return fail(WSMODEL_MISSING_RESOURCE, error.what());
+  } catch (const std::system_error& error) {
+    return fail(WSMODEL_MISSING_RESOURCE, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(WSMODEL_MISSING_RESOURCE, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(WSMODEL_BUG, std::string("internal error, please report it: ") + error.what());
+  }
+}
+
+template <class T>
+T& given(T* pointer, const char* name) {
+  if (pointer == nullptr) throw InputError(name, "is null");
+  return *pointer;
+}
+
+wsmodel_status answer(const char* text, char** result, const std::vector<std::string>& own_keys,
+                      const std::function<Json(const JsonRequest&)>& work) {
+  return guarded([&] {
+    given(result, "result") = nullptr;
+    const JsonRequest request(&given(text, "request"), own_keys);
+    Json object = work(request);
+    object["warnings"] = request.warnings();
+    *result = strdup(object.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
+    if (*result == nullptr) throw std::bad_alloc();
+  });
+}
+
+Json columns_of(const std::vector<ConfigTime>& times) {
+  Json predicted_us = Json::array();
+  Json bounds = Json::array();
+  Json refusals = Json::array();
+  for (const ConfigTime& time : times) {
+    predicted_us.push_back(time.predicted_us ? Json(*time.predicted_us) : Json());
+    bounds.push_back(time.predicted_us ? Json(time.bound) : Json());
+    refusals.push_back(time.predicted_us ? Json() : Json(time.refusal));
+  }
+  return {{"kind", "predictions"},
+          {"version", result_version},
+          {"predicted_us", predicted_us},
+          {"bound", bounds},
+          {"refusal", refusals}};
+}
+
+}  // namespace
+}  // namespace wsmodel
+
+using namespace wsmodel;
+
+const char* wsmodel_version() {
+  static const std::string text = version();
+  return text.c_str();
+}
+
+const char* wsmodel_last_error() { return last_error.c_str(); }
+
+void wsmodel_free(char* result) { std::free(result); }
+
+wsmodel_status wsmodel_predict(const char* request, char** result) {
+  return answer(request, result, {"config"}, [](const JsonRequest& r) {
+    return Json::parse(to_json(predict(r.problem(), r.pins(), r.options())));
+  });
+}
+
+wsmodel_status wsmodel_predict_many(const char* request, char** result) {
+  return answer(request, result, {"configs"}, [](const JsonRequest& r) {
+    return columns_of(predict_many(r.problem(), r.configs(), r.options({.engine = "analytic"})));
+  });
+}
+
+wsmodel_status wsmodel_solve(const char* request, char** result) {
+  return answer(
+      request, result,
+      {"config", "top", "method", "timeout_s", "require", "minimize", "budget_us", "budget_percent",
+       "pareto"},
+      [](const JsonRequest& r) {
+        const SolveOptions search = r.search();
+        return Json::parse(to_json(solve(r.problem(), r.pins(), search, r.options()), search.method));
+      });
+}
+
+wsmodel_status wsmodel_generate(const char* request, char** result) {
+  return answer(request, result, {"config", "name"}, [](const JsonRequest& r) {
+    const std::string name = r.text("name", "wsmodel_gemm");
+    return Json::parse(to_json(generate(r.problem(), r.pins(), name, r.options()), name, ""));
+  });
+}
+
+wsmodel_status wsmodel_tune(const char* request, char** result) {
+  return answer(request, result, {"config", "top"}, [](const JsonRequest& r) {
+    return Json::parse(to_json(tune(r.problem(), r.pins(), r.count("top", 8), r.options())));
+  });
+}
+
+wsmodel_status wsmodel_size_classes(const char* request, char** result) {
+  return answer(request, result, {"most"}, [](const JsonRequest& r) {
+    return Json{{"classes", size_classes(r.count("most", 0))}};
+  });
+}
+
+wsmodel_status wsmodel_kernel_open(const char* request, wsmodel_kernel** kernel, char** result) {
+  std::unique_ptr<wsmodel_kernel> opened;
+  if (kernel != nullptr) *kernel = nullptr;
+  const wsmodel_status status =
+      answer(request, result, {"config", "varying", "device"}, [&](const JsonRequest& r) {
+        given(kernel, "kernel");
+        opened = std::make_unique<wsmodel_kernel>(
+            r.problem(), r.pins(), LaunchOptions{r.texts("varying"), r.count("device", 0)}, r.options());
+        Json config = Json::object();
+        for (const auto& [name, value] : opened->config())
+          std::visit([&place = config[name]](const auto& own) { place = own; }, value);
+        return Json{
+            {"kind", "opened_kernel"},     {"version", result_version},          {"config", config},
+            {"tuned", opened->is_tuned()}, {"compiled", opened->was_compiled()}, {"key", opened->key()}};
+      });
+  if (status == WSMODEL_OK && kernel != nullptr) *kernel = opened.release();
+  return status;
+}
+
+void wsmodel_kernel_close(wsmodel_kernel* kernel) { delete kernel; }
+
+wsmodel_status wsmodel_kernel_workspace_bytes(const wsmodel_kernel* kernel, const void* arguments,
+                                              size_t* bytes) {
+  return guarded([&] { given(bytes, "bytes") = given(kernel, "kernel").workspace_bytes(arguments); });
+}
+
+wsmodel_status wsmodel_kernel_launch(const wsmodel_kernel* kernel, const void* arguments, void* stream) {
+  return guarded([&] { given(kernel, "kernel").launch(arguments, stream); });
+}

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "wsmodel/cover.h"
+
+// The linear layers of a dense transformer, from its Hugging Face config.json.
+
+namespace wsmodel {
+
+struct LlmOptions {
+  /// Tokens in a prompt, and sequences that are decoded together.
+  std::vector<std::int64_t> prefill{};
+  std::vector<std::int64_t> decode{};
+  /// Keys that each decoded sequence attends to, or 0 if unknown.
+  std::int64_t context = 0;
+  /// Tensor-parallel GPUs.
+  std::int64_t tp = 1;
+  /// bf16 or fp16, in place of the file's.
+  std::string dtype{};
+};
+
+/// As one GPU has it.
+struct LlmLayer {
+  /// qkv, output, gate_up, down or lm_head.
+  std::string name;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  bool bias = false;
+  /// In one pass through the model.
+  std::int64_t calls = 1;
+};
+
+struct LlmPass {
+  /// prefill or decode.
+  std::string phase;
+  std::int64_t tokens = 0;
+  /// One for each layer. In a prefill, the LM head runs on the last token alone.
+  std::vector<Prediction> kernels{};
+  /// One block's layers, and all calls.
+  double block_us = 0;
+  double total_us = 0;
+  /// With a context: the least time in which DRAM delivers the keys and values. It is not in the total.
+  std::optional<double> kv_read_us{};
+};
+
+struct LlmPrediction {
+  std::string model_type;
+  std::string dtype;
+  std::int64_t blocks = 0;
+  std::int64_t tp = 1;
+  std::vector<LlmLayer> layers{};
+  std::vector<LlmPass> passes{};
+  /// The work that no total includes.
+  std::vector<std::string> left_out{};
+};
+
+/// `path` is a config.json, or its folder. With no token count, it takes a prefill of 2048 and a decode of 1.
+LlmPrediction predict_llm(const std::string& path, const LlmOptions& what = {},
+                          const Options& options = {.regime = "sustained"});
+
+struct LlmKernels {
+  /// Its shapes are each layer at token counts up to the passes' largest.
+  Cover cover;
+  std::vector<std::string> files;
+};
+
+/// Writes at most `kernels` CUDA files that serve those shapes, a dispatch function `name`_linear, and a
+/// CMake file.
+LlmKernels write_llm_kernels(const LlmPrediction& model, const std::string& folder, std::size_t kernels = 6,
+                             const std::string& name = "llm",
+                             const Options& options = {.regime = "sustained"});
+
+}  // namespace wsmodel

@@ -1,0 +1,27 @@
+"""Predicts, solves for and generates warp-specialized kernels for the H100.
+
+`wsmodel.torch` runs them in PyTorch, and `wsmodel.triton` ranks Triton's configs.
+"""
+
+from wsmodel._commands import generate, predict, predict_many, solve, tune, version
+from wsmodel._errors import CheckFailedError, Error, InputError, MissingResourceError
+from wsmodel._results import Candidate, ConfigTime, GeneratedKernel, Prediction, Solution, Tuning
+
+__all__ = [
+    "Candidate",
+    "CheckFailedError",
+    "ConfigTime",
+    "Error",
+    "GeneratedKernel",
+    "InputError",
+    "MissingResourceError",
+    "Prediction",
+    "Solution",
+    "Tuning",
+    "generate",
+    "predict",
+    "predict_many",
+    "solve",
+    "tune",
+    "version",
+]

@@ -1,0 +1,49 @@
+"""The struct that a launch takes."""
+
+import struct
+from collections.abc import Callable
+from ctypes import Structure, c_float, c_int, c_int64, c_size_t, c_void_p, sizeof
+
+from wsmodel.torch._layout import Operand
+
+
+def _fields(kind: type, names: str) -> list[tuple[str, type]]:
+    return [(name, kind) for name in names.split()]
+
+
+class GemmArguments(Structure):
+    """`wsmodel_gemm_arguments`."""
+
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(c_int64, "m n k"),
+        *_fields(c_void_p, "a b d"),
+        *_fields(c_int64, "lda ldb ldd"),
+        *_fields(c_void_p, "workspace"),
+        *_fields(c_int64, "batch stride_a stride_b stride_d"),
+        *_fields(c_int, "programmatic_launch"),
+        *_fields(c_void_p, "a_rows scale_a scale_b"),
+        *_fields(c_int64, "stride_scale_a stride_scale_b"),
+        *_fields(c_float, "alpha beta"),
+        *_fields(c_void_p, "c"),
+        *_fields(c_int64, "ldc stride_c"),
+        *_fields(c_void_p, "bias"),
+    )
+
+
+_SIZES = slice(0, GemmArguments.a.offset)
+_PITCHES = slice(GemmArguments.lda.offset, GemmArguments.workspace.offset)
+_REST = slice(GemmArguments.batch.offset, GemmArguments.bias.offset)
+_pack = struct.Struct("{}s3P{}sP{}sP".format(*(part.stop - part.start for part in (_SIZES, _PITCHES, _REST)))).pack
+
+#: From the addresses of A, B, D, the workspace and the bias to the struct's bytes.
+Packer = Callable[[int, int, int, int, int], bytes]
+
+
+def packer(a: Operand, b: Operand, batch: int) -> Packer:
+    """Only the addresses change between calls, and packing them is several times quicker than setting fields."""
+    fixed = GemmArguments(size=sizeof(GemmArguments), m=a.rows, n=b.rows, k=a.depth, lda=a.pitch, ldb=b.pitch)
+    fixed.batch, fixed.stride_a, fixed.stride_b, fixed.stride_d = batch, a.batch_stride, b.batch_stride, a.rows * b.rows
+    fixed.programmatic_launch = 1
+    sizes, pitches, rest = (bytes(fixed)[part] for part in (_SIZES, _PITCHES, _REST))
+    return lambda a, b, d, workspace, bias: _pack(sizes, a, b, d, pitches, workspace, rest, bias)

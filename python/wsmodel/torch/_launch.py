@@ -1,0 +1,108 @@
+"""D = A · Bᵀ + bias on the current stream. B is one matrix, or A and B are both batches."""
+
+import os
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from wsmodel import _native
+from wsmodel._errors import InputError
+from wsmodel.torch._arguments import Packer, packer
+from wsmodel.torch._layout import Operand, operand_of, problem_of
+
+DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
+_MOST_PLANS = 65_536
+
+
+class Plan(NamedTuple):
+    launch: Callable[[bytes, int], int]
+    pack: Packer
+    workspace_bytes: int
+    kernel: _native.Kernel
+
+
+_options: dict[str, object] = {"regime": "sustained"}
+#: By all that can change a launch but the addresses: the plan, and the output's shape.
+_plans: dict[tuple[object, ...], tuple[Plan, tuple[int, ...]]] = {}
+
+# The public way builds an object, which takes longer than the launch.
+current_stream: Callable[[int], int] = getattr(
+    torch._C, "_cuda_getCurrentRawStream", lambda device: torch.cuda.current_stream(device).cuda_stream
+)
+
+
+def configure(*, machine: str | os.PathLike[str] | None = None, l2: Literal["cold", "warm"] = "cold", regime: Literal["burst", "sustained"] = "sustained") -> None:
+    """Sets what later kernels are solved for. Shapes that have run look for a winner of `tune` again."""
+    options = {"machine": machine, "l2": l2, "regime": regime}
+    _native.call("predict_many", {"problem": {"kernel": "gemm", "m": 1, "n": 1, "k": 1}, "configs": [], **options})
+    _options.update(options)
+    _plans.clear()
+
+
+def is_served(tensor: Tensor) -> bool:
+    return tensor.is_cuda and tensor.dtype in DTYPES
+
+
+def output_shape(a: Tensor, b: Tensor, bias: Tensor | None) -> tuple[int, ...]:
+    """Raises `InputError` for tensors that do not go together."""
+    is_batch = b.dim() == 3 and a.dim() == 3 and a.shape[0] == b.shape[0]
+    if a.dim() == 0 or not (b.dim() == 2 or is_batch) or a.shape[-1] != b.shape[-1]:
+        raise InputError(f"cannot multiply {tuple(a.shape)} by the transpose of {tuple(b.shape)}")
+    if bias is not None and bias.shape != (b.shape[-2],):
+        raise InputError(f"the bias has the shape {tuple(bias.shape)}, and must have ({b.shape[-2]},)")
+    for other in (b, bias):
+        if other is not None and (other.dtype, other.device) != (a.dtype, a.device):
+            raise InputError(f"one tensor is {a.dtype} on {a.device}, and another {other.dtype} on {other.device}")
+    return (*a.shape[:-1], b.shape[-2])
+
+
+def plan_for(a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, tokens_in_k: bool) -> Plan:
+    problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
+    varying = ["k" if tokens_in_k else "m", "batch"]
+    kernel = _native.Kernel({"problem": problem, "varying": varying, "device": max(0, like.get_device()), **_options})
+    pack = packer(a, b, batch)
+    return Plan(kernel.launch, pack, kernel.workspace_bytes(pack(0, 0, 0, 0, 0)), kernel)
+
+
+def _first_call(key: tuple[object, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
+    shape = output_shape(a, b, bias)
+    if not is_served(a):
+        raise InputError(f"expected bfloat16 or float16 tensors on a GPU, not {a.dtype} on {a.device}")
+    if a.numel() == 0 or b.numel() == 0:
+        return a.new_zeros(shape) if bias is None else a.new_zeros(shape) + bias
+    batched = b.dim() == 3
+    first, second = (operand_of(each.shape, each.stride(), each.data_ptr(), batched) for each in (a, b))
+    if first is None or second is None or (bias is not None and not bias.is_contiguous()):
+        a, b = a if first else a.contiguous(), b if second else b.contiguous()
+        return run(a, b, None if bias is None else bias.contiguous(), tokens_in_k)
+    plan = plan_for(first, second, b.shape[0] if batched else 1, a, bias is not None, tokens_in_k)
+    if len(_plans) >= _MOST_PLANS:
+        _plans.clear()
+    _plans[key] = plan, shape
+    return run(a, b, bias, tokens_in_k)
+
+
+def run(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
+    """Kernels are shared among values of M, or with `tokens_in_k`, as in a weight's gradient, of K."""
+    a_address, b_address, device = a.data_ptr(), b.data_ptr(), a.get_device()
+    key = (
+        a.shape, a.stride(), a.dtype, a_address & 15, device,
+        b.shape, b.stride(), b.dtype, b_address & 15, b.get_device(),
+        None if bias is None else (bias.shape, bias.stride(), bias.dtype, bias.get_device()),
+        tokens_in_k,
+    )  # fmt: skip
+    known = _plans.get(key)
+    if known is None:
+        return _first_call(key, a, b, bias, tokens_in_k)
+    (launch, pack, workspace_bytes, _), shape = known
+    d = a.new_empty(shape)
+    # PyTorch's allocator reuses it only for later work on the same stream.
+    workspace = a.new_empty(workspace_bytes // 2) if workspace_bytes else None
+    arguments = pack(
+        a_address, b_address, d.data_ptr(), 0 if workspace is None else workspace.data_ptr(), 0 if bias is None else bias.data_ptr()
+    )
+    if status := launch(arguments, current_stream(device)):
+        _native.check(status)
+    return d
