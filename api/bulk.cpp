@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
-#include <unordered_map>
-
 #include "api/families.h"
 #include "api/request.h"
 #include "model/parallel.h"
@@ -20,23 +17,15 @@ std::vector<ConfigTime> predict_many(const Problem& problem, const std::vector<C
   check_engine(family, engine);
   bind_settings(family.pipeline, machine.limits, problem.settings, {});
 
-  std::mutex mutex;
-  std::unordered_map<SymbolSet, std::unique_ptr<FewOpenKnobs>> by_pins;
-  const auto quick_way = [&](const Binding& binding) {
-    const std::lock_guard lock(mutex);
-    const auto [entry, is_new] = by_pins.try_emplace(binding.given);
-    if (is_new && FewOpenKnobs::suits(family.pipeline, binding, engine))
-      entry->second = std::make_unique<FewOpenKnobs>(family.pipeline, binding, engine);
-    return entry->second.get();
-  };
+  QuickWays quick_ways(engine);
   const auto time_of = [&](const Request& request) -> ConfigTime {
     try {
-      const FewOpenKnobs* quick = quick_way(request.binding());
+      const FewOpenKnobs* quick = quick_ways.find(request.subject(), request.binding());
       if (quick == nullptr) {
         const Estimate best = request.rank({engine}, Legality::Hardware).candidates.front().estimate;
         return {best.time_us, name_of(best.bound), ""};
       }
-      const FewOpenKnobs::Pick pick = quick->pick(request.subject(), request.binding().values);
+      const FewOpenKnobs::Pick pick = quick->pick(machine, request.binding().values);
       if (!pick.refusal.empty()) return {{}, "", pick.refusal};
       return {pick.estimate.time_us, name_of(pick.estimate.bound), ""};
     } catch (const Error& refusal) {

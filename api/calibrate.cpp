@@ -7,7 +7,7 @@
 #include "api/coverage.h"
 #include "api/request.h"
 #include "api/residuals.h"
-#include "api/sweep.h"
+#include "api/sweep/work.h"
 #include "api/validate.h"
 #include "calibrate/bench.h"
 #include "calibrate/probes.h"
@@ -42,8 +42,8 @@ void measure(Machine machine, const std::string& csv_path, Options options) {
   options.engine = "analytic";
   if (options.repetitions == 0) options.repetitions = default_repetitions;
   machine.conditions = {};
-  const SweepSummary summary = run_sweep(parse_sweep(YamlNode::parse(std::string(embedded_file(file)), file)),
-                                         machine, csv_path, true, options);
+  const SweepSummary summary = run_sweep(parse_sweep(std::string(embedded_file(file)), file, machine),
+                                         csv_path, {.measure = true, .restart = true}, options);
   warn_of_health(false, options);
   if (summary.failed == 0) return;
   const std::string failure = fmt::format("{} kernels failed; {} says how", summary.failed, csv_path);

@@ -55,11 +55,6 @@ std::vector<Record> split_records(const std::string& raw, const std::string& fil
   return records;
 }
 
-std::string escaped(const std::string& cell) {
-  return cell.find_first_of(",\"\n") == std::string::npos ? cell
-                                                          : '"' + replace_all(cell, "\"", "\"\"") + '"';
-}
-
 }  // namespace
 
 std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) {
@@ -99,13 +94,18 @@ std::vector<std::string> csv_columns(const std::string& text, const std::string&
   return columns;
 }
 
+std::string csv_cell(const std::string& cell) {
+  return cell.find_first_of(",\"\n") == std::string::npos ? cell
+                                                          : '"' + replace_all(cell, "\"", "\"\"") + '"';
+}
+
 std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows) {
   std::string text;
   for (const std::string& column : columns)
-    text += escaped(column) + (&column == &columns.back() ? '\n' : ',');
+    text += csv_cell(column) + (&column == &columns.back() ? '\n' : ',');
   for (const CsvRow& row : rows) {
     for (const std::string& column : columns) {
-      if (const auto cell = row.cells.find(column); cell != row.cells.end()) text += escaped(cell->second);
+      if (const auto cell = row.cells.find(column); cell != row.cells.end()) text += csv_cell(cell->second);
       text += &column == &columns.back() ? '\n' : ',';
     }
   }

@@ -23,6 +23,9 @@ std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
 /// The header's names in order, less empty ones, of text that `parse_csv` accepts.
 std::vector<std::string> csv_columns(const std::string& text, const std::string& file);
 
+/// Quoted if it must be.
+std::string csv_cell(const std::string& text);
+
 std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows);
 
 }  // namespace wsmodel

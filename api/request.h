@@ -28,6 +28,8 @@ class Request {
  public:
   Request(const Problem& problem, const Config& pins, const Machine& machine);
   Request(const Family& family, const Settings& settings, const Config& pins, const Machine& machine);
+  Request(const Family& family, const Binding& binding, const Machine& machine)
+      : family_(family), machine_(machine), binding_(binding) {}
 
   /// Adds conditions on the config. With `minds_smem`, knobs that would spend what is left of it are
   /// searched.

@@ -18,70 +18,6 @@
 namespace wsmodel {
 namespace {
 
-constexpr std::int64_t format_version = 1;
-const char* const format_kind = "sweep_results";
-constexpr std::array origin_names = {"best", "random", "grid", "climb"};
-
-std::vector<std::string> columns_for(const std::vector<const SweepRow*>& rows, bool measured) {
-  std::vector<std::string> columns = {"kernel"};
-  std::set<std::string> kernels;
-  for (const SweepRow* row : rows) kernels.insert(row->result.prediction.problem.kernel);
-  for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
-    for (const std::string& kernel : kernels) {
-      const Pipeline& pipeline = family_of(kernel).pipeline;
-      for (const int slot : pipeline.slots_of(kind)) {
-        const std::string& name = pipeline.symbols[slot].name;
-        if (std::find(columns.begin(), columns.end(), name) == columns.end()) columns.push_back(name);
-      }
-    }
-  }
-  columns.insert(columns.end(), {"rank", "origin", "predicted_us", "low_us", "high_us", "bound", "status"});
-  if (measured) {
-    columns.insert(columns.end(), {"measured_us", "baseline_us", "correct", "spread", "sm_mhz", "retimed_us",
-                                   "retimed_baseline_us", "baseline", "timer", "gpu", "driver", "date"});
-  }
-  columns.insert(columns.end(), {"l2", "regime", "machine", "engine", "kind", "version"});
-  return columns;
-}
-
-CsvRow cells_of(const SweepRow& row, const std::string& date) {
-  const Validation& v = row.result;
-  const Prediction& p = v.prediction;
-  const auto number = [](const std::optional<double>& value, int decimals) {
-    return value ? fmt::format("{:.{}f}", *value, decimals) : "";
-  };
-  CsvRow csv = {{{"kernel", p.problem.kernel},
-                 {"rank", row.rank > 0 ? std::to_string(row.rank) : ""},
-                 {"predicted_us", row.values ? number(p.predicted_us, 3) : ""},
-                 {"origin", origin_names.at(static_cast<std::size_t>(row.origin))},
-                 {"low_us", number(p.low_us, 3)},
-                 {"high_us", number(p.high_us, 3)},
-                 {"bound", p.bound},
-                 {"status", row.status},
-                 {"measured_us", number(v.measured_us, 3)},
-                 {"baseline_us", number(v.baseline_us, 3)},
-                 {"correct", row.checked ? fmt::format("{}", v.correct) : ""},
-                 {"spread", number(v.spread, 3)},
-                 {"sm_mhz", number(v.sm_mhz, 0)},
-                 {"retimed_us", number(row.retimed_us, 3)},
-                 {"retimed_baseline_us", number(row.retimed_baseline_us, 3)},
-                 {"baseline", v.baseline.value_or("")},
-                 {"timer", v.timer},
-                 {"gpu", v.gpu},
-                 {"driver", v.driver},
-                 {"date", row.checked ? date : ""},
-                 {"l2", p.l2},
-                 {"regime", p.regime},
-                 {"machine", p.machine},
-                 {"engine", p.engine},
-                 {"kind", format_kind},
-                 {"version", std::to_string(format_version)}}};
-  for (const Settings* settings : {&p.problem.settings, &p.config}) {
-    for (const auto& [key, value] : *settings) csv.cells[key] = to_string(value);
-  }
-  return csv;
-}
-
 void expect(const CsvRow& row, const std::string& column, const std::string& expected) {
   const std::string found = cell(row, column, expected);
   if (found != expected) throw InputError(column, fmt::format("expected {}, not {}", expected, quote(found)));
@@ -132,8 +68,8 @@ Contender read_contender(const CsvRow& row, double measured_us, bool has_climb) 
 
 void read_row(const CsvRow& row, const std::string& path, const Limits& limits, bool has_climb,
               SavedMeasurements& saved) {
-  expect(row, "kind", format_kind);
-  check_version(cell(row, "version", "1"), format_version);
+  expect(row, "kind", sweep_results_kind);
+  check_version(cell(row, "version", "1"), sweep_results_version);
   if (!row.cells.contains("measured_us") || !is_correct(row)) {
     ++saved.skipped;
     return;
@@ -168,13 +104,6 @@ std::string conditions_among(const std::vector<Measurement>& measurements) {
 }
 
 }  // namespace
-
-std::string format_results(const std::vector<const SweepRow*>& rows, bool measured, const std::string& date) {
-  std::vector<CsvRow> table;
-  table.reserve(rows.size());
-  for (const SweepRow* row : rows) table.push_back(cells_of(*row, date));
-  return format_csv(columns_for(rows, measured), table);
-}
 
 SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, const Limits& limits) {
   if (paths.empty()) throw InputError("expected a CSV from `sweep --measure`");

@@ -9,29 +9,12 @@
 #include "calibrate/fit.h"
 #include "wsmodel/wsmodel.h"
 
-// The CSV that a sweep writes, which is also the format of saved measurements.
+// Saved measurements, from the CSV that a sweep writes.
 
 namespace wsmodel {
 
-/// What selected a row.
-enum class Origin : std::uint8_t { Best, Random, Grid, Climb };
-
-struct SweepRow {
-  /// Without a legal config, its prediction holds only the problem and the pins.
-  Validation result;
-  std::optional<Values> values;
-  /// 0 unless among the best.
-  std::size_t rank = 0;
-  std::string status = "ok";
-  bool checked = false;
-  /// On a problem's fastest row. The least of many noisy times is too low, so it is timed again. After a
-  /// climb, the first ranks are timed beside it, and have no `retimed_baseline_us`.
-  std::optional<double> retimed_us{};
-  std::optional<double> retimed_baseline_us{};
-  Origin origin = Origin::Grid;
-};
-
-std::string format_results(const std::vector<const SweepRow*>& rows, bool measured, const std::string& date);
+constexpr std::int64_t sweep_results_version = 1;
+inline const char* const sweep_results_kind = "sweep_results";
 
 struct SavedMeasurements {
   std::vector<Measurement> measurements;

@@ -52,6 +52,7 @@ Contest::Contest(Bench& bench, const Trial& problem, const BenchOptions& options
 
 void Contest::enter(const Trial& trial) {
   const CompileQueue::Compiled& compiled = bench_.compiler_.wait_for(trial);
+  running_ = jobs_.size();
   Job& entered = jobs_.emplace_back();
   Verdict& verdict = result_.trials.emplace_back().verdict;
   verdict.fault = compiled.failure;
@@ -68,6 +69,7 @@ void Contest::enter(const Trial& trial) {
 }
 
 void Contest::enter_baselines() {
+  running_.reset();
   result_.baseline_absence = "the vendor's library does not offer this problem";
   try {
     for (Baseline& baseline : workload_->baselines()) {
@@ -95,6 +97,7 @@ std::vector<Timing> Contest::time(const std::vector<std::size_t>& trials, bool w
     for (const Baseline& baseline : baselines_) jobs.push_back(baseline.job);
   }
   if (jobs.empty()) return {};
+  running_ = jobs.size() == 1 && trials.size() == 1 ? std::optional(trials[0]) : std::nullopt;
   // Every job has run for its check.
   return bench_.timer_.time(jobs, repetitions, options_.conditions, true);
 }

@@ -85,6 +85,8 @@ class Contest {
   TrialResult run_aside(const DeviceFunction& kernel, const Values& values);
 
   [[nodiscard]] const BenchResult& result() const { return result_; }
+  /// After `GpuLost`: the trial whose kernel was running, if no other was.
+  [[nodiscard]] std::optional<std::size_t> running() const { return running_; }
 
  private:
   void enter(const Trial& trial);
@@ -99,6 +101,7 @@ class Contest {
   std::vector<Job> jobs_;
   std::vector<Baseline> baselines_;
   BenchResult result_;
+  std::optional<std::size_t> running_;
 };
 
 /// `limits`, with what the GPU has room for in clusters.

@@ -8,6 +8,7 @@
 #include "wsmodel/explain.h"
 #include "wsmodel/llm.h"
 #include "wsmodel/pipelines.h"
+#include "wsmodel/sweeps.h"
 
 namespace wsmodel::cli {
 
@@ -30,12 +31,12 @@ struct Arguments {
   std::size_t tuned_count = 8;
   bool clears_tuning = false;
   bool json = false;
-  bool measure = false;
   Options options;
   SolveOptions search;
   ExplainOptions explanation;
   CalibrateOptions calibration;
   LlmOptions llm;
+  SweepOptions sweep;
 
   /// From the family's name or the file, with flags taking precedence.
   [[nodiscard]] PinnedProblem request() const;
@@ -63,6 +64,7 @@ void run_cache(const Arguments& arguments);
 void run_llm(const Arguments& arguments);
 void run_calibrate(const Arguments& arguments);
 void run_sweep(const Arguments& arguments);
+void run_merge(const Arguments& arguments);
 void run_score(const Arguments& arguments);
 
 }  // namespace wsmodel::cli

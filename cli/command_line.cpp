@@ -36,6 +36,7 @@ class Grammar {
     add_llm();
     add_calibrate();
     add_sweep();
+    add_merge();
     add_score();
   }
 
@@ -293,19 +294,43 @@ class Grammar {
   }
 
   void add_sweep() {
-    CLI::App& sub = command("sweep", "Predict, and perhaps measure, many problems and configs", run_sweep,
-                            "  wsmodel sweep configs/sweeps/gemm.yaml -o gemm.csv --measure\n\n"
-                            "A sweep file:\n"
-                            "  problems:\n"
-                            "    - {kernel: gemm, m: [16, 4096], n: 4096, k: 4096}\n"
-                            "  configs: {best: 5, random: 20, seed: 1}\n\n"
-                            "In configs, `climb: N` measures N more by a hill-climb that ignores the model.\n"
-                            "The file or a problem may set l2, regime and `baseline: no`.");
-    sub.add_option("file", args_.subject, "the sweep file")->type_name("")->required();
-    add_output(sub, "the CSV file")->required();
-    sub.add_flag("--measure", args_.measure, "also check and time each row on the GPU");
+    CLI::App& sub =
+        command("sweep", "Predict, and perhaps measure, many problems and configs", run_sweep,
+                "  wsmodel sweep configs/sweeps/gemm.yaml -o gemm.csv --measure\n"
+                "  wsmodel sweep configs/sweeps/bandwidth.yaml -o rows.json --html plots.html\n\n"
+                "A sweep file:\n"
+                "  problems:\n"
+                "    - {kernel: gemm, m: {from: 1, to: 4096, times: 2}, n: [4096, 6144], k: 4096}\n"
+                "    - {kernel: gemm, csv: shapes.csv}\n"
+                "  configs: {best: 5, random: 20, seed: 1}\n"
+                "  machine: {sms: {from: 100, to: 140, step: 20}}\n\n"
+                "In configs, `climb: N` measures N more by a hill-climb that ignores the model.\n"
+                "The file or a problem may set l2, regime and `baseline: no`.\n"
+                "After an interruption, the same command goes on where it stopped.");
+    sub.add_option("file", args_.subject, "the sweep file, or a CSV of GEMM shapes")
+        ->type_name("")
+        ->required();
+    add_results(sub);
+    sub.add_flag("--measure", args_.sweep.measure, "also check and time each row on the GPU");
+    sub.add_option_function<std::string>(
+           "--shard", [this](const std::string& text) { args_.sweep.shard = parse_shard(text); },
+           "do part I (from 0) of N, or with slurm, this array task's; see merge")
+        ->type_name("I/N|slurm");
+    sub.add_flag("--restart", args_.sweep.restart, "drop the rows that an interrupted sweep left");
     add_engine(sub);
     add_repetitions(sub);
+  }
+
+  void add_results(CLI::App& sub) {
+    add_output(sub, "the rows, as CSV, or as JSON if it ends in .json")->required();
+    sub.add_option("--html", args_.html, "write a page of plots")->type_name("FILE");
+  }
+
+  void add_merge() {
+    CLI::App& sub = bare_command("merge", "Join a sweep's shards into what a single run writes", run_merge,
+                                 "  wsmodel merge shard-*.csv -o all.csv");
+    sub.add_option("files", args_.files, "one from each `sweep --shard`")->type_name("")->required();
+    add_results(sub);
   }
 
   void add_score() {

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -8,20 +7,12 @@
 #include <set>
 
 #include "cli/arguments.h"
+#include "cli/progress.h"
 
 namespace wsmodel::cli {
 namespace {
 
 enum ExitStatus : std::uint8_t { Done = 0, FailedCheck = 1, BadInput = 2, Lacking = 3, Bug = 70 };
-
-/// Rewrites one line on a terminal, and prints every tenth of the way to a log.
-void show_progress(const std::string& task, std::size_t done, std::size_t total) {
-  if (isatty(STDERR_FILENO) != 0) {
-    fmt::print(stderr, "\r{} {}/{}{}", task, done, total, done == total ? "\n" : "");
-  } else if (done * 10 / total != (done - 1) * 10 / total) {
-    fmt::print(stderr, "{} {}/{}\n", task, done, total);
-  }
-}
 
 void show_warning(const std::string& message) {
   static std::set<std::string> shown;

@@ -133,10 +133,6 @@ void bind_all(const Pipeline& pipeline, SymbolKind kind, const Settings& setting
                      fmt::format("not a {} of {}; expected {}", kind == SymbolKind::Knob ? "knob" : "setting",
                                  pipeline.name, one_of(known)));
   }
-  for (const int slot : pipeline.slots_of(kind)) {
-    const std::optional<Int>& preset = pipeline.symbols[slot].preset;
-    if (preset) binding.values[slot] = *preset, binding.given.set(slot);
-  }
   for (const auto& [key, value] : expand_shorthands(pipeline, settings)) {
     const int slot = *pipeline.find(key);
     const Symbol& symbol = pipeline.symbols[slot];
@@ -177,8 +173,7 @@ std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind) {
   return found;
 }
 
-Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
-                      const Config& pins) {
+Binding bind_presets(const Pipeline& pipeline, const Limits& limits) {
   Binding binding;
   Values& values = binding.values;
   values[builtin::Sms] = limits.sms;
@@ -190,16 +185,29 @@ Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Sett
   values[builtin::MaxSmem] = limits.max_smem_bytes;
   values[builtin::MaxCluster] = limits.max_cluster_ctas;
   values[builtin::LargerGpcs] = limits.larger_gpcs;
-  for (const int slot : pipeline.slots_of(SymbolKind::Limit)) binding.given.set(slot);
-
-  bind_all(pipeline, SymbolKind::Size, sizes, binding);
-  for (const int slot : pipeline.slots_of(SymbolKind::Size)) {
+  for (std::size_t slot = 0; slot < pipeline.symbols.size(); ++slot) {
     const Symbol& symbol = pipeline.symbols[slot];
-    if (binding.given[slot]) continue;
+    if (symbol.preset) values[slot] = *symbol.preset;
+    binding.given[slot] = symbol.preset || symbol.kind == SymbolKind::Limit;
+  }
+  return binding;
+}
+
+void complete_sizes(const Pipeline& pipeline, Binding& binding) {
+  for (std::size_t slot = builtin::SlotCount; slot < pipeline.symbols.size(); ++slot) {
+    const Symbol& symbol = pipeline.symbols[slot];
+    if (symbol.kind != SymbolKind::Size || binding.given[slot]) continue;
     if (!symbol.fallback) throw InputError(symbol.name, fmt::format("missing; {} needs it", pipeline.name));
-    values[slot] = symbol.fallback->evaluate(values);
+    binding.values[slot] = symbol.fallback->evaluate(binding.values);
     binding.given.set(slot);
   }
+}
+
+Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
+                      const Config& pins) {
+  Binding binding = bind_presets(pipeline, limits);
+  bind_all(pipeline, SymbolKind::Size, sizes, binding);
+  complete_sizes(pipeline, binding);
   bind_all(pipeline, SymbolKind::Knob, pins, binding);
   return binding;
 }
@@ -207,7 +215,7 @@ Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Sett
 Int parse_setting(const Symbol& symbol, const std::string& text) { return parse(symbol, symbol.name, text); }
 
 void check_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& key, const Value& value) {
-  Binding unused;
+  Binding unused = bind_presets(pipeline, {});
   bind_all(pipeline, kind, {{key, value}}, unused);
 }
 

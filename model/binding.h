@@ -30,6 +30,11 @@ std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind);
 Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
                       const Config& pins);
 
+/// Its two ends: the limits and what a pipeline's file sets, and the defaults of the sizes that are not
+/// given.
+Binding bind_presets(const Pipeline& pipeline, const Limits& limits);
+void complete_sizes(const Pipeline& pipeline, Binding& binding);
+
 /// A symbol's value from its label or its digits. Throws `InputError`.
 Int parse_setting(const Symbol& symbol, const std::string& text);
 

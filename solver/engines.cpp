@@ -25,10 +25,14 @@ Engine parse_engine(const std::string& name) {
 }
 
 Estimate estimate(Engine engine, const Subject& subject, const Values& values) {
+  return estimate(engine, subject, values, subject.demand.evaluate(values));
+}
+
+Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand) {
   switch (engine) {
-    case Engine::Paper: return paper(subject.demand.evaluate(values), subject.machine);
-    case Engine::Analytic: return analytic(subject.demand.evaluate(values), subject.machine);
-    case Engine::Ode: return ode(subject.demand.evaluate(values), subject.machine);
+    case Engine::Paper: return paper(demand, subject.machine);
+    case Engine::Analytic: return analytic(demand, subject.machine);
+    case Engine::Ode: return ode(demand, subject.machine);
     default: return sim::simulate(subject.pipeline, values, subject.machine).estimate;
   }
 }

@@ -22,5 +22,7 @@ struct Subject {
 };
 
 Estimate estimate(Engine engine, const Subject& subject, const Values& values);
+/// The same, for a caller that has the config's demand.
+Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand);
 
 }  // namespace wsmodel

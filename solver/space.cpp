@@ -49,10 +49,12 @@ Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality
   base_ = derived(base_);
 }
 
-Space Space::for_any_values(const Pipeline& pipeline, const Binding& like, Legality legality) {
+Space Space::for_any_values(const Pipeline& pipeline, const Binding& like, const SymbolSet& free,
+                            Legality legality) {
   Space space(pipeline, like, legality);
-  space.resolve_ = Substitution([&pipeline, given = like.given](int slot) {
-    return given[slot] ? std::nullopt : pipeline.symbols[slot].fallback;
+  space.resolve_ = Substitution([&pipeline, like, free](int slot) -> std::optional<Expr> {
+    if (free[slot]) return std::nullopt;
+    return like.given[slot] ? like.values[slot] : pipeline.symbols[slot].fallback;
   });
   return space;
 }

@@ -27,8 +27,9 @@ class Space {
   Space(const Pipeline& pipeline, const Binding& binding, Legality legality, bool opens_derived = false,
         const Requirements* requirements = nullptr);
 
-  /// Its expressions keep the given symbols by name, and so hold whatever their values.
-  static Space for_any_values(const Pipeline& pipeline, const Binding& like, Legality legality);
+  /// Its expressions keep the `free` ones of the given symbols by name, and so hold whatever their values.
+  static Space for_any_values(const Pipeline& pipeline, const Binding& like, const SymbolSet& free,
+                              Legality legality);
 
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   /// Limits, sizes and pins, with every open knob at its first value.

@@ -86,9 +86,9 @@ Outcome shell(const std::string& command) {
   return {WEXITSTATUS(status), read_text_file(scratch.path("out")), read_text_file(scratch.path("err"))};
 }
 
-Outcome run_wsmodel(const std::string& arguments) {
+Outcome run_wsmodel(const std::string& arguments, const std::string& environment) {
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "wsmodel";
-  return shell("'" + program + "' " + arguments);
+  return shell("env " + environment + " '" + program + "' " + arguments);
 }
 
 std::string lacks_gpu() {

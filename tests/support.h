@@ -58,7 +58,8 @@ struct Outcome {
 };
 
 Outcome shell(const std::string& command);
-Outcome run_wsmodel(const std::string& arguments);
+/// `environment` is as `env` takes it.
+Outcome run_wsmodel(const std::string& arguments, const std::string& environment = "");
 
 /// Each returns why a test that needs it must be skipped, or "".
 std::string lacks_gpu();

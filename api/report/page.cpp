@@ -120,15 +120,19 @@ std::string report_page(const Request& request, const Ranked& config, const Simu
   data["end_us"] = end_us;
   data["fluid"] = fluid_of(demand, machine, end_us);
 
+  return offline_page("page", {"common", "rows", "timeline", "roofline", "summary"},
+                      data.dump(-1, ' ', true, Json::error_handler_t::replace));
+}
+
+std::string offline_page(const std::string& name, const std::vector<std::string>& scripts,
+                         const std::string& json) {
   std::string script;
-  for (const char* part : {"common", "rows", "timeline", "roofline", "summary"})
-    script += embedded_file(std::string("api/report/") + part + ".js");
-  std::string page(embedded_file("api/report/page.html"));
+  for (const std::string& part : scripts) script += embedded_file("api/report/" + part + ".js");
+  std::string page(embedded_file("api/report/" + name + ".html"));
   page =
       replace_all(replace_all(page, "/*STYLE*/", embedded_file("api/report/page.css")), "/*SCRIPT*/", script);
   // No name in the data can end its element.
-  return replace_all(page, "\"DATA\"",
-                     replace_all(data.dump(-1, ' ', true, Json::error_handler_t::replace), "<", "\\u003c"));
+  return replace_all(page, "\"DATA\"", replace_all(json, "<", "\\u003c"));
 }
 
 }  // namespace wsmodel

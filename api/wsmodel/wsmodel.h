@@ -295,7 +295,8 @@ struct SweepSummary {
   std::optional<PickQuality> picks{};
 };
 
-/// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten as problems finish.
+/// Runs a sweep file, and writes its CSV. When measuring, the CSV is rewritten as problems finish. sweeps.h
+/// has more.
 SweepSummary sweep(const std::string& sweep_path, const std::string& csv_path, bool measure,
                    const Options& options = {});
 

@@ -6,10 +6,10 @@
 
 #include <filesystem>
 
-#include "api/sweep_file.h"
+#include "api/sweep/plan.h"
 #include "calibrate/timer.h"
 #include "codegen/runtime/shared_library.h"
-#include "model/binding.h"
+#include "model/files.h"
 
 namespace wsmodel {
 namespace {
@@ -59,14 +59,16 @@ void measure(const Settings& sizes, const std::vector<Kernel>& all, bool exchang
 
 void run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) throw InputError("expected a sweep file, and then kernels");
-  const std::vector<SweepEntry> entries = parse_sweep(YamlNode::read(arguments[0]));
+  const SweepPlan plan = parse_sweep(read_text_file(arguments[0]), arguments[0], load_machine("h100"));
   Timer timer;
   std::vector<Kernel> kernels;
   std::transform(arguments.begin() + 1, arguments.end(), std::back_inserter(kernels), open_kernel);
   fmt::print(
       "Provider,OperationKind,Operation,Disposition,m,n,k,split_k_slices,batch_count,stages,Runtime\n");
-  for (const SweepEntry& entry : entries) {
-    for (const bool exchanged : {false, true}) measure(entry.problem.settings, kernels, exchanged, timer);
+  for (std::size_t i = 0; i < plan.points; ++i) {
+    const SweepPoint point = PointFinder(plan).at(i);
+    const Settings sizes = settings_of(point.family->pipeline, SymbolKind::Size, point.binding.values);
+    for (const bool exchanged : {false, true}) measure(sizes, kernels, exchanged, timer);
   }
 }
 

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "api/csv.h"
-#include "api/sweep_file.h"
+#include "api/sweep/plan.h"
 #include "api/sweep_results.h"
 #include "model/files.h"
 #include "tests/support.h"
@@ -95,12 +95,12 @@ TEST(Sweep, ConditionsComeFromTheProblemThenTheFileThenTheOptions) {
 }
 
 TEST(Sweep, AProblemMayOverrideTheFilesBaseline) {
-  const auto entries =
-      parse_sweep(YamlNode::parse("baseline: no\nproblems: [{kernel: gemm, m: 8, n: 8, k: 8}, {kernel: gemm, "
-                                  "m: 8, n: 8, k: 8, baseline: yes}]",
-                                  "s.yaml"));
-  EXPECT_FALSE(entries.at(0).baseline);
-  EXPECT_TRUE(entries.at(1).baseline);
+  const SweepPlan plan = parse_sweep(
+      "baseline: no\nproblems: [{kernel: gemm, m: 8, n: 8, k: 8}, {kernel: gemm, m: 8, n: 8, k: 8, baseline: "
+      "yes}]",
+      "s.yaml", h100());
+  EXPECT_FALSE(plan.blocks.at(0).baseline);
+  EXPECT_TRUE(plan.blocks.at(1).baseline);
 }
 
 TEST(Sweep, ReadsAnchorsAndMergeKeys) {
@@ -112,7 +112,7 @@ TEST(Sweep, ReadsAnchorsAndMergeKeys) {
 
 TEST(Sweep, ErrorsNameTheFileLineAndKey) {
   const auto error = [](const std::string& yaml) {
-    return message_of<InputError>([&] { parse_sweep(YamlNode::parse(yaml, "s.yaml")); });
+    return message_of<InputError>([&] { parse_sweep(yaml, "s.yaml", h100()); });
   };
   const std::string good = "problems:\n  - {kernel: gemm, m: 1, n: 8, k: 8}\n";
   EXPECT_THAT(error(good + "  - {kernel: gemm, m: [8, 1.5], n: 8, k: 8}"),
@@ -132,8 +132,11 @@ TEST(Sweep, ErrorsNameTheFileLineAndKey) {
 TEST(Sweep, NoCalibrationShapeIsJudged) {
   const auto shapes = [](const std::string& name) {
     std::set<std::vector<Value>> all;
-    for (const SweepEntry& entry : parse_sweep(YamlNode::read("configs/sweeps/" + name + ".yaml"))) {
-      const Settings& s = entry.problem.settings;
+    const std::string path = "configs/sweeps/" + name + ".yaml";
+    const SweepPlan plan = parse_sweep(read_text_file(path), path, h100());
+    PointFinder points(plan);
+    for (std::size_t i = 0; i < plan.points; ++i) {
+      const Settings s = settings_of(gemm().pipeline, SymbolKind::Size, points.at(i).binding.values);
       all.insert({s.at("m"), s.at("n"), s.at("k")});
     }
     return all;

@@ -2,8 +2,10 @@
 
 #include <cstdlib>
 
+#include "api/csv.h"
 #include "calibrate/bench.h"
 #include "codegen/runtime/compiler.h"
+#include "model/files.h"
 #include "model/parallel.h"
 #include "model/text.h"
 #include "tests/kernels/gemm_cases.h"
@@ -53,6 +55,26 @@ TEST_F(OnGpu, RandomConfigsAreCorrectOnAwkwardShapes) {
       trials.push_back({&gemm(), values});
     expect_correct(bench, trials);
   }
+}
+
+TEST_F(OnGpu, AKernelThatFaultsOrHangsCostsASweepOnlyItsRow) {
+  const Scratch scratch;
+  scratch.write("faulty.yaml", replace_all(read_text_file("configs/pipelines/round_robin.yaml"),
+                                           "'epilogue.locate(item, member)'",
+                                           "'epilogue.locate(item, member); if (stages == 3) __trap(); while "
+                                           "(stages == 4) __nanosleep(1000)'"));
+  const std::string sweep = scratch.write(
+      "s.yaml",
+      "problems: [{kernel: faulty.yaml, m: 512, n: 512, k: 256}, {kernel: gemm, m: 64, n: 512, k: 256}]\n"
+      "configs: {tile: 64x128x64, stages: [2, 3, 4, 5]}");
+  const Outcome outcome =
+      run_wsmodel("sweep " + sweep + " --measure --repetitions 1 -o " + scratch.path("s.csv"));
+  EXPECT_EQ(outcome.status, 1) << outcome.err;
+  std::vector<std::string> statuses;
+  for (const CsvRow& row : parse_csv(read_text_file(scratch.path("s.csv")), "s.csv"))
+    statuses.push_back(cell(row, "status"));
+  EXPECT_THAT(statuses, testing::ElementsAre("ok", HasSubstr("failed"), HasSubstr("hangs"), "ok", "ok", "ok",
+                                             "ok", "ok"));
 }
 
 TEST_F(OnGpu, AnEditedExportIsCorrect) {

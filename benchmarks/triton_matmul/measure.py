@@ -1,7 +1,7 @@
 """Times a plain Triton matmul in each of the 16 configs that Triton's tutorial tunes over.
 
-Usage: python benchmarks/triton_matmul.py SHAPES.yaml > times.csv
-benchmarks/triton_ranking.py then judges wsmodel's ranking by those times, without a GPU.
+Usage: python benchmarks/triton_matmul/measure.py SHAPES.yaml > times.csv
+judge.py then judges wsmodel's ranking by those times, without a GPU.
 """
 
 import functools

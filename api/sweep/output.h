@@ -1,0 +1,22 @@
+#pragma once
+
+#include "api/csv.h"
+#include "api/sweep/shards.h"
+
+namespace wsmodel {
+
+bool is_json_path(const std::string& path);
+
+/// Writes the lines as CSV, or as JSON if the path ends so, with each config of a problem once. With
+/// `as_shard` they stay as they are. Unless `html` is empty, it also writes their plots.
+SweepSummary write_results(ShardReader& lines, const std::string& path, const std::string& html,
+                           bool as_shard);
+
+/// Adds what measured rows say of the engine and the picks. They are by problem.
+void summarize_measured(const std::map<std::uint64_t, std::vector<CsvRow>>& problems, SweepSummary& summary);
+
+/// One page that needs no network. `rows` are a sample of `row_count`.
+std::string plots_page(const std::string& title, const std::vector<std::string>& columns,
+                       const std::vector<std::vector<std::string>>& rows, std::size_t row_count);
+
+}  // namespace wsmodel

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <fstream>
+#include <queue>
+
+#include "api/sweep/lines.h"
+#include "wsmodel/sweeps.h"
+
+// Journals and shards' files, which have one format, read back as one run of lines.
+
+namespace wsmodel {
+
+/// The name of the column in front. `sweep` stands for all that the rows depend on.
+std::string shard_title(Shard shard, const std::string& sweep);
+
+class ShardReader {
+ public:
+  /// Throws `InputError` unless they are of one sweep, and with `needs_all`, each of its shards once.
+  ShardReader(const std::vector<std::string>& paths, bool needs_all);
+
+  [[nodiscard]] const std::string& title() const { return title_; }
+  [[nodiscard]] const std::string& header() const { return header_; }
+
+  /// In the sweep's order. It gets each line whole, too.
+  void for_each_line(const std::function<void(const MarkedLine&, const std::string&)>& visit);
+
+ private:
+  struct Source {
+    std::string path;
+    std::ifstream file;
+    std::string line{};
+    int line_number = 0;
+    MarkedLine marked{};
+  };
+  static bool read_line(Source& source);
+  /// Returns false at the end.
+  static bool advance(Source& source);
+
+  std::deque<Source> sources_;
+  std::string title_;
+  std::string header_;
+};
+
+}  // namespace wsmodel

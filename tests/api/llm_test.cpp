@@ -1,0 +1,123 @@
+#include "wsmodel/llm.h"
+
+#include <fmt/format.h>
+
+#include "model/files.h"
+#include "model/text.h"
+#include "tests/support.h"
+
+namespace wsmodel::test {
+namespace {
+
+using Shapes = std::vector<std::pair<Int, Int>>;
+
+const std::string llama = "configs/models/llama3_8b.json";
+const Options closed_form = {.engine = "analytic", .regime = "sustained"};
+
+LlmPrediction edited(const std::string& from, const std::string& to, LlmOptions what = {}) {
+  const Scratch scratch;
+  scratch.write("config.json", replace_all(read_text_file(llama), from, to));
+  what.decode = {1};
+  return predict_llm(scratch.path(""), what, closed_form);
+}
+
+Shapes shapes_of(const LlmPrediction& model) {
+  Shapes shapes;
+  for (const LlmLayer& layer : model.layers) shapes.emplace_back(layer.n, layer.k);
+  return shapes;
+}
+
+TEST(Llm, TensorParallelismDividesEachLayerAndRepeatsKvHeads) {
+  const auto on = [](Int tp) {
+    return shapes_of(predict_llm(llama, {.decode = {1}, .tp = tp}, closed_form));
+  };
+  EXPECT_EQ(on(1), (Shapes{{6144, 4096}, {4096, 4096}, {28672, 4096}, {4096, 14336}, {128256, 4096}}));
+  EXPECT_EQ(on(4), (Shapes{{1536, 4096}, {4096, 1024}, {7168, 4096}, {4096, 3584}, {32064, 4096}}));
+  EXPECT_EQ(on(16).front(), (std::pair<Int, Int>{(2 + 2) * 128, 4096}));
+  EXPECT_THAT(message_of<InputError>([&] { on(3); }), HasSubstr("3 does not divide num_attention_heads 32"));
+}
+
+TEST(Llm, TheTotalIsEveryCallAndSaysWhatItLeavesOut) {
+  const LlmPrediction model =
+      predict_llm(llama, {.prefill = {512}, .decode = {16}, .context = 1000, .tp = 2}, closed_form);
+  const auto us = [](Int m, Int n, Int k) {
+    return predict(gemm_problem(m, n, k), {}, closed_form).predicted_us;
+  };
+  const auto block = [&](Int m) {
+    return us(m, 3072, 4096) + us(m, 4096, 2048) + us(m, 14336, 4096) + us(m, 4096, 7168);
+  };
+  EXPECT_NEAR(model.passes.at(0).total_us, 32 * block(512) + us(1, 64128, 4096), 1e-6);
+  EXPECT_NEAR(model.passes.at(1).total_us, 32 * block(16) + us(16, 64128, 4096), 1e-6);
+  EXPECT_NEAR(model.passes.at(1).kv_read_us.value_or(0),
+              16 * 1000 * 32 * 2 * 512 * 2 / h100().rates.dram_gb_per_s / 1e3, 1e-6);
+  EXPECT_THAT(model.left_out, testing::IsSupersetOf({"two all-reduces in each block", "norms"}));
+  EXPECT_THAT(run_wsmodel("llm " + llama + " --decode 1 --engine analytic").out,
+              HasSubstr("cold L2, sustained"));
+  EXPECT_THAT(run_wsmodel("llm " + llama + " --decode 1 --engine analytic --regime burst").out,
+              HasSubstr("cold L2, burst"));
+}
+
+TEST(Llm, ReadsTheVariantsOfConfigJson) {
+  EXPECT_EQ(shapes_of(edited("\"num_key_value_heads\": 8", "\"head_dim\": 64, \"num_key_value_heads\": null"))
+                .front()
+                .first,
+            3 * 32 * 64);
+  EXPECT_EQ(edited("\"torch_dtype\": \"bfloat16\"", "\"dtype\": \"float16\"").dtype, "fp16");
+  EXPECT_TRUE(edited("llama", "qwen2").layers.front().bias);
+  const Scratch scratch;
+  const std::string nested =
+      scratch.write("c.json", "{\"model_type\": \"llava\", \"text_config\": " + read_text_file(llama) + "}");
+  EXPECT_EQ(predict_llm(nested, {.decode = {1}}, closed_form).blocks, 32);
+}
+
+TEST(Llm, RefusesWhatItDoesNotUnderstand) {
+  const auto refusal = [](const std::string& from, const std::string& to) {
+    return message_of<InputError>([&] { edited(from, to); });
+  };
+  EXPECT_THAT(refusal("llama", "gpt2"),
+              HasSubstr("config.json:2: model_type: the architecture 'gpt2' is not understood"));
+  EXPECT_THAT(refusal("{", "{\"num_local_experts\": 8,"), HasSubstr("experts"));
+  EXPECT_THAT(refusal("{", "{\"quantization_config\": {},"), HasSubstr("quantized"));
+  EXPECT_THAT(refusal("bfloat16", "float32"), HasSubstr("--dtype"));
+  EXPECT_THAT(refusal("vocab_size", "vocab"), HasSubstr("vocab_size"));
+  EXPECT_THAT(refusal("llama", "gemma"), HasSubstr("head_dim"));
+}
+
+TEST(Llm, NeverReplacesAnotherCMakeFile) {
+  const Scratch scratch;
+  scratch.write("CMakeLists.txt", "project(mine)");
+  EXPECT_THAT(message_of<InputError>([&] { write_llm_kernels(edited("llama", "llama"), scratch.path("")); }),
+              HasSubstr("is not wsmodel's"));
+}
+
+/// Builds tests/gpu/llm_caller.cu with the kernels of a small model that has biases. Returns the program.
+std::string built_caller(const Scratch& scratch) {
+  const std::string config =
+      scratch.write("c.json", R"({"model_type": "qwen2", "hidden_size": 512, "intermediate_size": 4096,
+      "num_attention_heads": 8, "num_key_value_heads": 2, "num_hidden_layers": 2, "vocab_size": 1000})");
+  const LlmKernels written =
+      write_llm_kernels(predict_llm(config, {.prefill = {300}, .decode = {20}}, closed_form),
+                        scratch.path("kernels"), 3, "net", closed_form);
+  EXPECT_EQ(written.files.size(), 3U + 3);
+  scratch.write("CMakeLists.txt",
+                fmt::format("cmake_minimum_required(VERSION 3.22)\nset(CMAKE_CUDA_ARCHITECTURES "
+                            "90)\nproject(caller CXX CUDA)\nadd_subdirectory(kernels)\n"
+                            "add_executable(caller {})\ntarget_link_libraries(caller net)\n",
+                            std::filesystem::absolute("tests/gpu/llm_caller.cu").string()));
+  const Outcome built =
+      shell(fmt::format("cd {} && cmake -S . -B b && cmake --build b -j 4", scratch.path("")));
+  EXPECT_EQ(built.status, 0) << built.out << built.err;
+  return scratch.path("b/caller");
+}
+
+TEST(Llm, TheWrittenKernelsBuildAndOnGpuAreCorrect) {
+  SKIP_IF(lacks_nvcc());
+  const Scratch scratch;
+  const std::string program = built_caller(scratch);
+  if (!lacks_gpu().empty()) return;
+  const Outcome outcome = shell(program);
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+}
+
+}  // namespace
+}  // namespace wsmodel::test
