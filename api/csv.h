@@ -24,7 +24,7 @@ std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
 std::vector<std::string> csv_columns(const std::string& text, const std::string& file);
 
 /// Quoted if it must be.
-std::string csv_cell(const std::string& text);
+std::string csv_cell(const std::string& cell);
 
 std::string format_csv(const std::vector<std::string>& columns, const std::vector<CsvRow>& rows);
 

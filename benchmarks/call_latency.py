@@ -1,4 +1,4 @@
-"""The host's time in wsmodel.torch.linear: a first call with an empty cache, one in a new process, and later ones.
+"""The host's time in wsmodel.torch.linear: with an empty cache, in a new process, and in later calls.
 
 Usage: python benchmarks/call_latency.py
 """
@@ -45,7 +45,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, __file__, *map(str, shape)]
             environment = os.environ | {"WSMODEL_CACHE_DIR": cache}
-            cold, warm = (list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(2))
+            cold, warm = (
+                list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(2)
+            )
         print(*shape, f"{cold[0]:.2f},{warm[0] * 1e3:.0f},{warm[1]:.1f},{warm[2]:.1f}", sep=",", flush=True)
 
 

@@ -59,12 +59,24 @@ def replay_for(graph: torch.cuda.CUDAGraph, seconds: float) -> float:
 def layers_of(prediction: dict[str, Any]) -> Layers:
     shapes = [layer["problem"] for layer in prediction["layers"] if layer["layer"] != "lm_head"]
     options: dict[str, Any] = {"dtype": torch.bfloat16, "device": "cuda"}
-    return [(torch.randn(s["m"], s["k"], **options), torch.randn(s["n"], s["k"], **options) / s["k"] ** 0.5) for s in shapes]
+    return [
+        (torch.randn(s["m"], s["k"], **options), torch.randn(s["n"], s["k"], **options) / s["k"] ** 0.5)
+        for s in shapes
+    ]
 
 
 def main() -> None:
     torch.manual_seed(0)
-    command = [sys.executable, "-m", "wsmodel", "llm", sys.argv[1], "--decode", ",".join(map(str, TOKENS)), "--json"]
+    command = [
+        sys.executable,
+        "-m",
+        "wsmodel",
+        "llm",
+        sys.argv[1],
+        "--decode",
+        ",".join(map(str, TOKENS)),
+        "--json",
+    ]
     print(f"# {torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print("tokens,wsmodel_us,pytorch_us,speedup,predicted_us,error")
     speedups = []
@@ -78,7 +90,8 @@ def main() -> None:
         ours, theirs = map(statistics.mean, times)
         speedups.append(theirs / ours)
         predicted = prediction["block_us"]
-        print(f"{prediction['tokens']},{ours:.2f},{theirs:.2f},{theirs / ours:.3f},{predicted:.2f},{predicted / ours - 1:+.3f}", flush=True)
+        figures = f"{ours:.2f},{theirs:.2f},{theirs / ours:.3f},{predicted:.2f},{predicted / ours - 1:+.3f}"
+        print(prediction["tokens"], figures, sep=",", flush=True)
     print(f"# geometric mean {statistics.geometric_mean(speedups):.3f}")
 
 

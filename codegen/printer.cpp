@@ -25,12 +25,12 @@ class KernelPrinter {
     }
   }
 
-  std::string print(const std::string& symbol) && {
+  std::string print(const std::string& symbol, const std::string& early_call) && {
     for (std::size_t id = 0; id < channels_.size(); ++id) print_channel_factory(id);
     for (std::size_t role = 0; role < uses_.size(); ++role) print_role(pipeline_.roles[role], uses_[role]);
     out_.line("extern \"C\" __global__ void __launch_bounds__(threads, ctas_per_sm)");
     out_.open(fmt::format("{}(const __grid_constant__ Params params)", symbol));
-    print_prologue();
+    print_prologue(early_call);
     print_dispatch();
     out_.close();
     return (uses_.front().stamps ? std::string(embedded_file("codegen/device/stamps.cuh")) : "") +
@@ -85,7 +85,7 @@ class KernelPrinter {
     out_.line();
   }
 
-  void print_prologue() {
+  void print_prologue(const std::string& early_call) {
     if (uses_.front().stamps) out_.call("Stamps::enter", {});
     out_.line(fmt::format("extern __shared__ __align__({}) unsigned char shared[];", smem_alignment));
     out_.line("const unsigned smem = smem_address(shared);");
@@ -101,6 +101,7 @@ class KernelPrinter {
                 {"warp", text(channel.writers + channel.copying_warps * 32), text(channel.readers)});
     }
     out_.call("publish_barriers<cluster_size>", {});
+    out_.line(early_call);
     out_.call("follow_earlier_kernels", {});
   }
 
@@ -168,8 +169,9 @@ std::string print_constants(const Pipeline& pipeline, const Values& values) {
   return out.text();
 }
 
-std::string print_kernel(const Pipeline& pipeline, const Values& values, const std::string& symbol) {
-  return KernelPrinter(pipeline, values).print(symbol);
+std::string print_kernel(const Pipeline& pipeline, const Values& values, const std::string& symbol,
+                         const std::string& early_call) {
+  return KernelPrinter(pipeline, values).print(symbol, early_call);
 }
 
 std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b) {

@@ -11,8 +11,10 @@ namespace wsmodel {
 /// The settings that are no run-time arguments, the config and the definitions, as constants.
 std::string print_constants(const Pipeline& pipeline, const Values& values);
 
-/// A function for each role, and the kernel `symbol` that sets up the channels and runs them.
-std::string print_kernel(const Pipeline& pipeline, const Values& values, const std::string& symbol);
+/// A function for each role, and the kernel `symbol` that sets up the channels and runs them. `early_call`
+/// comes before it waits for the stream's earlier kernels.
+std::string print_kernel(const Pipeline& pipeline, const Values& values, const std::string& symbol,
+                         const std::string& early_call);
 
 struct MmaOperand {
   /// PTX's name for its type.

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 find_package(CUDAToolkit QUIET)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX /consumer/)
 add_executable(wsmodel_tests ${test_sources})
 target_link_libraries(wsmodel_tests PRIVATE wsmodel_api nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 target_compile_options(wsmodel_tests PRIVATE -O0)

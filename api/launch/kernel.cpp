@@ -91,6 +91,9 @@ std::pair<Values, CachedCubin> solved(const Request& request, const std::string&
 }  // namespace
 
 struct Kernel::Compiled {
+  Compiled(const Family& its_family, const Values& its_values, CachedCubin its_cubin, int its_device)
+      : family(its_family), values(its_values), cached(std::move(its_cubin)), device(its_device) {}
+
   const Family& family;
   Values values;
   CachedCubin cached;

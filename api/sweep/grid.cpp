@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <cmath>
 
 namespace wsmodel {
@@ -101,11 +102,11 @@ void Grid::expand_spelled(const Pipeline& pipeline, const YamlNode& node) {
   for (std::size_t index = 0; index < count; ++index) {
     Settings settings;
     std::size_t rest = index;
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-      if (axis->symbol != nullptr) continue;
-      const Settings& own = axis->spelled[rest % axis->size()];
+    for (const auto& axis : boost::adaptors::reverse(axes_)) {
+      if (axis.symbol != nullptr) continue;
+      const Settings& own = axis.spelled[rest % axis.size()];
       settings.insert(own.begin(), own.end());
-      rest /= axis->size();
+      rest /= axis.size();
     }
     node.locating_errors([&] {
       for (const auto& [name, value] : expand_shorthands(pipeline, settings)) {
@@ -134,14 +135,14 @@ void Grid::apply(std::size_t point, Binding& binding) const {
   };
   std::size_t spelled = 0;
   std::size_t unit = 1;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    const std::size_t place = point % axis->size();
-    point /= axis->size();
-    if (axis->symbol != nullptr) {
-      set(axis->slot, axis->numbers[place]);
+  for (const auto& axis : boost::adaptors::reverse(axes_)) {
+    const std::size_t place = point % axis.size();
+    point /= axis.size();
+    if (axis.symbol != nullptr) {
+      set(axis.slot, axis.numbers[place]);
     } else {
       spelled += place * unit;
-      unit *= axis->size();
+      unit *= axis.size();
     }
   }
   for (const auto& [slot, value] : expanded_[spelled]) set(slot, value);

@@ -1,5 +1,6 @@
 #include "api/sweep/machines.h"
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <filesystem>
 
 #include "api/sweep/grid.h"
@@ -42,9 +43,9 @@ std::vector<std::string> MachineGrid::names() const {
 
 std::map<std::string, double> MachineGrid::values_at(std::size_t point) const {
   std::map<std::string, double> values;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    values[axis->first] = axis->second[point % axis->second.size()];
-    point /= axis->second.size();
+  for (const auto& axis : boost::adaptors::reverse(axes_)) {
+    values[axis.first] = axis.second[point % axis.second.size()];
+    point /= axis.second.size();
   }
   return values;
 }

@@ -26,11 +26,11 @@ CONFIGS = (
 GROUP = 8
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator, unused-ignore]
 def product(
     a: tl.tensor, b: tl.tensor, d: tl.tensor, m: tl.tensor, n: tl.tensor, k: tl.tensor,
     block_m: tl.constexpr, block_n: tl.constexpr, block_k: tl.constexpr, group: tl.constexpr,
-):  # fmt: skip  # noqa: ANN201
+) -> None:  # fmt: skip
     """All three matrices are row-major, and B is K by N."""
     down, across = tl.cdiv(m, block_m), tl.cdiv(n, block_n)
     band, place = tl.program_id(0) // (group * across), tl.program_id(0) % (group * across)
@@ -55,7 +55,9 @@ def launch(config: tuple[int, ...], a: torch.Tensor, b: torch.Tensor, d: torch.T
     block_m, block_n, block_k, stages, warps = config
     (m, k), n = a.shape, b.shape[1]
     grid = (triton.cdiv(m, block_m) * triton.cdiv(n, block_n),)
-    return product[grid](a, b, d, m, n, k, block_m, block_n, block_k, GROUP, num_stages=stages, num_warps=warps)
+    return product[grid](
+        a, b, d, m, n, k, block_m, block_n, block_k, GROUP, num_stages=stages, num_warps=warps
+    )
 
 
 def operands(m: int, n: int, k: int) -> list[torch.Tensor]:
@@ -94,7 +96,17 @@ def main() -> None:
             times[config].append(triton.testing.do_bench(call, warmup=2, rep=8, return_mode="median") * 1e3)
         for config, kernel in kernels.items():
             facts = (kernel.n_regs, kernel.metadata.shared, f"{statistics.median(times[config]):.2f}")
-            print(*shape, *config[:3], GROUP, *config[3:], *facts, torch.cuda.get_device_name(), triton.__version__, sep=",", flush=True)
+            print(
+                *shape,
+                *config[:3],
+                GROUP,
+                *config[3:],
+                *facts,
+                torch.cuda.get_device_name(),
+                triton.__version__,
+                sep=",",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

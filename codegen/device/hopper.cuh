@@ -222,6 +222,13 @@ WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column
   }
 }
 
+// Into L2 alone.
+WSMODEL_DEVICE void tma_prefetch(const TensorMap& map, int row, int column, int batch) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(column),
+               "r"(row), "r"(batch)
+               : "memory");
+}
+
 // What lies beyond the tensor's edge is dropped. Only the issuing thread can wait for a store.
 WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int batch, unsigned source) {
   if (!leads_warpgroup()) return;

@@ -31,7 +31,7 @@ class Source {
         {"@HOPPER@", std::string(embedded_file("codegen/device/hopper.cuh"))},
         {"@WGMMA@", wgmma()},
         {"@GEMM@", device_functions()},
-        {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel")},
+        {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", "prefetch_weights(params);")},
         {"@LAUNCH@", std::string(embedded_file("codegen/device/launch.cuh"))},
         {"@VARIANT@", variant()},
         {"@CALL@", device_file("call.cuh")},
@@ -94,7 +94,8 @@ class Source {
   }
 
   [[nodiscard]] std::string device_functions() const {
-    std::string text = device_file("multiply.cuh") + "\n" + device_file("epilogue.cuh");
+    std::string text =
+        device_file("multiply.cuh") + "\n" + device_file("epilogue.cuh") + "\n" + device_file("prefetch.cuh");
     for (const auto& [definition, file] : {std::pair{"copies", "copy.cuh"},
                                            {"in_cluster", "reduce_in_cluster.cuh"},
                                            {"in_workspace", "reduce_in_workspace.cuh"}}) {

@@ -11,7 +11,7 @@ def main() -> None:
     announce_nvidia_packages()
     # Python ignores it, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    program = INSTALLED / "bin" / "wsmodel"
+    program = str(INSTALLED / "bin" / "wsmodel")
     os.execv(program, [program, *sys.argv[1:]])
 
 

@@ -35,7 +35,10 @@ class HostKernel:
         def view(address, rows, columns, pitch, stride, transposed=False, align=2):
             assert pitch >= (rows if transposed else columns)
             assert address % align == 2 * stride % align == 0
-            sizes, strides = (x.batch, rows, columns), (stride, 1, pitch) if transposed else (stride, pitch, 1)
+            sizes, strides = (
+                (x.batch, rows, columns),
+                (stride, 1, pitch) if transposed else (stride, pitch, 1),
+            )
             span = 1 + sum((size - 1) * step for size, step in zip(sizes, strides, strict=True))
             memory = (ctypes.c_char * (2 * span)).from_address(address)
             return torch.frombuffer(memory, dtype=dtype).as_strided(sizes, strides)
@@ -61,6 +64,8 @@ def device(monkeypatch):
         return "cuda"
     monkeypatch.setattr(_launch._native, "Kernel", HostKernel)
     monkeypatch.setattr(_launch, "current_stream", lambda _device: 0)
+    monkeypatch.setattr(_launch, "allocate", lambda size, _device, _stream: size)
+    monkeypatch.setattr(_launch, "release", lambda _address: None)
     monkeypatch.setattr(_launch, "is_served", lambda tensor: tensor.dtype in _launch.DTYPES)
     monkeypatch.setattr(_launch, "_plans", {})
     return "cpu"

@@ -15,7 +15,9 @@ on_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 @pytest.fixture
 def randn(device):
-    return lambda *shape, dtype=torch.bfloat16, grad=False: torch.randn(shape, dtype=dtype, device=device, requires_grad=grad)
+    return lambda *shape, dtype=torch.bfloat16, grad=False: torch.randn(
+        shape, dtype=dtype, device=device, requires_grad=grad
+    )
 
 
 def assert_close(actual, expected):
@@ -43,8 +45,19 @@ def test_strided_operands(randn, layout, m, n, k):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [((64,), (64,)), ((64,), (64, 40)), ((5, 64), (64,)), ((64,), (3, 64, 40)), ((2, 3, 5, 64), (64, 40)), ((3, 5, 64), (3, 64, 40)),
-     ((5, 64), (3, 64, 40)), ((2, 1, 5, 64), (3, 64, 40)), ((0, 64), (64, 8)), ((5, 0), (0, 8)), ((5, 1), (1, 8))],
+    [
+        ((64,), (64,)),
+        ((64,), (64, 40)),
+        ((5, 64), (64,)),
+        ((64,), (3, 64, 40)),
+        ((2, 3, 5, 64), (64, 40)),
+        ((3, 5, 64), (3, 64, 40)),
+        ((5, 64), (3, 64, 40)),
+        ((2, 1, 5, 64), (3, 64, 40)),
+        ((0, 64), (64, 8)),
+        ((5, 0), (0, 8)),
+        ((5, 1), (1, 8)),
+    ],
 )
 def test_matmul_broadcasts_and_differentiates_as_pytorch_does(randn, a, b):
     ours = [randn(*shape, dtype=torch.float16, grad=True) for shape in (a, b)]
@@ -52,7 +65,11 @@ def test_matmul_broadcasts_and_differentiates_as_pytorch_does(randn, a, b):
     result, expected = wst.matmul(*ours), torch.matmul(*exact)
     assert_close(result, expected)
     grad = torch.randn_like(result)
-    for own, reference in zip(torch.autograd.grad(result, ours, grad), torch.autograd.grad(expected, exact, grad.double()), strict=True):
+    for own, reference in zip(
+        torch.autograd.grad(result, ours, grad),
+        torch.autograd.grad(expected, exact, grad.double()),
+        strict=True,
+    ):
         assert_close(own, reference)
 
 
@@ -80,14 +97,18 @@ def test_gradients_of_linear(randn):
 @pytest.mark.parametrize("shapes", [((3, 21, 64), (40, 64), (40,)), ((3, 5, 64), (3, 40, 64), None)])
 def test_opcheck(randn, shapes):
     tensors = [shape and randn(*shape, grad=True) for shape in shapes]
-    assert set(torch.library.opcheck(torch.ops.wsmodel.gemm.default, (*tensors, False)).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(torch.ops.wsmodel.gemm.default, (*tensors, False)).values()) == {
+        "SUCCESS"
+    }
 
 
 def test_compiles_whole_with_a_changing_token_count(randn, device):
     def block(x, weight, bias, other):
         return wst.matmul(wst.linear(x, weight, bias).relu(), other)
 
-    compiled = torch.compile(block, fullgraph=True, dynamic=True, backend="inductor" if device == "cuda" else "aot_eager")
+    compiled = torch.compile(
+        block, fullgraph=True, dynamic=True, backend="inductor" if device == "cuda" else "aot_eager"
+    )
     parameters = randn(40, 64, grad=True), randn(40, grad=True), randn(40, 64)
     for tokens in (21, 23):
         x = randn(tokens, 64)
@@ -120,7 +141,9 @@ def test_a_cpu_tensor_is_refused():
 
 
 def test_patch_swaps_what_it_can_and_keeps_the_parameters(randn, device):
-    model = nn.Sequential(nn.Linear(64, 40), nn.ReLU(), nn.Linear(40, 64, bias=False)).to(device, torch.bfloat16)
+    model = nn.Sequential(nn.Linear(64, 40), nn.ReLU(), nn.Linear(40, 64, bias=False)).to(
+        device, torch.bfloat16
+    )
     model.full = nn.ModuleList([nn.Linear(8, 8, device=device)])
     before, weight = copy.deepcopy(model), model[0].weight
     assert wst.patch(model, max_tokens=20) == ["0", "2"]
@@ -152,7 +175,10 @@ def test_a_graph_replays_a_chain_with_a_split_k_and_a_first_call(randn):
     with torch.cuda.graph(graph):
         hidden = wst.linear(x, wide)
         result = wst.linear(hidden, narrow)
-    assert any(plan.workspace_bytes or plan.kernel.facts["config"]["split_k"] > 1 for plan, _ in _launch._plans.values())
+    assert any(
+        plan.workspace_bytes or plan.kernel.facts["config"]["split_k"] > 1
+        for plan, _ in _launch._plans.values()
+    )
     for _ in range(20):
         x.normal_()
         graph.replay()

@@ -39,17 +39,19 @@ int read_arguments(const Variant& v, const Arguments* given, Arguments& x) {
   if (given == nullptr || (given->size != sizeof(x) && given->size != offsetof(Arguments, batch)))
     return bad_struct;
   std::memcpy(&x, given, given->size);
+  // In a template, nvcc cannot loop over a bare list.
+  using Numbers = std::initializer_list<long long>;
   constexpr long long largest = 1 << 30;
-  for (const long long extent : {x.m, x.n, x.k, x.batch}) {
+  for (const long long extent : Numbers{x.m, x.n, x.k, x.batch}) {
     if (extent < 0 || extent > largest) return bad_size;
   }
   const long long ctas = cover(cover(x.m, v.tile_m), v.cluster_m) * cover(cover(x.n, v.tile_n), v.cluster_n) *
                          v.cluster_m * v.cluster_n;
   if (ctas > largest / v.split_k / (x.batch > 0 ? x.batch : 1) || x.n % v.halves != 0) return bad_size;
-  for (const long long pitch : {x.lda, x.ldb, x.ldc, x.ldd}) {
+  for (const long long pitch : Numbers{x.lda, x.ldb, x.ldc, x.ldd}) {
     if (pitch < 0 || pitch > largest) return bad_pitch;
   }
-  for (const long long stride : {x.stride_a, x.stride_b, x.stride_c, x.stride_d}) {
+  for (const long long stride : Numbers{x.stride_a, x.stride_b, x.stride_c, x.stride_d}) {
     if (stride < 0 || stride >= 1LL << 38) return bad_pitch;
   }
   return 0;

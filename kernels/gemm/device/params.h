@@ -11,6 +11,7 @@ namespace wsmodel::gemm {
 struct Params {
   TileScheduler scheduler;
   int m, n, k;
+  int is_programmatic;
   float alpha, beta;
   Strided d, a, b, c;
   const int* a_rows;
@@ -114,6 +115,7 @@ template <class Arguments>
 Params plain_params(const Arguments& x, const Matrices& matrices) {
   Params params{};
   params.m = static_cast<int>(x.m), params.n = static_cast<int>(x.n), params.k = static_cast<int>(x.k);
+  params.is_programmatic = x.programmatic_launch;
   params.alpha = x.alpha, params.beta = x.beta;
   params.a = matrices.a.memory, params.b = matrices.b.memory;
   params.c = matrices.c.memory, params.d = matrices.d.memory;

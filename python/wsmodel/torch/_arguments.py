@@ -34,16 +34,23 @@ class GemmArguments(Structure):
 _SIZES = slice(0, GemmArguments.a.offset)
 _PITCHES = slice(GemmArguments.lda.offset, GemmArguments.workspace.offset)
 _REST = slice(GemmArguments.batch.offset, GemmArguments.bias.offset)
-_pack = struct.Struct("{}s3P{}sP{}sP".format(*(part.stop - part.start for part in (_SIZES, _PITCHES, _REST)))).pack
+_pack = struct.Struct(
+    "{}s3P{}sP{}sP".format(*(part.stop - part.start for part in (_SIZES, _PITCHES, _REST)))
+).pack
 
 #: From the addresses of A, B, D, the workspace and the bias to the struct's bytes.
 Packer = Callable[[int, int, int, int, int], bytes]
 
 
 def packer(a: Operand, b: Operand, batch: int) -> Packer:
-    """Only the addresses change between calls, and packing them is several times quicker than setting fields."""
+    """Only the addresses change between calls, and packing them is far quicker than setting fields."""
     fixed = GemmArguments(size=sizeof(GemmArguments), m=a.rows, n=b.rows, k=a.depth, lda=a.pitch, ldb=b.pitch)
-    fixed.batch, fixed.stride_a, fixed.stride_b, fixed.stride_d = batch, a.batch_stride, b.batch_stride, a.rows * b.rows
+    fixed.batch, fixed.stride_a, fixed.stride_b, fixed.stride_d = (
+        batch,
+        a.batch_stride,
+        b.batch_stride,
+        a.rows * b.rows,
+    )
     fixed.programmatic_launch = 1
     sizes, pitches, rest = (bytes(fixed)[part] for part in (_SIZES, _PITCHES, _REST))
     return lambda a, b, d, workspace, bias: _pack(sizes, a, b, d, pitches, workspace, rest, bias)

@@ -21,7 +21,9 @@ def _is_unwatched(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
         return False
     if bias is not None and type(bias) not in _PLAIN:
         return False
-    if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad)):
+    if torch.is_grad_enabled() and (
+        a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad)
+    ):
         return False
     return not (a.is_meta or _dispatch_modes() or _has_function_mode() or _is_transformed() or _is_tracing())
 

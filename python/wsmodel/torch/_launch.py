@@ -10,6 +10,7 @@ from torch import Tensor
 from wsmodel import _native
 from wsmodel._errors import InputError
 from wsmodel.torch._arguments import Packer, packer
+from wsmodel.torch._cuda import allocate, current_stream, release
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 
 DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
@@ -27,16 +28,18 @@ _options: dict[str, object] = {"regime": "sustained"}
 #: By all that can change a launch but the addresses: the plan, and the output's shape.
 _plans: dict[tuple[object, ...], tuple[Plan, tuple[int, ...]]] = {}
 
-# The public way builds an object, which takes longer than the launch.
-current_stream: Callable[[int], int] = getattr(
-    torch._C, "_cuda_getCurrentRawStream", lambda device: torch.cuda.current_stream(device).cuda_stream
-)
 
-
-def configure(*, machine: str | os.PathLike[str] | None = None, l2: Literal["cold", "warm"] = "cold", regime: Literal["burst", "sustained"] = "sustained") -> None:
+def configure(
+    *,
+    machine: str | os.PathLike[str] | None = None,
+    l2: Literal["cold", "warm"] = "cold",
+    regime: Literal["burst", "sustained"] = "sustained",
+) -> None:
     """Sets what later kernels are solved for. Shapes that have run look for a winner of `tune` again."""
     options = {"machine": machine, "l2": l2, "regime": regime}
-    _native.call("predict_many", {"problem": {"kernel": "gemm", "m": 1, "n": 1, "k": 1}, "configs": [], **options})
+    _native.call(
+        "predict_many", {"problem": {"kernel": "gemm", "m": 1, "n": 1, "k": 1}, "configs": [], **options}
+    )
     _options.update(options)
     _plans.clear()
 
@@ -54,19 +57,25 @@ def output_shape(a: Tensor, b: Tensor, bias: Tensor | None) -> tuple[int, ...]:
         raise InputError(f"the bias has the shape {tuple(bias.shape)}, and must have ({b.shape[-2]},)")
     for other in (b, bias):
         if other is not None and (other.dtype, other.device) != (a.dtype, a.device):
-            raise InputError(f"one tensor is {a.dtype} on {a.device}, and another {other.dtype} on {other.device}")
+            raise InputError(
+                f"one tensor is {a.dtype} on {a.device}, and another {other.dtype} on {other.device}"
+            )
     return (*a.shape[:-1], b.shape[-2])
 
 
 def plan_for(a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, tokens_in_k: bool) -> Plan:
     problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
     varying = ["k" if tokens_in_k else "m", "batch"]
-    kernel = _native.Kernel({"problem": problem, "varying": varying, "device": max(0, like.get_device()), **_options})
+    kernel = _native.Kernel(
+        {"problem": problem, "varying": varying, "device": max(0, like.get_device()), **_options}
+    )
     pack = packer(a, b, batch)
     return Plan(kernel.launch, pack, kernel.workspace_bytes(pack(0, 0, 0, 0, 0)), kernel)
 
 
-def _first_call(key: tuple[object, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
+def _first_call(
+    key: tuple[object, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool
+) -> Tensor:
     shape = output_shape(a, b, bias)
     if not is_served(a):
         raise InputError(f"expected bfloat16 or float16 tensors on a GPU, not {a.dtype} on {a.device}")
@@ -98,11 +107,14 @@ def run(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
         return _first_call(key, a, b, bias, tokens_in_k)
     (launch, pack, workspace_bytes, _), shape = known
     d = a.new_empty(shape)
+    stream = current_stream(device)
     # PyTorch's allocator reuses it only for later work on the same stream.
-    workspace = a.new_empty(workspace_bytes // 2) if workspace_bytes else None
-    arguments = pack(
-        a_address, b_address, d.data_ptr(), 0 if workspace is None else workspace.data_ptr(), 0 if bias is None else bias.data_ptr()
+    workspace = allocate(workspace_bytes, device, stream) if workspace_bytes else 0
+    status = launch(
+        pack(a_address, b_address, d.data_ptr(), workspace, 0 if bias is None else bias.data_ptr()), stream
     )
-    if status := launch(arguments, current_stream(device)):
+    if workspace:
+        release(workspace)
+    if status:
         _native.check(status)
     return d

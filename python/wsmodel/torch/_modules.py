@@ -21,7 +21,11 @@ class Linear(nn.Linear):
 
 def _can_swap(module: nn.Linear) -> bool:
     # A subclass of either has ways of its own, as quantized and sharded ones do.
-    return type(module) in (nn.Linear, Linear) and type(module.weight) is nn.Parameter and _launch.is_served(module.weight)
+    return (
+        type(module) in (nn.Linear, Linear)
+        and type(module.weight) is nn.Parameter
+        and _launch.is_served(module.weight)
+    )
 
 
 def _compile_ahead(layers: list[nn.Linear], max_tokens: int) -> None:
@@ -33,7 +37,15 @@ def _compile_ahead(layers: list[nn.Linear], max_tokens: int) -> None:
     counts = _native.call("size_classes", {"most": max_tokens})["classes"]
     with ThreadPoolExecutor() as pool:
         plans = [
-            pool.submit(_launch.plan_for, Operand(tokens, b.depth, False, b.depth, 0, 16), b, 1, weight, has_bias, False)
+            pool.submit(
+                _launch.plan_for,
+                Operand(tokens, b.depth, False, b.depth, 0, 16),
+                b,
+                1,
+                weight,
+                has_bias,
+                False,
+            )
             for (b, has_bias, _, _), weight in distinct.items()
             for tokens in counts
         ]
@@ -42,14 +54,16 @@ def _compile_ahead(layers: list[nn.Linear], max_tokens: int) -> None:
 
 
 def patch(model: nn.Module, max_tokens: int) -> list[str]:
-    """Makes each `nn.Linear` that is bfloat16 or float16 on a GPU a `Linear`, in place, and returns their names.
+    """Makes each `nn.Linear` that is bfloat16 or float16 on a GPU a `Linear`, and returns their names.
 
     Their parameters and hooks stay as they are. The forward kernels for up to `max_tokens` rows are compiled
     and loaded now, and any others on first use.
     """
     if not 1 <= max_tokens <= 1 << 30:
         raise InputError(f"max_tokens: expected a whole number from 1 to {1 << 30}, not {max_tokens}")
-    layers = {name: each for name, each in model.named_modules() if isinstance(each, nn.Linear) and _can_swap(each)}
+    layers = {
+        name: each for name, each in model.named_modules() if isinstance(each, nn.Linear) and _can_swap(each)
+    }
     if not layers:
         raise InputError("the model has no nn.Linear in bfloat16 or float16 on a GPU; move it there first")
     _compile_ahead(list(layers.values()), max_tokens)

@@ -1,4 +1,4 @@
-"""The operator wsmodel::gemm, for autograd, `torch.compile` and whatever else watches PyTorch's dispatcher."""
+"""The operator wsmodel::gemm, for autograd, `torch.compile` and all else that watches the dispatcher."""
 
 from collections.abc import Callable
 from typing import Any
@@ -33,13 +33,17 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, Ten
     if b is not None:
         grad_a = gemm(grad, b.mT, None, False)
     if a is not None:
-        grad_b = gemm(grad.mT, a.mT, None, True) if ctx.is_batch else gemm(_rows(grad).mT, _rows(a).mT, None, True)
+        grad_b = (
+            gemm(grad.mT, a.mT, None, True) if ctx.is_batch else gemm(_rows(grad).mT, _rows(a).mT, None, True)
+        )
     return grad_a, grad_b, _rows(grad).sum(0) if ctx.needs_input_grad[2] else None, None
 
 
 # `torch.library.custom_op` would import the compiler, which takes seconds.
 _library = torch.library.Library("wsmodel", "DEF")
-_library.define("gemm(Tensor a, Tensor b, Tensor? bias, bool tokens_in_k) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
+_library.define(
+    "gemm(Tensor a, Tensor b, Tensor? bias, bool tokens_in_k) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,)
+)
 _library.impl("gemm", run, "CompositeExplicitAutograd")
 torch.library.register_fake("wsmodel::gemm", _fake, lib=_library)
 torch.library.register_autograd("wsmodel::gemm", _backward, setup_context=_save, lib=_library)

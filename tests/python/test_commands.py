@@ -1,0 +1,71 @@
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import wsmodel
+
+PROBLEM = {"m": 1024, "n": 2048, "k": 512}
+
+
+def test_predict_agrees_with_the_command():
+    flags = "predict gemm --m 1024 --n 2048 --k 512 --bias yes --stages 3"
+    flags += " --engine ode --regime sustained --changes 0 --json"
+    printed = json.loads(subprocess.check_output([os.environ["WSMODEL_BINARY"], *flags.split()]))
+    prediction = wsmodel.predict(PROBLEM | {"bias": True}, {"stages": 3}, engine="ode", regime="sustained")
+    assert (prediction.predicted_us, prediction.config) == (printed["predicted_us"], printed["config"])
+
+
+def test_solve_meets_its_requirements_and_its_pick_generates():
+    solution = wsmodel.solve(
+        PROBLEM, top=3, require="smem_bytes <= 100000", method="enumerate", engine="analytic"
+    )
+    assert len(solution.candidates) == 3
+    assert all(each.smem_bytes <= 100_000 for each in solution.candidates)
+    kernel = wsmodel.generate(solution.problem, solution.config, name="mine", engine="analytic")
+    assert kernel.predicted_us == solution.predicted_us
+    assert "int mine(const mine_args*" in kernel.source
+
+
+def test_predict_many_keeps_illegal_configs_in_their_place():
+    configs = [{"tile": "128x256x64", "stages": stages} for stages in (3, 9)]
+    legal, illegal = wsmodel.predict_many(PROBLEM, iter(configs))
+    assert legal.predicted_us == wsmodel.predict(PROBLEM, configs[0], engine="analytic").predicted_us
+    assert illegal.predicted_us is None
+    assert "shared memory" in illegal.refusal
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: wsmodel.predict({"m": 8, "n": 8}), "k: missing"),
+        (lambda: wsmodel.predict(PROBLEM | {"m": 1.5}), "m: expected a whole number"),
+        (lambda: wsmodel.predict(PROBLEM | {"m": object()}), "expected a whole number or a label"),
+        (lambda: wsmodel.predict("gemm"), "problem: expected a mapping"),
+        (lambda: wsmodel.predict(PROBLEM, {"stagez": 3}), "stagez: not a knob"),
+        (lambda: wsmodel.solve(PROBLEM, top=-1), "top: expected a whole number"),
+        (lambda: wsmodel.predict(PROBLEM, engine=3), "engine: expected text"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(wsmodel.InputError, match=message):
+        call()
+
+
+def test_a_deadlock_is_a_failed_check(tmp_path):
+    path = tmp_path / "dead.yaml"
+    path.write_text(
+        Path("configs/pipelines/two_dma_warps.yaml").read_text().replace("- put: b_ring", "- sync")
+    )
+    with pytest.raises(wsmodel.CheckFailedError, match=r"dead\.yaml:\d+"):
+        wsmodel.predict({"kernel": path}, {"tile": "64x64x64", "a_depth": 2, "b_depth": 2})
+
+
+def test_the_struct_has_the_headers_fields_in_order():
+    from wsmodel.torch._arguments import GemmArguments
+
+    header = re.sub(r"//.*", "", Path("api/wsmodel/gemm_arguments.h").read_text())
+    assert [field[0] for field in GemmArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]
