@@ -119,7 +119,7 @@ def _picks(evidence: Evidence) -> list[str]:
     return [
         "## Picks",
         "The solver picks with nothing measured. Here a pick's speed is a share of the best that a "
-        f"[measured search](formats.md#the-climb) found among at least {fewest} configs a shape. Classes "
+        f"[measured search](sweeps.md#the-climb) found among at least {fewest} configs a shape. Classes "
         "show geometric means. The ranks are those that the sweep recorded.",
         table(("Class", "Shapes", "First pick", "Worst", "Best of the top 5", "Worst"), searched),
         "On the benchmark suite, a ratio is cuBLAS's time over the first pick's, in the same run.",

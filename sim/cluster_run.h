@@ -84,7 +84,7 @@ class ClusterRun {
   bool perform(Agent& agent, const Work& work);
   bool perform(Agent& agent, const Wait& wait);
   bool perform(Agent& agent, const Sync& step);
-  bool perform(Agent& agent, const Fence& step);
+  bool perform(Agent& agent, const Fence& fence);
   bool perform(Agent& agent, const Tally& tally) const;
   /// The rest touch neither a barrier nor shared memory.
   template <class Other>

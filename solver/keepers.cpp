@@ -15,7 +15,8 @@ void sort_best_first(std::vector<Scored>& list) {
 }
 
 double ShortList::threshold_us(Int /*smem_bytes*/) const {
-  return kept.size() == wanted_ ? kept.back().objective_us : unlimited_us;
+  if (kept.size() < wanted_) return unlimited_us;
+  return kept.back().objective_us;
 }
 
 void ShortList::offer(const Scored& scored) {
@@ -39,7 +40,8 @@ std::vector<Scored>::const_iterator Front::first_above(Int smem_bytes) const {
 
 double Front::threshold_us(Int smem_bytes) const {
   const auto above = first_above(smem_bytes);
-  return above == kept.begin() ? unlimited_us : std::prev(above)->objective_us;
+  if (above == kept.begin()) return unlimited_us;
+  return std::prev(above)->objective_us;
 }
 
 void Front::offer(const Scored& scored) {

@@ -58,7 +58,8 @@ class Selector {
   }
 
   [[nodiscard]] Selection result(bool optimal) const {
-    return {best_, best_cost_ < penalty_ ? best_cost_ : unlimited_us, optimal};
+    if (best_cost_ >= penalty_) return {best_, unlimited_us, optimal};
+    return {best_, best_cost_, optimal};
   }
 
   bool prove(const Query& query) {

@@ -1,5 +1,6 @@
 # Shapes drawn log-uniformly in each class by
 #   scripts/draw-shapes --seed 61 --per-class 4 --fp8-share 0
+# and after those by the same with --seed 62 --per-class 2.
 kind: sweep
 version: 1
 problems:
@@ -33,3 +34,21 @@ problems:
   - {kernel: gemm, m: 80, n: 1792, k: 12544}
   - {kernel: gemm, m: 32, n: 384, k: 28672}
   - {kernel: gemm, m: 32, n: 1088, k: 29952}
+  # square
+  - {kernel: gemm, m: 6720, n: 6720, k: 6720}
+  - {kernel: gemm, m: 832, n: 832, k: 832}
+  # short_k
+  - {kernel: gemm, m: 30720, n: 1280, k: 320}
+  - {kernel: gemm, m: 26368, n: 1792, k: 384}
+  # prefill
+  - {kernel: gemm, m: 512, n: 15104, k: 13824}
+  - {kernel: gemm, m: 640, n: 2688, k: 5120}
+  # decode
+  - {kernel: gemm, m: 18, n: 15872, k: 4096}
+  - {kernel: gemm, m: 26, n: 3072, k: 3072}
+  # ragged
+  - {kernel: gemm, m: 482, n: 2088, k: 2528}
+  - {kernel: gemm, m: 1732, n: 4568, k: 1656}
+  # deep_k
+  - {kernel: gemm, m: 64, n: 448, k: 30208}
+  - {kernel: gemm, m: 64, n: 256, k: 13824}

@@ -67,7 +67,7 @@ def rank_time(
     problem: Given = {"kernel": _PIPELINE, "m": m, "n": n, "k": k, "element_bytes": element_bytes}
     # The stand-in's extra warps may leave room for fewer CTAs.
     for count in range(ctas, 0, -1):
-        if (us := predict_many(problem, [config | {"ctas_per_sm": count}])[0].predicted_us) is not None:
+        if (us := predict_many(problem, [{**config, "ctas_per_sm": count}])[0].predicted_us) is not None:
             return us
     return math.inf
 
@@ -82,12 +82,12 @@ def _argument(arguments: Mapping[str, Any], *names: str, usual: int | None = Non
 
 
 def perf_model(**arguments: Any) -> float:
-    """Takes a kernel's arguments and one config's, as Triton passes them, by their usual names in either case."""
+    """Takes a kernel's arguments and one config's, by their usual names in either case."""
     given = {name.upper(): value for name, value in arguments.items()}
     m, n, k = (_argument(given, name) for name in "MNK")
     blocks = [_argument(given, f"BLOCK_SIZE_{name}", f"BLOCK_{name}") for name in "MNK"]
     tensors = [value for value in arguments.values() if hasattr(value, "element_size")]
-    # Triton specializes on each size's being a multiple of 16. B is K by N unless its strides say otherwise.
+    # Triton knows only whether a size is a multiple of 16. B is K by N unless its strides say otherwise.
     b_is_by_rows = _argument(given, "STRIDE_BK", usual=n) != 1
     a_is_by_rows = _argument(given, "STRIDE_AK", usual=1) == 1
     return rank_time(
