@@ -7,7 +7,14 @@ const rows = Array.from({ length: data.plotted }, (_, row) => row);
 const has = (name) => name in data.varying || Boolean(data.constant[name]);
 const cellOf = (name, row) => (name in data.varying ? data.varying[name][row] : data.constant[name]);
 const numberOf = (name, row) => parseFloat(cellOf(name, row));
-const inputs = Object.keys(data.varying).filter((name) => !results.has(name));
+
+// A column that the sweep sets has each value about equally often, unlike one that the solver picks.
+function isAxis(name) {
+  const counts = new Map();
+  for (const value of data.varying[name]) counts.set(value, (counts.get(value) || 0) + 1);
+  return Math.max(...counts.values()) <= 1.5 * Math.min(...counts.values());
+}
+const inputs = Object.keys(data.varying).filter((name) => !results.has(name)).sort((a, b) => isAxis(b) - isAxis(a));
 
 function valuesOf(name) {
   const values = [...new Set(data.varying[name])];
@@ -130,6 +137,7 @@ byId("constant").textContent = Object.entries(data.constant).filter(([, value]) 
 byId("metric").append(...[...metrics().keys()].map((name) => new Option(name)));
 const colourable = inputs.filter((name) => valuesOf(name).length <= palette.length);
 byId("series").append(...[...colourable, "(nothing)"].map((name) => new Option(name)));
+byId("series").value = colourable.filter(isAxis).pop() || "(nothing)";
 byId("metric").onchange = byId("series").onchange = draw;
 addEventListener("resize", draw);
 draw();

@@ -122,13 +122,14 @@ class RowCount {
 bool is_json_path(const std::string& path) { return lower_case(path).ends_with(".json"); }
 
 SweepSummary write_results(ShardReader& lines, const std::string& path, const std::string& html,
-                           bool as_shard) {
+                           const std::string& shard_title) {
+  const bool as_shard = !shard_title.empty();
   RowCount count(lines.header());
   const bool is_json = is_json_path(path);
   write_in_parts(path, [&](const auto& append) {
     append(is_json ? fmt::format(R"({{"kind":"{}","version":{},"rows":[)", sweep_results_kind,
                                  sweep_results_version)
-                   : (as_shard ? lines.title() + "," : "") + lines.header());
+                   : (as_shard ? shard_title + "," : "") + lines.header());
     const char* separator = "\n";
     lines.for_each_line([&](const MarkedLine& line, const std::string& whole) {
       if (!count.add(line) && !as_shard) return;

@@ -7,10 +7,10 @@ namespace wsmodel {
 
 bool is_json_path(const std::string& path);
 
-/// Writes the lines as CSV, or as JSON if the path ends so, with each config of a problem once. With
-/// `as_shard` they stay as they are. Unless `html` is empty, it also writes their plots.
+/// Writes the lines as CSV, or as JSON if the path ends so, with each config of a problem once. With a
+/// `shard_title` they stay as they are. Unless `html` is empty, it also writes their plots.
 SweepSummary write_results(ShardReader& lines, const std::string& path, const std::string& html,
-                           bool as_shard);
+                           const std::string& shard_title = {});
 
 /// Adds what measured rows say of the engine and the picks. They are by problem.
 void summarize_measured(const std::map<std::uint64_t, std::vector<CsvRow>>& problems, SweepSummary& summary);

@@ -49,9 +49,17 @@ std::string shard_title(Shard shard, const std::string& sweep) {
   return fmt::format("shard {}/{} of {} version {}", shard.index, shard.count, sweep, sweep_results_version);
 }
 
+std::string finished_title(const std::string& title, const std::string& journal) {
+  std::size_t bytes = 0;
+  ShardReader({journal}, false).for_each_line([&](const MarkedLine& /*line*/, const std::string& whole) {
+    bytes += whole.size();
+  });
+  return fmt::format("{} with {} bytes", title, bytes);
+}
+
 ShardReader::ShardReader(const std::vector<std::string>& paths, bool needs_all) {
   if (paths.empty()) throw InputError("expected the files of `sweep --shard`");
-  static const std::regex pattern(R"(shard (\d+/\d+) of (\w+) version (\d+))");
+  static const std::regex pattern(R"(shard (\d+/\d+) of (\w+) version (\d+)(?: with (\d{1,18}) bytes)?)");
   std::map<std::size_t, std::string> seen;
   std::pair<std::string, std::size_t> whole;
   for (const std::string& path : paths) {
@@ -59,11 +67,11 @@ ShardReader::ShardReader(const std::vector<std::string>& paths, bool needs_all) 
     if (!source.file) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
     read_line(source);
     if (source.line.starts_with("\xEF\xBB\xBF")) source.line.erase(0, 3);
-    constexpr std::size_t longest_title = 100;
+    constexpr std::size_t longest_title = 128;
     const std::size_t comma = source.line.find(',');
-    title_ = source.line.substr(0, std::min(comma, longest_title));
+    const std::string title = source.line.substr(0, std::min(comma, longest_title));
     std::smatch part;
-    if (comma == std::string::npos || !std::regex_match(title_, part, pattern))
+    if (comma == std::string::npos || !std::regex_match(title, part, pattern))
       throw InputError(path + ":1: expected a file as `sweep --shard` wrote it");
     check_version(part[3], sweep_results_version);
     const Shard shard = parse_shard(part[1]);
@@ -73,8 +81,8 @@ ShardReader::ShardReader(const std::vector<std::string>& paths, bool needs_all) 
           fmt::format("{} and {} are of different sweeps, flags or counts of shards", paths.front(), path));
     if (const auto [entry, is_new] = seen.emplace(shard.index, path); !is_new)
       throw InputError(fmt::format("{} and {} are both shard {}", entry->second, path, shard.index));
-    if (needs_all && path.ends_with(".partial"))
-      throw InputError(path + " is not finished; run its shard again");
+    if (part[4].matched) source.stated_bytes = std::stoull(part[4]);
+    if (needs_all && !source.stated_bytes) throw InputError(path + " is not finished; run its shard again");
     header_ = source.line.substr(comma + 1);
   }
   std::vector<std::size_t> missing;
@@ -101,8 +109,11 @@ bool ShardReader::advance(Source& source) {
       throw InputError(fmt::format("{}:{}: expected a row as `sweep --shard` wrote it, and in that order",
                                    source.path, source.line_number));
     source.marked = *marked;
+    source.bytes += source.line.size();
     return true;
   }
+  if (source.stated_bytes.value_or(source.bytes) != source.bytes)
+    throw InputError(source.path + " was cut short or edited; copy it again, or run its shard again");
   return false;
 }
 

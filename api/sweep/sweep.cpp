@@ -70,7 +70,7 @@ SweepSummary run_sweep(const SweepPlan& plan, const std::string& output, const S
   if (journal.done() > 0) warn(options, "going on from the rows in " + journal.path());
   const auto write = [&](const std::string& html) {
     ShardReader lines({journal.path()}, false);
-    return write_results(lines, output, html, how.shard.has_value());
+    return write_results(lines, output, html, how.shard ? finished_title(title, journal.path()) : "");
   };
 
   const SweepWork work = {plan, shard, writer, journal, options};
@@ -116,7 +116,7 @@ SweepSummary merge_shards(const std::vector<std::string>& shard_paths, const std
                           const std::string& html) {
   ShardReader lines(shard_paths, true);
   check_outputs(output, html, shard_paths);
-  return write_results(lines, output, html, false);
+  return write_results(lines, output, html);
 }
 
 }  // namespace wsmodel

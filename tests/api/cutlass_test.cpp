@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "api/csv.h"
 #include "model/files.h"
 #include "model/text.h"
@@ -74,7 +76,7 @@ TEST(Cutlass, AProfilersRowsAreScoredInMillisecondsIfTheyRan) {
        {"CUTLASS," + cooperative + ",passed", "CUTLASS," + cooperative + ",not_verified",
         "CUTLASS," + cooperative + ",incorrect", "cuBLAS," + cooperative + ",passed",
         std::string("CUTLASS,cutlass_simt_sgemm_128x128_8x2_nn_align1,passed")})
-    text += "1," + head + ",success,2048,2048,2048,bf16:row,0,heuristic,1," + time + "\n";
+    text += fmt::format("1,{},success,2048,2048,2048,bf16:row,0,heuristic,1,{}\n", head, time);
   std::string warnings;
   const std::vector<Accuracy> scores = score(
       scratch.write("p.csv", text), {.on_warning = [&](const std::string& message) { warnings += message; }});

@@ -39,8 +39,10 @@ TEST(Explain, ThePartsSumToTheTimeAndTheFloorLiesBelow) {
 TEST(Explain, ALastWaveOfOneTileIsIdleTime) {
   const Config pins = {{"tile", "128x256x64"}, {"split_k", 1}, {"cluster", "1x1"}, {"swap", "no"}};
   for (const char* engine : {"sim", "ode", "analytic"}) {
-    const Prediction full = predict(gemm_problem(12 * 128, 11 * 256, 4096), pins, {.engine = engine});
-    const Prediction over = predict(gemm_problem(19 * 128, 7 * 256, 4096), pins, {.engine = engine});
+    const Prediction full =
+        predict(gemm_problem(Int{12} * 128, Int{11} * 256, 4096), pins, {.engine = engine});
+    const Prediction over =
+        predict(gemm_problem(Int{19} * 128, Int{7} * 256, 4096), pins, {.engine = engine});
     EXPECT_LT(part_us(full, "idle"), 0.05 * full.predicted_us) << engine;
     EXPECT_NEAR(part_us(over, "idle"), 0.45 * over.predicted_us, 0.05 * over.predicted_us) << engine;
   }

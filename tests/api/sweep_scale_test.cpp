@@ -138,6 +138,10 @@ TEST_F(Sweeps, AMergeNeedsEachShardOfOneSweepOnce) {
     return message_of<InputError>([&] { merge_shards(paths, scratch.path("m.csv")); });
   };
   EXPECT_THAT(merging(""), HasSubstr("1 of the 2 shards are missing, among them 1"));
+  const std::string last = run(problem, "1.csv", {.shard = Shard{1, 2}});
+  scratch.write("1.csv", last.substr(0, last.find('\n') + 1));
+  EXPECT_THAT(merging("1.csv"), HasSubstr("1.csv was cut short"));
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("m.csv")));
   EXPECT_THAT(merging("0.csv"), HasSubstr("both shard 0"));
   EXPECT_THAT(merging("other.csv"), HasSubstr("different sweeps"));
   EXPECT_THAT(merging("whole.csv"), HasSubstr("whole.csv:1: expected a file as `sweep --shard` wrote it"));
