@@ -76,5 +76,5 @@ roles:
                       - fence
                       - sync
                       - store: {tensor: d, from: staging, rows: 64, columns: 64, row: item.row + band * 64, column: item.column + chunk * 64}
-        locals: ['Accumulator accumulator;']
+        locals: ['Accumulator accumulator;', 'prepare(accumulator);']
       - wait: stores

@@ -184,7 +184,7 @@ Role math_role(const Terms& t) {
           t.math_registers,
           {ForItems{{If{t.pingpong && !mine, {Skip{t.ring, symbol(builtin::ItemSteps)}}},
                      If{!t.pingpong || mine, Steps{locate} + tile(t)}},
-                    {"Accumulator accumulator;", "[[maybe_unused]] Band recent;"}},
+                    {"Accumulator accumulator;", "prepare(accumulator);", "[[maybe_unused]] Band recent;"}},
            If{t.stores_by_tma, {Wait{Unit::Store, 0}}}},
           {{"const int member = pingpong ? 0 : copy;"},
            {"Epilogue epilogue(params);"},

@@ -46,6 +46,15 @@ WSMODEL_DEVICE void clear(Accumulator& accumulator) {
   for (int i = 0; i < bands * wide / 2; ++i) accumulator[i / (wide / 2)][i % (wide / 2)] = -0.0f;
 }
 
+// The first MMA ignores what the registers hold. But before CUDA 12.9, ptxas serializes the MMAs unless they
+// have been written.
+WSMODEL_DEVICE void prepare([[maybe_unused]] Accumulator& accumulator) {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+  clear(accumulator);
+  settle(accumulator);
+#endif
+}
+
 // The tensor core keeps only about 14 bits of an FP8 sum, so promotion starts each slab's afresh.
 WSMODEL_DEVICE void multiply_band(Band& recent, unsigned slot, int member, int slab, int band) {
 #pragma unroll
