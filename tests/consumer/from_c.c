@@ -4,7 +4,9 @@
 
 int main(void) {
   char* result = NULL;
-  const char* request = "{\"problem\": {\"kernel\": \"gemm\", \"m\": 512, \"n\": 512, \"k\": 512}, \"config\": {\"stages\": 3}}";
+  const char* request =
+      "{\"problem\": {\"kernel\": \"gemm\", \"m\": 512, \"n\": 512, \"k\": 512}, \"config\": {\"stages\": "
+      "3}}";
   if (wsmodel_predict(request, &result) != WSMODEL_OK) return 1;
   puts(result);
   wsmodel_free(result);
