@@ -90,7 +90,7 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
   // A unique global symbol would be shared with a kernel of the same name in another library.
   EXPECT_EQ(shell("nm " + scratch.path("a.out") + " | grep -c ' u .*_detail'").out, "0\n");
   EXPECT_THAT(outcome.out, AllOf(testing::StartsWith("0 0\n"), HasSubstr("args->size"),
-                                 HasSubstr("aligned as the file's header states")));
+                                 HasSubstr("aligned as the kernel was generated for")));
 }
 
 TEST(Printer, PrintsThePipelinesOwnSteps) {
