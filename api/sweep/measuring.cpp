@@ -13,7 +13,8 @@ std::vector<SweptProblem> problems_of(const SweepWork& work) {
   std::size_t units = 0;
   for (std::size_t i = 0; i < work.plan.points; ++i) {
     const SweepPoint point = finder.at(i);
-    const bool is_new = std::exchange(mark, problem_mark(point)) != problem_mark(point);
+    const std::uint64_t own = problem_mark(point);
+    const bool is_new = std::exchange(mark, own) != own;
     units += is_new ? 1 : 0;
     if ((units - 1) % work.shard.count != work.shard.index) continue;
     if (is_new) problems.emplace_back();

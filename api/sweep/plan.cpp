@@ -153,14 +153,13 @@ class PlanReader {
         times(times(block.machines->size(), block.problems.size(), node), block.conditions.size(), node);
     for (ConfigChoice& choice : block.choices) {
       constexpr std::size_t very_many = 20'000;
-      if (times(posed, choice.pins.size(), node) >= very_many)
-        choice.steady = ~(block.problems.varying() | choice.pins.varying());
+      const std::size_t points = times(posed, choice.pins.size(), node);
+      if (points >= very_many) choice.steady = ~(block.problems.varying() | choice.pins.varying());
       for (const int slot : pipeline.slots_of(SymbolKind::Limit))
         choice.steady[slot] = choice.steady[slot] && block.machines->size() == 1;
       block.pin_count += choice.pins.size();
       const std::size_t rows = std::max<std::size_t>(1, choice.best + choice.random) + choice.climb;
-      plan_.most_rows +=
-          static_cast<double>(times(posed, choice.pins.size(), node)) * static_cast<double>(rows);
+      plan_.most_rows += static_cast<double>(points) * static_cast<double>(rows);
     }
     if (plan_.most_rows > most_points)
       node.fail(fmt::format("the sweep has more than {} rows; split it", most_points));

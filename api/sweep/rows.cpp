@@ -80,8 +80,8 @@ SweepRow RowPicker::row_of(const SweepPoint& point, const Values& values, Origin
   try {
     if (point.family->is_from_file() && engine_ != Engine::Sim)
       sim::check_protocol(point.family->pipeline, values);
-    return predicted(point, values, origin, estimate(engine_, subject_of(point), values),
-                     point.family->demand.evaluate(values));
+    const Demand demand = point.family->demand.evaluate(values);
+    return predicted(point, values, origin, estimate(engine_, subject_of(point), values, demand), demand);
   } catch (const Error& refusal) {
     return {.config = {values, ~SymbolSet()}, .origin = origin, .status = refusal.what()};
   }
