@@ -29,6 +29,8 @@ function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(wsmodel_${folder} STATIC ${sources})
   target_link_libraries(wsmodel_${folder} PUBLIC ${ARGN})
+  target_precompile_headers(wsmodel_${folder} PRIVATE <algorithm> <bitset> <filesystem> <functional> <map> <memory> <optional>
+                            <random> <set> <variant> <boost/container/small_vector.hpp> <fmt/format.h> <fmt/ranges.h>)
 endfunction()
 
 add_folder(model fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
@@ -46,13 +48,14 @@ add_folder(api wsmodel_solver wsmodel_calibrate)
 target_link_libraries(wsmodel_api PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSION}")
 # These are never hot, and JSON's templates are slow to optimize.
-set_source_files_properties(api/json.cpp api/report/page.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(api/json.cpp api/report/page.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     codegen/device/* kernels/gemm/device/* calibrate/device/* configs/machines/*.yaml
+     codegen/device/* kernels/device/* kernels/gemm/device/* kernels/attention/device/* calibrate/device/* configs/machines/*.yaml
      api/report/*.html api/report/*.css api/report/*.js api/llm/*.in)
-list(APPEND embedded model/scheduler.h api/wsmodel/gemm_arguments.h configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
+list(APPEND embedded model/scheduler.h model/unequal_tiles.h api/wsmodel/gemm_arguments.h api/wsmodel/attention_arguments.h
+     configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
 list(JOIN embedded "," embedded_list)
 add_custom_command(
   OUTPUT embedded_files.cpp

@@ -109,9 +109,10 @@ class Grammar {
       if (sub.get_option_no_throw(flag_of(setting.name)) != nullptr) continue;
       Settings* into = setting.is_knob ? &args_.knobs : &args_.sizes;
       const auto store = [into, key = setting.name](const std::string& text) { (*into)[key] = text; };
-      sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
+      CLI::Option* option = sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
           ->type_name("VALUE")
           ->group(setting.is_knob ? knob_group : "Problem");
+      if (setting.is_switch) option->expected(0, 1)->default_str("yes");
     }
     sub.add_option("--cutlass", args_.cutlass,
                    "the types, layouts and knobs that a CUTLASS sm90 kernel's name stands for")

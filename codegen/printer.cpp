@@ -56,6 +56,7 @@ class KernelPrinter {
   }
 
   void print_role(const Role& role, const Uses& uses) {
+    if (role.copies.evaluate(values_) == 0) return;
     out_.open(
         fmt::format("WSMODEL_DEVICE void run_{}(const Params& params, unsigned smem, int copy)", role.name));
     out_.line("const int cluster = blockIdx.x / cluster_size;");
@@ -101,7 +102,7 @@ class KernelPrinter {
                 {"warp", text(channel.writers + channel.copying_warps * 32), text(channel.readers)});
     }
     out_.call("publish_barriers<cluster_size>", {});
-    out_.line(early_call);
+    if (!early_call.empty()) out_.line(early_call);
     out_.call("follow_earlier_kernels", {});
   }
 
@@ -112,6 +113,7 @@ class KernelPrinter {
       const Role& role = pipeline_.roles[index];
       const Uses& uses = uses_[index];
       const Int end_warp = first_warp + 4 * role.warpgroups().evaluate(values_);
+      if (end_warp == first_warp) continue;
       const std::string condition = fmt::format("if (warp < {})", end_warp);
       out_.open(first_warp == 0 ? condition : index + 1 == uses_.size() ? "else" : "else " + condition);
       out_.call(fmt::format("set_registers<{}, launch_registers>", text(role.registers)), {});
@@ -174,7 +176,7 @@ std::string print_kernel(const Pipeline& pipeline, const Values& values, const s
   return KernelPrinter(pipeline, values).print(symbol, early_call);
 }
 
-std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b) {
+std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, const std::string& name) {
   const bool is_fp8 = a.type.starts_with('e');
   const int depth = is_fp8 ? 32 : 16;
   const Int registers = width / 2;
@@ -183,10 +185,11 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b) {
   out.line(
       fmt::format("// d (64 x {}) = a (64 x {}) * b^T, plus d if `accumulate`. Asynchronous.", width, depth));
   out.open(fmt::format(
-      "WSMODEL_DEVICE void wgmma(float (&d)[{}], unsigned long long a, unsigned long long b, int accumulate)",
-      registers));
+      "WSMODEL_DEVICE void {}(float (&d)[{}], {} a, unsigned long long b, int accumulate)",
+      name, registers, a.in_registers ? "uint4" : "unsigned long long"));
+  const Int b_operand = registers + (a.in_registers ? 4 : 1);
   out.line("asm volatile(");
-  out.line(fmt::format(R"(    "{{.reg .pred p; setp.ne.b32 p, %{}, 0;\n")", registers + 2));
+  out.line(fmt::format(R"(    "{{.reg .pred p; setp.ne.b32 p, %{}, 0;\n")", b_operand + 1));
   out.line(fmt::format(R"(    "wgmma.mma_async.sync.aligned.m64n{}k{}.f32.{}.{} {{")", width, depth, a.type,
                        b.type));
   std::vector<std::string> outputs;
@@ -198,10 +201,11 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b) {
     out.line("    \"" + operands + "\"");
     operands.clear();
   }
-  const std::string layouts = is_fp8 ? "" : fmt::format(", {:d}, {:d}", a.transposed, b.transposed);
-  out.line(fmt::format(R"(    "}}, %{}, %{}, p, 1, 1{};}}")", registers, registers + 1, layouts));
+  const std::string layouts = is_fp8 ? "" : a.in_registers ? fmt::format(", {:d}", b.transposed) : fmt::format(", {:d}, {:d}", a.transposed, b.transposed);
+  const std::string first = a.in_registers ? fmt::format("{{%{}, %{}, %{}, %{}}}", registers, registers + 1, registers + 2, registers + 3) : fmt::format("%{}", registers);
+  out.line(fmt::format(R"(    "}}, {}, %{}, p, 1, 1{};}}")", first, b_operand, layouts));
   out.wrapped("    : ", outputs, ",", "");
-  out.line(R"(    : "l"(a), "l"(b), "r"(accumulate));)");
+  out.line(fmt::format(R"(    : {}, "l"(b), "r"(accumulate));)", a.in_registers ? R"("r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w))" : R"("l"(a))"));
   out.close();
   return out.text();
 }

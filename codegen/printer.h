@@ -21,9 +21,11 @@ struct MmaOperand {
   std::string type;
   /// Whether shared memory holds it with M or N contiguous, and not K.
   bool transposed = false;
+  /// Only the first operand can be.
+  bool in_registers = false;
 };
 
-/// `wgmma(d, a, b, accumulate)` for one width.
-std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b);
+/// `name(d, a, b, accumulate)` for one width.
+std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, const std::string& name = "wgmma");
 
 }  // namespace wsmodel

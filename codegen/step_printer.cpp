@@ -78,11 +78,10 @@ class StepPrinter {
   }
 
   void print_step(const ForItems& loop) {
-    out_.line("const int items = params.scheduler.item_count(reduction, cluster);");
+    const std::string reduction = pipeline_.schedule.reduction.text();
+    out_.line(fmt::format("const int items = params.scheduler.item_count({}, cluster);", reduction));
     out_.open("for (int item_index = 0; item_index < items; ++item_index)");
-    out_.line(
-        "const WorkItem item = params.scheduler.item(reduction, cluster, {rank_m, rank_n, rank_k}, "
-        "item_index);");
+    out_.line(fmt::format("const WorkItem item = params.scheduler.item({}, cluster, {{rank_m, rank_n, rank_k}}, item_index);", reduction));
     for (const std::string& declaration : loop.locals) out_.line(declaration);
     print(loop.body);
     out_.close();
@@ -100,7 +99,7 @@ class StepPrinter {
   void print_step(const If& branch) {
     if (is_fixed_at(branch.condition, 1)) {
       print(branch.body);
-    } else if (!is_fixed_at(branch.condition, 0)) {
+    } else if (!is_fixed_at(branch.condition, 0) && !prints_nothing(branch.body)) {
       block("if (" + text(branch.condition) + ")", branch.body);
     }
   }
@@ -153,6 +152,10 @@ class StepPrinter {
 
   void print_step(const Load& load) {
     const std::string& ring = channel(load.channel);
+    if (!load.call.empty()) {
+      map(load.box);
+      return out_.line(fmt::format("if (copy == {}{}) {};", text(load.issuer), leader_.empty() ? "" : " && " + leader_, load.call));
+    }
     const Box& box = load.box;
     const Tensor& tensor = pipeline_.tensors[box.tensor];
     const bool shared_along_n = tensor.follows == Axis::M;
@@ -171,6 +174,7 @@ class StepPrinter {
                             text(store.box.batch), pipeline_.stagings[store.staging].name + ".slot()"});
   }
   void print_step(const Work& work) {
+    if (work.stages) uses_.stagings.insert(*work.stages);
     if (work.unit != Unit::Tensor) return call_unless_empty(work.call);
     out_.call("begin_mmas", {});
     out_.line(required(work.call) + ";");

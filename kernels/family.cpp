@@ -1,29 +1,50 @@
 #include "kernels/family.h"
 
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "model/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {
 
-const std::vector<const Family*>& families() {
-  static const Pipeline gemm_pipeline = gemm::lower();
-  static const Family gemm_family = {
-      gemm_pipeline,       DemandModel(gemm_pipeline), gemm::flop,       gemm::source,  gemm::workload,
-      gemm::better_layout, gemm::promise_no_more,      gemm::generalize, gemm::launcher};
-  static const std::vector<const Family*> all = {&gemm_family};
+namespace {
+
+const Family& gemm_family() {
+  static const Pipeline pipeline = gemm::lower();
+  static const Family family = {pipeline, DemandModel(pipeline), gemm::flop, gemm::source, gemm::workload,
+      gemm::better_layout, gemm::promise_no_more, gemm::generalize, gemm::launcher};
+  return family;
+}
+
+const Family& attention_family() {
+  static const Pipeline pipeline = attention::lower();
+  static const Family family = {.pipeline = pipeline, .demand = DemandModel(pipeline), .flop = attention::flop, .source = attention::source,
+      .workload = attention::workload, .generalize = attention::generalize, .launcher = attention::launcher};
+  return family;
+}
+
+/// Each is lowered when it is first asked for.
+constexpr std::array<std::pair<const char*, const Family& (*)()>, 2> builtins = {{{"gemm", gemm_family}, {"attention", attention_family}}};
+
+}  // namespace
+
+std::vector<const Family*> families() {
+  std::vector<const Family*> all;
+  all.reserve(builtins.size());
+  for (const auto& builtin : builtins) all.push_back(&builtin.second());
   return all;
 }
 
 std::vector<std::string> builtin_family_names() {
   std::vector<std::string> names;
-  for (const Family* family : families()) names.push_back(family->pipeline.name);
+  names.reserve(builtins.size());
+  for (const auto& builtin : builtins) names.emplace_back(builtin.first);
   return names;
 }
 
 const Family& find_family(std::string_view name) {
-  for (const Family* family : families()) {
-    if (family->pipeline.name == name) return *family;
+  for (const auto& [own_name, family] : builtins) {
+    if (own_name == name) return family();
   }
   throw InputError("kernel", "expected " + one_of(builtin_family_names()) + ", not " + quote(name));
 }

@@ -96,7 +96,7 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }
 };
 
-const std::vector<const Family*>& families();
+std::vector<const Family*> families();
 
 std::vector<std::string> builtin_family_names();
 

@@ -114,7 +114,7 @@ double math_wait_us(const Demand& demand, const Machine& machine) {
 WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
     : machine_(machine),
       tiles_(tape_.add(demand.rows * demand.columns * demand.batches)),
-      steps_(tape_.add(demand.steps)),
+      steps_(tape_.add(demand.sampled_steps.is(0) ? demand.steps : demand.sampled_steps / sampled_tiles)),
       sharers_(tape_.add(demand.cluster_m * demand.cluster_n)),
       sms_(tape_.add(demand.usable_sms)),
       // Stream-K's helpers may add to a tile's owners.

@@ -69,6 +69,9 @@ const Shorthand* find_shorthand(const Pipeline& pipeline, const std::string& key
 
 Int parse(const Symbol& symbol, const std::string& key, const std::string& text) {
   if (!symbol.labels.empty()) {
+    const bool is_switch = symbol.labels == std::vector<std::string>{"no", "yes"};
+    if (is_switch && (text == "true" || text == "True" || text == "TRUE")) return 1;
+    if (is_switch && (text == "false" || text == "False" || text == "FALSE")) return 0;
     const auto label = std::find(symbol.labels.begin(), symbol.labels.end(), text);
     if (label != symbol.labels.end()) return label - symbol.labels.begin();
     throw InputError(key, fmt::format("expected {}, not {}", one_of(symbol.labels), quote(text)));
@@ -168,7 +171,7 @@ bool is_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& ke
 std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind) {
   std::vector<Symbol> found;
   for (const Shorthand& shorthand : all_shorthands()) {
-    if (is_setting(pipeline, kind, shorthand.name)) found.push_back({shorthand.name, kind, shorthand.help});
+    if (!pipeline.find(shorthand.name) && is_setting(pipeline, kind, shorthand.name)) found.push_back({shorthand.name, kind, shorthand.help});
   }
   return found;
 }

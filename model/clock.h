@@ -17,6 +17,7 @@ struct Activity {
   double smem_bytes = 0;
   double l2_bytes = 0;
   double dram_bytes = 0;
+  double sfu_ops = 0;
 
   void add(const Activity& more, double times = 1) {
     flop += times * more.flop;
@@ -24,18 +25,20 @@ struct Activity {
     smem_bytes += times * more.smem_bytes;
     l2_bytes += times * more.l2_bytes;
     dram_bytes += times * more.dram_bytes;
+    sfu_ops += times * more.sfu_ops;
   }
 };
 
 struct LoadWeights {
-  double tensor, fp8, smem, l2, dram;
+  double tensor, fp8, smem, l2, dram, sfu;
 };
 
 /// The cycles that the work keeps each unit busy, weighted and summed.
 inline double weighted_cycles(const Machine& machine, const Activity& work, const LoadWeights& weight) {
   const Rates& r = machine.rates;
   const double in_sms = (weight.tensor * work.flop + weight.fp8 * work.fp8_flop) / r.tensor_flop_per_cycle +
-                        weight.smem * work.smem_bytes / r.smem_bytes_per_cycle;
+                        weight.smem * work.smem_bytes / r.smem_bytes_per_cycle +
+ weight.sfu * work.sfu_ops / r.sfu_lanes_per_cycle;
   return in_sms / static_cast<double>(machine.limits.sms) + weight.l2 * work.l2_bytes / r.l2_bytes_per_cycle +
          weight.dram * work.dram_bytes * r.clock_mhz / (r.dram_gb_per_s * 1e3);
 }
@@ -45,7 +48,7 @@ inline double sag_cycles(const Machine& machine, const Activity& work) {
   const Rates& r = machine.rates;
   return weighted_cycles(
       machine, work,
-      {r.clock_sag_tensor, r.clock_sag_fp8, r.clock_sag_smem, r.clock_sag_l2, r.clock_sag_dram});
+      {r.clock_sag_tensor, r.clock_sag_fp8, r.clock_sag_smem, r.clock_sag_l2, r.clock_sag_dram, r.clock_sag_sfu});
 }
 
 /// The regulator lets an overload pass for a while, then overreacts, and then settles.
@@ -78,7 +81,7 @@ inline double burst_stretch(const Rates& r, double sag, double us) {
 inline double sustained_stretch(const Machine& machine, const Activity& work, double cycles) {
   const Rates& r = machine.rates;
   const double power =
-      weighted_cycles(machine, work, {r.power_tensor, r.power_fp8, r.power_smem, r.power_l2, r.power_dram});
+      weighted_cycles(machine, work, {r.power_tensor, r.power_fp8, r.power_smem, r.power_l2, r.power_dram, r.power_sfu});
   const double stretch = std::max(sag_cycles(machine, work) / cycles,
                                   power / (cycles + r.sustained_gap_us * r.clock_mhz) - r.power_headroom);
   return (1 + stretch) * r.clock_mhz / r.sustained_mhz - 1;

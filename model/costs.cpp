@@ -159,6 +159,7 @@ class WavePricer {
     for (std::size_t i = 0; i < d_.roles.size(); ++i) {
       wave.work.flop += cta_steps * d_.roles[i].step.flop;
       wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
+      wave.work.sfu_ops += cta_steps * d_.roles[i].step.sfu_ops;
     }
     wave.work.fp8_flop = d_.density > 1 ? wave.work.flop : 0;
     wave.work.l2_bytes = cta_steps * sent;

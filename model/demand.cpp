@@ -25,7 +25,9 @@ class Summer {
     role_->copies = role.team.value_or(role.copies);
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
     raise(sums_.lead_steps, role.lead_steps);
+    held_ = flop_in_flight_ = 0;
     walk(role.body, {1, 1, role_->copies, false});
+    raise(sums_.held, held_);
   }
 
  private:
@@ -90,7 +92,11 @@ class Summer {
     if (fence.releases && in_items_) grow(effort(scope).read_rounds, scope.all(1));
   }
   void add(const Wait& wait, const Scope& scope) {
-    if (scope.in_step && wait.unit == Unit::Tensor) raise(sums_.held, scope.once(wait.in_flight));
+    if (scope.in_step && wait.unit == Unit::Tensor) {
+      // Only the groups that the step's last wait leaves in flight keep their slots into the next.
+      held_ = select(scope.guard, wait.in_flight, held_);
+      flop_in_flight_ = select(scope.guard && !wait.in_flight, 0, flop_in_flight_);
+    }
     if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
   }
 
@@ -107,9 +113,14 @@ class Summer {
       grow(e.stall_cycles, scope.each(work.stall_cycles));
       grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
       grow(e.streamed_ops, scope.all(work.streamed));
+      grow(e.half_rate_ops, scope.all(work.half_rate));
+      grow(e.votes, scope.each(work.votes));
+      if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
       return;
     }
     grow(e.flop, scope.all(work.amount) / work.density);
+    if (scope.in_step)
+      flop_in_flight_ = select(scope.guard, scope.all(work.amount) / work.density, flop_in_flight_);
     grow(e.mmas, scope.all(work.mmas));
     // One group for each copy is taken for granted, which keeps their number out of the geometry.
     if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
@@ -231,7 +242,30 @@ class Summer {
   std::set<TensorId> outputs_;
   bool has_main_loop_ = false;
   bool in_items_ = false;
+  /// Of the role's step so far: the MMA groups in flight, and the FLOP of the latest if it is one of them.
+  Expr held_;
+  Expr flop_in_flight_;
 };
+
+/// Rows that lie opposite each other make the sum exact where the steps grow evenly.
+void sample_tiles(const Schedule& schedule, Sums& sums) {
+  const auto steps_at = [&](const Expr& row, const Expr& batch) {
+    return Substitution([&](int slot) -> std::optional<Expr> {
+      if (slot == builtin::ItemM) return row * schedule.cluster_m;
+      return slot == builtin::ItemBatch ? std::optional(batch) : std::nullopt;
+    })(*schedule.tile_steps);
+  };
+  const Expr rows = schedule.rows();
+  for (Int i = 0; i < sampled_tiles / 2; ++i) {
+    // An even stride could keep in step with the rounding to whole steps.
+    const Expr row = rows * (i * 79 % 128 + 1) / 256;
+    const Expr batch = schedule.batches * (2 * i + 1) / sampled_tiles;
+    sums.sampled_steps = sums.sampled_steps + steps_at(row, batch) + steps_at(rows - 1 - row, batch);
+    sums.reach_steps = sums.reach_steps + 2 * steps_at(rows - 1, batch);
+  }
+  // Even a sample of empty tiles must not pass for none.
+  sums.sampled_steps = max(1, sums.sampled_steps);
+}
 
 Sums sum_up(const Pipeline& pipeline) {
   Sums sums;
@@ -256,6 +290,8 @@ Sums sum_up(const Pipeline& pipeline) {
   sums.room = schedule.room();
   sums.persistent = schedule.persistent;
   sums.as_clusters = schedule.as_clusters;
+  sums.order = schedule.order;
+  if (schedule.tile_steps) sample_tiles(schedule, sums);
 
   Summer summer(pipeline, sums);
   for (const Role& role : pipeline.roles) summer.add(role);
@@ -272,7 +308,7 @@ Sums sum_up(const Pipeline& pipeline) {
 
 Deal deal_of(const Demand& d) {
   const auto whole = [](double value) { return static_cast<int>(value); };
-  return Deal::make(whole(d.rows * d.columns * d.batches), whole(d.steps), whole(d.reduction), whole(d.split),
+  return Deal::make(whole(d.rows * d.columns * d.batches), whole(d.most_steps), whole(d.reduction), whole(d.split),
                     whole(d.hand_off_steps), whole(d.room));
 }
 
@@ -309,9 +345,12 @@ Demand DemandModel::evaluate(const Values& values) const {
   const auto fill = [&](double& field) { field = static_cast<double>(registers[*next++]); };
   Demand::each_geometry(demand, fill);
   Demand::each_resource(demand, fill);
+  demand.most_steps = demand.steps;
+  if (demand.sampled_steps > 0) demand.steps = demand.sampled_steps / sampled_tiles;
+  demand.reach_steps = std::max(demand.steps, demand.reach_steps / sampled_tiles);
   // A kernel need not touch all of a tensor.
   for (Demand::Stream& load : demand.loads) {
-    const double boxed = tiles_along(demand, load.follows) * demand.steps * load.landed_bytes;
+    const double boxed = tiles_along(demand, load.follows) * demand.reach_steps * load.landed_bytes;
     load.tensor_bytes = std::min(load.tensor_bytes, boxed);
   }
   demand.store.tensor_bytes = std::min(

@@ -21,7 +21,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
     T mma_groups{};                  // If a copy has several in a step.
-    T idle_ops{}, stall_cycles{};
+    T idle_ops{}, stall_cycles{}, half_rate_ops{}, votes{};
+    T covered_flop{};  // Of the MMAs that are still in flight while it works on the SFU.
     T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
@@ -51,6 +52,11 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{}, cluster_k{};
   T rows{}, columns{}, batches{}, group{}, transposed{}, steps{};
   T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{}, as_clusters{};
+  /// Where tiles differ, `steps` is their mean once a config is chosen. These are the most, and the mean of
+  /// each problem's longest tile.
+  T most_steps{}, reach_steps{}, order{};
+  /// The sum over the sample of tiles that those come from, or 0 if all are alike.
+  T sampled_steps{};
 
   Few<RoleDemand> roles;
   Few<Stream> loads;
@@ -83,7 +89,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     const auto effort = [&](auto& e) {
       all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
           e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
-          e.lane_stores, e.idle_ops, e.stall_cycles);
+          e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
@@ -92,7 +98,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent,
-        self.as_clusters);
+        self.as_clusters, self.reach_steps, self.order, self.sampled_steps);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds);
@@ -107,6 +113,9 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
 };
 
 using Demand = DemandOf<double>;
+
+/// Of unequal tiles, the closed form looks at this many.
+constexpr Int sampled_tiles = 16;
 
 /// How the items are dealt to the clusters that run at once.
 Deal deal_of(const Demand& demand);

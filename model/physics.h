@@ -185,6 +185,15 @@ inline double tensor_cycles(const Rates& r, double flop, double mmas, double sme
       {flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles, smem_bytes / r.smem_bytes_per_cycle});
 }
 
+inline double alu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + 2 * half_rate_ops) / r.alu_lanes_per_cycle;
+}
+
+/// A warp's own time for SFU instructions, between which it issues independent ones.
+inline double sfu_issue_cycles(const Rates& r, double sfu, double independent) {
+  return std::max(sfu * r.sfu_issue_cycles, (sfu + independent) * r.loop_issue_cycles);
+}
+
 /// The tensor work that a warpgroup may leave queued, if its `mmas` take `cycles`.
 inline double queued_cycles(const Rates& r, double cycles, double mmas) {
   return r.mma_queue_cycles + (mmas > 0 ? r.mma_queue_depth * cycles / mmas : 0);

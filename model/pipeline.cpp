@@ -52,6 +52,12 @@ std::string Rule::explain(const Values& values) const {
   return fmt::vformat(explanation, arguments);
 }
 
+Rule advice_rule(std::string name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
+  Rule rule = {std::move(name), Rule::Source::Advice, holds, ""};
+  for (const Expr& knob : unless_pinned) rule.waived_by |= knob.symbols();
+  return rule;
+}
+
 Expr Schedule::allowed_sms() const {
   const Expr all = builtin::symbol(builtin::Sms);
   return select(!sm_limit, all, min(all, sm_limit));

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "model/expr.h"
-#include "model/scheduler.h"
 #include "model/step.h"
+#include "model/unequal_tiles.h"
 
 namespace wsmodel {
 
@@ -101,6 +101,9 @@ struct Rule {
   [[nodiscard]] std::string explain(const Values& values) const;
 };
 
+/// A rule that binds the search, unless one of these knobs is pinned.
+Rule advice_rule(std::string name, const Expr& holds, const std::vector<Expr>& unless_pinned);
+
 /// The coordinate of the output tile that selects a tensor's rows.
 enum class Axis : std::uint8_t { M, N };
 
@@ -160,6 +163,7 @@ struct Local {
 /// Warps that run one list of steps.
 struct Role {
   std::string name;
+  /// With none, the config does not use the role.
   Expr copies;
   /// Warps in a copy. Generated code has 1, or a warpgroup of 4.
   Expr warps;
@@ -212,6 +216,11 @@ struct Schedule {
   std::function<std::vector<std::vector<WorkItem>>(const Values&)> custom{};
   /// Whether the roles count the steps in other ways than `item.steps`, so that no loop may be shortened.
   bool has_exact_steps = false;
+  /// Where tiles differ, the steps of the one at `item.m` in `item.batch`: the same throughout a cluster, and
+  /// never fewer than in the row before. `steps` is then the most.
+  std::optional<Expr> tile_steps{};
+  /// Any but the first needs a single column of tiles.
+  Expr order = Int{InRows};
 
   [[nodiscard]] Expr cluster_k() const { return select(equal(reduction, Int{InCluster}), split, 1); }
   [[nodiscard]] Expr cluster_size() const { return cluster_m * cluster_n * cluster_k(); }

@@ -16,6 +16,7 @@ struct Rates {
   double clock_sag_smem = 0;
   double clock_sag_l2 = 0;
   double clock_sag_dram = 0;
+  double clock_sag_sfu = 0.05;
   double clock_settle_us = 0;
   double overload_sag = 0.0817;
   double overload_delay_us = 54.9;
@@ -28,6 +29,7 @@ struct Rates {
   double power_smem = 0.099;
   double power_l2 = 0.103;
   double power_dram = 0.167;
+  double power_sfu = 0.1;
   double power_headroom = 0.194;
   double sustained_gap_us = 1.84;
 
@@ -62,6 +64,20 @@ struct Rates {
   double warp_issue_cycles = 0;
   double stream_issue_cycles = 1.94;
   double loop_issue_cycles = 1.62;
+  double half_rate_issue_cycles = 2.2;
+  double sfu_issue_cycles = 8.5;
+  double vote_cycles = 50;
+  double lane_conflict = 0.05;
+  double x0 = 0.1;
+  double x1 = 0.1;
+  double x2 = 0.1;
+  double x3 = 0.1;
+  double x4 = 0.1;
+  double x5 = 0.1;
+  double x6 = 0.1;
+  double x7 = 0.1;
+  double x8 = 0.1;
+  double x9 = 0.1;
 
   double barrier_cycles = 0;
   double arrive_cycles = 21.5;

@@ -39,6 +39,7 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   double longest_role = 0;
   double relaying = 0;
   for (const Demand::RoleDemand& role : d.roles) {
+    if (role.copies == 0) continue;
     const Demand::Effort& e = role.step;
     flop += e.flop, mmas += e.mmas, smem_bytes += e.smem_bytes;
     lanes += lane_cycles(e, r);
@@ -177,7 +178,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   // Threads skip the accumulators' columns that lie beyond the edge.
   const double filled = std::min(1.0, d.stores_swapped != 0 ? d.extent_m / d.tile_m : d.extent_n / d.tile_n);
   for (const Demand::RoleDemand& role : d.roles) {
-    if (role.feeds && !role.works) continue;
+    if ((role.feeds && !role.works) || role.copies == 0) continue;
     const Demand::Effort& e = role.item;
     const double lanes = lanes_of(role, machine);
     const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
@@ -226,7 +227,7 @@ Operands describe_operands(const Demand& d) {
   Operands operands(d.loads.size());
   for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
-    const double boxed = tiles_along(d, load.follows) * d.steps * load.landed_bytes;
+    const double boxed = tiles_along(d, load.follows) * d.reach_steps * load.landed_bytes;
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
     const Int strides =

@@ -109,6 +109,8 @@ struct Load {
   bool fills_rows = false;
   /// The tensor map's L2 promotion: a miss brings this much of each row from DRAM.
   Expr promotion_bytes = 128;
+  /// The device function call that issues it, if memory is no batch of plain matrices.
+  std::string call{};
 };
 /// The copies of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
 /// lane beyond the box or the tensor is predicated off, but its warp still issues the instruction.
@@ -194,6 +196,10 @@ struct Work {
   Expr idle = 0;
   /// Cycles for which the role then waits on its own results, and uses no unit.
   Expr stall_cycles = 0;
+  /// Further independent operations, which only half of the ALU's lanes serve: comparisons and conversions.
+  Expr half_rate = 0;
+  /// Branches on a warp's vote, each of which waits for all the work before it.
+  Expr votes = 0;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {

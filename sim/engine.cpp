@@ -177,19 +177,25 @@ class Engine : public TransferGrid {
   void compute(Agent& agent, const Work& work) {
     const auto amount = static_cast<double>(work.amount.evaluate(agent.values));
     const auto streamed = static_cast<double>(work.streamed.evaluate(agent.values));
+    const auto half_rate = static_cast<double>(work.half_rate.evaluate(agent.values));
     const double cold = agent.past_main_loop || agent.in_main_loop ? coldness(agent) : 0;
+    const double issue = work.unit == Unit::Sfu
+            ? sfu_issue_cycles(rates_, amount, streamed)
+            : amount * rates_.warp_issue_cycles + streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles);
     const double cycles =
-        (amount * rates_.warp_issue_cycles +
-         streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles) +
-         cold * (amount + streamed) * rates_.cold_issue_cycles) /
-            lanes_of(agent) +
-        cold * rates_.cold_block_cycles + static_cast<double>(work.stall_cycles.evaluate(agent.values));
-    const double lanes = work.unit == Unit::Sfu ? rates_.sfu_lanes_per_cycle : rates_.alu_lanes_per_cycle;
-    Server& unit = sm_of(agent).units.at(static_cast<int>(work.unit));
+        (issue + half_rate * rates_.half_rate_issue_cycles + cold * (amount + streamed + half_rate) * rates_.cold_issue_cycles) / lanes_of(agent) +
+        cold * rates_.cold_block_cycles + static_cast<double>(work.stall_cycles.evaluate(agent.values)) +
+        static_cast<double>(work.votes.evaluate(agent.values)) * rates_.vote_cycles;
     agent.alternates |= agent.in_main_loop;
     double done = agent.now + clock_.ns(cycles);
-    if (amount + streamed > 0)
-      done = std::max(done, unit.serve(agent.now, clock_.ns((amount + streamed) / lanes)));
+    const auto use = [&](Unit unit, double busy) {
+      if (busy > 0) done = std::max(done, sm_of(agent).units.at(static_cast<int>(unit)).serve(agent.now, clock_.ns(busy)));
+    };
+    if (work.unit == Unit::Sfu) {
+      use(Unit::Sfu, amount / rates_.sfu_lanes_per_cycle);
+      clock_.activity().sfu_ops += amount;
+    }
+    use(Unit::Alu, alu_cycles(rates_, (work.unit == Unit::Sfu ? 0 : amount) + streamed, half_rate));
     if (const auto bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values)); bytes > 0) {
       done =
           std::max(done, sm_of(agent).smem.serve(agent.now, clock_.ns(bytes / rates_.smem_bytes_per_cycle)));

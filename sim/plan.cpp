@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "sim/reuse.h"
 #include "sim/shapes.h"
@@ -26,14 +27,15 @@ struct Wave {
 };
 
 /// A helper's items all count to the last wave.
-Wave wave_at(const TileScheduler& scheduler, int reduction, int index) {
+Wave wave_at(const ItemLists& lists, int index) {
+  const TileScheduler& scheduler = lists.scheduler();
   const bool is_last = index + 1 == wave_count(scheduler);
   Wave wave;
   for (int cta = 0; cta < scheduler.deal.clusters * cluster_size(scheduler); ++cta) {
     const int cluster = cta / cluster_size(scheduler);
     const ClusterShape rank = rank_of(cta, scheduler.shape);
-    for (int i = index; i < (is_last ? scheduler.item_count(reduction, cluster) : index + 1); ++i) {
-      wave.items.push_back({scheduler.item(reduction, cluster, rank, i)});
+    for (int i = index; i < (is_last ? lists.count(cluster) : index + 1); ++i) {
+      wave.items.push_back({lists.item(cluster, rank, i)});
       wave.ctas.push_back(cta);
     }
   }
@@ -53,6 +55,53 @@ std::vector<int> sample_waves(int head, int end) {
   return waves;
 }
 
+/// The waves that run, of which the last are all from `tail` on.
+struct Selection {
+  std::vector<int> head;
+  int tail;
+  /// Those from here to the tail are not even looked at, as the tile order only repeats itself.
+  int followed;
+};
+
+Selection select_waves(const ItemLists& lists, Int step_budget) {
+  constexpr int most_followed_items = 60'000;
+  const TileScheduler& scheduler = lists.scheduler();
+  const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const int waves = wave_count(scheduler);
+  const Int steps = lists.are_unequal() ? scheduler.steps / 2 : lists.item(0, {0, 0, 0}, 0).steps;
+  const auto kept = static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / (ctas * (steps + item_steps)))));
+  if (!lists.are_unequal()) {
+    const int tail = std::max(0, waves - 2);
+    const int followed = std::min(tail, std::max(kept, most_followed_items / ctas));
+    return {sample_waves(kept - 2, followed), tail, followed};
+  }
+  // A folded order evens the work out over each two waves, and over the last three or four.
+  const int tail = std::max(0, waves - 3) / 2 * 2;
+  std::vector<int> head(std::min(tail, std::max(4, (kept - 4) / 2 * 2)));
+  std::iota(head.begin(), head.end(), 0);
+  return {head, tail, std::min(tail, std::max(kept, most_followed_items / ctas) / 2 * 2)};
+}
+
+/// In steps.
+double work_of(const WorkItem& item) { return item.steps + (item.steps > 0 ? 1 : 0.2); }
+
+/// Turns each CTA's skipped work into items of the pace's own, and finds the share that runs.
+void weigh_unequal(Plan& plan, double unseen_factor) {
+  double run = 0;
+  double paced = 0;
+  for (const std::vector<PlannedItem>& items : plan.assignment) {
+    for (int i = 0; i < std::ssize(items); ++i) {
+      run += work_of(items[i].work);
+      if (i >= plan.paced_from && i < plan.head) paced += work_of(items[i].work);
+    }
+  }
+  const double skipped = unseen_factor * std::accumulate(plan.skipped_items.begin(), plan.skipped_items.end(), 0.0);
+  plan.simulated_share = run / (run + skipped);
+  if (skipped == 0) return;
+  const double mean_item = paced / static_cast<double>(std::ssize(plan.assignment) * (plan.head - plan.paced_from));
+  for (double& work : plan.skipped_items) work *= unseen_factor / mean_item;
+}
+
 }  // namespace
 
 int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
@@ -67,30 +116,30 @@ int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
 
 Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int step_budget) {
   const Schedule& schedule = pipeline.schedule;
-  const TileScheduler scheduler = schedule.scheduler(values, steps);
-  const auto reduction = static_cast<int>(schedule.reduction.evaluate(values));
-  const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const ItemLists lists(schedule, values, steps);
+  const TileScheduler& scheduler = lists.scheduler();
+  const int reduction = lists.reduction();
   const int waves = wave_count(scheduler);
-  const Int wave_steps = Int{ctas} * (scheduler.item(reduction, 0, {0, 0, 0}, 0).steps + item_steps);
-  const auto kept = static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / wave_steps)));
-  Plan plan = {Assignment(ctas), kept - 2, waves - kept};
+  const auto [head, tail, followed] = select_waves(lists, step_budget);
+  const int kept = std::min(tail, static_cast<int>(head.size())) + waves - tail;
+  Plan plan = {Assignment(Int{scheduler.deal.clusters} * cluster_size(scheduler)), kept - (lists.are_unequal() ? waves - tail : 2), waves - kept};
+  // The CTAs take a few waves to fall out of step, and warpgroups that take turns repeat in twos.
+  plan.paced_from = plan.head - 2 * std::max(1, plan.head * 2 / 5);
+  if (lists.are_unequal()) plan.skipped_items.resize(plan.assignment.size());
 
-  // Beyond this many items the tile order only repeats itself.
-  constexpr int most_followed_items = 60'000;
-  const int tail = std::max(0, waves - 2);
-  const int followed = std::min(tail, std::max(kept, most_followed_items / ctas));
-  const std::vector<int> head = sample_waves(plan.head, followed);
   Reuse reuse(pipeline, values);
   for (int index = 0, taken = 0; index < waves; ++index) {
     if (index == followed) index = tail;
-    Wave wave = wave_at(scheduler, reduction, index);
+    Wave wave = wave_at(lists, index);
     if (index >= tail || std::binary_search(head.begin(), head.end(), index)) {
       reuse.date(wave.items);
       // The parts of a tile may lie in two waves, so these stay adjacent, and take only the sample's ages.
       const bool stands_in = reduction == InWorkspace && index < tail;
-      const Wave own = stands_in ? wave_at(scheduler, reduction, taken++) : wave;
+      const Wave own = stands_in ? wave_at(lists, taken++) : wave;
       for (std::size_t i = 0; i < wave.items.size(); ++i)
         plan.assignment[wave.ctas[i]].push_back({own.items[i].work, wave.items[i].ages});
+    } else if (lists.are_unequal()) {
+      for (std::size_t i = 0; i < wave.items.size(); ++i) plan.skipped_items[wave.ctas[i]] += work_of(wave.items[i].work);
     }
     reuse.pass(wave.items);
   }
@@ -98,8 +147,9 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int st
 
   plan.persistent = schedule.persistent.evaluate(values) != 0;
   plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && plan.persistent;
-  plan.simulated_share =
-      static_cast<double>(kept) / waves * steps / static_cast<double>(schedule.steps.evaluate(values));
+  plan.simulated_share = static_cast<double>(kept) / waves;
+  if (lists.are_unequal()) weigh_unequal(plan, static_cast<double>(tail - plan.head) / std::max(1, followed - plan.head));
+  plan.simulated_share = plan.simulated_share * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;
 }
 

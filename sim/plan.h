@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "model/pipeline.h"
+#include "model/item_lists.h"
 
 // Which of a kernel's work items the simulator runs.
 
@@ -39,6 +39,10 @@ struct Plan {
   bool persistent = true;
   /// A persistent CTA that has had to add up a tile falls behind, and so is the last at its next one too.
   bool has_stragglers = false;
+  /// The wave from which the head's pace is taken.
+  int paced_from = 0;
+  /// If items differ: the work that each CTA skips, in mean items of the waves that set the pace.
+  std::vector<double> skipped_items{};
 };
 
 /// The length at which the main loop is to run.

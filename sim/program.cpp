@@ -131,9 +131,9 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles);
+    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles, work.half_rate, work.votes);
     const bool touches_slots = !work.reads.empty() || work.writes || work.stages;
-    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) &&
+    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) && work.half_rate.is(0) && work.votes.is(0) &&
         !touches_slots)
       return;
     program_.emplace_back(std::move(work));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "model/item_lists.h"
+
 namespace wsmodel::sim {
 namespace {
 
@@ -42,13 +44,12 @@ class Sample {
         offer({cta, {lists.begin() + cta, lists.begin() + cta + size}});
       return true;
     }
-    const TileScheduler scheduler =
-        schedule_.scheduler(values_, static_cast<int>(schedule_.steps.evaluate(values_)));
-    const auto reduction = static_cast<int>(schedule_.reduction.evaluate(values_));
+    const ItemLists lists(schedule_, values_);
+    are_unequal_ = lists.are_unequal();
     const bool persistent = schedule_.persistent.evaluate(values_) != 0;
     bool whole = true;
-    for (int cluster = 0; cluster < scheduler.deal.clusters; ++cluster) {
-      const int count = scheduler.item_count(reduction, cluster);
+    for (int cluster = 0; cluster < lists.scheduler().deal.clusters; ++cluster) {
+      const int count = lists.count(cluster);
       const auto kept = static_cast<int>(shortened(count, most_items));
       whole = whole && kept == count;
       ClusterWork work = {cluster * size, std::vector<std::vector<WorkItem>>(size)};
@@ -56,7 +57,7 @@ class Sample {
         // The last items are those at the edges, and those that are shared.
         const int index = i < kept / 2 ? i : i + count - kept;
         for (int rank = 0; rank < size; ++rank)
-          work.items[rank].push_back(scheduler.item(reduction, cluster, rank_of(rank, shape_), index));
+          work.items[rank].push_back(lists.item(cluster, rank_of(rank, shape_), index));
         if (persistent && i + 1 < kept) continue;
         offer(work);
         work.items.assign(size, {});
@@ -72,7 +73,8 @@ class Sample {
     std::vector<int> lengths;
     bool is_new = takes_all_;
     for (const WorkItem& item : work.items.front()) {
-      lengths.insert(lengths.end(), {item.steps, std::min(item.parts, 2)});
+      // Nearly every list of unequal items differs, but only the shortest loops take other branches.
+      lengths.insert(lengths.end(), {are_unequal_ ? std::min(item.steps, 2) : item.steps, std::min(item.parts, 2)});
       is_new |=
           kinds_.insert({item.m / shape_.m == last_row_, item.n / shape_.n == last_column_, item.part > 1})
               .second;
@@ -84,6 +86,7 @@ class Sample {
   const Values& values_;
   ClusterShape shape_;
   bool takes_all_;
+  bool are_unequal_ = false;
   Int last_row_;
   Int last_column_;
   std::set<std::array<bool, 3>> kinds_;

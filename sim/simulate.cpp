@@ -17,10 +17,13 @@ struct Skipped {
   double to_mean_cta_ns = 0;
 };
 
+double mean_of(const std::vector<double>& list) {
+  return std::accumulate(list.begin(), list.end(), 0.0) / static_cast<double>(list.size());
+}
+
 Skipped skipped_by(const Run& run, const Plan& plan) {
   if (plan.skipped_waves == 0) return {};
-  // The CTAs take a few waves to fall out of step, and warpgroups that take turns repeat in twos.
-  const int first = plan.head - 2 * std::max(1, plan.head * 2 / 5);
+  const int first = plan.paced_from;
   const std::size_t ctas = run.item_starts.size();
   std::vector<double> added(ctas);
   std::map<int, std::pair<double, double>> sums_and_counts;
@@ -32,15 +35,20 @@ Skipped skipped_by(const Run& run, const Plan& plan) {
     auto& [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
     sum += added[cta], count += 1;
   }
+  const double mean_added = mean_of(added);
   double latest = 0;
   double last_end = 0;
   for (std::size_t cta = 0; cta < ctas; ++cta) {
     const auto [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
     const double end = run.cluster_ends[cta * run.cluster_ends.size() / ctas];
-    latest = std::max(latest, end + (plan.has_stragglers ? added[cta] : sum / count));
+    if (!plan.skipped_items.empty()) {
+      const double own = plan.persistent ? plan.skipped_items[cta] : mean_of(plan.skipped_items);
+      added[cta] = mean_added * own / plan.skipped_waves;
+    }
+    latest = std::max(latest, end + (plan.has_stragglers || !plan.skipped_items.empty() ? added[cta] : sum / count));
     last_end = std::max(last_end, end);
   }
-  return {latest - last_end, std::accumulate(added.begin(), added.end(), 0.0) / static_cast<double>(ctas)};
+  return {latest - last_end, mean_of(added)};
 }
 
 /// Summed over the SMs. The steady state lasts while any of an SM's roles is in a main loop.
@@ -126,7 +134,7 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     const auto copies =
         static_cast<double>(pipeline.roles[role].copies.evaluate(values) * std::ssize(plan.assignment));
-    for (double& ns : result.role_ns[role]) ns /= copies;
+    for (double& ns : result.role_ns[role]) ns /= std::max(1.0, copies);
   }
 
   const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wsmodel/attention_arguments.h"
 #include "wsmodel/gemm_arguments.h"
 
 #ifdef __cplusplus
@@ -55,7 +56,7 @@ wsmodel_status wsmodel_size_classes(const char* request, char** result);
 wsmodel_status wsmodel_kernel_open(const char* request, wsmodel_kernel** kernel, char** result);
 /// Its code stays loaded, so calls that are queued or captured are safe.
 void wsmodel_kernel_close(wsmodel_kernel* kernel);
-/// For gemm, `arguments` is a `wsmodel_gemm_arguments`.
+/// `arguments` is a `wsmodel_gemm_arguments`, or a `wsmodel_attention_arguments`.
 wsmodel_status wsmodel_kernel_workspace_bytes(const wsmodel_kernel* kernel, const void* arguments,
                                               size_t* bytes);
 /// Queues the call on a `cudaStream_t`, and neither allocates nor synchronizes.

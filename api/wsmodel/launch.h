@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "wsmodel/attention_arguments.h"
 #include "wsmodel/gemm_arguments.h"
 #include "wsmodel/wsmodel.h"
 
@@ -31,7 +32,7 @@ class Kernel {
   /// Otherwise it came from the cache.
   [[nodiscard]] bool was_compiled() const { return was_compiled_; }
 
-  /// `arguments` is the struct of the family's generated launch function: for gemm, `wsmodel_gemm_arguments`.
+  /// `arguments` is a `wsmodel_gemm_arguments`, or a `wsmodel_attention_arguments`.
   /// It may have any sizes that keep the problem's alignment. The first call of either loads the kernel.
   [[nodiscard]] std::size_t workspace_bytes(const void* arguments) const;
   /// Queues the call on a `cudaStream_t`, and neither allocates nor synchronizes.

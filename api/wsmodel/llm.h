@@ -2,7 +2,7 @@
 
 #include "wsmodel/cover.h"
 
-// The linear layers of a dense transformer, from its Hugging Face config.json.
+// The linear layers and the attention of a dense transformer, from its Hugging Face config.json.
 
 namespace wsmodel {
 
@@ -35,11 +35,15 @@ struct LlmPass {
   std::int64_t tokens = 0;
   /// One for each layer. In a prefill, the LM head runs on the last token alone.
   std::vector<Prediction> kernels{};
-  /// One block's layers, and all calls.
+  /// One block's linear layers, and all their calls.
   double block_us = 0;
   double total_us = 0;
   /// With a context: the least time in which DRAM delivers the keys and values. It is not in the total.
   std::optional<double> kv_read_us{};
+  /// One block's, unless `left_out` names it. A decode needs a context.
+  std::optional<Prediction> attention{};
+  /// `total_us`, and every block's attention.
+  std::optional<double> with_attention_us{};
 };
 
 struct LlmPrediction {

@@ -343,6 +343,8 @@ struct SettingInfo {
   std::string name;
   std::string help;
   bool is_knob = false;
+  /// Whether it is yes or no, so that its flag alone means yes.
+  bool is_switch = false;
 };
 
 /// The built-in machines.

@@ -75,3 +75,10 @@ inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t strea
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&grid.config, kernel, arguments);
 }
+
+inline const char* status_text(int status) {
+  if (status < 0) return refusal_text(status);
+  if (status == cudaErrorNoKernelImageForDevice)
+    return "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a";
+  return cudaGetErrorString(static_cast<cudaError_t>(status));
+}

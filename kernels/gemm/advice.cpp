@@ -7,8 +7,7 @@ using builtin::symbol;
 std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   std::vector<Rule> all;
   const auto advise = [&](const char* name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
-    Rule& rule = all.emplace_back(Rule{name, Rule::Source::Advice, holds, ""});
-    for (const Expr& knob : unless_pinned) rule.waived_by |= knob.symbols();
+    all.push_back(advice_rule(name, holds, unless_pinned));
   };
   const Expr sms = symbol(builtin::Sms);
   const Expr tiles = s.tiles();

@@ -1,8 +1,5 @@
 // Launches in another program's process, with the checks and the parameters of a generated launch function.
 
-#include <fmt/format.h>
-
-#include "codegen/runtime/loaded_kernel.h"
 #include "kernels/gemm/device/checks.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/variant.h"
@@ -20,9 +17,7 @@ class GemmLauncher final : public Launcher {
   GemmLauncher(const Pipeline& pipeline, const Values& values, const Binary& binary, int device)
       : variant_(variant_of(pipeline, values)),
         kernel_(device, binary.cubin, binary.symbol, launch_shape_of(pipeline, values)),
-        room_(room_for(pipeline, values, kernel_.registers(), [&](int sms, int ctas_per_sm) {
-          return kernel_.resident_clusters(sms, ctas_per_sm);
-        })) {}
+        room_(room_for(pipeline, values, kernel_)) {}
 
   std::size_t workspace_bytes(const void* arguments) const override {
     const wsmodel_gemm_arguments x = read(arguments);

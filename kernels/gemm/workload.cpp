@@ -1,17 +1,12 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "codegen/runtime/compiler.h"
-#include "codegen/runtime/gpu.h"
-#include "codegen/source_writer.h"
+#include "kernels/checking.h"
 #include "kernels/gemm/cublas.h"
 #include "kernels/gemm/terms.h"
 #include "kernels/gemm/variant.h"
-#include "model/text.h"
 #include "wsmodel/gemm_arguments.h"
 
 namespace wsmodel::gemm {
@@ -23,13 +18,9 @@ constexpr Int guard_bytes = 1 << 20;
 constexpr LaunchShape elementwise = {1024, 256};
 
 const std::string& reference_cubin() {
-  static const std::string cubin =
-      compile_cuda(embedded_section("kernels/gemm/device/reference.h", "generated text") +
-                   std::string(embedded_file("kernels/gemm/device/reference.cuh")));
+  static const std::string cubin = compile_reference("gemm");
   return cubin;
 }
-
-Int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : encoding <= AsFp16 ? 2 : 1; }
 
 Int spanned_bytes(const View& view) {
   return view.base == nullptr ? 0 : view.batches * view.batch_stride * size_of(view.encoding);
@@ -65,20 +56,13 @@ class GemmWorkload final : public Workload {
     sums_ = reinterpret_cast<float*>(buffers_.emplace_back(4 * at("batch") * m * n).data());
     const auto tiles = static_cast<unsigned>(at("batch") * cover(m, 64) * cover(n, 64));
     compare_.sibling("reference_gemm").launch({tiles, 256}, r_, sums_);
-    constexpr double slowest_flop_per_s = 1e11;
-    const double padded_flop = 2.0 * 64 * 64 * tiles * static_cast<double>(k);
-    Gpu::get().set_patience(std::chrono::duration<double>(10 + padded_flop / slowest_flop_per_s));
-    Gpu::get().finish();
+    await_reference(2.0 * 64 * 64 * tiles * static_cast<double>(k));
     copies_ = {r_};
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
     LaunchShape shape = launch_shape_of(pipeline_, values);
-    kernel.allow_smem(shape.smem_bytes);
-    const int room = room_for(pipeline_, values, kernel.registers(), [&](int sms, int ctas_per_sm) {
-      return kernel.resident_clusters(shape, sms, ctas_per_sm);
-    });
-
+    const int room = room_for(pipeline_, values, kernel);
     const Variant variant = variant_of(pipeline_, values);
     const auto needed =
         static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, arguments(r_), room).deal));
@@ -88,8 +72,7 @@ class GemmWorkload final : public Workload {
     for (std::size_t i = 0; i < copies_.size(); ++i) {
       Arguments x = arguments(copies_[i]);
       x.workspace = workspace_.data();
-      const int status = make_params(encoder, variant, x, room, (*params)[i]);
-      if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
+      check_tensor_maps(make_params(encoder, variant, x, room, (*params)[i]));
     }
     shape.ctas = params->front().scheduler.deal.clusters * shape.cluster;
     return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
@@ -98,10 +81,7 @@ class GemmWorkload final : public Workload {
   }
 
   Job bind_foreign(ForeignLaunch launch) override {
-    return [launch, x = arguments(r_)] {
-      if (const int status = launch(&x, Gpu::get().stream()); status != 0)
-        throw CheckFailed(fmt::format("the launch function returned {}", status));
-    };
+    return foreign_job(launch, arguments(r_));
   }
 
   std::vector<Baseline> baselines() override {
@@ -150,17 +130,7 @@ class GemmWorkload final : public Workload {
     findings_.fill(0);
     compare_.launch(elementwise, r_, sums_, tolerance, guarded_->data(), guarded_->data() + guarded_->size(),
                     findings_.data());
-    const auto found = findings_.read<Findings>();
-
-    std::string fault;
-    if (found.wrong > 0) {
-      fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong,
-                          r_.d.batches * r_.d.rows * r_.d.columns, found.last_wrong / r_.d.columns,
-                          found.last_wrong % r_.d.columns);
-    } else if (found.guards_written > 0) {
-      fault = fmt::format("{} elements outside the output were written", found.guards_written);
-    }
-    return {fault.empty(), found.worst_error, fault};
+    return verdict_of(findings_.read<Findings>(), r_.d.batches * r_.d.rows, r_.d.columns);
   }
 
  private:

@@ -39,10 +39,3 @@ static size_t needed_workspace(const void* kernel, const Arguments* given) {
   if (device.status != cudaSuccess) return 0;
   return workspace_bytes(variant, scheduler_of(variant, x, device.resident_clusters).deal);
 }
-
-inline const char* status_text(int status) {
-  if (status < 0) return refusal_text(status);
-  if (status == cudaErrorNoKernelImageForDevice)
-    return "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a";
-  return cudaGetErrorString(static_cast<cudaError_t>(status));
-}

@@ -22,10 +22,6 @@ enum Refusal {
   bad_workspace = -7,
 };
 
-inline bool is_aligned(const void* pointer, int bytes) {
-  return pointer != nullptr && reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
-}
-
 inline int check_matrix(const Matrix& matrix, int align) {
   const Strided& memory = matrix.memory;
   if (!is_aligned(memory.base, align)) return bad_pointer;

@@ -41,8 +41,6 @@ struct Variant {
   // end variant
 };
 
-inline long long cover(long long extent, long long unit) { return (extent + unit - 1) / unit; }
-
 /// A call's matrices. B's halves, under SwiGLU, are not yet apart.
 struct Matrices {
   Matrix a, b, c, d;

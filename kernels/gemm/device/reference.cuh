@@ -1,57 +1,19 @@
 // Inputs, the reference result and the comparison. It shares no code and no unit with the kernels that it
 // checks: plain loads, and sums in double precision.
 
-using Index = long long;
-
-__device__ Index first_element() { return static_cast<Index>(blockIdx.x) * blockDim.x + threadIdx.x; }
-__device__ Index element_stride() { return static_cast<Index>(gridDim.x) * blockDim.x; }
-
-__device__ int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : encoding <= AsFp16 ? 2 : 1; }
-
 __device__ char* address_in(const View& view, Index batch, Index row, Index column) {
   return view.base + (batch * view.batch_stride + row * view.row_stride + column * view.column_stride) *
                          size_of(view.encoding);
 }
 
 __device__ float get(const View& view, Index batch, Index row, Index column) {
-  const char* address = address_in(view, batch, row, column);
-  if (view.encoding == AsFp32) return *reinterpret_cast<const float*>(address);
-  unsigned short bits = view.encoding <= AsFp16 ? *reinterpret_cast<const unsigned short*>(address)
-                                                : *reinterpret_cast<const unsigned char*>(address);
-  if (view.encoding == AsBf16) return __uint_as_float(static_cast<unsigned>(bits) << 16);
-  if (view.encoding == AsE5m2) bits <<= 8;
-  if (view.encoding == AsE4m3) {
-    unsigned pair;
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(bits));
-    bits = pair;
-  }
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-  return value;
+  return get(address_in(view, batch, row, column), view.encoding);
 }
 
-__device__ void put(char* address, Encoding encoding, float value) {
-  unsigned short bits = 0;
-  if (encoding == AsBf16) asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-  if (encoding == AsFp16) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-  if (encoding == AsE4m3) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(bits) : "f"(value));
-  if (encoding == AsE5m2) asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(bits) : "f"(value));
-  if (encoding == AsFp32) *reinterpret_cast<float*>(address) = value;
-  if (size_of(encoding) == 2) *reinterpret_cast<unsigned short*>(address) = bits;
-  if (size_of(encoding) == 1) *address = static_cast<char>(bits);
-}
-
-// Normal values, by SplitMix64 and Box-Muller.
 extern "C" __global__ void fill_normal(View view, Index seed, float mean, float deviation) {
   for (Index i = first_element(); i < view.batches * view.rows * view.columns; i += element_stride()) {
-    unsigned long long bits = (i + (seed << 48)) * 0x9E3779B97F4A7C15ull;
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ull;
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBull;
-    bits ^= bits >> 31;
-    const float radius = sqrtf(-2 * __logf(((bits >> 41) + 0.5f) / (1 << 23)));
-    const float value = radius * cospif((bits & 0xFFFFFF) * (2.0f / (1 << 24)));
     put(address_in(view, i / view.columns / view.rows, i / view.columns % view.rows, i % view.columns),
-        view.encoding, mean + deviation * value);
+        view.encoding, mean + deviation * normal(seed, i));
   }
 }
 
@@ -143,11 +105,7 @@ extern "C" __global__ void compare(Recipe r, const float* sums, Tolerance tolera
     const double allowed =
         expected.error + tolerance.of_output * (fabs(expected.value) + expected.error) + finest;
     const float share = fabs(clamp(get(d, 0, line, column)) - clamp(expected.value)) / (allowed + 1e-30);
-    if (!(share <= 1)) ++mine.wrong, mine.last_wrong = line * d.columns + column;  // NaN fails.
-    mine.worst_error = fmaxf(mine.worst_error, share);
+    count_error(mine, share, line * d.columns + column);
   }
-  if (mine.wrong) atomicAdd(&findings->wrong, mine.wrong), atomicMax(&findings->last_wrong, mine.last_wrong);
-  if (mine.guards_written) atomicAdd(&findings->guards_written, mine.guards_written);
-  // Positive floats order as their bits do.
-  atomicMax(reinterpret_cast<int*>(&findings->worst_error), __float_as_int(mine.worst_error));
+  report(mine, findings);
 }

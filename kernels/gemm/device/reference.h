@@ -1,12 +1,12 @@
 #pragma once
 
-// What the host tells the kernels of reference.cuh, and what they tell it.
+#include "kernels/device/elements.h"
+
+// What the host tells the kernels of reference.cuh.
 
 namespace wsmodel::gemm {
 
 // begin generated text
-enum Encoding : int { AsBf16, AsFp16, AsE4m3, AsE5m2, AsFp32 };  // NOLINT(performance-enum-size)
-
 /// A batch of matrices, with strides in elements. A null base stands for an operand that is absent.
 struct View {
   char* base;
@@ -26,11 +26,6 @@ struct Tolerance {
   float of_sum;       // Absolute.
   float of_argument;  // These two are relative: to the activation's argument, and to the output.
   float of_output;
-};
-
-struct Findings {
-  unsigned long long wrong, last_wrong, guards_written;
-  float worst_error;
 };
 // end generated text
 

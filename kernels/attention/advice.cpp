@@ -1,0 +1,32 @@
+#include "kernels/attention/terms.h"
+
+namespace wsmodel::attention {
+
+std::vector<Rule> advice(const Terms& t, const Schedule& s) {
+  std::vector<Rule> all;
+  const auto advise = [&](const char* name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
+    all.push_back(advice_rule(name, holds, unless_pinned));
+  };
+  const Expr tiles = s.tiles();
+  const Expr room = s.room();
+  const Expr is_ragged = t.min_seq < t.seq || t.min_seq_kv < t.seq_kv;
+  const Expr tapers = (t.causal || t.min_seq < t.seq) && 1 < t.token_tiles;
+
+  advise("rows_fit", t.tile_m < t.seq * t.group + band_rows && t.cluster_m <= t.packs * t.token_tiles,
+         {t.tile_m, t.math_warpgroups, t.cluster_m});
+  advise("keys_fit", t.tile_n < t.seq_kv + 32, {t.tile_n});
+  advise("order_has_an_effect", implies(t.order, tapers && room < tiles), {t.order});
+  advise("persistence_has_an_effect", t.persistent || room < tiles * t.split_k, {t.persistent});
+  advise("splits_fill_the_gpu",
+         implies(equal(t.reduction, 1), tiles * t.split_k <= select(is_ragged, 8, 2) * room && 2 * t.split_k <= s.steps),
+         {t.split_k, t.reduction});
+  const Expr last_wave = tiles % room;
+  advise("stream_k_fills_the_last_wave",
+         implies(equal(t.reduction, 2), 0 < last_wave && !tapers && !is_ragged && t.split_k <= room / last_wave + 1 &&
+                                            t.split_k <= 8 && 4 * t.split_k <= s.steps),
+         {t.split_k, t.reduction});
+  advise("rings_alike", t.v_stages <= t.k_stages, {t.k_stages, t.v_stages});
+  return all;
+}
+
+}  // namespace wsmodel::attention

@@ -1,0 +1,51 @@
+// TMA loads. A slot holds slabs, each with the same `slab_bytes` of all its rows.
+
+template <int Receivers>
+WSMODEL_DEVICE void load_box(const TensorMap& map, int slab, int first, int second, int head, int outer, unsigned destination,
+                             unsigned barrier) {
+  const int column = slab * (slab_bytes / input_bytes);
+  if constexpr (Receivers == 1) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(destination),
+        "l"(&map), "r"(column), "r"(first), "r"(second), "r"(head), "r"(outer), "r"(barrier)
+        : "memory");
+  } else {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(destination),
+        "l"(&map), "r"(column), "r"(first), "r"(second), "r"(head), "r"(outer), "r"(barrier),
+        "h"(static_cast<unsigned short>((1 << Receivers) - 1))
+        : "memory");
+  }
+}
+
+// Rows beyond the sequence's end may hold anything. They reach only outputs that are never written.
+WSMODEL_DEVICE void load_queries(const Params& params, const Tile& tile, int band, int slab, unsigned slot, unsigned barrier) {
+  const Sequences& all = params.scheduler.queries;
+  load_box<1>(params.q_map, slab, tile.first_head, all.start(tile.sequence) + tile.first_token + band * band_tokens,
+              tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, slot + band * band_bytes + slab * 64 * slab_bytes, barrier);
+}
+
+// One box of keys or values: the coordinates that `map_tokens` describes, and its place in the slot.
+struct Run {
+  int zeros, end, head, outer, row;
+};
+
+WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, int rank, int box) {
+  const Sequences& all = params.scheduler.keys;
+  const int row = rank * (tile_n / cluster_m) + box * box_tokens;
+  const int first = step * tile_n + row;
+  const int real = greatest(0, least(box_tokens, tile.keys - first));
+  if constexpr (page_size > 0) {
+    constexpr unsigned tokens = greatest(page_size, 1);
+    const int* entry = params.block_table + tile.sequence * params.block_table_stride + first / tokens;
+    return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, real > 0 ? __ldg(entry) : 0, row};
+  } else {
+    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
+  }
+}
+
+WSMODEL_DEVICE void load_tokens(const TensorMap& map, const Run& run, int slab, unsigned slot, unsigned barrier) {
+  load_box<cluster_m>(map, slab, run.zeros, run.end, run.head, run.outer, slot + (slab * tile_n + run.row) * slab_bytes, barrier);
+}

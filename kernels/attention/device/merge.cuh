@@ -1,0 +1,47 @@
+// Tiles whose keys are split. A thread's part is its outputs, and then its bases and sums.
+
+constexpr int part_quads = outputs / 4 + 1;
+
+WSMODEL_DEVICE float4* part_of(const Params& params, const WorkItem& item, int band, int part) {
+  return reinterpret_cast<float4*>(params.sums) + (share_index(item, band) * item.parts + part) * (part_quads * 128) + threadIdx.x % 128;
+}
+
+WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Rows& rows, Output& output,
+                               const Softmax& softmax) {
+  if (!rows.exists[0] && !rows.exists[1]) return;
+  float4* part = part_of(params, item, band, item.part);
+#pragma unroll
+  for (int i = 0; i < outputs; i += 4)
+    __stcg(part + i / 4 * 128, float4{at(output, i), at(output, i + 1), at(output, i + 2), at(output, i + 3)});
+  __stcg(part + outputs / 4 * 128, float4{softmax.base[0], softmax.base[1], softmax.sum[0], softmax.sum[1]});
+}
+
+// It reads its own part back too, so that the result does not depend on which CTA is last.
+WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Rows& rows, Output& output,
+                                Softmax& softmax) {
+  clear(output);
+  softmax.base[0] = softmax.base[1] = Softmax::no_base;
+  softmax.sum[0] = softmax.sum[1] = 0;
+  const int parts = rows.exists[0] || rows.exists[1] ? item.parts : 0;
+#pragma unroll 1
+  for (int index = 0; index < parts; ++index) {
+    const float4* part = part_of(params, item, band, index);
+    const float4 state = __ldcg(part + outputs / 4 * 128);
+    float kept[2], added[2];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float base = half == 0 ? state.x : state.y, next = fmaxf(base, softmax.base[half]);
+      kept[half] = exp2_of(softmax.base[half] - next), added[half] = exp2_of(base - next);
+      softmax.base[half] = next;
+      softmax.sum[half] = softmax.sum[half] * kept[half] + (half == 0 ? state.z : state.w) * added[half];
+    }
+#pragma unroll
+    for (int i = 0; i < outputs; i += 4) {
+      const float4 quad = __ldcg(part + i / 4 * 128);
+      const float other[4] = {quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+      for (int j = 0; j < 4; ++j) at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
+    }
+  }
+  __syncwarp();
+}

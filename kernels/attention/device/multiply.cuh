@@ -1,0 +1,115 @@
+// The MMAs of a step. Nothing here synchronizes.
+
+// A lane has two rows, 8 apart. Of each 8 columns, it holds two neighbours in one and then in the other.
+using Scores = float[tile_n / 2];
+using Output = float[head_dim / output_width][output_width / 2];
+// wgmma's first operand, in slices of 32 B.
+using Queries = uint4[head_dim * input_bytes / 32];
+using Weights = uint4[tile_n * input_bytes / 32];
+
+constexpr int outputs = head_dim / 2;
+
+WSMODEL_DEVICE float& at(Output& output, int i) { return output[i / (output_width / 2)][i % (output_width / 2)]; }
+
+// Keeps the compiler from moving work on these registers across a wait for MMAs.
+WSMODEL_DEVICE void settle(Scores& scores) {
+#pragma unroll
+  for (int i = 0; i < tile_n / 2; ++i) asm volatile("" : "+f"(scores[i])::"memory");
+}
+
+WSMODEL_DEVICE void settle(Output& output) {
+#pragma unroll
+  for (int i = 0; i < outputs; ++i) asm volatile("" : "+f"(at(output, i))::"memory");
+}
+
+WSMODEL_DEVICE void settle(uint4& slice) {
+  asm volatile("" : "+r"(slice.x), "+r"(slice.y), "+r"(slice.z), "+r"(slice.w)::"memory");
+}
+
+WSMODEL_DEVICE void clear(Output& output) {
+#pragma unroll
+  for (int i = 0; i < outputs; ++i) at(output, i) = 0;
+  settle(output);
+}
+
+// The strides are between blocks of 8 rows: along the summed index, or the other if that is contiguous, and across it.
+template <int LeadingBytes, int StrideBytes, int SwizzleBytes>
+WSMODEL_DEVICE unsigned long long descriptor(unsigned slot, unsigned offset) {
+  constexpr unsigned long long swizzle = SwizzleBytes == 128 ? 1 : SwizzleBytes == 64 ? 2 : 0;
+  return (slot / 16 % 0x4000 + (offset / 16 + (LeadingBytes / 16 << 16))) | (StrideBytes / 16ull << 32) | (swizzle << 62);
+}
+
+template <int Rows>
+WSMODEL_DEVICE unsigned long long slice_of(unsigned slot, int slice) {
+  constexpr int slices = slab_bytes / 32;
+  return descriptor<16, 8 * slab_bytes, slab_bytes>(slot, slice / slices * Rows * slab_bytes + slice % slices * 32);
+}
+
+// Where the swizzle puts the 16 B at `byte` of a row.
+template <int Rows>
+WSMODEL_DEVICE unsigned swizzled(int row, int byte) {
+  const int mask = slab_bytes == 128 ? row % 8 : row / 2 % 4;
+  return (byte / slab_bytes * Rows + row) * slab_bytes + (byte % slab_bytes / 16 ^ mask) * 16;
+}
+
+WSMODEL_DEVICE void fetch_queries(Queries& queries, unsigned band) {
+  const int lane = threadIdx.x % 32, row = threadIdx.x / 32 % 4 * 16 + lane % 16;
+#pragma unroll
+  for (int slice = 0; slice < head_dim * input_bytes / 32; ++slice) {
+    queries[slice] = load_matrices<false>(band + swizzled<64>(row, slice * 32 + lane / 16 * 16));
+    settle(queries[slice]);
+  }
+}
+
+WSMODEL_DEVICE uint4 operand(const Queries& queries, int slice) { return queries[slice]; }
+WSMODEL_DEVICE unsigned long long operand(unsigned band, int slice) { return slice_of<64>(band, slice); }
+
+// From registers, or from a band in shared memory.
+template <class Source>
+WSMODEL_DEVICE void multiply_keys(Scores& scores, const Source& queries, unsigned slot) {
+#pragma unroll
+  for (int slice = 0; slice < head_dim * input_bytes / 32; ++slice)
+    wgmma_keys(scores, operand(queries, slice), slice_of<tile_n>(slot, slice), slice > 0);
+}
+
+WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsigned slot) {
+#pragma unroll
+  for (int slice = 0; slice < tile_n * input_bytes / 32; ++slice) {
+#pragma unroll
+    for (int part = 0; part < head_dim / output_width; ++part) {
+      // FP8 is laid out by `transpose`.
+      const unsigned long long values =
+          fp8 ? descriptor<16 * head_dim, 128, 0>(slot, 16 * (2 * slice * head_dim + part * output_width))
+              : descriptor<tile_n * 128, 1024, 128>(slot, slice * 16 * 128);
+      wgmma_values(output[part], weights[slice], values, true);
+    }
+  }
+}
+
+WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
+  unsigned packed;
+  asm("{.reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
+      " mov.b32 %0, {low, high};}"
+      : "=r"(packed)
+      : "f"(a), "f"(b), "f"(c), "f"(d));
+  return packed;
+}
+
+// In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to match.
+WSMODEL_DEVICE void round_weights(Weights& weights, Scores& scores) {
+  if constexpr (overlap) settle(scores);
+#pragma unroll
+  for (int slice = 0; slice < tile_n * input_bytes / 32; ++slice) {
+    if constexpr (fp8) {
+      const float* s = scores + 16 * slice;
+      weights[slice] = {round_quad(s[0], s[1], s[4], s[5]), round_quad(s[2], s[3], s[6], s[7]),
+                        round_quad(s[8], s[9], s[12], s[13]), round_quad(s[10], s[11], s[14], s[15])};
+    } else {
+      const float* s = scores + 8 * slice;
+      constexpr bool bf16 = dtype == 0;
+      weights[slice] = {round_pair<bf16>(s[0], s[1]), round_pair<bf16>(s[2], s[3]), round_pair<bf16>(s[4], s[5]),
+                        round_pair<bf16>(s[6], s[7])};
+    }
+    settle(weights[slice]);
+  }
+}

@@ -1,0 +1,68 @@
+// From the sums to O and the log-sum-exp. Nothing here synchronizes beyond a warp.
+
+// A lane's two rows.
+struct Rows {
+  bool exists[2];
+  int sequence, head[2], token[2];
+};
+
+WSMODEL_DEVICE Rows find_rows(const Params& params, const Tile& tile, int band) {
+  Rows rows;
+  rows.sequence = tile.sequence;
+  const int start = params.scheduler.queries.start(tile.sequence);
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = row_in_band(half);
+    const int head = tile.first_head + row % packed_heads;
+    const int token = tile.first_token + band * band_tokens + row / packed_heads;
+    rows.exists[half] = row < band_tokens * packed_heads && head < params.group && token < tile.queries;
+    rows.head[half] = tile.kv_head * params.group + head;
+    rows.token[half] = start + token;
+  }
+  return rows;
+}
+
+// A quad writes 16 columns of a row at once, which is a whole sector.
+WSMODEL_DEVICE void write_rows(const Params& params, const Rows& rows, Output& output, const Softmax& softmax) {
+  if (!__any_sync(~0u, rows.exists[0] || rows.exists[1])) return;
+  constexpr bool bf16 = dtype_o == 0;
+  const int lane = threadIdx.x % 4;
+  const bool is_odd = lane % 2 != 0;
+  const float scale = fp8 && params.scale_v != nullptr ? __ldg(params.scale_v) : 1;
+  float sum[2], factor[2];
+  char* row[2];
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    sum[half] = softmax.sum[half] + __shfl_xor_sync(~0u, softmax.sum[half], 1);
+    sum[half] += __shfl_xor_sync(~0u, sum[half], 2);
+    factor[half] = sum[half] == 0 ? 0 : __fdividef(scale, sum[half]);
+    const Strides& strides = params.o_strides;
+    row[half] = params.o + rows.sequence * strides.outer + rows.head[half] * strides.head + rows.token[half] * strides.token +
+                (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
+  }
+#pragma unroll
+  for (int i = 0; i < outputs; i += 8) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const auto own = [&](int j) { return at(output, i + 2 * half + j) * factor[half]; };
+      uint2 four;
+      if constexpr (fp8) {
+        four = {round_pair<bf16>(own(0), own(4)), round_pair<bf16>(own(1), own(5))};
+      } else {
+        const unsigned near = round_pair<bf16>(own(0), own(1)), far = round_pair<bf16>(own(4), own(5));
+        const unsigned traded = __shfl_xor_sync(~0u, is_odd ? near : far, 1);
+        four = is_odd ? uint2{traded, far} : uint2{near, traded};
+      }
+      // A branch round each store would keep the shuffles from overlapping.
+      asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(row[half] + 4 * i),
+                   "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows.exists[half])));
+    }
+  }
+  if (params.lse == nullptr || lane != 0) return;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    if (!rows.exists[half]) continue;
+    params.lse[rows.sequence * params.lse_sequence_stride + rows.head[half] * params.lse_head_stride + rows.token[half]] =
+        (softmax.base[half] + __log2f(sum[half])) * 0.69314718f;
+  }
+}

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include "kernels/attention/terms.h"
+
+namespace wsmodel::attention {
+namespace {
+
+using builtin::symbol;
+
+// One warp for each ring, so that none waits for another's slot.
+enum Warp : Int { QueryWarp, KeyWarp, ValueWarp, WarpCount };
+
+Steps load_queries(const Terms& t) {
+  const Expr rows = t.band_tokens * t.packed_heads;
+  const Expr columns = t.slab_bytes / t.input_bytes;
+  const Load load = {.channel = t.queries,
+                     .box = {t.q, symbol(builtin::ItemM) * t.tile_m + t.band * band_rows, t.slab * columns, rows,
+                             columns, "q_map", symbol(builtin::ItemBatch)},
+                     .issuer = Int{QueryWarp},
+                     .fills_rows = true,
+                     .call = "load_queries(params, tile, band, slab, queries.slot(), queries.barrier())"};
+  return {Acquire{t.queries}, Put{t.queries, t.math_warpgroups * rows * t.slabs * t.slab_bytes},
+          Repeat{t.band, t.math_warpgroups, {Repeat{t.slab, t.slabs, {load}}}}};
+}
+
+/// Each CTA of a cluster loads its share of the tokens, and multicasts it.
+Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, ChannelId ring, Warp warp) {
+  const Expr boxes = t.tile_n / t.cluster_m / t.box_tokens;
+  const Expr columns = t.slab_bytes / t.input_bytes;
+  const Expr first = (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
+                     (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
+  const std::string map = name.substr(0, 1) + "_map";
+  const Load load = {
+      .channel = ring,
+      .box = {tensor, t.slab * columns, first, columns, t.box_tokens, map, symbol(builtin::ItemBatch)},
+      .multicast = t.cluster_m,
+      .issuer = Int{warp},
+      .call = fmt::format("load_tokens(params.{0}, run, slab, {1}.slot(), {1}.barrier())", map, name)};
+  const Work find = {.unit = Unit::Alu, .amount = 0, .call = "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)"};
+  return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes}, Repeat{t.box, boxes, {find, Repeat{t.slab, t.slabs, {load}}}}}}};
+}
+
+}  // namespace
+
+Role dma_role(const Terms& t) {
+  const auto is = [](Warp warp) { return equal(symbol(builtin::Copy), Int{warp}); };
+  const auto drain = [&](Warp warp, ChannelId ring, const Expr& depth) {
+    return If{is(warp), {Repeat{t.lap, depth, {Acquire{ring}}}}};
+  };
+  return {"dma",
+          Int{WarpCount},
+          1,
+          t.dma_registers,
+          {ForItems{{If{is(QueryWarp) && 0 < symbol(builtin::ItemSteps), load_queries(t)},
+                     If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
+                     If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
+                    {"const Tile tile = params.scheduler.locate(item);"}},
+           // A CTA may not exit while a peer can still release one of its slots.
+           If{1 < t.cluster_m, {drain(KeyWarp, t.keys, t.k_stages), drain(ValueWarp, t.values, t.v_stages)}}}};
+}
+
+/// wgmma reads FP8 only with the summed index contiguous, which in V it is not.
+Role transpose_role(const Terms& t) {
+  // A lane moves 16 B with a load, four permutations and a store.
+  const Work transpose = {.unit = Unit::Alu,
+                          .amount = t.stage_bytes / 8,
+                          .smem_bytes = 2 * t.stage_bytes,
+                          .reads = {t.values},
+                          .writes = t.transposed,
+                          .call = "transpose(values.slot(), transposed.slot())",
+                          .half_rate = t.stage_bytes / 4};
+  const Steps step = {Get{t.values}, Acquire{t.transposed}, transpose, Fence{}, Sync{}, Put{t.transposed}, Consumed{t.values}};
+  return {"transpose", t.fp8, 4, t.transpose_registers, {If{t.fp8, {ForItems{{ForSteps{step}}}}}}};
+}
+
+}  // namespace wsmodel::attention

@@ -1,0 +1,44 @@
+#include <algorithm>
+
+#include "kernels/attention/attention.h"
+#include "kernels/attention/terms.h"
+#include "model/resources.h"
+
+namespace wsmodel::attention {
+
+Pipeline lower() {
+  Pipeline pipeline("attention");
+  const Terms terms(pipeline);
+  pipeline.roles = {dma_role(terms), transpose_role(terms), math_role(terms)};
+  pipeline.rules = rules(terms);
+  add_resource_rules(pipeline);
+  for (Rule& rule : advice(terms, pipeline.schedule)) pipeline.rules.push_back(std::move(rule));
+  return pipeline;
+}
+
+/// Two products for each pair of a query and a key that it sees.
+double flop(const Pipeline& pipeline, const Values& values) {
+  const auto at = [&](const char* name) { return pipeline.value_of(name, values); };
+  const bool is_ragged = at("min_seq") < at("seq") || at("min_seq_kv") < at("seq_kv");
+  const Int sampled = std::min<Int>(at("batch"), is_ragged ? 1024 : 1);
+  double pairs = 0;
+  for (Int sequence = 0; sequence < sampled; ++sequence) {
+    const auto queries = static_cast<double>(length_of(sequence, at("min_seq"), at("seq")).value());
+    const auto keys = static_cast<double>(length_of(sequence, at("min_seq_kv"), at("seq_kv")).value());
+    const double side = std::min(queries, keys);
+    const double beside_triangle = side * (at("causal_align") != 0 ? queries - side : keys - side);
+    pairs += at("causal") != 0 ? side * (side + 1) / 2 + beside_triangle : queries * keys;
+  }
+  return 4 * pairs / static_cast<double>(sampled) * static_cast<double>(at("batch")) *
+         static_cast<double>(at("heads") * at("head_dim"));
+}
+
+/// What equalled a length still does, after that has been rounded.
+void generalize(const Pipeline& pipeline, const Values& actual, Values& values) {
+  for (const auto& [follower, leader] : {std::pair{"seq_kv", "seq"}, {"min_seq", "seq"}, {"min_seq_kv", "seq_kv"}}) {
+    if (pipeline.value_of(follower, actual) == pipeline.value_of(leader, actual))
+      values[*pipeline.find(follower)] = pipeline.value_of(leader, values);
+  }
+}
+
+}  // namespace wsmodel::attention

@@ -1,0 +1,116 @@
+#include "kernels/attention/terms.h"
+
+#include "model/resources.h"
+
+namespace wsmodel::attention {
+
+using builtin::symbol;
+
+Terms::Terms(Pipeline& p) : ProblemTerms(add_problem(p)), Knobs(add_knobs(p, *this)) {
+  add_tile(p);
+  add_registers(p);
+  add_buffers(p);
+  add_schedule(p);
+  for (const auto& [counter, name] : {std::pair{&slab, "slab"}, {&box, "box"}, {&band, "band"}, {&lap, "lap"}})
+    *counter = p.add(Symbol{name, SymbolKind::Runtime});
+}
+
+void Terms::add_tile(Pipeline& p) {
+  pingpong = p.define("pingpong", schedule);
+  q_in_registers = p.define("q_in_registers", q_operand);
+  in_workspace = p.define("in_workspace", 0 < reduction);
+  // The printer and the shared device code know these from GEMM.
+  p.define("team", math_warpgroups);
+  p.define("cluster_n", 1);
+  p.define("ctas_per_sm", 1);
+
+  band_tokens = p.define("band_tokens", band_rows / packed_heads);
+  tile_tokens = p.define("tile_tokens", math_warpgroups * band_tokens);
+  packs = ceil_div(group, packed_heads);
+  token_tiles = ceil_div(seq, tile_tokens);
+
+  const Expr row_bytes = head_dim * input_bytes;
+  slab_bytes = p.define("slab_bytes", min(row_bytes, 128));
+  slabs = p.define("slabs", row_bytes / slab_bytes);
+  band_bytes = p.define("band_bytes", band_rows * row_bytes);
+  stage_bytes = p.define("stage_bytes", tile_n * row_bytes);
+  // Each CTA of a cluster loads its share of a step's keys, and no box crosses a page.
+  const Expr own_tokens = tile_n / cluster_m;
+  Expr common = 1;
+  for (Int unit = 2; unit <= 128; unit *= 2) common = select(divides(unit, own_tokens) && divides(unit, page_size), unit, common);
+  box_tokens = p.define("box_tokens", select(divides(own_tokens, page_size), own_tokens, common));
+  // With FP8's extra warpgroup, a wider wgmma would not fit the registers of the launch.
+  output_width = p.define("output_width", select(fp8, min(head_dim, 128), head_dim));
+  promotion_steps = p.define("promotion_steps", 1024 / tile_n);
+}
+
+void Terms::add_registers(Pipeline& p) {
+  threads = (math_warpgroups + 1 + fp8) * 4 * symbol(builtin::WarpSize);
+  at_launch = launch_registers(threads);
+  const Expr plenty = symbol(builtin::MaxRegisters) <= at_launch;
+  const Expr helper = select(3 <= math_warpgroups + fp8, 32, 40);
+  const Expr math = min(at_launch + (1 + fp8) * (at_launch - helper) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  dma_registers = transpose_registers = p.define("helper_registers", select(plenty, at_launch, helper));
+  math_registers = p.define("math_registers", select(plenty, at_launch, math));
+  operand_registers = (head_dim + tile_n) / 2 + (overlap * tile_n + q_in_registers * head_dim) * input_bytes / 8;
+}
+
+void Terms::add_buffers(Pipeline& p) {
+  keys = p.add(Channel{"keys", k_stages, stage_bytes, 1, math_warpgroups, cluster_m});
+  values = p.add(Channel{"values", v_stages, stage_bytes, 1, select(fp8, 1, math_warpgroups), cluster_m});
+  transposed = p.add(Channel{"transposed", 2 * fp8, stage_bytes, 1, math_warpgroups});
+  // One thread signals for a warpgroup, whose other warps may not yet have seen its turn. So each has two.
+  turn = p.add(Channel{"turn", select(pingpong, 2 * math_warpgroups, 0), 0});
+  totals = p.add(Staging{"totals", 1, band_rows * head_dim * 4, select(promoted, math_warpgroups, 0)});
+
+  const auto ring_of = [&](const Expr& depth) {
+    return Channel{"queries", depth, math_warpgroups * band_bytes, 1, math_warpgroups};
+  };
+  std::vector<Channel> with_two = p.channels;
+  with_two.push_back(ring_of(2));
+  const Expr two_fit = smem_layout(with_two, p.stagings).total_bytes <= smem_limit(1);
+  q_stages = p.add(Symbol{.name = "q_stages",
+                          .help = "slots in Q's ring",
+                          .domain = {1, 2},
+                          .fallback = select(persistent && !q_in_registers && two_fit, 2, 1),
+                          .yields = true});
+  queries = p.add(ring_of(q_stages));
+}
+
+/// To the scheduler, each head of keys is a problem: its group's queries are M, and the keys are K.
+void Terms::add_schedule(Pipeline& p) {
+  const Expr rows = (packs * token_tiles - 1) * tile_m + ((seq - 1) % tile_tokens + 1) * packed_heads;
+  q = p.add(Tensor{"q", Axis::M, rows, head_dim, input_bytes});
+  k = p.add(Tensor{"k", Axis::N, head_dim, seq_kv, input_bytes, 0, 1});
+  v = p.add(Tensor{"v", Axis::N, head_dim, seq_kv, input_bytes, 0, 1});
+  o = p.add(Tensor{"o", Axis::M, rows, head_dim, 2});
+
+  // `Scheduler::tile_steps` does the same on the device, with the lengths that it reads.
+  const Expr sequence = symbol(builtin::ItemBatch) / kv_heads;
+  const Expr own_queries = length_of(sequence, min_seq, seq);
+  const Expr own_keys = length_of(sequence, min_seq_kv, seq_kv);
+  const Expr first_tile = symbol(builtin::ItemM) / cluster_m * cluster_m;
+  const Expr end = min(own_queries, ((first_tile + cluster_m - 1) / packs + 1) * tile_tokens);
+  const Expr seen = select(causal, min(own_keys, max(0, end + select(causal_align, 0, own_keys - own_queries))), own_keys);
+  const Expr has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
+  const Expr most_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
+  const Expr differ = (causal && 1 < token_tiles) || min_seq < seq || min_seq_kv < seq_kv;
+
+  p.schedule = {.extent_m = rows,
+                .extent_n = head_dim,
+                .tile_m = tile_m,
+                .tile_n = head_dim,
+                .steps = most_steps,
+                .cluster_m = cluster_m,
+                .group = most_items,
+                .batches = batch * kv_heads,
+                .reduction = p.define("deal", select(in_workspace, reduction + 1, Int{NoReduction})),
+                .split = split_k,
+                .hand_off_steps = p.define("hand_off_steps", 3),
+                .persistent = persistent,
+                .sm_limit = sms,
+                .tile_steps = select(differ, select(has_queries, ceil_div(seen, tile_n), 0), most_steps),
+                .order = order};
+}
+
+}  // namespace wsmodel::attention

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "model/pipeline.h"
+
+// Attention's settings and knobs, and the quantities that its roles and rules share.
+
+namespace wsmodel::attention {
+
+// The values of the settings that have labels.
+enum ElementType : Int { Bf16, Fp16, E4m3 };
+enum Lengths : Int { Fixed, Padded, Packed };
+
+/// The rows of one wgmma, and so of one MATH warpgroup.
+constexpr Int band_rows = 64;
+constexpr Int mma_depth_bytes = 32;
+
+/// What to compute.
+struct ProblemTerms {
+  Expr batch, heads, kv_heads, seq, seq_kv, head_dim, dtype, dtype_o, causal, causal_align, layout;
+  Expr min_seq, min_seq_kv, page_size, lengths, lse, accumulation;
+
+  Expr fp8, input_bytes, promoted;
+  /// Query heads for each head of keys.
+  Expr group;
+};
+
+struct Knobs {
+  Expr tile_m, tile_n, math_warpgroups, schedule, overlap, q_operand, cluster_m, reduction, split_k;
+  Expr persistent, order, k_stages, v_stages, q_stages, packed_heads, sms;
+};
+
+struct Terms : ProblemTerms, Knobs {
+  /// Adds its symbols, definitions, tensors, channels and schedule to `pipeline`.
+  explicit Terms(Pipeline& pipeline);
+
+  Expr pingpong, q_in_registers, in_workspace;
+  /// A band's rows are tokens, each with `packed_heads` heads. It takes `packs` tiles to cover a group.
+  Expr band_tokens, tile_tokens, packs, token_tiles;
+  /// Q, K and V come in slabs, each as wide as the swizzle, and K and V in boxes of so many tokens.
+  Expr slab_bytes, slabs, box_tokens;
+  Expr band_bytes, stage_bytes;
+  /// Of one wgmma of P V.
+  Expr output_width;
+  Expr promotion_steps;
+  Expr threads, at_launch, dma_registers, transpose_registers, math_registers;
+  /// A MATH thread's registers that MMAs use at once.
+  Expr operand_registers;
+
+  TensorId q = 0, k = 0, v = 0, o = 0;
+  ChannelId queries = 0, keys = 0, values = 0, transposed = 0, turn = 0;
+  StagingId totals = 0;
+  Expr slab, box, band, lap;
+
+ private:
+  void add_tile(Pipeline& pipeline);
+  void add_registers(Pipeline& pipeline);
+  void add_buffers(Pipeline& pipeline);
+  void add_schedule(Pipeline& pipeline);
+};
+
+ProblemTerms add_problem(Pipeline& pipeline);
+/// All but `q_stages`, which is derived from the others' use of shared memory.
+Knobs add_knobs(Pipeline& pipeline, const ProblemTerms& t);
+
+/// What predictions and measurements take a sequence's length to be: spread evenly, in a scattered order.
+Expr length_of(const Expr& sequence, const Expr& least, const Expr& most);
+
+Role dma_role(const Terms& t);
+Role transpose_role(const Terms& t);
+Role math_role(const Terms& t);
+std::vector<Rule> rules(const Terms& t);
+std::vector<Rule> advice(const Terms& t, const Schedule& schedule);
+
+}  // namespace wsmodel::attention

@@ -1,0 +1,43 @@
+#include "kernels/checking.h"
+
+#include <fmt/format.h>
+
+#include "codegen/runtime/compiler.h"
+#include "codegen/source_writer.h"
+#include "model/text.h"
+
+namespace wsmodel {
+
+std::string compile_reference(const std::string& family) {
+  const std::string own = "kernels/" + family + "/device/reference";
+  return compile_cuda(embedded_section("kernels/device/elements.h", "generated text") +
+                      std::string(embedded_file("kernels/device/elements.cuh")) +
+                      embedded_section(own + ".h", "generated text") + std::string(embedded_file(own + ".cuh")));
+}
+
+void await_reference(double flop) {
+  constexpr double slowest_flop_per_s = 1e11;
+  Gpu::get().set_patience(std::chrono::duration<double>(10 + flop / slowest_flop_per_s));
+  Gpu::get().finish();
+}
+
+Verdict verdict_of(const Findings& found, Int rows, Int columns) {
+  std::string fault;
+  if (found.wrong > 0) {
+    fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong, rows * columns,
+                        found.last_wrong / columns, found.last_wrong % columns);
+  } else if (found.guards_written > 0) {
+    fault = fmt::format("{} elements outside the output were written", found.guards_written);
+  }
+  return {fault.empty(), found.worst_error, fault};
+}
+
+void check_tensor_maps(int status) {
+  if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
+}
+
+void check_foreign_launch(int status) {
+  if (status != 0) throw CheckFailed(fmt::format("the launch function returned {}", status));
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "model/pipeline.h"
+
+namespace wsmodel {
+
+/// Puts a generated .cu file together. A family keeps `params.h`, `checks.h` and `call.cuh` in its `device`
+/// folder, and its arguments in a public header.
+class SourceFile {
+ public:
+  SourceFile(std::string family, const Pipeline& pipeline, const Values& values)
+      : family_(std::move(family)), pipeline_(pipeline), values_(values) {}
+
+  struct Parts {
+    /// What the kernel computes, as a comment that follows its name.
+    std::string summary;
+    /// Code that every target compiles, ahead of `Params` and after it.
+    std::string scheduler;
+    std::string common;
+    std::string device_functions;
+    /// As `print_kernel` takes it.
+    std::string early_call;
+  };
+  [[nodiscard]] std::string text(const std::string& name, const Parts& parts) const;
+
+  [[nodiscard]] std::string device_file(const std::string& name) const;
+  [[nodiscard]] Int at(const std::string& name) const { return pipeline_.value_of(name, values_); }
+  [[nodiscard]] bool has(const std::string& name) const { return at(name) != 0; }
+  [[nodiscard]] std::string label(const std::string& name) const;
+
+ private:
+  [[nodiscard]] std::string command() const;
+
+  std::string family_;
+  const Pipeline& pipeline_;
+  const Values& values_;
+};
+
+}  // namespace wsmodel

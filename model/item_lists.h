@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/pipeline.h"
+
+namespace wsmodel {
+
+/// The items that a schedule gives each CTA, under one config.
+class ItemLists {
+ public:
+  /// As if the longest main loop had `steps`.
+  ItemLists(const Schedule& schedule, const Values& values, int steps);
+  ItemLists(const Schedule& schedule, const Values& values);
+
+  [[nodiscard]] const TileScheduler& scheduler() const { return scheduler_; }
+  [[nodiscard]] int reduction() const { return reduction_; }
+  [[nodiscard]] bool are_unequal() const { return !tile_steps_.is_constant(); }
+  [[nodiscard]] int count(int cluster) const { return scheduler_.item_count(reduction_, cluster); }
+  [[nodiscard]] WorkItem item(int cluster, ClusterShape rank, int index) const;
+
+ private:
+  int reduction_;
+  UnequalScheduler scheduler_;
+  Expr tile_steps_;
+};
+
+}  // namespace wsmodel
