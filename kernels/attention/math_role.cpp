@@ -58,29 +58,25 @@ Steps finish_values(const Terms& t) {
          on_values(t, [](ChannelId ring, const char* /*name*/) { return Consumed{ring}; });
 }
 
-/// Waits for the scores of `step`, and turns them into weights where they are.
-Steps softmax(const Terms& t, const Expr& step, const Expr& in_flight) {
+/// Waits for the scores of `step`, frees their operands, and masks them.
+Steps finish_keys(const Terms& t, const Expr& step, const Expr& in_flight) {
   const Expr steps = symbol(builtin::ItemSteps);
-  const Expr is_first = step.is(0) ? 1 : 0;
-  const Expr frees_queries = select(t.q_in_registers, is_first, equal(step + 1, steps));
+  const Expr frees_queries = select(t.q_in_registers, step.is(0) ? 1 : 0, equal(step + 1, steps));
   // The call finds the edge itself. This is where it lies in most tiles.
   const Expr band_end = (t.math_warpgroups - symbol(builtin::Copy)) * t.band_tokens;
   const Expr edge_steps = select(t.causal, ceil_div(band_end, t.tile_n), !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv);
   const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
-  const Work mask = lane_work("", 0, 2 * scores_of(t));
-  Work find_maxima = lane_work(fmt::format("softmax.weigh<{}>(scores, item.first_step + {})", is_first.is(1), step.text()), 0, scores_of(t));
-  find_maxima.votes = 1 + 2 * is_first;
-  // A multiply-add ahead of each exponential, and an addition after it.
-  const Work exponentiate = {.unit = Unit::Sfu, .amount = scores_of(t), .streamed = 2 * scores_of(t)};
   return {Wait{Unit::Tensor, in_flight, "settle(scores)"},
           Consumed{t.keys},
           If{frees_queries, {Consumed{t.queries}}, false, mean_steps},
-          If{t.causal || 0 < edge_steps, {If{steps <= step + edge_steps, {mask}, false, mean_steps}}},
-          find_maxima,
-          exponentiate};
+          lane_work(fmt::format("softmax.mask<{}>(scores, item.first_step + {})", !step.is(0), step.text())),
+          If{t.causal || 0 < edge_steps, {If{steps <= step + edge_steps, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}};
 }
 
-Work round_weights(const Terms& t) { return lane_work("round_weights(weights, scores)", 0, scores_of(t) / 2); }
+/// A multiply-add comes ahead of each exponential, and an addition and half a conversion after it.
+Work exponentiate(const Terms& t, std::string call) {
+  return {.unit = Unit::Sfu, .amount = scores_of(t), .streamed = 5 * scores_of(t) / 2, .call = std::move(call), .votes = 1};
+}
 
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
 Step take_turn(const Terms& t) { return If{t.pingpong, {Get{t.turn}}}; }
@@ -99,19 +95,18 @@ Step promote(const Terms& t) {
 /// Each step multiplies its own keys, and the values of the step before.
 Steps main_step(const Terms& t) {
   const Expr step = symbol(builtin::StepIndex);
-  const Steps overlapped = Steps{Get{t.keys}} + get_values(t) + Steps{take_turn(t)} + multiply_keys(t) + multiply_values(t) +
-                           pass_turn(t) + softmax(t, step, 1) + Steps{lane_work("softmax.rescale<true>(output)")} + finish_values(t);
-  const Steps in_order = get_values(t) + Steps{Get{t.keys}, take_turn(t)} + multiply_values(t) + finish_values(t) +
-                         multiply_keys(t) + pass_turn(t) + softmax(t, step, 0);
-  // The output is rescaled only when a maximum has grown by much, which is rare.
-  return {If{t.overlap, overlapped}, If{!t.overlap, in_order}, lane_work("softmax.rescale<false>(output)"), round_weights(t), promote(t)};
+  const Steps overlapped = Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t) + get_values(t) + multiply_values(t) +
+                           pass_turn(t) + finish_keys(t, step, 1) + Steps{lane_work("softmax.look(scores)")} + finish_values(t);
+  const Steps in_order = get_values(t) + Steps{take_turn(t)} + multiply_values(t) + Steps{Get{t.keys}} + 
+                         multiply_keys(t) + pass_turn(t) + finish_keys(t, step, 0) + finish_values(t) + Steps{lane_work("softmax.look(scores)")};
+  return {If{t.overlap, overlapped}, If{!t.overlap, in_order}, lane_work("if (!(x & 4)) softmax.mask(scores, item.first_step + step)"), exponentiate(t, "softmax.weigh(weights, scores, output)"), promote(t)};
 }
 
 Steps attend(const Terms& t) {
   Work fetch_queries = lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
   fetch_queries.smem_bytes = t.band_bytes;
   fetch_queries.reads = {t.queries};
-  const Steps first_scores = Steps{Get{t.keys}} + multiply_keys(t) + softmax(t, 0, 0) + Steps{round_weights(t)};
+  const Steps first_scores = Steps{Get{t.keys}} + multiply_keys(t) + finish_keys(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), exponentiate(t, "softmax.weigh_first(weights, scores)")};
   const Steps last_values = get_values(t) + multiply_values(t) + finish_values(t);
   // Together, those two are the step that the loop passes over, and that the closed form counts in their place.
   return {Get{t.queries},
@@ -126,13 +121,13 @@ Steps attend(const Terms& t) {
 Steps merge_parts(const Terms& t) {
   const Expr last = symbol(builtin::ArrivedLast);
   // Only warps that have rows take part.
-  const Expr rows = min(band_rows, round_up(t.seq * t.packed_heads, 8));
+  const Expr rows = min(band_rows, round_up(t.seq * t.packed_heads, 16));
   const Expr bytes = rows * (t.head_dim + 8) * 4;
-  return {Tally{true, "others_have_arrived(params, item, copy)"},
-          Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, rows, output, softmax)"},
-          If{!last, {Tally{false, "arrive(params, item, copy)"}}},
+  return {Tally{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
+          Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
+          If{!last, {Tally{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
           If{last, {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), ceil_div(t.head_dim, 128),
-                             "merge_parts(params, item, copy, rows, output, softmax)"}}}};
+                             "merge_parts(params, item, copy, tile, output, softmax)"}}}};
 }
 
 Steps write_output(const Terms& t) {
@@ -143,7 +138,7 @@ Steps write_output(const Terms& t) {
                         .piece_elements = 16,
                         .operations = 2,
                         .lane_elements = 4};
-  return {If{0 < symbol(builtin::ItemSteps), {write}}, lane_work("write_rows(params, rows, output, softmax)")};
+  return {If{0 < symbol(builtin::ItemSteps), {write}}, lane_work("write_rows(params, tile, copy, output, softmax)")};
 }
 
 }  // namespace
@@ -154,7 +149,6 @@ Role math_role(const Terms& t) {
   const Steps item = {
       lane_work("clear(output)", outputs_of(t) / 2),
       If{0 < symbol(builtin::ItemSteps), attend(t)},
-      lane_work("const Rows rows = find_rows(params, tile, copy)"),
       If{t.in_workspace, {If{shared, merge_parts(t)}}},
       If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};
   const Expr is_last = equal(copy + 1, t.math_warpgroups);

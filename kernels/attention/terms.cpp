@@ -52,7 +52,7 @@ void Terms::add_registers(Pipeline& p) {
   const Expr math = min(at_launch + (1 + fp8) * (at_launch - helper) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
   dma_registers = transpose_registers = p.define("helper_registers", select(plenty, at_launch, helper));
   math_registers = p.define("math_registers", select(plenty, at_launch, math));
-  operand_registers = (head_dim + tile_n) / 2 + (overlap * tile_n + q_in_registers * head_dim) * input_bytes / 8;
+  operand_registers = (head_dim + tile_n) / 2 + (tile_n + q_in_registers * head_dim) * input_bytes / 8;
 }
 
 void Terms::add_buffers(Pipeline& p) {

@@ -2,7 +2,7 @@
 
 // The transpose has no swizzle. It is blocks of 8 columns of V by 16 keys, all of one 16 keys together.
 // ldmatrix moves pairs of bytes, so of each 16 columns the even ones come first, which `write_rows` undoes.
-// A block's keys come out in the order in which `round_weights` packs them.
+// A block's keys come out in the order in which `round_slice` packs them.
 WSMODEL_DEVICE void transpose(unsigned from, unsigned to) {
   constexpr int pieces = head_dim / 32, units = tile_n / 16 * pieces;
   const int lane = threadIdx.x % 32, warp = warp_index() % 4;

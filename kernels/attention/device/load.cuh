@@ -42,7 +42,7 @@ WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, in
     const int* entry = params.block_table + tile.sequence * params.block_table_stride + first / tokens;
     return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, real > 0 ? __ldg(entry) : 0, row};
   } else {
-    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
+    return {box_tokens - real, (x & 8) || real > 0 ? all.start(tile.sequence) + first + real : 0, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
   }
 }
 

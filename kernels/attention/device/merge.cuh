@@ -6,9 +6,14 @@ WSMODEL_DEVICE float4* part_of(const Params& params, const WorkItem& item, int b
   return reinterpret_cast<float4*>(params.sums) + (share_index(item, band) * item.parts + part) * (part_quads * 128) + threadIdx.x % 128;
 }
 
-WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Rows& rows, Output& output,
+// Of the whole warp. After a divergent branch, the compiler would keep no address in a uniform register.
+WSMODEL_DEVICE bool has_rows(const Params& params, const Tile& tile, int band) {
+  return __any_sync(~0u, row_of(params, tile, band, 0).exists | row_of(params, tile, band, 1).exists);
+}
+
+WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Tile& tile, Output& output,
                                const Softmax& softmax) {
-  if (!rows.exists[0] && !rows.exists[1]) return;
+  if (!has_rows(params, tile, band)) return;
   float4* part = part_of(params, item, band, item.part);
 #pragma unroll
   for (int i = 0; i < outputs; i += 4)
@@ -17,12 +22,12 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
 }
 
 // It reads its own part back too, so that the result does not depend on which CTA is last.
-WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Rows& rows, Output& output,
+WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile, Output& output,
                                 Softmax& softmax) {
   clear(output);
   softmax.base[0] = softmax.base[1] = Softmax::no_base;
   softmax.sum[0] = softmax.sum[1] = 0;
-  const int parts = rows.exists[0] || rows.exists[1] ? item.parts : 0;
+  const int parts = has_rows(params, tile, band) ? item.parts : 0;
 #pragma unroll 1
   for (int index = 0; index < parts; ++index) {
     const float4* part = part_of(params, item, band, index);
@@ -37,11 +42,12 @@ WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int 
     }
 #pragma unroll
     for (int i = 0; i < outputs; i += 4) {
+      // More loads in flight than this would spill.
+      if (i > 0 && i % (head_dim == 256 ? 32 : 64) == 0) __syncwarp();
       const float4 quad = __ldcg(part + i / 4 * 128);
       const float other[4] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
       for (int j = 0; j < 4; ++j) at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
     }
   }
-  __syncwarp();
 }

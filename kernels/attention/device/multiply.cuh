@@ -61,15 +61,18 @@ WSMODEL_DEVICE void fetch_queries(Queries& queries, unsigned band) {
   }
 }
 
-WSMODEL_DEVICE uint4 operand(const Queries& queries, int slice) { return queries[slice]; }
-WSMODEL_DEVICE unsigned long long operand(unsigned band, int slice) { return slice_of<64>(band, slice); }
+WSMODEL_DEVICE uint4 operand(const Queries& queries, int slice, unsigned /*slot*/) { return queries[slice]; }
+// The slot adds nothing. It keeps the compiler from holding every slice's address in a register between steps.
+WSMODEL_DEVICE unsigned long long operand(unsigned band, int slice, unsigned slot) {
+  return slice_of<64>(band + (slot >> 31), slice);
+}
 
 // From registers, or from a band in shared memory.
 template <class Source>
 WSMODEL_DEVICE void multiply_keys(Scores& scores, const Source& queries, unsigned slot) {
 #pragma unroll
   for (int slice = 0; slice < head_dim * input_bytes / 32; ++slice)
-    wgmma_keys(scores, operand(queries, slice), slice_of<tile_n>(slot, slice), slice > 0);
+    wgmma_keys(scores, operand(queries, slice, slot), slice_of<tile_n>(slot, slice), slice > 0);
 }
 
 WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsigned slot) {
@@ -95,21 +98,12 @@ WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
   return packed;
 }
 
-// In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to match.
-WSMODEL_DEVICE void round_weights(Weights& weights, Scores& scores) {
-  if constexpr (overlap) settle(scores);
-#pragma unroll
-  for (int slice = 0; slice < tile_n * input_bytes / 32; ++slice) {
-    if constexpr (fp8) {
-      const float* s = scores + 16 * slice;
-      weights[slice] = {round_quad(s[0], s[1], s[4], s[5]), round_quad(s[2], s[3], s[6], s[7]),
-                        round_quad(s[8], s[9], s[12], s[13]), round_quad(s[10], s[11], s[14], s[15])};
-    } else {
-      const float* s = scores + 8 * slice;
-      constexpr bool bf16 = dtype == 0;
-      weights[slice] = {round_pair<bf16>(s[0], s[1]), round_pair<bf16>(s[2], s[3]), round_pair<bf16>(s[4], s[5]),
-                        round_pair<bf16>(s[6], s[7])};
-    }
-    settle(weights[slice]);
-  }
+WSMODEL_DEVICE uint4 round_slice(const float (&w)[16]) {
+  return {round_quad(w[0], w[1], w[4], w[5]), round_quad(w[2], w[3], w[6], w[7]), round_quad(w[8], w[9], w[12], w[13]),
+          round_quad(w[10], w[11], w[14], w[15])};
+}
+
+WSMODEL_DEVICE uint4 round_slice(const float (&w)[8]) {
+  constexpr bool bf16 = dtype == 0;
+  return {round_pair<bf16>(w[0], w[1]), round_pair<bf16>(w[2], w[3]), round_pair<bf16>(w[4], w[5]), round_pair<bf16>(w[6], w[7])};
 }

@@ -1,30 +1,10 @@
 // From the sums to O and the log-sum-exp. Nothing here synchronizes beyond a warp.
 
-// A lane's two rows.
-struct Rows {
-  bool exists[2];
-  int sequence, head[2], token[2];
-};
-
-WSMODEL_DEVICE Rows find_rows(const Params& params, const Tile& tile, int band) {
-  Rows rows;
-  rows.sequence = tile.sequence;
-  const int start = params.scheduler.queries.start(tile.sequence);
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = row_in_band(half);
-    const int head = tile.first_head + row % packed_heads;
-    const int token = tile.first_token + band * band_tokens + row / packed_heads;
-    rows.exists[half] = row < band_tokens * packed_heads && head < params.group && token < tile.queries;
-    rows.head[half] = tile.kv_head * params.group + head;
-    rows.token[half] = start + token;
-  }
-  return rows;
-}
-
 // A quad writes 16 columns of a row at once, which is a whole sector.
-WSMODEL_DEVICE void write_rows(const Params& params, const Rows& rows, Output& output, const Softmax& softmax) {
-  if (!__any_sync(~0u, rows.exists[0] || rows.exists[1])) return;
+WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band, Output& output, const Softmax& softmax) {
+  const Row rows[2] = {row_of(params, tile, band, 0), row_of(params, tile, band, 1)};
+  if (!__any_sync(~0u, rows[0].exists || rows[1].exists)) return;
+  const int first_head = tile.kv_head * params.group, start = params.scheduler.queries.start(tile.sequence);
   constexpr bool bf16 = dtype_o == 0;
   const int lane = threadIdx.x % 4;
   const bool is_odd = lane % 2 != 0;
@@ -37,7 +17,7 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Rows& rows, Output& o
     sum[half] += __shfl_xor_sync(~0u, sum[half], 2);
     factor[half] = sum[half] == 0 ? 0 : __fdividef(scale, sum[half]);
     const Strides& strides = params.o_strides;
-    row[half] = params.o + rows.sequence * strides.outer + rows.head[half] * strides.head + rows.token[half] * strides.token +
+    row[half] = params.o + tile.sequence * strides.outer + (first_head + rows[half].head) * strides.head + (start + rows[half].token) * strides.token +
                 (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
   }
 #pragma unroll
@@ -55,14 +35,14 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Rows& rows, Output& o
       }
       // A branch round each store would keep the shuffles from overlapping.
       asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(row[half] + 4 * i),
-                   "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows.exists[half])));
+                   "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows[half].exists)));
     }
   }
-  if (params.lse == nullptr || lane != 0) return;
+  if (params.lse == nullptr) return;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    if (!rows.exists[half]) continue;
-    params.lse[rows.sequence * params.lse_sequence_stride + rows.head[half] * params.lse_head_stride + rows.token[half]] =
+    if (!rows[half].exists || lane != 0) continue;
+    params.lse[tile.sequence * params.lse_sequence_stride + (first_head + rows[half].head) * params.lse_head_stride + (start + rows[half].token)] =
         (softmax.base[half] + __log2f(sum[half])) * 0.69314718f;
   }
 }

@@ -26,8 +26,8 @@ struct Sequences {
   }
   WSMODEL_HOST_DEVICE int start(int sequence) const { return starts != nullptr ? read(starts + sequence) : 0; }
   WSMODEL_HOST_DEVICE int length(int sequence) const {
-    if (lengths == nullptr && starts == nullptr) return most;
-    const int own = lengths != nullptr ? read(lengths + sequence) : read(starts + sequence + 1) - read(starts + sequence);
+    const int own = lengths != nullptr  ? read(lengths + sequence)
+                    : starts != nullptr ? read(starts + sequence + 1) - read(starts + sequence) : most;
     return own < 0 ? 0 : own < most ? own : most;
   }
 };
@@ -38,6 +38,12 @@ struct Tile {
   int first_head;  // Within the group.
   int first_token;
   int queries, keys;  // Of the sequence.
+
+  /// Under a causal mask, by the queries before `end`.
+  WSMODEL_HOST_DEVICE int keys_seen(int end, int is_top_left) const {
+    const int seen = end + (is_top_left != 0 ? 0 : keys - queries);
+    return seen < 0 ? 0 : seen < keys ? seen : keys;
+  }
 };
 
 /// A row of the scheduler is some heads of one group, for a run of tokens. The heads count first.
@@ -45,29 +51,25 @@ struct Scheduler : UnequalScheduler {
   Sequences queries, keys;
   Divisor kv_heads, packs, step_keys;
   int heads_in_tile, tokens_in_tile;
-  int is_causal, is_top_left;
+  int is_causal, is_top_left, is_ragged;
 
   WSMODEL_HOST_DEVICE Tile locate(const WorkItem& at) const {
     const int sequence = kv_heads.divide(at.batch);
     const int token_tile = packs.divide(at.m);
-    return {sequence, at.batch - sequence * kv_heads.value, (at.m - token_tile * packs.value) * heads_in_tile,
-            token_tile * tokens_in_tile, queries.length(sequence), keys.length(sequence)};
-  }
-
-  /// The keys that the queries before `end` see.
-  WSMODEL_HOST_DEVICE int keys_seen(const Tile& tile, int end) const {
-    if (is_causal == 0) return tile.keys;
-    const int seen = end + (is_top_left != 0 ? 0 : tile.keys - tile.queries);
-    return seen < 0 ? 0 : seen < tile.keys ? seen : tile.keys;
+    Tile tile = {sequence, at.batch - sequence * kv_heads.value, (at.m - token_tile * packs.value) * heads_in_tile,
+                 token_tile * tokens_in_tile, queries.most, keys.most};
+    if (is_ragged != 0) tile.queries = queries.length(sequence), tile.keys = keys.length(sequence);
+    return tile;
   }
 
   /// The CTAs of a cluster all run as many steps as the last needs.
   WSMODEL_HOST_DEVICE int tile_steps(WorkItem at, int rank) const {
     at.m -= rank;
     const Tile first = locate(at);
-    if (first.first_token >= first.queries) return 0;
     const int end = (packs.divide(at.m + shape.m - 1) + 1) * tokens_in_tile;
-    return step_keys.divide(keys_seen(first, end < first.queries ? end : first.queries) + step_keys.value - 1);
+    const int seen = first.keys_seen(end < first.queries ? end : first.queries, is_top_left);
+    const int own = step_keys.divide((is_causal != 0 ? seen : first.keys) + step_keys.value - 1);
+    return first.first_token < first.queries ? own : 0;
   }
 
   WSMODEL_HOST_DEVICE WorkItem item(int sharing, int cluster, ClusterShape rank, int index) const {
@@ -178,7 +180,8 @@ Scheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
           v.packed_heads,
           v.math_warpgroups * v.band_tokens,
           v.causal,
-          v.causal_align};
+          v.causal_align,
+ x.q_starts != nullptr || x.q_lengths != nullptr || x.kv_starts != nullptr || x.kv_lengths != nullptr};
 }
 
 /// The workspace holds a counter for each warpgroup of each shared tile, and then what each part has summed.

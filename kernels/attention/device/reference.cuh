@@ -23,7 +23,7 @@ extern "C" __global__ void fill_normal(View view, Index batch, Index seed) {
 }
 
 // A CTA of 256 threads has 64 queries of one head, and a thread 4 x 4 of each 64 x 64 products.
-extern "C" __global__ void __launch_bounds__(256) reference_attention(Recipe r, Expected expected) {
+extern "C" __global__ void __launch_bounds__(256, 1) reference_attention(Recipe r, Expected expected) {
   __shared__ float left[64][65], right[64][65];
   __shared__ const char *query_rows[64], *key_rows[64], *value_rows[64];
   const Index tiles = (r.q.most_tokens + 63) / 64, matrix = blockIdx.x / tiles;
