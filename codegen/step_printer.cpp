@@ -88,7 +88,10 @@ class StepPrinter {
   }
   void print_step(const ForSteps& loop) {
     out_.line("#pragma unroll 1");
-    block("for (int step = 0; step < item.steps; ++step)", loop.body);
+    // The compiler would keep a branch that only passes over the first step.
+    const If* guard = loop.body.size() == 1 ? std::get_if<If>(&loop.body.front()) : nullptr;
+    const bool skips_first = guard != nullptr && guard->condition.text() == "0 < step";
+    block(fmt::format("for (int step = {:d}; step < item.steps; ++step)", skips_first), skips_first ? guard->body : loop.body);
   }
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;

@@ -7,24 +7,24 @@ namespace {
 
 using builtin::symbol;
 
-Expr scores_of(const Terms& t) { return band_rows * t.tile_n; }
+Expr scores_of(const Terms& t) { return band_rows * t.block_keys; }
 Expr outputs_of(const Terms& t) { return band_rows * t.head_dim; }
 
 Work lane_work(std::string call, const Expr& streamed = 0, const Expr& half_rate = 0) {
   return {.unit = Unit::Alu, .amount = 0, .streamed = streamed, .call = std::move(call), .half_rate = half_rate};
 }
 
-/// S = Q K^T.
-Steps multiply_keys(const Terms& t) {
+/// S = Q K^T, for one block of the step's keys.
+Steps multiply_keys(const Terms& t, int block) {
   const Expr row_bytes = t.head_dim * t.input_bytes;
   const auto with = [&](const Expr& query_rows, std::vector<ChannelId> reads, const char* operand) {
     return Work{.unit = Unit::Tensor,
                 .amount = 2 * scores_of(t) * t.head_dim,
                 .mmas = row_bytes / mma_depth_bytes,
-                .smem_bytes = (query_rows + t.tile_n) * row_bytes,
+                .smem_bytes = (query_rows + t.block_keys) * row_bytes,
                 .density = 2 / t.input_bytes,
                 .reads = std::move(reads),
-                .call = fmt::format("multiply_keys(scores, {}, keys.slot())", operand)};
+                .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block, operand)};
   };
   return {If{t.q_in_registers, {with(0, {t.keys}, "own_queries")}},
           If{!t.q_in_registers, {with(band_rows, {t.keys, t.queries}, "queries.slot() + copy * band_bytes")}}};
@@ -40,42 +40,47 @@ Steps get_values(const Terms& t) {
   return on_values(t, [](ChannelId ring, const char* /*name*/) { return Get{ring}; });
 }
 
+Steps free_values(const Terms& t) {
+  return on_values(t, [](ChannelId ring, const char* /*name*/) { return Consumed{ring}; });
+}
+
 /// O += P V.
-Steps multiply_values(const Terms& t) {
+Steps multiply_values(const Terms& t, int block) {
   return on_values(t, [&](ChannelId ring, const char* name) {
     return Work{.unit = Unit::Tensor,
                 .amount = 2 * scores_of(t) * t.head_dim,
-                .mmas = t.tile_n * t.input_bytes / mma_depth_bytes * (t.head_dim / t.output_width),
-                .smem_bytes = t.stage_bytes,
+                .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * (t.head_dim / t.output_width),
+                .smem_bytes = t.block_keys * t.head_dim * t.input_bytes,
                 .density = 2 / t.input_bytes,
                 .reads = {ring},
-                .call = fmt::format("multiply_values(output, weights, {}.slot())", name)};
+                .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
   });
 }
 
-Steps finish_values(const Terms& t) {
-  return Steps{Wait{Unit::Tensor, 0, "settle(output)"}} +
-         on_values(t, [](ChannelId ring, const char* /*name*/) { return Consumed{ring}; });
-}
+Step await_scores(int block, Int in_flight = 0) { return Wait{Unit::Tensor, in_flight, fmt::format("settle(scores[{}])", block)}; }
+Step await_output() { return Wait{Unit::Tensor, 0, "settle(output)"}; }
+Step await_both(int block) { return Wait{Unit::Tensor, 0, fmt::format("settle(scores[{}]), settle(output)", block)}; }
 
-/// Waits for the scores of `step`, frees their operands, and masks them.
-Steps finish_keys(const Terms& t, const Expr& step, const Expr& in_flight) {
-  const Expr steps = symbol(builtin::ItemSteps);
-  const Expr frees_queries = select(t.q_in_registers, step.is(0) ? 1 : 0, equal(step + 1, steps));
+/// Turns the scores of a block of `step` into weights.
+Steps softmax(const Terms& t, const Expr& step, int block) {
+  const bool is_first = step.is(0);
   // The call finds the edge itself. This is where it lies in most tiles.
   const Expr band_end = (t.math_warpgroups - symbol(builtin::Copy)) * t.band_tokens;
-  const Expr edge_steps = select(t.causal, ceil_div(band_end, t.tile_n), !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv);
+  const Expr is_cut = !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
+  const Expr blocks_left = (symbol(builtin::ItemSteps) - step) * (1 + t.overlap) - block;
+  const Expr is_masked = blocks_left <= select(t.causal, ceil_div(band_end, t.block_keys), 1);
   const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
-  return {Wait{Unit::Tensor, in_flight, "settle(scores)"},
-          Consumed{t.keys},
-          If{frees_queries, {Consumed{t.queries}}, false, mean_steps},
-          lane_work(fmt::format("softmax.mask<{}>(scores, item.first_step + {})", !step.is(0), step.text())),
-          If{t.causal || 0 < edge_steps, {If{steps <= step + edge_steps, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}};
-}
-
-/// A multiply-add comes ahead of each exponential, and an addition and half a conversion after it.
-Work exponentiate(const Terms& t, std::string call) {
-  return {.unit = Unit::Sfu, .amount = scores_of(t), .streamed = 5 * scores_of(t) / 2, .call = std::move(call), .votes = 1};
+  Work find_maxima = lane_work("", 0, scores_of(t));
+  find_maxima.votes = 2;
+  // A multiply-add comes ahead of each exponential, and an addition and half a conversion after it.
+  const Work exponentiate = {
+      .unit = Unit::Sfu,
+      .amount = scores_of(t),
+      .streamed = 5 * scores_of(t) / 2,
+      .call = fmt::format("softmax.{0}(weights[{1}], scores[{1}], (item.first_step + {2}) * tile_n{3}{4})", is_first ? "weigh_first" : "weigh",
+                          block, step.text(), block == 0 ? "" : " + block_keys", is_first ? "" : ", output"),
+      .votes = is_first ? 0 : 1};
+  return {If{t.causal || is_cut, {If{is_masked, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}, If{Int{is_first}, {find_maxima}}, exponentiate};
 }
 
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
@@ -93,28 +98,46 @@ Step promote(const Terms& t) {
 }
 
 /// Each step multiplies its own keys, and the values of the step before.
-Steps main_step(const Terms& t) {
+Steps whole_step(const Terms& t) {
+  return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) + pass_turn(t) +
+         Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) + softmax(t, symbol(builtin::StepIndex), 0);
+}
+
+/// The same in two blocks. While the tensor core has one's registers, the softmax has the other's.
+Steps overlapped_step(const Terms& t) {
   const Expr step = symbol(builtin::StepIndex);
-  const Steps overlapped = Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t) + get_values(t) + multiply_values(t) +
-                           pass_turn(t) + finish_keys(t, step, 1) + Steps{lane_work("softmax.look(scores)")} + finish_values(t);
-  const Steps in_order = get_values(t) + Steps{take_turn(t)} + multiply_values(t) + Steps{Get{t.keys}} + 
-                         multiply_keys(t) + pass_turn(t) + finish_keys(t, step, 0) + finish_values(t) + Steps{lane_work("softmax.look(scores)")};
-  return {If{t.overlap, overlapped}, If{!t.overlap, in_order}, lane_work("if (!(x & 4)) softmax.mask(scores, item.first_step + step)"), exponentiate(t, "softmax.weigh(weights, scores, output)"), promote(t)};
+  return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) + pass_turn(t) +
+         softmax(t, step - 1, 1) + Steps{await_both(0), take_turn(t)} + multiply_keys(t, 1) + multiply_values(t, 1) + pass_turn(t) +
+         softmax(t, step, 0) + Steps{await_both(1), Consumed{t.keys}} + free_values(t);
+}
+
+Steps first_keys(const Terms& t) {
+  const Steps whole = Steps{await_scores(0), Consumed{t.keys}} + softmax(t, 0, 0);
+  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + softmax(t, 0, 0) + Steps{await_scores(1), Consumed{t.keys}};
+  return Steps{Get{t.keys}} + multiply_keys(t, 0) + Steps{If{!t.overlap, whole}, If{t.overlap, overlapped}};
+}
+
+Steps last_values(const Terms& t) {
+  const Steps second_block = softmax(t, symbol(builtin::ItemSteps) - 1, 1) + Steps{await_output()} + multiply_values(t, 1);
+  return get_values(t) + multiply_values(t, 0) + Steps{If{t.overlap, second_block}, await_output()} + free_values(t);
 }
 
 Steps attend(const Terms& t) {
   Work fetch_queries = lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
   fetch_queries.smem_bytes = t.band_bytes;
   fetch_queries.reads = {t.queries};
-  const Steps first_scores = Steps{Get{t.keys}} + multiply_keys(t) + finish_keys(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), exponentiate(t, "softmax.weigh_first(weights, scores)")};
-  const Steps last_values = get_values(t) + multiply_values(t) + finish_values(t);
-  // Together, those two are the step that the loop passes over, and that the closed form counts in their place.
+  const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, promote(t)};
+  const Work add_totals = lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t));
+  // The first keys and the last values make up the step that the loop passes over. The closed form counts
+  // that step in their place.
   return {Get{t.queries},
           If{t.q_in_registers, {fetch_queries}},
-          If{1, first_scores, true},
-          ForSteps{{If{0 < symbol(builtin::StepIndex), main_step(t)}}},
-          If{1, last_values, true},
-          If{t.promoted, {If{t.promotion_steps < symbol(builtin::ItemSteps), {lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t))}}}}};
+          If{1, first_keys(t), true},
+          If{t.q_in_registers, {Consumed{t.queries}}},
+          ForSteps{{If{0 < symbol(builtin::StepIndex), step}}},
+          If{!t.q_in_registers, {Consumed{t.queries}}},
+          If{1, last_values(t), true},
+          If{t.promoted, {If{t.promotion_steps < symbol(builtin::ItemSteps), {add_totals}}}}};
 }
 
 /// Every part writes its sums, and the last to arrive merges them all in order.
@@ -159,7 +182,7 @@ Role math_role(const Terms& t) {
           {If{t.pingpong, {If{is_last, pass_turn(t)}, If{!is_last, {Skip{t.turn, copy}}}}},
            ForItems{item,
                     {"const Tile tile = params.scheduler.locate(item);", "Softmax softmax(params, tile, copy);",
-                     "Output output;", "Scores scores;", "Weights weights;", "[[maybe_unused]] Queries own_queries;"}}},
+                     "Output output;", "Scores scores[1 + overlap];", "Weights weights[1 + overlap];", "[[maybe_unused]] Queries own_queries;"}}},
           {{"bool arrived_last = false;", t.in_workspace}}};
 }
 

@@ -28,13 +28,14 @@ Rules problem_rules(const Terms& t) {
 Rules tile_rules(const Terms& t) {
   // What a MATH thread needs beside its MMAs' operands.
   constexpr Int spare_registers = 26;
-  const Expr one_mma = max(t.tile_n, t.output_width) / 2 + 4 + spare_registers;
+  const Expr one_mma = max(t.block_keys, t.output_width) / 2 + 4 + spare_registers;
+  const Expr key_unit = (1 + t.overlap) * mma_depth_bytes / t.input_bytes;
   const Expr spill_free = t.operand_registers + 28 + 4 * t.promoted;
   return {
       {"band_each", hardware, equal(t.tile_m, band_rows * t.math_warpgroups),
        "each of {} MATH warpgroups has 64 rows, which tile_m {} is not", {t.math_warpgroups, t.tile_m}},
-      {"mma_width", hardware, divides(mma_depth_bytes, t.tile_n * t.input_bytes) && t.tile_n <= 256,
-       "tile_n is {}, and must be a multiple of {} up to 256", {t.tile_n, mma_depth_bytes / t.input_bytes}},
+      {"mma_width", hardware, divides(key_unit, t.tile_n) && t.tile_n <= 256,
+       "tile_n is {}, and must be a multiple of {} up to 256", {t.tile_n, key_unit}},
       {"heads_fit", hardware, t.packed_heads <= band_rows, "packed_heads {} is more than a warpgroup's 64 rows", {t.packed_heads}},
       {"box_rows", hardware, divides(8, t.box_tokens) && divides(t.cluster_m, t.tile_n),
        "tile_n {} does not give each of {} CTAs boxes of a multiple of 8 keys", {t.tile_n, t.cluster_m}},

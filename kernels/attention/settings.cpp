@@ -76,7 +76,7 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
   k.tile_m = number("tile_m", "rows of queries in a tile", {64, 128, 192});
   k.math_warpgroups = number("math_warpgroups", "warpgroups that multiply, each for 64 rows", {1, 2, 3});
   k.tile_n = number("tile_n", "keys in a step", key_tiles());
-  k.overlap = choice("overlap", "whether the next scores are issued ahead of P V, which then runs under their softmax", {"no", "yes"});
+  k.overlap = choice("overlap", "whether a step goes in halves, with the next half's MMAs under this one's softmax", {"no", "yes"});
   k.q_operand = choice("q_operand", "where wgmma reads Q", {"shared", "registers"}, 0);
   k.schedule = choice("schedule", "whether MATH warpgroups take turns at the tensor core", {"cooperative", "pingpong"});
   k.cluster_m = number("cluster_m", "CTAs that share K and V by multicast", {1, 2}, 1);

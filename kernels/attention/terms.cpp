@@ -39,6 +39,7 @@ void Terms::add_tile(Pipeline& p) {
   Expr common = 1;
   for (Int unit = 2; unit <= 128; unit *= 2) common = select(divides(unit, own_tokens) && divides(unit, page_size), unit, common);
   box_tokens = p.define("box_tokens", select(divides(own_tokens, page_size), own_tokens, common));
+  block_keys = p.define("block_keys", tile_n / (1 + overlap));
   // With FP8's extra warpgroup, a wider wgmma would not fit the registers of the launch.
   output_width = p.define("output_width", select(fp8, min(head_dim, 128), head_dim));
   promotion_steps = p.define("promotion_steps", 1024 / tile_n);

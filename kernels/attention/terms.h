@@ -39,6 +39,8 @@ struct Terms : ProblemTerms, Knobs {
   /// Q, K and V come in slabs, each as wide as the swizzle, and K and V in boxes of so many tokens.
   Expr slab_bytes, slabs, box_tokens;
   Expr band_bytes, stage_bytes;
+  /// The keys whose scores one group of MMAs gives: a step's, or under `overlap` half of them.
+  Expr block_keys;
   /// Of one wgmma of P V.
   Expr output_width;
   Expr promotion_steps;

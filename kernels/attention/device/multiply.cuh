@@ -1,11 +1,11 @@
 // The MMAs of a step. Nothing here synchronizes.
 
 // A lane has two rows, 8 apart. Of each 8 columns, it holds two neighbours in one and then in the other.
-using Scores = float[tile_n / 2];
+using Scores = float[block_keys / 2];
 using Output = float[head_dim / output_width][output_width / 2];
 // wgmma's first operand, in slices of 32 B.
 using Queries = uint4[head_dim * input_bytes / 32];
-using Weights = uint4[tile_n * input_bytes / 32];
+using Weights = uint4[block_keys * input_bytes / 32];
 
 constexpr int outputs = head_dim / 2;
 
@@ -14,7 +14,7 @@ WSMODEL_DEVICE float& at(Output& output, int i) { return output[i / (output_widt
 // Keeps the compiler from moving work on these registers across a wait for MMAs.
 WSMODEL_DEVICE void settle(Scores& scores) {
 #pragma unroll
-  for (int i = 0; i < tile_n / 2; ++i) asm volatile("" : "+f"(scores[i])::"memory");
+  for (int i = 0; i < block_keys / 2; ++i) asm volatile("" : "+f"(scores[i])::"memory");
 }
 
 WSMODEL_DEVICE void settle(Output& output) {
@@ -40,9 +40,9 @@ WSMODEL_DEVICE unsigned long long descriptor(unsigned slot, unsigned offset) {
 }
 
 template <int Rows>
-WSMODEL_DEVICE unsigned long long slice_of(unsigned slot, int slice) {
+WSMODEL_DEVICE unsigned long long slice_of(unsigned slot, int slice, int row = 0) {
   constexpr int slices = slab_bytes / 32;
-  return descriptor<16, 8 * slab_bytes, slab_bytes>(slot, slice / slices * Rows * slab_bytes + slice % slices * 32);
+  return descriptor<16, 8 * slab_bytes, slab_bytes>(slot, (slice / slices * Rows + row) * slab_bytes + slice % slices * 32);
 }
 
 // Where the swizzle puts the 16 B at `byte` of a row.
@@ -69,22 +69,23 @@ WSMODEL_DEVICE unsigned long long operand(unsigned band, int slice, unsigned slo
 
 // From registers, or from a band in shared memory.
 template <class Source>
-WSMODEL_DEVICE void multiply_keys(Scores& scores, const Source& queries, unsigned slot) {
+WSMODEL_DEVICE void multiply_keys(Scores& scores, const Source& queries, unsigned slot, int block) {
 #pragma unroll
   for (int slice = 0; slice < head_dim * input_bytes / 32; ++slice)
-    wgmma_keys(scores, operand(queries, slice, slot), slice_of<tile_n>(slot, slice), slice > 0);
+    wgmma_keys(scores, operand(queries, slice, slot), slice_of<tile_n>(slot, slice, block * block_keys), slice > 0);
 }
 
-WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsigned slot) {
+WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsigned slot, int block) {
+  constexpr int slices = block_keys * input_bytes / 32;
 #pragma unroll
-  for (int slice = 0; slice < tile_n * input_bytes / 32; ++slice) {
+  for (int slice = block * slices; slice < (block + 1) * slices; ++slice) {
 #pragma unroll
     for (int part = 0; part < head_dim / output_width; ++part) {
       // FP8 is laid out by `transpose`.
       const unsigned long long values =
           fp8 ? descriptor<16 * head_dim, 128, 0>(slot, 16 * (2 * slice * head_dim + part * output_width))
               : descriptor<tile_n * 128, 1024, 128>(slot, slice * 16 * 128);
-      wgmma_values(output[part], weights[slice], values, true);
+      wgmma_values(output[part], weights[slice % slices], values, true);
     }
   }
 }

@@ -5,15 +5,6 @@ WSMODEL_DEVICE float exp2_of(float x) {
   return x;
 }
 
-// The same on the FMA units, to 1e-4: a cubic for the fraction, and the whole part added to its exponent.
-WSMODEL_DEVICE float exp2_by_fma(float x) {
-  constexpr float rounder = 12582912;
-  x = fmaxf(x, -126);
-  const float whole = x + rounder, f = x - (whole - rounder);
-  const float p = fmaf(fmaf(fmaf(0.0551716f, f, 0.2426111f), f, 0.6932610f), f, 0.9999281f);
-  return __int_as_float(__float_as_int(p) + (__float_as_int(whole) << 23));
-}
-
 // A lane's first or second row.
 struct Row {
   bool exists;
@@ -52,42 +43,35 @@ class Softmax {
     }
   }
 
-  template <bool Early = false>
-  WSMODEL_DEVICE void mask(Scores& scores, int step) const {
-    if (Early && !(x & 4)) return;
-    if ((step + 1) * tile_n <= open_keys_) return;
-    const int lane_key = step * tile_n + threadIdx.x % 4 * 2;
-    const int left[2] = {seen_[0] - lane_key, seen_[1] - lane_key};
-#pragma unroll
-    for (int i = 0; i < tile_n / 2; ++i)
-      scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : __int_as_float(0xFF800000);
-  }
-
-  WSMODEL_DEVICE void look(const Scores& scores) {
-    if (!(x & 4)) return;
-    find_maxima(scores);
-    moved_ = __any_sync(~0u, fmaf(most_[0], scale_, -base[0]) > 8 || fmaf(most_[1], scale_, -base[1]) > 8);
-    if (moved_) move_bases();
-  }
-
-  WSMODEL_DEVICE void weigh_first(Weights& weights, Scores& scores) {
-    find_maxima(scores);
-    move_bases();
+  // Of an item's first keys.
+  WSMODEL_DEVICE void weigh_first(Weights& weights, Scores& scores, int first_key) {
+    mask(scores, first_key);
+    float most[2], factor[2];
+    find_maxima(scores, most);
+    move_bases(most, factor);
     exponentiate(weights, scores, sum);
   }
 
   // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
   // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
-  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores, Output& output) {
+  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores, int first_key, Output& output) {
+    mask(scores, first_key);
     float added[2];
     exponentiate(weights, scores, added);
-    if (x & 4) {
-      if (moved_) rescale(output);
-    } else if (__any_sync(~0u, overflows(weights, added, 0) | overflows(weights, added, 1))) {
-      find_maxima(scores);
-      move_bases();
-      rescale(output);
-      exponentiate(weights, scores, added);
+    if (__builtin_expect(any_above(added[0], added[1], largest), false)) {
+      float most[2], factor[2];
+      find_maxima(scores, most);
+      // FP8's weights may well add up to more than it holds.
+      if (!fp8 || any_above(exp2_of(exponent(most[0], 0)), exp2_of(exponent(most[1], 1)), largest)) {
+        move_bases(most, factor);
+        // The weights before these may still be on their way into the output.
+        wait_for_mmas<0>();
+        settle(output);
+#pragma unroll
+        for (int i = 0; i < outputs; ++i) at(output, i) *= factor[i / 2 % 2];
+        settle(output);
+        exponentiate(weights, scores, added);
+      }
     }
     sum[0] += added[0], sum[1] += added[1];
   }
@@ -95,56 +79,53 @@ class Softmax {
  private:
   // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
   static constexpr float fresh = fp8 ? 5 : 0;
+  static constexpr float largest = fp8 ? 448 : 0x1p14f;
+
+  WSMODEL_DEVICE float exponent(float score, int half) const { return fmaf(score, scale_, -base[half]); }
 
   // Rows that do not exist may hold anything, and must not change how the others are rounded.
-  WSMODEL_DEVICE bool overflows(const Weights& weights, const float (&added)[2], int half) const {
-    if (!fp8) return (added[half] > 0x1p14f) & (seen_[half] > 0);
-    // A byte of 256 or more carries into its sign.
-    unsigned carries = 0;
-#pragma unroll
-    for (int slice = 0; slice < tile_n / 32; ++slice) {
-      const uint4& w = weights[slice];
-      carries |= ((half == 0 ? w.x : w.y) + 0x08080808) | ((half == 0 ? w.z : w.w) + 0x08080808);
-    }
-    return ((carries & 0x80808080) != 0) & (seen_[half] > 0);
+  WSMODEL_DEVICE bool any_above(float first, float second, float limit) const {
+    return __any_sync(~0u, ((first > limit) & (seen_[0] > 0)) | ((second > limit) & (seen_[1] > 0)));
   }
 
-  WSMODEL_DEVICE void find_maxima(const Scores& scores) {
-    float most[4] = {scores[0], scores[1], scores[2], scores[3]};
+  WSMODEL_DEVICE void mask(Scores& scores, int first_key) const {
+    if (__builtin_expect(first_key + block_keys <= open_keys_, true)) return;
+    const int lane_key = first_key + threadIdx.x % 4 * 2;
+    const int left[2] = {seen_[0] - lane_key, seen_[1] - lane_key};
 #pragma unroll
-    for (int i = 4; i < tile_n / 2; ++i) most[i % 4] = fmaxf(most[i % 4], scores[i]);
-    most_[0] = fmaxf(most[0], most[1]), most_[1] = fmaxf(most[2], most[3]);
+    for (int i = 0; i < block_keys / 2; ++i)
+      scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : __int_as_float(0xFF800000);
   }
 
-  WSMODEL_DEVICE void move_bases() {
+  WSMODEL_DEVICE static void find_maxima(const Scores& scores, float (&most)[2]) {
+    float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
+#pragma unroll
+    for (int i = 4; i < block_keys / 2; ++i) chains[i % 4] = fmaxf(chains[i % 4], scores[i]);
+    most[0] = fmaxf(chains[0], chains[1]), most[1] = fmaxf(chains[2], chains[3]);
+  }
+
+  WSMODEL_DEVICE void move_bases(float (&most)[2], float (&factor)[2]) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      float most = fmaxf(most_[half], __shfl_xor_sync(~0u, most_[half], 1));
-      most = fmaxf(most, __shfl_xor_sync(~0u, most, 2));
-      const float next = fmaxf(base[half], fmaf(most, scale_, -fresh));
-      factor_[half] = exp2_of(base[half] - next);
-      sum[half] *= factor_[half];
+      most[half] = fmaxf(most[half], __shfl_xor_sync(~0u, most[half], 1));
+      most[half] = fmaxf(most[half], __shfl_xor_sync(~0u, most[half], 2));
+      const float next = fmaxf(base[half], fmaf(most[half], scale_, -fresh));
+      factor[half] = exp2_of(base[half] - next);
+      sum[half] *= factor[half];
       base[half] = next;
     }
-  }
-
-  WSMODEL_DEVICE void rescale(Output& output) const {
-#pragma unroll
-    for (int i = 0; i < outputs; ++i) at(output, i) *= factor_[i / 2 % 2];
-    settle(output);
   }
 
   // In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to match.
   WSMODEL_DEVICE void exponentiate(Weights& weights, const Scores& scores, float (&added)[2]) const {
     constexpr int each = 16 / input_bytes;
 #pragma unroll
-    for (int slice = 0; slice < tile_n / 2 / each; ++slice) {
+    for (int slice = 0; slice < block_keys / 2 / each; ++slice) {
       float w[each];
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         const int half = i / 2 % 2;
-        const float e = fmaf(scores[slice * each + i], scale_, -base[half]);
-        w[i] = (x & 16) && i % 8 == 7 ? exp2_by_fma(fminf(e, 126)) : exp2_of(e);
+        w[i] = exp2_of(exponent(scores[slice * each + i], half));
         added[half] = slice == 0 && i == 2 * half ? w[i] : added[half] + w[i];
       }
       weights[slice] = round_slice(w);
@@ -155,6 +136,4 @@ class Softmax {
   float scale_;
   int open_keys_;  // That every row of the band sees.
   int seen_[2];
-  bool moved_ = false;
-  float most_[2], factor_[2] = {1, 1};
 };
