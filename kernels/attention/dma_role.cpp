@@ -50,7 +50,7 @@ Role dma_role(const Terms& t) {
   return {"dma",
           Int{WarpCount},
           1,
-          t.dma_registers,
+          t.helper_registers,
           {ForItems{{If{is(QueryWarp) && 0 < symbol(builtin::ItemSteps), load_queries(t)},
                      If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
                      If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
@@ -70,7 +70,7 @@ Role transpose_role(const Terms& t) {
                           .call = "transpose(values.slot(), transposed.slot())",
                           .half_rate = t.stage_bytes / 4};
   const Steps step = {Get{t.values}, Acquire{t.transposed}, transpose, Fence{}, Sync{}, Put{t.transposed}, Consumed{t.values}};
-  return {"transpose", t.fp8, 4, t.transpose_registers, {If{t.fp8, {ForItems{{ForSteps{step}}}}}}};
+  return {"transpose", t.fp8, 4, t.helper_registers, {If{t.fp8, {Work{.unit = Unit::Alu, .amount = 0, .call = "write_ones(transposed.slot())"}, ForItems{{ForSteps{step}}}}}}};
 }
 
 }  // namespace wsmodel::attention

@@ -15,19 +15,41 @@ Work lane_work(std::string call, const Expr& streamed = 0, const Expr& half_rate
 }
 
 /// S = Q K^T, for one block of the step's keys.
-Steps multiply_keys(const Terms& t, int block) {
+Work scores_work(const Terms& t, int block, bool q_in_registers) {
   const Expr row_bytes = t.head_dim * t.input_bytes;
-  const auto with = [&](const Expr& query_rows, std::vector<ChannelId> reads, const char* operand) {
-    return Work{.unit = Unit::Tensor,
-                .amount = 2 * scores_of(t) * t.head_dim,
-                .mmas = row_bytes / mma_depth_bytes,
-                .smem_bytes = (query_rows + t.block_keys) * row_bytes,
-                .density = 2 / t.input_bytes,
-                .reads = std::move(reads),
-                .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block, operand)};
-  };
-  return {If{t.q_in_registers, {with(0, {t.keys}, "own_queries")}},
-          If{!t.q_in_registers, {with(band_rows, {t.keys, t.queries}, "queries.slot() + copy * band_bytes")}}};
+  return {.unit = Unit::Tensor,
+          .amount = 2 * scores_of(t) * t.head_dim,
+          .mmas = row_bytes / mma_depth_bytes,
+          .smem_bytes = ((q_in_registers ? 0 : band_rows) + t.block_keys) * row_bytes,
+          .density = 2 / t.input_bytes,
+          .reads = q_in_registers ? std::vector{t.keys} : std::vector{t.keys, t.queries},
+          .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block, q_in_registers ? "own_queries" : "queries.slot() + copy * band_bytes")};
+}
+
+/// O += P V.
+Work output_work(const Terms& t, int block, ChannelId ring, const char* name) {
+  return {.unit = Unit::Tensor,
+          .amount = 2 * scores_of(t) * t.value_columns,
+          .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * t.output_parts,
+          .smem_bytes = t.block_keys * t.value_columns * t.input_bytes,
+          .density = 2 / t.input_bytes,
+          .reads = {ring},
+          .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
+}
+
+Work in_one_group(Work first, const Work& second) {
+  first.amount = first.amount + second.amount;
+  first.mmas = first.mmas + second.mmas;
+  first.smem_bytes = first.smem_bytes + second.smem_bytes;
+  first.reads.insert(first.reads.end(), second.reads.begin(), second.reads.end());
+  first.call += ", " + second.call;
+  return first;
+}
+
+/// The same steps with Q in registers, or in its slot.
+template <class Make>
+Steps on_queries(const Terms& t, const Make& make) {
+  return {If{t.q_in_registers, make(true)}, If{!t.q_in_registers, make(false)}};
 }
 
 /// The same step on V's ring, or on that of its transpose.
@@ -44,16 +66,17 @@ Steps free_values(const Terms& t) {
   return on_values(t, [](ChannelId ring, const char* /*name*/) { return Consumed{ring}; });
 }
 
-/// O += P V.
+Steps multiply_keys(const Terms& t, int block) {
+  return on_queries(t, [&](bool in_registers) { return Steps{scores_work(t, block, in_registers)}; });
+}
+
 Steps multiply_values(const Terms& t, int block) {
-  return on_values(t, [&](ChannelId ring, const char* name) {
-    return Work{.unit = Unit::Tensor,
-                .amount = 2 * scores_of(t) * t.head_dim,
-                .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * (t.head_dim / t.output_width),
-                .smem_bytes = t.block_keys * t.head_dim * t.input_bytes,
-                .density = 2 / t.input_bytes,
-                .reads = {ring},
-                .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
+  return on_values(t, [&](ChannelId ring, const char* name) { return output_work(t, block, ring, name); });
+}
+
+Steps multiply_both(const Terms& t, int block) {
+  return on_queries(t, [&](bool in_registers) {
+    return on_values(t, [&](ChannelId ring, const char* name) { return in_one_group(scores_work(t, block, in_registers), output_work(t, block, ring, name)); });
   });
 }
 
@@ -61,27 +84,32 @@ Step await_scores(int block, Int in_flight = 0) { return Wait{Unit::Tensor, in_f
 Step await_output() { return Wait{Unit::Tensor, 0, "settle(output)"}; }
 Step await_both(int block) { return Wait{Unit::Tensor, 0, fmt::format("settle(scores[{}]), settle(output)", block)}; }
 
-/// Turns the scores of a block of `step` into weights.
-Steps softmax(const Terms& t, const Expr& step, int block) {
-  const bool is_first = step.is(0);
+Steps mask(const Terms& t, const Expr& step, int block) {
   // The call finds the edge itself. This is where it lies in most tiles.
   const Expr band_end = (t.math_warpgroups - symbol(builtin::Copy)) * t.band_tokens;
   const Expr is_cut = !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
   const Expr blocks_left = (symbol(builtin::ItemSteps) - step) * (1 + t.overlap) - block;
   const Expr is_masked = blocks_left <= select(t.causal, ceil_div(band_end, t.block_keys), 1);
   const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
-  Work find_maxima = lane_work("", 0, scores_of(t));
-  find_maxima.votes = 2;
-  // A multiply-add comes ahead of each exponential, and an addition and half a conversion after it.
-  const Work exponentiate = {
-      .unit = Unit::Sfu,
-      .amount = scores_of(t),
-      .streamed = 5 * scores_of(t) / 2,
-      .call = fmt::format("softmax.{0}(weights[{1}], scores[{1}], (item.first_step + {2}) * tile_n{3}{4})", is_first ? "weigh_first" : "weigh",
-                          block, step.text(), block == 0 ? "" : " + block_keys", is_first ? "" : ", output"),
-      .votes = is_first ? 0 : 1};
-  return {If{t.causal || is_cut, {If{is_masked, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}, If{Int{is_first}, {find_maxima}}, exponentiate};
+  const Expr first_key = (symbol(builtin::ItemFirstStep) + step) * t.tile_n + block * t.block_keys;
+  return {lane_work(fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
+          If{t.causal || is_cut, {If{is_masked, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}};
 }
+
+/// A multiply-add comes ahead of each exponential, and half a conversion and an addition after it.
+Work exponentiate(const Terms& t, std::string call, Int votes) {
+  return {.unit = Unit::Sfu, .amount = scores_of(t), .streamed = scores_of(t) * select(t.fp8, 15, 20) / 8, .call = std::move(call), .votes = votes};
+}
+
+Steps weigh(const Terms& t, int block) {
+  return {exponentiate(t, fmt::format("softmax.weigh(weights[{0}], scores[{0}], output)", block), 1)};
+}
+
+Steps weigh_first(const Terms& t) {
+  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2)};
+}
+
+Step collect_sums(const Terms& t) { return If{t.fp8, {lane_work("softmax.collect_sums(output)")}}; }
 
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
 Step take_turn(const Terms& t) { return If{t.pingpong, {Get{t.turn}}}; }
@@ -100,33 +128,36 @@ Step promote(const Terms& t) {
 /// Each step multiplies its own keys, and the values of the step before.
 Steps whole_step(const Terms& t) {
   return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) + pass_turn(t) +
-         Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) + softmax(t, symbol(builtin::StepIndex), 0);
+         Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) + mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0);
 }
 
 /// The same in two blocks. While the tensor core has one's registers, the softmax has the other's.
 Steps overlapped_step(const Terms& t) {
+  const auto half = [&](int multiplied, const Expr& weighed_step) {
+    const Steps masking = mask(t, weighed_step, 1 - multiplied);
+    return Steps{If{t.interleaved, masking}, take_turn(t)} + multiply_both(t, multiplied) + pass_turn(t) +
+           Steps{If{!t.interleaved, masking}} + weigh(t, 1 - multiplied) + Steps{await_both(multiplied)};
+  };
   const Expr step = symbol(builtin::StepIndex);
-  return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) + pass_turn(t) +
-         softmax(t, step - 1, 1) + Steps{await_both(0), take_turn(t)} + multiply_keys(t, 1) + multiply_values(t, 1) + pass_turn(t) +
-         softmax(t, step, 0) + Steps{await_both(1), Consumed{t.keys}} + free_values(t);
+  return Steps{Get{t.keys}} + get_values(t) + half(0, step - 1) + half(1, step) + Steps{Consumed{t.keys}} + free_values(t);
 }
 
 Steps first_keys(const Terms& t) {
-  const Steps whole = Steps{await_scores(0), Consumed{t.keys}} + softmax(t, 0, 0);
-  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + softmax(t, 0, 0) + Steps{await_scores(1), Consumed{t.keys}};
+  const Steps whole = Steps{await_scores(0), Consumed{t.keys}} + weigh_first(t);
+  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + weigh_first(t) + Steps{await_scores(1), Consumed{t.keys}};
   return Steps{Get{t.keys}} + multiply_keys(t, 0) + Steps{If{!t.overlap, whole}, If{t.overlap, overlapped}};
 }
 
 Steps last_values(const Terms& t) {
-  const Steps second_block = softmax(t, symbol(builtin::ItemSteps) - 1, 1) + Steps{await_output()} + multiply_values(t, 1);
-  return get_values(t) + multiply_values(t, 0) + Steps{If{t.overlap, second_block}, await_output()} + free_values(t);
+  const Steps second_block = mask(t, symbol(builtin::ItemSteps) - 1, 1) + weigh(t, 1) + Steps{await_output()} + multiply_values(t, 1);
+  return get_values(t) + multiply_values(t, 0) + Steps{If{t.overlap, second_block}, await_output(), collect_sums(t)} + free_values(t);
 }
 
 Steps attend(const Terms& t) {
   Work fetch_queries = lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
   fetch_queries.smem_bytes = t.band_bytes;
   fetch_queries.reads = {t.queries};
-  const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, promote(t)};
+  const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, collect_sums(t), promote(t)};
   const Work add_totals = lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t));
   // The first keys and the last values make up the step that the loop passes over. The closed form counts
   // that step in their place.
@@ -149,7 +180,7 @@ Steps merge_parts(const Terms& t) {
   return {Tally{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
           If{!last, {Tally{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
-          If{last, {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), ceil_div(t.head_dim, 128),
+          If{last, {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), t.head_dim / 2 / t.merged_at_once,
                              "merge_parts(params, item, copy, tile, output, softmax)"}}}};
 }
 

@@ -28,9 +28,9 @@ Rules problem_rules(const Terms& t) {
 Rules tile_rules(const Terms& t) {
   // What a MATH thread needs beside its MMAs' operands.
   constexpr Int spare_registers = 26;
-  const Expr one_mma = max(t.block_keys, t.output_width) / 2 + 4 + spare_registers;
+  const Expr one_mma = max(t.block_keys, t.output_width + t.ones) / 2 + 4 + spare_registers;
   const Expr key_unit = (1 + t.overlap) * mma_depth_bytes / t.input_bytes;
-  const Expr spill_free = t.operand_registers + 28 + 4 * t.promoted;
+  const Expr spill_free = t.operand_registers + 32 + 4 * equal(t.head_dim, 256);
   return {
       {"band_each", hardware, equal(t.tile_m, band_rows * t.math_warpgroups),
        "each of {} MATH warpgroups has 64 rows, which tile_m {} is not", {t.math_warpgroups, t.tile_m}},

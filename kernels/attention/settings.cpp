@@ -56,7 +56,7 @@ ProblemTerms add_problem(Pipeline& p) {
   // Every kernel looks for these two among its arguments.
   for (const Expr& setting : {t.lengths, t.lse}) p.symbols[setting.value()].is_argument = true;
   t.fp8 = p.define("fp8", equal(t.dtype, Int{E4m3}));
-  t.accumulation = choice("accumulation", "whether FP8 sums move to fp32 every 1024 keys", {"fast", "promoted"}, t.fp8);
+  t.accumulation = choice("accumulation", "whether FP8 sums move to fp32 every 2048 keys", {"fast", "promoted"}, t.fp8);
 
   t.input_bytes = p.define("input_bytes", 2 - t.fp8);
   t.promoted = p.define("promoted", t.accumulation);
@@ -99,7 +99,6 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
                                 .fallback = select(tiles_with(whole_group) < tiles_with(1), whole_group, 1),
                                 .usual = 1});
   k.sms = p.add(Symbol{.name = "sms", .help = "SMs that the kernel may use; 0 for all", .fallback = 0, .usual = 0, .least = 0});
-  p.add(Symbol{.name = "x", .help = "x", .fallback = 0, .usual = 0, .least = 0});
   return k;
 }
 

@@ -42,7 +42,11 @@ void Terms::add_tile(Pipeline& p) {
   block_keys = p.define("block_keys", tile_n / (1 + overlap));
   // With FP8's extra warpgroup, a wider wgmma would not fit the registers of the launch.
   output_width = p.define("output_width", select(fp8, min(head_dim, 128), head_dim));
-  promotion_steps = p.define("promotion_steps", 1024 / tile_n);
+  output_parts = p.define("output_parts", head_dim / output_width);
+  ones = p.define("ones", 8 * fp8);
+  value_columns = p.define("value_columns", head_dim + output_parts * ones);
+  interleaved = overlap && !pingpong && head_dim * input_bytes <= 128;
+  promotion_steps = p.define("promotion_steps", 2048 / tile_n);
 }
 
 void Terms::add_registers(Pipeline& p) {
@@ -51,15 +55,16 @@ void Terms::add_registers(Pipeline& p) {
   const Expr plenty = symbol(builtin::MaxRegisters) <= at_launch;
   const Expr helper = select(3 <= math_warpgroups + fp8, 32, 40);
   const Expr math = min(at_launch + (1 + fp8) * (at_launch - helper) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
-  dma_registers = transpose_registers = p.define("helper_registers", select(plenty, at_launch, helper));
+  helper_registers = p.define("helper_registers", select(plenty, at_launch, helper));
   math_registers = p.define("math_registers", select(plenty, at_launch, math));
-  operand_registers = (head_dim + tile_n) / 2 + (tile_n + q_in_registers * head_dim) * input_bytes / 8;
+  merged_at_once = p.define("merged_at_once", select(64 < head_dim && head_dim / 2 + 64 + 48 <= math_registers, 64, 32));
+  operand_registers = (value_columns + tile_n) / 2 + (tile_n + q_in_registers * head_dim) * input_bytes / 8;
 }
 
 void Terms::add_buffers(Pipeline& p) {
   keys = p.add(Channel{"keys", k_stages, stage_bytes, 1, math_warpgroups, cluster_m});
   values = p.add(Channel{"values", v_stages, stage_bytes, 1, select(fp8, 1, math_warpgroups), cluster_m});
-  transposed = p.add(Channel{"transposed", 2 * fp8, stage_bytes, 1, math_warpgroups});
+  transposed = p.add(Channel{"transposed", 2 * fp8, p.define("transposed_bytes", round_up(tile_n * value_columns, 1024)), 1, math_warpgroups});
   // One thread signals for a warpgroup, whose other warps may not yet have seen its turn. So each has two.
   turn = p.add(Channel{"turn", select(pingpong, 2 * math_warpgroups, 0), 0});
   totals = p.add(Staging{"totals", 1, band_rows * head_dim * 4, select(promoted, math_warpgroups, 0)});

@@ -41,12 +41,17 @@ struct Terms : ProblemTerms, Knobs {
   Expr band_bytes, stage_bytes;
   /// The keys whose scores one group of MMAs gives: a step's, or under `overlap` half of them.
   Expr block_keys;
-  /// Of one wgmma of P V.
-  Expr output_width;
+  /// P V takes this many wgmma across, of this width. In FP8 each has columns of ones too, which sum the weights.
+  Expr output_parts, output_width, ones, value_columns;
+  /// Whether the compiler may spread a block's wgmma among the other block's exponentials, which it does if no
+  /// mask lies between them. That pays where the SFU has as much to do as the tensor core.
+  Expr interleaved;
   Expr promotion_steps;
-  Expr threads, at_launch, dma_registers, transpose_registers, math_registers;
+  Expr threads, at_launch, helper_registers, math_registers;
   /// A MATH thread's registers that MMAs use at once.
   Expr operand_registers;
+  /// The outputs of another part that a thread loads in one round.
+  Expr merged_at_once;
 
   TensorId q = 0, k = 0, v = 0, o = 0;
   ChannelId queries = 0, keys = 0, values = 0, transposed = 0, turn = 0;

@@ -5,9 +5,9 @@
 // A block's keys come out in the order in which `round_slice` packs them.
 WSMODEL_DEVICE void transpose(unsigned from, unsigned to) {
   constexpr int pieces = head_dim / 32, units = tile_n / 16 * pieces;
-  const int lane = threadIdx.x % 32, warp = warp_index() % 4;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32 % 4;
   const int piece = warp % pieces, first_block = warp / pieces;
-  to += (first_block * head_dim + piece * 32 + lane) * 16;
+  to += (first_block * value_columns + piece * 32 + lane) * 16;
   // The next units are in flight while one is stored.
   constexpr int ahead = 2;
   uint4 loaded[ahead];
@@ -20,9 +20,19 @@ WSMODEL_DEVICE void transpose(unsigned from, unsigned to) {
           next / pieces * 16 * slab_bytes);
     }
     if (i < 0) continue;
-    store_matrices<false>(to + (4 * i / pieces * head_dim + 4 * i % pieces * 32) * 16,
+    store_matrices<false>(to + (4 * i / pieces * value_columns + 4 * i % pieces / 4 * (output_width + ones)) * 16,
                           {__byte_perm(m.x, m.y, 0x6420), __byte_perm(m.x, m.y, 0x7531)},
                           {__byte_perm(m.z, m.w, 0x6420), __byte_perm(m.z, m.w, 0x7531)});
+  }
+}
+
+// After each wgmma's columns, in both slots of the ring.
+WSMODEL_DEVICE void write_ones(unsigned slots) {
+  constexpr unsigned four_ones = 0x38383838;
+  constexpr int groups = tile_n / 16 * output_parts;
+  for (int i = threadIdx.x % 128; i < 2 * groups * ones; i += 128) {
+    const int group = i / 8;
+    asm volatile("st.shared.v4.u32 [%0], {%1, %1, %1, %1};" ::"r"(slots + group / groups * transposed_bytes + (group % groups * (output_width + ones) + output_width + i % 8) * 16), "r"(four_ones));
   }
 }
 

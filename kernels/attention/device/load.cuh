@@ -35,14 +35,16 @@ struct Run {
 WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, int rank, int box) {
   const Sequences& all = params.scheduler.keys;
   const int row = rank * (tile_n / cluster_m) + box * box_tokens;
-  const int first = step * tile_n + row;
-  const int real = greatest(0, least(box_tokens, tile.keys - first));
+  // A box wholly beyond the end gets the first key again, which is masked there. With no real row at all, a
+  // multicast would touch the map's base, which is no valid address.
+  const int left = tile.keys - (step * tile_n + row);
+  const int first = left > 0 ? step * tile_n + row : 0, real = greatest(1, least(box_tokens, left));
   if constexpr (page_size > 0) {
     constexpr unsigned tokens = greatest(page_size, 1);
-    const int* entry = params.block_table + tile.sequence * params.block_table_stride + first / tokens;
-    return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, real > 0 ? __ldg(entry) : 0, row};
+    const int page = __ldg(params.block_table + tile.sequence * params.block_table_stride + first / tokens);
+    return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, page, row};
   } else {
-    return {box_tokens - real, (x & 8) || real > 0 ? all.start(tile.sequence) + first + real : 0, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
+    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
   }
 }
 

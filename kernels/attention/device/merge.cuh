@@ -25,29 +25,30 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
 WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile, Output& output,
                                 Softmax& softmax) {
   clear(output);
-  softmax.base[0] = softmax.base[1] = Softmax::no_base;
-  softmax.sum[0] = softmax.sum[1] = 0;
   const int parts = has_rows(params, tile, band) ? item.parts : 0;
+#pragma unroll
+  for (int first = 0; first < outputs; first += merged_at_once) {
+    softmax.base[0] = softmax.base[1] = Softmax::no_base;
+    softmax.sum[0] = softmax.sum[1] = 0;
 #pragma unroll 1
-  for (int index = 0; index < parts; ++index) {
-    const float4* part = part_of(params, item, band, index);
-    const float4 state = __ldcg(part + outputs / 4 * 128);
-    float kept[2], added[2];
+    for (int index = 0; index < parts; ++index) {
+      const float4* part = part_of(params, item, band, index);
+      const float4 state = __ldcg(part + outputs / 4 * 128);
+      float kept[2], added[2];
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const float base = half == 0 ? state.x : state.y, next = fmaxf(base, softmax.base[half]);
-      kept[half] = exp2_of(softmax.base[half] - next), added[half] = exp2_of(base - next);
-      softmax.base[half] = next;
-      softmax.sum[half] = softmax.sum[half] * kept[half] + (half == 0 ? state.z : state.w) * added[half];
-    }
+      for (int half = 0; half < 2; ++half) {
+        const float base = half == 0 ? state.x : state.y, next = fmaxf(base, softmax.base[half]);
+        kept[half] = exp2_of(softmax.base[half] - next), added[half] = exp2_of(base - next);
+        softmax.base[half] = next;
+        softmax.sum[half] = softmax.sum[half] * kept[half] + (half == 0 ? state.z : state.w) * added[half];
+      }
 #pragma unroll
-    for (int i = 0; i < outputs; i += 4) {
-      // More loads in flight than this would spill.
-      if (i > 0 && i % (head_dim == 256 ? 32 : 64) == 0) __syncwarp();
-      const float4 quad = __ldcg(part + i / 4 * 128);
-      const float other[4] = {quad.x, quad.y, quad.z, quad.w};
+      for (int i = first; i < first + merged_at_once; i += 4) {
+        const float4 quad = __ldcg(part + i / 4 * 128);
+        const float other[4] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
-      for (int j = 0; j < 4; ++j) at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
+        for (int j = 0; j < 4; ++j) at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
+      }
     }
   }
 }

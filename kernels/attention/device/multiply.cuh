@@ -2,14 +2,18 @@
 
 // A lane has two rows, 8 apart. Of each 8 columns, it holds two neighbours in one and then in the other.
 using Scores = float[block_keys / 2];
-using Output = float[head_dim / output_width][output_width / 2];
+using Output = float[output_parts][(output_width + ones) / 2];
 // wgmma's first operand, in slices of 32 B.
 using Queries = uint4[head_dim * input_bytes / 32];
 using Weights = uint4[block_keys * input_bytes / 32];
 
-constexpr int outputs = head_dim / 2;
+// A lane's elements of O, and those together with its columns of ones.
+constexpr int outputs = head_dim / 2, accumulators = value_columns / 2;
 
 WSMODEL_DEVICE float& at(Output& output, int i) { return output[i / (output_width / 2)][i % (output_width / 2)]; }
+WSMODEL_DEVICE float& accumulator(Output& output, int i) {
+  return output[i / (accumulators / output_parts)][i % (accumulators / output_parts)];
+}
 
 // Keeps the compiler from moving work on these registers across a wait for MMAs.
 WSMODEL_DEVICE void settle(Scores& scores) {
@@ -19,7 +23,7 @@ WSMODEL_DEVICE void settle(Scores& scores) {
 
 WSMODEL_DEVICE void settle(Output& output) {
 #pragma unroll
-  for (int i = 0; i < outputs; ++i) asm volatile("" : "+f"(at(output, i))::"memory");
+  for (int i = 0; i < accumulators; ++i) asm volatile("" : "+f"(accumulator(output, i))::"memory");
 }
 
 WSMODEL_DEVICE void settle(uint4& slice) {
@@ -28,7 +32,7 @@ WSMODEL_DEVICE void settle(uint4& slice) {
 
 WSMODEL_DEVICE void clear(Output& output) {
 #pragma unroll
-  for (int i = 0; i < outputs; ++i) at(output, i) = 0;
+  for (int i = 0; i < accumulators; ++i) accumulator(output, i) = 0;
   settle(output);
 }
 
@@ -80,10 +84,10 @@ WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsi
 #pragma unroll
   for (int slice = block * slices; slice < (block + 1) * slices; ++slice) {
 #pragma unroll
-    for (int part = 0; part < head_dim / output_width; ++part) {
+    for (int part = 0; part < output_parts; ++part) {
       // FP8 is laid out by `transpose`.
       const unsigned long long values =
-          fp8 ? descriptor<16 * head_dim, 128, 0>(slot, 16 * (2 * slice * head_dim + part * output_width))
+          fp8 ? descriptor<16 * value_columns, 128, 0>(slot, 16 * (2 * slice * value_columns + part * (output_width + ones)))
               : descriptor<tile_n * 128, 1024, 128>(slot, slice * 16 * 128);
       wgmma_values(output[part], weights[slice % slices], values, true);
     }

@@ -43,53 +43,9 @@ class Softmax {
     }
   }
 
-  // Of an item's first keys.
-  WSMODEL_DEVICE void weigh_first(Weights& weights, Scores& scores, int first_key) {
-    mask(scores, first_key);
-    float most[2], factor[2];
-    find_maxima(scores, most);
-    move_bases(most, factor);
-    exponentiate(weights, scores, sum);
-  }
-
-  // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
-  // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
-  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores, int first_key, Output& output) {
-    mask(scores, first_key);
-    float added[2];
-    exponentiate(weights, scores, added);
-    if (__builtin_expect(any_above(added[0], added[1], largest), false)) {
-      float most[2], factor[2];
-      find_maxima(scores, most);
-      // FP8's weights may well add up to more than it holds.
-      if (!fp8 || any_above(exp2_of(exponent(most[0], 0)), exp2_of(exponent(most[1], 1)), largest)) {
-        move_bases(most, factor);
-        // The weights before these may still be on their way into the output.
-        wait_for_mmas<0>();
-        settle(output);
-#pragma unroll
-        for (int i = 0; i < outputs; ++i) at(output, i) *= factor[i / 2 % 2];
-        settle(output);
-        exponentiate(weights, scores, added);
-      }
-    }
-    sum[0] += added[0], sum[1] += added[1];
-  }
-
- private:
-  // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
-  static constexpr float fresh = fp8 ? 5 : 0;
-  static constexpr float largest = fp8 ? 448 : 0x1p14f;
-
-  WSMODEL_DEVICE float exponent(float score, int half) const { return fmaf(score, scale_, -base[half]); }
-
-  // Rows that do not exist may hold anything, and must not change how the others are rounded.
-  WSMODEL_DEVICE bool any_above(float first, float second, float limit) const {
-    return __any_sync(~0u, ((first > limit) & (seen_[0] > 0)) | ((second > limit) & (seen_[1] > 0)));
-  }
-
+  // Its branch is also a line that the compiler moves no exponential across. See `interleaved`.
   WSMODEL_DEVICE void mask(Scores& scores, int first_key) const {
-    if (__builtin_expect(first_key + block_keys <= open_keys_, true)) return;
+    if (first_key + block_keys <= open_keys_) return;
     const int lane_key = first_key + threadIdx.x % 4 * 2;
     const int left[2] = {seen_[0] - lane_key, seen_[1] - lane_key};
 #pragma unroll
@@ -97,19 +53,74 @@ class Softmax {
       scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : __int_as_float(0xFF800000);
   }
 
-  WSMODEL_DEVICE static void find_maxima(const Scores& scores, float (&most)[2]) {
+  // Of an item's first keys.
+  WSMODEL_DEVICE void weigh_first(Weights& weights, const Scores& scores) {
+    float factor[2], added[2];
+    move_bases(scores, factor);
+    exponentiate(weights, scores, added);
+    add(added);
+  }
+
+  // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
+  // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
+  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
+    float added[2];
+    exponentiate(weights, scores, added);
+    if (__any_sync(~0u, overflows(weights, added, 0) | overflows(weights, added, 1))) {
+      float factor[2];
+      move_bases(scores, factor);
+      // The weights before these may still be on their way into the output.
+      wait_for_mmas<0>();
+      settle(output);
+#pragma unroll
+      for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor[i / 2 % 2];
+      settle(output);
+      exponentiate(weights, scores, added);
+    }
+    add(added);
+  }
+
+  // In FP8 the tensor core sums the weights, against columns of ones. It keeps too few bits to do so for long.
+  WSMODEL_DEVICE void collect_sums(Output& output) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      float& whole_row = accumulator(output, output_width / 2 + 2 * half);
+      sum[half] += whole_row / 4;
+      whole_row = 0;
+    }
+    settle(output);
+  }
+
+ private:
+  // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
+  static constexpr float fresh = fp8 ? 5 : 0;
+
+  WSMODEL_DEVICE void add(const float (&added)[2]) {
+    if (!fp8) sum[0] += added[0], sum[1] += added[1];
+  }
+
+  // Rows that do not exist may hold anything, and must not change how the others are rounded.
+  WSMODEL_DEVICE bool overflows(const Weights& weights, const float (&added)[2], int half) const {
+    // A byte that has saturated carries into its sign.
+    unsigned carries = 0;
+#pragma unroll
+    for (int slice = 0; slice < block_keys / 32; ++slice) {
+      const uint4& w = weights[slice];
+      carries |= ((half == 0 ? w.x : w.y) + 0x02020202) | ((half == 0 ? w.z : w.w) + 0x02020202);
+    }
+    return (fp8 ? (carries & 0x80808080) != 0 : added[half] > 0x1p14f) & (seen_[half] > 0);
+  }
+
+  WSMODEL_DEVICE void move_bases(const Scores& scores, float (&factor)[2]) {
     float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
 #pragma unroll
     for (int i = 4; i < block_keys / 2; ++i) chains[i % 4] = fmaxf(chains[i % 4], scores[i]);
-    most[0] = fmaxf(chains[0], chains[1]), most[1] = fmaxf(chains[2], chains[3]);
-  }
-
-  WSMODEL_DEVICE void move_bases(float (&most)[2], float (&factor)[2]) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      most[half] = fmaxf(most[half], __shfl_xor_sync(~0u, most[half], 1));
-      most[half] = fmaxf(most[half], __shfl_xor_sync(~0u, most[half], 2));
-      const float next = fmaxf(base[half], fmaf(most[half], scale_, -fresh));
+      float most = fmaxf(chains[2 * half], chains[2 * half + 1]);
+      most = fmaxf(most, __shfl_xor_sync(~0u, most, 1));
+      most = fmaxf(most, __shfl_xor_sync(~0u, most, 2));
+      const float next = fmaxf(base[half], fmaf(most, scale_, -fresh));
       factor[half] = exp2_of(base[half] - next);
       sum[half] *= factor[half];
       base[half] = next;
@@ -125,7 +136,7 @@ class Softmax {
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         const int half = i / 2 % 2;
-        w[i] = exp2_of(exponent(scores[slice * each + i], half));
+        w[i] = exp2_of(fmaf(scores[slice * each + i], scale_, -base[half]));
         added[half] = slice == 0 && i == 2 * half ? w[i] : added[half] + w[i];
       }
       weights[slice] = round_slice(w);
