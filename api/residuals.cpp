@@ -26,6 +26,10 @@ ResidualGroup group_of(const Measurement& m) {
 
 ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   if (conditions.sustained) return ResidualGroup::Sustained;
+  const auto has_softmax = [](const Demand::RoleDemand& role) {
+    return role.step.flop > 0 && role.step.sfu_ops > 0;
+  };
+  if (std::any_of(demand.roles.begin(), demand.roles.end(), has_softmax)) return ResidualGroup::Softmax;
   const bool copies = std::any_of(demand.loads.begin(), demand.loads.end(),
                                   [](const Demand::Stream& load) { return load.blocks > 0; });
   if (copies) return ResidualGroup::Copies;

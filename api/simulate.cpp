@@ -62,6 +62,7 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
                            sim::check_protocol(pipeline, current.values, sim::thorough_check_steps)};
   auto lane = recording.roles.begin();
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
+    if (pipeline.roles[role].copies.evaluate(current.values) == 0) continue;
     const RoleTime& time =
         simulation.roles.emplace_back(shares_of(pipeline.roles[role], current.values, result.role_ns[role]));
     for (int copy = 0; copy < time.copies; ++copy) {

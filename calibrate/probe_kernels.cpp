@@ -111,6 +111,16 @@ ProbeKernels::Laps ProbeKernels::mma(unsigned ctas, unsigned warpgroups, int wid
   return run(ctas, mma_job(ctas, warpgroups, width, in_flight, plan), Cache::Warm);
 }
 
+ProbeKernels::Laps ProbeKernels::sfu(bool beside_mmas, const MmaPlan& plan) {
+  const DeviceFunction probe = kernel("sfu");
+  return run(
+      1,
+      [&] {
+        probe.launch({1, beside_mmas ? 256U : 128U, smem_bytes}, laps_.data(), plan);
+      },
+      Cache::Warm);
+}
+
 ProbeKernels::Laps ProbeKernels::signal(const SignalPlan& plan) {
   return run(
       2,

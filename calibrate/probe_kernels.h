@@ -29,6 +29,8 @@ class ProbeKernels {
   [[nodiscard]] Job mma_job(unsigned ctas, unsigned warpgroups, int width, int in_flight,
                             const MmaPlan& plan) const;
   Laps mma(unsigned ctas, unsigned warpgroups, int width, int in_flight, const MmaPlan& plan);
+  /// One warpgroup's exponentials, 64 in each of the plan's groups.
+  Laps sfu(bool beside_mmas, const MmaPlan& plan);
   Laps signal(const SignalPlan& plan);
   /// `skew_bytes` is added to the matrix's pitch.
   Laps stream(Mover mover, unsigned ctas, const StreamPlan& plan, Cache cache, int skew_bytes = 0);

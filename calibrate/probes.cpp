@@ -49,6 +49,7 @@ class Prober {
   Readings run() {
     launches();
     mmas();
+    exponentials();
     signals();
     tma_loads();
     shared_loads();
@@ -67,6 +68,12 @@ class Prober {
     readings_["launch_us"] = timings[0].median_us;
     readings_["cluster_launch_us"] = timings[1].median_us;
     readings_["prologue_cycles"] = median(kernels_.prologue(sms_));
+  }
+
+  void exponentials() {
+    constexpr int groups = 128;
+    readings_["sfu_cycles"] = median(kernels_.sfu(false, {groups})) / (64 * groups);
+    readings_["sfu_beside_mma_cycles"] = median(kernels_.sfu(true, {groups})) / (64 * groups);
   }
 
   void mmas() {

@@ -51,6 +51,8 @@ std::vector<Derivation> derivations() {
       {&Rates::smem_bytes_per_cycle, [](const Lookup& at) { return narrow_bytes / at("wgmma_032_cycles"); }},
       direct(&Rates::mma_least_cycles, "wgmma_008_cycles"),
       direct(&Rates::mma_latency_cycles, "wgmma_128_tail_cycles"),
+      direct(&Rates::sfu_issue_cycles, "sfu_cycles"),
+      extra(&Rates::sfu_warp_conflict, "sfu_beside_mma_cycles", "sfu_cycles"),
       direct(&Rates::barrier_cycles, "barrier_pair_cycles"),
       {&Rates::wake_cycles,
        [](const Lookup& at) { return at("hand_off_cycles") - at("barrier_pair_cycles"); }},

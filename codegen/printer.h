@@ -26,6 +26,7 @@ struct MmaOperand {
 };
 
 /// `name(d, a, b, accumulate)` for one width.
-std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, const std::string& name = "wgmma");
+std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b,
+                        const std::string& name = "wgmma");
 
 }  // namespace wsmodel

@@ -37,6 +37,13 @@ void SourceWriter::wrapped(const std::string& first, const std::vector<std::stri
   line(words.empty() ? current + last : current);
 }
 
+bool SourceWriter::take_back(std::string_view text) {
+  const std::string whole = "\n" + std::string(2 * depth_, ' ') + std::string(text) + "\n";
+  if (!text_.ends_with(whole)) return false;
+  text_.resize(text_.size() - whole.size() + 1);
+  return true;
+}
+
 void SourceWriter::open(std::string_view head) {
   line(std::string(head) + " {");
   ++depth_;

@@ -15,6 +15,8 @@ class SourceWriter {
   /// `first`, then `words` with `separator` between them and `last` after them, wrapped to the page.
   void wrapped(const std::string& first, const std::vector<std::string>& words, const std::string& separator,
                const std::string& last);
+  /// Removes the last line if it is this one.
+  bool take_back(std::string_view text);
   void open(std::string_view head);
   void close();
 

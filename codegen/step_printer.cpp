@@ -81,7 +81,9 @@ class StepPrinter {
     const std::string reduction = pipeline_.schedule.reduction.text();
     out_.line(fmt::format("const int items = params.scheduler.item_count({}, cluster);", reduction));
     out_.open("for (int item_index = 0; item_index < items; ++item_index)");
-    out_.line(fmt::format("const WorkItem item = params.scheduler.item({}, cluster, {{rank_m, rank_n, rank_k}}, item_index);", reduction));
+    out_.line(fmt::format(
+        "const WorkItem item = params.scheduler.item({}, cluster, {{rank_m, rank_n, rank_k}}, item_index);",
+        reduction));
     for (const std::string& declaration : loop.locals) out_.line(declaration);
     print(loop.body);
     out_.close();
@@ -91,7 +93,8 @@ class StepPrinter {
     // The compiler would keep a branch that only passes over the first step.
     const If* guard = loop.body.size() == 1 ? std::get_if<If>(&loop.body.front()) : nullptr;
     const bool skips_first = guard != nullptr && guard->condition.text() == "0 < step";
-    block(fmt::format("for (int step = {:d}; step < item.steps; ++step)", skips_first), skips_first ? guard->body : loop.body);
+    block(fmt::format("for (int step = {:d}; step < item.steps; ++step)", skips_first),
+          skips_first ? guard->body : loop.body);
   }
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
@@ -157,7 +160,8 @@ class StepPrinter {
     const std::string& ring = channel(load.channel);
     if (!load.call.empty()) {
       map(load.box);
-      return out_.line(fmt::format("if (copy == {}{}) {};", text(load.issuer), leader_.empty() ? "" : " && " + leader_, load.call));
+      return out_.line(fmt::format("if (copy == {}{}) {};", text(load.issuer),
+                                   leader_.empty() ? "" : " && " + leader_, load.call));
     }
     const Box& box = load.box;
     const Tensor& tensor = pipeline_.tensors[box.tensor];
@@ -179,7 +183,7 @@ class StepPrinter {
   void print_step(const Work& work) {
     if (work.stages) uses_.stagings.insert(*work.stages);
     if (work.unit != Unit::Tensor) return call_unless_empty(work.call);
-    out_.call("begin_mmas", {});
+    if (!work.joins || !out_.take_back("commit_mmas();")) out_.call("begin_mmas", {});
     out_.line(required(work.call) + ";");
     out_.call("commit_mmas", {});
   }

@@ -12,7 +12,8 @@ std::string compile_reference(const std::string& family) {
   const std::string own = "kernels/" + family + "/device/reference";
   return compile_cuda(embedded_section("kernels/device/elements.h", "generated text") +
                       std::string(embedded_file("kernels/device/elements.cuh")) +
-                      embedded_section(own + ".h", "generated text") + std::string(embedded_file(own + ".cuh")));
+                      embedded_section(own + ".h", "generated text") +
+                      std::string(embedded_file(own + ".cuh")));
 }
 
 void await_reference(double flop) {
@@ -24,8 +25,8 @@ void await_reference(double flop) {
 Verdict verdict_of(const Findings& found, Int rows, Int columns) {
   std::string fault;
   if (found.wrong > 0) {
-    fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong, rows * columns,
-                        found.last_wrong / columns, found.last_wrong % columns);
+    fault = fmt::format("{} of {} elements are wrong, the last at row {}, column {}", found.wrong,
+                        rows * columns, found.last_wrong / columns, found.last_wrong % columns);
   } else if (found.guards_written > 0) {
     fault = fmt::format("{} elements outside the output were written", found.guards_written);
   }

@@ -11,20 +11,33 @@ namespace {
 
 const Family& gemm_family() {
   static const Pipeline pipeline = gemm::lower();
-  static const Family family = {pipeline, DemandModel(pipeline), gemm::flop, gemm::source, gemm::workload,
-      gemm::better_layout, gemm::promise_no_more, gemm::generalize, gemm::launcher};
+  static const Family family = {pipeline,
+                                DemandModel(pipeline),
+                                gemm::flop,
+                                gemm::source,
+                                gemm::workload,
+                                gemm::better_layout,
+                                gemm::promise_no_more,
+                                gemm::generalize,
+                                gemm::launcher};
   return family;
 }
 
 const Family& attention_family() {
   static const Pipeline pipeline = attention::lower();
-  static const Family family = {.pipeline = pipeline, .demand = DemandModel(pipeline), .flop = attention::flop, .source = attention::source,
-      .workload = attention::workload, .generalize = attention::generalize, .launcher = attention::launcher};
+  static const Family family = {.pipeline = pipeline,
+                                .demand = DemandModel(pipeline),
+                                .flop = attention::flop,
+                                .source = attention::source,
+                                .workload = attention::workload,
+                                .generalize = attention::generalize,
+                                .launcher = attention::launcher};
   return family;
 }
 
 /// Each is lowered when it is first asked for.
-constexpr std::array<std::pair<const char*, const Family& (*)()>, 2> builtins = {{{"gemm", gemm_family}, {"attention", attention_family}}};
+constexpr std::array<std::pair<const char*, const Family& (*)()>, 2> builtins = {
+    {{"gemm", gemm_family}, {"attention", attention_family}}};
 
 }  // namespace
 

@@ -11,7 +11,7 @@ namespace {
 
 /// `resident` gives the clusters for a limit on SMs and a count of CTAs on each.
 int checked_room(const Pipeline& pipeline, const Values& values, int registers,
-             const std::function<int(int, int)>& resident) {
+                 const std::function<int(int, int)>& resident) {
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (registers < least_launch_registers(pipeline, values))
     throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
@@ -39,13 +39,16 @@ LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values) {
 }
 
 int room_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel) {
-  return checked_room(pipeline, values, kernel.registers(), [&](int sms, int ctas_per_sm) { return kernel.resident_clusters(sms, ctas_per_sm); });
+  return checked_room(pipeline, values, kernel.registers(),
+                      [&](int sms, int ctas_per_sm) { return kernel.resident_clusters(sms, ctas_per_sm); });
 }
 
 int room_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel) {
   const LaunchShape shape = launch_shape_of(pipeline, values);
   kernel.allow_smem(shape.smem_bytes);
-  return checked_room(pipeline, values, kernel.registers(), [&](int sms, int ctas_per_sm) { return kernel.resident_clusters(shape, sms, ctas_per_sm); });
+  return checked_room(pipeline, values, kernel.registers(), [&](int sms, int ctas_per_sm) {
+    return kernel.resident_clusters(shape, sms, ctas_per_sm);
+  });
 }
 
 }  // namespace wsmodel

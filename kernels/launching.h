@@ -18,7 +18,8 @@ template <class Variant>
 Variant read_variant(const std::string& header, const Pipeline& pipeline, const Values& values) {
   static const std::vector<std::string> names = variant_fields(header);
   std::array<int, sizeof(Variant) / sizeof(int)> fields{};
-  for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = static_cast<int>(pipeline.value_of(names.at(i), values));
+  for (std::size_t i = 0; i < fields.size(); ++i)
+    fields[i] = static_cast<int>(pipeline.value_of(names.at(i), values));
   return std::bit_cast<Variant>(fields);
 }
 

@@ -53,7 +53,8 @@ std::string SourceFile::command() const {
     for (const int slot : pipeline_.slots_of(kind)) {
       const Symbol& symbol = pipeline_.symbols[slot];
       if (symbol.fallback && goes_without_saying(symbol, values_[slot], values_)) continue;
-      flags.push_back("--" + replace_all(symbol.name, "_", "-") + " " + to_string(setting_of(symbol, values_[slot])));
+      flags.push_back("--" + replace_all(symbol.name, "_", "-") + " " +
+                      to_string(setting_of(symbol, values_[slot])));
     }
   }
   SourceWriter out;

@@ -171,7 +171,8 @@ bool is_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& ke
 std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind) {
   std::vector<Symbol> found;
   for (const Shorthand& shorthand : all_shorthands()) {
-    if (!pipeline.find(shorthand.name) && is_setting(pipeline, kind, shorthand.name)) found.push_back({shorthand.name, kind, shorthand.help});
+    if (!pipeline.find(shorthand.name) && is_setting(pipeline, kind, shorthand.name))
+      found.push_back({shorthand.name, kind, shorthand.help});
   }
   return found;
 }

@@ -10,7 +10,7 @@
 namespace wsmodel {
 namespace {
 
-constexpr std::array group_names = {"tma", "irregular", "copies", "sustained", "pooled"};
+constexpr std::array group_names = {"tma", "irregular", "copies", "softmax", "sustained", "pooled"};
 
 RatioInterval parse_interval(const YamlNode& node) {
   node.allow_only({"low", "high", "count"});

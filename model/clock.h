@@ -38,7 +38,7 @@ inline double weighted_cycles(const Machine& machine, const Activity& work, cons
   const Rates& r = machine.rates;
   const double in_sms = (weight.tensor * work.flop + weight.fp8 * work.fp8_flop) / r.tensor_flop_per_cycle +
                         weight.smem * work.smem_bytes / r.smem_bytes_per_cycle +
- weight.sfu * work.sfu_ops / r.sfu_lanes_per_cycle;
+                        weight.sfu * work.sfu_ops / r.sfu_lanes_per_cycle;
   return in_sms / static_cast<double>(machine.limits.sms) + weight.l2 * work.l2_bytes / r.l2_bytes_per_cycle +
          weight.dram * work.dram_bytes * r.clock_mhz / (r.dram_gb_per_s * 1e3);
 }
@@ -46,9 +46,9 @@ inline double weighted_cycles(const Machine& machine, const Activity& work, cons
 /// Current sags the voltage, and the clock with it. Over the cycles that the work takes, this is the sag.
 inline double sag_cycles(const Machine& machine, const Activity& work) {
   const Rates& r = machine.rates;
-  return weighted_cycles(
-      machine, work,
-      {r.clock_sag_tensor, r.clock_sag_fp8, r.clock_sag_smem, r.clock_sag_l2, r.clock_sag_dram, r.clock_sag_sfu});
+  return weighted_cycles(machine, work,
+                         {r.clock_sag_tensor, r.clock_sag_fp8, r.clock_sag_smem, r.clock_sag_l2,
+                          r.clock_sag_dram, r.clock_sag_sfu});
 }
 
 /// The regulator lets an overload pass for a while, then overreacts, and then settles.
@@ -80,8 +80,8 @@ inline double burst_stretch(const Rates& r, double sag, double us) {
 /// The stretch at which calls of this work and length, one after another, stay within the power limit.
 inline double sustained_stretch(const Machine& machine, const Activity& work, double cycles) {
   const Rates& r = machine.rates;
-  const double power =
-      weighted_cycles(machine, work, {r.power_tensor, r.power_fp8, r.power_smem, r.power_l2, r.power_dram, r.power_sfu});
+  const double power = weighted_cycles(
+      machine, work, {r.power_tensor, r.power_fp8, r.power_smem, r.power_l2, r.power_dram, r.power_sfu});
   const double stretch = std::max(sag_cycles(machine, work) / cycles,
                                   power / (cycles + r.sustained_gap_us * r.clock_mhz) - r.power_headroom);
   return (1 + stretch) * r.clock_mhz / r.sustained_mhz - 1;

@@ -5,6 +5,7 @@
 
 #include "model/sm_costs.h"
 #include "model/traffic.h"
+#include "model/unequal_waves.h"
 
 namespace wsmodel {
 namespace {
@@ -19,22 +20,32 @@ struct Waves {
   bool shared = false;
 };
 
-std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal) {
+std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal, const Rates& r) {
   const double clusters = deal.clusters;
   const double cuts = deal.owners * d.cluster_k;
-  const double part_steps = std::ceil(deal.owned_steps / cuts);
+  const double mean_share = d.steps / d.most_steps;
+  const double part_steps = std::ceil(deal.owned_steps / cuts) * mean_share;
   const bool streams = streams_k(d) && deal.shared_tiles > 0;
   const double items = streams ? deal.whole_tiles : deal.dealt();
   const double parts = streams ? 1 : deal.owners;
   const double full_waves = std::floor(items / clusters);
   // Where the parts differ by a step, a CTA that runs several has some of each.
   const double steps = streams                             ? d.steps
-                       : deal.owners > 1 && full_waves > 2 ? deal.owned_steps / cuts
+                       : deal.owners > 1 && full_waves > 2 ? deal.owned_steps / cuts * mean_share
                                                            : part_steps;
   const auto of = [&](double count, double active) {
     return Waves{count, active, steps, active / parts, parts > 1};
   };
   const double left_over = items - full_waves * clusters;
+  if (mean_share < 1 && !streams) {
+    // The last class takes all by which the slowest CTA outlasts the whole waves.
+    const double extra = unequal_makespan(d, r, items / clusters) - full_waves;
+    if (items == clusters)
+      return {Waves{1, clusters, steps * (1 + extra), clusters / parts, parts > 1}, Waves{}, Waves{}};
+    const double active = std::max(1.0, left_over);
+    return {of(1, clusters), of(full_waves - 1, clusters),
+            Waves{extra * steps >= 1 ? 1.0 : 0.0, active, extra * steps, active / parts, parts > 1}};
+  }
   const Waves last = streams ? Waves{1, static_cast<double>(deal.shared_tiles * deal.owners + deal.helpers),
                                      part_steps, static_cast<double>(deal.shared_tiles), true}
                              : of(left_over > 0 ? 1 : 0, left_over);
@@ -52,7 +63,7 @@ class WavePricer {
         machine_(machine),
         r_(machine.rates),
         deal_(deal_of(demand)),
-        classes_(classify_waves(demand, deal_)),
+        classes_(classify_waves(demand, deal_, r_)),
         tiles_(d_.rows * d_.columns * d_.batches),
         dram_bytes_per_cycle_(r_.dram_gb_per_s * 1e3 / r_.clock_mhz),
         miss_cycles_(r_.dram_latency_ns * r_.clock_mhz / 1e3),
@@ -115,6 +126,8 @@ class WavePricer {
     double idle_dram = 0;
     double any_missing = 0;
     bool by_tma = false;
+    ByAxis along = {0, 0};
+    for (const Demand::Stream& load : d_.loads) along[static_cast<int>(load.follows)] += load.tensor_bytes;
     for (std::size_t i = 0; i < d_.loads.size(); ++i) {
       const Demand::Stream& load = d_.loads[i];
       const Operand& operand = operands_[i];
@@ -138,7 +151,9 @@ class WavePricer {
         if (filled > 0) idle_dram += filled / in_a_box * idle_dram_cycles(r_, in_a_box);
       }
       const double wave_share = w.tiles / classes_[0].tiles;
-      missed += misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
+      const double own_share = load.tensor_bytes > 0 ? load.tensor_bytes / along[axis] : 0;
+      missed +=
+          own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
       any_missing = std::max(any_missing, missing);
       if (by_copy)
@@ -262,7 +277,8 @@ Costs price(const Demand& d, const Machine& machine) {
   const WavePricer pricer(d, operands, costs.sm, machine);
   for (std::size_t i = 0; i < costs.waves.size(); ++i) costs.waves[i] = pricer.price(i);
 
-  const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles;
+  const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles +
+                          (d.sampled_steps > 0 ? r.unequal_item_cycles + r.unequal_first_item_cycles : 0);
   costs.launch_us = launch_us(r, cluster_size > 1);
   costs.start = entering + r.closed_start_cycles +
                 cold_share(machine) * (r.cold_item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +

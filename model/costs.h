@@ -88,6 +88,15 @@ Costs price(const Demand& demand, const Machine& machine);
 /// The mean stretch of the clock in a call of this work and length.
 double stretch_of(const Machine& machine, const Activity& work, double cycles);
 
+/// A soft maximum for a `floor` whose parts `path` has met already. A tie adds the share `corner`.
+inline double softly_above(double path, double floor, double corner) {
+  // Beyond this, the result would fall as the larger of the two grows.
+  constexpr double roundest = 0.3;
+  const double larger = std::max(path, floor);
+  const double ratio = std::min(path, floor) / (larger + 1e-30);
+  return larger * (1 + std::min(corner, roundest) * ratio * ratio * ratio * ratio);
+}
+
 /// A maximum with a soft corner: two resources that are both nearly saturated also delay each other.
 inline double soft_max(double a, double b, double c = 0, double d = 0) {
   const auto power_8 = [](double x) {

@@ -26,6 +26,11 @@ class Summer {
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
     raise(sums_.lead_steps, role.lead_steps);
     held_ = flop_in_flight_ = 0;
+    uses_sfu_ = false;
+    for_each_step(role.body, [&](const Step& step) {
+      const Work* work = std::get_if<Work>(&step);
+      uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
+    });
     walk(role.body, {1, 1, role_->copies, false});
     raise(sums_.held, held_);
   }
@@ -112,15 +117,19 @@ class Summer {
       grow(e.idle_ops, scope.all(work.idle));
       grow(e.stall_cycles, scope.each(work.stall_cycles));
       grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
-      grow(e.streamed_ops, scope.all(work.streamed));
-      grow(e.half_rate_ops, scope.all(work.half_rate));
+      // Beside the SFU's own operations, a warp has time for the others.
+      if (work.unit == Unit::Alu) grow(e.streamed_ops, scope.all(work.streamed));
+      grow(work.unit == Unit::Sfu ? e.sfu_conversions : e.half_rate_ops, scope.all(work.half_rate));
       grow(e.votes, scope.each(work.votes));
       if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
       return;
     }
     grow(e.flop, scope.all(work.amount) / work.density);
-    if (scope.in_step)
-      flop_in_flight_ = select(scope.guard, scope.all(work.amount) / work.density, flop_in_flight_);
+    if (scope.in_step && uses_sfu_) {
+      flop_in_flight_ = flop_in_flight_ + scope.all(work.amount) / work.density;
+      if (!work.joins) grow(e.commits, scope.each(1));
+      grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
+    }
     grow(e.mmas, scope.all(work.mmas));
     // One group for each copy is taken for granted, which keeps their number out of the geometry.
     if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
@@ -242,7 +251,8 @@ class Summer {
   std::set<TensorId> outputs_;
   bool has_main_loop_ = false;
   bool in_items_ = false;
-  /// Of the role's step so far: the MMA groups in flight, and the FLOP of the latest if it is one of them.
+  bool uses_sfu_ = false;
+  /// Of the role's step so far: the MMA groups in flight, and their FLOP.
   Expr held_;
   Expr flop_in_flight_;
 };
@@ -308,8 +318,8 @@ Sums sum_up(const Pipeline& pipeline) {
 
 Deal deal_of(const Demand& d) {
   const auto whole = [](double value) { return static_cast<int>(value); };
-  return Deal::make(whole(d.rows * d.columns * d.batches), whole(d.most_steps), whole(d.reduction), whole(d.split),
-                    whole(d.hand_off_steps), whole(d.room));
+  return Deal::make(whole(d.rows * d.columns * d.batches), whole(d.most_steps), whole(d.reduction),
+                    whole(d.split), whole(d.hand_off_steps), whole(d.room));
 }
 
 DemandModel::DemandModel(const Pipeline& pipeline) : DemandModel(sum_up(pipeline)) {}

@@ -22,7 +22,9 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
     T mma_groups{};                  // If a copy has several in a step.
     T idle_ops{}, stall_cycles{}, half_rate_ops{}, votes{};
-    T covered_flop{};  // Of the MMAs that are still in flight while it works on the SFU.
+    // Of a role that works on the SFU: the MMAs that are in flight meanwhile, all its groups of them, the
+    // MMAs whose issue is spread through that work, and the conversions within it.
+    T covered_flop{}, commits{}, interleaved_mmas{}, sfu_conversions{};
     T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
@@ -89,7 +91,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     const auto effort = [&](auto& e) {
       all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
           e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
-          e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop);
+          e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop, e.commits,
+          e.interleaved_mmas, e.sfu_conversions);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,

@@ -4,18 +4,6 @@
 #include <cmath>
 
 namespace wsmodel {
-namespace {
-
-/// A soft maximum for a `floor` whose parts `path` has met already. A tie adds the share `corner`.
-double softly_above(double path, double floor, double corner) {
-  // Beyond this, the result would fall as the larger of the two grows.
-  constexpr double roundest = 0.3;
-  const double larger = std::max(path, floor);
-  const double ratio = std::min(path, floor) / (larger + 1e-30);
-  return larger * (1 + std::min(corner, roundest) * ratio * ratio * ratio * ratio);
-}
-
-}  // namespace
 
 double Limiters::supply() const { return soft_max(load, l2, dram); }
 double Limiters::period() const { return soft_max(math, supply(), latency); }

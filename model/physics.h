@@ -189,9 +189,20 @@ inline double alu_cycles(const Rates& r, double ops, double half_rate_ops) {
   return (ops + 2 * half_rate_ops) / r.alu_lanes_per_cycle;
 }
 
-/// A warp's own time for SFU instructions, between which it issues independent ones.
-inline double sfu_issue_cycles(const Rates& r, double sfu, double independent) {
-  return std::max(sfu * r.sfu_issue_cycles, (sfu + independent) * r.loop_issue_cycles);
+/// With the conversions that go between its operations.
+inline double sfu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + half_rate_ops * r.sfu_conversion_cost) / r.sfu_lanes_per_cycle;
+}
+
+/// Summed over the lanes, a warp's own time for those, and for the independent operations between them.
+inline double sfu_issue_cycles(const Rates& r, double ops, double independent_ops, double half_rate_ops) {
+  return std::max((ops + half_rate_ops * r.sfu_conversion_cost) * r.sfu_issue_cycles,
+                  (ops + independent_ops + half_rate_ops) * r.loop_issue_cycles);
+}
+
+/// A warpgroup's time to issue MMAs whose operands its own softmax makes.
+inline double softmax_issue_cycles(const Rates& r, double groups, double mmas) {
+  return groups * r.softmax_group_cycles + mmas * r.softmax_mma_cycles;
 }
 
 /// The tensor work that a warpgroup may leave queued, if its `mmas` take `cycles`.

@@ -16,7 +16,7 @@ struct Rates {
   double clock_sag_smem = 0;
   double clock_sag_l2 = 0;
   double clock_sag_dram = 0;
-  double clock_sag_sfu = 0.05;
+  double clock_sag_sfu = 0.0117;
   double clock_settle_us = 0;
   double overload_sag = 0.0817;
   double overload_delay_us = 54.9;
@@ -29,7 +29,7 @@ struct Rates {
   double power_smem = 0.099;
   double power_l2 = 0.103;
   double power_dram = 0.167;
-  double power_sfu = 0.1;
+  double power_sfu = 0.16;
   double power_headroom = 0.194;
   double sustained_gap_us = 1.84;
 
@@ -64,21 +64,19 @@ struct Rates {
   double warp_issue_cycles = 0;
   double stream_issue_cycles = 1.94;
   double loop_issue_cycles = 1.62;
-  double half_rate_issue_cycles = 2.2;
-  double sfu_issue_cycles = 8.5;
-  double vote_cycles = 50;
-  double lane_conflict = 0.05;
-  double x0 = 0.1;
-  double x1 = 0.1;
-  double x2 = 0.1;
-  double x3 = 0.1;
-  double x4 = 0.1;
-  double x5 = 0.1;
-  double x6 = 0.1;
-  double x7 = 0.1;
-  double x8 = 0.1;
-  double x9 = 0.1;
-
+  double half_rate_issue_cycles = 4.8;
+  double sfu_issue_cycles = 7.49;
+  double sfu_conversion_cost = 0.0716;
+  double sfu_conflict = 0.591;
+  double sfu_warp_conflict = 0.806;
+  double vote_cycles = 108;
+  double softmax_group_cycles = 71;
+  double softmax_mma_cycles = 14.3;
+  double softmax_queue_depth = 8.64;
+  double softmax_switch_cycles = 10.5;
+  double softmax_jitter = 0.341;
+  double unequal_item_cycles = 1120;
+  double unequal_first_item_cycles = 880;
   double barrier_cycles = 0;
   double arrive_cycles = 21.5;
   double wake_cycles = 68.9;
@@ -229,6 +227,12 @@ struct Rates {
   double closed_round_share = 0.769;
   double closed_streaming_share = 0.743;
   double closed_visit_share = 0.81;
+  double closed_sfu_exposure = 3.39;
+  double closed_softmax_cycles = 135;
+  double closed_softmax_corner = 0.0855;
+  double closed_softmax_hold = 0.668;
+  double closed_unequal_item_share = 0.434;
+  double closed_imbalance = 0.462;
   double ode_fill_lags = 1.3;
 
   double paper_load_elements_per_us = 0;

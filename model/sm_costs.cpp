@@ -7,7 +7,8 @@ namespace wsmodel {
 namespace {
 
 double lane_cycles(const Demand::Effort& e, const Rates& r) {
-  return std::max((e.alu_ops + e.streamed_ops) / r.alu_lanes_per_cycle, e.sfu_ops / r.sfu_lanes_per_cycle);
+  return std::max(alu_cycles(r, e.alu_ops + e.streamed_ops, e.half_rate_ops),
+                  sfu_cycles(r, e.sfu_ops, e.sfu_conversions));
 }
 
 double lanes_of(const Demand::RoleDemand& role, const Machine& machine) {
@@ -19,16 +20,48 @@ double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
   const Demand::Effort& e = role.step;
   const double shared =
-      ((e.alu_ops + e.sfu_ops) * r.warp_issue_cycles + e.streamed_ops * r.loop_issue_cycles) /
+      (e.alu_ops * r.warp_issue_cycles + sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) +
+       e.streamed_ops * r.loop_issue_cycles + e.half_rate_ops * r.half_rate_issue_cycles) /
           lanes_of(role, machine) +
       e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
       e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
       e.write_bands * r.write_band_cycles + e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
-         (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles;
+         (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles +
+         e.votes * r.vote_cycles;
 }
 
 bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
+
+struct SoftmaxStep {
+  double path;  // Of one warpgroup.
+  double sfu;
+  double hold;
+};
+
+/// Of a role that takes turns between the tensor core and the SFU, which MMAs slow down.
+SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine) {
+  const Rates& r = machine.rates;
+  const Demand::Effort& e = role.step;
+  const double tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
+  const auto slowed = [](double time, double beside, double conflict) {
+    return time + std::min(time * conflict, beside * conflict / (1 + conflict));
+  };
+  const double covered = tensor / role.copies * e.covered_flop / e.flop;
+  const double awaited = tensor / role.copies - covered;
+  const double alone =
+      sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) / lanes_of(role, machine) / role.copies;
+  const double softmax =
+      slowed(alone, covered + (tensor - awaited - covered) * r.closed_sfu_exposure, r.sfu_warp_conflict);
+  const double issue = softmax_issue_cycles(r, e.commits, e.mmas / role.copies) *
+                       (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
+  // A warpgroup that waits for its MMAs has issued them meanwhile.
+  const double multiplying =
+      covered > 0 ? issue + r.closed_softmax_cycles : std::max(issue, awaited) + r.mma_latency_cycles;
+  const double path = own_cycles(role, machine) - alone + multiplying + std::max(softmax, covered);
+  return {path, slowed(sfu_cycles(r, e.sfu_ops, e.sfu_conversions), tensor, r.sfu_conflict),
+          (covered > 0 ? path : multiplying) * r.closed_softmax_hold};
+}
 
 void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
@@ -38,6 +71,8 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   double lanes = 0;
   double longest_role = 0;
   double relaying = 0;
+  double switching = 0;
+  bool alternates = false;
   for (const Demand::RoleDemand& role : d.roles) {
     if (role.copies == 0) continue;
     const Demand::Effort& e = role.step;
@@ -49,6 +84,15 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
       longest_role = std::max(longest_role, own);
       sm.hold = std::max(sm.hold, own);
       if (role.relays) relaying = std::max(relaying, own + r.wake_cycles);
+      continue;
+    }
+    if (e.sfu_ops > 0) {
+      const SoftmaxStep step = price_softmax(role, machine);
+      longest_role = std::max(longest_role, step.path);
+      lanes += std::max(0.0, step.sfu - lane_cycles(e, r));
+      sm.hold = std::max(sm.hold, step.hold);
+      switching += r.softmax_switch_cycles * e.commits * role.copies * (role.copies - 1);
+      alternates = true;
       continue;
     }
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
@@ -75,15 +119,17 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     written += kb * (d.loads[i].blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
   }
   const double multiplying = tensor_cycles(r, flop, mmas, smem_bytes);
-  const double tensor = std::max(multiplying + copied_kb * r.copy_stall_cycles_per_kb,
+  const double tensor = std::max(multiplying + switching + copied_kb * r.copy_stall_cycles_per_kb,
                                  smem_bytes / r.smem_bytes_per_cycle + written);
   sm.units = std::max(tensor, lanes);
   sm.math = std::max(sm.units, longest_role);
   if (sm.math == tensor) {
     sm.math_bound = multiplying > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
   } else {
-    sm.math_bound = sm.math == lanes || relaying > 0 || flop == 0 ? Bound::Alu : Bound::Issue;
+    sm.math_bound = sm.math == lanes || relaying > 0 || flop == 0 || alternates ? Bound::Alu : Bound::Issue;
   }
+  // The warpgroups' turns at the units never mesh exactly.
+  if (alternates) sm.math = softly_above(longest_role, sm.units, r.closed_softmax_corner);
 }
 
 /// The first warp has the most real rows, and a later one may meet an edge.
@@ -183,7 +229,8 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     const double lanes = lanes_of(role, machine);
     const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
     const double all =
-        ((e.alu_ops + e.sfu_ops) * r.warp_issue_cycles + streamed * r.stream_issue_cycles +
+        (e.alu_ops * r.warp_issue_cycles + sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) +
+         e.half_rate_ops * r.half_rate_issue_cycles + streamed * r.stream_issue_cycles +
          e.lane_stores * filled * r.write_issue_cycles) /
             lanes +
         e.write_bands * r.write_band_cycles + e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles +
@@ -206,8 +253,9 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }
-  sm.turnover =
-      r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) + r.closed_turnover_cycles;
+  sm.turnover = r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) +
+                r.closed_turnover_cycles +
+                (d.sampled_steps > 0 ? r.unequal_item_cycles * r.closed_unequal_item_share : 0);
   // Only part of a lead is kept, as the ring has to catch up with it.
   sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units * r.closed_lead_share, sm.epilogue / 2);
   if (d.scattered_bytes > 0)

@@ -177,7 +177,7 @@ struct Work {
   Unit unit;
   /// FLOP on the tensor core, or operations summed over lanes.
   Expr amount;
-  /// Further ALU operations that do not wait for each other, and so issue back to back.
+  /// Further ALU operations that do not wait for each other, and so issue back to back, or between the SFU's.
   Expr streamed = 0;
   /// MMA instructions, and the bytes that the work moves from or to shared memory.
   Expr mmas = 0;
@@ -200,6 +200,10 @@ struct Work {
   Expr half_rate = 0;
   /// Branches on a warp's vote, each of which waits for all the work before it.
   Expr votes = 0;
+  /// Of MMAs: whether they belong to the group before them, and whether their issue is spread through the
+  /// work after them.
+  bool joins = false;
+  Expr interleaved = 0;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {

@@ -228,7 +228,8 @@ bool ClusterRun::perform(Agent& agent, const Store& store) {
 }
 
 bool ClusterRun::perform(Agent& agent, const Work& work) {
-  const Int number = agent.issued[static_cast<int>(work.unit)]++;
+  Int& issued = agent.issued[static_cast<int>(work.unit)];
+  const Int number = work.joins && issued > 0 ? issued - 1 : issued++;
   for (const ChannelId channel : work.reads)
     checker_.read(actor(agent), current_use(agent, channel), work.unit, number);
   if (work.writes) checker_.write(actor(agent), current_use(agent, *work.writes), false);

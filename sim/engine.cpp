@@ -1,5 +1,6 @@
 #include "sim/engine.h"
 
+#include <random>
 #include <utility>
 
 #include "sim/transfers.h"
@@ -13,9 +14,9 @@ class Engine : public TransferGrid {
   Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
          const Pacing& pacing, Listener* listener)
       : TransferGrid(pipeline, values, machine, plan, pacing, listener),
-        item_cycles_(rates_.item_cycles + (pipeline.schedule.reduction.evaluate(values) >= InWorkspace
-                                               ? rates_.shared_item_cycles
-                                               : 0)) {}
+        item_cycles_(
+            rates_.item_cycles + (pipeline.schedule.tile_steps ? rates_.unequal_item_cycles : 0) +
+            (pipeline.schedule.reduction.evaluate(values) >= InWorkspace ? rates_.shared_item_cycles : 0)) {}
 
   Run run() {
     while (!agenda_.empty()) {
@@ -73,7 +74,7 @@ class Engine : public TransferGrid {
     if (agent.who.role == timed_role_ && agent.who.copy == 0) {
       run_.item_starts[cta.source].push_back(agent.now);
     }
-    spend(agent, item_cycles_ + (values[builtin::ItemIndex] == 0 ? rates_.first_item_cycles : 0) +
+    spend(agent, item_cycles_ + (values[builtin::ItemIndex] == 0 ? first_item_cycles_ : 0) +
                      coldness(agent) * rates_.cold_item_cycles);
     return true;
   }
@@ -145,7 +146,13 @@ class Engine : public TransferGrid {
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
     if (agent.in_main_loop && !agent.working_since) agent.working_since = agent.now;
-    work.unit == Unit::Tensor ? multiply(agent, work) : compute(agent, work);
+    if (work.unit == Unit::Tensor) {
+      multiply(agent, work);
+    } else if (work.unit == Unit::Sfu && !has_shared_sfu(agent, work)) {
+      --agent.next;
+    } else {
+      compute(agent, work);
+    }
     return true;
   }
 
@@ -158,44 +165,85 @@ class Engine : public TransferGrid {
     const State cause =
         cycles > flop / rates_.tensor_flop_per_cycle ? State::WaitNarrowMma : State::WaitTensor;
     Sm& sm = sm_of(agent);
-    const double interleaved = agent.alternates ? 0 : rates_.mma_lockstep * (agent.team - 1);
-    const double served = sm.units[static_cast<int>(Unit::Tensor)].serve(agent.now, clock_.ns(cycles));
+    const double interleaved =
+        agent.alternates || agent.has_softmax ? 0 : rates_.mma_lockstep * (agent.team - 1);
+    const double switching =
+        agent.has_softmax && !work.joins ? rates_.softmax_switch_cycles * (agent.team - 1) : 0;
+    const double served =
+        sm.units[static_cast<int>(Unit::Tensor)].serve(agent.now, clock_.ns(switching + cycles));
     if (listener_ != nullptr) [[unlikely]]
       listener_->on_mmas(agent.who, served - clock_.ns(cycles), served);
     const double done =
         std::max({served, sm.smem.serve(agent.now, clock_.ns(smem_bytes / rates_.smem_bytes_per_cycle)),
                   agent.now + clock_.ns(cycles * (1 + interleaved))});
     sm.last_mma = {done, cause};
+    sm.sfu.keep_tensor_busy(rates_, agent.now, served);
     clock_.activity().flop += flop;
     if (density > 1) clock_.activity().fp8_flop += flop;
     clock_.activity().smem_bytes += smem_bytes;
+    auto& groups = agent.in_flight[static_cast<int>(Unit::Tensor)].operations;
+    if (work.joins && !groups.empty()) groups.pop_back();
     track(agent, Unit::Tensor, {done + clock_.ns(rates_.mma_latency_cycles), cause});
-    advance(agent, done - clock_.ns(queued_cycles(rates_, cycles * (1 + interleaved), at(work.mmas))), cause);
-    spend(agent, rates_.mma_issue_cycles + coldness(agent) * rates_.cold_mma_cycles);
+    const double mmas = at(work.mmas);
+    const double cold = coldness(agent) * rates_.cold_mma_cycles;
+    if (!agent.has_softmax) {
+      advance(agent, done - clock_.ns(queued_cycles(rates_, cycles * (1 + interleaved), mmas)), cause);
+      spend(agent, rates_.mma_issue_cycles + cold);
+    } else if (work.interleaved.evaluate(agent.values) == 0) {
+      advance(agent,
+              done - clock_.ns(rates_.mma_queue_cycles +
+                               rates_.softmax_queue_depth * cycles / std::max(1.0, mmas)),
+              cause);
+      spend(agent, softmax_issue_cycles(rates_, work.joins ? 0 : 1, mmas) + cold);
+    }
   }
 
+  /// Returns whether the agent is through. If not, it is to look again when it next runs.
+  bool has_shared_sfu(Agent& agent, const Work& work) {
+    const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
+    SharedSfu& sfu = sm_of(agent).sfu;
+    if (!std::exchange(agent.is_on_sfu, true) && at(work.amount) > 0) {
+      const double alone =
+          sfu_issue_cycles(rates_, at(work.amount), at(work.streamed), at(work.half_rate)) / lanes_of(agent);
+      // With equal times the warpgroups would lock into one pattern, which those of a GPU drift out of.
+      const double luck = 1 + std::min(rates_.softmax_jitter, 0.9) *
+                                  (2 * static_cast<double>(random_()) / std::minstd_rand::modulus - 1);
+      sfu.begin(rates_, id_of(agent), agent.now,
+                clock_.ns(luck * sfu_cycles(rates_, at(work.amount), at(work.half_rate))),
+                clock_.ns(luck * alone));
+      clock_.activity().sfu_ops += at(work.amount);
+    }
+    const double end = sfu.end_of(rates_, id_of(agent), agent.now);
+    agent.is_on_sfu = end > agent.now;
+    advance(agent, end, agent.past_main_loop ? State::Epilogue : State::Computing);
+    return !agent.is_on_sfu;
+  }
+
+  /// All but the SFU's part, within which any independent operations have been issued.
   void compute(Agent& agent, const Work& work) {
-    const auto amount = static_cast<double>(work.amount.evaluate(agent.values));
-    const auto streamed = static_cast<double>(work.streamed.evaluate(agent.values));
-    const auto half_rate = static_cast<double>(work.half_rate.evaluate(agent.values));
-    const double cold = agent.past_main_loop || agent.in_main_loop ? coldness(agent) : 0;
-    const double issue = work.unit == Unit::Sfu
-            ? sfu_issue_cycles(rates_, amount, streamed)
-            : amount * rates_.warp_issue_cycles + streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles);
+    const auto on_alu = [&](const Expr& e) {
+      return work.unit == Unit::Alu ? static_cast<double>(e.evaluate(agent.values)) : 0;
+    };
+    const double amount = on_alu(work.amount);
+    const double streamed = on_alu(work.streamed);
+    const double half_rate = on_alu(work.half_rate);
+    const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
+    const double cold = agent.past_main_loop || agent.in_main_loop || agent.has_softmax ? coldness(agent) : 0;
     const double cycles =
-        (issue + half_rate * rates_.half_rate_issue_cycles + cold * (amount + streamed + half_rate) * rates_.cold_issue_cycles) / lanes_of(agent) +
+        (amount * rates_.warp_issue_cycles +
+         streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles) +
+         half_rate * rates_.half_rate_issue_cycles +
+         (cold > 0
+              ? cold * (at(work.amount) + at(work.streamed) + at(work.half_rate)) * rates_.cold_issue_cycles
+              : 0)) /
+            lanes_of(agent) +
         cold * rates_.cold_block_cycles + static_cast<double>(work.stall_cycles.evaluate(agent.values)) +
         static_cast<double>(work.votes.evaluate(agent.values)) * rates_.vote_cycles;
     agent.alternates |= agent.in_main_loop;
     double done = agent.now + clock_.ns(cycles);
-    const auto use = [&](Unit unit, double busy) {
-      if (busy > 0) done = std::max(done, sm_of(agent).units.at(static_cast<int>(unit)).serve(agent.now, clock_.ns(busy)));
-    };
-    if (work.unit == Unit::Sfu) {
-      use(Unit::Sfu, amount / rates_.sfu_lanes_per_cycle);
-      clock_.activity().sfu_ops += amount;
-    }
-    use(Unit::Alu, alu_cycles(rates_, (work.unit == Unit::Sfu ? 0 : amount) + streamed, half_rate));
+    if (const double busy = alu_cycles(rates_, amount + streamed, half_rate); busy > 0)
+      done =
+          std::max(done, sm_of(agent).units[static_cast<int>(Unit::Alu)].serve(agent.now, clock_.ns(busy)));
     if (const auto bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values)); bytes > 0) {
       done =
           std::max(done, sm_of(agent).smem.serve(agent.now, clock_.ns(bytes / rates_.smem_bytes_per_cycle)));
@@ -250,6 +298,9 @@ class Engine : public TransferGrid {
   }
 
   double item_cycles_;
+  std::minstd_rand random_{1};
+  double first_item_cycles_ =
+      rates_.first_item_cycles + (pipeline_.schedule.tile_steps ? rates_.unequal_first_item_cycles : 0);
   int timed_role_ = find_timed_role();
 };
 

@@ -61,7 +61,8 @@ class Grid {
                          awaits_loads(program),
                          takes_turns ? 0 : copy,
                          static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
-                         std::vector(program.size(), takes_turns && copy > 0)});
+                         std::vector(program.size(), takes_turns && copy > 0),
+                         has_softmax(program)});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
     agenda_ = Agenda(per_cta.size() * ctas_.size());

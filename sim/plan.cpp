@@ -69,7 +69,8 @@ Selection select_waves(const ItemLists& lists, Int step_budget) {
   const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
   const int waves = wave_count(scheduler);
   const Int steps = lists.are_unequal() ? scheduler.steps / 2 : lists.item(0, {0, 0, 0}, 0).steps;
-  const auto kept = static_cast<int>(std::min<Int>(waves, std::max(fewest_waves, step_budget / (ctas * (steps + item_steps)))));
+  const auto kept = static_cast<int>(
+      std::min<Int>(waves, std::max(fewest_waves, step_budget / (ctas * (steps + item_steps)))));
   if (!lists.are_unequal()) {
     const int tail = std::max(0, waves - 2);
     const int followed = std::min(tail, std::max(kept, most_followed_items / ctas));
@@ -95,10 +96,12 @@ void weigh_unequal(Plan& plan, double unseen_factor) {
       if (i >= plan.paced_from && i < plan.head) paced += work_of(items[i].work);
     }
   }
-  const double skipped = unseen_factor * std::accumulate(plan.skipped_items.begin(), plan.skipped_items.end(), 0.0);
+  const double skipped =
+      unseen_factor * std::accumulate(plan.skipped_items.begin(), plan.skipped_items.end(), 0.0);
   plan.simulated_share = run / (run + skipped);
   if (skipped == 0) return;
-  const double mean_item = paced / static_cast<double>(std::ssize(plan.assignment) * (plan.head - plan.paced_from));
+  const double mean_item =
+      paced / static_cast<double>(std::ssize(plan.assignment) * (plan.head - plan.paced_from));
   for (double& work : plan.skipped_items) work *= unseen_factor / mean_item;
 }
 
@@ -122,7 +125,8 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int st
   const int waves = wave_count(scheduler);
   const auto [head, tail, followed] = select_waves(lists, step_budget);
   const int kept = std::min(tail, static_cast<int>(head.size())) + waves - tail;
-  Plan plan = {Assignment(Int{scheduler.deal.clusters} * cluster_size(scheduler)), kept - (lists.are_unequal() ? waves - tail : 2), waves - kept};
+  Plan plan = {Assignment(Int{scheduler.deal.clusters} * cluster_size(scheduler)),
+               kept - (lists.are_unequal() ? waves - tail : 2), waves - kept};
   // The CTAs take a few waves to fall out of step, and warpgroups that take turns repeat in twos.
   plan.paced_from = plan.head - 2 * std::max(1, plan.head * 2 / 5);
   if (lists.are_unequal()) plan.skipped_items.resize(plan.assignment.size());
@@ -139,7 +143,8 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int st
       for (std::size_t i = 0; i < wave.items.size(); ++i)
         plan.assignment[wave.ctas[i]].push_back({own.items[i].work, wave.items[i].ages});
     } else if (lists.are_unequal()) {
-      for (std::size_t i = 0; i < wave.items.size(); ++i) plan.skipped_items[wave.ctas[i]] += work_of(wave.items[i].work);
+      for (std::size_t i = 0; i < wave.items.size(); ++i)
+        plan.skipped_items[wave.ctas[i]] += work_of(wave.items[i].work);
     }
     reuse.pass(wave.items);
   }
@@ -148,7 +153,8 @@ Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int st
   plan.persistent = schedule.persistent.evaluate(values) != 0;
   plan.has_stragglers = reduction == InWorkspace && scheduler.deal.shared_tiles > 0 && plan.persistent;
   plan.simulated_share = static_cast<double>(kept) / waves;
-  if (lists.are_unequal()) weigh_unequal(plan, static_cast<double>(tail - plan.head) / std::max(1, followed - plan.head));
+  if (lists.are_unequal())
+    weigh_unequal(plan, static_cast<double>(tail - plan.head) / std::max(1, followed - plan.head));
   plan.simulated_share = plan.simulated_share * steps / static_cast<double>(schedule.steps.evaluate(values));
   return plan;
 }

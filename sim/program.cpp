@@ -10,6 +10,12 @@
 namespace wsmodel::sim {
 namespace {
 
+bool is_same(const Expr& a, const Expr& b) {
+  return a.op() == b.op() && a.value() == b.value() &&
+         std::equal(a.operands().begin(), a.operands().end(), b.operands().begin(), b.operands().end(),
+                    is_same);
+}
+
 class Flattener {
  public:
   Flattener(const Pipeline& pipeline, int copy, const Values& values)
@@ -46,7 +52,14 @@ class Flattener {
 
   Expr hoist(const Expr& expr) {
     if (!in_item_ || expr.operands().empty() || spare_slot_ == max_symbols) return expr;
-    if (expr.symbols()[builtin::StepIndex] || expr.symbols()[builtin::ArrivedLast]) return expr;
+    if (expr.symbols()[builtin::StepIndex] || expr.symbols()[builtin::ArrivedLast]) {
+      std::vector<Expr> parts;
+      for (const Expr& part : expr.operands()) parts.push_back(hoist(part));
+      return Expr::make(expr.op(), std::move(parts));
+    }
+    for (const auto& [slot, known] : invariants_) {
+      if (is_same(known, expr)) return Expr::symbol("invariant", slot);
+    }
     invariants_.emplace_back(spare_slot_, expr);
     return Expr::symbol("invariant", spare_slot_++);
   }
@@ -131,10 +144,11 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles, work.half_rate, work.votes);
+    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles,
+         work.half_rate, work.votes, work.interleaved);
     const bool touches_slots = !work.reads.empty() || work.writes || work.stages;
-    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) && work.half_rate.is(0) && work.votes.is(0) &&
-        !touches_slots)
+    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) &&
+        work.half_rate.is(0) && work.votes.is(0) && !touches_slots)
       return;
     program_.emplace_back(std::move(work));
   }
@@ -196,6 +210,16 @@ void NextItem::enter(const WorkItem& item, Values& values) const {
   values[builtin::ItemSteps] = item.steps;
   values[builtin::ItemParts] = item.parts;
   for (const auto& [slot, expr] : invariants) values[slot] = expr.evaluate(values);
+}
+
+bool has_softmax(const Program& program) {
+  int loop_end = 0;
+  for (int i = 0; i < std::ssize(program); ++i) {
+    if (const auto* loop = std::get_if<NextStep>(&program[i])) loop_end = loop->exit;
+    const auto* work = std::get_if<Work>(&program[i]);
+    if (work != nullptr && work->unit == Unit::Sfu && i < loop_end) return true;
+  }
+  return false;
 }
 
 bool awaits_loads(const Program& program) {

@@ -74,7 +74,8 @@ class Sample {
     bool is_new = takes_all_;
     for (const WorkItem& item : work.items.front()) {
       // Nearly every list of unequal items differs, but only the shortest loops take other branches.
-      lengths.insert(lengths.end(), {are_unequal_ ? std::min(item.steps, 2) : item.steps, std::min(item.parts, 2)});
+      lengths.insert(lengths.end(),
+                     {are_unequal_ ? std::min(item.steps, 2) : item.steps, std::min(item.parts, 2)});
       is_new |=
           kinds_.insert({item.m / shape_.m == last_row_, item.n / shape_.n == last_column_, item.part > 1})
               .second;

@@ -43,9 +43,10 @@ Skipped skipped_by(const Run& run, const Plan& plan) {
     const double end = run.cluster_ends[cta * run.cluster_ends.size() / ctas];
     if (!plan.skipped_items.empty()) {
       const double own = plan.persistent ? plan.skipped_items[cta] : mean_of(plan.skipped_items);
-      added[cta] = mean_added * own / plan.skipped_waves;
+      added[cta] = (plan.has_stragglers ? added[cta] : mean_added) * own / plan.skipped_waves;
     }
-    latest = std::max(latest, end + (plan.has_stragglers || !plan.skipped_items.empty() ? added[cta] : sum / count));
+    latest = std::max(latest,
+                      end + (plan.has_stragglers || !plan.skipped_items.empty() ? added[cta] : sum / count));
     last_end = std::max(last_end, end);
   }
   return {latest - last_end, mean_of(added)};

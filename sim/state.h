@@ -5,6 +5,7 @@
 
 #include "sim/memory.h"
 #include "sim/program.h"
+#include "sim/shared_sfu.h"
 
 // What the engine keeps of each CTA and each running role.
 
@@ -46,8 +47,9 @@ struct Cta {
 };
 
 struct Sm {
-  /// The tensor core, the ALUs and the SFUs.
-  std::array<Server, 3> units;
+  /// The tensor core and the ALUs.
+  std::array<Server, 2> units;
+  SharedSfu sfu;
   /// The tensor cores' reads, and what else takes its time.
   Server smem;
   Completion last_mma;
@@ -69,6 +71,8 @@ struct Agent {
   int team;
   /// By instruction: whether the SM has fetched its code.
   std::vector<bool> fetched;
+  /// Whether its MMAs alternate with work on the SFU.
+  bool has_softmax;
   const PlannedItem* item = nullptr;
   int next = 0;
   /// Of an instruction that runs in pieces, between which others take their turns.
@@ -81,6 +85,7 @@ struct Agent {
   bool has_copied = false;  // In this step.
   /// Whether it has ALU work between its MMAs, during which its team falls out of step.
   bool alternates = false;
+  bool is_on_sfu = false;
   /// When all the copies that it has issued will have landed.
   Completion copies{};
   std::array<double, state_count> ns_in{};

@@ -22,9 +22,13 @@ bool run(Search& search, const Query& query) {
 }  // namespace
 
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query) {
-  // A finer engine may prefer any of the closed form's best few. That was fitted to the built-in kernels.
+  // A finer engine may prefer any of the closed form's best few. That is closest on the built-in kernels
+  // whose tiles are alike.
   const bool reranks = query.engine == Engine::Sim || query.engine == Engine::Ode;
-  const std::size_t contenders = !reranks ? 1 : subject.pipeline.file.empty() ? 8 : 16;
+  const std::size_t contenders = !reranks ? 1
+                                 : subject.pipeline.file.empty() && !subject.pipeline.schedule.tile_steps
+                                     ? 8
+                                     : 16;
   Search search(subject, space,
                 {query.engine, std::max(query.top, contenders), query.goal, query.closed_form_budget_us});
 

@@ -113,6 +113,39 @@ WSMODEL_DEVICE void probe_mma(Lap* laps, MmaPlan plan) {
   if (threadIdx.x == 0) watch.report(laps, __float_as_uint(sums[0]));
 }
 
+// The first warpgroup takes 64 exponentials a group, as a softmax does. A second multiplies for longer.
+extern "C" __global__ void __launch_bounds__(threads, 1) probe_sfu(Lap* laps, MmaPlan plan) {
+  fill_shared((64 + 256) * 128);
+  if (warp_index() >= 4) {
+    float sums[128];
+#pragma unroll 1
+    for (int i = 0; i < 16 * plan.groups; ++i) {
+      begin_mmas();
+      wgmma(sums, operand_descriptor<false>(smem_address(shared), 0),
+            operand_descriptor<false>(smem_address(shared), 64 * 128), i > 0);
+      commit_mmas();
+      wait_for_mmas<3>();
+    }
+    wait_for_mmas<0>();
+    if (sums[0] == 1e30f) laps->cycles = 0;
+    return;
+  }
+  float values[64], totals[2] = {0, 0};
+#pragma unroll
+  for (int i = 0; i < 64; ++i) values[i] = threadIdx.x + i;
+  const float scale = -1.0f / plan.groups, base = threadIdx.x * scale;
+  const Stopwatch watch;
+#pragma unroll 1
+  for (int group = 0; group < plan.groups; ++group) {
+#pragma unroll
+    for (int i = 0; i < 64; ++i) {
+      asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(values[i]) : "f"(fmaf(values[i], scale, base)));
+      totals[i % 2] += values[i];
+    }
+  }
+  if (threadIdx.x == 0) watch.report(laps, __float_as_uint(totals[0] + totals[1]));
+}
+
 template <bool Remote>
 WSMODEL_DEVICE void exchange(unsigned own, unsigned other, int side, int count) {
   if (side == 1) wait_for_phase(own, 0);

@@ -45,7 +45,8 @@ struct Dimension {
 };
 
 /// Of up to five dimensions, the contiguous one first. Returns the driver's status.
-inline int map_tensor(EncodeTensorMap encode, char* base, int element_bytes, std::initializer_list<Dimension> dimensions, TensorMap& map, bool swizzles = true) {
+inline int map_tensor(EncodeTensorMap encode, char* base, int element_bytes,
+                      std::initializer_list<Dimension> dimensions, TensorMap& map, bool swizzles = true) {
   constexpr int uint8_type = 0;
   constexpr int uint16_type = 1;
   constexpr int swizzle_64_bytes = 2;
@@ -63,7 +64,8 @@ inline int map_tensor(EncodeTensorMap encode, char* base, int element_bytes, std
     box[rank++] = static_cast<unsigned>(dimension.box);
   }
   const int swizzle = !swizzles ? 0 : box[0] * element_bytes == 128 ? swizzle_128_bytes : swizzle_64_bytes;
-  return encode(&map, element_bytes == 1 ? uint8_type : uint16_type, rank, base, extents, strides + 1, box, dense, 0, swizzle, promote_128_bytes, 0);
+  return encode(&map, element_bytes == 1 ? uint8_type : uint16_type, rank, base, extents, strides + 1, box,
+                dense, 0, swizzle, promote_128_bytes, 0);
 }
 
 /// With its extents, in elements. A row is what is contiguous.
@@ -77,7 +79,9 @@ struct Matrix {
 inline int map_matrix(EncodeTensorMap encode, const Matrix& matrix, unsigned box_rows, unsigned box_columns,
                       TensorMap& map) {
   return map_tensor(encode, matrix.memory.base, matrix.element_bytes,
-                    {{matrix.columns, matrix.element_bytes, box_columns}, {matrix.rows, matrix.memory.pitch, box_rows}, {matrix.batches, matrix.memory.batch_stride, 1}},
+                    {{matrix.columns, matrix.element_bytes, box_columns},
+                     {matrix.rows, matrix.memory.pitch, box_rows},
+                     {matrix.batches, matrix.memory.batch_stride, 1}},
                     map, box_columns * matrix.element_bytes == 128);
 }
 

@@ -18,13 +18,20 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   advise("order_has_an_effect", implies(t.order, tapers && room < tiles), {t.order});
   advise("persistence_has_an_effect", t.persistent || room < tiles * t.split_k, {t.persistent});
   advise("splits_fill_the_gpu",
-         implies(equal(t.reduction, 1), tiles * t.split_k <= select(is_ragged, 8, 2) * room && 2 * t.split_k <= s.steps),
+         implies(equal(t.reduction, 1),
+                 tiles * t.split_k <= select(is_ragged, 8, 2) * room && 2 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
   const Expr last_wave = tiles % room;
   advise("stream_k_fills_the_last_wave",
-         implies(equal(t.reduction, 2), 0 < last_wave && !tapers && !is_ragged && t.split_k <= room / last_wave + 1 &&
-                                            t.split_k <= 8 && 4 * t.split_k <= s.steps),
+         implies(equal(t.reduction, 2), 0 < last_wave && !tapers && !is_ragged &&
+                                            t.split_k <= room / last_wave + 1 && t.split_k <= 8 &&
+                                            4 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
+  // Left to themselves they fall into step, and then want the same unit at the same time.
+  advise("warpgroups_keep_apart", t.overlap || t.pingpong || t.fp8 || equal(t.math_warpgroups, 1),
+         {t.schedule});
+  advise("queries_before_deep_rings", !t.persistent || t.q_in_registers || t.k_stages <= 2 || 1 < t.q_stages,
+         {t.k_stages, t.q_stages});
   advise("rings_alike", t.v_stages <= t.k_stages, {t.k_stages, t.v_stages});
   return all;
 }

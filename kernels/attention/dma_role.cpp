@@ -14,8 +14,8 @@ Steps load_queries(const Terms& t) {
   const Expr rows = t.band_tokens * t.packed_heads;
   const Expr columns = t.slab_bytes / t.input_bytes;
   const Load load = {.channel = t.queries,
-                     .box = {t.q, symbol(builtin::ItemM) * t.tile_m + t.band * band_rows, t.slab * columns, rows,
-                             columns, "q_map", symbol(builtin::ItemBatch)},
+                     .box = {t.q, symbol(builtin::ItemM) * t.tile_m + t.band * band_rows, t.slab * columns,
+                             rows, columns, "q_map", symbol(builtin::ItemBatch)},
                      .issuer = Int{QueryWarp},
                      .fills_rows = true,
                      .call = "load_queries(params, tile, band, slab, queries.slot(), queries.barrier())"};
@@ -36,8 +36,20 @@ Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, Chan
       .multicast = t.cluster_m,
       .issuer = Int{warp},
       .call = fmt::format("load_tokens(params.{0}, run, slab, {1}.slot(), {1}.barrier())", map, name)};
-  const Work find = {.unit = Unit::Alu, .amount = 0, .call = "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)"};
-  return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes}, Repeat{t.box, boxes, {find, Repeat{t.slab, t.slabs, {load}}}}}}};
+  const Work find = {.unit = Unit::Alu,
+                     .amount = 0,
+                     .call = "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)"};
+  return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes},
+                    Repeat{t.box, boxes, {find, Repeat{t.slab, t.slabs, {load}}}}}}};
+}
+
+/// A CTA's first length, and then its first page, are each a plain load that misses.
+Work look_up(const Terms& t) {
+  constexpr Int miss_cycles = 900;
+  const Expr misses = (Int{Fixed} < t.lengths) + (0 < t.page_size);
+  return {.unit = Unit::Alu,
+          .amount = 0,
+          .stall_cycles = select(equal(symbol(builtin::ItemIndex), 0), misses * miss_cycles, 0)};
 }
 
 }  // namespace
@@ -47,16 +59,17 @@ Role dma_role(const Terms& t) {
   const auto drain = [&](Warp warp, ChannelId ring, const Expr& depth) {
     return If{is(warp), {Repeat{t.lap, depth, {Acquire{ring}}}}};
   };
-  return {"dma",
-          Int{WarpCount},
-          1,
-          t.helper_registers,
-          {ForItems{{If{is(QueryWarp) && 0 < symbol(builtin::ItemSteps), load_queries(t)},
-                     If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
-                     If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
-                    {"const Tile tile = params.scheduler.locate(item);"}},
-           // A CTA may not exit while a peer can still release one of its slots.
-           If{1 < t.cluster_m, {drain(KeyWarp, t.keys, t.k_stages), drain(ValueWarp, t.values, t.v_stages)}}}};
+  return {
+      "dma",
+      Int{WarpCount},
+      1,
+      t.helper_registers,
+      {ForItems{{look_up(t), If{is(QueryWarp) && 0 < symbol(builtin::ItemSteps), load_queries(t)},
+                 If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
+                 If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
+                {"const Tile tile = params.scheduler.locate(item);"}},
+       // A CTA may not exit while a peer can still release one of its slots.
+       If{1 < t.cluster_m, {drain(KeyWarp, t.keys, t.k_stages), drain(ValueWarp, t.values, t.v_stages)}}}};
 }
 
 /// wgmma reads FP8 only with the summed index contiguous, which in V it is not.
@@ -69,8 +82,15 @@ Role transpose_role(const Terms& t) {
                           .writes = t.transposed,
                           .call = "transpose(values.slot(), transposed.slot())",
                           .half_rate = t.stage_bytes / 4};
-  const Steps step = {Get{t.values}, Acquire{t.transposed}, transpose, Fence{}, Sync{}, Put{t.transposed}, Consumed{t.values}};
-  return {"transpose", t.fp8, 4, t.helper_registers, {If{t.fp8, {Work{.unit = Unit::Alu, .amount = 0, .call = "write_ones(transposed.slot())"}, ForItems{{ForSteps{step}}}}}}};
+  const Steps step = {Get{t.values}, Acquire{t.transposed}, transpose,         Fence{},
+                      Sync{},        Put{t.transposed},     Consumed{t.values}};
+  return {"transpose",
+          t.fp8,
+          4,
+          t.helper_registers,
+          {If{t.fp8,
+              {Work{.unit = Unit::Alu, .amount = 0, .call = "write_ones(transposed.slot())"},
+               ForItems{{ForSteps{step}}}}}}};
 }
 
 }  // namespace wsmodel::attention

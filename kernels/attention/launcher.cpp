@@ -50,7 +50,8 @@ class AttentionLauncher final : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> launcher(const Pipeline& pipeline, const Values& values, const Binary& binary, int device) {
+std::unique_ptr<Launcher> launcher(const Pipeline& pipeline, const Values& values, const Binary& binary,
+                                   int device) {
   return std::make_unique<AttentionLauncher>(pipeline, values, binary, device);
 }
 

@@ -33,11 +33,13 @@ double flop(const Pipeline& pipeline, const Values& values) {
          static_cast<double>(at("heads") * at("head_dim"));
 }
 
-/// What equalled a length still does, after that has been rounded.
+/// The shortest lengths keep their share of the longest, to a quarter.
 void generalize(const Pipeline& pipeline, const Values& actual, Values& values) {
-  for (const auto& [follower, leader] : {std::pair{"seq_kv", "seq"}, {"min_seq", "seq"}, {"min_seq_kv", "seq_kv"}}) {
-    if (pipeline.value_of(follower, actual) == pipeline.value_of(leader, actual))
-      values[*pipeline.find(follower)] = pipeline.value_of(leader, values);
+  for (const std::string most : {"seq", "seq_kv"}) {
+    const Int longest = pipeline.value_of(most, actual);
+    const Int rounded = pipeline.value_of(most, values);
+    const Int quarters = (4 * pipeline.value_of("min_" + most, actual) + longest / 2) / longest;
+    values[*pipeline.find("min_" + most)] = rounded * quarters / 4;
   }
 }
 

@@ -11,7 +11,8 @@ Expr scores_of(const Terms& t) { return band_rows * t.block_keys; }
 Expr outputs_of(const Terms& t) { return band_rows * t.head_dim; }
 
 Work lane_work(std::string call, const Expr& streamed = 0, const Expr& half_rate = 0) {
-  return {.unit = Unit::Alu, .amount = 0, .streamed = streamed, .call = std::move(call), .half_rate = half_rate};
+  return {
+      .unit = Unit::Alu, .amount = 0, .streamed = streamed, .call = std::move(call), .half_rate = half_rate};
 }
 
 /// S = Q K^T, for one block of the step's keys.
@@ -23,7 +24,8 @@ Work scores_work(const Terms& t, int block, bool q_in_registers) {
           .smem_bytes = ((q_in_registers ? 0 : band_rows) + t.block_keys) * row_bytes,
           .density = 2 / t.input_bytes,
           .reads = q_in_registers ? std::vector{t.keys} : std::vector{t.keys, t.queries},
-          .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block, q_in_registers ? "own_queries" : "queries.slot() + copy * band_bytes")};
+          .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block,
+                              q_in_registers ? "own_queries" : "queries.slot() + copy * band_bytes")};
 }
 
 /// O += P V.
@@ -35,15 +37,6 @@ Work output_work(const Terms& t, int block, ChannelId ring, const char* name) {
           .density = 2 / t.input_bytes,
           .reads = {ring},
           .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
-}
-
-Work in_one_group(Work first, const Work& second) {
-  first.amount = first.amount + second.amount;
-  first.mmas = first.mmas + second.mmas;
-  first.smem_bytes = first.smem_bytes + second.smem_bytes;
-  first.reads.insert(first.reads.end(), second.reads.begin(), second.reads.end());
-  first.call += ", " + second.call;
-  return first;
 }
 
 /// The same steps with Q in registers, or in its slot.
@@ -74,31 +67,43 @@ Steps multiply_values(const Terms& t, int block) {
   return on_values(t, [&](ChannelId ring, const char* name) { return output_work(t, block, ring, name); });
 }
 
+/// As one group.
 Steps multiply_both(const Terms& t, int block) {
-  return on_queries(t, [&](bool in_registers) {
-    return on_values(t, [&](ChannelId ring, const char* name) { return in_one_group(scores_work(t, block, in_registers), output_work(t, block, ring, name)); });
-  });
+  Steps both = multiply_keys(t, block) + multiply_values(t, block);
+  for (Step& variant : both) {
+    Work& work = std::get<Work>(std::get<If>(variant).body.front());
+    work.joins = work.reads.front() != t.keys;
+    work.interleaved = t.interleaved;
+  }
+  return both;
 }
 
-Step await_scores(int block, Int in_flight = 0) { return Wait{Unit::Tensor, in_flight, fmt::format("settle(scores[{}])", block)}; }
+Step await_scores(int block, Int in_flight = 0) {
+  return Wait{Unit::Tensor, in_flight, fmt::format("settle(scores[{}])", block)};
+}
 Step await_output() { return Wait{Unit::Tensor, 0, "settle(output)"}; }
-Step await_both(int block) { return Wait{Unit::Tensor, 0, fmt::format("settle(scores[{}]), settle(output)", block)}; }
+Step await_both(int block) {
+  return Wait{Unit::Tensor, 0, fmt::format("settle(scores[{}]), settle(output)", block)};
+}
 
 Steps mask(const Terms& t, const Expr& step, int block) {
-  // The call finds the edge itself. This is where it lies in most tiles.
-  const Expr band_end = (t.math_warpgroups - symbol(builtin::Copy)) * t.band_tokens;
-  const Expr is_cut = !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
-  const Expr blocks_left = (symbol(builtin::ItemSteps) - step) * (1 + t.overlap) - block;
-  const Expr is_masked = blocks_left <= select(t.causal, ceil_div(band_end, t.block_keys), 1);
-  const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
   const Expr first_key = (symbol(builtin::ItemFirstStep) + step) * t.tile_n + block * t.block_keys;
+  // The call finds the edge itself.
+  const Work work = lane_work("", 0, select(t.open_keys < first_key + t.block_keys, 2 * scores_of(t), 0));
+  const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
+  const Expr has_edge = t.causal || !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
   return {lane_work(fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
-          If{t.causal || is_cut, {If{is_masked, {lane_work("", 0, 2 * scores_of(t))}, false, mean_steps}}}};
+          If{has_edge, {work}, false, mean_steps}};
 }
 
 /// A multiply-add comes ahead of each exponential, and half a conversion and an addition after it.
 Work exponentiate(const Terms& t, std::string call, Int votes) {
-  return {.unit = Unit::Sfu, .amount = scores_of(t), .streamed = scores_of(t) * select(t.fp8, 15, 20) / 8, .call = std::move(call), .votes = votes};
+  return {.unit = Unit::Sfu,
+          .amount = scores_of(t),
+          .streamed = scores_of(t) * (2 - t.fp8),
+          .call = std::move(call),
+          .half_rate = scores_of(t) * select(t.fp8, 7, 4) / 8,
+          .votes = votes};
 }
 
 Steps weigh(const Terms& t, int block) {
@@ -106,7 +111,8 @@ Steps weigh(const Terms& t, int block) {
 }
 
 Steps weigh_first(const Terms& t) {
-  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2)};
+  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)),
+                               exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2)};
 }
 
 Step collect_sums(const Terms& t) { return If{t.fp8, {lane_work("softmax.collect_sums(output)")}}; }
@@ -114,7 +120,9 @@ Step collect_sums(const Terms& t) { return If{t.fp8, {lane_work("softmax.collect
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
 Step take_turn(const Terms& t) { return If{t.pingpong, {Get{t.turn}}}; }
 Steps pass_turn(const Terms& t) {
-  return {If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}, If{2 < t.math_warpgroups, {Skip{t.turn, t.math_warpgroups - 2}}}}}};
+  return {
+      If{t.pingpong,
+         {Skip{t.turn, 1}, Put{t.turn}, If{2 < t.math_warpgroups, {Skip{t.turn, t.math_warpgroups - 2}}}}}};
 }
 
 /// The tensor core keeps about 14 bits of an FP8 sum, so the output moves on to fp32 totals now and then.
@@ -122,13 +130,15 @@ Step promote(const Terms& t) {
   Work work = lane_work("promote(output, softmax, totals.slot(), step > promotion_steps)", 2 * outputs_of(t));
   work.smem_bytes = 2 * 4 * outputs_of(t);
   work.stages = t.totals;
-  return If{t.promoted, {If{divides(t.promotion_steps, symbol(builtin::StepIndex)), {work}, false, t.promotion_steps}}};
+  return If{t.promoted,
+            {If{divides(t.promotion_steps, symbol(builtin::StepIndex)), {work}, false, t.promotion_steps}}};
 }
 
 /// Each step multiplies its own keys, and the values of the step before.
 Steps whole_step(const Terms& t) {
-  return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) + pass_turn(t) +
-         Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) + mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0);
+  return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) +
+         pass_turn(t) + Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) +
+         mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0);
 }
 
 /// The same in two blocks. While the tensor core has one's registers, the softmax has the other's.
@@ -139,25 +149,31 @@ Steps overlapped_step(const Terms& t) {
            Steps{If{!t.interleaved, masking}} + weigh(t, 1 - multiplied) + Steps{await_both(multiplied)};
   };
   const Expr step = symbol(builtin::StepIndex);
-  return Steps{Get{t.keys}} + get_values(t) + half(0, step - 1) + half(1, step) + Steps{Consumed{t.keys}} + free_values(t);
+  return Steps{Get{t.keys}} + get_values(t) + half(0, step - 1) + half(1, step) + Steps{Consumed{t.keys}} +
+         free_values(t);
 }
 
 Steps first_keys(const Terms& t) {
   const Steps whole = Steps{await_scores(0), Consumed{t.keys}} + weigh_first(t);
-  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + weigh_first(t) + Steps{await_scores(1), Consumed{t.keys}};
+  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + weigh_first(t) +
+                           Steps{await_scores(1), Consumed{t.keys}};
   return Steps{Get{t.keys}} + multiply_keys(t, 0) + Steps{If{!t.overlap, whole}, If{t.overlap, overlapped}};
 }
 
 Steps last_values(const Terms& t) {
-  const Steps second_block = mask(t, symbol(builtin::ItemSteps) - 1, 1) + weigh(t, 1) + Steps{await_output()} + multiply_values(t, 1);
-  return get_values(t) + multiply_values(t, 0) + Steps{If{t.overlap, second_block}, await_output(), collect_sums(t)} + free_values(t);
+  const Steps second_block = mask(t, symbol(builtin::ItemSteps) - 1, 1) + weigh(t, 1) +
+                             Steps{await_output()} + multiply_values(t, 1);
+  return get_values(t) + multiply_values(t, 0) +
+         Steps{If{t.overlap, second_block}, await_output(), collect_sums(t)} + free_values(t);
 }
 
 Steps attend(const Terms& t) {
-  Work fetch_queries = lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
+  Work fetch_queries =
+      lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
   fetch_queries.smem_bytes = t.band_bytes;
   fetch_queries.reads = {t.queries};
-  const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, collect_sums(t), promote(t)};
+  const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, collect_sums(t),
+                      promote(t)};
   const Work add_totals = lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t));
   // The first keys and the last values make up the step that the loop passes over. The closed form counts
   // that step in their place.
@@ -177,22 +193,30 @@ Steps merge_parts(const Terms& t) {
   // Only warps that have rows take part.
   const Expr rows = min(band_rows, round_up(t.seq * t.packed_heads, 16));
   const Expr bytes = rows * (t.head_dim + 8) * 4;
+  const Expr rounds = t.head_dim / 2 / t.merged_at_once;
+  // Between two rounds of loads, two exponentials and the additions wait for each other.
+  constexpr Int rescale_cycles = 220;
+  Work rescale = lane_work("", 2 * outputs_of(t) * symbol(builtin::ItemParts));
+  rescale.stall_cycles = rescale_cycles * rounds * symbol(builtin::ItemParts);
   return {Tally{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
           If{!last, {Tally{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
-          If{last, {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), t.head_dim / 2 / t.merged_at_once,
-                             "merge_parts(params, item, copy, tile, output, softmax)"}}}};
+          If{last,
+             {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), rounds,
+                       "merge_parts(params, item, copy, tile, output, softmax)"},
+              rescale}}};
 }
 
 Steps write_output(const Terms& t) {
   // A quad of lanes writes 16 neighbours, for which 16-bit types take a shuffle.
   const Access write = {.direction = Direction::Write,
-                        .box = {t.o, symbol(builtin::ItemM) * t.tile_m + symbol(builtin::Copy) * band_rows, 0, band_rows,
-                                t.head_dim, "", symbol(builtin::ItemBatch)},
+                        .box = {t.o, symbol(builtin::ItemM) * t.tile_m + symbol(builtin::Copy) * band_rows, 0,
+                                band_rows, t.head_dim, "", symbol(builtin::ItemBatch)},
                         .piece_elements = 16,
                         .operations = 2,
                         .lane_elements = 4};
-  return {If{0 < symbol(builtin::ItemSteps), {write}}, lane_work("write_rows(params, tile, copy, output, softmax)")};
+  return {If{0 < symbol(builtin::ItemSteps), {write}},
+          lane_work("write_rows(params, tile, copy, output, softmax)")};
 }
 
 }  // namespace
@@ -200,11 +224,10 @@ Steps write_output(const Terms& t) {
 Role math_role(const Terms& t) {
   const Expr copy = symbol(builtin::Copy);
   const Expr shared = 1 < symbol(builtin::ItemParts);
-  const Steps item = {
-      lane_work("clear(output)", outputs_of(t) / 2),
-      If{0 < symbol(builtin::ItemSteps), attend(t)},
-      If{t.in_workspace, {If{shared, merge_parts(t)}}},
-      If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};
+  const Steps item = {lane_work("clear(output)", outputs_of(t) / 2),
+                      If{0 < symbol(builtin::ItemSteps), attend(t)},
+                      If{t.in_workspace, {If{shared, merge_parts(t)}}},
+                      If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};
   const Expr is_last = equal(copy + 1, t.math_warpgroups);
   return {"math",
           t.math_warpgroups,
@@ -212,8 +235,9 @@ Role math_role(const Terms& t) {
           t.math_registers,
           {If{t.pingpong, {If{is_last, pass_turn(t)}, If{!is_last, {Skip{t.turn, copy}}}}},
            ForItems{item,
-                    {"const Tile tile = params.scheduler.locate(item);", "Softmax softmax(params, tile, copy);",
-                     "Output output;", "Scores scores[1 + overlap];", "Weights weights[1 + overlap];", "[[maybe_unused]] Queries own_queries;"}}},
+                    {"const Tile tile = params.scheduler.locate(item);",
+                     "Softmax softmax(params, tile, copy);", "Output output;", "Scores scores[1 + overlap];",
+                     "Weights weights[1 + overlap];", "[[maybe_unused]] Queries own_queries;"}}},
           {{"bool arrived_last = false;", t.in_workspace}}};
 }
 

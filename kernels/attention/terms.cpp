@@ -11,7 +11,8 @@ Terms::Terms(Pipeline& p) : ProblemTerms(add_problem(p)), Knobs(add_knobs(p, *th
   add_registers(p);
   add_buffers(p);
   add_schedule(p);
-  for (const auto& [counter, name] : {std::pair{&slab, "slab"}, {&box, "box"}, {&band, "band"}, {&lap, "lap"}})
+  for (const auto& [counter, name] :
+       {std::pair{&slab, "slab"}, {&box, "box"}, {&band, "band"}, {&lap, "lap"}})
     *counter = p.add(Symbol{name, SymbolKind::Runtime});
 }
 
@@ -37,7 +38,8 @@ void Terms::add_tile(Pipeline& p) {
   // Each CTA of a cluster loads its share of a step's keys, and no box crosses a page.
   const Expr own_tokens = tile_n / cluster_m;
   Expr common = 1;
-  for (Int unit = 2; unit <= 128; unit *= 2) common = select(divides(unit, own_tokens) && divides(unit, page_size), unit, common);
+  for (Int unit = 2; unit <= 128; unit *= 2)
+    common = select(divides(unit, own_tokens) && divides(unit, page_size), unit, common);
   box_tokens = p.define("box_tokens", select(divides(own_tokens, page_size), own_tokens, common));
   block_keys = p.define("block_keys", tile_n / (1 + overlap));
   // With FP8's extra warpgroup, a wider wgmma would not fit the registers of the launch.
@@ -54,17 +56,22 @@ void Terms::add_registers(Pipeline& p) {
   at_launch = launch_registers(threads);
   const Expr plenty = symbol(builtin::MaxRegisters) <= at_launch;
   const Expr helper = select(3 <= math_warpgroups + fp8, 32, 40);
-  const Expr math = min(at_launch + (1 + fp8) * (at_launch - helper) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  const Expr math =
+      min(at_launch + (1 + fp8) * (at_launch - helper) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 *
+      8;
   helper_registers = p.define("helper_registers", select(plenty, at_launch, helper));
   math_registers = p.define("math_registers", select(plenty, at_launch, math));
-  merged_at_once = p.define("merged_at_once", select(64 < head_dim && head_dim / 2 + 64 + 48 <= math_registers, 64, 32));
+  merged_at_once =
+      p.define("merged_at_once", select(64 < head_dim && head_dim / 2 + 64 + 48 <= math_registers, 64, 32));
   operand_registers = (value_columns + tile_n) / 2 + (tile_n + q_in_registers * head_dim) * input_bytes / 8;
 }
 
 void Terms::add_buffers(Pipeline& p) {
   keys = p.add(Channel{"keys", k_stages, stage_bytes, 1, math_warpgroups, cluster_m});
   values = p.add(Channel{"values", v_stages, stage_bytes, 1, select(fp8, 1, math_warpgroups), cluster_m});
-  transposed = p.add(Channel{"transposed", 2 * fp8, p.define("transposed_bytes", round_up(tile_n * value_columns, 1024)), 1, math_warpgroups});
+  transposed = p.add(Channel{"transposed", 2 * fp8,
+                             p.define("transposed_bytes", round_up(tile_n * value_columns, 1024)), 1,
+                             math_warpgroups});
   // One thread signals for a warpgroup, whose other warps may not yet have seen its turn. So each has two.
   turn = p.add(Channel{"turn", select(pingpong, 2 * math_warpgroups, 0), 0});
   totals = p.add(Staging{"totals", 1, band_rows * head_dim * 4, select(promoted, math_warpgroups, 0)});
@@ -97,7 +104,13 @@ void Terms::add_schedule(Pipeline& p) {
   const Expr own_keys = length_of(sequence, min_seq_kv, seq_kv);
   const Expr first_tile = symbol(builtin::ItemM) / cluster_m * cluster_m;
   const Expr end = min(own_queries, ((first_tile + cluster_m - 1) / packs + 1) * tile_tokens);
-  const Expr seen = select(causal, min(own_keys, max(0, end + select(causal_align, 0, own_keys - own_queries))), own_keys);
+  const auto seen_before = [&](const Expr& token) {
+    return select(causal, min(own_keys, max(0, token + select(causal_align, 0, own_keys - own_queries))),
+                  own_keys);
+  };
+  const Expr seen = seen_before(end);
+  open_keys =
+      seen_before(symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Copy) * band_tokens + 1);
   const Expr has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
   const Expr most_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
   const Expr differ = (causal && 1 < token_tiles) || min_seq < seq || min_seq_kv < seq_kv;

@@ -41,12 +41,15 @@ struct Terms : ProblemTerms, Knobs {
   Expr band_bytes, stage_bytes;
   /// The keys whose scores one group of MMAs gives: a step's, or under `overlap` half of them.
   Expr block_keys;
-  /// P V takes this many wgmma across, of this width. In FP8 each has columns of ones too, which sum the weights.
+  /// P V takes this many wgmma across, of this width. In FP8 each has columns of ones too, which sum the
+  /// weights.
   Expr output_parts, output_width, ones, value_columns;
-  /// Whether the compiler may spread a block's wgmma among the other block's exponentials, which it does if no
-  /// mask lies between them. That pays where the SFU has as much to do as the tensor core.
+  /// Whether the compiler may spread a block's wgmma among the other block's exponentials, which it does if
+  /// no mask lies between them. That pays where the SFU has as much to do as the tensor core.
   Expr interleaved;
   Expr promotion_steps;
+  /// The keys that every row of a MATH warpgroup sees, in its current item.
+  Expr open_keys;
   Expr threads, at_launch, helper_registers, math_registers;
   /// A MATH thread's registers that MMAs use at once.
   Expr operand_registers;

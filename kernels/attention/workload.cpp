@@ -43,7 +43,9 @@ class AttentionWorkload final : public Workload {
       r_.score_scale *= fp8_scales[0] * fp8_scales[1], r_.value_scale = fp8_scales[2];
     }
 
-    const auto floats = [&](Int count) { return reinterpret_cast<float*>(buffers_.emplace_back(4 * count).data()); };
+    const auto floats = [&](Int count) {
+      return reinterpret_cast<float*>(buffers_.emplace_back(4 * count).data());
+    };
     expected_ = {floats(rows * at("head_dim")), floats(rows), floats(rows)};
     const auto tiles = static_cast<unsigned>(x_.batch * x_.heads * cover(x_.seq, 64));
     compare_.sibling("reference_attention").launch({tiles, 256}, r_, expected_);
@@ -54,12 +56,14 @@ class AttentionWorkload final : public Workload {
   Job bind(const DeviceFunction& kernel, const Values& values) override {
     const int room = room_for(pipeline_, values, kernel);
     const Variant variant = variant_of(pipeline_, values);
-    const auto needed = static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x_, room).deal));
+    const auto needed =
+        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x_, room).deal));
     if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
     const auto params = std::make_shared<std::vector<Params>>();
     for (Arguments x : copies_) {
       x.workspace = workspace_.data();
-      check_tensor_maps(make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params->emplace_back()));
+      check_tensor_maps(
+          make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params->emplace_back()));
     }
     LaunchShape shape = launch_shape_of(pipeline_, values);
     shape.ctas = params->front().scheduler.deal.clusters * shape.cluster;
@@ -99,7 +103,8 @@ class AttentionWorkload final : public Workload {
     findings_.fill(0);
     compare_.launch(elementwise, r_, expected_, tolerance(), findings_.data());
     for (const DeviceBuffer& buffer : guarded_)
-      compare_.sibling("count_written").launch(elementwise, buffer.data(), static_cast<Int>(buffer.size() / 2), findings_.data());
+      compare_.sibling("count_written")
+          .launch(elementwise, buffer.data(), static_cast<Int>(buffer.size() / 2), findings_.data());
     return verdict_of(findings_.read<Findings>(), x_.batch * x_.heads * x_.seq, at("head_dim"));
   }
 
@@ -109,11 +114,14 @@ class AttentionWorkload final : public Workload {
   /// Each weight is rounded to the inputs' type, and meets a value of up to six deviations. In FP8 the tensor
   /// core also drops a score's last bits.
   [[nodiscard]] Tolerance tolerance() const {
-    const auto rounding = [](Encoding type) { return type == AsBf16 ? 0x1p-8F : type == AsFp16 ? 0x1p-11F : 0x1p-4F; };
+    const auto rounding = [](Encoding type) {
+      return type == AsBf16 ? 0x1p-8F : type == AsFp16 ? 0x1p-11F : 0x1p-4F;
+    };
     const auto keys = static_cast<float>(x_.seq_kv);
     const bool is_fp8 = r_.q.encoding == AsE4m3;
     const float truncation = !is_fp8 ? 0x1p-26F * keys : 0x1p-17F * (at("promoted") != 0 ? 2048 : keys);
-    return {6 * rounding(r_.q.encoding) + truncation, rounding(r_.o.encoding) + truncation, is_fp8 ? 0x1.4p-4F : 0x1p-13F};
+    return {6 * rounding(r_.q.encoding) + truncation, rounding(r_.o.encoding) + truncation,
+            is_fp8 ? 0x1.4p-4F : 0x1p-13F};
   }
 
   template <class T>
@@ -129,7 +137,8 @@ class AttentionWorkload final : public Workload {
     std::vector<int> starts = {0};
     for (Int sequence = 0; sequence < x_.batch; ++sequence) {
       lengths.push_back(static_cast<int>(length_of(sequence, least, most).value()));
-      if (Int{starts.back()} + most > most_items && packed) throw InputError("a packed batch has at most 2^30 tokens");
+      if (Int{starts.back()} + most > most_items && packed)
+        throw InputError("a packed batch has at most 2^30 tokens");
       starts.push_back(packed ? starts.back() + lengths.back() : 0);
     }
     View view{};
@@ -141,14 +150,17 @@ class AttentionWorkload final : public Workload {
   }
 
   /// Whatever lies beyond a sequence's end holds NaN.
-  View allocated(View view, Int outer, Int tokens, bool heads_first, std::vector<DeviceBuffer>& owner, Int guard = 0) {
+  View allocated(View view, Int outer, Int tokens, bool heads_first, std::vector<DeviceBuffer>& owner,
+                 Int guard = 0) {
     view.outer_stride = view.heads * tokens * view.columns;
     view.head_stride = view.columns * (heads_first ? tokens : 1);
     view.token_stride = view.columns * (heads_first ? 1 : view.heads);
-    const DeviceBuffer& buffer = owner.emplace_back(2 * guard + outer * view.outer_stride * size_of(view.encoding));
+    const DeviceBuffer& buffer =
+        owner.emplace_back(2 * guard + outer * view.outer_stride * size_of(view.encoding));
     buffer.fill(0xFF);
     view.base = buffer.data() + guard;
-    if (guard == 0) compare_.sibling("fill_normal").launch(elementwise, view, x_.batch, Int{std::ssize(owner)});
+    if (guard == 0)
+      compare_.sibling("fill_normal").launch(elementwise, view, x_.batch, Int{std::ssize(owner)});
     return view;
   }
 

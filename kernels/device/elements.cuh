@@ -10,7 +10,7 @@ __device__ int size_of(Encoding encoding) { return encoding == AsFp32 ? 4 : enco
 __device__ float get(const char* address, Encoding encoding) {
   if (encoding == AsFp32) return *reinterpret_cast<const float*>(address);
   unsigned short bits = encoding <= AsFp16 ? *reinterpret_cast<const unsigned short*>(address)
-                                                : *reinterpret_cast<const unsigned char*>(address);
+                                           : *reinterpret_cast<const unsigned char*>(address);
   if (encoding == AsBf16) return __uint_as_float(static_cast<unsigned>(bits) << 16);
   if (encoding == AsE5m2) bits <<= 8;
   if (encoding == AsE4m3) {
@@ -36,12 +36,12 @@ __device__ void put(char* address, Encoding encoding, float value) {
 
 // By SplitMix64 and Box-Muller.
 __device__ float normal(Index seed, Index i) {
-    unsigned long long bits = (i + (seed << 48)) * 0x9E3779B97F4A7C15ull;
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ull;
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBull;
-    bits ^= bits >> 31;
-    const float radius = sqrtf(-2 * __logf(((bits >> 41) + 0.5f) / (1 << 23)));
-    return radius * cospif((bits & 0xFFFFFF) * (2.0f / (1 << 24)));
+  unsigned long long bits = (i + (seed << 48)) * 0x9E3779B97F4A7C15ull;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ull;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBull;
+  bits ^= bits >> 31;
+  const float radius = sqrtf(-2 * __logf(((bits >> 41) + 0.5f) / (1 << 23)));
+  return radius * cospif((bits & 0xFFFFFF) * (2.0f / (1 << 24)));
 }
 
 // `share` is of the element's tolerance. NaN fails.

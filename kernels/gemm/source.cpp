@@ -15,7 +15,8 @@ std::string summary(const SourceFile& f) {
                   when("scale_b", "scale_b * "), f.has("gather") ? "a_rows[m]" : "m",
                   when("beta", " + beta * C"), when("bias", " + bias"));
   if (f.has("activation")) formula = f.label("activation") + "(" + formula + ")";
-  std::string text = fmt::format("a GEMM for Hopper, accumulated in fp32.\n//\n//     D[m,n{}] = {}\n//\n", when("gated", "/2"), formula);
+  std::string text = fmt::format("a GEMM for Hopper, accumulated in fp32.\n//\n//     D[m,n{}] = {}\n//\n",
+                                 when("gated", "/2"), formula);
   for (const auto& [name, title, layout] :
        {std::tuple{"a", 'A', f.label("layout_a")}, {"b", 'B', f.label("layout_b")}, {"d", 'D', "mn"}}) {
     text += fmt::format("// {} is {} with {} contiguous, and its rows {} on multiples of {} B.\n", title,
@@ -29,12 +30,14 @@ std::string device_functions(const SourceFile& f) {
   const auto operand = [&](const std::string& name) {
     return MmaOperand{replace_all(f.label("dtype_" + name), "fp16", "f16"), f.has(name + "_transposed")};
   };
-  std::string text = print_wgmma(f.at("wide"), operand(f.has("swapped") ? "b" : "a"), operand(f.has("swapped") ? "a" : "b"));
+  std::string text =
+      print_wgmma(f.at("wide"), operand(f.has("swapped") ? "b" : "a"), operand(f.has("swapped") ? "a" : "b"));
   for (const char* file : {"multiply.cuh", "epilogue.cuh", "prefetch.cuh"}) text += f.device_file(file);
   if (f.has("copies")) text += f.device_file("copy.cuh");
   if (f.has("in_cluster")) text += f.device_file("reduce_in_cluster.cuh");
   if (f.has("in_workspace"))
-    text += "\n" + std::string(embedded_file("codegen/device/tally.cuh")) + f.device_file("reduce_in_workspace.cuh");
+    text += "\n" + std::string(embedded_file("codegen/device/tally.cuh")) +
+            f.device_file("reduce_in_workspace.cuh");
   return text;
 }
 
@@ -42,7 +45,8 @@ std::string device_functions(const SourceFile& f) {
 
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name) {
   const SourceFile f("gemm", pipeline, values);
-  return f.text(name, {summary(f), "", f.device_file("finish.cuh"), device_functions(f), "prefetch_weights(params);"});
+  return f.text(
+      name, {summary(f), "", f.device_file("finish.cuh"), device_functions(f), "prefetch_weights(params);"});
 }
 
 }  // namespace wsmodel::gemm

@@ -80,9 +80,7 @@ class GemmWorkload final : public Workload {
     };
   }
 
-  Job bind_foreign(ForeignLaunch launch) override {
-    return foreign_job(launch, arguments(r_));
-  }
+  Job bind_foreign(ForeignLaunch launch) override { return foreign_job(launch, arguments(r_)); }
 
   std::vector<Baseline> baselines() override {
     return cublas_baselines(r_, at("promoted") != 0, [copies = copies_, calls = calls_] {

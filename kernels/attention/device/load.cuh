@@ -1,8 +1,8 @@
 // TMA loads. A slot holds slabs, each with the same `slab_bytes` of all its rows.
 
 template <int Receivers>
-WSMODEL_DEVICE void load_box(const TensorMap& map, int slab, int first, int second, int head, int outer, unsigned destination,
-                             unsigned barrier) {
+WSMODEL_DEVICE void load_box(const TensorMap& map, int slab, int first, int second, int head, int outer,
+                             unsigned destination, unsigned barrier) {
   const int column = slab * (slab_bytes / input_bytes);
   if constexpr (Receivers == 1) {
     asm volatile(
@@ -21,10 +21,13 @@ WSMODEL_DEVICE void load_box(const TensorMap& map, int slab, int first, int seco
 }
 
 // Rows beyond the sequence's end may hold anything. They reach only outputs that are never written.
-WSMODEL_DEVICE void load_queries(const Params& params, const Tile& tile, int band, int slab, unsigned slot, unsigned barrier) {
+WSMODEL_DEVICE void load_queries(const Params& params, const Tile& tile, int band, int slab, unsigned slot,
+                                 unsigned barrier) {
   const Sequences& all = params.scheduler.queries;
-  load_box<1>(params.q_map, slab, tile.first_head, all.start(tile.sequence) + tile.first_token + band * band_tokens,
-              tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, slot + band * band_bytes + slab * 64 * slab_bytes, barrier);
+  load_box<1>(params.q_map, slab, tile.first_head,
+              all.start(tile.sequence) + tile.first_token + band * band_tokens, tile.kv_head,
+              all.starts != nullptr ? 0 : tile.sequence, slot + band * band_bytes + slab * 64 * slab_bytes,
+              barrier);
 }
 
 // One box of keys or values: the coordinates that `map_tokens` describes, and its place in the slot.
@@ -44,10 +47,13 @@ WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, in
     const int page = __ldg(params.block_table + tile.sequence * params.block_table_stride + first / tokens);
     return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, page, row};
   } else {
-    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head, all.starts != nullptr ? 0 : tile.sequence, row};
+    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head,
+            all.starts != nullptr ? 0 : tile.sequence, row};
   }
 }
 
-WSMODEL_DEVICE void load_tokens(const TensorMap& map, const Run& run, int slab, unsigned slot, unsigned barrier) {
-  load_box<cluster_m>(map, slab, run.zeros, run.end, run.head, run.outer, slot + (slab * tile_n + run.row) * slab_bytes, barrier);
+WSMODEL_DEVICE void load_tokens(const TensorMap& map, const Run& run, int slab, unsigned slot,
+                                unsigned barrier) {
+  load_box<cluster_m>(map, slab, run.zeros, run.end, run.head, run.outer,
+                      slot + (slab * tile_n + run.row) * slab_bytes, barrier);
 }

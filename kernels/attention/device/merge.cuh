@@ -3,7 +3,8 @@
 constexpr int part_quads = outputs / 4 + 1;
 
 WSMODEL_DEVICE float4* part_of(const Params& params, const WorkItem& item, int band, int part) {
-  return reinterpret_cast<float4*>(params.sums) + (share_index(item, band) * item.parts + part) * (part_quads * 128) + threadIdx.x % 128;
+  return reinterpret_cast<float4*>(params.sums) +
+         (share_index(item, band) * item.parts + part) * (part_quads * 128) + threadIdx.x % 128;
 }
 
 // Of the whole warp. After a divergent branch, the compiler would keep no address in a uniform register.
@@ -11,19 +12,20 @@ WSMODEL_DEVICE bool has_rows(const Params& params, const Tile& tile, int band) {
   return __any_sync(~0u, row_of(params, tile, band, 0).exists | row_of(params, tile, band, 1).exists);
 }
 
-WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Tile& tile, Output& output,
-                               const Softmax& softmax) {
+WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Tile& tile,
+                               Output& output, const Softmax& softmax) {
   if (!has_rows(params, tile, band)) return;
   float4* part = part_of(params, item, band, item.part);
 #pragma unroll
   for (int i = 0; i < outputs; i += 4)
-    __stcg(part + i / 4 * 128, float4{at(output, i), at(output, i + 1), at(output, i + 2), at(output, i + 3)});
+    __stcg(part + i / 4 * 128,
+           float4{at(output, i), at(output, i + 1), at(output, i + 2), at(output, i + 3)});
   __stcg(part + outputs / 4 * 128, float4{softmax.base[0], softmax.base[1], softmax.sum[0], softmax.sum[1]});
 }
 
 // It reads its own part back too, so that the result does not depend on which CTA is last.
-WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile, Output& output,
-                                Softmax& softmax) {
+WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile,
+                                Output& output, Softmax& softmax) {
   clear(output);
   const int parts = has_rows(params, tile, band) ? item.parts : 0;
 #pragma unroll
@@ -47,7 +49,8 @@ WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int 
         const float4 quad = __ldcg(part + i / 4 * 128);
         const float other[4] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
-        for (int j = 0; j < 4; ++j) at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
+        for (int j = 0; j < 4; ++j)
+          at(output, i + j) = at(output, i + j) * kept[j / 2] + other[j] * added[j / 2];
       }
     }
   }

@@ -10,7 +10,9 @@ using Weights = uint4[block_keys * input_bytes / 32];
 // A lane's elements of O, and those together with its columns of ones.
 constexpr int outputs = head_dim / 2, accumulators = value_columns / 2;
 
-WSMODEL_DEVICE float& at(Output& output, int i) { return output[i / (output_width / 2)][i % (output_width / 2)]; }
+WSMODEL_DEVICE float& at(Output& output, int i) {
+  return output[i / (output_width / 2)][i % (output_width / 2)];
+}
 WSMODEL_DEVICE float& accumulator(Output& output, int i) {
   return output[i / (accumulators / output_parts)][i % (accumulators / output_parts)];
 }
@@ -36,17 +38,20 @@ WSMODEL_DEVICE void clear(Output& output) {
   settle(output);
 }
 
-// The strides are between blocks of 8 rows: along the summed index, or the other if that is contiguous, and across it.
+// The strides are between blocks of 8 rows: along the summed index, or the other if that is contiguous, and
+// across it.
 template <int LeadingBytes, int StrideBytes, int SwizzleBytes>
 WSMODEL_DEVICE unsigned long long descriptor(unsigned slot, unsigned offset) {
   constexpr unsigned long long swizzle = SwizzleBytes == 128 ? 1 : SwizzleBytes == 64 ? 2 : 0;
-  return (slot / 16 % 0x4000 + (offset / 16 + (LeadingBytes / 16 << 16))) | (StrideBytes / 16ull << 32) | (swizzle << 62);
+  return (slot / 16 % 0x4000 + (offset / 16 + (LeadingBytes / 16 << 16))) | (StrideBytes / 16ull << 32) |
+         (swizzle << 62);
 }
 
 template <int Rows>
 WSMODEL_DEVICE unsigned long long slice_of(unsigned slot, int slice, int row = 0) {
   constexpr int slices = slab_bytes / 32;
-  return descriptor<16, 8 * slab_bytes, slab_bytes>(slot, (slice / slices * Rows + row) * slab_bytes + slice % slices * 32);
+  return descriptor<16, 8 * slab_bytes, slab_bytes>(
+      slot, (slice / slices * Rows + row) * slab_bytes + slice % slices * 32);
 }
 
 // Where the swizzle puts the 16 B at `byte` of a row.
@@ -66,7 +71,8 @@ WSMODEL_DEVICE void fetch_queries(Queries& queries, unsigned band) {
 }
 
 WSMODEL_DEVICE uint4 operand(const Queries& queries, int slice, unsigned /*slot*/) { return queries[slice]; }
-// The slot adds nothing. It keeps the compiler from holding every slice's address in a register between steps.
+// The slot adds nothing. It keeps the compiler from holding every slice's address in a register between
+// steps.
 WSMODEL_DEVICE unsigned long long operand(unsigned band, int slice, unsigned slot) {
   return slice_of<64>(band + (slot >> 31), slice);
 }
@@ -76,7 +82,8 @@ template <class Source>
 WSMODEL_DEVICE void multiply_keys(Scores& scores, const Source& queries, unsigned slot, int block) {
 #pragma unroll
   for (int slice = 0; slice < head_dim * input_bytes / 32; ++slice)
-    wgmma_keys(scores, operand(queries, slice, slot), slice_of<tile_n>(slot, slice, block * block_keys), slice > 0);
+    wgmma_keys(scores, operand(queries, slice, slot), slice_of<tile_n>(slot, slice, block * block_keys),
+               slice > 0);
 }
 
 WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsigned slot, int block) {
@@ -87,7 +94,8 @@ WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsi
     for (int part = 0; part < output_parts; ++part) {
       // FP8 is laid out by `transpose`.
       const unsigned long long values =
-          fp8 ? descriptor<16 * value_columns, 128, 0>(slot, 16 * (2 * slice * value_columns + part * (output_width + ones)))
+          fp8 ? descriptor<16 * value_columns, 128, 0>(
+                    slot, 16 * (2 * slice * value_columns + part * (output_width + ones)))
               : descriptor<tile_n * 128, 1024, 128>(slot, slice * 16 * 128);
       wgmma_values(output[part], weights[slice % slices], values, true);
     }
@@ -96,7 +104,8 @@ WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsi
 
 WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
   unsigned packed;
-  asm("{.reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
+  asm("{.reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, "
+      "%3;"
       " mov.b32 %0, {low, high};}"
       : "=r"(packed)
       : "f"(a), "f"(b), "f"(c), "f"(d));
@@ -104,11 +113,12 @@ WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
 }
 
 WSMODEL_DEVICE uint4 round_slice(const float (&w)[16]) {
-  return {round_quad(w[0], w[1], w[4], w[5]), round_quad(w[2], w[3], w[6], w[7]), round_quad(w[8], w[9], w[12], w[13]),
-          round_quad(w[10], w[11], w[14], w[15])};
+  return {round_quad(w[0], w[1], w[4], w[5]), round_quad(w[2], w[3], w[6], w[7]),
+          round_quad(w[8], w[9], w[12], w[13]), round_quad(w[10], w[11], w[14], w[15])};
 }
 
 WSMODEL_DEVICE uint4 round_slice(const float (&w)[8]) {
   constexpr bool bf16 = dtype == 0;
-  return {round_pair<bf16>(w[0], w[1]), round_pair<bf16>(w[2], w[3]), round_pair<bf16>(w[4], w[5]), round_pair<bf16>(w[6], w[7])};
+  return {round_pair<bf16>(w[0], w[1]), round_pair<bf16>(w[2], w[3]), round_pair<bf16>(w[4], w[5]),
+          round_pair<bf16>(w[6], w[7])};
 }

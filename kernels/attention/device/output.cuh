@@ -1,7 +1,8 @@
 // From the sums to O and the log-sum-exp. Nothing here synchronizes beyond a warp.
 
 // A quad writes 16 columns of a row at once, which is a whole sector.
-WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band, Output& output, const Softmax& softmax) {
+WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band, Output& output,
+                               const Softmax& softmax) {
   const Row rows[2] = {row_of(params, tile, band, 0), row_of(params, tile, band, 1)};
   if (!__any_sync(~0u, rows[0].exists || rows[1].exists)) return;
   const int first_head = tile.kv_head * params.group, start = params.scheduler.queries.start(tile.sequence);
@@ -17,8 +18,8 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
     sum[half] += __shfl_xor_sync(~0u, sum[half], 2);
     factor[half] = sum[half] == 0 ? 0 : __fdividef(scale, sum[half]);
     const Strides& strides = params.o_strides;
-    row[half] = params.o + tile.sequence * strides.outer + (first_head + rows[half].head) * strides.head + (start + rows[half].token) * strides.token +
-                (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
+    row[half] = params.o + tile.sequence * strides.outer + (first_head + rows[half].head) * strides.head +
+                (start + rows[half].token) * strides.token + (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
   }
 #pragma unroll
   for (int i = 0; i < outputs; i += 8) {
@@ -34,7 +35,8 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
         four = is_odd ? uint2{traded, far} : uint2{near, traded};
       }
       // A branch round each store would keep the shuffles from overlapping.
-      asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(row[half] + 4 * i),
+      asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(
+                       row[half] + 4 * i),
                    "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows[half].exists)));
     }
   }
@@ -42,7 +44,8 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     if (!rows[half].exists || lane != 0) continue;
-    params.lse[tile.sequence * params.lse_sequence_stride + (first_head + rows[half].head) * params.lse_head_stride + (start + rows[half].token)] =
+    params.lse[tile.sequence * params.lse_sequence_stride +
+               (first_head + rows[half].head) * params.lse_head_stride + (start + rows[half].token)] =
         (softmax.base[half] + __log2f(sum[half])) * 0.69314718f;
   }
 }

@@ -24,10 +24,13 @@ struct Sequences {
     return *address;
 #endif
   }
-  WSMODEL_HOST_DEVICE int start(int sequence) const { return starts != nullptr ? read(starts + sequence) : 0; }
+  WSMODEL_HOST_DEVICE int start(int sequence) const {
+    return starts != nullptr ? read(starts + sequence) : 0;
+  }
   WSMODEL_HOST_DEVICE int length(int sequence) const {
     const int own = lengths != nullptr  ? read(lengths + sequence)
-                    : starts != nullptr ? read(starts + sequence + 1) - read(starts + sequence) : most;
+                    : starts != nullptr ? read(starts + sequence + 1) - read(starts + sequence)
+                                        : most;
     return own < 0 ? 0 : own < most ? own : most;
   }
 };
@@ -56,8 +59,12 @@ struct Scheduler : UnequalScheduler {
   WSMODEL_HOST_DEVICE Tile locate(const WorkItem& at) const {
     const int sequence = kv_heads.divide(at.batch);
     const int token_tile = packs.divide(at.m);
-    Tile tile = {sequence, at.batch - sequence * kv_heads.value, (at.m - token_tile * packs.value) * heads_in_tile,
-                 token_tile * tokens_in_tile, queries.most, keys.most};
+    Tile tile = {sequence,
+                 at.batch - sequence * kv_heads.value,
+                 (at.m - token_tile * packs.value) * heads_in_tile,
+                 token_tile * tokens_in_tile,
+                 queries.most,
+                 keys.most};
     if (is_ragged != 0) tile.queries = queries.length(sequence), tile.keys = keys.length(sequence);
     return tile;
   }
@@ -131,10 +138,13 @@ struct Tensors {
 
 template <class Arguments>
 Tensors tensors_of(const Variant& v, const Arguments& x) {
-  const auto tensor = [&](const void* base, const int64_t* given, long long outer, long long heads, long long tokens,
-                          bool packed, long long bytes) {
+  const auto tensor = [&](const void* base, const int64_t* given, long long outer, long long heads,
+                          long long tokens, bool packed, long long bytes) {
     const long long row = v.head_dim * bytes;
-    Tokens t = {static_cast<char*>(const_cast<void*>(base)), packed ? 1 : outer, heads, tokens,
+    Tokens t = {static_cast<char*>(const_cast<void*>(base)),
+                packed ? 1 : outer,
+                heads,
+                tokens,
                 {given[0] * bytes, given[1] * bytes, given[2] * bytes}};
     if (given[0] == 0 && given[1] == 0 && given[2] == 0) {
       t.strides = v.layout != 0 || packed ? Strides{tokens * heads * row, row, heads * row}
@@ -157,7 +167,9 @@ Tensors tensors_of(const Variant& v, const Arguments& x) {
 /// Of one head of keys, in clusters.
 template <class Arguments>
 long long rows_of(const Variant& v, const Arguments& x) {
-  return cover(cover(x.heads / x.kv_heads, v.packed_heads) * cover(x.seq, 1LL * v.math_warpgroups * v.band_tokens), v.cluster_m);
+  return cover(
+      cover(x.heads / x.kv_heads, v.packed_heads) * cover(x.seq, 1LL * v.math_warpgroups * v.band_tokens),
+      v.cluster_m);
 }
 
 /// `room` is how many clusters the GPU runs at once. There must be a query.
@@ -170,18 +182,20 @@ Scheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
   constexpr int unlimited = 0x7FFFFFFF;
   const Deal deal = Deal::make(whole(rows * x.batch * x.kv_heads), steps, v.deal, v.split_k, v.hand_off_steps,
                                v.persistent != 0 ? room : unlimited);
-  const TileScheduler equal = TileScheduler::make(TileOrder::make(rows, 1, rows, false), deal, {v.cluster_m, 1, 1}, steps);
-  return {UnequalScheduler::make(equal, v.order, room, v.persistent != 0, steps),
-          {x.q_starts, x.q_lengths, whole(x.seq)},
-          {x.kv_starts, x.kv_lengths, whole(x.seq_kv)},
-          Divisor::of(whole(x.kv_heads)),
-          Divisor::of(whole(cover(x.heads / x.kv_heads, v.packed_heads))),
-          Divisor::of(v.tile_n),
-          v.packed_heads,
-          v.math_warpgroups * v.band_tokens,
-          v.causal,
-          v.causal_align,
- x.q_starts != nullptr || x.q_lengths != nullptr || x.kv_starts != nullptr || x.kv_lengths != nullptr};
+  const TileScheduler equal =
+      TileScheduler::make(TileOrder::make(rows, 1, rows, false), deal, {v.cluster_m, 1, 1}, steps);
+  return {
+      UnequalScheduler::make(equal, v.order, room, v.persistent != 0, steps),
+      {x.q_starts, x.q_lengths, whole(x.seq)},
+      {x.kv_starts, x.kv_lengths, whole(x.seq_kv)},
+      Divisor::of(whole(x.kv_heads)),
+      Divisor::of(whole(cover(x.heads / x.kv_heads, v.packed_heads))),
+      Divisor::of(v.tile_n),
+      v.packed_heads,
+      v.math_warpgroups * v.band_tokens,
+      v.causal,
+      v.causal_align,
+      x.q_starts != nullptr || x.q_lengths != nullptr || x.kv_starts != nullptr || x.kv_lengths != nullptr};
 }
 
 /// The workspace holds a counter for each warpgroup of each shared tile, and then what each part has summed.
@@ -189,7 +203,8 @@ inline long long counter_bytes(const Variant& v, const Deal& deal) {
   return cover(8LL * deal.shared_tiles * v.cluster_m * v.math_warpgroups, 256) * 256;
 }
 inline long long workspace_bytes(const Variant& v, const Deal& deal) {
-  return counter_bytes(v, deal) + 4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.math_warpgroups * 64 * (v.head_dim + 8);
+  return counter_bytes(v, deal) +
+         4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.math_warpgroups * 64 * (v.head_dim + 8);
 }
 
 /// A box's rows are its tokens, each with its heads.
@@ -207,7 +222,8 @@ inline int map_queries(EncodeTensorMap encode, const Variant& v, const Tokens& q
 /// in n rows of zeros, and the second moves it to its place. That way no load reads beyond a length that
 /// only the device knows. The base lies a box early, so that the second coordinate is never negative.
 inline int map_tokens(EncodeTensorMap encode, const Variant& v, const Tokens& t, TensorMap& map) {
-  const auto early = reinterpret_cast<uintptr_t>(t.base) - static_cast<uintptr_t>(v.box_tokens * t.strides.token);
+  const auto early =
+      reinterpret_cast<uintptr_t>(t.base) - static_cast<uintptr_t>(v.box_tokens * t.strides.token);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it lies outside the allocation.
   return map_tensor(encode, reinterpret_cast<char*>(early), v.input_bytes,
                     {{v.head_dim, v.input_bytes, v.slab_bytes / v.input_bytes},

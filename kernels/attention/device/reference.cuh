@@ -4,22 +4,28 @@
 __device__ char* address_in(const View& view, Index sequence, Index head, Index token, Index column) {
   Index outer = sequence;
   if (view.starts) outer = 0, token += view.starts[sequence];
-  if (view.pages) outer = view.pages[sequence * view.pages_each + token / view.page_size], token %= view.page_size;
-  return view.base + (outer * view.outer_stride + head * view.head_stride + token * view.token_stride + column) * size_of(view.encoding);
+  if (view.pages)
+    outer = view.pages[sequence * view.pages_each + token / view.page_size], token %= view.page_size;
+  return view.base +
+         (outer * view.outer_stride + head * view.head_stride + token * view.token_stride + column) *
+             size_of(view.encoding);
 }
 
 // Calls `visit(i, address)` on the elements that exist, which a dense and padded tensor would number i.
 template <class Visit>
 __device__ void for_each_element(const View& view, Index batch, const Visit& visit) {
-  for (Index i = first_element(); i < batch * view.heads * view.most_tokens * view.columns; i += element_stride()) {
+  for (Index i = first_element(); i < batch * view.heads * view.most_tokens * view.columns;
+       i += element_stride()) {
     const Index row = i / view.columns, token = row % view.most_tokens, matrix = row / view.most_tokens;
     const Index sequence = matrix / view.heads;
-    if (token < view.lengths[sequence]) visit(i, address_in(view, sequence, matrix % view.heads, token, i % view.columns));
+    if (token < view.lengths[sequence])
+      visit(i, address_in(view, sequence, matrix % view.heads, token, i % view.columns));
   }
 }
 
 extern "C" __global__ void fill_normal(View view, Index batch, Index seed) {
-  for_each_element(view, batch, [&](Index i, char* address) { put(address, view.encoding, normal(seed, i)); });
+  for_each_element(view, batch,
+                   [&](Index i, char* address) { put(address, view.encoding, normal(seed, i)); });
 }
 
 // A CTA of 256 threads has 64 queries of one head, and a thread 4 x 4 of each 64 x 64 products.
@@ -27,7 +33,8 @@ extern "C" __global__ void __launch_bounds__(256, 1) reference_attention(Recipe 
   __shared__ float left[64][65], right[64][65];
   __shared__ const char *query_rows[64], *key_rows[64], *value_rows[64];
   const Index tiles = (r.q.most_tokens + 63) / 64, matrix = blockIdx.x / tiles;
-  const Index sequence = matrix / r.q.heads, head = matrix % r.q.heads, kv_head = head / (r.q.heads / r.k.heads);
+  const Index sequence = matrix / r.q.heads, head = matrix % r.q.heads,
+              kv_head = head / (r.q.heads / r.k.heads);
   const int top = blockIdx.x % tiles * 64, queries = r.q.lengths[sequence], keys = r.k.lengths[sequence];
   if (top >= queries) return;
   const int diagonal = !r.causal ? keys : r.top_left ? 0 : keys - queries;
@@ -82,7 +89,8 @@ extern "C" __global__ void __launch_bounds__(256, 1) reference_attention(Recipe 
     expected.lse[row] = logf(sums[i]), expected.norms[row] = sqrtf(squares[i]) * factor;
 #pragma unroll
     for (int j = 0; j < 16; ++j) {
-      if (j * 16 < r.q.columns) expected.outputs[row * r.q.columns + x + j * 16] = outputs[j / 4][i * 4 + j % 4] * factor;
+      if (j * 16 < r.q.columns)
+        expected.outputs[row * r.q.columns + x + j * 16] = outputs[j / 4][i * 4 + j % 4] * factor;
     }
   }
 }
@@ -97,10 +105,13 @@ extern "C" __global__ void compare(Recipe r, Expected expected, Tolerance tolera
   };
   for_each_element(r.o, r.batch, [&](Index i, char* address) {
     const float value = expected.outputs[i];
-    judge(r.o, address, value, tolerance.of_norm * expected.norms[i / r.o.columns] + tolerance.of_output * fabsf(value), i);
+    judge(r.o, address, value,
+          tolerance.of_norm * expected.norms[i / r.o.columns] + tolerance.of_output * fabsf(value), i);
   });
   if (r.lse.base)
-    for_each_element(r.lse, r.batch, [&](Index i, char* address) { judge(r.lse, address, expected.lse[i], tolerance.of_lse, i * r.o.columns); });
+    for_each_element(r.lse, r.batch, [&](Index i, char* address) {
+      judge(r.lse, address, expected.lse[i], tolerance.of_lse, i * r.o.columns);
+    });
   report(mine, findings);
 }
 

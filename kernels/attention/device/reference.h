@@ -7,7 +7,8 @@
 namespace wsmodel::attention {
 
 // begin generated text
-/// One of Q, K, V, O and the log-sum-exp, with strides in elements. A null base stands for one that is absent.
+/// One of Q, K, V, O and the log-sum-exp, with strides in elements. A null base stands for one that is
+/// absent.
 struct View {
   char* base;
   Encoding encoding;

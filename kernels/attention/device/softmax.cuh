@@ -34,7 +34,9 @@ class Softmax {
     if (fp8 && params.scale_k != nullptr) scale_ *= __ldg(params.scale_k);
     // A scale of zero would turn a masked score into NaN.
     if (fp8) scale_ = fmaxf(scale_, 1e-30f);
-    const auto keys_of = [&](int token) { return causal ? tile.keys_seen(token + 1, causal_align) : tile.keys; };
+    const auto keys_of = [&](int token) {
+      return causal ? tile.keys_seen(token + 1, causal_align) : tile.keys;
+    };
     open_keys_ = keys_of(tile.first_token + band * band_tokens);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -80,7 +82,8 @@ class Softmax {
     add(added);
   }
 
-  // In FP8 the tensor core sums the weights, against columns of ones. It keeps too few bits to do so for long.
+  // In FP8 the tensor core sums the weights, against columns of ones. It keeps too few bits to do so for
+  // long.
   WSMODEL_DEVICE void collect_sums(Output& output) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -127,7 +130,8 @@ class Softmax {
     }
   }
 
-  // In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to match.
+  // In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to
+  // match.
   WSMODEL_DEVICE void exponentiate(Weights& weights, const Scores& scores, float (&added)[2]) const {
     constexpr int each = 16 / input_bytes;
 #pragma unroll

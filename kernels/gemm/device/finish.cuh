@@ -4,7 +4,9 @@ enum Scaling { unscaled, per_tensor, per_row };
 enum Activation { identity, relu, gelu, gelu_tanh, silu, swiglu };
 [[maybe_unused]] constexpr bool output_is_bf16 = dtype_d == 0;
 
-__device__ __forceinline__ unsigned round_pair(float low, float high) { return round_pair<output_is_bf16>(low, high); }
+__device__ __forceinline__ unsigned round_pair(float low, float high) {
+  return round_pair<output_is_bf16>(low, high);
+}
 
 __device__ __forceinline__ float widen(unsigned short bits) {
   if constexpr (output_is_bf16) return __uint_as_float(static_cast<unsigned>(bits) << 16);
