@@ -115,7 +115,8 @@ wsmodel_status wsmodel_solve(const char* request, char** result) {
 
 wsmodel_status wsmodel_generate(const char* request, char** result) {
   return answer(request, result, {"config", "name"}, [](const JsonRequest& r) {
-    const std::string name = r.text("name", "wsmodel_gemm");
+    const std::string name =
+        r.text("name", r.problem().kernel == "attention" ? "wsmodel_attention" : "wsmodel_gemm");
     return Json::parse(to_json(generate(r.problem(), r.pins(), name, r.options()), name, ""));
   });
 }

@@ -20,7 +20,8 @@ std::vector<SettingInfo> describe(const std::string& kernel) {
     for (const Symbol& shorthand : shorthands(pipeline, kind)) symbols.push_back(shorthand);
     for (const Symbol& symbol : symbols) {
       const std::string choices = symbol.labels.empty() ? "" : ": " + one_of(symbol.labels);
-      settings.push_back({symbol.name, symbol.help + choices, kind == SymbolKind::Knob, symbol.labels == std::vector<std::string>{"no", "yes"}});
+      settings.push_back({symbol.name, symbol.help + choices, kind == SymbolKind::Knob,
+                          symbol.labels == std::vector<std::string>{"no", "yes"}});
     }
   }
   return settings;

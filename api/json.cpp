@@ -317,11 +317,17 @@ std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>&
               Json{{"layer", layer.name}, {"calls", layer.calls}, {"problem", problem_of(pass.kernels[i])}})
           .update(summary_of(pass.kernels[i]));
     }
+    Json attention;
+    if (pass.attention)
+      (attention = {{"calls", model.blocks}, {"problem", problem_of(*pass.attention)}})
+          .update(summary_of(*pass.attention));
     passes.push_back({{"phase", pass.phase},
                       {"tokens", pass.tokens},
                       {"block_us", pass.block_us},
                       {"total_us", pass.total_us},
                       {"kv_read_us", or_null(pass.kv_read_us)},
+                      {"with_attention_us", or_null(pass.with_attention_us)},
+                      {"attention", attention},
                       {"layers", layers}});
   }
   return result("llm", conditions_of(model.passes.at(0).kernels.at(0)),

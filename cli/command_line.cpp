@@ -110,8 +110,8 @@ class Grammar {
       Settings* into = setting.is_knob ? &args_.knobs : &args_.sizes;
       const auto store = [into, key = setting.name](const std::string& text) { (*into)[key] = text; };
       CLI::Option* option = sub.add_option_function<std::string>(flag_of(setting.name), store, setting.help)
-          ->type_name("VALUE")
-          ->group(setting.is_knob ? knob_group : "Problem");
+                                ->type_name("VALUE")
+                                ->group(setting.is_knob ? knob_group : "Problem");
       if (setting.is_switch) option->expected(0, 1)->default_str("yes");
     }
     sub.add_option("--cutlass", args_.cutlass,
@@ -164,6 +164,7 @@ class Grammar {
     CLI::App& sub = command(
         "solve", "The best tile, schedule, warp counts, depth, cluster and split", run_solve,
         "  wsmodel solve gemm --m 4096 --n 4096 --k 4096\n"
+        "  wsmodel solve attention --batch 4 --heads 32 --seq 4096 --head-dim 128 --causal\n"
         "  wsmodel solve gemm --m 16 --n 28672 --k 4096 --dtype e4m3 --epilogue swiglu\n"
         "  wsmodel solve gemm --m 777 --n 5120 --k 1280 --require 'stages <= 3 or tile_n >= 192' --json\n"
         "  wsmodel solve gemm --m 2048 --n 2048 --k 2048 --minimize smem_bytes --budget-percent 10");
@@ -208,7 +209,7 @@ class Grammar {
     add_problem(sub);
     add_output(sub, "the .cu file (default: standard output)");
     sub.add_option("--name", args_.name,
-                   "of the C launch function (default wsmodel_gemm, or wsmodel_pipeline)")
+                   "of the C launch function (default wsmodel_gemm, wsmodel_attention or wsmodel_pipeline)")
         ->type_name("NAME");
   }
 
@@ -308,9 +309,7 @@ class Grammar {
                 "In configs, `climb: N` measures N more by a hill-climb that ignores the model.\n"
                 "The file or a problem may set l2, regime and `baseline: no`.\n"
                 "After an interruption, the same command goes on where it stopped.");
-    sub.add_option("file", args_.subject, "the sweep file, or a CSV of GEMM shapes")
-        ->type_name("")
-        ->required();
+    sub.add_option("file", args_.subject, "the sweep file, or a CSV of shapes")->type_name("")->required();
     add_results(sub);
     sub.add_flag("--measure", args_.sweep.measure, "also check and time each row on the GPU");
     sub.add_option_function<std::string>(

@@ -9,8 +9,9 @@ namespace {
 
 void print_pass(const LlmPrediction& model, const LlmPass& pass) {
   fmt::print("\n{} of {} {}{}: {:.2f} us a block, {:.3f} ms in all\n", pass.phase, pass.tokens,
-             pass.phase == "decode" ? "sequence" : "token", pass.tokens > 1 ? "s" : "", pass.block_us,
-             pass.total_us / 1e3);
+             pass.phase == "decode" ? "sequence" : "token", pass.tokens > 1 ? "s" : "",
+             pass.block_us + (pass.attention ? pass.attention->predicted_us : 0),
+             pass.with_attention_us.value_or(pass.total_us) / 1e3);
   std::vector<std::vector<std::string>> rows = {{"layer", "m x n x k", "calls", "us", "bound", "config"}};
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     const LlmLayer& layer = model.layers[i];
@@ -19,8 +20,14 @@ void print_pass(const LlmPrediction& model, const LlmPass& pass) {
         {layer.name, fmt::format("{}x{}x{}", to_string(p.problem.settings.at("m")), layer.n, layer.k),
          std::to_string(layer.calls), fmt::format("{:.2f}", p.predicted_us), p.bound, config_flags(p)});
   }
+  if (const std::optional<Prediction>& p = pass.attention) {
+    const auto size = [&](const char* name) { return to_string(p->problem.settings.at(name)); };
+    rows.push_back({"attention", fmt::format("{}x{} on {} keys", size("batch"), size("seq"), size("seq_kv")),
+                    std::to_string(model.blocks), fmt::format("{:.2f}", p->predicted_us), p->bound,
+                    config_flags(*p)});
+  }
   print_table(rows);
-  if (pass.kv_read_us)
+  if (pass.kv_read_us && !pass.attention)
     fmt::print("Attention adds at least {:.3f} ms, to read the keys and values.\n", *pass.kv_read_us / 1e3);
 }
 

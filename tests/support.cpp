@@ -43,6 +43,14 @@ Machine ideal_machine(Int sms) {
 
 const Family& gemm() { return find_family("gemm"); }
 
+const Family& attention_family() { return find_family("attention"); }
+
+Problem attention_problem(Int batch, Int heads, Int seq, Int head_dim, const Settings& more) {
+  Problem problem = {"attention", more};
+  problem.settings.insert({{"batch", batch}, {"heads", heads}, {"seq", seq}, {"head_dim", head_dim}});
+  return problem;
+}
+
 Problem gemm_problem(Int m, Int n, Int k, const Settings& more) {
   Problem problem = {"gemm", more};
   problem.settings.insert({{"m", m}, {"n", n}, {"k", k}});

@@ -19,6 +19,8 @@ const Machine& h100();
 Machine ideal_machine(Int sms);
 
 const Family& gemm();
+const Family& attention_family();
+Problem attention_problem(Int batch, Int heads, Int seq, Int head_dim, const Settings& more = {});
 Problem gemm_problem(Int m, Int n, Int k, const Settings& more = {});
 Config with(const Config& config, const Config& changes);
 /// The closed form's best config with these pins.

@@ -109,14 +109,14 @@ ModelConfig read_model_config(const std::string& path, const LlmOptions& what) {
       {"gate_up", 2 * own_width, hidden, is_set("mlp_bias"), blocks},
       {"down", hidden, own_width, is_set("mlp_bias"), blocks},
       {"lm_head", (size("vocab_size") + tp - 1) / tp, hidden, false, 1}};
-  config.model.left_out = {"attention",   "norms",         "rotary embeddings",
-                           "activations", "residual sums", "sampling"};
+  config.model.left_out = {"norms", "rotary embeddings", "activations", "residual sums", "sampling"};
   if (tp > 1)
     config.model.left_out.insert(config.model.left_out.begin(),
                                  {"two all-reduces in each block", "the all-gather of logits"});
   if (entry(root, "vision_config") || entry(root, "audio_config"))
     config.model.left_out.emplace_back("the encoders of other media");
   config.kv_bytes = 2.0 * 2 * static_cast<double>(own_kv_heads * head) * static_cast<double>(blocks);
+  config.heads = own_heads, config.kv_heads = own_kv_heads, config.head_dim = head;
   read_window(text, config);
   return config;
 }

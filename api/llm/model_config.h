@@ -11,6 +11,10 @@ struct ModelConfig {
   double kv_bytes = 0;
   /// The most keys that some blocks, or all, attend to.
   std::optional<std::int64_t> window{};
+  /// On one GPU.
+  std::int64_t heads = 0;
+  std::int64_t kv_heads = 0;
+  std::int64_t head_dim = 0;
 };
 
 /// Reads a Hugging Face config.json. Throws `InputError` for an architecture that it does not understand.

@@ -1,3 +1,7 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "api/llm/model_config.h"
 #include "api/request.h"
 #include "model/parallel.h"
@@ -16,6 +20,30 @@ std::vector<LlmPass> passes_of(LlmOptions what) {
       passes.push_back({phase, parse_integer(phase, std::to_string(tokens), 1, Int{1} << 24)});
   }
   return passes;
+}
+
+/// Why a pass has no attention kernel, or nothing if it has one.
+std::string attention_gap(const ModelConfig& config, const LlmPass& pass, Int context) {
+  const Int keys = pass.phase == "decode" ? context : pass.tokens;
+  if (config.head_dim != 64 && config.head_dim != 128 && config.head_dim != 256)
+    return fmt::format("attention with heads of {}", config.head_dim);
+  if (config.heads % config.kv_heads != 0) return "attention with unequal groups of heads";
+  if (keys == 0) return "attention in a decode without a context";
+  return keys > config.window.value_or(keys) ? "attention beyond its sliding window" : "";
+}
+
+Problem attention_of(const ModelConfig& config, const LlmPass& pass, Int context) {
+  const bool decodes = pass.phase == "decode";
+  return {"attention",
+          {{"batch", decodes ? pass.tokens : 1},
+           {"heads", config.heads},
+           {"kv_heads", config.kv_heads},
+           {"seq", decodes ? 1 : pass.tokens},
+           {"seq_kv", decodes ? context : pass.tokens},
+           {"head_dim", config.head_dim},
+           {"dtype", config.model.dtype},
+           {"causal", decodes ? "no" : "yes"},
+           {"layout", "bshd"}}};
 }
 
 }  // namespace
@@ -52,6 +80,16 @@ LlmPrediction predict_llm(const std::string& path, const LlmOptions& what, const
     if (pass.phase == "decode" && keys > 0)
       pass.kv_read_us =
           config.kv_bytes * static_cast<double>(pass.tokens * keys) / machine.rates.dram_gb_per_s / 1e3;
+    const std::string gap = attention_gap(config, pass, context);
+    if (gap.empty()) {
+      const Request request(attention_of(config, pass, context), {}, machine);
+      pass.attention =
+          request.describe(request.pick(options, Legality::Generatable), parse_engine(options.engine));
+      pass.with_attention_us =
+          pass.total_us + pass.attention->predicted_us * static_cast<double>(model.blocks);
+    } else if (std::find(model.left_out.begin(), model.left_out.end(), gap) == model.left_out.end()) {
+      model.left_out.insert(model.left_out.begin(), gap);
+    }
   }
   return model;
 }

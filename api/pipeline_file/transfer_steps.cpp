@@ -67,7 +67,7 @@ Steps read_load(const StepFields& f) {
 
   const std::optional<YamlNode> edge = f.find("edge_rows");
   const bool fills = edge ? choose(*edge, {"zeros", "skipped"}) == 0 : f.draft.family == nullptr;
-  if (fills) f.limit_generator(0, "a generated load skips the rows beyond the edge");
+  if (fills && !f.find("call")) f.limit_generator(0, "a generated load skips the rows beyond the edge");
   const Expr promotion = f.size("l2_promotion", line_bytes, line_bytes, 2 * line_bytes);
   f.require(divides(line_bytes, promotion), "l2_promotion is {}, and must be 128 or 256", {promotion});
   f.limit_generator(equal(promotion, line_bytes), "a generated load has an l2_promotion of 128");
@@ -79,7 +79,7 @@ Steps read_load(const StepFields& f) {
       read_box(f, multicast, multicast.is(1) ? 0 : rank, true, f.text("map", f.text("tensor") + "_maps")),
       f.running("offset_bytes", 0), multicast,
       issuer ? f.draft.formula(*issuer, unrolled.set(builtin::Copy)) : symbol(builtin::Copy),
-      f.size("in_turns", 0, 0), fills, promotion}};
+      f.size("in_turns", 0, 0), fills, promotion, f.text("call")}};
 }
 
 Steps read_copy(const StepFields& f) {
@@ -160,8 +160,8 @@ Steps read_tally(const StepFields& f) {
 std::vector<StepKind> transfer_steps() {
   return {
       {"load",
-       with_box(
-           {"into", "multicast", "issuer", "edge_rows", "l2_promotion", "in_turns", "offset_bytes", "map"}),
+       with_box({"into", "multicast", "issuer", "edge_rows", "l2_promotion", "call", "in_turns",
+                 "offset_bytes", "map"}),
        read_load},
       {"copy", with_box({"into", "lane_bytes", "gathered", "blocks", "warp_rows", "call"}), read_copy},
       {"store", with_box({"from", "map"}), read_store},

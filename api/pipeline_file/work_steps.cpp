@@ -56,6 +56,8 @@ Steps read_mma(const StepFields& f) {
             {f.role().warps});
   Work work = read_operands(f, Unit::Tensor);
   f.limit_generator(Int{!work.call.empty()}, "a generated mma needs a call");
+  work.joins = f.flag("joins");
+  work.interleaved = f.size("interleaved", 0, 0, 1);
   const auto refuse = [&](std::initializer_list<const char*> keys, const char* reason) {
     for (const char* key : keys) {
       if (f.find(key)) f.at(key).fail(reason);
@@ -87,6 +89,8 @@ Steps read_lane_work(const StepFields& f, Unit unit) {
   };
   work.amount = issued("ops");
   work.streamed = issued("independent_ops");
+  work.half_rate = issued("half_rate_ops");
+  work.votes = f.amount("votes");
   work.smem_bytes = f.amount("smem_bytes");
   work.stall_cycles = f.amount("stall_cycles");
   if (f.scope.lanes) work.idle = (work.amount + work.streamed) * (warp - *f.scope.lanes) / warp;
@@ -96,17 +100,16 @@ Steps read_lane_work(const StepFields& f, Unit unit) {
 }  // namespace
 
 std::vector<StepKind> work_steps() {
+  const std::vector<std::string> lane_keys = {
+      "ops",          "independent_ops", "half_rate_ops", "votes",  "per_thread",
+      "stall_cycles", "smem_bytes",      "reads",         "writes", "call"};
   return {
       {"mma",
        {"flop", "m", "n", "k", "dtype", "element_bytes", "a_in_registers", "reads", "instructions",
-        "smem_bytes", "density", "call"},
+        "smem_bytes", "density", "joins", "interleaved", "call"},
        read_mma},
-      {"alu",
-       {"ops", "independent_ops", "per_thread", "stall_cycles", "smem_bytes", "reads", "writes", "call"},
-       [](const StepFields& f) { return read_lane_work(f, Unit::Alu); }},
-      {"sfu",
-       {"ops", "per_thread", "stall_cycles", "smem_bytes", "reads", "writes", "call"},
-       [](const StepFields& f) { return read_lane_work(f, Unit::Sfu); }},
+      {"alu", lane_keys, [](const StepFields& f) { return read_lane_work(f, Unit::Alu); }},
+      {"sfu", lane_keys, [](const StepFields& f) { return read_lane_work(f, Unit::Sfu); }},
   };
 }
 

@@ -151,6 +151,7 @@ class Writer {
   }
 
   void role(const Role& r) {
+    if (folded(r.copies).is(0)) return;
     line(2, r.name + ":");
     const Fields fields = {{"warps", formula(r.warps)},
                            {"copies", formula(r.copies)},
@@ -199,7 +200,8 @@ class Writer {
   void write(const If& branch, int indent) {
     const Expr condition = folded(branch.condition);
     if (condition.is(0)) return;
-    if (condition.is_constant() && !branch.is_rare) return steps(branch.body, indent);
+    if (condition.is_constant() && !branch.is_rare && folded(branch.one_in).is(1))
+      return steps(branch.body, indent);
     block(
         indent,
         {{"if", formula(condition)}, {"rare", yes_if(branch.is_rare)}, {"one_in", formula(branch.one_in, 1)}},
@@ -259,7 +261,8 @@ class Writer {
               {"multicast", formula(s.multicast, 1)},
               {"issuer", formula(s.issuer)},
               {"in_turns", formula(s.in_turns, 0)},
-              {"edge_rows", s.fills_rows ? "zeros" : ""}},
+              {"edge_rows", s.fills_rows ? "zeros" : ""},
+              {"call", s.call}},
              "_maps"));
   }
   void write(const Copy& s, int indent) {
@@ -314,6 +317,8 @@ class Writer {
                    {"instructions", formula(s.mmas, 0)},
                    {"smem_bytes", formula(s.smem_bytes, 0)},
                    {"density", formula(s.density, 1)},
+                   {"joins", yes_if(s.joins)},
+                   {"interleaved", formula(s.interleaved, 0)},
                    {"reads", reads},
                    {"call", s.call}});
     }
@@ -323,6 +328,8 @@ class Writer {
     step(indent, s.unit == Unit::Alu ? "alu" : "sfu",
          {{"ops", formula(s.amount, 0)},
           {"independent_ops", formula(s.streamed, 0)},
+          {"half_rate_ops", formula(s.half_rate, 0)},
+          {"votes", formula(s.votes, 0)},
           {"stall_cycles", formula(s.stall_cycles, 0)},
           {"smem_bytes", formula(s.smem_bytes, 0)},
           {"reads", reads},

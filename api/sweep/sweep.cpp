@@ -55,7 +55,9 @@ std::string journal_path(const std::string& output, const std::string& title) {
 /// A CSV of shapes is a sweep of their first picks.
 std::string text_of_sweep(const std::string& path) {
   if (!lower_case(path).ends_with(".csv")) return read_text_file(path);
-  return fmt::format("problems: [{{kernel: gemm, csv: {}}}]",
+  const std::string text = read_text_file(path);
+  const bool has_heads = text.substr(0, text.find('\n')).find("head") != std::string::npos;
+  return fmt::format("problems: [{{kernel: {}, csv: {}}}]", has_heads ? "attention" : "gemm",
                      yaml_string(std::filesystem::path(path).filename()));
 }
 

@@ -57,6 +57,21 @@ TEST(Llm, TheTotalIsEveryCallAndSaysWhatItLeavesOut) {
               HasSubstr("cold L2, burst"));
 }
 
+TEST(Llm, EachBlockHasItsAttentionOrTheReasonWhyNot) {
+  const LlmPrediction model =
+      predict_llm(llama, {.prefill = {512}, .decode = {16}, .context = 1000, .tp = 2}, closed_form);
+  const auto us = [](Int batch, Int seq, const Settings& more) {
+    return predict(attention_problem(batch, 16, seq, 128, with({{"kv_heads", 4}}, more)), {}, closed_form)
+        .predicted_us;
+  };
+  const auto added = [](const LlmPass& pass) { return pass.with_attention_us.value_or(0) - pass.total_us; };
+  EXPECT_NEAR(added(model.passes.at(0)), 32 * us(1, 512, {{"causal", "yes"}}), 1e-6);
+  EXPECT_NEAR(added(model.passes.at(1)), 32 * us(16, 1, {{"seq_kv", 1000}}), 1e-6);
+  EXPECT_THAT(model.left_out, testing::Not(testing::Contains(HasSubstr("attention"))));
+  EXPECT_THAT(predict_llm(llama, {.decode = {1}}, closed_form).left_out,
+              testing::Contains("attention in a decode without a context"));
+}
+
 TEST(Llm, ReadsTheVariantsOfConfigJson) {
   EXPECT_EQ(shapes_of(edited("\"num_key_value_heads\": 8", "\"head_dim\": 64, \"num_key_value_heads\": null"))
                 .front()
