@@ -107,13 +107,13 @@ def generate(
     problem: Given,
     config: Given | None = None,
     *,
-    name: str = "wsmodel_gemm",
+    name: str | None = None,
     machine: Machine = None,
     engine: Engine = "sim",
     l2: L2 = "cold",
     regime: Regime = "burst",
 ) -> GeneratedKernel:
-    """One CUDA file, which exports the C function `name`."""
+    """One CUDA file, which exports the C function `name`, by default wsmodel_gemm or wsmodel_attention."""
     request = _request(problem, machine, engine, l2, regime, config=config, name=name)
     return read(GeneratedKernel, _native.call("generate", request))
 

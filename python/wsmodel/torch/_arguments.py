@@ -7,7 +7,7 @@ from ctypes import Structure, c_float, c_int, c_int64, c_size_t, c_void_p, sizeo
 from wsmodel.torch._layout import Operand
 
 
-def _fields(kind: type, names: str) -> list[tuple[str, type]]:
+def fields(kind: type, names: str) -> list[tuple[str, type]]:
     return [(name, kind) for name in names.split()]
 
 
@@ -15,19 +15,19 @@ class GemmArguments(Structure):
     """`wsmodel_gemm_arguments`."""
 
     _fields_ = (
-        *_fields(c_size_t, "size"),
-        *_fields(c_int64, "m n k"),
-        *_fields(c_void_p, "a b d"),
-        *_fields(c_int64, "lda ldb ldd"),
-        *_fields(c_void_p, "workspace"),
-        *_fields(c_int64, "batch stride_a stride_b stride_d"),
-        *_fields(c_int, "programmatic_launch"),
-        *_fields(c_void_p, "a_rows scale_a scale_b"),
-        *_fields(c_int64, "stride_scale_a stride_scale_b"),
-        *_fields(c_float, "alpha beta"),
-        *_fields(c_void_p, "c"),
-        *_fields(c_int64, "ldc stride_c"),
-        *_fields(c_void_p, "bias"),
+        *fields(c_size_t, "size"),
+        *fields(c_int64, "m n k"),
+        *fields(c_void_p, "a b d"),
+        *fields(c_int64, "lda ldb ldd"),
+        *fields(c_void_p, "workspace"),
+        *fields(c_int64, "batch stride_a stride_b stride_d"),
+        *fields(c_int, "programmatic_launch"),
+        *fields(c_void_p, "a_rows scale_a scale_b"),
+        *fields(c_int64, "stride_scale_a stride_scale_b"),
+        *fields(c_float, "alpha beta"),
+        *fields(c_void_p, "c"),
+        *fields(c_int64, "ldc stride_c"),
+        *fields(c_void_p, "bias"),
     )
 
 

@@ -15,7 +15,7 @@ _is_transformed = torch._C._are_functorch_transforms_active
 _is_tracing = torch._C._is_tracing
 
 
-def _is_unwatched(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
+def is_unwatched(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
     """Whether nothing needs to see the operator. Going round the dispatcher then halves the host's time."""
     if _is_compiling() or type(a) not in _PLAIN or type(b) not in _PLAIN:
         return False
@@ -32,7 +32,7 @@ def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
     if torch.is_autocast_enabled():
         dtype = torch.get_autocast_dtype("cuda")
         a, b, bias = a.to(dtype), b.to(dtype), None if bias is None else bias.to(dtype)
-    return run(a, b, bias, False) if _is_unwatched(a, b, bias) else gemm(a, b, bias, False)
+    return run(a, b, bias, False) if is_unwatched(a, b, bias) else gemm(a, b, bias, False)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

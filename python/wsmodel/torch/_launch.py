@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -24,9 +24,11 @@ class Plan(NamedTuple):
     kernel: _native.Kernel
 
 
-_options: dict[str, object] = {"regime": "sustained"}
+options: dict[str, object] = {"regime": "sustained"}
 #: By all that can change a launch but the addresses: the plan, and the output's shape.
 _plans: dict[tuple[object, ...], tuple[Plan, tuple[int, ...]]] = {}
+_other_plans: dict[tuple[object, ...], object] = {}
+AnyPlan = TypeVar("AnyPlan")
 
 
 def configure(
@@ -36,16 +38,31 @@ def configure(
     regime: Literal["burst", "sustained"] = "sustained",
 ) -> None:
     """Sets what later kernels are solved for. Shapes that have run look for a winner of `tune` again."""
-    options = {"machine": machine, "l2": l2, "regime": regime}
+    wanted = {"machine": machine, "l2": l2, "regime": regime}
     _native.call(
-        "predict_many", {"problem": {"kernel": "gemm", "m": 1, "n": 1, "k": 1}, "configs": [], **options}
+        "predict_many", {"problem": {"kernel": "gemm", "m": 1, "n": 1, "k": 1}, "configs": [], **wanted}
     )
-    _options.update(options)
+    options.update(wanted)
     _plans.clear()
+    _other_plans.clear()
+
+
+def remembered(key: tuple[object, ...], make: Callable[[], AnyPlan]) -> AnyPlan:
+    """Another operator's plan, which lasts until `configure`."""
+    plan = _other_plans.get(key)
+    if plan is None:
+        if len(_other_plans) >= _MOST_PLANS:
+            _other_plans.clear()
+        plan = _other_plans[key] = make()
+    return cast(AnyPlan, plan)
+
+
+def is_on_gpu(tensor: Tensor) -> bool:
+    return tensor.is_cuda
 
 
 def is_served(tensor: Tensor) -> bool:
-    return tensor.is_cuda and tensor.dtype in DTYPES
+    return is_on_gpu(tensor) and tensor.dtype in DTYPES
 
 
 def output_shape(a: Tensor, b: Tensor, bias: Tensor | None) -> tuple[int, ...]:
@@ -67,7 +84,7 @@ def plan_for(a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, t
     problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
     varying = ["k" if tokens_in_k else "m", "batch"]
     kernel = _native.Kernel(
-        {"problem": problem, "varying": varying, "device": max(0, like.get_device()), **_options}
+        {"problem": problem, "varying": varying, "device": max(0, like.get_device()), **options}
     )
     pack = packer(a, b, batch)
     return Plan(kernel.launch, pack, kernel.workspace_bytes(pack(0, 0, 0, 0, 0)), kernel)

@@ -40,11 +40,11 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, Ten
 
 
 # `torch.library.custom_op` would import the compiler, which takes seconds.
-_library = torch.library.Library("wsmodel", "DEF")
-_library.define(
+library = torch.library.Library("wsmodel", "DEF")
+library.define(
     "gemm(Tensor a, Tensor b, Tensor? bias, bool tokens_in_k) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,)
 )
-_library.impl("gemm", run, "CompositeExplicitAutograd")
-torch.library.register_fake("wsmodel::gemm", _fake, lib=_library)
-torch.library.register_autograd("wsmodel::gemm", _backward, setup_context=_save, lib=_library)
+library.impl("gemm", run, "CompositeExplicitAutograd")
+torch.library.register_fake("wsmodel::gemm", _fake, lib=library)
+torch.library.register_autograd("wsmodel::gemm", _backward, setup_context=_save, lib=library)
 gemm: Callable[[Tensor, Tensor, Tensor | None, bool], Tensor] = torch.ops.wsmodel.gemm.default

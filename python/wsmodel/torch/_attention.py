@@ -1,0 +1,180 @@
+"""Attention's two front ends, and the operator wsmodel::attention behind them."""
+
+import json
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from wsmodel._errors import InputError
+from wsmodel.torch._attention_launch import ARRAYS, HEAD_SIZES, Call, outputs_like, run
+from wsmodel.torch._functions import is_unwatched
+from wsmodel.torch._operator import library
+
+Argument = int | str | float | bool
+
+
+def _run(
+    q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], *call: Argument
+) -> tuple[Tensor, Tensor]:
+    return run(q, k, v, arrays, Call._make(call))
+
+
+def _fake(
+    q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], *call: Argument
+) -> tuple[Tensor, Tensor]:
+    return outputs_like(q, Call._make(call).with_lse)
+
+
+library.define(
+    "attention(Tensor q, Tensor k, Tensor v, Tensor?[] arrays, SymInt seq, SymInt seq_kv, "
+    "str mask, float scale, bool with_lse, str config) -> (Tensor, Tensor)",
+    tags=(torch.Tag.pt2_compliant_tag,),
+)
+library.impl("attention", _run, "CompositeExplicitAutograd")
+torch.library.register_fake("wsmodel::attention", _fake, lib=library)
+
+
+def _attend(
+    q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
+) -> tuple[Tensor, Tensor]:
+    if torch.is_autocast_enabled() and q.element_size() > 1:
+        q, k, v = (each.to(torch.get_autocast_dtype("cuda")) for each in (q, k, v))
+    if torch.is_grad_enabled() and (q.requires_grad or k.requires_grad or v.requires_grad):
+        raise InputError("requires_grad: attention has no backward pass; call it under torch.no_grad()")
+    for other in (k, v):
+        if (other.dtype, other.device) != (q.dtype, q.device):
+            raise InputError(
+                f"one tensor is {q.dtype} on {q.device}, and another {other.dtype} on {other.device}"
+            )
+    if q.shape[3] not in HEAD_SIZES or k.shape[3] != q.shape[3] or v.shape[3] != q.shape[3]:
+        raise InputError(
+            f"head_dim: query, key and value have {q.shape[3]}, {k.shape[3]} and {v.shape[3]} columns, "
+            "and must all have 64, 128 or 256"
+        )
+    if k.shape != v.shape:
+        raise InputError("key and value must have as many heads and tokens as each other")
+    if k.shape[1] == 0 or q.shape[1] % k.shape[1] != 0:
+        raise InputError(f"the key's {k.shape[1]} heads do not divide the query's {q.shape[1]}")
+    if is_unwatched(q, k, v):
+        return run(q, k, v, arrays, call)
+    return torch.ops.wsmodel.attention.default(q, k, v, arrays, *call)  # type: ignore[no-any-return]
+
+
+def _scale(scale: float | None) -> float:
+    if scale is not None and not 1e-30 < scale < 1e30:
+        raise InputError(f"scale: expected a positive number, not {scale}")
+    return float(scale or 0)
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """As `torch.nn.functional.scaled_dot_product_attention`, forward only, on a Hopper GPU."""
+    if attn_mask is not None:
+        raise InputError("attn_mask: the only mask is is_causal; ragged_attention takes lengths")
+    if dropout_p != 0:
+        raise InputError(f"dropout_p: expected 0, not {dropout_p}")
+    rank = max(query.dim(), key.dim(), value.dim())
+    if min(query.dim(), key.dim(), value.dim()) < 2:
+        raise InputError("query, key and value each need a dimension of tokens and one of columns")
+    q, k, v = (
+        each if each.dim() == rank == 4 else each[(None,) * (max(rank, 4) - each.dim())]
+        for each in (query, key, value)
+    )
+    heads = max(q.shape[-3], k.shape[-3], v.shape[-3])
+    kv_heads = max(k.shape[-3], v.shape[-3])
+    if not enable_gqa and kv_heads not in (1, heads):
+        raise InputError(f"enable_gqa: it is off, and the query has {heads} heads and the key {kv_heads}")
+    batch = q.shape[:-3]
+    if rank > 4 or not (k.shape[:-2] == v.shape[:-2] and k.shape[:-3] == batch and q.shape[-3] == heads):
+        try:
+            batch = torch.broadcast_tensors(*(each[..., :0, :0, :0] for each in (q, k, v)))[0].shape[:-3]
+            q, k, v = (
+                each.expand(*batch, count, -1, -1).reshape(math.prod(batch), count, *each.shape[-2:])
+                for each, count in ((q, heads), (k, kv_heads), (v, kv_heads))
+            )
+        except RuntimeError as error:
+            shapes = ", ".join(str(tuple(each.shape)) for each in (query, key, value))
+            raise InputError(f"query, key and value do not go together: {shapes}") from error
+    call = Call(q.shape[2], k.shape[2], "top_left" if is_causal else "none", _scale(scale), False, "{}")
+    o = _attend(q, k, v, [None] * len(ARRAYS), call)[0]
+    return o if rank == 4 else o.view((*batch, *o.shape[1:])[-rank:])
+
+
+def _check_array(name: str, array: Tensor, batch: int, like: Tensor) -> None:
+    is_scale = name.startswith("scale")
+    dtype = torch.float32 if is_scale else torch.int32
+    if (array.dtype, array.device) != (dtype, like.device):
+        raise InputError(f"{name}: expected {dtype} on {like.device}, not {array.dtype} on {array.device}")
+    rows = batch + name.endswith("starts")
+    if is_scale and array.numel() != 1:
+        raise InputError(f"{name}: expected one value, not {array.numel()}")
+    if not is_scale and (array.dim() != 1 + (name == "block_table") or array.shape[0] != rows):
+        raise InputError(f"{name}: the shape {tuple(array.shape)} does not suit {batch} sequences")
+
+
+def ragged_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    q_lengths: Tensor | None = None,
+    kv_lengths: Tensor | None = None,
+    q_starts: Tensor | None = None,
+    kv_starts: Tensor | None = None,
+    max_seq: int | None = None,
+    max_seq_kv: int | None = None,
+    block_table: Tensor | None = None,
+    scale_q: Tensor | None = None,
+    scale_k: Tensor | None = None,
+    scale_v: Tensor | None = None,
+    config: Mapping[str, object] | None = None,
+) -> tuple[Tensor, Tensor]:
+    """O and the log-sum-exp of sequences whose lengths are on the device. `causal` aligns bottom-right.
+
+    Tensors are (batch, heads, tokens, columns); with their `starts`, (tokens, heads, columns); and with a
+    `block_table`, key and value are (pages, heads, page_size, columns). Rows beyond a length are not written.
+    """
+    for name, tensor, starts in (
+        ("query", query, q_starts),
+        ("key", key, kv_starts),
+        ("value", value, kv_starts),
+    ):
+        if tensor.dim() != (4 if starts is None else 3):
+            raise InputError(
+                f"{name}: expected 3 dimensions with its starts and 4 without, not {tensor.dim()}"
+            )
+    q, k, v = (each if each.dim() == 4 else each.transpose(0, 1)[None] for each in (query, key, value))
+    batch = q.shape[0] if q_starts is None else max(0, q_starts.numel() - 1)
+    arrays = [q_lengths, kv_lengths, q_starts, kv_starts, block_table, scale_q, scale_k, scale_v]
+    for name, array in zip(ARRAYS, arrays, strict=True):
+        if array is not None:
+            _check_array(name, array, batch, q)
+    if block_table is None and kv_starts is None and k.shape[0] != batch:
+        raise InputError(f"the query has {batch} sequences, and the key {k.shape[0]}")
+    room = q.shape[2], k.shape[2] * (1 if block_table is None else block_table.shape[1])
+    seq, seq_kv = (
+        most if given is None else min(given, most)
+        for given, most in zip((max_seq, max_seq_kv), room, strict=True)
+    )
+    if q_starts is None:
+        # The log-sum-exp's rows are as long as the query's.
+        seq = room[0]
+    if min(seq, seq_kv) < 0:
+        raise InputError("max_seq and max_seq_kv cannot be negative")
+    pins = json.dumps(dict(config)) if config else "{}"
+    o, lse = _attend(
+        q, k, v, arrays, Call(seq, seq_kv, "bottom_right" if causal else "none", _scale(scale), True, pins)
+    )
+    return (o, lse) if q_starts is None else (o[0].transpose(0, 1), lse[0])

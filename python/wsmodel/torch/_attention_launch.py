@@ -1,0 +1,156 @@
+"""Attention on the current stream, for tensors whose indices are (outer, head, token, column)."""
+
+import json
+from ctypes import Structure, c_float, c_int, c_int64, c_size_t, c_void_p, sizeof
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from wsmodel import _native
+from wsmodel._errors import InputError
+from wsmodel.torch import _cuda, _launch
+from wsmodel.torch._arguments import fields
+
+DTYPES = _launch.DTYPES | {torch.float8_e4m3fn: "e4m3"}
+HEAD_SIZES = (64, 128, 256)
+ARRAYS = ("q_lengths", "kv_lengths", "q_starts", "kv_starts", "block_table", "scale_q", "scale_k", "scale_v")
+
+
+class AttentionArguments(Structure):
+    """`wsmodel_attention_arguments`."""
+
+    _fields_ = (
+        *fields(c_size_t, "size"),
+        *fields(c_int64, "batch heads kv_heads seq seq_kv"),
+        *fields(c_void_p, "q k v o"),
+        *fields(c_int64 * 3, "q_strides k_strides v_strides o_strides"),
+        *fields(c_void_p, "workspace"),
+        *fields(c_float, "scale"),
+        *fields(c_int, "programmatic_launch"),
+        *fields(c_void_p, "lse q_lengths kv_lengths q_starts kv_starts"),
+        *fields(c_int64, "q_tokens kv_tokens"),
+        *fields(c_void_p, "block_table"),
+        *fields(c_int64, "block_table_stride pages"),
+        *fields(c_void_p, "scale_q scale_k scale_v"),
+    )
+
+
+class Call(NamedTuple):
+    """All but the tensors. `mask` is none, top_left or bottom_right, and `config` is JSON."""
+
+    seq: int
+    seq_kv: int
+    mask: str
+    scale: float
+    with_lse: bool
+    config: str
+
+
+class _Plan(NamedTuple):
+    kernel: _native.Kernel
+    arguments: bytes
+    workspace_bytes: int
+
+
+def outputs_like(q: Tensor, with_lse: bool) -> tuple[Tensor, Tensor]:
+    """O has its heads and tokens in the order that Q has."""
+    outer, heads, tokens, columns = q.shape
+    dtype = q.dtype if q.dtype in _launch.DTYPES else torch.bfloat16
+    if q.stride(1) < q.stride(2):
+        o = q.new_empty((outer, tokens, heads, columns), dtype=dtype).transpose(1, 2)
+    else:
+        o = q.new_empty(q.shape, dtype=dtype)
+    return o, q.new_empty((outer, heads, tokens) if with_lse else 0, dtype=torch.float32)
+
+
+def _strides(tensor: Tensor) -> list[int]:
+    return [
+        stride if size > 1 else 0 for size, stride in zip(tensor.shape, tensor.stride()[:3], strict=False)
+    ]
+
+
+def _is_loadable(tensor: Tensor) -> bool:
+    strides = _strides(tensor)
+    in_bytes = [tensor.data_ptr(), *(stride * tensor.element_size() for stride in strides)]
+    # Three zeros would stand for a dense tensor.
+    is_told_apart = any(strides) or tensor.numel() <= tensor.shape[3]
+    return tensor.stride(3) == 1 and is_told_apart and all(each % 16 == 0 for each in in_bytes)
+
+
+def _problem(x: AttentionArguments, q: Tensor, k: Tensor, call: Call) -> dict[str, object]:
+    is_ragged = bool(x.q_lengths or x.q_starts), bool(x.kv_lengths or x.kv_starts)
+    seq_kv = max(1, x.seq_kv)
+    return {
+        "kernel": "attention",
+        "batch": x.batch,
+        "heads": x.heads,
+        "kv_heads": x.kv_heads,
+        "seq": x.seq,
+        "seq_kv": seq_kv,
+        # Only the device knows the lengths, so the solver takes them to spread widely.
+        "min_seq": -(-x.seq // 4) if is_ragged[0] else x.seq,
+        "min_seq_kv": -(-seq_kv // 4) if is_ragged[1] else seq_kv,
+        "lengths": "padded" if any(is_ragged) else "fixed",
+        "head_dim": q.shape[3],
+        "dtype": DTYPES[q.dtype],
+        "causal": call.mask != "none",
+        "causal_align": "top_left" if call.mask == "top_left" else "bottom_right",
+        "page_size": k.shape[2] if x.block_table else 0,
+    }
+
+
+def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call) -> _Plan:
+    q, k, _, _ = tensors
+    if not (_launch.is_on_gpu(q) and q.dtype in DTYPES):
+        raise InputError(f"expected bfloat16, float16 or float8_e4m3fn on a GPU, not {q.dtype} on {q.device}")
+    given = {name: array for name, array in zip(ARRAYS, arrays, strict=True) if array is not None}
+    x = AttentionArguments(size=sizeof(AttentionArguments), scale=call.scale, programmatic_launch=1)
+    x.batch = len(given["q_starts"]) - 1 if "q_starts" in given else q.shape[0]
+    x.heads, x.kv_heads, x.seq, x.seq_kv = q.shape[1], k.shape[1], call.seq, call.seq_kv
+    for name, tensor in zip("qkvo", tensors, strict=True):
+        getattr(x, f"{name}_strides")[:] = _strides(tensor)
+    for name, array in given.items():
+        setattr(x, name, array.data_ptr())
+    x.q_tokens, x.kv_tokens = q.shape[2] if x.q_starts else 0, k.shape[2] if x.kv_starts else 0
+    if "block_table" in given:
+        x.block_table_stride, x.pages = given["block_table"].shape[1], k.shape[0]
+    # Rounding a small size up would change how the work fills the GPU.
+    varying = [name for name in ("batch", "seq", "seq_kv") if getattr(x, name) > 8]
+    request = {"problem": _problem(x, q, k, call), "config": json.loads(call.config), "varying": varying}
+    kernel = _native.Kernel({**request, "device": max(0, q.get_device()), **_launch.options})
+    return _Plan(kernel, bytes(x), kernel.workspace_bytes(bytes(x)))
+
+
+def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call) -> tuple[Tensor, Tensor]:
+    o, lse = outputs_like(q, call.with_lse)
+    if o.numel() == 0 or call.seq == 0:
+        return o, lse
+    if k.numel() == 0:
+        return o.zero_(), lse.fill_(-torch.inf)
+    q, k, v = (
+        each if _is_loadable(each) else each.clone(memory_format=torch.contiguous_format)
+        for each in (q, k, v)
+    )
+    arrays = [None if array is None else array.contiguous() for array in arrays]
+    device = q.get_device()
+    key = (
+        *((each.shape, each.stride()) for each in (q, k, v, o)),
+        *(None if array is None else array.shape for array in arrays),
+        q.dtype, device, call,
+    )  # fmt: skip
+    plan = _launch.remembered(key, lambda: _plan((q, k, v, o), arrays, call))
+    x = AttentionArguments.from_buffer_copy(plan.arguments)
+    x.q, x.k, x.v, x.o, x.lse = q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr(), lse.data_ptr()
+    for name, array in zip(ARRAYS, arrays, strict=True):
+        if array is not None:
+            setattr(x, name, array.data_ptr())
+    stream = _cuda.current_stream(device)
+    workspace = x.workspace = (
+        _cuda.allocate(plan.workspace_bytes, device, stream) if plan.workspace_bytes else 0
+    )
+    status = plan.kernel.launch(bytes(x), stream)
+    if workspace:
+        _cuda.release(workspace)
+    _native.check(status)
+    return o, lse

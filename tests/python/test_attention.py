@@ -1,0 +1,107 @@
+"""The front ends, on a GPU or with a stand-in for the kernels."""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+from attention_cases import Case, sequences_of
+from torch.nn.functional import scaled_dot_product_attention
+
+import wsmodel
+from wsmodel.torch import attention, ragged_attention
+from wsmodel.torch._attention_launch import AttentionArguments
+
+PINS = {"config": {"tile": "64x64", "split_k": 2, "overlap": "no"}}
+
+
+def tensors(device, *shapes):
+    return [torch.randn(shape, device=device, dtype=torch.bfloat16) for shape in shapes]
+
+
+def assert_as_pytorch(q, k, v, function=attention, **options):
+    expected = scaled_dot_product_attention(q.double(), k.double(), v.double(), **options)
+    torch.testing.assert_close(function(q, k, v, **options).double(), expected, rtol=2**-7, atol=2**-6)
+
+
+@pytest.mark.parametrize(
+    ("query", "key", "options"),
+    [
+        ((2, 4, 70, 64), (2, 4, 150, 64), {"is_causal": True}),
+        ((2, 4, 150, 64), (2, 4, 70, 64), {"is_causal": True, "scale": 0.05}),
+        ((2, 6, 1, 128), (2, 2, 99, 128), {"enable_gqa": True}),
+        ((2, 4, 33, 64), (1, 1, 40, 64), {}),
+        ((1, 1, 33, 64), (2, 4, 40, 64), {}),
+        ((3, 2, 2, 33, 64), (2, 2, 40, 64), {}),
+        ((4, 33, 64), (4, 40, 64), {}),
+        ((33, 256), (40, 256), {}),
+        ((0, 4, 33, 64), (0, 4, 40, 64), {}),
+        ((2, 4, 33, 64), (2, 4, 0, 64), {}),
+    ],
+)
+def test_it_follows_scaled_dot_product_attention(device, query, key, options):
+    assert_as_pytorch(*tensors(device, query, key, key), **options)
+
+
+def test_it_takes_views_of_any_strides(device):
+    [qkv, wide] = tensors(device, (2, 50, 3, 4, 64), (2, 4, 50, 130))
+    q, k, v = qkv.permute(2, 0, 3, 1, 4)
+    assert_as_pytorch(q, k, v)
+    assert attention(q, k, v).transpose(1, 2).is_contiguous()
+    assert_as_pytorch(wide[..., 1:65], wide[..., :128:2], v[:1, :1, :1].expand_as(v))
+
+
+def test_it_compiles_as_one_graph(device):
+    compiled = torch.compile(attention, fullgraph=True, backend="aot_eager")
+    for tokens in (20, 30):
+        assert_as_pytorch(*tensors(device, *[(2, 2, tokens, 64)] * 3), function=compiled, is_causal=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"attn_mask": torch.ones(8, 8, dtype=torch.bool)}, "attn_mask"),
+        ({"dropout_p": 0.1}, "dropout_p"),
+        ({"scale": -1.0}, "scale"),
+        ({"query": (1, 8, 8, 64)}, "enable_gqa"),
+        ({"query": (1, 6, 8, 64), "enable_gqa": True}, "do not divide"),
+        ({"value": (1, 4, 8, 128)}, "head_dim"),
+        ({"value": (1, 4, 9, 64)}, "as many heads and tokens"),
+        ({"query": (2, 4, 8, 64), "key": (3, 4, 8, 64)}, "do not go together"),
+        (dict.fromkeys(("query", "key", "value"), (1, 4, 8, 96)), "head_dim"),
+    ],
+)
+def test_what_it_lacks_is_refused_by_name(device, change, name):
+    given = dict.fromkeys(("query", "key", "value"), (1, 4, 8, 64)) | change
+    with pytest.raises(wsmodel.InputError, match=name):
+        attention(**{key: tensors(device, x)[0] if isinstance(x, tuple) else x for key, x in given.items()})
+
+
+def test_gradients_and_float32_are_refused(device):
+    q, k, v = tensors(device, *[(1, 2, 8, 64)] * 3)
+    with pytest.raises(wsmodel.InputError, match="float32"):
+        attention(q.float(), k.float(), v.float())
+    with pytest.raises(wsmodel.InputError, match="requires_grad"):
+        attention(q.requires_grad_(), k, v)
+
+
+@pytest.mark.parametrize("arrangement", ["padded", "packed"])
+@pytest.mark.parametrize("page_size", [0, 16])
+def test_ragged_batches_reach_the_kernel_as_they_lie(device, arrangement, page_size):
+    sequences = sequences_of([(5, 40), (0, 9), (70, 33)], 4, 2, 64, torch.float16, device)
+    case = Case(sequences, True, arrangement, False, page_size, PINS)
+    for results, expected in zip(case.run(), case.expected(), strict=True):
+        torch.testing.assert_close(tuple(each.double() for each in results), expected, rtol=2**-9, atol=2**-8)
+
+
+def test_arrays_of_the_wrong_type_or_length_are_refused(device):
+    q, k, v = tensors(device, *[(2, 2, 8, 64)] * 3)
+    with pytest.raises(wsmodel.InputError, match=r"kv_lengths: expected torch\.int32"):
+        ragged_attention(q, k, v, kv_lengths=torch.tensor([3, 4], device=device))
+    with pytest.raises(wsmodel.InputError, match=r"q_lengths: the shape .* does not suit 2 sequences"):
+        ragged_attention(q, k, v, q_lengths=torch.ones(3, dtype=torch.int32, device=device))
+
+
+def test_the_struct_has_the_headers_fields_in_order():
+    header = re.sub(r"//.*|\[3\]", "", Path("api/wsmodel/attention_arguments.h").read_text())
+    assert [field[0] for field in AttentionArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]
