@@ -83,8 +83,11 @@ Selection select_waves(const ItemLists& lists, Int step_budget) {
   return {head, tail, std::min(tail, std::max(kept, most_followed_items / ctas) / 2 * 2)};
 }
 
-/// In steps.
-double work_of(const WorkItem& item) { return item.steps + (item.steps > 0 ? 1 : 0.2); }
+/// In steps. A part is handed over even if it has none.
+double work_of(const WorkItem& item) {
+  constexpr double hand_over = 6;
+  return item.steps + (item.parts > 1 ? hand_over : item.steps > 0 ? 1 : 0.2);
+}
 
 /// Turns each CTA's skipped work into items of the pace's own, and finds the share that runs.
 void weigh_unequal(Plan& plan, double unseen_factor) {

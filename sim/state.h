@@ -73,15 +73,15 @@ struct Agent {
   std::vector<bool> fetched;
   /// Whether its MMAs alternate with work on the SFU.
   bool has_softmax;
-  const PlannedItem* item = nullptr;
   int next = 0;
+  const PlannedItem* item = nullptr;
   /// Of an instruction that runs in pieces, between which others take their turns.
   Int piece = 0;
   double now = 0;
-  bool in_main_loop = false;
-  bool past_main_loop = false;
   /// When it first worked in this main loop.
   std::optional<double> working_since{};
+  bool in_main_loop = false;
+  bool past_main_loop = false;
   bool has_copied = false;  // In this step.
   /// Whether it has ALU work between its MMAs, during which its team falls out of step.
   bool alternates = false;

@@ -149,7 +149,12 @@ class Channel {
   }
 
   // The slot that was acquired or got last, and its `full` barrier.
-  WSMODEL_DEVICE unsigned slot() const { return slots_ + current_ * SlotBytes; }
+  WSMODEL_DEVICE unsigned slot() const {
+    // A lone slot's address never changes, and the compiler would hoard all that it computes from it.
+    unsigned hidden_zero = 0;
+    if constexpr (Depth == 1) asm("shr.u32 %0, %1, 1;" : "=r"(hidden_zero) : "r"(parity_));
+    return slots_ + current_ * SlotBytes + 16 * hidden_zero;
+  }
   WSMODEL_DEVICE unsigned barrier() const { return full(current_); }
 
  private:

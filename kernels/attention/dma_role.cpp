@@ -27,7 +27,8 @@ Steps load_queries(const Terms& t) {
 Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, ChannelId ring, Warp warp) {
   const Expr boxes = t.tile_n / t.cluster_m / t.box_tokens;
   const Expr columns = t.slab_bytes / t.input_bytes;
-  const Expr first = (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
+  // To the model, every sequence ends where the tensor does, so that what lies beyond is filled and not read.
+  const Expr first = t.seq_kv - t.own_keys + (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
                      (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
   const std::string map = name.substr(0, 1) + "_map";
   const Load load = {
@@ -45,7 +46,7 @@ Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, Chan
 
 /// A CTA's first length, and then its first page, are each a plain load that misses.
 Work look_up(const Terms& t) {
-  constexpr Int miss_cycles = 900;
+  constexpr Int miss_cycles = 500;
   const Expr misses = (Int{Fixed} < t.lengths) + (0 < t.page_size);
   return {.unit = Unit::Alu,
           .amount = 0,

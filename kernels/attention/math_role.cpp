@@ -128,7 +128,7 @@ Steps pass_turn(const Terms& t) {
 /// The tensor core keeps about 14 bits of an FP8 sum, so the output moves on to fp32 totals now and then.
 Step promote(const Terms& t) {
   Work work = lane_work("promote(output, softmax, totals.slot(), step > promotion_steps)", 2 * outputs_of(t));
-  work.smem_bytes = 2 * 4 * outputs_of(t);
+  work.smem_bytes = 2 * outputs_of(t) * 4;
   work.stages = t.totals;
   return If{t.promoted,
             {If{divides(t.promotion_steps, symbol(builtin::StepIndex)), {work}, false, t.promotion_steps}}};
@@ -190,19 +190,18 @@ Steps attend(const Terms& t) {
 /// Every part writes its sums, and the last to arrive merges them all in order.
 Steps merge_parts(const Terms& t) {
   const Expr last = symbol(builtin::ArrivedLast);
-  // Only warps that have rows take part.
-  const Expr rows = min(band_rows, round_up(t.seq * t.packed_heads, 16));
-  const Expr bytes = rows * (t.head_dim + 8) * 4;
+  const Expr bytes = t.real_rows * (t.head_dim + 8) * 4;
+  const Expr parts = select(0 < t.real_rows, symbol(builtin::ItemParts), 0);
   const Expr rounds = t.head_dim / 2 / t.merged_at_once;
   // Between two rounds of loads, two exponentials and the additions wait for each other.
-  constexpr Int rescale_cycles = 220;
-  Work rescale = lane_work("", 2 * outputs_of(t) * symbol(builtin::ItemParts));
-  rescale.stall_cycles = rescale_cycles * rounds * symbol(builtin::ItemParts);
+  constexpr Int rescale_cycles = 140;
+  Work rescale = lane_work("", 2 * outputs_of(t) * parts);
+  rescale.stall_cycles = rescale_cycles * rounds * parts;
   return {Tally{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
           If{!last, {Tally{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
           If{last,
-             {Partials{Direction::Read, bytes, symbol(builtin::ItemParts), rounds,
+             {Partials{Direction::Read, bytes, parts, rounds,
                        "merge_parts(params, item, copy, tile, output, softmax)"},
               rescale}}};
 }

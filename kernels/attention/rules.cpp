@@ -45,7 +45,7 @@ Rules tile_rules(const Terms& t) {
   constexpr Int spare_registers = 26;
   const Expr one_mma = max(t.block_keys, t.output_width + t.ones) / 2 + 4 + spare_registers;
   const Expr key_unit = (1 + t.overlap) * mma_depth_bytes / t.input_bytes;
-  const Expr spill_free = t.operand_registers + 32 + 4 * equal(t.head_dim, 256);
+  const Expr spill_free = t.operand_registers + 32 + 4 * equal(t.head_dim, 256) + 8 * equal(t.reduction, 1);
   return {
       {"band_each",
        hardware,

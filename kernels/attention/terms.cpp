@@ -101,7 +101,7 @@ void Terms::add_schedule(Pipeline& p) {
   // `Scheduler::tile_steps` does the same on the device, with the lengths that it reads.
   const Expr sequence = symbol(builtin::ItemBatch) / kv_heads;
   const Expr own_queries = length_of(sequence, min_seq, seq);
-  const Expr own_keys = length_of(sequence, min_seq_kv, seq_kv);
+  own_keys = length_of(sequence, min_seq_kv, seq_kv);
   const Expr first_tile = symbol(builtin::ItemM) / cluster_m * cluster_m;
   const Expr end = min(own_queries, ((first_tile + cluster_m - 1) / packs + 1) * tile_tokens);
   const auto seen_before = [&](const Expr& token) {
@@ -109,8 +109,9 @@ void Terms::add_schedule(Pipeline& p) {
                   own_keys);
   };
   const Expr seen = seen_before(end);
-  open_keys =
-      seen_before(symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Copy) * band_tokens + 1);
+  const Expr first_token = symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Copy) * band_tokens;
+  open_keys = seen_before(first_token + 1);
+  real_rows = min(band_rows, round_up(max(0, own_queries - first_token) * packed_heads, 16));
   const Expr has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
   const Expr most_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
   const Expr differ = (causal && 1 < token_tiles) || min_seq < seq || min_seq_kv < seq_kv;

@@ -50,6 +50,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr promotion_steps;
   /// The keys that every row of a MATH warpgroup sees, in its current item.
   Expr open_keys;
+  /// That warpgroup's rows, in whole warps, that hold queries, and the keys of the item's sequence.
+  Expr real_rows, own_keys;
   Expr threads, at_launch, helper_registers, math_registers;
   /// A MATH thread's registers that MMAs use at once.
   Expr operand_registers;

@@ -136,13 +136,16 @@ TEST(Sweep, NoCalibrationShapeIsJudged) {
     const SweepPlan plan = parse_sweep(read_text_file(path), path, h100());
     PointFinder points(plan);
     for (std::size_t i = 0; i < plan.points; ++i) {
-      const Settings s = settings_of(gemm().pipeline, SymbolKind::Size, points.at(i).binding.values);
-      all.insert({s.at("m"), s.at("n"), s.at("k")});
+      const SweepPoint point = points.at(i);
+      const Settings s = settings_of(point.family->pipeline, SymbolKind::Size, point.binding.values);
+      all.insert(s.contains("m") ? std::vector{s.at("m"), s.at("n"), s.at("k")}
+                                 : std::vector{s.at("seq"), s.at("seq_kv")});
     }
     return all;
   };
   const auto fitted = shapes("calibration");
-  for (const char* name : {"gemm", "held_out", "random_pairs", "fp8", "fused", "gather", "tiny"}) {
+  for (const char* name :
+       {"gemm", "held_out", "random_pairs", "fp8", "fused", "gather", "tiny", "attention_held_out"}) {
     for (const auto& shape : shapes(name)) EXPECT_FALSE(fitted.contains(shape)) << name;
   }
 }
