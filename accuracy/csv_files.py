@@ -23,7 +23,9 @@ def read_csv(path: Path, required_columns: Iterable[str]) -> list[Cells]:
 
 
 def shape_of(cells: Cells) -> Shape:
-    return int(cells["m"]), int(cells["n"]), int(cells["k"])
+    """Attention's is that of Q Kᵀ."""
+    m, n, k = (int(cells[name]) for name in ("mnk" if "m" in cells else ("seq", "seq_kv", "head_dim")))
+    return m, n, k
 
 
 def shapes_in(path: Path) -> set[Shape]:

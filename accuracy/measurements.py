@@ -16,6 +16,11 @@ PROBLEM_COLUMNS = (
     *("lda", "ldb", "ldd", "align_a_bytes", "align_b_bytes", "align_d_bytes", "gather", "scale_a", "scale_b"),
     *("accumulation", "alpha", "beta", "bias", "activation", "l2", "regime"),
 )
+ATTENTION_COLUMNS = (
+    *("kernel", "batch", "heads", "kv_heads", "seq", "seq_kv", "head_dim", "dtype", "dtype_o", "causal"),
+    *("causal_align", "layout", "min_seq", "min_seq_kv", "page_size", "lengths", "lse", "accumulation"),
+    *("l2", "regime"),
+)
 PROVENANCE_COLUMNS = ("gpu", "driver", "date", "timer")
 
 Key = TypeVar("Key", bound=Hashable)
@@ -36,7 +41,8 @@ class Row:
 
     @property
     def problem(self) -> tuple[str, ...]:
-        return tuple(self[column] for column in PROBLEM_COLUMNS)
+        columns = ATTENTION_COLUMNS if self["kernel"] == "attention" else PROBLEM_COLUMNS
+        return tuple(self[column] for column in columns)
 
     @property
     def is_fp8(self) -> bool:
@@ -50,9 +56,9 @@ class Row:
         return self.predictions_us[engine] / self.measured_us - 1
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, problem_columns: Iterable[str] = PROBLEM_COLUMNS) -> list[Row]:
     """Keeps the rows that `wsmodel score` keeps: timed, correct, and by CUPTI if any is."""
-    table = read_csv(path, (*PROBLEM_COLUMNS, *PROVENANCE_COLUMNS, "measured_us", "correct"))
+    table = read_csv(path, (*problem_columns, *PROVENANCE_COLUMNS, "measured_us", "correct"))
     has_cupti = any(cells["timer"] == "cupti" for cells in table)
     rows = []
     for line, cells in enumerate(table, start=2):

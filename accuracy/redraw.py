@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from accuracy import figures, page
+from accuracy.attention import attention_text
 from accuracy.data_sets import DEPTH, HELD_OUT, WARPS
 from accuracy.errors import exit_status_of
 from accuracy.evidence import gather
 from accuracy.floor import floor_text
+from accuracy.measurements import ATTENTION_COLUMNS
 from accuracy.peer import Peer
 from accuracy.peer_sweep import peer_sweep_text
 from accuracy.wsmodel import Wsmodel
@@ -41,21 +43,34 @@ def redraw(root: Path, wsmodel: Wsmodel) -> None:
         print(f"wrote {path}")
 
 
+def print_attention(measurements: Path, wsmodel: Wsmodel) -> None:
+    print(attention_text(wsmodel.score(measurements, "h100", ATTENTION_COLUMNS).rows), end="")
+
+
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog=PROGRAM,
         description=f"Redraws {PAGE}, its figures and {FLOOR} from the measurements in data/, with no GPU.",
         epilog="WSMODEL_BINARY may name a wsmodel program to use in place of building one.",
     )
-    parser.add_argument(
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument(
+        "--attention",
+        type=Path,
+        metavar="MEASURED.csv",
+        help="instead, print the errors and the quality of the picks in an H100's sweep of attention",
+    )
+    instead.add_argument(
         "--peer-sweep",
         type=Path,
         metavar="SWEEP.yaml",
         help="instead, print a sweep file that pins nvMatmulHeuristics' pick for each problem of this one",
     )
-    sweep = parser.parse_args(arguments).peer_sweep
+    options = parser.parse_args(arguments)
     wsmodel = Wsmodel(default_binary())
-    if sweep:
+    if options.attention:
+        return exit_status_of(PROGRAM, lambda: print_attention(options.attention, wsmodel))
+    if sweep := options.peer_sweep:
         return exit_status_of(PROGRAM, lambda: print(peer_sweep_text(sweep, Peer(), wsmodel), end=""))
     return exit_status_of(PROGRAM, lambda: redraw(SOURCE_ROOT, wsmodel))
 

@@ -3,13 +3,13 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from accuracy.errors import BAD_INPUT_STATUS, InputError
-from accuracy.measurements import Row, read_rows
+from accuracy.measurements import PROBLEM_COLUMNS, Row, read_rows
 
 Settings = Mapping[str, str]
 
@@ -24,13 +24,13 @@ class Wsmodel:
     def __init__(self, binary: Path) -> None:
         self._binary = binary
 
-    def score(self, measurements: Path, machine: str) -> Score:
+    def score(self, measurements: Path, machine: str, columns: Iterable[str] = PROBLEM_COLUMNS) -> Score:
         with tempfile.TemporaryDirectory() as folder:
             scored = Path(folder, "rows.csv")
             report = _report_of(
                 self._run("score", str(measurements), "--machine", machine, "-o", str(scored))
             )
-            return Score(read_rows(scored), report)
+            return Score(read_rows(scored, columns), report)
 
     def can_generate(self, problem: Settings, knobs: Settings) -> bool:
         """Whether some values of the other knobs make a kernel of these."""

@@ -26,6 +26,7 @@ rates:
   clock_sag_smem: 0.044176                # the same for shared memory at its full rate
   clock_sag_l2: 0.041108                  # the same for L2
   clock_sag_dram: 0.037699                # the same for DRAM
+  clock_sag_sfu: 0.0117                   # the same for the SFUs, with the ALU work of a softmax around them
   clock_settle_us: 1.3215                 # time constant with which the clock follows the load
   overload_sag: 0.081698                  # the sag beyond which the regulator lowers the clock further
   overload_delay_us: 54.91                # until it reacts
@@ -38,6 +39,7 @@ rates:
   power_smem: 0.098987                    # the same for shared memory at its full rate
   power_l2: 0.10255                       # the same for L2
   power_dram: 0.16653                     # the same for DRAM
+  power_sfu: 0.16                         # the same for the SFUs
   power_headroom: 0.19445                 # of the sum of those, what fits under the limit
   sustained_gap_us: 1.8442                # for which the GPU idles between such calls
   launch_us: 0.76613                      # an empty kernel
@@ -70,6 +72,19 @@ rates:
   warp_issue_cycles: 2.2038               # between one warp's ALU instructions
   stream_issue_cycles: 1.9441             # the same if they do not wait for each other
   loop_issue_cycles: 1.6185               # the same inside the main loop
+  half_rate_issue_cycles: 4.8             # the same for comparisons and conversions
+  sfu_issue_cycles: 7.49                  # the same for the SFU, with a few ALU instructions in between
+  sfu_conversion_cost: 0.0716             # of a conversion among them, relative to an SFU operation
+  sfu_conflict: 0.591                     # relative growth of the SFUs' time while the tensor core runs
+  sfu_warp_conflict: 0.806                # the same of one warp's own time
+  vote_cycles: 108                        # a branch on a warp's vote
+  softmax_group_cycles: 71                # a warpgroup's time to open and commit a group of wgmma, if it also runs a softmax
+  softmax_mma_cycles: 14.3                # its time for each wgmma of the group
+  softmax_queue_depth: 8.64               # wgmma that it may leave queued
+  softmax_switch_cycles: 10.5             # that the tensor core loses ahead of its group, for each other warpgroup
+  softmax_jitter: 0.341                   # by which one softmax may be longer or shorter than the mean
+  unequal_item_cycles: 1120               # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 880          # added to that in a new CTA
   barrier_cycles: 54.924                  # one mbarrier wait that need not block
   arrive_cycles: 21.519                   # one arrival
   wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
@@ -214,6 +229,12 @@ rates:
   closed_round_share: 0.76904             # scales the latencies of reading sums
   closed_streaming_share: 0.74322         # scales their transfer
   closed_visit_share: 0.80979             # scales a stream-K helper's hand-overs
+  closed_sfu_exposure: 3.39               # scales the other warpgroups' MMAs that run beside a softmax
+  closed_softmax_cycles: 135              # added to each of its steps if its own MMAs run meanwhile
+  closed_softmax_corner: 0.0855           # added to that step if two of its bounds are equal
+  closed_softmax_hold: 0.668              # scales the time for which it keeps a slot
+  closed_unequal_item_share: 0.434        # of the time to find an unequal tile, what other warpgroups do not cover
+  closed_imbalance: 0.462                 # scales the wait for the CTA that happens to get the longest tiles
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
   paper_load_elements_per_us: 93473       # only the paper engine reads this and the rest
   paper_load_latency_us: 0.069872         # per operand and stage
@@ -306,6 +327,29 @@ residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept
     copies: {low: 0.81252, high: 1.2063, count: 244}
     pooled: {low: 0.88317, high: 1.1426, count: 644}
 calibrated_over:
+  attention:
+    time_us: [8.416, 36333.27]
+    sizes:
+      head_dim: [64, 256]
+      heads: [4, 132]
+      seq: [1, 16384]
+    labels:
+      accumulation: ['fast', 'promoted']
+      causal: ['no', 'yes']
+      causal_align: ['bottom_right']
+      dtype: ['bf16', 'e4m3', 'fp16']
+      dtype_o: ['bf16', 'fp16']
+      l2: ['cold']
+      layout: ['bhsd', 'bshd']
+      lengths: ['fixed', 'packed', 'padded']
+      lse: ['no']
+      order: ['longest_first', 'paired', 'rows']
+      overlap: ['no', 'yes']
+      persistent: ['no', 'yes']
+      q_operand: ['registers', 'shared']
+      reduction: ['none', 'stream_k', 'workspace']
+      regime: ['burst', 'sustained']
+      schedule: ['cooperative', 'pingpong']
   gemm:
     time_us: [2.176, 42879.094]
     sizes:
