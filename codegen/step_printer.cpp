@@ -98,7 +98,7 @@ class StepPrinter {
   }
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
-    out_.line("#pragma unroll");
+    out_.line(has_many_boxes(loop) ? "#pragma unroll 4" : "#pragma unroll");
     block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)),
           loop.body);
   }
@@ -108,6 +108,15 @@ class StepPrinter {
     } else if (!is_fixed_at(branch.condition, 0) && !prints_nothing(branch.body)) {
       block("if (" + text(branch.condition) + ")", branch.body);
     }
+  }
+  /// Unrolled whole, such a loop holds more coordinates than a DMA warp has registers for.
+  [[nodiscard]] bool has_many_boxes(const Repeat& loop) const {
+    constexpr Int most_unrolled = 8;
+    bool loads = false;
+    for_each_step(loop.body, [&](const Step& step) {
+      step.visit([&]<typename Kind>(const Kind&) { loads |= std::is_same_v<Kind, Load>; });
+    });
+    return loads && is_fixed_at(most_unrolled < loop.count, 1);
   }
   [[nodiscard]] bool prints_nothing(const Steps& steps) const {
     SourceWriter trial;

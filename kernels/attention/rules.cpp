@@ -45,7 +45,10 @@ Rules tile_rules(const Terms& t) {
   constexpr Int spare_registers = 26;
   const Expr one_mma = max(t.block_keys, t.output_width + t.ones) / 2 + 4 + spare_registers;
   const Expr key_unit = (1 + t.overlap) * mma_depth_bytes / t.input_bytes;
-  const Expr spill_free = t.operand_registers + 32 + 4 * equal(t.head_dim, 256) + 8 * equal(t.reduction, 1);
+  // The margins come from compiling random configs near the limit.
+  const Expr for_wide_heads = 4 + 8 * t.fp8 + 12 * equal(min(t.k_stages, t.v_stages), 1);
+  const Expr spill_free =
+      t.operand_registers + 32 + equal(t.head_dim, 256) * for_wide_heads + 8 * t.in_workspace;
   return {
       {"band_each",
        hardware,

@@ -100,6 +100,14 @@ TEST(AttentionKernel, FirstPicksCompileWithNoSpillOrSerialization) {
   });
 }
 
+TEST(AttentionKernel, ManySmallPagesInAStepDoNotSpill) {
+  SKIP_IF(lacks_nvrtc());
+  const Config config = {{"tile", "128x208"}, {"overlap", "no"}, {"split_k", 3}, {"reduction", "stream_k"}};
+  const std::string source =
+      generate(attention_problem(4, 8, 489, 64, {{"page_size", 8}}), config, "k", by_closed_form).source;
+  EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source); }), "(nothing was thrown)");
+}
+
 TEST(AttentionKernel, AnExportReadsBackToTheSamePrediction) {
   for (const Problem& problem : awkward_attention()) {
     for (const Values& values : drawn(problem, 2)) {
