@@ -119,14 +119,18 @@ extern "C" __global__ void __launch_bounds__(threads, 1) probe_sfu(Lap* laps, Mm
   if (warp_index() >= 4) {
     float sums[128];
 #pragma unroll 1
-    for (int i = 0; i < 16 * plan.groups; ++i) {
+    for (int group = 0; group < 4 * plan.groups; ++group) {
       begin_mmas();
-      wgmma(sums, operand_descriptor<false>(smem_address(shared), 0),
-            operand_descriptor<false>(smem_address(shared), 64 * 128), i > 0);
+#pragma unroll
+      for (int slice = 0; slice < 4; ++slice) {
+        wgmma(sums, operand_descriptor<false>(smem_address(shared), slice * 32),
+              operand_descriptor<false>(smem_address(shared), 64 * 128 + slice * 32), group > 0 || slice > 0);
+      }
       commit_mmas();
-      wait_for_mmas<3>();
+      wait_for_mmas<1>();
     }
     wait_for_mmas<0>();
+    for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
     if (sums[0] == 1e30f) laps->cycles = 0;
     return;
   }

@@ -1,4 +1,5 @@
 #include "api/sweep/plan.h"
+#include "calibrate/probe_kernels.h"
 #include "codegen/runtime/compiler.h"
 #include "model/files.h"
 #include "model/parallel.h"
@@ -41,6 +42,11 @@ TEST(Nvrtc, ASpreadOfConfigsCompilesWithNoSpillOrSerialization) {
     EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source); }), "(nothing was thrown)")
         << source.substr(0, 600);
   });
+}
+
+TEST(Nvrtc, TheMicrobenchmarksCompileWithNoSpillOrSerialization) {
+  SKIP_IF(lacks_nvrtc());
+  EXPECT_EQ(message_of<CheckFailed>([] { compile_cuda(probe_source()); }), "(nothing was thrown)");
 }
 
 TEST(Nvrtc, ASpillIsAFailure) {
