@@ -138,8 +138,12 @@ void needs_an_item(const StepFields& f) {
 
 Steps read_sums(const StepFields& f, Direction direction) {
   needs_an_item(f);
+  const Expr given = f.draft.formula(f.at("bytes"), f.scope.running);
+  const Expr bytes = (given.symbols() & f.scope.running).any()
+                         ? min(max(0, given), largest_count)
+                         : f.draft.bounded(f.at("bytes"), 0, largest_count, f.scope.guard);
   return {
-      Partials{direction, f.draft.bounded(f.at("bytes"), 0, largest_count, f.scope.guard),
+      Partials{direction, bytes,
                f.running("count", direction == Direction::Read ? symbol(builtin::ItemParts) - 1 : Expr(1)),
                f.size("rounds", 1, 1, 4096), f.text("call")}};
 }
