@@ -9,3 +9,11 @@ __device__ __forceinline__ unsigned round_pair(float low, float high) {
   }
   return packed;
 }
+
+template <bool Bf16>
+__device__ __forceinline__ float widen(unsigned short bits) {
+  if constexpr (Bf16) return __uint_as_float(static_cast<unsigned>(bits) << 16);
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}

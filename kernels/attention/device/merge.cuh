@@ -16,10 +16,11 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
                                Output& output, const Softmax& softmax) {
   if (!has_rows(params, tile, band)) return;
   float4* part = part_of(params, item, band, item.part);
+  const float factor[2] = {softmax.sum_over_divisor(0), softmax.sum_over_divisor(1)};
+  const auto own = [&](int i) { return at(output, i) * factor[i / 2 % 2]; };
 #pragma unroll
   for (int i = 0; i < outputs; i += 4)
-    __stcg(part + i / 4 * 128,
-           float4{at(output, i), at(output, i + 1), at(output, i + 2), at(output, i + 3)});
+    __stcg(part + i / 4 * 128, float4{own(i), own(i + 1), own(i + 2), own(i + 3)});
   __stcg(part + outputs / 4 * 128, float4{softmax.base[0], softmax.base[1], softmax.sum[0], softmax.sum[1]});
 }
 
@@ -27,6 +28,7 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
 WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile,
                                 Output& output, Softmax& softmax) {
   clear(output);
+  softmax.excess[0] = softmax.excess[1] = 0;
   const int parts = has_rows(params, tile, band) ? item.parts : 0;
 #pragma unroll
   for (int first = 0; first < outputs; first += merged_at_once) {

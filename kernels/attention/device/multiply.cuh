@@ -1,4 +1,4 @@
-// The MMAs of a step. Nothing here synchronizes.
+// The MMAs of a step, and the instructions that make their weights. Nothing here synchronizes.
 
 // A lane has two rows, 8 apart. Of each 8 columns, it holds two neighbours in one and then in the other.
 using Scores = float[block_keys / 2];
@@ -100,6 +100,11 @@ WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsi
       wgmma_values(output[part], weights[slice % slices], values, true);
     }
   }
+}
+
+WSMODEL_DEVICE float exp2_of(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {

@@ -10,13 +10,12 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
   const int lane = threadIdx.x % 4;
   const bool is_odd = lane % 2 != 0;
   const float scale = fp8 && params.scale_v != nullptr ? __ldg(params.scale_v) : 1;
-  float sum[2], factor[2];
+  float factor[2];
   char* row[2];
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    sum[half] = softmax.sum[half] + __shfl_xor_sync(~0u, softmax.sum[half], 1);
-    sum[half] += __shfl_xor_sync(~0u, sum[half], 2);
-    factor[half] = sum[half] == 0 ? 0 : __fdividef(scale, sum[half]);
+    const float divisor = softmax.divisor(half);
+    factor[half] = divisor == 0 ? 0 : __fdividef(scale, divisor);
     const Strides& strides = params.o_strides;
     row[half] = params.o + tile.sequence * strides.outer + (first_head + rows[half].head) * strides.head +
                 (start + rows[half].token) * strides.token + (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
@@ -41,11 +40,12 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
     }
   }
   if (params.lse == nullptr) return;
+  const float lse[2] = {softmax.log_sum_exp(0), softmax.log_sum_exp(1)};
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     if (!rows[half].exists || lane != 0) continue;
     params.lse[tile.sequence * params.lse_sequence_stride +
                (first_head + rows[half].head) * params.lse_head_stride + (start + rows[half].token)] =
-        (softmax.base[half] + __log2f(sum[half])) * 0.69314718f;
+        lse[half];
   }
 }

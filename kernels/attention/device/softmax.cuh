@@ -1,8 +1,8 @@
 // The running softmax of a lane's two rows, in powers of two. Nothing here synchronizes beyond a warp.
 
-WSMODEL_DEVICE float exp2_of(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
+WSMODEL_DEVICE float sum_over_quad(float own) {
+  own += __shfl_xor_sync(~0u, own, 1);
+  return own + __shfl_xor_sync(~0u, own, 2);
 }
 
 // A lane's first or second row.
@@ -26,6 +26,8 @@ class Softmax {
   // A weight is 2^(score * scale - base). Each lane of a row's quad sums its own.
   float base[2] = {no_base, no_base};
   float sum[2] = {0, 0};
+  // What rounding to 16 bits has added to the weights that stood out.
+  float excess[2] = {0, 0};
   // What the totals that FP8 is promoted to were relative to.
   float totals_base[2] = {no_base, no_base};
 
@@ -68,18 +70,30 @@ class Softmax {
   WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
     float added[2];
     exponentiate(weights, scores, added);
-    if (__any_sync(~0u, overflows(weights, added, 0) | overflows(weights, added, 1))) {
-      float factor[2];
-      move_bases(scores, factor);
-      // The weights before these may still be on their way into the output.
-      wait_for_mmas<0>();
-      settle(output);
-#pragma unroll
-      for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor[i / 2 % 2];
-      settle(output);
-      exponentiate(weights, scores, added);
+    const auto usual = [&](int half) { return fminf(2 * sum[half] + 2, largest_sum); };
+    if (any_exceeds(weights, added, {usual(0), usual(1)})) {
+      if (fp8 || any_exceeds(weights, added, {largest_sum, largest_sum})) {
+        rescale(scores, output);
+        exponentiate(weights, scores, added);
+      } else {
+        note_rounding(weights, added);
+      }
     }
     add(added);
+  }
+
+  // What a row's output is to be divided by.
+  WSMODEL_DEVICE float divisor(int half) const { return sum_over_quad(sum[half] + excess[half]); }
+
+  // An output that is multiplied by this can be divided by the plain sum, as merged parts are.
+  WSMODEL_DEVICE float sum_over_divisor(int half) const {
+    if (fp8) return 1;
+    const float whole = sum_over_quad(sum[half]), rounded = divisor(half);
+    return whole == rounded ? 1 : __fdividef(whole, rounded);
+  }
+
+  WSMODEL_DEVICE float log_sum_exp(int half) const {
+    return (base[half] + __log2f(sum_over_quad(sum[half]))) * 0.69314718f;
   }
 
   // In FP8 the tensor core sums the weights, against columns of ones. It keeps too few bits to do so for
@@ -97,13 +111,24 @@ class Softmax {
  private:
   // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
   static constexpr float fresh = fp8 ? 5 : 0;
+  // Of a lane's weights in one block. FP16 holds four times as much.
+  static constexpr float largest_sum = 0x1p14f;
 
   WSMODEL_DEVICE void add(const float (&added)[2]) {
     if (!fp8) sum[0] += added[0], sum[1] += added[1];
   }
 
-  // Rows that do not exist may hold anything, and must not change how the others are rounded.
-  WSMODEL_DEVICE bool overflows(const Weights& weights, const float (&added)[2], int half) const {
+  // FP8 has no sums at hand, and its limit is that of its type.
+  WSMODEL_DEVICE bool any_exceeds(const Weights& weights, const float (&added)[2],
+                                  const float (&limit)[2]) const {
+    const auto exceeds = [&](int half) {
+      // Rows that do not exist may hold anything, and must not change how the others are rounded.
+      return (fp8 ? saturates(weights, half) : added[half] > limit[half]) & (seen_[half] > 0);
+    };
+    return __any_sync(~0u, exceeds(0) | exceeds(1));
+  }
+
+  WSMODEL_DEVICE static bool saturates(const Weights& weights, int half) {
     // A byte that has saturated carries into its sign.
     unsigned carries = 0;
 #pragma unroll
@@ -111,7 +136,28 @@ class Softmax {
       const uint4& w = weights[slice];
       carries |= ((half == 0 ? w.x : w.y) + 0x02020202) | ((half == 0 ? w.z : w.w) + 0x02020202);
     }
-    return (fp8 ? (carries & 0x80808080) != 0 : added[half] > 0x1p14f) & (seen_[half] > 0);
+    return (carries & 0x80808080) != 0;
+  }
+
+  // A row's largest weight is exactly 1 only if the base has moved to it. Otherwise its rounding would go
+  // whole into an output that it dominates, so the divisor takes the same error.
+  WSMODEL_DEVICE void note_rounding(const Weights& weights, const float (&added)[2]) {
+    const auto both = [](unsigned pair) { return widen<dtype == 0>(pair) + widen<dtype == 0>(pair >> 16); };
+    float change[2] = {-added[0], -added[1]};
+#pragma unroll
+    for (const uint4& w : weights) change[0] += both(w.x) + both(w.z), change[1] += both(w.y) + both(w.w);
+    excess[0] += change[0], excess[1] += change[1];
+  }
+
+  WSMODEL_DEVICE void rescale(const Scores& scores, Output& output) {
+    float factor[2];
+    move_bases(scores, factor);
+    // The weights before these may still be on their way into the output.
+    wait_for_mmas<0>();
+    settle(output);
+#pragma unroll
+    for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor[i / 2 % 2];
+    settle(output);
   }
 
   WSMODEL_DEVICE void move_bases(const Scores& scores, float (&factor)[2]) {
@@ -126,6 +172,7 @@ class Softmax {
       const float next = fmaxf(base[half], fmaf(most, scale_, -fresh));
       factor[half] = exp2_of(base[half] - next);
       sum[half] *= factor[half];
+      if (!fp8) excess[half] *= factor[half];
       base[half] = next;
     }
   }

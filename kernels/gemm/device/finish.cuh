@@ -8,17 +8,10 @@ __device__ __forceinline__ unsigned round_pair(float low, float high) {
   return round_pair<output_is_bf16>(low, high);
 }
 
-__device__ __forceinline__ float widen(unsigned short bits) {
-  if constexpr (output_is_bf16) return __uint_as_float(static_cast<unsigned>(bits) << 16);
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-  return value;
-}
-
 // These two are for elements of D's type.
 __device__ __forceinline__ float load_element(const char* address) {
   if constexpr (output_bytes == 4) return *reinterpret_cast<const float*>(address);
-  return widen(*reinterpret_cast<const unsigned short*>(address));
+  return widen<output_is_bf16>(*reinterpret_cast<const unsigned short*>(address));
 }
 
 __device__ __forceinline__ void store_element(char* address, float value) {
