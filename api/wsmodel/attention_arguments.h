@@ -23,7 +23,9 @@ typedef struct wsmodel_attention_arguments {
   int programmatic_launch;  // Nonzero lets the prologue overlap the stream's previous kernel.
 
   // The rest may stay zero.
-  float* lse;  // Gets each row's log-sum-exp: [batch][heads][seq], or with q_starts [heads][q_tokens].
+  // Of a kernel generated with lse: each row's log-sum-exp, [batch][heads][seq] or with q_starts
+  // [heads][q_tokens].
+  float* lse;
   // Each sequence's own length. What lies beyond it may hold anything, and is not written.
   const int32_t* q_lengths;
   const int32_t* kv_lengths;

@@ -59,7 +59,7 @@ ProblemTerms add_problem(Pipeline& p) {
              {"fixed", "padded", "packed"}, t.min_seq < t.seq || t.min_seq_kv < t.seq_kv || 0 < t.page_size);
   t.lse = choice("lse", "whether each row's log-sum-exp is written", {"no", "yes"});
   // Every kernel looks for these two among its arguments.
-  for (const Expr& setting : {t.lengths, t.lse}) p.symbols[setting.value()].is_argument = true;
+  p.symbols[t.lengths.value()].is_argument = true;
   t.fp8 = p.define("fp8", equal(t.dtype, Int{E4m3}));
   t.accumulation =
       choice("accumulation", "whether FP8 sums move to fp32 every 2048 keys", {"fast", "promoted"}, t.fp8);

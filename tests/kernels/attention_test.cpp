@@ -161,6 +161,8 @@ TEST(AttentionKernel, ALaunchRefusesWhatItCannotRun) {
   EXPECT_EQ(status([](auto& x) { x.o_strides[2] = 128; }), attention::bad_stride);
   EXPECT_EQ(status([](auto& x) { x.scale = -1; }), attention::bad_scale);
   EXPECT_EQ(status([](auto& x) { x.block_table_stride = 2; }), attention::bad_pages);
+  float lse = 0;
+  EXPECT_EQ(status([&](auto& x) { x.lse = &lse; }), attention::bad_option);
   EXPECT_EQ(status([&](auto& x) { x.q_starts = memory.data(); }), attention::bad_option);
 }
 

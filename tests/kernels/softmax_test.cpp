@@ -52,6 +52,7 @@ template <class Registers>
 void settle(Registers& /*registers*/) {}
 template <int InFlight>
 void wait_for_mmas() {}
+int thread_index() { return threadIdx.x; }
 float exp2_of(float x) { return std::exp2(x); }
 template <bool Bf16>
 float widen(unsigned short bits) {
@@ -66,13 +67,24 @@ uint4 round_slice(const float (&w)[8]) {
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,modernize-avoid-c-arrays)
 
 #define WSMODEL_DEVICE inline
+namespace plain {
+constexpr int lse = 0;
 #include "kernels/attention/device/softmax.cuh"
+}  // namespace plain
+
+namespace with_lse {
+constexpr int lse = 1;
+#include "kernels/attention/device/softmax.cuh"
+}  // namespace with_lse
+
+using plain::sum_over_quad;
 
 struct Attended {
   double output, output_of_a_part, lse;
 };
 
 /// Of the quad's second row, with one column of values. The first has scores of zero.
+template <class Softmax>
 Attended attend(const std::vector<float>& scores, const std::vector<float>& values) {
   const int keys = static_cast<int>(scores.size());
   Attended result{};
@@ -112,10 +124,12 @@ void expect_exact(const std::vector<float>& scores, const std::vector<float>& va
   double output = 0;
   for (std::size_t i = 0; i < scores.size(); ++i)
     sum += std::exp2(scores[i] - most), output += std::exp2(scores[i] - most) * values[i];
-  const Attended own = attend(scores, values);
-  EXPECT_NEAR(own.output, output / sum, tolerance);
-  EXPECT_NEAR(own.output_of_a_part, output / sum, tolerance);
-  EXPECT_NEAR(own.lse, (most + std::log2(sum)) * std::log(2.0), 1e-5);
+  const Attended logged = attend<with_lse::Softmax>(scores, values);
+  for (const Attended& own : {attend<plain::Softmax>(scores, values), logged}) {
+    EXPECT_NEAR(own.output, output / sum, tolerance);
+    EXPECT_NEAR(own.output_of_a_part, output / sum, tolerance);
+  }
+  EXPECT_NEAR(logged.lse, (most + std::log2(sum)) * std::log(2.0), 1e-5);
 }
 
 std::vector<float> normals(std::size_t count, float deviation, unsigned seed) {

@@ -136,5 +136,5 @@ def random_case(seed, device, dtypes=(torch.bfloat16, torch.float16)):
         arrangement,
         draw.random() < 0.5,
         page_size,
-        {"config": random_config(draw, problem | {"page_size": page_size})},
+        {"config": random_config(draw, problem | {"page_size": page_size, "lse": True})},
     )

@@ -100,6 +100,7 @@ class HostAttention(HostKernel):
             ]
 
         assert x.workspace
+        assert p["lse"] or not x.lse
         for sequence in range(x.batch):
             q, k, v = (tokens(name, sequence) for name in "qkv")
             if not q:

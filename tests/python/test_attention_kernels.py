@@ -62,6 +62,16 @@ def test_the_error_is_at_most_twice_that_of_pytorchs_fused_attention(seed, recor
         torch.testing.assert_close(lse.double(), exact_lse, rtol=1e-5, atol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_peaked_rows_are_as_accurate_without_a_log_sum_exp(seed):
+    torch.manual_seed(seed)
+    dtype, length = (torch.bfloat16, torch.float16)[seed % 2], 300 + 97 * seed
+    [(q, k, v)] = sequences_of([(length, length)], 4, 4, 64 << seed % 3, dtype, "cuda", spread=4)
+    expected = [exact(q, k, v)]
+    own = errors([wsmodel.torch.attention(q, k, v)], expected)
+    assert own.abs().max() <= 2 * errors([fused(q, k, v, False)], expected).abs().max()
+
+
 @pytest.mark.parametrize("seed", range(1000, 1030))
 def test_fp8_keeps_its_tolerance(seed, record_property):
     case = random_case(seed, "cuda", [FP8])

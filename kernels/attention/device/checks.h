@@ -66,6 +66,7 @@ int check_tensors(const Variant& v, const Arguments& x) {
   }
   if ((x.q_starts != nullptr) != (x.q_tokens > 0) || (x.kv_starts != nullptr) != (x.kv_tokens > 0))
     return bad_option;
+  if (x.lse != nullptr && v.lse == 0) return bad_option;
   if (v.input_bytes != 1 && (x.scale_q != nullptr || x.scale_k != nullptr || x.scale_v != nullptr))
     return bad_option;
   if (v.page_size == 0
@@ -95,8 +96,8 @@ inline const char* refusal_text(int refusal) {
     case bad_stride: return "strides must be multiples of 16 B and not negative, and o's may not be zero";
     case bad_tensor_map: return "the driver refused a tensor map for these pointers and strides";
     case bad_option:
-      return "q_starts goes with q_tokens, kv_starts with kv_tokens, and scale_q, scale_k and scale_v with "
-             "FP8";
+      return "q_starts goes with q_tokens, kv_starts with kv_tokens, the scales of q, k and v with FP8, "
+             "and lse with a kernel that was generated with it";
     case bad_workspace: return "these sizes need a workspace, aligned to 16 B";
     case bad_scale: return "scale must be positive and finite, or zero for the default";
     case bad_pages:

@@ -17,6 +17,13 @@ WSMODEL_DEVICE float& accumulator(Output& output, int i) {
   return output[i / (accumulators / output_parts)][i % (accumulators / output_parts)];
 }
 
+// Read anew each time, so that nothing derived from it is kept in registers through the main loop.
+WSMODEL_DEVICE unsigned thread_index() {
+  unsigned index;
+  asm volatile("mov.u32 %0, %tid.x;" : "=r"(index));
+  return index;
+}
+
 // Keeps the compiler from moving work on these registers across a wait for MMAs.
 WSMODEL_DEVICE void settle(Scores& scores) {
 #pragma unroll

@@ -39,13 +39,13 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
                    "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows[half].exists)));
     }
   }
-  if (params.lse == nullptr) return;
-  const float lse[2] = {softmax.log_sum_exp(0), softmax.log_sum_exp(1)};
+  if (!lse || params.lse == nullptr) return;
+  const float logs[2] = {softmax.log_sum_exp(0), softmax.log_sum_exp(1)};
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     if (!rows[half].exists || lane != 0) continue;
     params.lse[tile.sequence * params.lse_sequence_stride +
                (first_head + rows[half].head) * params.lse_head_stride + (start + rows[half].token)] =
-        lse[half];
+        logs[half];
   }
 }

@@ -119,7 +119,7 @@ struct Params {
 /// What a launch needs to know of the generated constants.
 struct Variant {
   // begin variant
-  int head_dim, input_bytes, causal, causal_align, layout, page_size;
+  int head_dim, input_bytes, causal, causal_align, layout, page_size, lse;
   int tile_n, math_warpgroups, packed_heads, band_tokens, slab_bytes, box_tokens;
   int cluster_m, deal, split_k, hand_off_steps, persistent, order;
   // end variant

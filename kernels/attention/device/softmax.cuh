@@ -12,7 +12,8 @@ struct Row {
 };
 
 WSMODEL_DEVICE Row row_of(const Params& params, const Tile& tile, int band, int half) {
-  const int row = threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4 + 8 * half;
+  const unsigned thread = thread_index();
+  const int row = thread / 32 % 4 * 16 + thread % 32 / 4 + 8 * half;
   const int head = tile.first_head + row % packed_heads;
   const int token = tile.first_token + band * band_tokens + row / packed_heads;
   return {row < band_tokens * packed_heads && head < params.group && token < tile.queries, head, token};
@@ -26,7 +27,8 @@ class Softmax {
   // A weight is 2^(score * scale - base). Each lane of a row's quad sums its own.
   float base[2] = {no_base, no_base};
   float sum[2] = {0, 0};
-  // What rounding to 16 bits has added to the weights that stood out.
+  // What rounding to 16 bits has added to the weights that stood out. Unless the log-sum-exp needs `sum` to
+  // be exact, it goes in there, which saves two registers.
   float excess[2] = {0, 0};
   // What the totals that FP8 is promoted to were relative to.
   float totals_base[2] = {no_base, no_base};
@@ -83,11 +85,13 @@ class Softmax {
   }
 
   // What a row's output is to be divided by.
-  WSMODEL_DEVICE float divisor(int half) const { return sum_over_quad(sum[half] + excess[half]); }
+  WSMODEL_DEVICE float divisor(int half) const {
+    return sum_over_quad(keeps_excess ? sum[half] + excess[half] : sum[half]);
+  }
 
   // An output that is multiplied by this can be divided by the plain sum, as merged parts are.
   WSMODEL_DEVICE float sum_over_divisor(int half) const {
-    if (fp8) return 1;
+    if (!keeps_excess) return 1;
     const float whole = sum_over_quad(sum[half]), rounded = divisor(half);
     return whole == rounded ? 1 : __fdividef(whole, rounded);
   }
@@ -109,6 +113,7 @@ class Softmax {
   }
 
  private:
+  static constexpr bool keeps_excess = lse && !fp8;
   // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
   static constexpr float fresh = fp8 ? 5 : 0;
   // Of a lane's weights in one block. FP16 holds four times as much.
@@ -146,7 +151,8 @@ class Softmax {
     float change[2] = {-added[0], -added[1]};
 #pragma unroll
     for (const uint4& w : weights) change[0] += both(w.x) + both(w.z), change[1] += both(w.y) + both(w.w);
-    excess[0] += change[0], excess[1] += change[1];
+    float(&total)[2] = keeps_excess ? excess : sum;
+    total[0] += change[0], total[1] += change[1];
   }
 
   WSMODEL_DEVICE void rescale(const Scores& scores, Output& output) {
@@ -172,7 +178,7 @@ class Softmax {
       const float next = fmaxf(base[half], fmaf(most, scale_, -fresh));
       factor[half] = exp2_of(base[half] - next);
       sum[half] *= factor[half];
-      if (!fp8) excess[half] *= factor[half];
+      if (keeps_excess) excess[half] *= factor[half];
       base[half] = next;
     }
   }

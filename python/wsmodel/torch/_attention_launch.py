@@ -96,6 +96,7 @@ def _problem(x: AttentionArguments, q: Tensor, k: Tensor, call: Call) -> dict[st
         "dtype": DTYPES[q.dtype],
         "causal": call.mask != "none",
         "causal_align": "top_left" if call.mask == "top_left" else "bottom_right",
+        "lse": call.with_lse,
         "page_size": k.shape[2] if x.block_table else 0,
     }
 
@@ -141,7 +142,8 @@ def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
     )  # fmt: skip
     plan = _launch.remembered(key, lambda: _plan((q, k, v, o), arrays, call))
     x = AttentionArguments.from_buffer_copy(plan.arguments)
-    x.q, x.k, x.v, x.o, x.lse = q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr(), lse.data_ptr()
+    x.q, x.k, x.v, x.o = q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr()
+    x.lse = lse.data_ptr() if call.with_lse else None
     for name, array in zip(ARRAYS, arrays, strict=True):
         if array is not None:
             setattr(x, name, array.data_ptr())
