@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 #include <vector>
 
@@ -128,8 +129,9 @@ class Memory {
   Server l2_;
   Server l2_stores_;
   ChannelledServer dram_;
+  std::pmr::monotonic_buffer_resource arena_;
   /// By tensor, and then by a box's place.
-  std::vector<std::unordered_map<std::uint64_t, CachedBox>> cache_;
+  std::pmr::vector<std::pmr::unordered_map<std::uint64_t, CachedBox>> cache_;
   double traffic_ = 0;
   Int leading_wave_ = 0;
   /// As if the waves that are skipped had run too.

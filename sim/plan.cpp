@@ -108,15 +108,45 @@ void weigh_unequal(Plan& plan, double unseen_factor) {
   for (double& work : plan.skipped_items) work *= unseen_factor / mean_item;
 }
 
+/// The TMA boxes of a main loop's step. A branch that only the running kernel decides counts as taken.
+Int boxes_in(const Steps& steps, const Pipeline& pipeline, const Values& values, bool in_main_loop) {
+  const auto value_or_one = [&](const Expr& e) {
+    return (e.symbols() & pipeline.runtime_symbols()).any() ? 1 : e.evaluate(values);
+  };
+  Int boxes = 0;
+  for (const Step& step : steps) {
+    if (std::holds_alternative<Load>(step) && in_main_loop) ++boxes;
+    if (const auto* items = std::get_if<ForItems>(&step))
+      boxes += boxes_in(items->body, pipeline, values, false);
+    if (const auto* loop = std::get_if<ForSteps>(&step))
+      boxes += boxes_in(loop->body, pipeline, values, true);
+    if (const auto* repeat = std::get_if<Repeat>(&step))
+      boxes += value_or_one(repeat->count) * boxes_in(repeat->body, pipeline, values, in_main_loop);
+    if (const auto* branch = std::get_if<If>(&step);
+        branch != nullptr && value_or_one(branch->condition) != 0)
+      boxes += boxes_in(branch->body, pipeline, values, in_main_loop);
+  }
+  return boxes;
+}
+
 }  // namespace
 
-int affordable_steps(const TileScheduler& scheduler, Int step_budget) {
+Int step_weight(const Pipeline& pipeline, const Values& values) {
+  // Equal tiles that share operands need their full length to drift apart.
+  if (!pipeline.schedule.tile_steps) return 1;
+  Int boxes = 0;
+  for (const Role& role : pipeline.roles) boxes += boxes_in(role.body, pipeline, values, false);
+  return std::clamp<Int>(boxes / 4, 1, 6);
+}
+
+int affordable_steps(const TileScheduler& scheduler, Int step_budget, Int step_weight) {
   // By then the CTAs have drifted as far apart as they do in any longer loop.
   constexpr Int shortest = 128;
   const Int ctas = Int{scheduler.deal.clusters} * cluster_size(scheduler);
   const Int cuts = Int{scheduler.shape.k} * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners);
   const Int steps =
-      cuts * std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, wave_count(scheduler))));
+      cuts * std::max(shortest, step_budget / (ctas * std::min<Int>(fewest_waves, wave_count(scheduler)))) /
+      step_weight;
   return scheduler.steps > steps * 3 / 2 ? static_cast<int>(steps) : scheduler.steps;
 }
 

@@ -46,7 +46,10 @@ struct Plan {
 };
 
 /// The length at which the main loop is to run.
-int affordable_steps(const TileScheduler& scheduler, Int step_budget);
+int affordable_steps(const TileScheduler& scheduler, Int step_budget, Int step_weight);
+
+/// How many plain steps one of this pipeline's counts for.
+Int step_weight(const Pipeline& pipeline, const Values& values);
 
 Plan make_plan(const Pipeline& pipeline, const Values& values, int steps, Int step_budget);
 

@@ -162,12 +162,14 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
   const Schedule& schedule = pipeline.schedule;
   const TileScheduler scheduler =
       schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
-  const auto run_at = [&](int steps, Listener* listener) {
-    return run_plan(pipeline, values, machine, make_plan(pipeline, values, steps, options.step_budget),
-                    listener);
-  };
+  const Int weight = step_weight(pipeline, values);
   const int steps =
-      schedule.has_exact_steps ? scheduler.steps : affordable_steps(scheduler, options.step_budget);
+      schedule.has_exact_steps ? scheduler.steps : affordable_steps(scheduler, options.step_budget, weight);
+  // Or more waves would take the place of the steps that are left out.
+  const Int step_budget = options.step_budget / (steps < scheduler.steps ? weight : 1);
+  const auto run_at = [&](int length, Listener* listener) {
+    return run_plan(pipeline, values, machine, make_plan(pipeline, values, length, step_budget), listener);
+  };
   Result result = run_at(steps, options.listener);
   if (steps < scheduler.steps) {
     const int half = steps / 2;
