@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -56,6 +57,8 @@ ExitStatus run(int argc, const char* const* argv) {
 }  // namespace wsmodel::cli
 
 int main(int argc, char** argv) {
+  // So that a limit on file size fails the write, as a full disk does, and its draft is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
   const int status = wsmodel::cli::run(argc, argv);
   if (status != wsmodel::cli::FailedCheck) return status;
   // After a hang, the CUDA libraries' exit handlers would wait for the kernel for ever.

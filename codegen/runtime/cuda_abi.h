@@ -9,9 +9,13 @@
 namespace wsmodel::abi {
 
 constexpr int error_out_of_memory = 2;
+constexpr int error_no_device = 100;
+constexpr int error_invalid_image = 200;
+constexpr int error_unsupported_ptx = 222;
 constexpr int error_not_ready = 600;
 constexpr int error_illegal_address = 700;
 constexpr int error_launch_failed = 719;
+constexpr int error_driver_mismatch = 803;
 
 constexpr int device_max_threads_per_block = 1;
 constexpr int device_warp_size = 10;

@@ -7,7 +7,9 @@
 namespace wsmodel::driver {
 
 const SharedLibrary& library() {
-  static const SharedLibrary driver("this needs a GPU, and the NVIDIA driver", {"libcuda.so.1"});
+  static const SharedLibrary driver(
+      "this needs a GPU, and the NVIDIA driver", {"libcuda.so.1"},
+      "run it on a computer with a Hopper GPU and a driver for CUDA 12.4 or later");
   return driver;
 }
 
@@ -17,7 +19,14 @@ void check(int status, const char* function) {
   library().call("cuGetErrorString", status, &text);
   const std::string reason =
       fmt::format("{} ({} returned {})", text != nullptr ? text : "unknown error", function, status);
-  if (status == abi::error_out_of_memory) throw MissingResource("the GPU is " + reason);
+  if (status == abi::error_out_of_memory)
+    throw MissingResource("the GPU is " + reason + "; take a smaller problem, or stop what else runs on it");
+  if (status == abi::error_no_device)
+    throw MissingResource("cannot use the GPU: " + reason + "; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  if (status == abi::error_invalid_image || status == abi::error_unsupported_ptx ||
+      status == abi::error_driver_mismatch)
+    throw MissingResource("cannot use the GPU: " + reason +
+                          "; update the driver, so that its parts match and it supports the toolkit");
   if (status < abi::error_illegal_address || status > abi::error_launch_failed)
     throw MissingResource("cannot use the GPU: " + reason);
   throw GpuLost("a kernel failed: " + reason);
@@ -32,7 +41,9 @@ std::string name_of_hopper(int device) {
   call("cuDeviceGetAttribute", &minor, abi::device_minor, device);
   if (major == 9 && minor == 0) return name.data();
   throw MissingResource(
-      fmt::format("{} has compute capability {}.{}, and the kernels need 9.0", name.data(), major, minor));
+      fmt::format("{} has compute capability {}.{}, and the kernels need 9.0; pick an H100 or H200 with "
+                  "CUDA_VISIBLE_DEVICES",
+                  name.data(), major, minor));
 }
 
 Launch::Launch(const LaunchShape& shape, void* stream, bool programmatic)

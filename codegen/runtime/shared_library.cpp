@@ -42,8 +42,8 @@ void load_nvrtc_builtins(const std::string& folder) {
 
 }  // namespace
 
-SharedLibrary::SharedLibrary(std::string title, const std::vector<std::string>& files)
-    : title_(std::move(title)) {
+SharedLibrary::SharedLibrary(std::string title, const std::vector<std::string>& files, std::string remedy)
+    : title_(std::move(title)), remedy_(std::move(remedy)) {
   for (const std::string& prefix : search_prefixes()) {
     for (const std::string& file : files) {
       handle_ = dlopen((prefix + file).c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -52,14 +52,14 @@ SharedLibrary::SharedLibrary(std::string title, const std::vector<std::string>& 
       return;
     }
   }
-  throw MissingResource(fmt::format(
-      "{} is not installed: cannot load {} from LD_LIBRARY_PATH, CUDA_HOME or NVIDIA's pip packages", title_,
-      one_of(files)));
+  throw MissingResource(
+      fmt::format("{} is not installed: cannot load {}; {}", title_, one_of(files), remedy_));
 }
 
 void* SharedLibrary::address(const char* name) const {
   void* function = dlsym(handle_, name);
-  if (function == nullptr) throw MissingResource(fmt::format("{} is too old: it lacks {}", title_, name));
+  if (function == nullptr)
+    throw MissingResource(fmt::format("{} is too old: it lacks {}; {}", title_, name, remedy_));
   return function;
 }
 

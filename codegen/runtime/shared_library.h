@@ -9,8 +9,10 @@ namespace wsmodel {
 /// loaded until the process ends.
 class SharedLibrary {
  public:
-  /// Opens the first of `files` that the loader or a CUDA toolkit has. Throws `MissingResource`.
-  SharedLibrary(std::string title, const std::vector<std::string>& files);
+  /// Opens the first of `files` that the loader or a CUDA toolkit has. Throws `MissingResource`, which ends
+  /// in `remedy`.
+  SharedLibrary(std::string title, const std::vector<std::string>& files,
+                std::string remedy = "install the CUDA toolkit, 12.4 or later, or set CUDA_HOME to it");
 
   /// Calls the C function `name`, whose parameters must have exactly the arguments' types.
   template <class Result = int, class... Arguments>
@@ -22,6 +24,7 @@ class SharedLibrary {
 
  private:
   std::string title_;
+  std::string remedy_;
   void* handle_ = nullptr;
 };
 

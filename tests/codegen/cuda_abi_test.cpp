@@ -22,6 +22,10 @@ TEST(CudaAbi, MatchesTheToolkitsHeaders) {
 #else
   const std::vector<std::pair<Int, Int> > ours_and_theirs = {
     {abi::error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
+    {abi::error_no_device, CUDA_ERROR_NO_DEVICE},
+    {abi::error_invalid_image, CUDA_ERROR_INVALID_IMAGE},
+    {abi::error_unsupported_ptx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION},
+    {abi::error_driver_mismatch, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH},
     {abi::error_not_ready, CUDA_ERROR_NOT_READY},
     {abi::error_illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS},
     {abi::error_launch_failed, CUDA_ERROR_LAUNCH_FAILED},
