@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "model/spelling.h"
 #include "model/text.h"
 #include "wsmodel/error.h"
 
@@ -15,83 +16,134 @@ namespace {
 struct Record {
   std::vector<std::string> fields;
   int line;
+  bool is_closed = true;
 };
 
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") - first + 1);
-}
-
-std::vector<Record> split_records(const std::string& raw, const std::string& file) {
-  const std::string text = with_unix_newlines(raw) + "\n";
-  // Spreadsheets also save with semicolons or tabs. No column name holds any of the three.
-  const std::size_t first = text.find_first_of(",;\t");
-  const char separator = first == std::string::npos ? ',' : text[first];
-  std::vector<Record> records;
-  int line = 1;
+/// Takes the first record off `text`. `line` is where that starts, and moves on with it.
+Record take_record(std::string_view& text, char separator, int& line) {
   Record record = {{}, line};
   std::string field;
   bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  bool is_blank = true;
+  std::size_t i = 0;
+  for (; i < text.size() && (quoted || text[i] != '\n'); ++i) {
     const char c = text[i];
     if (c == '\n') ++line;
-    if (c == '"' && quoted && text[i + 1] == '"') {
+    if (c == '"' && quoted && text.substr(i).starts_with("\"\"")) {
       field += text[++i];
-    } else if (c == '"' && (quoted || trimmed(field).empty())) {
+      is_blank = false;
+    } else if (c == '"' && (quoted || is_blank)) {
       quoted = !quoted;
-    } else if (quoted || (c != separator && c != '\n')) {
+    } else if (quoted || c != separator) {
       field += c;
+      is_blank = is_blank && (c == ' ' || c == '\t');
     } else {
-      record.fields.push_back(trimmed(std::exchange(field, {})));
-      if (c == separator) continue;
-      if (std::any_of(record.fields.begin(), record.fields.end(),
-                      [](const std::string& f) { return !f.empty(); })) {
-        records.push_back(record);
-      }
-      record = {{}, line};
+      record.fields.emplace_back(trimmed(std::exchange(field, {})));
+      is_blank = true;
     }
   }
-  if (quoted) throw InputError(fmt::format("{}:{}: a quote is never closed", file, record.line));
-  return records;
+  record.fields.emplace_back(trimmed(field));
+  record.is_closed = !quoted;
+  text.remove_prefix(std::min(text.size(), i + 1));
+  ++line;
+  return record;
+}
+
+bool is_empty(const std::vector<std::string>& fields, std::size_t from = 0) {
+  return std::all_of(fields.begin() + static_cast<std::ptrdiff_t>(std::min(from, fields.size())),
+                     fields.end(), [](const std::string& field) { return field.empty(); });
+}
+
+struct Header {
+  int line;
+  char separator;
+  /// From the header on.
+  std::string_view text;
+};
+
+/// Of the first lines, split in each way that spreadsheets save, the one that has the most known names. So
+/// titles, comments and Excel's `sep=;` are passed over. With no such name, it is the first line.
+Header find_header(std::string_view text, const std::vector<std::string>& known, const std::string& file) {
+  constexpr int most_titles = 50;
+  std::optional<Header> best;
+  std::pair<std::ptrdiff_t, std::size_t> best_counts;
+  for (int line = 1, titles = 0; !text.empty() && titles <= most_titles; ++line) {
+    const std::string_view onward = text;
+    const std::string_view own = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), own.size() + 1));
+    if (own.find_first_not_of(" \t,;\"") == std::string::npos) continue;
+    ++titles;
+    for (const char separator : {',', ';', '\t'}) {
+      std::string_view unread = own;
+      int unused = line;
+      const Record record = take_record(unread, separator, unused);
+      const auto is_known = [&](const std::string& field) { return find_name(field, known).has_value(); };
+      const std::pair counts = {std::count_if(record.fields.begin(), record.fields.end(), is_known),
+                                record.fields.size()};
+      if (!best || (best->line == line ? counts > best_counts : counts.first > best_counts.first))
+        best = {line, separator, onward}, best_counts = counts;
+    }
+  }
+  if (!best) throw InputError(file + ": the file is empty");
+  return *best;
+}
+
+std::vector<std::string> names_in(const Record& header, const std::vector<std::string>& known,
+                                  const std::string& file) {
+  if (header.fields.size() == 1 && !find_name(header.fields[0], known) &&
+      header.fields[0].find_first_of(" |:") != std::string::npos)
+    throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const std::string& field : header.fields) {
+    const std::optional<std::size_t> index = find_name(field, known);
+    const std::string& name = names.emplace_back(index ? known[*index] : lower_case(field));
+    if (!name.empty() && !seen.insert(name).second)
+      throw InputError(fmt::format("{}:{}: column {} appears twice", file, header.line, quote(name)));
+  }
+  return names;
 }
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) {
-  std::vector<Record> records = split_records(text, file);
-  if (records.empty()) throw InputError(file + ": the file is empty");
-  Record& header = records.front();
-  for (std::string& name : header.fields) name = lower_case(name);
-  if (header.fields.size() == 1 && header.fields[0].find_first_of(" |:") != std::string::npos) {
-    throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
-  }
-  std::set<std::string> names;
-  for (const std::string& name : header.fields) {
-    if (name.empty() || names.insert(name).second) continue;
-    throw InputError(fmt::format("{}:{}: column {} appears twice", file, header.line, quote(name)));
-  }
-
-  std::vector<CsvRow> rows;
-  for (auto record = records.begin() + 1; record != records.end(); ++record) {
-    if (record->fields.size() != header.fields.size()) {
-      throw InputError(fmt::format("{}:{}: {} cells, and the header has {}", file, record->line,
-                                   record->fields.size(), header.fields.size()));
+CsvTable parse_table(const std::string& text, const std::string& file,
+                     const std::vector<std::string>& known) {
+  const std::string whole = with_unix_newlines(text);
+  auto [line, separator, rest] = find_header(whole, known, file);
+  const Record header = take_record(rest, separator, line);
+  const auto check_closed = [&](const Record& record) {
+    if (!record.is_closed) throw InputError(fmt::format("{}:{}: a quote is never closed", file, record.line));
+  };
+  check_closed(header);
+  const std::vector<std::string> names = names_in(header, known, file);
+  CsvTable table = {names, {}, header.line};
+  std::erase(table.columns, "");
+  // Spreadsheets pad rows with empty cells, and not always all of them alike.
+  std::size_t named = names.size();
+  while (named > 0 && names[named - 1].empty()) --named;
+  while (!rest.empty()) {
+    Record record = take_record(rest, separator, line);
+    check_closed(record);
+    if (is_empty(record.fields) || record.fields == header.fields) continue;
+    if (record.fields.size() < named || !is_empty(record.fields, names.size())) {
+      throw InputError(fmt::format("{}:{}: {} cells, and the header has {}", file, record.line,
+                                   record.fields.size(), names.size()));
     }
-    CsvRow& row = rows.emplace_back(CsvRow{{}, record->line});
-    for (std::size_t i = 0; i < header.fields.size(); ++i) {
-      if (!record->fields[i].empty()) row.cells[header.fields[i]] = record->fields[i];
+    CsvRow& row = table.rows.emplace_back(CsvRow{{}, record.line});
+    for (std::size_t i = 0; i < named; ++i) {
+      if (!record.fields[i].empty() && !names[i].empty()) row.cells[names[i]] = std::move(record.fields[i]);
     }
   }
-  return rows;
+  return table;
 }
 
-std::vector<std::string> csv_columns(const std::string& text, const std::string& file) {
-  const std::vector<Record> records = split_records(text, file);
-  std::vector<std::string> columns;
-  for (const std::string& name : records.at(0).fields) {
-    if (!name.empty()) columns.push_back(lower_case(name));
-  }
-  return columns;
+std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file) {
+  return parse_table(text, file, {}).rows;
+}
+
+std::vector<std::string> csv_cells(std::string_view line) {
+  int unused = 0;
+  return take_record(line, ',', unused).fields;
 }
 
 std::string csv_cell(const std::string& cell) {

@@ -2,12 +2,13 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace wsmodel {
 
 struct CsvRow {
-  /// By column name, in lower case. An empty cell is absent.
+  /// By column name, in lower case unless it is a known one. An empty cell is absent.
   std::map<std::string, std::string> cells;
   int line = 0;
 };
@@ -17,11 +18,23 @@ inline std::string cell(const CsvRow& row, const std::string& column, const std:
   return found == row.cells.end() ? fallback : found->second;
 }
 
-/// Reads RFC 4180 text with a header. Blank lines are skipped. Throws `InputError` with the file and line.
+struct CsvTable {
+  /// The header's names in order, less empty ones.
+  std::vector<std::string> columns;
+  std::vector<CsvRow> rows;
+  int header_line = 0;
+};
+
+/// Reads RFC 4180 text with a header, which `known` names tell from any title above it. A column that is the
+/// same word as one of them takes its spelling. Blank lines and repeats of the header are skipped. Throws
+/// `InputError` with the file and line.
+CsvTable parse_table(const std::string& text, const std::string& file, const std::vector<std::string>& known);
+
+/// The rows of text whose first line is its header.
 std::vector<CsvRow> parse_csv(const std::string& text, const std::string& file);
 
-/// The header's names in order, less empty ones, of text that `parse_csv` accepts.
-std::vector<std::string> csv_columns(const std::string& text, const std::string& file);
+/// Of one line, with commas.
+std::vector<std::string> csv_cells(std::string_view line);
 
 /// Quoted if it must be.
 std::string csv_cell(const std::string& cell);

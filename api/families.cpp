@@ -9,6 +9,7 @@
 
 #include "api/pipeline_file/pipeline_file.h"
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "wsmodel/pipelines.h"
 
@@ -42,7 +43,9 @@ const Family& family_of(const std::string& kernel) {
     return described_by(std::string(embedded_file(cutlass_file)), cutlass_file, kernel);
   if (is_file(kernel)) return described_by(read_text_file(kernel), kernel, kernel);
   std::vector<std::string> choices = builtin_family_names();
-  choices.insert(choices.end(), {cutlass_kernel, "a pipeline file"});
+  choices.emplace_back(cutlass_kernel);
+  if (const std::optional<std::size_t> meant = find_name(kernel, choices)) return family_of(choices[*meant]);
+  choices.emplace_back("a pipeline file");
   throw InputError("kernel", fmt::format("expected {}, not {}", one_of(choices), quote(kernel)));
 }
 

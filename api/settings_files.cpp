@@ -19,7 +19,9 @@ YamlNode part_of(const YamlNode& root, const std::string& part) {
 
 Settings read_settings(const Pipeline& pipeline, SymbolKind kind, const YamlNode& node) {
   Settings settings;
-  for (const YamlNode& entry : node.entries()) {
+  std::vector<std::string> keys = setting_names(pipeline, kind);
+  keys.insert(keys.end(), {"kind", "version", "kernel"});
+  for (const YamlNode& entry : node.entries(keys)) {
     const std::string& key = entry.key();
     if (key == "kind" || key == "version" || (key == "kernel" && kind == SymbolKind::Size)) continue;
     settings[key] = checked_value(pipeline, kind, entry);

@@ -6,6 +6,7 @@
 #include "api/families.h"
 #include "api/request.h"
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "wsmodel/cover.h"
 
@@ -25,38 +26,64 @@ void at_line(const std::string& path, const CsvRow& row, const std::function<voi
 std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::string& path,
                                       const std::vector<std::string>& other_columns, const Options& options) {
   const Pipeline& pipeline = family_of(kernel).pipeline;
-  const std::string text = read_text_file(path);
-  const std::vector<CsvRow> rows = parse_csv(text, path);
-  if (rows.empty()) throw InputError(path + ": expected a header, and a row for each shape");
+  std::vector<std::string> known = setting_names(pipeline, SymbolKind::Size);
+  known.insert(known.end(), other_columns.begin(), other_columns.end());
+  const CsvTable table = parse_table(read_text_file(path), path, known);
+  if (table.rows.empty()) throw InputError(path + ": expected a header, and a row for each shape");
 
-  std::map<std::string, std::string> setting_of_column;
-  for (const SettingInfo& info : describe(kernel)) {
-    if (!info.is_knob) setting_of_column[lower_case(info.name)] = info.name;
+  std::vector<std::string> names;
+  std::vector<std::string> ignored;
+  for (const std::string& column : table.columns) {
+    const std::optional<std::string> meant = nearest(column, known);
+    if (is_setting(pipeline, SymbolKind::Size, column)) {
+      names.push_back(column);
+    } else if (!meant || std::count(table.columns.begin(), table.columns.end(), *meant) == 0) {
+      ignored.push_back(meant ? fmt::format("{} (did you mean {}?)", column, *meant) : column);
+    } else if (meant != column) {
+      ignored.push_back(column);
+    }
   }
-  std::vector<std::string> ignored = csv_columns(text, path);
-  std::erase_if(setting_of_column, [&](const auto& entry) { return std::erase(ignored, entry.first) == 0; });
-  if (setting_of_column.empty())
-    throw InputError(fmt::format("{}:1: no column is a setting of {}", path, kernel));
-  for (const std::string& column : other_columns) std::erase(ignored, column);
+  if (names.empty())
+    throw InputError(fmt::format("{}:{}: no column is a setting of {}", path, table.header_line, kernel));
   if (!ignored.empty())
     warn(options,
          fmt::format("{}: no setting of {}, and so ignored: {}", path, kernel, fmt::join(ignored, ", ")));
 
   std::vector<ShapeRow> shapes;
-  for (const CsvRow& row : rows) {
+  for (const CsvRow& row : table.rows) {
     Settings& settings = shapes.emplace_back(ShapeRow{{}, row}).settings;
     at_line(path, row, [&] {
-      for (const auto& [column, name] : setting_of_column) {
-        if (row.cells.contains(column))
-          check_setting(pipeline, SymbolKind::Size, name, settings[name] = row.cells.at(column));
+      for (const std::string& name : names) {
+        if (row.cells.contains(name))
+          check_setting(pipeline, SymbolKind::Size, name, settings[name] = row.cells.at(name));
         const std::optional<int> slot = pipeline.find(name);
-        if (!row.cells.contains(column) && slot && !pipeline.symbols[*slot].fallback &&
+        if (!row.cells.contains(name) && slot && !pipeline.symbols[*slot].fallback &&
             !pipeline.symbols[*slot].preset)
           throw InputError(name, "missing");
       }
     });
   }
   return shapes;
+}
+
+std::string kernel_of_shapes(const std::string& path) {
+  const std::string text = read_text_file(path);
+  std::string likeliest;
+  std::ptrdiff_t most = -1;
+  std::vector<std::string> known;
+  for (const std::string& kernel : builtin_family_names()) {
+    for (const std::string& name : setting_names(find_family(kernel).pipeline, SymbolKind::Size))
+      known.push_back(name);
+  }
+  const std::vector<std::string> columns = parse_table(text, path, known).columns;
+  for (const std::string& kernel : builtin_family_names()) {
+    const std::ptrdiff_t count =
+        std::count_if(columns.begin(), columns.end(), [&](const std::string& column) {
+          return is_setting(find_family(kernel).pipeline, SymbolKind::Size, column);
+        });
+    if (count > most) most = count, likeliest = kernel;
+  }
+  return likeliest;
 }
 
 std::vector<WeightedShape> read_shapes(const Problem& common, const std::string& path,

@@ -6,15 +6,14 @@
 
 #include "api/request.h"
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 
 namespace wsmodel {
 namespace {
 
 Method parse_method(const std::string& name) {
-  if (name == "smt") return Method::Smt;
-  if (name == "enumerate") return Method::Enumerate;
-  throw InputError("method", "expected smt or enumerate, not " + quote(name));
+  return parse_label("method", name, {"smt", "enumerate"}) == 0 ? Method::Smt : Method::Enumerate;
 }
 
 Goal goal_of(const SolveOptions& search) {

@@ -11,6 +11,7 @@
 #include "model/binding.h"
 #include "model/conditions.h"
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "model/yaml_node.h"
 #include "solver/space.h"
@@ -18,26 +19,27 @@
 namespace wsmodel {
 namespace {
 
-void expect(const CsvRow& row, const std::string& column, const std::string& expected) {
-  const std::string found = cell(row, column, expected);
-  if (found != expected) throw InputError(column, fmt::format("expected {}, not {}", expected, quote(found)));
+bool is_correct(const CsvRow& row) {
+  return parse_label("correct", cell(row, "correct", "yes"), {"yes", "no"}) == 0;
 }
 
-/// Spreadsheets write TRUE, and Python True.
-bool is_correct(const CsvRow& row) {
-  const std::string text = lower_case(cell(row, "correct", "true"));
-  if (text != "true" && text != "false")
-    throw InputError("correct", "expected true or false, not " + quote(text));
-  return text == "true";
+/// Enough to know a sweep's header by, or the CUTLASS profiler's.
+const std::vector<std::string> known_columns = {"kind",       "kernel", "measured_us", "predicted_us",
+                                                "retimed_us", "sm_mhz", "operation",   "runtime"};
+
+Settings settings_in(const CsvRow& row, const Pipeline& pipeline, SymbolKind kind) {
+  const std::vector<std::string> names = setting_names(pipeline, kind);
+  Settings settings;
+  for (const auto& [column, text] : row.cells) {
+    const std::optional<std::size_t> name = find_name(column, names);
+    if (name && (column == names[*name] || !row.cells.contains(names[*name]))) settings[names[*name]] = text;
+  }
+  return settings;
 }
 
 Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& limits) {
-  Settings sizes;
-  Config knobs;
-  for (const auto& [column, text] : row.cells) {
-    if (is_setting(pipeline, SymbolKind::Size, column)) sizes[column] = text;
-    if (is_setting(pipeline, SymbolKind::Knob, column)) knobs[column] = text;
-  }
+  const Settings sizes = settings_in(row, pipeline, SymbolKind::Size);
+  const Config knobs = settings_in(row, pipeline, SymbolKind::Knob);
   const Space space(pipeline, bind_settings(pipeline, limits, sizes, with_usual_knobs(pipeline, knobs)),
                     Legality::Hardware);
   for (const int slot : space.open()) {
@@ -50,7 +52,7 @@ Values read_values(const Pipeline& pipeline, const CsvRow& row, const Limits& li
   return space.base();
 }
 
-bool is_timed_by_cupti(const CsvRow& row) { return cell(row, "timer") == "cupti"; }
+bool is_timed_by_cupti(const CsvRow& row) { return is_same_word(cell(row, "timer"), "cupti"); }
 
 bool is_climbed(const CsvRow& row) { return lower_case(cell(row, "origin")) == "climb"; }
 
@@ -68,7 +70,7 @@ Contender read_contender(const CsvRow& row, double measured_us, bool has_climb) 
 
 void read_row(const CsvRow& row, const std::string& path, const Limits& limits, bool has_climb,
               SavedMeasurements& saved) {
-  expect(row, "kind", sweep_results_kind);
+  parse_label("kind", cell(row, "kind", sweep_results_kind), {sweep_results_kind});
   check_version(cell(row, "version", "1"), sweep_results_version);
   if (!row.cells.contains("measured_us") || !is_correct(row)) {
     ++saved.skipped;
@@ -115,17 +117,17 @@ SavedMeasurements read_measurement_files(const std::vector<std::string>& paths, 
   };
   bool has_cupti = false;
   for (const std::string& path : paths) {
-    const std::string text = read_text_file(path);
-    const std::vector<CsvRow>& rows = files.emplace_back(parse_csv(text, path));
+    CsvTable table = parse_table(read_text_file(path), path, known_columns);
+    const std::vector<CsvRow>& rows = files.emplace_back(std::move(table.rows));
     has_cupti = has_cupti || std::any_of(rows.begin(), rows.end(), is_timed_by_cupti);
     if (!rows.empty() && is_profiler_row(rows.front())) continue;
-    for (const std::string& column : csv_columns(text, path)) add_column(column);
+    for (const std::string& column : table.columns) add_column(column);
   }
   for (std::size_t file = 0; file < files.size(); ++file) {
     const bool has_climb = std::any_of(files[file].begin(), files[file].end(), is_climbed);
     for (const CsvRow& row : files[file]) {
       // Events add microseconds, so the two timers' rows do not mix.
-      if (has_cupti && cell(row, "timer") == "cuda_events") {
+      if (has_cupti && is_same_word(cell(row, "timer"), "cuda_events")) {
         ++saved.skipped;
         continue;
       }

@@ -5,9 +5,20 @@
 #include <set>
 
 #include "cli/arguments.h"
+#include "wsmodel/spelling.h"
 
 namespace wsmodel::cli {
 namespace {
+
+/// By itself CLI11 would take 010 for eight, and nan for a number.
+void read_numbers_as_files_do(CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const bool is_whole = type == "N" || type == "N,...";
+  if (!is_whole && type != "US" && type != "SECONDS" && type != "PERCENT") return;
+  option.transform([is_whole, key = option.get_lnames().at(0)](const std::string& text) {
+    return is_whole ? std::to_string(whole_number_of(key, text)) : fmt::format("{}", number_of(key, text));
+  });
+}
 
 class Grammar {
  public:
@@ -38,12 +49,18 @@ class Grammar {
     add_sweep();
     add_merge();
     add_score();
+    for (CLI::App* sub : app_.get_subcommands({})) {
+      for (CLI::Option* option : sub->get_options()) read_numbers_as_files_do(*option);
+    }
   }
 
   /// Returns whether a command is to run.
   bool parse(int argc, const char* const* argv) {
     if (argc > 1 && argv[1][0] != '-' && std::find(names_.begin(), names_.end(), argv[1]) == names_.end()) {
-      throw InputError(fmt::format("unknown command '{}'; expected {}", argv[1], fmt::join(names_, ", ")));
+      const std::optional<std::string> meant = likely_word(argv[1], names_);
+      throw InputError(
+          meant ? fmt::format("unknown command '{}'; did you mean {}?", argv[1], *meant)
+                : fmt::format("unknown command '{}'; expected {}", argv[1], fmt::join(names_, ", ")));
     }
     try {
       app_.parse(argc, argv);
@@ -51,7 +68,10 @@ class Grammar {
       app_.exit(request);
       return false;
     } catch (const CLI::ExtrasError&) {
-      throw InputError(fmt::format("unexpected argument '{}'; see --help", app_.remaining(true).at(0)));
+      const std::string word = app_.remaining(true).at(0);
+      const std::optional<std::string> meant = flag_like(word);
+      throw InputError(fmt::format("unexpected argument '{}'; {}", word,
+                                   meant ? "did you mean --" + *meant + "?" : "see --help"));
     } catch (const CLI::ParseError& error) {
       throw InputError(error.what());
     }
@@ -61,6 +81,17 @@ class Grammar {
   }
 
  private:
+  [[nodiscard]] std::optional<std::string> flag_like(const std::string& word) const {
+    const std::size_t start = word.find_first_not_of('-');
+    if (start == 0 || start == std::string::npos) return std::nullopt;
+    std::vector<std::string> flags;
+    for (const CLI::App* sub : app_.get_subcommands()) {
+      for (const CLI::Option* option : sub->get_options())
+        flags.insert(flags.end(), option->get_lnames().begin(), option->get_lnames().end());
+    }
+    return likely_word(word.substr(start, word.find('=') - start), flags);
+  }
+
   CLI::App& bare_command(const char* name, const char* summary, void (*run)(const Arguments&),
                          const std::string& examples) {
     CLI::App& sub = *app_.add_subcommand(name, summary);

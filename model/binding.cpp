@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/spelling.h"
 #include "model/text.h"
 #include "wsmodel/error.h"
 
@@ -68,20 +69,13 @@ const Shorthand* find_shorthand(const Pipeline& pipeline, const std::string& key
 }
 
 Int parse(const Symbol& symbol, const std::string& key, const std::string& text) {
-  if (!symbol.labels.empty()) {
-    const bool is_switch = symbol.labels == std::vector<std::string>{"no", "yes"};
-    if (is_switch && (text == "true" || text == "True" || text == "TRUE")) return 1;
-    if (is_switch && (text == "false" || text == "False" || text == "FALSE")) return 0;
-    const auto label = std::find(symbol.labels.begin(), symbol.labels.end(), text);
-    if (label != symbol.labels.end()) return label - symbol.labels.begin();
-    throw InputError(key, fmt::format("expected {}, not {}", one_of(symbol.labels), quote(text)));
-  }
+  if (!symbol.labels.empty()) return static_cast<Int>(parse_label(key, text, symbol.labels));
   return parse_integer(key, text, symbol.least,
                        symbol.most.value_or(symbol.kind == SymbolKind::Size ? largest_size : largest_knob));
 }
 
 bool has_label(const Symbol& symbol, const std::string& text) {
-  return std::find(symbol.labels.begin(), symbol.labels.end(), text) != symbol.labels.end();
+  return find_label(text, symbol.labels).has_value();
 }
 
 /// The parts that `text` sets, each with its value.
@@ -95,7 +89,7 @@ std::vector<std::pair<const Symbol*, std::string>> spell_out(const Pipeline& pip
 
   std::vector<std::pair<const Symbol*, std::string>> values;
   if (shorthand.spelling == Spelling::Sides) {
-    const std::vector<std::string> sides = split(text, 'x');
+    const std::vector<std::string> sides = split(replace_all(lower_case(text), "×", "x"), 'x');
     if (sides.size() != parts.size() && parts.size() < shorthand.parts.size())
       throw InputError(shorthand.name, fmt::format("expected MxN, not {}", quote(text)));
     if (sides.size() != parts.size()) throw refusal();
@@ -107,10 +101,10 @@ std::vector<std::pair<const Symbol*, std::string>> spell_out(const Pipeline& pip
   } else {
     for (const std::string& word : split(replace_all(text, ",", "+"), '+')) {
       const auto part = std::find_if(parts.begin(), parts.end(), [&](const Symbol* symbol) {
-        return has_label(*symbol, "yes") ? symbol->name == word : has_label(*symbol, word);
+        return has_label(*symbol, "yes") ? is_same_word(symbol->name, word) : has_label(*symbol, word);
       });
       if (part == parts.end()) throw refusal();
-      values.emplace_back(*part, (*part)->name == word ? "yes" : word);
+      values.emplace_back(*part, has_label(**part, "yes") ? "yes" : word);
     }
   }
   return values;
@@ -129,12 +123,9 @@ void expand(const Pipeline& pipeline, const Shorthand& shorthand, const std::str
 void bind_all(const Pipeline& pipeline, SymbolKind kind, const Settings& settings, Binding& binding) {
   for (const auto& entry : settings) {
     if (is_setting(pipeline, kind, entry.first)) continue;
-    std::vector<std::string> known;
-    for (const int slot : pipeline.slots_of(kind)) known.push_back(pipeline.symbols[slot].name);
-    if (known.empty()) known.emplace_back("none");
     throw InputError(entry.first,
-                     fmt::format("not a {} of {}; expected {}", kind == SymbolKind::Knob ? "knob" : "setting",
-                                 pipeline.name, one_of(known)));
+                     fmt::format("not a {} of {}{}", kind == SymbolKind::Knob ? "knob" : "setting",
+                                 pipeline.name, suggestion(entry.first, setting_names(pipeline, kind))));
   }
   for (const auto& [key, value] : expand_shorthands(pipeline, settings)) {
     const int slot = *pipeline.find(key);
@@ -175,6 +166,13 @@ std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind) {
       found.push_back({shorthand.name, kind, shorthand.help});
   }
   return found;
+}
+
+std::vector<std::string> setting_names(const Pipeline& pipeline, SymbolKind kind) {
+  std::vector<std::string> names;
+  for (const int slot : pipeline.slots_of(kind)) names.push_back(pipeline.symbols[slot].name);
+  for (const Symbol& shorthand : shorthands(pipeline, kind)) names.push_back(shorthand.name);
+  return names;
 }
 
 Binding bind_presets(const Pipeline& pipeline, const Limits& limits) {

@@ -26,6 +26,9 @@ bool is_setting(const Pipeline& pipeline, SymbolKind kind, const std::string& ke
 /// The shorthands that stand for symbols of this kind.
 std::vector<Symbol> shorthands(const Pipeline& pipeline, SymbolKind kind);
 
+/// Of the symbols of this kind, and of their shorthands.
+std::vector<std::string> setting_names(const Pipeline& pipeline, SymbolKind kind);
+
 /// Binds the machine's limits, every size and the pinned knobs. Throws `InputError` with the key at fault.
 Binding bind_settings(const Pipeline& pipeline, const Limits& limits, const Settings& sizes,
                       const Config& pins);

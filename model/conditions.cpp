@@ -1,19 +1,13 @@
 #include "model/conditions.h"
 
-#include "model/text.h"
-#include "wsmodel/error.h"
+#include "model/spelling.h"
 
 namespace wsmodel {
 
-bool parse_l2(const std::string& name) {
-  if (name != "cold" && name != "warm") throw InputError("l2", "expected cold or warm, not " + quote(name));
-  return name == "warm";
-}
+bool parse_l2(const std::string& name) { return parse_label("l2", name, {"cold", "warm"}) == 1; }
 
 bool parse_regime(const std::string& name) {
-  if (name != "burst" && name != "sustained")
-    throw InputError("regime", "expected burst or sustained, not " + quote(name));
-  return name == "sustained";
+  return parse_label("regime", name, {"burst", "sustained"}) == 1;
 }
 
 const char* l2_name(Conditions conditions) { return conditions.warm_l2 ? "warm" : "cold"; }

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <random>
-#include <sstream>
 
 #include "wsmodel/error.h"
 
@@ -29,6 +28,29 @@ int write_directly(const fs::path& path, const WriteParts& parts, const char* mo
   });
   if (std::fclose(file.release()) != 0 && error == 0) error = errno;
   return error;
+}
+
+/// In blocks, so that an endless stream or a large binary is refused early.
+std::string read_file(const std::string& path, bool is_text) {
+  constexpr std::size_t most_bytes = std::size_t{2} << 30;
+  const auto refusal = [&](const std::string& cause) {
+    return InputError(fmt::format("cannot read {}: {}", path, cause));
+  };
+  std::error_code unsized;
+  if (fs::is_directory(path, unsized)) throw refusal("it is a directory");
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (!file) throw refusal(std::strerror(errno));
+  const std::uintmax_t stated = fs::file_size(path, unsized);
+  std::string content;
+  std::array<char, 1 << 16> block;
+  while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    if (is_text && std::memchr(block.data(), 0, count) != nullptr)
+      throw refusal("it is binary or UTF-16; save it as UTF-8 text");
+    if ((unsized ? content.size() + count : stated) > most_bytes) throw refusal("it is larger than 2 GiB");
+    content.append(block.data(), count);
+  }
+  if (std::ferror(file.get()) != 0) throw refusal(std::strerror(errno));
+  return content;
 }
 
 /// Follows links, so that the link survives and its target changes.
@@ -57,22 +79,10 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, ignored) || path == "/dev/stdout" || path.starts_with("/dev/fd/");
 }
 
-std::string read_binary_file(const std::string& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored))
-    throw InputError(fmt::format("cannot read {}: it is a directory", path));
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  std::ostringstream content;
-  content << file.rdbuf();
-  return content.str();
-}
+std::string read_binary_file(const std::string& path) { return read_file(path, false); }
 
 std::string read_text_file(const std::string& path) {
-  std::string text = read_binary_file(path);
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(fmt::format("cannot read {}: it is binary or UTF-16; save it as UTF-8 text", path));
-  }
+  std::string text = read_file(path, true);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

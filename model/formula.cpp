@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "model/binding.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "wsmodel/error.h"
 
@@ -179,10 +180,11 @@ class Parser {
   }
 
   [[nodiscard]] Expr number(const std::string& digits) const {
-    constexpr std::size_t most_digits = 15;
-    if (digits.size() > most_digits || digits.find_first_not_of("0123456789") != std::string::npos)
-      fail(fmt::format("{} is no whole number of at most {} digits", quote(digits), most_digits));
-    return std::stoll(digits);
+    try {
+      return parse_integer("", digits, 0, 999'999'999'999'999);
+    } catch (const InputError& error) {
+      fail(error.reason() + ",");
+    }
   }
 
   Expr call(const std::string& name) {

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "model/yaml_node.h"
 
@@ -52,17 +53,20 @@ constexpr std::array<TextField, 4> provenance_fields = {{{"gpu", &Provenance::gp
                                                          {"method", &Provenance::method}}};
 
 template <class Fields>
-void allow_only(const YamlNode& node, const Fields& fields) {
+std::vector<std::string> names_of(const Fields& fields) {
   std::vector<std::string> names;
   names.reserve(fields.size());
   for (const auto& field : fields) names.emplace_back(field.name);
-  node.allow_only(names);
+  return names;
 }
 
-/// `find` walks the whole mapping, which is too slow for as many keys as there are rates.
-std::map<std::string, YamlNode> by_key(const YamlNode& node) {
+/// The section's entries, each under its field's name. Any other key is refused.
+template <class Fields>
+std::map<std::string, YamlNode> by_field(const YamlNode& section, const Fields& fields) {
+  const std::vector<std::string> names = names_of(fields);
+  section.allow_only(names);
   std::map<std::string, YamlNode> entries;
-  for (const YamlNode& entry : node.entries()) entries.emplace(entry.key(), entry);
+  for (const YamlNode& entry : section.entries(names)) entries.emplace(entry.key(), entry);
   return entries;
 }
 
@@ -76,6 +80,12 @@ double read_rate(const YamlNode& entry, const RateField& field) {
 bool is_builtin(const std::string& name) {
   const std::vector<std::string> names = builtin_machines();
   return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+/// In another letter case, a built-in machine's name yields to a file's.
+std::string as_builtin(const std::string& name, const fs::path& file) {
+  std::error_code ignored;
+  return is_builtin(lower_case(name)) && !fs::exists(file, ignored) ? lower_case(name) : name;
 }
 
 /// Throws `InputError` for `key` if there is no such machine.
@@ -93,15 +103,14 @@ std::string machine_text(const std::string& key, const std::string& name_or_path
 /// Every limit and rate without a default is required.
 void read_values(const YamlNode& root, Machine& machine) {
   const YamlNode limits = root.at("limits");
-  allow_only(limits, limit_fields);
+  limits.allow_only(names_of(limit_fields));
   for (const LimitField& field : limit_fields) {
     if (field.least > 0 || limits.find(field.name))
       machine.limits.*field.member = limits.at(field.name).integer(field.least, field.most);
   }
 
   const YamlNode rates = root.at("rates");
-  allow_only(rates, rate_fields());
-  const auto given = by_key(rates);
+  const auto given = by_field(rates, rate_fields());
   for (const RateField& field : rate_fields()) {
     const auto entry = given.find(field.name);
     if (entry == given.end() && machine.rates.*field.member != 0) continue;
@@ -112,15 +121,14 @@ void read_values(const YamlNode& root, Machine& machine) {
 
 void override_values(const YamlNode& root, Machine& machine) {
   if (const auto limits = root.find("limits")) {
-    allow_only(*limits, limit_fields);
+    limits->allow_only(names_of(limit_fields));
     for (const LimitField& field : limit_fields) {
       if (const auto entry = limits->find(field.name))
         override_value(machine, field.name, static_cast<double>(entry->integer(field.least, field.most)));
     }
   }
   if (const auto rates = root.find("rates")) {
-    allow_only(*rates, rate_fields());
-    const auto given = by_key(*rates);
+    const auto given = by_field(*rates, rate_fields());
     for (const RateField& field : rate_fields()) {
       if (const auto entry = given.find(field.name); entry != given.end())
         override_value(machine, field.name, read_rate(entry->second, field));
@@ -133,9 +141,9 @@ Machine parse_extended(const std::string& yaml, const std::vector<std::string>& 
 
 Machine load_base(const YamlNode& extends, std::vector<std::string> files) {
   constexpr std::size_t most_files = 8;
-  const std::string given = extends.text();
-  const std::string base =
-      is_builtin(given) ? given : (fs::path(files.back()).parent_path() / given).string();
+  const fs::path beside = fs::path(files.back()).parent_path() / extends.text();
+  const std::string given = as_builtin(extends.text(), beside);
+  const std::string base = is_builtin(given) ? given : beside.string();
   const bool is_cycle =
       !is_builtin(base) && std::any_of(files.begin(), files.end(), [&](const std::string& file) {
         std::error_code ignored;
@@ -158,7 +166,7 @@ Machine parse_extended(const std::string& yaml, const std::vector<std::string>& 
   machine.name =
       extends && !root.find("name") ? fs::path(files.back()).stem().string() : root.at("name").text();
   if (const auto calibration = root.find("calibration")) {
-    allow_only(*calibration, provenance_fields);
+    calibration->allow_only(names_of(provenance_fields));
     for (const TextField& field : provenance_fields) {
       if (const auto entry = calibration->find(field.name)) machine.calibration.*field.member = entry->text();
     }
@@ -197,7 +205,7 @@ Machine parse_machine(const std::string& yaml, const std::string& file) {
 }
 
 Machine load_machine(const std::string& name_or_path) {
-  return parse_machine(machine_text("machine", name_or_path), name_or_path);
+  return parse_machine(machine_text("machine", as_builtin(name_or_path, name_or_path)), name_or_path);
 }
 
 void override_value(Machine& machine, const std::string& name, double value) {
@@ -214,17 +222,20 @@ void override_value(Machine& machine, const std::string& name, double value) {
   }
 }
 
+std::vector<std::string> machine_value_names() {
+  std::vector<std::string> names = names_of(limit_fields);
+  for (const RateField& field : rate_fields()) names.emplace_back(field.name);
+  return names;
+}
+
 double parse_machine_value(const std::string& name, const std::string& text) {
-  std::vector<std::string> known;
   for (const LimitField& field : limit_fields) {
-    if (name == known.emplace_back(field.name))
-      return static_cast<double>(parse_integer(name, text, field.least, field.most));
+    if (name == field.name) return static_cast<double>(parse_integer(name, text, field.least, field.most));
   }
   for (const RateField& field : rate_fields()) {
-    if (name == known.emplace_back(field.name)) return parse_real(name, text, least_of(field), largest_rate);
+    if (name == field.name) return parse_real(name, text, least_of(field), largest_rate);
   }
-  const std::optional<std::string> meant = nearest(name, known);
-  throw InputError(name, "neither a limit nor a rate of a machine" + (meant ? "; expected " + *meant : ""));
+  throw InputError(name, "neither a limit nor a rate of a machine" + suggestion(name, machine_value_names()));
 }
 
 std::string machine_yaml(const Machine& machine) {

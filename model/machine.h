@@ -70,6 +70,7 @@ std::string machine_yaml(const Machine& machine);
 
 /// The value of a limit or a rate. Throws `InputError` for another name, or a value out of range.
 double parse_machine_value(const std::string& name, const std::string& text);
+std::vector<std::string> machine_value_names();
 void override_value(Machine& machine, const std::string& name, double value);
 
 }  // namespace wsmodel

@@ -13,6 +13,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 std::string lower_case(std::string text);
+std::string_view trimmed(std::string_view text);
 std::string with_unix_newlines(std::string text);
 
 /// The user's text in quotes, cut short and with control characters escaped, so that an error stays one line.
@@ -21,10 +22,8 @@ std::string quote(std::string_view text);
 /// "a, b or c".
 std::string one_of(const std::vector<std::string>& choices);
 
-/// The known word that a mistyped one is within a slip or two of.
-std::optional<std::string> nearest(const std::string& word, const std::vector<std::string>& known);
-
-/// These throw `InputError` for `key` unless all of `text` is a number in range.
+/// These throw `InputError` for `key` unless all of `text` is a number in range. `4_096` and `1e3` are
+/// numbers.
 std::int64_t parse_integer(const std::string& key, std::string_view text, std::int64_t least,
                            std::int64_t most);
 double parse_real(const std::string& key, std::string_view text, double least, double most);

@@ -1,15 +1,46 @@
 #include "model/yaml_node.h"
 
 #include <fmt/format.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
 
 #include "model/files.h"
+#include "model/spelling.h"
 #include "model/text.h"
 
 namespace wsmodel {
+namespace {
+
+constexpr std::size_t most_bytes = 16 << 20;
+constexpr int deepest = 400;
+
+[[noreturn]] void refuse_nesting(const std::string& file, const YAML::Mark& mark) {
+  throw InputError(fmt::format("{}:{}: nested more than {} deep, or inside itself through an alias", file,
+                               mark.line + 1, deepest));
+}
+
+/// Walks the values as a reader would, so that aliases of aliases cannot make that take for ever.
+class Expansion {
+ public:
+  Expansion(const std::string& file, std::size_t most) : file_(file), most_(most) {}
+
+  void walk(const YAML::Node& node, int depth) {
+    if (depth > deepest) refuse_nesting(file_, node.Mark());
+    if (++count_ > most_)
+      throw InputError(fmt::format("{}: its aliases expand to more than {} values", file_, most_));
+    for (const auto& child : node) walk(node.IsMap() ? child.second : child, depth + 1);
+  }
+
+ private:
+  const std::string& file_;
+  std::size_t most_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace
 
 YamlNode::YamlNode(const YAML::Node& node, std::string file, std::string key, int line)
     : node_(std::make_shared<const YAML::Node>(node)),
@@ -18,9 +49,14 @@ YamlNode::YamlNode(const YAML::Node& node, std::string file, std::string key, in
       line_(line) {}
 
 YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
+  if (text.size() > most_bytes)
+    throw InputError(fmt::format("{}: more than {} MiB of YAML; a long list of shapes can be a CSV", file,
+                                 most_bytes >> 20));
   std::vector<YAML::Node> documents;
   try {
     documents = YAML::LoadAll(with_unix_newlines(text));
+  } catch (const YAML::DeepRecursion& error) {
+    refuse_nesting(file, error.mark);
   } catch (const YAML::Exception& error) {
     const char* hint = text.find("\n\t") != std::string::npos ? "; indent with spaces, not tabs" : "";
     throw InputError(fmt::format("{}:{}: not valid YAML: {}{}", file, error.mark.line + 1, error.msg, hint));
@@ -31,6 +67,8 @@ YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
   }
   if (filled.empty()) throw InputError(file + ": the file is empty");
   if (filled.size() > 1) filled[1].fail("a second YAML document; expected one");
+  // Without aliases there are fewer values than bytes.
+  if (text.find('&') != std::string::npos) Expansion(file, 1'000'000 + text.size()).walk(*filled[0].node_, 0);
   return filled[0];
 }
 
@@ -67,11 +105,27 @@ std::vector<YamlNode> YamlNode::entries() const {
   return own;
 }
 
-std::optional<YamlNode> YamlNode::find(const std::string& key) const {
-  for (const YamlNode& entry : entries()) {
-    if (entry.key_ == key) return entry;
+std::vector<YamlNode> YamlNode::entries(const std::vector<std::string>& names) const {
+  std::vector<YamlNode> all = entries();
+  std::set<std::string> seen;
+  for (YamlNode& entry : all) {
+    const std::optional<std::size_t> name = find_name(entry.key_, names);
+    if (!name) continue;
+    entry.key_ = names[*name];
+    if (!seen.insert(entry.key_).second) entry.fail("given twice");
   }
-  return std::nullopt;
+  return all;
+}
+
+std::optional<YamlNode> YamlNode::find(const std::string& key) const {
+  std::optional<YamlNode> alike;
+  for (YamlNode& entry : entries()) {
+    if (entry.key_ == key) return entry;
+    if (alike || !is_same_word(entry.key_, key)) continue;
+    entry.key_ = key;
+    alike = entry;
+  }
+  return alike;
 }
 
 YamlNode YamlNode::at(const std::string& key) const {
@@ -80,15 +134,11 @@ YamlNode YamlNode::at(const std::string& key) const {
 }
 
 void YamlNode::allow_only(const std::vector<std::string>& keys) const {
-  constexpr std::size_t most_listed = 20;
-  for (const YamlNode& entry : entries()) {
+  for (const YamlNode& entry : entries(keys)) {
     if (std::find(keys.begin(), keys.end(), entry.key_) != keys.end()) continue;
     if (entry.is_null() && entry.key_.find(')') != std::string::npos)
       entry.fail("inside { }, a formula with a comma needs quotes");
-    if (const std::optional<std::string> meant = nearest(entry.key_, keys);
-        meant && keys.size() > most_listed)
-      entry.fail("unknown key; expected " + *meant);
-    entry.fail(keys.size() > most_listed ? "unknown key" : "unknown key; expected " + one_of(keys));
+    entry.fail("unknown key" + suggestion(entry.key_, keys));
   }
 }
 
@@ -112,12 +162,12 @@ std::int64_t YamlNode::integer(std::int64_t least, std::int64_t most) const {
   return locating_errors([&] { return parse_integer(key_, value, least, most); });
 }
 
-bool YamlNode::boolean() const {
-  const std::string word = lower_case(text());
-  if (word == "yes" || word == "true") return true;
-  if (word != "no" && word != "false") fail("expected yes or no, not " + quote(text()));
-  return false;
+std::size_t YamlNode::label(const std::vector<std::string>& labels) const {
+  const std::string value = text();
+  return locating_errors([&] { return parse_label(key_, value, labels); });
 }
+
+bool YamlNode::boolean() const { return label({"yes", "no"}) == 0; }
 
 double YamlNode::real(double least, double most) const {
   const std::string value = text();
@@ -125,10 +175,7 @@ double YamlNode::real(double least, double most) const {
 }
 
 void YamlNode::check_format(const std::vector<std::string>& kinds, std::int64_t newest_version) const {
-  if (const auto kind = find("kind");
-      kind && std::find(kinds.begin(), kinds.end(), kind->text()) == kinds.end()) {
-    kind->fail(fmt::format("expected {}, not {}", one_of(kinds), quote(kind->text())));
-  }
+  if (const auto kind = find("kind")) static_cast<void>(kind->label(kinds));
   if (const auto version = find("version")) {
     const std::string value = version->text();
     version->locating_errors([&] { check_version(value, newest_version); });
@@ -148,7 +195,7 @@ void YamlNode::relocate(const InputError& error) const {
 }
 
 std::string yaml_string(const std::string& text) {
-  return "'" + replace_all(replace_all(text, "'", "''"), "\n", " ") + "'";
+  return fmt::format("'{}'", replace_all(replace_all(text, "'", "''"), "\n", " "));
 }
 
 void check_version(const std::string& text, std::int64_t newest_version) {

@@ -30,6 +30,9 @@ class YamlNode {
 
   /// A mapping's values, in file order. A key may appear once.
   [[nodiscard]] std::vector<YamlNode> entries() const;
+  /// The same, with each key that is the same word as one of `names` spelled as that is.
+  [[nodiscard]] std::vector<YamlNode> entries(const std::vector<std::string>& names) const;
+  /// These three go by the same word too.
   [[nodiscard]] std::optional<YamlNode> find(const std::string& key) const;
   [[nodiscard]] YamlNode at(const std::string& key) const;
   void allow_only(const std::vector<std::string>& keys) const;
@@ -41,7 +44,8 @@ class YamlNode {
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
-  /// yes, no, true or false.
+  /// Its index.
+  [[nodiscard]] std::size_t label(const std::vector<std::string>& labels) const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] double real(double least, double most) const;
 

@@ -5,6 +5,7 @@
 #include "model/analytic.h"
 #include "model/ode.h"
 #include "model/paper.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "sim/simulate.h"
 #include "wsmodel/error.h"
@@ -19,9 +20,7 @@ constexpr std::array names = {"paper", "analytic", "ode", "sim"};
 const char* name_of(Engine engine) { return names.at(static_cast<int>(engine)); }
 
 Engine parse_engine(const std::string& name) {
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return static_cast<Engine>(found - names.begin());
-  throw InputError("engine", "expected " + one_of({names.begin(), names.end()}) + ", not " + quote(name));
+  return static_cast<Engine>(parse_label("engine", name, {names.begin(), names.end()}));
 }
 
 Estimate estimate(Engine engine, const Subject& subject, const Values& values) {

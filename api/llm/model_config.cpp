@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "model/expr.h"
+#include "model/spelling.h"
 #include "model/text.h"
 #include "model/yaml_node.h"
 
@@ -39,17 +40,14 @@ void check_understood(const YamlNode& root, const YamlNode& text) {
 }
 
 std::string dtype_of(const YamlNode& root, const YamlNode& text, const std::string& given) {
-  if (!given.empty() && given != "bf16" && given != "fp16")
-    throw InputError("dtype", "expected bf16 or fp16, not " + quote(given));
-  if (!given.empty()) return given;
+  const std::vector<std::string> types = {"bf16", "fp16"};
+  if (!given.empty()) return types[parse_label("dtype", given, types)];
   for (const YamlNode& node : {text, root}) {
     for (const char* key : {"dtype", "torch_dtype"}) {
       const std::optional<YamlNode> stated = entry(node, key);
       if (!stated) continue;
-      const std::string name = replace_all(lower_case(stated->text()), "torch.", "");
-      if (name == "bfloat16" || name == "bf16") return "bf16";
-      if (name == "float16" || name == "fp16") return "fp16";
-      stated->fail(quote(name) +
+      if (const std::optional<std::size_t> type = find_label(stated->text(), types)) return types[*type];
+      stated->fail(quote(stated->text()) +
                    " is not modelled; pass --dtype bf16 or fp16 for the type that it is served in");
     }
   }

@@ -86,10 +86,7 @@ void check_name(const YamlNode& node, const std::string& name) {
 }
 
 int choose(const YamlNode& node, const std::vector<std::string>& choices) {
-  const auto found = std::find(choices.begin(), choices.end(), node.text());
-  if (found == choices.end())
-    node.fail(fmt::format("expected {}, not {}", one_of(choices), quote(node.text())));
-  return static_cast<int>(found - choices.begin());
+  return static_cast<int>(node.label(choices));
 }
 
 Int element_bytes_of(const YamlNode& dtype) {

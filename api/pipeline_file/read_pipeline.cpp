@@ -8,6 +8,7 @@
 #include "api/pipeline_file/pipeline_file.h"
 #include "model/formula.h"
 #include "model/resources.h"
+#include "model/spelling.h"
 #include "model/text.h"
 
 namespace wsmodel::pipeline_file {
@@ -248,7 +249,7 @@ void read_requirements(const YamlNode& root, Draft& draft) {
 bool is_pipeline(const YamlNode& root) {
   if (!root.is_mapping()) return false;
   const std::optional<YamlNode> kind = root.find("kind");
-  return kind ? kind->text() == "pipeline" : root.find("roles") || root.find("channels");
+  return kind ? is_same_word(kind->text(), "pipeline") : root.find("roles") || root.find("channels");
 }
 
 Family read(const YamlNode& root, const std::string& kernel) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/pipeline_file/step_fields.h"
+#include "model/spelling.h"
 #include "model/text.h"
 
 namespace wsmodel::pipeline_file {
@@ -82,14 +83,13 @@ class StepReader {
     const YamlNode& step = entries.front();
     for (const StepKind& kind : plain_kinds()) {
       known.push_back(kind.name);
-      if (kind.name != step.key()) continue;
+      if (!is_same_word(kind.name, step.key())) continue;
       if (entries.size() > 1)
         entries[1].fail("a step has one key; indent its own keys, or start another with '-'");
       if (kind.keys.empty() && !step.is_null()) step.fail("takes no value");
       return kind.read(StepFields(step, kind.keys, scope, draft_));
     }
-    const std::optional<std::string> meant = nearest(step.key(), known);
-    step.fail("unknown step; expected " + meant.value_or(one_of(known)));
+    step.fail("unknown step" + suggestion(step.key(), known));
   }
 
   static void refuse_in_branch(const YamlNode& loop, const Scope& scope) {

@@ -27,8 +27,9 @@ bool is_reserved(const std::string& name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+/// Or meant as one: it is no formula, and no label begins with a digit.
 bool is_number(const std::string& text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+  return text.find_first_of("0123456789") == 0 && text.find_first_of(" +-*/%()<>=!&|") == std::string::npos;
 }
 
 void check_unused(const YamlNode& entry, const Pipeline& pipeline) {

@@ -5,6 +5,8 @@
 #include <boost/range/adaptor/reversed.hpp>
 #include <cmath>
 
+#include "model/spelling.h"
+
 namespace wsmodel {
 namespace {
 
@@ -66,11 +68,16 @@ std::size_t times(std::size_t count, std::size_t more, const YamlNode& node, std
 
 Grid::Grid(const Pipeline& pipeline, SymbolKind kind, const YamlNode& node,
            const std::set<std::string>& other_keys, const std::vector<Settings>& rows, bool is_walked) {
-  std::vector<YamlNode> entries = node.entries();
+  std::vector<std::string> keys = setting_names(pipeline, kind);
+  keys.insert(keys.end(), other_keys.begin(), other_keys.end());
+  std::vector<YamlNode> entries = node.entries(keys);
   std::erase_if(entries, [&](const YamlNode& entry) { return other_keys.contains(entry.key()); });
   for (const YamlNode& entry : entries) {
-    if (!is_setting(pipeline, kind, entry.key()))
+    if (!is_setting(pipeline, kind, entry.key())) {
+      if (const auto meant = nearest(entry.key(), keys); meant && other_keys.contains(*meant))
+        entry.fail("unknown key" + suggestion(entry.key(), keys));
       entry.locating_errors([&] { check_setting(pipeline, kind, entry.key(), ""); });
+    }
     if (std::any_of(rows.begin(), rows.end(), [&](const Settings& row) { return row.contains(entry.key()); }))
       entry.fail("is a column of the CSV too");
   }

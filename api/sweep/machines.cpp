@@ -18,7 +18,9 @@ MachineGrid::MachineGrid(const std::optional<YamlNode>& node, const Machine& usu
     });
   };
   if (node && !node->is_mapping()) add_bases(*node);
-  for (const YamlNode& entry : node && node->is_mapping() ? node->entries() : std::vector<YamlNode>{}) {
+  std::vector<std::string> keys = machine_value_names();
+  keys.emplace_back("name");
+  for (const YamlNode& entry : node && node->is_mapping() ? node->entries(keys) : std::vector<YamlNode>{}) {
     if (entry.key() == "name") {
       add_bases(entry);
       continue;

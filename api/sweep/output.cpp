@@ -13,24 +13,6 @@
 namespace wsmodel {
 namespace {
 
-/// Of a line that `LineWriter` made.
-std::vector<std::string> cells_of(std::string_view line) {
-  std::vector<std::string> cells(1);
-  bool is_quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '"' && is_quoted && line.substr(i).starts_with("\"\"")) {
-      cells.back() += line[i++];
-    } else if (line[i] == '"') {
-      is_quoted = !is_quoted;
-    } else if (line[i] == ',' && !is_quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += line[i];
-    }
-  }
-  return cells;
-}
-
 std::string json_value(const std::string& column, const std::string& cell) {
   const bool is_name =
       column == "kernel" || column == "machine" || column == "driver" || column == "date" || column == "gpu";
@@ -41,7 +23,7 @@ std::string json_value(const std::string& column, const std::string& cell) {
 }
 
 std::string json_row(const std::vector<std::string>& columns, std::string_view line) {
-  const std::vector<std::string> cells = cells_of(line);
+  const std::vector<std::string> cells = csv_cells(line);
   std::string text;
   for (std::size_t i = 0; i < std::min(columns.size(), cells.size()); ++i) {
     if (columns[i] == "kind" || columns[i] == "version") continue;
@@ -56,7 +38,7 @@ std::string json_row(const std::vector<std::string>& columns, std::string_view l
 /// Counts rows, and keeps what the summary and the plots need.
 class RowCount {
  public:
-  explicit RowCount(const std::string& header) : columns_(cells_of(header)) {}
+  explicit RowCount(const std::string& header) : columns_(csv_cells(header)) {}
 
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
@@ -82,7 +64,7 @@ class RowCount {
   [[nodiscard]] std::string page(const std::string& title) const {
     std::vector<std::vector<std::string>> rows;
     rows.reserve(sample_.size());
-    for (const std::string& line : sample_) rows.emplace_back(cells_of(line)).resize(columns_.size());
+    for (const std::string& line : sample_) rows.emplace_back(csv_cells(line)).resize(columns_.size());
     return plots_page(title, columns_, rows, good_rows_);
   }
 
@@ -99,7 +81,7 @@ class RowCount {
     static const std::set<std::string> needed = {
         "rank",    "origin",      "engine",      "predicted_us", "low_us",
         "high_us", "measured_us", "baseline_us", "retimed_us",   "retimed_baseline_us"};
-    const std::vector<std::string> cells = cells_of(line.cells);
+    const std::vector<std::string> cells = csv_cells(line.cells);
     CsvRow& row = measured_[line.problem].emplace_back();
     for (std::size_t i = 0; i < std::min(columns_.size(), cells.size()); ++i) {
       if (!cells[i].empty() && needed.contains(columns_[i])) row.cells[columns_[i]] = cells[i];

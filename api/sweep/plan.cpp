@@ -123,8 +123,8 @@ class PlanReader {
       return axes;
     }
     std::mt19937_64 random(block.choices.front().seed + (selections_ << 32));
-    std::set<std::string> all_keys;
-    for (const YamlNode& entry : node.entries()) all_keys.insert(entry.key());
+    std::set<std::string> all_keys = problem_keys;
+    for (const std::string& name : setting_names(pipeline, SymbolKind::Size)) all_keys.insert(name);
     return {pipeline, SymbolKind::Size, node, all_keys,
             node.locating_errors([&] { return sample(pipeline, *count, axes, random); })};
   }

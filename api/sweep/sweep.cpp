@@ -4,6 +4,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "api/shapes_file.h"
 #include "api/sweep/output.h"
 #include "api/sweep/work.h"
 #include "api/validate.h"
@@ -55,9 +56,7 @@ std::string journal_path(const std::string& output, const std::string& title) {
 /// A CSV of shapes is a sweep of their first picks.
 std::string text_of_sweep(const std::string& path) {
   if (!lower_case(path).ends_with(".csv")) return read_text_file(path);
-  const std::string text = read_text_file(path);
-  const bool has_heads = text.substr(0, text.find('\n')).find("head") != std::string::npos;
-  return fmt::format("problems: [{{kernel: {}, csv: {}}}]", has_heads ? "attention" : "gemm",
+  return fmt::format("problems: [{{kernel: {}, csv: {}}}]", kernel_of_shapes(path),
                      yaml_string(std::filesystem::path(path).filename()));
 }
 

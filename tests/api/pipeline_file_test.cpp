@@ -99,7 +99,7 @@ TEST_F(PipelineFile, TheSolverKeepsToSharedMemoryAndRegisters) {
 
 TEST_F(PipelineFile, AMistakeNamesItsLineAndItsCause) {
   const std::vector<std::array<std::string, 4>> mistakes = {
-      {"- get: ring", "- gett: ring", "22", "expected get"},
+      {"- get: ring", "- gett: ring", "22", "did you mean get?"},
       {"- get: ring", "- get: rng", "22", "ring"},
       {"depth: stages", "depth: stage", "6", "(stages?)"},
       {"depth: stages", "deep: stages", "6", "deep"},

@@ -38,7 +38,7 @@ TEST(Formula, NamesWhatIsWrong) {
   EXPECT_THAT(refusal("(stages"), HasSubstr("expected ')'"));
   EXPECT_THAT(refusal("stages 3"), HasSubstr("unexpected '3'"));
   EXPECT_THAT(refusal("m / 0"), HasSubstr("division by zero"));
-  EXPECT_THAT(refusal("1.5 * m"), HasSubstr("no whole number"));
+  EXPECT_THAT(refusal("1.5 * m"), HasSubstr("expected a whole number"));
   EXPECT_THAT(refusal("min(m)"), HasSubstr("min takes 2 values"));
   EXPECT_THAT(refusal("log(m)"), HasSubstr("not the function 'log'"));
   EXPECT_THAT(refusal(std::string(1'000, '(') + "1"), HasSubstr("too many brackets"));

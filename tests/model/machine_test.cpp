@@ -25,9 +25,10 @@ TEST(MachineFile, SurvivesARoundTrip) {
 TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_EQ(error_after("  sms: 132", "  sms: many"),
             "m.yaml:10: sms: expected a whole number from 1 to 4096, not 'many'");
+  EXPECT_EQ(error_after("  sms: 132", "  smz: 132"), "m.yaml:10: smz: unknown key; did you mean sms?");
   EXPECT_EQ(
-      error_after("  sms: 132", "  smz: 132"),
-      "m.yaml:10: smz: unknown key; expected sms, sms_in_large_clusters, gpcs, warp_size, "
+      error_after("  sms: 132", "  cores: 132"),
+      "m.yaml:10: cores: unknown key; expected sms, sms_in_large_clusters, gpcs, warp_size, "
       "max_threads_per_cta, registers_per_sm, max_registers_per_thread, max_smem_bytes, max_cluster_ctas or "
       "larger_gpcs");
   EXPECT_EQ(error_after("  sms: 132\n", ""), "m.yaml:9: sms: missing");
