@@ -22,6 +22,20 @@ constexpr int deepest = 400;
                                mark.line + 1, deepest));
 }
 
+/// The parser's own words seldom name the cause. It often finds a fault only on the line after it.
+std::string hint_at(const std::string& text, int line) {
+  if (text.find("\n\t") != std::string::npos) return "; indent with spaces, not tabs";
+  const std::vector<std::string> lines = split(with_unix_newlines(text), '\n');
+  for (int own = std::max(0, line - 1); own <= line && own < std::ssize(lines); ++own) {
+    const std::string_view start = trimmed(lines[own]);
+    if (lines[own].find("\xC2\xA0") != std::string::npos)
+      return fmt::format("; line {} has a no-break space", own + 1);
+    if (start.starts_with("//")) return "; a comment starts with #, not //";
+    if (start.starts_with("```")) return "; remove the ``` around it";
+  }
+  return "";
+}
+
 /// Walks the values as a reader would, so that aliases of aliases cannot make that take for ever.
 class Expansion {
  public:
@@ -58,8 +72,8 @@ YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
   } catch (const YAML::DeepRecursion& error) {
     refuse_nesting(file, error.mark);
   } catch (const YAML::Exception& error) {
-    const char* hint = text.find("\n\t") != std::string::npos ? "; indent with spaces, not tabs" : "";
-    throw InputError(fmt::format("{}:{}: not valid YAML: {}{}", file, error.mark.line + 1, error.msg, hint));
+    throw InputError(fmt::format("{}:{}: not valid YAML: {}{}", file, error.mark.line + 1, error.msg,
+                                 hint_at(text, error.mark.line)));
   }
   std::vector<YamlNode> filled;
   for (const YAML::Node& document : documents) {
