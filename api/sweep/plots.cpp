@@ -4,10 +4,14 @@
 #include "api/sweep/output.h"
 
 namespace wsmodel {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+}  // namespace
 
 std::string plots_page(const std::string& title, const std::vector<std::string>& columns,
                        const std::vector<std::vector<std::string>>& rows, std::size_t row_count) {
-  using Json = nlohmann::ordered_json;
   Json data = {{"kind", "plots"},          {"version", result_version}, {"title", title},
                {"rows", row_count},        {"plotted", rows.size()},    {"constant", Json::object()},
                {"varying", Json::object()}};
