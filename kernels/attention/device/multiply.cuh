@@ -116,9 +116,14 @@ WSMODEL_DEVICE float exp2_of(float x) {
 
 WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
   unsigned packed;
-  asm("{.reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, "
-      "%3;"
+  asm("{.reg .b16 low, high;"
+      " cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 8
+      // With the shorter form below, these releases serialize the MMAs of an overlapped kernel.
+      " .reg .b32 l, h; cvt.u32.u16 l, low; cvt.u32.u16 h, high; prmt.b32 %0, l, h, 0x5410;}"
+#else
       " mov.b32 %0, {low, high};}"
+#endif
       : "=r"(packed)
       : "f"(a), "f"(b), "f"(c), "f"(d));
   return packed;
