@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(wsmodel VERSION 0.1.0 LANGUAGES CXX)
 
 option(WSMODEL_TESTS "Build the tests and the benchmark" OFF)
+option(WSMODEL_SANITIZE "Build with AddressSanitizer, UBSan and the fuzzer, which needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,6 +14,13 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
+if(WSMODEL_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  # The fuzzer's usual tracing of comparisons would slow the tests several times over.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fsanitize-coverage=inline-8bit-counters,pc-table)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # On Debian and Ubuntu, scripts/setup.sh lists the packages that have these.
 find_package(Boost 1.71 REQUIRED)

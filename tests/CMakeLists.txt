@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(CUDAToolkit QUIET)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX /consumer/)
+list(FILTER test_sources EXCLUDE REGEX "/tests/(consumer|fuzz)/")
 add_executable(wsmodel_tests ${test_sources})
 target_link_libraries(wsmodel_tests PRIVATE wsmodel_api nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 target_compile_options(wsmodel_tests PRIVATE -O0)
@@ -16,6 +16,17 @@ set_target_properties(wsmodel_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 add_dependencies(wsmodel_tests wsmodel)
 if(CUDAToolkit_FOUND)
   target_include_directories(wsmodel_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+# Every build compiles it, so that it keeps up with the readers.
+add_library(wsmodel_fuzz_target OBJECT fuzz/readers.cpp)
+target_link_libraries(wsmodel_fuzz_target PUBLIC wsmodel_api nlohmann_json::nlohmann_json)
+target_compile_options(wsmodel_fuzz_target PRIVATE -O0)
+if(WSMODEL_SANITIZE)
+  add_executable(wsmodel_fuzz)
+  target_link_libraries(wsmodel_fuzz PRIVATE wsmodel_fuzz_target)
+  target_link_options(wsmodel_fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(wsmodel_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
 add_test(NAME wsmodel_tests COMMAND wsmodel_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

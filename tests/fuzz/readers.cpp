@@ -1,0 +1,109 @@
+// libFuzzer's target. WSMODEL_FUZZ_READER names the reader, which must accept the input or refuse it with an
+// `InputError`. What has a writer must also read back the same. scripts/sanitize runs it.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <limits>
+
+#include "api/json_request.h"
+#include "api/llm/model_config.h"
+#include "api/pipeline_file/pipeline_file.h"
+#include "api/request.h"
+#include "api/shapes_file.h"
+#include "api/sweep/plan.h"
+#include "api/sweep_results.h"
+#include "model/formula.h"
+#include "model/text.h"
+
+namespace wsmodel {
+namespace {
+
+const Machine& builtin_h100() {
+  static const Machine machine = load_machine("h100");
+  return machine;
+}
+
+/// For the readers that take a path.
+std::string saved(const std::string& text) {
+  std::string path = "input-" + std::to_string(getpid());
+  std::ofstream(path, std::ios::binary) << text;
+  return path;
+}
+
+/// Here even a refusal is a fault, so it leaves as an exception that nothing catches.
+void check_reads_back(const std::string& written,
+                      const std::function<std::string(const std::string&)>& read_and_write) {
+  std::string again;
+  try {
+    again = read_and_write(written);
+  } catch (const Error& error) {
+    again = error.what();
+  }
+  if (again != written) throw std::logic_error(written + "\nread back as\n" + again);
+}
+
+void fuzz_number(const std::string& text) {
+  constexpr Int most = std::numeric_limits<Int>::max();
+  const auto whole = static_cast<double>(parse_integer("n", text, -most, most));
+  if (parse_real("n", text, -1e300, 1e300) != whole) throw std::logic_error("another value as a real number");
+}
+
+void fuzz_formula(const std::string& text) {
+  const auto rewrite = [](const std::string& formula) {
+    return formula_of(parse_formula(formula, find_family("gemm").pipeline));
+  };
+  check_reads_back(rewrite(text), rewrite);
+}
+
+void fuzz_machine(const std::string& text) {
+  const Machine machine = parse_machine(text, "machine.yaml");
+  check_reads_back(machine_yaml(machine),
+                   [](const std::string& yaml) { return machine_yaml(parse_machine(yaml, "machine.yaml")); });
+}
+
+void fuzz_pipeline(const std::string& text) { pipeline_file::read(YamlNode::parse(text, "p.yaml"), "p"); }
+
+void fuzz_problem(const std::string& text) {
+  const Request bound(read_problem(saved(text)), {}, builtin_h100());
+}
+
+void fuzz_request(const std::string& text) {
+  const JsonRequest request(text.c_str(), {});
+  const Request bound(request.problem(), request.pins(), builtin_h100());
+}
+
+void fuzz_sweep(const std::string& text) {
+  const SweepPlan plan = parse_sweep(text, "sweep.yaml", builtin_h100());
+  if (plan.points > 0) (void)PointFinder(plan).at(plan.points - 1);
+}
+
+void fuzz_shapes(const std::string& text) {
+  const std::string path = saved(text);
+  read_shape_rows(kernel_of_shapes(path), path, {}, {});
+}
+
+void fuzz_measurements(const std::string& text) { read_measurements(saved(text), builtin_h100().limits); }
+
+void fuzz_model(const std::string& text) { read_model_config(saved(text), {}); }
+
+const std::map<std::string, void (*)(const std::string&)> readers = {
+    {"number", fuzz_number},     {"formula", fuzz_formula},           {"machine", fuzz_machine},
+    {"pipeline", fuzz_pipeline}, {"problem", fuzz_problem},           {"request", fuzz_request},
+    {"sweep", fuzz_sweep},       {"measurements", fuzz_measurements}, {"shapes", fuzz_shapes},
+    {"model", fuzz_model}};
+
+}  // namespace
+}  // namespace wsmodel
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  static const char* const name = std::getenv("WSMODEL_FUZZ_READER");
+  try {
+    wsmodel::readers.at(name == nullptr ? "pipeline" : name)({data, size});
+  } catch (const wsmodel::InputError&) {
+    return 0;
+  }
+  return 0;
+}
