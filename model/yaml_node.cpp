@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
+#include <sstream>
+#include <utility>
 
 #include "model/files.h"
 #include "model/spelling.h"
@@ -34,6 +37,35 @@ std::string hint_at(const std::string& text, int line) {
     if (start.starts_with("```")) return "; remove the ``` around it";
   }
   return "";
+}
+
+/// At a comma outside any brackets, yaml-cpp finds one empty document after another until memory runs out.
+class StallGuard : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a comma outside any brackets");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+  }
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> documents_in(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (StallGuard guard; parser.HandleNextDocument(guard);) continue;
+  return YAML::LoadAll(text);
 }
 
 /// Walks the values as a reader would, so that aliases of aliases cannot make that take for ever.
@@ -68,7 +100,7 @@ YamlNode YamlNode::parse(const std::string& text, const std::string& file) {
                                  most_bytes >> 20));
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(with_unix_newlines(text));
+    documents = documents_in(with_unix_newlines(text));
   } catch (const YAML::DeepRecursion& error) {
     refuse_nesting(file, error.mark);
   } catch (const YAML::Exception& error) {

@@ -36,6 +36,8 @@ TEST(OrdinaryFiles, AKeyThatIsRepeatedInAnotherSpellingOrMistypedIsRefusedWithIt
   EXPECT_THAT(refusal("kernel: gemm\nm: 1\nM: 2\n"), HasSubstr("p.yaml:3: m: given twice"));
   EXPECT_THAT(refusal("kernel:\xC2\xA0gemm\nm: 1\n"), HasSubstr("line 1 has a no-break space"));
   EXPECT_THAT(refusal("```yaml\nkernel: gemm\n```\n"), HasSubstr("remove the ```"));
+  EXPECT_THAT(refusal("{\"kernel\": \"gemm\"\n},\n"), HasSubstr("p.yaml:2: not valid YAML: a comma outside"));
+  EXPECT_THAT(refusal(",m,n,k\n0,64,64,64\n"), HasSubstr("p.yaml:1: not valid YAML: a comma outside"));
   EXPECT_THAT(refusal("kernel: gemm\nm: 4k\n"), HasSubstr("p.yaml:2: m: '4k' is ambiguous"));
   EXPECT_THAT(refusal("kernel: attention\nkv_head: 8\n"),
               AllOf(HasSubstr("p.yaml:2"), HasSubstr("did you mean kv_heads?")));
