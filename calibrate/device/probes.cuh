@@ -84,12 +84,19 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   if (threadIdx.x == 0) watch.report(laps);
 }
 
+// CUDA 12.4 serializes MMAs whose sums start out undefined.
+template <int Count>
+WSMODEL_DEVICE void define(float (&sums)[Count]) {
+  for (float& sum : sums) asm volatile("mov.f32 %0, 0f00000000;" : "=f"(sum)::"memory");
+}
+
 // Each warpgroup issues groups of four wgmma, and rests between them if asked to.
 template <int Width, int InFlight>
 WSMODEL_DEVICE void probe_mma(Lap* laps, MmaPlan plan) {
   constexpr unsigned slot_bytes = (3 * 64 + 256) * 128;
   fill_shared(2 * slot_bytes);
   float sums[Width / 2];
+  define(sums);
   const unsigned band = warp_index() / 4 * 64 * 128;
   const Stopwatch watch;
 #pragma unroll 1
@@ -118,6 +125,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1) probe_sfu(Lap* laps, Mm
   fill_shared((64 + 256) * 128);
   if (warp_index() >= 4) {
     float sums[128];
+    define(sums);
 #pragma unroll 1
     for (int group = 0; group < 4 * plan.groups; ++group) {
       begin_mmas();
