@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <regex>
 
 #include "api/json_request.h"
 #include "api/llm/model_config.h"
@@ -54,7 +55,11 @@ void fuzz_formula(const std::string& text) {
   const auto rewrite = [](const std::string& formula) {
     return formula_of(parse_formula(formula, find_family("gemm").pipeline));
   };
-  check_reads_back(rewrite(text), rewrite);
+  // Written out, it may pass the reader's limits on length, brackets or digits.
+  static const std::regex long_number("[0-9]{16}");
+  const std::string written = rewrite(text);
+  if (written.size() > 1000 || std::count(written.begin(), written.end(), '(') > 50) return;
+  if (!std::regex_search(written, long_number)) check_reads_back(written, rewrite);
 }
 
 void fuzz_machine(const std::string& text) {
