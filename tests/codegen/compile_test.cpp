@@ -50,6 +50,18 @@ TEST(Nvrtc, TheMicrobenchmarksCompileWithNoSpillOrSerialization) {
   EXPECT_EQ(message_of<CheckFailed>([] { compile_cuda(probe_source()); }), "(nothing was thrown)");
 }
 
+// The compiler may move such a load ahead of the wait for the kernel that writes its data.
+TEST(Nvrtc, NoKernelTakesItsInputsForReadOnly) {
+  SKIP_IF(lacks_nvrtc());
+  for (const Problem& problem :
+       {attention_problem(2, 4, 1, 128, {{"seq_kv", 900}, {"page_size", 16}, {"dtype", "e4m3"}}),
+        gemm_problem(300, 256, 256,
+                     {{"groups", 4}, {"gather", "yes"}, {"dtype", "e4m3"}, {"scale", "row"}})}) {
+    const std::string ptx = compile_cuda_fully(generate(problem, {}, "k", {.engine = "analytic"}).source).ptx;
+    EXPECT_THAT(ptx, AllOf(HasSubstr("griddepcontrol.wait"), testing::Not(HasSubstr("ld.global.nc"))));
+  }
+}
+
 TEST(Nvrtc, ASpillIsAFailure) {
   SKIP_IF(lacks_nvrtc());
   Values values = gemm_values(

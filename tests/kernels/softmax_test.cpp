@@ -31,7 +31,6 @@ float __shfl_xor_sync(unsigned /*lanes*/, float own, int mask) {
   return exchange(own).at(threadIdx.x ^ mask);
 }
 bool __any_sync(unsigned /*lanes*/, bool own) { return exchange(own ? 1 : 0) != std::array<float, 4>{}; }
-float __ldg(const float* address) { return *address; }
 float __int_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 float __log2f(float x) { return std::log2(x); }
 float __fdividef(float a, float b) { return a / b; }

@@ -44,7 +44,8 @@ WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, in
   const int first = left > 0 ? step * tile_n + row : 0, real = greatest(1, least(box_tokens, left));
   if constexpr (page_size > 0) {
     constexpr unsigned tokens = greatest(page_size, 1);
-    const int page = __ldg(params.block_table + tile.sequence * params.block_table_stride + first / tokens);
+    [[maybe_unused]] const int page =
+        params.block_table[tile.sequence * params.block_table_stride + first / tokens];
     return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, page, row};
   } else {
     return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head,

@@ -9,7 +9,7 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
   constexpr bool bf16 = dtype_o == 0;
   const int lane = threadIdx.x % 4;
   const bool is_odd = lane % 2 != 0;
-  const float scale = fp8 && params.scale_v != nullptr ? __ldg(params.scale_v) : 1;
+  const float scale = fp8 && params.scale_v != nullptr ? *params.scale_v : 1;
   float factor[2];
   char* row[2];
 #pragma unroll

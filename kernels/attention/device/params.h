@@ -17,19 +17,10 @@ struct Sequences {
   const int* lengths;
   int most;
 
-  WSMODEL_HOST_DEVICE static int read(const int* address) {
-#ifdef __CUDA_ARCH__
-    return __ldg(address);
-#else
-    return *address;
-#endif
-  }
-  WSMODEL_HOST_DEVICE int start(int sequence) const {
-    return starts != nullptr ? read(starts + sequence) : 0;
-  }
+  WSMODEL_HOST_DEVICE int start(int sequence) const { return starts != nullptr ? starts[sequence] : 0; }
   WSMODEL_HOST_DEVICE int length(int sequence) const {
-    const int own = lengths != nullptr  ? read(lengths + sequence)
-                    : starts != nullptr ? read(starts + sequence + 1) - read(starts + sequence)
+    const int own = lengths != nullptr  ? lengths[sequence]
+                    : starts != nullptr ? starts[sequence + 1] - starts[sequence]
                                         : most;
     return own < 0 ? 0 : own < most ? own : most;
   }

@@ -34,8 +34,8 @@ class Softmax {
   float totals_base[2] = {no_base, no_base};
 
   WSMODEL_DEVICE Softmax(const Params& params, const Tile& tile, int band) : scale_(params.scale) {
-    if (fp8 && params.scale_q != nullptr) scale_ *= __ldg(params.scale_q);
-    if (fp8 && params.scale_k != nullptr) scale_ *= __ldg(params.scale_k);
+    if (fp8 && params.scale_q != nullptr) scale_ *= *params.scale_q;
+    if (fp8 && params.scale_k != nullptr) scale_ *= *params.scale_k;
     // A scale of zero would turn a masked score into NaN.
     if (fp8) scale_ = fmaxf(scale_, 1e-30f);
     const auto keys_of = [&](int token) {
