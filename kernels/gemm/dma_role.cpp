@@ -67,7 +67,7 @@ Step copy_block_scales(const Terms& t) {
   const Expr block = (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.slabs + t.slab;
   return Copy{t.ring,
               {t.block_scales, t.a.first_row, block, t.tile_m, 1, "", t.a.batch, 0, t.a.end_row},
-              ceil_div(t.tile_m, swizzle_elements),
+              1,
               1,
               4,
               0,

@@ -30,14 +30,15 @@ Steps main_loop(const Terms& t) {
     return Work{.unit = Unit::Alu, .amount = 0, .streamed = mma_rows * t.wide * percent / 100, .call = call};
   };
   // Block scales come through shared memory ahead of the MMAs, and give each addition a third operand.
+  // A slab's bands wait for them once between them.
   const Steps one_band = {
       If{t.block_scaled,
          {Work{.unit = Unit::Alu,
                .amount = 0,
-               .streamed = 128 * select(t.swapped, t.wide * 3 / 8 + 4, 8),
+               .streamed = 128 * select(t.swapped, t.wide * 5 / 8 + 4, 20),
                .smem_bytes = 512 * select(t.swapped, t.wide / 8 + 1, 3),
                .call = "scales.read(ring.slot(), member, slab, band)",
-               .stall_cycles = 90}}},
+               .stall_cycles = 90 / t.bands}}},
       multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
       Wait{Unit::Tensor, 0, "settle(recent)"},
       If{!t.block_scaled, {promote("promote(accumulator[band], recent)", 100)}},
@@ -157,10 +158,10 @@ Steps reduce_in_workspace(const Terms& t) {
   const Expr last = symbol(builtin::ArrivedLast);
   const Expr reloads_own = 1 < symbol(builtin::ItemPart);
   const Expr bytes = share(t.tall * t.wide * 4, t.team);
-  // Measured, and not explained: these kernels' last tile ends about 2 us later than a plain one's.
+  // Measured, and not explained: stream-K ends 1 us later in these kernels, or 2 us after whole waves.
   const Expr waves = ceil_div(ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n) * t.batch,
                               symbol(builtin::Sms) * t.ctas_per_sm);
-  const Work late = {.unit = Unit::Alu, .amount = 0, .stall_cycles = 3400};
+  const Work late = {.unit = Unit::Alu, .amount = 0, .stall_cycles = select(1 < waves, 4400, 2400)};
   return {Tally{true, "others_have_arrived(params, item, member)"},
           If{!last || reloads_own,
              {Partials{Direction::Write, bytes, 1, 1, "write_sums(params, item, member, accumulator)"}}},
@@ -169,7 +170,7 @@ Steps reduce_in_workspace(const Terms& t) {
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
                        ceil_div(t.bands * t.wide / 8, t.hoisted_loads),
                        "add_sums(params, item, member, accumulator)"},
-              If{t.packed || t.block_scaled, {late}, false, waves}}}};
+              If{(t.packed || t.block_scaled) && equal(t.reduction, Int{StreamK}), {late}, false, waves}}}};
 }
 
 Steps tile(const Terms& t) {

@@ -13,9 +13,10 @@ Expr quarter_instructions(const Terms& t) {
   const Expr starting =
       select(divides(8, bits), 8, select(divides(4, bits), 4, select(divides(2, bits), 2, 1)));
   const Expr spanning = (bits - starting) / 2;
+  // FP16 saves shifts but no time, as the subtraction and the product issue at half rate.
   const Expr integer =
-      select(equal(bits, 8), select(is_fp16, 12, 18 + 4 * (t.zero_points || !t.weight_is_signed)),
-             select(equal(bits, 4) && is_fp16, 13, 16 - starting / 4 + spanning));
+      select(equal(bits, 8), select(is_fp16, 15, 18 + 4 * (t.zero_points || !t.weight_is_signed)),
+             16 - starting / 4 + spanning);
   return select(t.weight_exponent_bits, 24 + spanning, integer);
 }
 
