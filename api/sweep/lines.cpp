@@ -9,6 +9,7 @@
 
 #include "api/sweep_results.h"
 #include "model/conditions.h"
+#include "model/text.h"
 
 namespace wsmodel {
 namespace {
@@ -87,6 +88,12 @@ LineWriter::LineWriter(const SweepPlan& plan, Engine engine, bool measured)
           slot >= builtin::SlotCount && family->pipeline.symbols[slot].kind != SymbolKind::Runtime;
       slots.push_back(is_setting ? slot : -1);
     }
+  }
+  const std::vector<std::string> columns = split(header(), ',');
+  for (const std::string& symbol : symbols_) {
+    if (std::count(columns.begin(), columns.end(), symbol) > 1)
+      throw InputError(
+          fmt::format("the setting {} has the name of one of this sweep's columns; rename it", symbol));
   }
 }
 

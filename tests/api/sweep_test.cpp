@@ -1,9 +1,11 @@
 #include <set>
 
 #include "api/csv.h"
+#include "api/sweep/lines.h"
 #include "api/sweep/plan.h"
 #include "api/sweep_results.h"
 #include "model/files.h"
+#include "model/text.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {
@@ -211,6 +213,16 @@ TEST(Measurements, SeveralFilesAreScoredRowByRowUnderEachRowsConditions) {
                 score_files({cold, other});
               }),
               HasSubstr("other.csv:2: gpu: 'B' differs"));
+}
+
+TEST(Sweep, RefusesASettingThatWouldShareAColumnsName) {
+  const Scratch scratch;
+  scratch.write("own.yaml",
+                replace_all(read_text_file("configs/pipelines/dequantize.yaml"), "widened_stages", "sm_mhz"));
+  const SweepPlan plan = parse_sweep("problems: [{kernel: own.yaml}]", scratch.path("s.yaml"), h100());
+  EXPECT_THAT(LineWriter(plan, Engine::Analytic, false).header(), HasSubstr(",sm_mhz,"));
+  EXPECT_THAT(message_of<InputError>([&] { return LineWriter(plan, Engine::Analytic, true); }),
+              HasSubstr("the setting sm_mhz"));
 }
 
 TEST(Measurements, BadRowsAreNamed) {
