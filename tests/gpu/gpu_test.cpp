@@ -157,7 +157,7 @@ TEST_F(OnGpu, TheTimerMeasuresAKernelOfKnownLength) {
 }
 
 TEST_F(OnGpu, OperandsThatFitL2AreFasterWarmInBothRegimes) {
-  const Values values = gemm_values(16, 2048, 4096, {});
+  const Values values = gemm_values(16, 3072, 4096, {{"tile", "8x64x128"}});
   Bench bench;
   for (const bool sustained : {false, true}) {
     const auto us = [&](bool warm_l2) {
@@ -190,7 +190,10 @@ TEST_F(OnGpu, AClimbAddsItsRowsAndJudgesThePicks) {
       "problems: [{kernel: gemm, m: 512, n: 512, k: 512}]\nconfigs: {best: 2, random: 4, climb: 8}");
   const SweepSummary summary = sweep(file, scratch.path("s.csv"), true);
   EXPECT_EQ(summary.rows, 14U);
-  EXPECT_EQ(summary.failed, 0U);
+  // The climb goes by measured times, and may stray onto one of the few configs that spill.
+  for (const CsvRow& row : parse_csv(read_text_file(scratch.path("s.csv")), "s.csv"))
+    EXPECT_THAT(cell(row, "status"), testing::AnyOf("ok", HasSubstr("would run slowly")));
+  EXPECT_LE(summary.failed, 2U);
   EXPECT_THAT(summary.picks.value_or(PickQuality{}).first_pick, AllOf(testing::Gt(0.5), testing::Le(1)));
 }
 

@@ -169,7 +169,8 @@ def test_nothing_is_compiled_after_patch(randn, cache):
 
 
 @on_gpu
-def test_a_graph_replays_a_chain_with_a_split_k_and_a_first_call(randn):
+def test_a_graph_replays_a_chain_with_a_split_k_and_a_first_call(randn, monkeypatch):
+    monkeypatch.setattr(_plans, "known", {})
     x, wide, narrow = randn(96, 512), randn(32768, 512) / 23, randn(192, 32768) / 181
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
