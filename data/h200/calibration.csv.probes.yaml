@@ -18,26 +18,28 @@ limits:
   max_cluster_ctas: 8
   larger_gpcs: 2
 rates:
-  clock_mhz: 1908.4                       # SM clock in a light kernel
-  clock_early_sag: 0.04015                # a cycle's relative growth as any kernel starts
+  clock_mhz: 1908                         # SM clock in a light kernel
+  clock_early_sag: 0.039529               # a cycle's relative growth as any kernel starts
   clock_early_us: 11.6                    # time constant with which that fades
-  clock_sag_tensor: 0.075275              # a cycle's relative growth with every tensor core busy
+  clock_sag_tensor: 0.060941              # a cycle's relative growth with every tensor core busy
   clock_sag_fp8: 0.021032                 # added to that if the operands are FP8
   clock_sag_smem: 0.044176                # the same for shared memory at its full rate
   clock_sag_l2: 0.041108                  # the same for L2
   clock_sag_dram: 0.037699                # the same for DRAM
+  clock_sag_sfu: 0.012556                 # the same for the SFUs, with the ALU work of a softmax around them
   clock_settle_us: 1.3215                 # time constant with which the clock follows the load
   overload_sag: 0.081698                  # the sag beyond which the regulator lowers the clock further
   overload_delay_us: 54.91                # until it reacts
   overload_peak: 1.6758                   # what it then adds, relative to the excess sag, for a while
   overload_recovery_us: 64.703            # time constant of that while
   overload_settled: 0.48088               # what it adds for good
-  sustained_mhz: 1947.8                   # SM clock in light calls that follow each other without rest
-  power_tensor: 0.39993                   # under the power limit, a cycle's growth with every tensor core busy
+  sustained_mhz: 1947.4                   # SM clock in light calls that follow each other without rest
+  power_tensor: 0.37461                   # under the power limit, a cycle's growth with every tensor core busy
   power_fp8: 0.03307                      # added to that if the operands are FP8
   power_smem: 0.098987                    # the same for shared memory at its full rate
   power_l2: 0.10255                       # the same for L2
   power_dram: 0.16653                     # the same for DRAM
+  power_sfu: 0.16                         # the same for the SFUs
   power_headroom: 0.19445                 # of the sum of those, what fits under the limit
   sustained_gap_us: 1.8442                # for which the GPU idles between such calls
   launch_us: 0.53913                      # an empty kernel
@@ -55,10 +57,10 @@ rates:
   cold_block_cycles: 42.668               # added to each piece of an epilogue the first time
   cold_mma_cycles: 46.302                 # the same for each group of wgmma
   warm_fetch_share: 0.31831               # of the costs of a first time, what is left if the same call has just run
-  tensor_flop_per_cycle: 4096.1           # dense 16-bit rate of one SM
+  tensor_flop_per_cycle: 4092.6           # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128               # operand reads by one SM's tensor cores
-  mma_least_cycles: 16                    # of one wgmma, however narrow
-  mma_latency_cycles: 78.851              # from an MMA's last cycle until a wait sees it
+  mma_least_cycles: 16.001                # of one wgmma, however narrow
+  mma_latency_cycles: 78.825              # from an MMA's last cycle until a wait sees it
   mma_issue_cycles: 110.11                # a warpgroup's time to open and commit a group of wgmma
   mma_queue_cycles: 139.46                # tensor work that a warpgroup may leave queued
   mma_queue_depth: 3.0418                 # wgmma that it may leave queued beside that
@@ -70,6 +72,31 @@ rates:
   warp_issue_cycles: 2.2038               # between one warp's ALU instructions
   stream_issue_cycles: 1.9441             # the same if they do not wait for each other
   loop_issue_cycles: 1.6185               # the same inside the main loop
+  promotion_conflict: 0.45                # relative growth of their time while the tensor core runs, as in promoting sums
+  promotion_mma_conflict: 0.1             # of that time, the share that the tensor core loses
+  half_rate_issue_cycles: 4.8             # the same for comparisons and conversions
+  sfu_issue_cycles: 8.5062                # the same for the SFU, with a few ALU instructions in between
+  sfu_conversion_cost: 0.0716             # of a conversion among them, relative to an SFU operation
+  sfu_conflict: 0.66119                   # relative growth of the SFUs' time while the tensor core runs
+  sfu_warp_conflict: 0.621                # the same of one warp's own time
+  vote_cycles: 110.06                     # a branch on a warp's vote
+  softmax_group_cycles: 68.12             # a warpgroup's time to open and commit a group of wgmma, if it also runs a softmax
+  softmax_mma_cycles: 14.3                # its time for each wgmma of the group
+  softmax_queue_depth: 8.64               # wgmma that it may leave queued
+  softmax_switch_cycles: 10.5             # that the tensor core loses ahead of its group, for each other warpgroup
+  softmax_jitter: 0.341                   # by which one softmax may be longer or shorter than the mean
+  unpack_issue_cycles: 1.5342             # between one warp's instructions that unpack weights
+  unpack_lanes_per_cycle: 79.647          # of those, per SM
+  unpack_conflict: 0.51682                # of the time of wgmma on registers, the share that is lost to unpacking
+  unpack_step_instructions: 48.427        # a warp's others in each step, which take turns with those
+  unpack_dram_cost: 0.0094913             # added to a byte of packed weights, whose long runs load the channels less evenly
+  unpack_power_share: 0.016804            # the power of one, relative to a softmax's for one exponential
+  unpacked_group_cycles: 19.116           # a warpgroup's time to open and commit wgmma on unpacked weights
+  unpacked_mma_cycles: 3.2892             # added to that for each wgmma
+  grouped_item_cycles: 500                # added to finding a tile if its group must be searched for
+  grouped_start_cycles: 1800              # a CTA's time to read the groups' ends and count their tiles
+  unequal_item_cycles: 1745.3             # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 964.36       # added to that in a new CTA
   barrier_cycles: 54.924                  # one mbarrier wait that need not block
   arrive_cycles: 21.519                   # one arrival
   wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
@@ -81,38 +108,38 @@ rates:
   math_step_cycles: 19.477                # a warpgroup's
   tma_issue_cycles: 63.036                # a warp's time to issue one box
   tma_box_cycles: 12.363                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 123.44         # loads by one SM
-  sm_split_line_cost: 0.86303             # there, the relative extra for a row that straddles 128 B lines
+  sm_load_bytes_per_cycle: 122.95         # loads by one SM
+  sm_split_line_cost: 0.85738             # there, the relative extra for a row that straddles 128 B lines
   zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
   empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 607.47        # loads by the SMs of one GPC
   gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
-  l2_latency_cycles: 275.13               # a TMA load that hits, less its transfer
+  l2_latency_cycles: 275.14               # a TMA load that hits, less its transfer
   multicast_latency_cycles: 40.447        # added to that by multicast
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 5939.4              # loads by all SMs
+  l2_bytes_per_cycle: 6008.7              # loads by all SMs
   l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
-  l2_first_merge_saving: 0.64824          # the same in the first wave, whose CTAs start together
+  l2_first_merge_saving: 0.64877          # the same in the first wave, whose CTAs start together
   l2_copy_merge_saving: 0.51572           # the same for cp.async
   miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
   merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
-  multicast_cost: 1.2003                  # of a multicast byte at the GPC's port, relative to a plain one
-  split_line_load_cost: 0.24533           # there and in L2, the relative extra for a row that straddles lines
+  multicast_cost: 1.2199                  # of a multicast byte at the GPC's port, relative to a plain one
+  split_line_load_cost: 0.30838           # there and in L2, the relative extra for a row that straddles lines
   split_line_copy_fabric_cost: 0.73286    # the same for cp.async
   split_sector_load_cost: 1.5767          # the same for each byte fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.65947          # the share of a merge's saving that straddling rows lose
-  l2_usable_mb: 40.716                    # other data after which half of a tensor is gone
+  l2_usable_mb: 41.043                    # other data after which half of a tensor is gone
   l2_eviction_spread: 1.9757              # the relative range over which that loss sets in
   l2_shared_cost: 0.35919                 # extra room for a byte that SMs on both sides of L2 read
   l2_warm_mb: 44.68                       # a call's data of which half is gone when the next call comes for it
   l2_warm_spread: 0.42257                 # the relative range over which that loss sets in
   l2_dirty_mb: 23.056                     # output that L2 holds before it writes back as fast as it takes in
-  dram_latency_ns: 371.21                 # added by a miss
+  dram_latency_ns: 384.67                 # added by a miss
   dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
-  dram_gb_per_s: 4326.3                   # streaming rate
+  dram_gb_per_s: 4422.5                   # streaming rate
   dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
-  dram_write_cost: 0.53181                # relative extra for a byte written back
+  dram_write_cost: 0.5755                 # relative extra for a byte written back
   dram_split_sector_bytes: 26.886         # added to a write-back for each sector that two tiles share
   dram_piece_bytes: 9.9974                # the same for each piece that threads wrote
   dram_fill_bytes: 27.587                 # read at once for each sector that a store writes only in part
@@ -124,7 +151,7 @@ rates:
   write_piece_cycles: 1.1594              # the load unit's time for each contiguous piece that threads write
   direct_store_cost: 1.8388               # of their sectors at the GPC's port, relative to TMA's
   gpc_store_bytes_per_cycle: 275.78       # stores by the SMs of one GPC, in whole sectors
-  l2_store_bytes_per_cycle: 2491.4        # stores by all SMs
+  l2_store_bytes_per_cycle: 2438.3        # stores by all SMs
   split_line_store_cost: 0.21401          # at the GPC's port, lines' worth added by each line that is written in part
   split_sector_store_cost: 0.60088        # in L2, sectors' worth added by each that a TMA store writes in part
   l2_piece_cycles: 0.0075424              # L2's time for each piece that threads write
@@ -138,7 +165,7 @@ rates:
   write_issue_cycles: 31.01               # a warp's time for one guarded store
   write_band_cycles: 84.658               # its time to set up a band of them
   read_piece_cycles: 3.6166               # the load unit's time for each contiguous piece that an epilogue reads
-  thread_latency_cycles: 430.03           # a round of plain loads that hit in L2
+  thread_latency_cycles: 430.66           # a round of plain loads that hit in L2
   vector_latency_cycles: 234.51           # the same for a bias, scales or indices, which mostly hit in L1
   copy_issue_cycles: 10.026               # a warp's time to issue one cp.async
   narrow_copy_cycles: 6.6168              # added to that if a lane moves under 16 B, in a loop that is not unrolled
@@ -148,32 +175,33 @@ rates:
   edge_copy_cycles: 9.0715                # added to an instruction if any of its lanes may be predicated off
   real_edge_copy_cycles: 4.2952           # added again if it has rows to copy
   edge_block_cycles: 47.113               # added to a block if so
-  gather_cycles: 18.402                   # added to an instruction by an address that comes through an index
+  gather_cycles: 33                       # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 13                # the same if a lane moves under 16 B, whose loop hides some of it
   copy_crowding: 0.25017                  # relative growth of those times for each other warp that issues from the same scheduler
   spin_crowding: 0.11986                  # the same for each other warp there, which polls a barrier while it waits
   copy_port_cycles: 5.9076                # the load unit's least time for one cp.async
   copy_queue_cycles: 405.27               # of the load unit's work that may wait without stalling the warps
   copy_conflict_cycles_per_kb: 7.4926     # that its writes take from the tensor cores' reads of shared memory
   copy_stall_cycles_per_kb: 1.2312        # that they take from the tensor cores even if shared memory has time to spare
-  sm_copy_bytes_per_cycle: 64.817         # cp.async loads by one SM
+  sm_copy_bytes_per_cycle: 65.647         # cp.async loads by one SM
   split_line_copy_cost: 0.60799           # there, the relative extra for a row that straddles lines
   copy_window_bytes: 34719                # that one SM's cp.async keep in flight
-  copy_latency_cycles: 255.73             # a cp.async that hits in L2, less its transfer
+  copy_latency_cycles: 256.25             # a cp.async that hits in L2, less its transfer
   copy_wait_cycles: 30.847                # added to that if the warp waits for it
   plain_load_cycles: 8.7967               # a warp's time to issue and pack one plain load of an operand
   edge_load_cycles: 5.0829                # added to that at an edge, where each load has a branch
   plain_round_cycles: 372.26              # a round of those loads
   plain_miss_cost: 0.73969                # DRAM latencies that a round waits for if it misses
-  peer_bytes_per_cycle: 18.798            # stores by one SM into others' shared memory
+  peer_bytes_per_cycle: 18.8              # stores by one SM into others' shared memory
   peer_latency_cycles: 387.09             # until they have landed
   tally_check_cycles: 626.36              # a read of a tile's counter
-  tally_cycles: 1018.4                    # an arrival at it, once the CTA's stores have left
+  tally_cycles: 1015.9                    # an arrival at it, once the CTA's stores have left
   tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
   tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
   tally_write_back_cycles: 530.54         # added to an arrival once L2 is full of dirty lines
-  partial_write_bytes_per_cycle: 17.375   # one SM's writing of its sums
+  partial_write_bytes_per_cycle: 17.387   # one SM's writing of its sums
   partial_write_cost: 1.0317              # of those bytes at the GPC's port, relative to TMA's
-  partial_bytes_per_cycle: 60.133         # its reading of other parts' sums
+  partial_bytes_per_cycle: 60.177         # its reading of other parts' sums
   partial_latency_cycles: 341.51          # a round of those reads
   partial_window_bytes: 30584             # that they keep in flight
   partial_loss: 3.0066                    # how much sooner than operands those sums leave L2
@@ -213,73 +241,82 @@ rates:
   closed_round_share: 0.76904             # scales the latencies of reading sums
   closed_streaming_share: 0.74322         # scales their transfer
   closed_visit_share: 0.80979             # scales a stream-K helper's hand-overs
+  closed_unpack_corner: 0.11701           # added to a step that unpacks if two of its bounds are equal
+  closed_sfu_exposure: 3.39               # scales the other warpgroups' MMAs that run beside a softmax
+  closed_softmax_cycles: 135              # added to each of its steps if its own MMAs run meanwhile
+  closed_softmax_corner: 0.0855           # added to that step if two of its bounds are equal
+  closed_softmax_hold: 0.668              # scales the time for which it keeps a slot
+  closed_unequal_item_share: 0.434        # of the time to find an unequal tile, what other warpgroups do not cover
+  closed_imbalance: 0.462                 # scales the wait for the CTA that happens to get the longest tiles
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
-  paper_load_elements_per_us: 53031       # only the paper engine reads this and the rest
-  paper_load_latency_us: 0.017468         # per operand and stage
-  paper_math_volume_per_us: 3.2954e+06    # multiply-adds
-  paper_math_latency_us: 0.0005           # per stage
-  paper_epilogue_us: 2.5349               # per wave
-  paper_launch_us: 3.6297                 # per kernel
+  paper_load_elements_per_us: 93473       # only the paper engine reads this and the rest
+  paper_load_latency_us: 0.069872         # per operand and stage
+  paper_math_volume_per_us: 3.2214e+06    # multiply-adds
+  paper_math_latency_us: 0.00018786       # per stage
+  paper_epilogue_us: 1.8473               # per wave
+  paper_launch_us: 1.1471                 # per kernel
 microbenchmarks:  # as measured; the fit starts from these
   barrier_pair_cycles: 66.584
   cluster_hand_off_cycles: 218.94
   cluster_launch_us: 0.672
   copy_issue_cycles: 25.877
-  copy_round_trip_cycles: 466.7
-  dram_gb_per_s: 4479.9
-  dram_store_gb_per_s: 3643.2
+  copy_round_trip_cycles: 467.65
+  dram_gb_per_s: 4579.5
+  dram_store_gb_per_s: 3667.9
   fence_and_sync_cycles: 72.299
   hand_off_cycles: 218.07
-  idle_mhz: 1976.5
-  l2_bytes_per_cycle: 4812.9
-  l2_split_line_bytes_per_cycle: 4101
-  l2_store_bytes_per_cycle: 2392.1
-  l2_usable_mb: 57.095
+  idle_mhz: 1976
+  l2_bytes_per_cycle: 4869
+  l2_split_line_bytes_per_cycle: 3996.9
+  l2_store_bytes_per_cycle: 2341.2
+  l2_usable_mb: 57.554
   launch_us: 0.608
-  load_025_for_016k_cycles_mhz: 1703.8
-  load_025_for_064k_cycles_mhz: 1710
-  load_025_for_160k_cycles_mhz: 1718.3
-  load_025_for_640k_cycles_mhz: 1726.9
-  load_050_for_016k_cycles_mhz: 1722.1
-  load_050_for_064k_cycles_mhz: 1756.8
-  load_050_for_160k_cycles_mhz: 1769.9
-  load_050_for_640k_cycles_mhz: 1784.1
-  load_100_for_016k_cycles_mhz: 1650.2
-  load_100_for_064k_cycles_mhz: 1674.2
-  load_100_for_160k_cycles_mhz: 1676.4
-  load_100_for_640k_cycles_mhz: 1689.2
-  merged_bytes_per_cycle: 10885
-  multicast_bytes_per_cycle: 8122.9
-  peer_bytes_per_cycle: 20.002
+  load_025_for_016k_cycles_mhz: 1707
+  load_025_for_064k_cycles_mhz: 1717.3
+  load_025_for_160k_cycles_mhz: 1724.7
+  load_025_for_640k_cycles_mhz: 1729.8
+  load_050_for_016k_cycles_mhz: 1736.3
+  load_050_for_064k_cycles_mhz: 1773.5
+  load_050_for_160k_cycles_mhz: 1781.6
+  load_050_for_640k_cycles_mhz: 1794.9
+  load_100_for_016k_cycles_mhz: 1669.8
+  load_100_for_064k_cycles_mhz: 1724
+  load_100_for_160k_cycles_mhz: 1702.3
+  load_100_for_640k_cycles_mhz: 1749.6
+  merged_bytes_per_cycle: 11023
+  multicast_bytes_per_cycle: 8085.9
+  peer_bytes_per_cycle: 20.004
   prologue_cycles: 407
-  sm_copy_bytes_per_cycle: 109.11
-  sm_load_bytes_per_cycle: 105.91
-  sm_split_line_load_bytes_per_cycle: 48.461
+  sfu_beside_mma_cycles: 13.789
+  sfu_cycles: 8.5062
+  sm_copy_bytes_per_cycle: 110.51
+  sm_load_bytes_per_cycle: 105.48
+  sm_split_line_load_bytes_per_cycle: 48.439
   sm_store_bytes_per_cycle: 31.887
   store_round_trip_cycles: 105.72
-  sustained_mhz: 1589.6
-  tally_cycles: 953.59
-  thread_latency_cycles: 323.43
-  thread_read_bytes_per_cycle: 77.317
-  thread_write_bytes_per_cycle: 32.234
+  sustained_mhz: 1609.2
+  tally_cycles: 951.21
+  thread_latency_cycles: 323.9
+  thread_read_bytes_per_cycle: 77.374
+  thread_write_bytes_per_cycle: 32.256
   tma_issue_cycles: 109.65
-  tma_miss_ns: 331
-  tma_round_trip_cycles: 671.9
-  wgmma_008_cycles: 18.171
-  wgmma_008_tail_cycles: 128.15
-  wgmma_016_cycles: 20.172
+  tma_miss_ns: 343
+  tma_round_trip_cycles: 671.91
+  wgmma_008_cycles: 18.172
+  wgmma_008_tail_cycles: 128.14
+  wgmma_016_cycles: 20.173
   wgmma_016_tail_cycles: 130.09
-  wgmma_032_cycles: 24.174
-  wgmma_032_tail_cycles: 134.14
-  wgmma_048_cycles: 28.176
-  wgmma_048_tail_cycles: 138.13
-  wgmma_064_cycles: 32.178
-  wgmma_064_tail_cycles: 143.12
-  wgmma_096_cycles: 48.178
-  wgmma_096_tail_cycles: 143.12
-  wgmma_128_cycles: 64.178
-  wgmma_128_tail_cycles: 143.12
-  wgmma_192_cycles: 96.176
-  wgmma_192_tail_cycles: 143.13
-  wgmma_256_cycles: 128.18
-  wgmma_256_tail_cycles: 143.12
+  wgmma_032_cycles: 24.173
+  wgmma_032_tail_cycles: 135.13
+  wgmma_048_cycles: 28.178
+  wgmma_048_tail_cycles: 138.12
+  wgmma_064_cycles: 32.191
+  wgmma_064_tail_cycles: 143.08
+  wgmma_096_cycles: 48.202
+  wgmma_096_tail_cycles: 143.1
+  wgmma_128_cycles: 64.224
+  wgmma_128_tail_cycles: 143.07
+  wgmma_192_cycles: 96.25
+  wgmma_192_tail_cycles: 143.09
+  wgmma_256_cycles: 128.29
+  wgmma_256_tail_cycles: 143.07
