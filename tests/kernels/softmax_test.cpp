@@ -99,7 +99,14 @@ Attended attend(const std::vector<float>& scores, const std::vector<float>& valu
       Weights weights;
       for (int i = 0; i < block_keys / 2; ++i) block[i] = i / 2 % 2 == 1 ? scores[key(i)] : 0;
       softmax.mask(block, first);
-      first == 0 ? softmax.weigh_first(weights, block) : softmax.weigh(weights, block, output);
+      if (first == 0) {
+        softmax.weigh_first(weights, block);
+      } else if (first / block_keys % 2 == 0) {
+        softmax.weigh(weights, block, output);
+      } else {
+        softmax.weigh(weights, block);
+        softmax.rescale(output);
+      }
       const auto rounded = std::bit_cast<std::array<unsigned short, block_keys / 2>>(weights);
       for (int i = 0; i < block_keys / 2; ++i)
         output.at(i % 4) += widen<true>(rounded.at(i)) * values[key(i)];

@@ -69,19 +69,39 @@ class Softmax {
 
   // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
   // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
-  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
+  // `rescale` must follow before these weights are multiplied.
+  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores) {
     float added[2];
     exponentiate(weights, scores, added);
+    has_moved_ = false, factor_[0] = factor_[1] = 1;
     const auto usual = [&](int half) { return fminf(2 * sum[half] + 2, largest_sum); };
     if (any_exceeds(weights, added, {usual(0), usual(1)})) {
       if (fp8 || any_exceeds(weights, added, {largest_sum, largest_sum})) {
-        rescale(scores, output);
+        has_moved_ = true;
+        move_bases(scores, factor_);
         exponentiate(weights, scores, added);
       } else {
         note_rounding(weights, added);
       }
     }
     add(added);
+  }
+
+  // Takes the output to the bases of the last `weigh`. No MMA may be adding to it, and the wait for that is
+  // the caller's: a warpgroup must wait as a whole, and only some of its warps come here.
+  WSMODEL_DEVICE void rescale(Output& output) const {
+    if (!has_moved_) return;
+#pragma unroll
+    for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor_[i / 2 % 2];
+    settle(output);
+  }
+
+  // Both at once, for pipeline files that have no step for `rescale`.
+  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
+    weigh(weights, scores);
+    wait_for_mmas<0>();
+    settle(output);
+    rescale(output);
   }
 
   // What a row's output is to be divided by.
@@ -155,17 +175,6 @@ class Softmax {
     total[0] += change[0], total[1] += change[1];
   }
 
-  WSMODEL_DEVICE void rescale(const Scores& scores, Output& output) {
-    float factor[2];
-    move_bases(scores, factor);
-    // The weights before these may still be on their way into the output.
-    wait_for_mmas<0>();
-    settle(output);
-#pragma unroll
-    for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor[i / 2 % 2];
-    settle(output);
-  }
-
   WSMODEL_DEVICE void move_bases(const Scores& scores, float (&factor)[2]) {
     float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
 #pragma unroll
@@ -204,4 +213,6 @@ class Softmax {
   float scale_;
   int open_keys_;  // That every row of the band sees.
   int seen_[2];
+  bool has_moved_;
+  float factor_[2];
 };
