@@ -107,8 +107,9 @@ Role dma_role(const Terms& t) {
       Repeat{t.slab, t.slabs,
              load_slab(t, t.a, 0, 0) +
                  Steps{If{!t.packed, load_slab(t, t.b, 0, b_issuer) +
-                                         Steps{If{t.gated, load_slab(t, t.b, 1, b_issuer)}}},
-                       If{t.block_scaled, {copy_block_scales(t)}}}},
+                                         Steps{If{t.gated, load_slab(t, t.b, 1, b_issuer)}}}}},
+      // These take a warp several times as long as a TMA load, so they go last.
+      If{t.block_scaled, {Repeat{t.slab, t.slabs, {copy_block_scales(t)}}}},
       If{t.lanes_copy && t.loader < Int{CpAsyncWait}, {PutLanes{t.ring, true, plain}}},
       If{equal(t.loader, Int{CpAsyncWait}), {Wait{Unit::Load}, PutLanes{t.ring, false}}},
   };
