@@ -83,9 +83,13 @@ Step await_scores(int block, Int in_flight = 0) {
 }
 Step await_output() { return Wait{Unit::Tensor, 0, "settle(output)"}; }
 
-/// Ends the MMAs that ran beside a softmax, which may have moved its bases meanwhile.
-Step await_and_rescale(const std::string& settle_scores = {}) {
-  return Wait{Unit::Tensor, 0, settle_scores + "settle(output), softmax.rescale(output)"};
+std::string amend(int block) {
+  return fmt::format("softmax.amend(weights[{0}], scores[{0}], output)", block);
+}
+
+/// Ends the MMAs that ran beside the softmax of `block`.
+Step await_and_amend(int block, const std::string& settle_scores = {}) {
+  return Wait{Unit::Tensor, 0, settle_scores + "settle(output), " + amend(block)};
 }
 
 Steps mask(const Terms& t, const Expr& step, int block) {
@@ -108,7 +112,7 @@ Work exponentiate(const Terms& t, std::string call, Int votes) {
           .votes = votes};
 }
 
-Steps weigh(const Terms& t, int block, const char* then = "") {
+Steps weigh(const Terms& t, int block, const std::string& then = {}) {
   return {exponentiate(t, fmt::format("softmax.weigh(weights[{0}], scores[{0}]){1}", block, then), 1)};
 }
 
@@ -140,7 +144,7 @@ Step promote(const Terms& t) {
 Steps whole_step(const Terms& t) {
   return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) +
          pass_turn(t) + Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) +
-         mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0, ", softmax.rescale(output)");
+         mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0, ", " + amend(0));
 }
 
 /// The same in two blocks. While the tensor core has one's registers, the softmax has the other's.
@@ -149,7 +153,7 @@ Steps overlapped_step(const Terms& t) {
     const Steps masking = mask(t, weighed_step, 1 - multiplied);
     return Steps{If{t.interleaved, masking}, take_turn(t)} + multiply_both(t, multiplied) + pass_turn(t) +
            Steps{If{!t.interleaved, masking}} + weigh(t, 1 - multiplied) +
-           Steps{await_and_rescale(fmt::format("settle(scores[{}]), ", multiplied))};
+           Steps{await_and_amend(1 - multiplied, fmt::format("settle(scores[{}]), ", multiplied))};
   };
   const Expr step = symbol(builtin::StepIndex);
   return Steps{Get{t.keys}} + get_values(t) + half(0, step - 1) + half(1, step) + Steps{Consumed{t.keys}} +
@@ -165,7 +169,7 @@ Steps first_keys(const Terms& t) {
 
 Steps last_values(const Terms& t) {
   const Steps second_block = mask(t, symbol(builtin::ItemSteps) - 1, 1) + weigh(t, 1) +
-                             Steps{await_and_rescale()} + multiply_values(t, 1);
+                             Steps{await_and_amend(1)} + multiply_values(t, 1);
   return get_values(t) + multiply_values(t, 0) +
          Steps{If{t.overlap, second_block}, await_output(), collect_sums(t)} + free_values(t);
 }

@@ -40,7 +40,8 @@ struct uint4 {
 };
 
 constexpr int fp8 = 0, dtype = 0, input_bytes = 2, causal = 0, causal_align = 0, packed_heads = 1;
-constexpr int band_tokens = 64, block_keys = 32, output_width = 8, accumulators = 4;
+constexpr int band_tokens = 64, block_keys = 32, head_dim = 128, pingpong = 0, output_width = 8,
+              accumulators = 4;
 using Scores = float[block_keys / 2];
 using Weights = uint4[block_keys / 16];
 using Output = std::array<float, accumulators>;
@@ -67,12 +68,12 @@ uint4 round_slice(const float (&w)[8]) {
 
 #define WSMODEL_DEVICE inline
 namespace plain {
-constexpr int lse = 0;
+constexpr int lse = 0, overlap = 0;
 #include "kernels/attention/device/softmax.cuh"
 }  // namespace plain
 
 namespace with_lse {
-constexpr int lse = 1;
+constexpr int lse = 1, overlap = 1;
 #include "kernels/attention/device/softmax.cuh"
 }  // namespace with_lse
 
@@ -105,7 +106,7 @@ Attended attend(const std::vector<float>& scores, const std::vector<float>& valu
         softmax.weigh(weights, block, output);
       } else {
         softmax.weigh(weights, block);
-        softmax.rescale(output);
+        softmax.amend(weights, block, output);
       }
       const auto rounded = std::bit_cast<std::array<unsigned short, block_keys / 2>>(weights);
       for (int i = 0; i < block_keys / 2; ++i)

@@ -69,39 +69,28 @@ class Softmax {
 
   // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
   // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
-  // `rescale` must follow before these weights are multiplied.
+  // `amend` must follow before these weights are multiplied.
   WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores) {
-    float added[2];
-    exponentiate(weights, scores, added);
-    has_moved_ = false, factor_[0] = factor_[1] = 1;
+    exponentiate(weights, scores, added_);
     const auto usual = [&](int half) { return fminf(2 * sum[half] + 2, largest_sum); };
-    if (any_exceeds(weights, added, {usual(0), usual(1)})) {
-      if (fp8 || any_exceeds(weights, added, {largest_sum, largest_sum})) {
-        has_moved_ = true;
-        move_bases(scores, factor_);
-        exponentiate(weights, scores, added);
-      } else {
-        note_rounding(weights, added);
-      }
-    }
-    add(added);
+    is_unusual_ = any_exceeds(weights, added_, {usual(0), usual(1)});
+    has_moved_ = false, factor_[0] = factor_[1] = 1;
+    if (corrects_early) correct(weights, scores, [&] { has_moved_ = true; });
   }
 
-  // Takes the output to the bases of the last `weigh`. No MMA may be adding to it, and the wait for that is
-  // the caller's: a warpgroup must wait as a whole, and only some of its warps come here.
-  WSMODEL_DEVICE void rescale(Output& output) const {
-    if (!has_moved_) return;
-#pragma unroll
-    for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor_[i / 2 % 2];
-    settle(output);
+  // No MMA may be adding to the output. The wait for that is the caller's, as a warpgroup must wait as a
+  // whole, and only some of its warps rescale.
+  WSMODEL_DEVICE void amend(Weights& weights, const Scores& scores, Output& output) {
+    if (!corrects_early) correct(weights, scores, [&] { rescale(output); });
+    if (corrects_early && has_moved_) rescale(output);
   }
 
-  // Both at once, for pipeline files that have no step for `rescale`.
+  // Both at once, for pipeline files that have no step for `amend`.
   WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
     weigh(weights, scores);
     wait_for_mmas<0>();
     settle(output);
-    rescale(output);
+    amend(weights, scores, output);
   }
 
   // What a row's output is to be divided by.
@@ -139,6 +128,24 @@ class Softmax {
   // Of a lane's weights in one block. FP16 holds four times as much.
   static constexpr float largest_sum = 0x1p14f;
 
+  // Unless the exponentials are `interleaved` with the MMAs, ptxas would move the wait for those ahead of
+  // them. A branch in between prevents that, and costs about 1%.
+  static constexpr bool corrects_early = overlap && (pingpong || head_dim * input_bytes > 128);
+
+  template <class OnMove>
+  WSMODEL_DEVICE void correct(Weights& weights, const Scores& scores, const OnMove& on_move) {
+    if (is_unusual_) {
+      if (fp8 || any_exceeds(weights, added_, {largest_sum, largest_sum})) {
+        move_bases(scores, factor_);
+        on_move();
+        exponentiate(weights, scores, added_);
+      } else {
+        note_rounding(weights, added_);
+      }
+    }
+    add(added_);
+  }
+
   WSMODEL_DEVICE void add(const float (&added)[2]) {
     if (!fp8) sum[0] += added[0], sum[1] += added[1];
   }
@@ -173,6 +180,12 @@ class Softmax {
     for (const uint4& w : weights) change[0] += both(w.x) + both(w.z), change[1] += both(w.y) + both(w.w);
     float(&total)[2] = keeps_excess ? excess : sum;
     total[0] += change[0], total[1] += change[1];
+  }
+
+  WSMODEL_DEVICE void rescale(Output& output) const {
+#pragma unroll
+    for (int i = 0; i < accumulators; ++i) accumulator(output, i) *= factor_[i / 2 % 2];
+    settle(output);
   }
 
   WSMODEL_DEVICE void move_bases(const Scores& scores, float (&factor)[2]) {
@@ -213,6 +226,7 @@ class Softmax {
   float scale_;
   int open_keys_;  // That every row of the band sees.
   int seen_[2];
-  bool has_moved_;
-  float factor_[2];
+  // From `weigh` to `amend`.
+  bool is_unusual_, has_moved_;
+  float added_[2], factor_[2];
 };
