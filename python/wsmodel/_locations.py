@@ -11,6 +11,10 @@ def library_path() -> str:
     return os.environ.get("WSMODEL_LIBRARY") or str(INSTALLED / "lib" / "libwsmodel.so")
 
 
+def program_path() -> str:
+    return os.environ.get("WSMODEL_BINARY") or str(INSTALLED / "bin" / "wsmodel")
+
+
 def announce_nvidia_packages() -> None:
     """Adds the folders of NVIDIA's pip packages to those in which wsmodel seeks CUDA's libraries."""
     folders = [folder for folder in os.environ.get("WSMODEL_LIBRARY_PATH", "").split(":") if folder]

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,16 @@ def test_predict_agrees_with_the_command():
     printed = json.loads(subprocess.check_output([os.environ["WSMODEL_BINARY"], *flags.split()]))
     prediction = wsmodel.predict(PROBLEM | {"bias": True}, {"stages": 3}, engine="ode", regime="sustained")
     assert (prediction.predicted_us, prediction.config) == (printed["predicted_us"], printed["config"])
+
+
+def test_a_checkouts_module_runs_the_built_program_or_says_how_to_get_one(tmp_path):
+    command = [sys.executable, "-m", "wsmodel", "--version"]
+    checkout = os.environ | {"PYTHONPATH": "python"}
+    assert subprocess.check_output(command, env=checkout, text=True).startswith("wsmodel ")
+    lacking = checkout | {"WSMODEL_BINARY": str(tmp_path / "gone")}
+    result = subprocess.run(command, env=lacking, capture_output=True, text=True, check=False)
+    assert result.returncode == 3
+    assert re.fullmatch(r"wsmodel: cannot run .*gone: No such file .*; install .*\n", result.stderr)
 
 
 def test_solve_meets_its_requirements_and_its_pick_generates():
