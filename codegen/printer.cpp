@@ -22,7 +22,10 @@ class KernelPrinter {
     for (const Role& role : pipeline.roles) {
       SourceWriter discarded;
       uses_.push_back(print_steps(pipeline, role, values, {}, discarded));
+      signalled_twice_.merge(uses_.back().signalled_twice);
     }
+    // A barrier's count holds for every role that fills the channel.
+    for (Uses& uses : uses_) uses.signalled_twice = signalled_twice_;
   }
 
   std::string print(const std::string& symbol, const std::string& early_call) && {
@@ -96,10 +99,13 @@ class KernelPrinter {
       for (const std::string& map : uses.maps) out_.call("prefetch", {"params." + map});
     }
     out_.close();
-    for (const Channel& channel : channels_) {
+    for (ChannelId id = 0; id < std::ssize(channels_); ++id) {
+      const Channel& channel = channels_[id];
       if (channel.depth.is(0)) continue;
-      out_.call(fmt::format("make_{}(smem).initialize", channel.name),
-                {"warp", text(channel.writers + channel.copying_warps * 32), text(channel.readers)});
+      const Int warp_arrivals = signalled_twice_.contains(id) ? 64 : 32;
+      out_.call(
+          fmt::format("make_{}(smem).initialize", channel.name),
+          {"warp", text(channel.writers + channel.copying_warps * warp_arrivals), text(channel.readers)});
     }
     out_.call("publish_barriers<cluster_size>", {});
     if (!early_call.empty()) out_.line(early_call);
@@ -142,6 +148,7 @@ class KernelPrinter {
   std::vector<Channel> channels_;
   SmemLayout layout_;
   std::vector<Uses> uses_;
+  std::set<ChannelId> signalled_twice_;
   SourceWriter out_;
 };
 

@@ -44,6 +44,7 @@ class StepPrinter {
         leader_(role.warps.evaluate(values) > 1 ? "leads_warpgroup()"
                 : surveyed.all_lanes            ? "elect_one()"
                                                 : ""),
+        signalled_twice_(surveyed.signalled_twice),
         out_(out) {}
 
   void print(const Steps& steps) {
@@ -137,11 +138,10 @@ class StepPrinter {
                  split(replace_all(text(step.bytes), ") + (", ") +\n("), '\n'), "", ");");
   }
   void print_step(const PutLanes& step) {
-    const bool mixed = step.after_plain_stores.evaluate(values_) != 0;
-    const char* method = !step.on_landing ? ".put_lanes"
-                         : mixed          ? ".put_now_and_on_landing"
-                                          : ".put_on_landing";
-    out_.call(channel(step.channel) + method, {});
+    if (step.on_landing && step.after_plain_stores.evaluate(values_) != 0)
+      uses_.signalled_twice.insert(step.channel);
+    out_.call(channel(step.channel) + (step.on_landing ? ".put_on_landing" : ".put_lanes"), {});
+    if (signalled_twice_.contains(step.channel)) out_.call(channel(step.channel) + ".put_lanes", {});
   }
   void print_step(const Get& step) {
     out_.call(channel(step.channel) + (step.acquired ? ".get_acquired" : ".get"), {});
@@ -230,6 +230,7 @@ class StepPrinter {
   SymbolSet varying_;
   /// The condition that picks the one thread for a step that only one may take.
   std::string leader_;
+  std::set<ChannelId> signalled_twice_;
   SourceWriter& out_;
   Uses uses_;
   bool has_unpacked_ = false;

@@ -12,6 +12,8 @@ namespace wsmodel {
 struct Uses {
   std::set<ChannelId> channels;
   std::set<ChannelId> released;
+  /// Those on which each copying lane arrives a second time, to publish its plain stores.
+  std::set<ChannelId> signalled_twice;
   std::set<StagingId> stagings;
   std::set<std::string> maps;
   /// Whether a role of single warps needs every lane, and not just one.

@@ -116,17 +116,13 @@ class Channel {
                  : "memory");
   }
 
-  // Each lane of a copying warp arrives in one of these three ways.
+  // Each lane of a copying warp arrives at once, when its copies land, or both.
   WSMODEL_DEVICE void put_lanes() const {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier()) : "memory");
   }
+  // Without `noinc` this would not need to be counted, but compute-sanitizer's synccheck misreads that form.
   WSMODEL_DEVICE void put_on_landing() const {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
-  }
-  // Without `noinc`, the arrival on landing comes on top of the count.
-  WSMODEL_DEVICE void put_now_and_on_landing() const {
-    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
-    put_lanes();
   }
 
   WSMODEL_DEVICE void get() { enter(full(next_), parity_); }

@@ -9,6 +9,9 @@
 namespace wsmodel::test {
 namespace {
 
+using testing::ContainsRegex;
+using testing::Not;
+
 std::string source_of(const Values& values) { return gemm().source(gemm().pipeline, values, "kernel"); }
 
 /// Random problems and configs, and the widest tile of each height and schedule, where registers are
@@ -120,6 +123,18 @@ TEST(Printer, PrintsThePipelinesOwnSteps) {
               HasSubstr("wait_for_stores<0>();\n  wait_for_mmas<7>();\n}"));
   changed.roles[1].body.emplace_back(Tally{});
   EXPECT_THROW(gemm().source(changed, values, "kernel"), InputError);
+}
+
+TEST(Printer, LanesThatAlsoStorePlainlyAreCountedTwice) {
+  const auto source = [](Int k, const char* loader) {
+    return gemm().source(gemm().pipeline, gemm_values(512, 512, k, {{"loader", loader}}), "kernel");
+  };
+  EXPECT_THAT(source(513, "cp_async"), AllOf(ContainsRegex(R"(put_on_landing\(\);\s+ring.put_lanes\(\);)"),
+                                             ContainsRegex(R"(initialize\(warp,[^;]* 64,)")));
+  for (const std::string& once : {source(514, "cp_async"), source(513, "cp_async_wait")}) {
+    EXPECT_THAT(once, ContainsRegex(R"(initialize\(warp,[^;]* 32,)"));
+    EXPECT_THAT(once, Not(ContainsRegex(R"(ring.put_\w+\(\);\s+ring.put_)")));
+  }
 }
 
 TEST(Printer, TheCommandInTheHeaderPrintsTheSameFile) {
