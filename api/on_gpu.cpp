@@ -70,7 +70,7 @@ void warn_before_measuring(const Machine& machine, const Options& options) {
 }
 
 void warn_of_gaps(const Bench& bench, const BenchResult& result, const Options& options) {
-  if (!result.baseline_absence.empty()) warn(options, "no baseline: " + result.baseline_absence);
+  if (!result.baseline_gap.empty()) warn(options, result.baseline_gap);
   const auto is_late = [](const TrialResult& trial) { return trial.timing && trial.timing->late; };
   if ((result.baseline && result.baseline->late) ||
       std::any_of(result.trials.begin(), result.trials.end(), is_late)) {

@@ -7,10 +7,10 @@
 namespace wsmodel {
 namespace {
 
-Verdict run_and_check(Workload& workload, const Job& job, bool rounds_twice = false) {
+Verdict run_and_check(Workload& workload, const Job& job, Rounding rounding) {
   workload.poison();
   job();
-  return workload.check(rounds_twice);
+  return workload.check(rounding);
 }
 
 /// The index of the fastest timing from `first` on.
@@ -59,7 +59,7 @@ void Contest::enter(const Trial& trial) {
   if (!compiled.failure.empty()) return;
   try {
     Job job = workload_->bind(DeviceFunction(compiled.cubin, CompileQueue::kernel_symbol), trial.values);
-    verdict = run_and_check(*workload_, job);
+    verdict = run_and_check(*workload_, job, Rounding::AtTheEnd);
     if (verdict.correct) entered = std::move(job);
   } catch (const GpuLost&) {
     throw;
@@ -70,21 +70,22 @@ void Contest::enter(const Trial& trial) {
 
 void Contest::enter_baselines() {
   running_.reset();
-  result_.baseline_absence = "the vendor's library does not offer this problem";
+  std::string absence = "the vendor's library does not offer this problem";
   try {
     for (Baseline& baseline : workload_->baselines()) {
       // A peer that computes something else would make every ratio meaningless.
-      const Verdict verdict = run_and_check(*workload_, baseline.job, baseline.rounds_twice);
+      const Verdict verdict = run_and_check(*workload_, baseline.job, Rounding::OnTheWay);
       if (verdict.correct) {
         baselines_.push_back(std::move(baseline));
       } else {
-        result_.baseline_absence = baseline.name + " disagrees with the reference: " + verdict.fault;
+        absence = baseline.name + " disagrees with the reference: " + verdict.fault;
+        result_.baseline_gap = "the baseline may be too slow, as " + absence;
       }
     }
   } catch (const MissingResource& missing) {
-    result_.baseline_absence = missing.what();
+    absence = missing.what();
   }
-  if (!baselines_.empty()) result_.baseline_absence.clear();
+  if (baselines_.empty()) result_.baseline_gap = "no baseline: " + absence;
 }
 
 /// The baselines' timings follow the trials'.
@@ -147,7 +148,7 @@ void Contest::run_rematch(const std::vector<std::size_t>& also) {
 
 TrialResult Contest::run_aside(const DeviceFunction& kernel, const Values& values) {
   const Job job = workload_->bind(kernel, values);
-  TrialResult result = {run_and_check(*workload_, job), {}};
+  TrialResult result = {run_and_check(*workload_, job, Rounding::AtTheEnd), {}};
   if (result.verdict.correct)
     result.timing = bench_.timer_.time({job}, options_.repetitions, options_.conditions, true).front();
   return result;

@@ -28,10 +28,11 @@ struct Rematch {
 
 struct BenchResult {
   std::vector<TrialResult> trials;
-  /// The fastest of the vendor's ways, or why there is none.
+  /// The fastest of the vendor's ways.
   std::optional<Timing> baseline;
   std::string baseline_name;
-  std::string baseline_absence;
+  /// A warning, if there is none or a way was left out.
+  std::string baseline_gap;
   std::optional<Rematch> rematch;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,9 +21,11 @@ using Job = std::function<void()>;
 struct Baseline {
   std::string name;
   Job job;
-  /// Whether it rounds to the output's type between its kernels, and so needs a wider tolerance.
-  bool rounds_twice = false;
 };
+
+/// Where a result may have been rounded to the output's type. A vendor's library also does so between its
+/// kernels, before it adds C or a bias, and between the parts of a split K.
+enum class Rounding : std::uint8_t { AtTheEnd, OnTheWay };
 
 /// The output against the reference.
 struct Verdict {
@@ -50,7 +53,7 @@ class Workload {
   /// Fills the output and its guards with NaN, and the workspace with junk.
   virtual void poison() = 0;
   /// Compares every element, and checks the guards.
-  virtual Verdict check(bool rounds_twice) = 0;
+  virtual Verdict check(Rounding rounding) = 0;
   /// Makes the jobs made from now on take turns among copies of the operands and the output, which together
   /// exceed `bytes` unless the problem is tiny. The call after `poison` is on the copy that `check` reads.
   virtual void rotate_over(std::size_t bytes) = 0;

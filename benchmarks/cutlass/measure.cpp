@@ -42,7 +42,7 @@ void measure(const Settings& sizes, const std::vector<Kernel>& all, bool exchang
     kernels.push_back(&kernel);
     workload->poison();
     jobs.emplace_back(workload->bind_foreign(kernel.launch))();
-    if (const Verdict verdict = workload->check(false); !verdict.correct)
+    if (const Verdict verdict = workload->check(Rounding::AtTheEnd); !verdict.correct)
       throw CheckFailed(kernel.name + ": " + verdict.fault);
   }
   if (jobs.empty()) return;

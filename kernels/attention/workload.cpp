@@ -99,7 +99,7 @@ class AttentionWorkload final : public Workload {
     Gpu::get().finish();
   }
 
-  Verdict check(bool /*rounds_twice*/) override {
+  Verdict check(Rounding /*rounding*/) override {
     findings_.fill(0);
     compare_.launch(elementwise, r_, expected_, tolerance(), findings_.data());
     for (const DeviceBuffer& buffer : guarded_)

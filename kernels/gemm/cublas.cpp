@@ -22,7 +22,6 @@ using Call = std::function<void(const Recipe&)>;
 struct Way {
   std::string name;
   Call call;
-  bool rounds_twice = false;
 };
 
 class Library {
@@ -173,9 +172,7 @@ Call first_heuristic_call(const Recipe& r, bool promoted) {
 std::vector<Way> one_call_ways(const Recipe& r, bool promoted) {
   std::vector<Way> ways;
   if (Call call = default_call(r)) ways.push_back({"cublas", std::move(call)});
-  // Some of its kernels round the product before they add to it.
-  const bool adds = r.c.base != nullptr || r.bias.base != nullptr;
-  if (Call call = first_heuristic_call(r, promoted)) ways.push_back({"cublaslt", std::move(call), adds});
+  if (Call call = first_heuristic_call(r, promoted)) ways.push_back({"cublaslt", std::move(call)});
   return ways;
 }
 
@@ -204,7 +201,7 @@ std::vector<Way> two_call_ways(const Recipe& r, bool promoted) {
       activate.launch({static_cast<unsigned>((vectors + 255) / 256), 256}, between.data(), on.d.base,
                       static_cast<unsigned>(vectors), static_cast<unsigned>(on.d.columns / 8), on.activation);
     };
-    way = {way.name + "+elementwise", both, true};
+    way = {way.name + "+elementwise", both};
   }
   return ways;
 }
@@ -222,7 +219,7 @@ std::vector<Baseline> cublas_baselines(const Recipe& r, bool promoted, const Nex
   const bool is_fused = r.activation == Identity || r.activation == Relu || r.activation == GeluTanh;
   std::vector<Baseline> baselines;
   for (const Way& way : is_fused ? one_call_ways(r, promoted) : two_call_ways(r, promoted))
-    baselines.push_back({way.name, [call = way.call, next] { call(next()); }, way.rounds_twice});
+    baselines.push_back({way.name, [call = way.call, next] { call(next()); }});
   return baselines;
 }
 

@@ -132,11 +132,12 @@ class GemmWorkload final : public Workload {
     Gpu::get().finish();
   }
 
-  Verdict check(bool rounds_twice) override {
-    // Rounding costs half a unit in the last place.
-    const float rounding = r_.d.encoding == AsBf16 ? 0x1p-8F : r_.d.encoding == AsFp16 ? 0x1p-11F : 0x1p-24F;
-    const Tolerance tolerance = {sum_tolerance(), 0x1p-21F + (rounds_twice ? rounding : 0),
-                                 rounding + 0x1p-20F};
+  Verdict check(Rounding rounding) override {
+    const float half_unit = r_.d.encoding == AsBf16 ? 0x1p-8F : r_.d.encoding == AsFp16 ? 0x1p-11F : 0x1p-24F;
+    const float on_the_way = rounding == Rounding::OnTheWay ? half_unit : 0;
+    // The parts of a sum are rounded at their own size, however small the whole turns out.
+    const float of_parts = 16 * on_the_way * std::sqrt(static_cast<float>(at("k")));
+    const Tolerance tolerance = {sum_tolerance() + of_parts, 0x1p-21F + on_the_way, half_unit + 0x1p-20F};
     findings_.fill(0);
     compare_.launch(elementwise, r_, sums_, tolerance, guarded_->data(), guarded_->data() + guarded_->size(),
                     findings_.data());

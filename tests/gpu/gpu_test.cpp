@@ -104,7 +104,8 @@ TEST_F(OnGpu, AnOutputOfOverTwoBillionElementsIsCorrect) {
 }
 
 /// The verdict on a kernel with one piece of its source replaced.
-Verdict verdict_after(const std::string& from, const std::string& to, const char* cluster = "1x1") {
+Verdict verdict_after(const std::string& from, const std::string& to, const char* cluster = "1x1",
+                      Rounding rounding = Rounding::AtTheEnd) {
   const Values values = gemm_values(
       300, 264, 4096, {{"tile", "128x128x64"}, {"cluster", cluster}, {"split_k", 1}, {"swap", "no"}});
   const std::string original = gemm().source(gemm().pipeline, values, "k");
@@ -114,7 +115,7 @@ Verdict verdict_after(const std::string& from, const std::string& to, const char
   const Job job = workload->bind(DeviceFunction(compile_cuda(source), "k_kernel"), values);
   workload->poison();
   job();
-  return workload->check(false);
+  return workload->check(rounding);
 }
 
 TEST_F(OnGpu, TheCheckCatchesWrongAndMissingElements) {
@@ -124,6 +125,15 @@ TEST_F(OnGpu, TheCheckCatchesWrongAndMissingElements) {
                             "if (!leads_warpgroup() || (row == 256 && column == 256)) return;")
                   .fault,
               HasSubstr("352 of 79200 elements are wrong, the last at row 299, column 263"));
+}
+
+TEST_F(OnGpu, ABaselineMayRoundThePartsOfItsSumsButNotDropOne) {
+  EXPECT_FALSE(verdict_after("step > 0", "step > 1", "1x1", Rounding::OnTheWay).correct);
+  // cuBLAS splits this K, and adds the parts up in BF16.
+  const Values values = gemm_values(7, 1001, 2048, {});
+  const BenchResult result = Bench().run({{&gemm(), values}}, BenchOptions{});
+  EXPECT_TRUE(result.baseline);
+  EXPECT_EQ(result.baseline_gap, "");
 }
 
 TEST_F(OnGpu, ASlowPeerChangesNothing) {
@@ -179,7 +189,7 @@ TEST_F(OnGpu, EveryJobTakesTurnsAmongCopiesAndIsStillChecked) {
   for (const Job& job : jobs) {
     workload->poison();
     for (int call = 0; call < 3; ++call) job();
-    EXPECT_TRUE(workload->check(false).correct);
+    EXPECT_TRUE(workload->check(Rounding::OnTheWay).correct);
   }
 }
 
