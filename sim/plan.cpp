@@ -131,22 +131,36 @@ Int count_in(const Steps& steps, const Pipeline& pipeline, const Values& values,
   return count;
 }
 
+bool has_plain_loads(const Pipeline& pipeline, const Values& values) {
+  bool any = false;
+  pipeline.for_each_step([&](const Step& step) {
+    if (const auto* copy = std::get_if<Copy>(&step)) any = any || copy->lane_bytes.evaluate(values) < 4;
+  });
+  return any;
+}
+
 }  // namespace
 
+Int copies_per_step(const Pipeline& pipeline, const Values& values) {
+  Int copies = 0;
+  for (const Role& role : pipeline.roles)
+    copies += role.copies.evaluate(values) * count_in<Copy>(role.body, pipeline, values);
+  return copies;
+}
+
 Int step_weight(const Pipeline& pipeline, const Values& values, const TileScheduler& scheduler) {
-  Int transfers = 0;
   if (pipeline.schedule.tile_steps) {
-    for (const Role& role : pipeline.roles) transfers += count_in<Load>(role.body, pipeline, values);
-    return std::clamp<Int>(transfers / 4, 1, 6);
+    Int loads = 0;
+    for (const Role& role : pipeline.roles) loads += count_in<Load>(role.body, pipeline, values);
+    return std::clamp<Int>(loads / 4, 1, 6);
   }
   // Equal tiles that share operands need their full length to drift apart, so only the dearest steps are cut:
-  // those of many copying warps, in a huge kernel of enough waves for its clock to settle all the same.
-  constexpr Int huge_kernel_steps = 20'000;
-  const Int waves = wave_count(scheduler);
-  if (waves <= fewest_waves || waves * scheduler.steps < huge_kernel_steps) return 1;
-  for (const Role& role : pipeline.roles)
-    transfers += role.copies.evaluate(values) * count_in<Copy>(role.body, pipeline, values);
-  return std::clamp<Int>(transfers / 4, 1, 4);
+  // those of many copying warps, in a long kernel. Warps that wait out each plain load leave L2 so far from
+  // its limit that the drift matters less.
+  const Int cta_steps = Int{wave_count(scheduler)} * scheduler.steps;
+  const Int copies = copies_per_step(pipeline, values);
+  if (has_plain_loads(pipeline, values)) return cta_steps < 200 ? 1 : std::clamp<Int>(copies / 2, 1, 8);
+  return cta_steps < 1000 ? 1 : std::clamp<Int>(copies / 4, 1, 4);
 }
 
 int affordable_steps(const TileScheduler& scheduler, Int step_budget, Int step_weight) {

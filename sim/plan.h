@@ -48,6 +48,9 @@ struct Plan {
 /// The length at which the main loop is to run.
 int affordable_steps(const TileScheduler& scheduler, Int step_budget, Int step_weight);
 
+/// Over all of a CTA's warps. Each takes about as long to simulate as a third of a step by TMA.
+Int copies_per_step(const Pipeline& pipeline, const Values& values);
+
 /// How many plain steps one of this pipeline's counts for.
 Int step_weight(const Pipeline& pipeline, const Values& values, const TileScheduler& scheduler);
 

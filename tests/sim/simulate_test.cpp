@@ -95,17 +95,22 @@ TEST(Simulator, FastForwardingChangesLittle) {
   EXPECT_NEAR(simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}).estimate.time_us / whole, 1, 0.01);
 }
 
-TEST(Simulator, OnlyAHugeKernelOfCopyingWarpsRunsShorterLoops) {
-  const auto run = [](Int side, int warps, const sim::Options& options = {}) {
-    const Config pins = {{"tile", "128x128x64"}, {"ctas_per_sm", 1}, {"dma_warps", warps}};
-    return simulate_gemm(side, side, 16385, pins, options);
+TEST(Simulator, OnlyALongKernelOfCopyingWarpsRunsShorterLoops) {
+  const auto check = [](Int k, const char* tile, double cut_by) {
+    const auto run = [&](Int side, Int length, int warps, const sim::Options& options = {}) {
+      const Config pins = {{"tile", tile}, {"ctas_per_sm", 1}, {"dma_warps", warps}, {"split_k", 1}};
+      return simulate_gemm(side, side, length, pins, options);
+    };
+    EXPECT_EQ(run(1024, k - 8192, 8).simulated_share, 1) << k;
+    const sim::Result cut = run(16384, k, 8);
+    EXPECT_NEAR(run(16384, k, 1).simulated_share / cut.simulated_share, cut_by, 0.1) << k;
+    const sim::Result longer = run(16384, k, 8, {.step_budget = 500'000});
+    EXPECT_GT(longer.simulated_share, 5 * cut.simulated_share) << k;
+    EXPECT_NEAR(cut.estimate.time_us / longer.estimate.time_us, 1, 0.04) << k;
   };
-  EXPECT_DOUBLE_EQ(run(4096, 8).simulated_share, run(4096, 2).simulated_share);
-  const sim::Result cut = run(16384, 8);
-  EXPECT_DOUBLE_EQ(4 * cut.simulated_share, run(16384, 2).simulated_share);
-  const sim::Result longer = run(16384, 8, {.step_budget = 500'000});
-  EXPECT_GT(longer.simulated_share, 7 * cut.simulated_share);
-  EXPECT_NEAR(cut.estimate.time_us / longer.estimate.time_us, 1, 0.04);
+  // Rows of the first K take plain loads, and those of the second cp.async.
+  check(16385, "128x128x64", 8);
+  check(16386, "256x160x64", 4);
 }
 
 }  // namespace
