@@ -8,12 +8,13 @@ namespace wsmodel::cli {
 void run_calibrate(const Arguments& arguments) {
   const Calibration calibration = calibrate(arguments.output, arguments.calibration, arguments.options);
   if (arguments.json) return print_json(calibration, arguments.output);
+  std::string files = calibration.measurements_path;
+  for (const std::string& path : arguments.calibration.also_from) files += ", " + path;
   if (arguments.calibration.keep_rates) {
-    print_line("wrote",
-               fmt::format("{}, with intervals from {}\n", arguments.output, calibration.measurements_path));
+    print_line("wrote", fmt::format("{}, with intervals from {}\n", arguments.output, files));
     return print_accuracy(calibration.accuracy);
   }
-  print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, calibration.measurements_path));
+  print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, files));
   fmt::print(
       "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
   print_accuracy(calibration.accuracy);
