@@ -26,16 +26,17 @@ ResidualGroup group_of(const Measurement& m) {
 
 ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   if (conditions.sustained) return ResidualGroup::Sustained;
+  const Deal deal = deal_of(demand);
+  const bool straggles = !streams_k(demand) && deal.shared_tiles > 0 && deal.dealt() > deal.clusters;
   const auto has_softmax = [](const Demand::RoleDemand& role) {
     return role.step.flop > 0 && role.step.sfu_ops > 0;
   };
-  if (std::any_of(demand.roles.begin(), demand.roles.end(), has_softmax)) return ResidualGroup::Softmax;
+  if (std::any_of(demand.roles.begin(), demand.roles.end(), has_softmax))
+    return straggles ? ResidualGroup::SplitSoftmax : ResidualGroup::Softmax;
   const bool copies = std::any_of(demand.loads.begin(), demand.loads.end(),
                                   [](const Demand::Stream& load) { return load.blocks > 0; });
   if (copies) return ResidualGroup::Copies;
   // In these the CTAs fall out of step, or contend for something that good configs barely use.
-  const Deal deal = deal_of(demand);
-  const bool straggles = !streams_k(demand) && deal.shared_tiles > 0 && deal.dealt() > deal.clusters;
   const bool stores_directly = demand.store.boxes == 0 && demand.cluster_k == 1;
   const bool irregular =
       straggles || stores_directly || demand.persistent == 0 || demand.cluster_m * demand.cluster_n > 4;
@@ -62,7 +63,8 @@ std::optional<TimeInterval> interval_of(const Residuals& residuals, Engine engin
                                         double predicted_us) {
   const auto groups = residuals.find(name_of(engine));
   if (groups == residuals.end()) return std::nullopt;
-  for (const ResidualGroup each : {group, ResidualGroup::Pooled}) {
+  const ResidualGroup akin = group == ResidualGroup::SplitSoftmax ? ResidualGroup::Softmax : group;
+  for (const ResidualGroup each : {group, akin, ResidualGroup::Pooled}) {
     if (const auto found = groups->second.find(each); found != groups->second.end())
       return TimeInterval{found->second.low * predicted_us, found->second.high * predicted_us};
   }

@@ -320,25 +320,33 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.12
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.94851, high: 1.093, count: 336}
-    irregular: {low: 0.83764, high: 1.2104, count: 64}
-    copies: {low: 0.8252, high: 1.2205, count: 244}
-    pooled: {low: 0.85757, high: 1.1619, count: 644}
+    tma: {low: 0.94787, high: 1.1045, count: 333}
+    irregular: {low: 0.84763, high: 1.2032, count: 63}
+    copies: {low: 0.7992, high: 1.3092, count: 252}
+    softmax: {low: 0.80806, high: 1.1986, count: 152}
+    split_softmax: {low: 0.6666, high: 1.0998, count: 46}
+    pooled: {low: 0.83159, high: 1.1902, count: 846}
   ode:
-    tma: {low: 0.94297, high: 1.0907, count: 336}
-    irregular: {low: 0.84811, high: 1.2313, count: 64}
-    copies: {low: 0.82324, high: 1.2307, count: 244}
-    pooled: {low: 0.85941, high: 1.1644, count: 644}
+    tma: {low: 0.94861, high: 1.1006, count: 333}
+    irregular: {low: 0.84723, high: 1.221, count: 63}
+    copies: {low: 0.78894, high: 1.2969, count: 252}
+    softmax: {low: 0.80853, high: 1.1994, count: 152}
+    split_softmax: {low: 0.68609, high: 1.1071, count: 46}
+    pooled: {low: 0.83441, high: 1.19, count: 846}
   paper:
-    tma: {low: 0.58716, high: 1.728, count: 336}
-    irregular: {low: 0.65666, high: 2.7669, count: 64}
-    copies: {low: 0.70418, high: 3.6213, count: 244}
-    pooled: {low: 0.63027, high: 2.8417, count: 644}
+    tma: {low: 0.5941, high: 1.7185, count: 333}
+    irregular: {low: 0.49165, high: 5.8143, count: 63}
+    copies: {low: 0.73904, high: 3.5072, count: 252}
+    softmax: {low: 0.85006, high: 3.3895, count: 152}
+    split_softmax: {low: 1.059, high: 7.8906, count: 46}
+    pooled: {low: 0.70215, high: 3.2045, count: 846}
   sim:
-    tma: {low: 0.94147, high: 1.0699, count: 336}
-    irregular: {low: 0.89991, high: 1.1858, count: 64}
-    copies: {low: 0.81252, high: 1.2063, count: 244}
-    pooled: {low: 0.88317, high: 1.1426, count: 644}
+    tma: {low: 0.9433, high: 1.0706, count: 333}
+    irregular: {low: 0.81491, high: 1.2562, count: 63}
+    copies: {low: 0.87025, high: 1.2693, count: 252}
+    softmax: {low: 0.87128, high: 1.1078, count: 152}
+    split_softmax: {low: 0.54038, high: 1.1083, count: 46}
+    pooled: {low: 0.85429, high: 1.1696, count: 846}
 calibrated_over:
   attention:
     time_us: [8.416, 36333.27]

@@ -58,6 +58,24 @@ TEST(Residuals, SustainedCallsAreAGroupWhateverLoadsThem) {
   EXPECT_EQ(group_of(demand, {.sustained = true}), ResidualGroup::Sustained);
 }
 
+TEST(Residuals, AttentionSplitOverSeveralWavesHasItsOwnIntervalOrElseAttentions) {
+  Machine machine = h100();
+  machine.residuals = {{"analytic",
+                        {{ResidualGroup::Softmax, {0.9, 1.1, 20}},
+                         {ResidualGroup::SplitSoftmax, {0.5, 1.1, 20}},
+                         {ResidualGroup::Pooled, {0.7, 1.1, 40}}}}};
+  const auto low_share = [&](const Config& pins) {
+    const Problem problem = {"attention", {{"batch", 2}, {"heads", 16}, {"seq", 2048}, {"head_dim", 128}}};
+    const Prediction p = predict_on(machine, problem, pins);
+    return p.low_us.value_or(0) / p.predicted_us;
+  };
+  const Config split = {{"reduction", "workspace"}, {"split_k", 4}};
+  EXPECT_NEAR(low_share({{"split_k", 1}}), 0.9, 1e-9);
+  EXPECT_NEAR(low_share(split), 0.5, 1e-9);
+  machine.residuals.at("analytic").erase(ResidualGroup::SplitSoftmax);
+  EXPECT_NEAR(low_share(split), 0.9, 1e-9);
+}
+
 TEST(Score, GivesCoverageTheErrorNearTheBestAndThePicks) {
   const Scratch scratch;
   const std::string row = "\ngemm,64,64,64,64x64x64,1x1,4,1,1,";
