@@ -12,6 +12,7 @@ problems:
       - {reduction: [cluster, workspace, stream_k], loader: [tma, cp_async], split_k: 2}
       - {cluster: [2x1, 1x2], persistent: [yes, no], split_k: 1}
   - {kernel: gemm, m: 65, n: 250, k: 131, layout_a: km, align_b_bytes: 2, epilogue: alpha+beta+bias+gelu}
+  - {kernel: gemm, m: 130, n: 264, k: 528, align_a_bytes: 2, align_b_bytes: [4, 16], configs: {loader: [cp_async, cp_async_wait]}}
   - {kernel: gemm, m: 130, n: 272, k: 208, gather: yes, epilogue: swiglu}
   - {kernel: gemm, m: 130, n: 264, k: 528, dtype: e4m3, scale: [row, block], configs: &schedules {schedule: [cooperative, pingpong]}}
   - {kernel: gemm, m: 17, n: 264, k: 528, dtype_b: [int3, uint4, e4m3], configs: {reduction: [none, cluster, stream_k]}}
