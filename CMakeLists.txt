@@ -15,7 +15,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
 if(WSMODEL_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  # At -O1 clang 14 inlines nothing, and the tests take hours.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
   # The fuzzer's usual tracing of comparisons would slow the tests several times over.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fsanitize-coverage=inline-8bit-counters,pc-table)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034  # The scripts that source this file use its variables.
-# Installs and builds for the other scripts. All that it prints goes to stderr.
+# Installs, builds and tests for the other scripts. All that it prints but test results goes to stderr.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${WSMODEL_BUILD_DIR:-$root/build}
@@ -57,4 +57,26 @@ build_targets() {
     [[ -e $build/wsmodel ]] || echo "wsmodel: building in $build, which takes a few minutes"
     cmake --build "$build" --target "$1" -j "$(nproc)" >"$log" 2>&1 || { cat "$log" && exit 3; }
   ) 9>"$build/.lock" </dev/null >&2
+}
+
+# Usage: run_cpp_tests [GTEST_FLAG...]      with no flag, on every core
+run_cpp_tests() {
+  local -x PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+  if (($# > 0)); then
+    "$build/wsmodel_tests" "$@"
+    return
+  fi
+  local count shard status=0 jobs=()
+  count=$(nproc)
+  # Tests on a GPU need it to themselves.
+  if [[ -e /dev/nvidiactl ]]; then count=1; fi
+  for ((shard = 0; shard < count; ++shard)); do
+    GTEST_TOTAL_SHARDS=$count GTEST_SHARD_INDEX=$shard "$build/wsmodel_tests" >"$build/shard-$shard.log" 2>&1 &
+    jobs+=($!)
+  done
+  for ((shard = 0; shard < count; ++shard)); do
+    wait "${jobs[shard]}" || status=1
+    cat "$build/shard-$shard.log"
+  done
+  return "$status"
 }
