@@ -189,7 +189,7 @@ TEST_F(OnGpu, EveryJobTakesTurnsAmongCopiesAndIsStillChecked) {
   for (const Job& job : jobs) {
     workload->poison();
     for (int call = 0; call < 3; ++call) job();
-    EXPECT_TRUE(workload->check(Rounding::OnTheWay).correct);
+    EXPECT_TRUE(workload->check(Rounding::AtTheEnd).correct);
   }
 }
 

@@ -96,16 +96,17 @@ TEST(Simulator, FastForwardingChangesLittle) {
 }
 
 TEST(Simulator, OnlyALongKernelOfCopyingWarpsRunsShorterLoops) {
-  const auto check = [](Int k, const char* tile, double cut_by) {
+  const auto check = [](Int k, const char* tile, Int cut_by) {
     const auto run = [&](Int side, Int length, int warps, const sim::Options& options = {}) {
       const Config pins = {{"tile", tile}, {"ctas_per_sm", 1}, {"dma_warps", warps}, {"split_k", 1}};
       return simulate_gemm(side, side, length, pins, options);
     };
     EXPECT_EQ(run(1024, k - 8192, 8).simulated_share, 1) << k;
     const sim::Result cut = run(16384, k, 8);
-    EXPECT_NEAR(run(16384, k, 1).simulated_share / cut.simulated_share, cut_by, 0.1) << k;
-    const sim::Result longer = run(16384, k, 8, {.step_budget = 500'000});
-    EXPECT_GT(longer.simulated_share, 5 * cut.simulated_share) << k;
+    EXPECT_DOUBLE_EQ(static_cast<double>(cut_by) * cut.simulated_share, run(16384, k, 1).simulated_share)
+        << k;
+    const sim::Result longer = run(16384, k, 8, {.step_budget = 125'000 * cut_by});
+    EXPECT_GT(longer.simulated_share, 7 * cut.simulated_share) << k;
     EXPECT_NEAR(cut.estimate.time_us / longer.estimate.time_us, 1, 0.04) << k;
   };
   // Rows of the first K take plain loads, and those of the second cp.async.
