@@ -19,13 +19,14 @@ class KernelPrinter {
       if (channel.depth.evaluate(values) == 0) channel.depth = 0;
     }
     layout_ = smem_layout(channels_, pipeline.stagings);
+    std::set<ChannelId> signalled_twice;
     for (const Role& role : pipeline.roles) {
       SourceWriter discarded;
       uses_.push_back(print_steps(pipeline, role, values, {}, discarded));
-      signalled_twice_.merge(uses_.back().signalled_twice);
+      signalled_twice.merge(uses_.back().signalled_twice);
     }
     // A barrier's count holds for every role that fills the channel.
-    for (Uses& uses : uses_) uses.signalled_twice = signalled_twice_;
+    for (Uses& uses : uses_) uses.signalled_twice = signalled_twice;
   }
 
   std::string print(const std::string& symbol, const std::string& early_call) && {
@@ -102,7 +103,7 @@ class KernelPrinter {
     for (ChannelId id = 0; id < std::ssize(channels_); ++id) {
       const Channel& channel = channels_[id];
       if (channel.depth.is(0)) continue;
-      const Int warp_arrivals = signalled_twice_.contains(id) ? 64 : 32;
+      const Int warp_arrivals = uses_.front().signalled_twice.contains(id) ? 64 : 32;
       out_.call(
           fmt::format("make_{}(smem).initialize", channel.name),
           {"warp", text(channel.writers + channel.copying_warps * warp_arrivals), text(channel.readers)});
@@ -148,7 +149,6 @@ class KernelPrinter {
   std::vector<Channel> channels_;
   SmemLayout layout_;
   std::vector<Uses> uses_;
-  std::set<ChannelId> signalled_twice_;
   SourceWriter out_;
 };
 

@@ -53,6 +53,13 @@ bool is_written(const Pipeline& pipeline, TensorId tensor) {
   });
 }
 
+bool has_plain_loads(const Pipeline& pipeline, const Values& values) {
+  return any_step(pipeline, [&](const Step& step) {
+    const auto* copy = std::get_if<Copy>(&step);
+    return copy != nullptr && copy->lane_bytes.evaluate(values) < 4;
+  });
+}
+
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings) {
   SmemLayout layout;
   Expr end = 0;

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "model/resources.h"
 #include "sim/reuse.h"
 #include "sim/shapes.h"
 
@@ -129,14 +130,6 @@ Int count_in(const Steps& steps, const Pipeline& pipeline, const Values& values,
       count += count_in<Transfer>(branch->body, pipeline, values, in_main_loop);
   }
   return count;
-}
-
-bool has_plain_loads(const Pipeline& pipeline, const Values& values) {
-  bool any = false;
-  pipeline.for_each_step([&](const Step& step) {
-    if (const auto* copy = std::get_if<Copy>(&step)) any = any || copy->lane_bytes.evaluate(values) < 4;
-  });
-  return any;
 }
 
 }  // namespace
