@@ -132,6 +132,18 @@ Int count_in(const Steps& steps, const Pipeline& pipeline, const Values& values,
   return count;
 }
 
+/// Whether the CTAs settle within a few steps: each reads its own part of the larger operand, through rings
+/// that soon fill, and none falls behind by adding up others' sums in every wave.
+bool settles_early(const Pipeline& pipeline, const Values& values) {
+  constexpr Int deepest_ring = 8;
+  const Schedule& schedule = pipeline.schedule;
+  const auto at = [&](const Expr& e) { return e.evaluate(values); };
+  const auto is_shallow = [&](const Channel& channel) { return at(channel.depth) <= deepest_ring; };
+  return (at(schedule.extent_m) <= at(schedule.tile_m) || at(schedule.extent_n) <= at(schedule.tile_n)) &&
+         std::all_of(pipeline.channels.begin(), pipeline.channels.end(), is_shallow) &&
+         at(schedule.reduction) != InWorkspace;
+}
+
 }  // namespace
 
 Int copies_per_step(const Pipeline& pipeline, const Values& values) {
@@ -148,12 +160,12 @@ Int step_weight(const Pipeline& pipeline, const Values& values, const TileSchedu
     return std::clamp<Int>(loads / 4, 1, 6);
   }
   // Equal tiles that share operands need their full length to drift apart, so only the dearest steps are cut:
-  // those of many copying warps, in a long kernel. Warps that wait out each plain load leave L2 so far from
-  // its limit that the drift matters less.
+  // those of many copying warps, in a long kernel. The drift matters less where the CTAs settle early, or
+  // where warps wait out each plain load, which leaves L2 far from its limit.
   const Int cta_steps = Int{wave_count(scheduler)} * scheduler.steps;
   const Int copies = copies_per_step(pipeline, values);
   if (has_plain_loads(pipeline, values)) return cta_steps < 200 ? 1 : std::clamp<Int>(copies / 2, 1, 8);
-  return cta_steps < 1000 ? 1 : std::clamp<Int>(copies / 4, 1, 4);
+  return cta_steps < 1000 ? 1 : std::clamp<Int>(copies / 4, settles_early(pipeline, values) ? 2 : 1, 4);
 }
 
 int affordable_steps(const TileScheduler& scheduler, Int step_budget, Int step_weight) {

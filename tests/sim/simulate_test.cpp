@@ -114,5 +114,25 @@ TEST(Simulator, OnlyALongKernelOfCopyingWarpsRunsShorterLoops) {
   check(16386, "256x160x64", 4);
 }
 
+TEST(Simulator, ALongKernelThatIsOneTileWideRunsShorterLoops) {
+  constexpr Int side = 1 << 19;
+  const Config pins = {{"tile", "64x256x64"}, {"cluster", "1x1"}, {"stages", 4}};
+  // Five waves run in each case.
+  const auto steps_run = [&](Int m, const Config& changes, double tiles) {
+    const double share = simulate_gemm(m, side, side, with(pins, changes)).simulated_share;
+    return share * side / 64 * std::ceil(tiles / 132) / 5;
+  };
+  EXPECT_DOUBLE_EQ(steps_run(64, {}, 2048), 64);
+  EXPECT_DOUBLE_EQ(steps_run(128, {}, 4096), 128);
+  EXPECT_DOUBLE_EQ(steps_run(64, {{"tile", "64x64x64"}, {"stages", 8}}, 8192), 64);
+  EXPECT_DOUBLE_EQ(steps_run(64, {{"tile", "64x64x64"}, {"stages", 9}}, 8192), 128);
+  EXPECT_DOUBLE_EQ(steps_run(64, {{"reduction", "workspace"}, {"split_k", 2}}, 4096), 2 * 128);
+  // Five waves of 190 steps are not long.
+  EXPECT_EQ(simulate_gemm(64, Int{5} * 132 * 256, Int{190} * 64, pins).simulated_share, 1);
+
+  const double longer_us = simulate_gemm(64, side, side, pins, {.step_budget = 400'000}).estimate.time_us;
+  EXPECT_NEAR(simulate_gemm(64, side, side, pins).estimate.time_us / longer_us, 1, 0.01);
+}
+
 }  // namespace
 }  // namespace wsmodel::test
