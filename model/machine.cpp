@@ -29,7 +29,7 @@ struct LimitField {
   std::int64_t least = 1;
 };
 
-constexpr std::array<LimitField, 10> limit_fields = {{
+constexpr std::array<LimitField, 11> limit_fields = {{
     {"sms", &Limits::sms, 4096},
     {"sms_in_large_clusters", &Limits::sms_in_large_clusters, 4096},
     {"gpcs", &Limits::gpcs, 64},
@@ -40,6 +40,7 @@ constexpr std::array<LimitField, 10> limit_fields = {{
     {"max_smem_bytes", &Limits::max_smem_bytes, 1 << 30},
     {"max_cluster_ctas", &Limits::max_cluster_ctas, 64},
     {"larger_gpcs", &Limits::larger_gpcs, 64, 0},
+    {"memory_mib", &Limits::memory_mib, 1 << 30, 0},
 }};
 
 struct TextField {

@@ -24,6 +24,8 @@ struct Limits {
   std::int64_t max_cluster_ctas = 0;
   /// GPCs that have two SMs more for clusters than the others. A machine file may leave it out.
   std::int64_t larger_gpcs = 0;
+  /// The GPU's memory, or 0 if the machine file does not say.
+  std::int64_t memory_mib = 0;
 };
 
 /// Where the rates came from.

@@ -10,7 +10,7 @@ struct LlmOptions {
   /// Tokens in a prompt, and sequences that are decoded together.
   std::vector<std::int64_t> prefill{};
   std::vector<std::int64_t> decode{};
-  /// Keys that each decoded sequence attends to, or 0 if unknown.
+  /// Keys that each decoded sequence attends to, or 0 if unknown; and keys that are cached before a prefill.
   std::int64_t context = 0;
   /// Tensor-parallel GPUs.
   std::int64_t tp = 1;
@@ -48,6 +48,19 @@ struct LlmExperts {
   std::int64_t skew = 0;
 };
 
+/// The attention of the blocks that attend to the same keys.
+struct LlmAttention {
+  std::vector<std::int64_t> blocks{};
+  /// The most keys that a query sees, or 0 if no window hides any.
+  std::int64_t window = 0;
+  /// Of one block.
+  double us = 0;
+  /// If no kernel does this work, what it is. `us` is then a lower bound.
+  std::string lower_bound_for{};
+  /// The kernel that takes `us`. Absent where `us` is the work at the GPU's peak rates.
+  std::optional<Prediction> kernel{};
+};
+
 struct LlmPass {
   /// prefill or decode.
   std::string phase;
@@ -59,12 +72,17 @@ struct LlmPass {
   double total_us = 0;
   /// With a context: the least time in which DRAM delivers the keys and values. It is not in the total.
   std::optional<double> kv_read_us{};
-  /// One block's, unless `left_out` names it. A decode needs a context.
+  /// One block's, if one kernel does all the attention of every block.
   std::optional<Prediction> attention{};
-  /// `total_us`, and every block's attention.
+  /// `total_us`, and all of `attention_layers`. Absent in a decode without a context.
   std::optional<double> with_attention_us{};
   /// Those of a block's experts that the tokens are expected to reach.
   std::int64_t active_experts = 0;
+  std::vector<LlmAttention> attention_layers{};
+  /// Of the cached keys and values, on one GPU.
+  double kv_bytes = 0;
+  /// Whether the GPU's memory holds those and the weights. Absent if the machine does not state its memory.
+  std::optional<bool> fits{};
 };
 
 struct LlmPrediction {
@@ -76,9 +94,13 @@ struct LlmPrediction {
   std::vector<LlmPass> passes{};
   /// The work that no total includes.
   std::vector<std::string> left_out{};
-  /// gptq, awq, fp8 or compressed-tensors. Empty if the model is not quantized.
+  /// gptq, awq, fp8, compressed-tensors or modelopt. Empty if the model is not quantized.
   std::string quant_method{};
   std::optional<LlmExperts> experts{};
+  /// Of the linear layers and the embedding, on one GPU.
+  double weight_bytes = 0;
+  /// Of one GPU. Absent if the machine does not state it.
+  std::optional<double> memory_bytes{};
 };
 
 /// A layer's type and scales in a few words, such as "uint4 by 128 with zeros".

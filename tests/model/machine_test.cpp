@@ -29,8 +29,8 @@ TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_EQ(
       error_after("  sms: 132", "  cores: 132"),
       "m.yaml:10: cores: unknown key; expected sms, sms_in_large_clusters, gpcs, warp_size, "
-      "max_threads_per_cta, registers_per_sm, max_registers_per_thread, max_smem_bytes, max_cluster_ctas or "
-      "larger_gpcs");
+      "max_threads_per_cta, registers_per_sm, max_registers_per_thread, max_smem_bytes, max_cluster_ctas, "
+      "larger_gpcs or memory_mib");
   EXPECT_EQ(error_after("  sms: 132\n", ""), "m.yaml:9: sms: missing");
   EXPECT_EQ(error_after("  sms: 132", "  sms: 132\n  sms: 100"), "m.yaml:11: sms: given twice");
   EXPECT_THAT(error_after("dram_gb_per_s: [0-9.]+", "dram_gb_per_s: 0"),
@@ -40,6 +40,12 @@ TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
               HasSubstr("m.yaml:2: version: 2 needs a newer wsmodel"));
   EXPECT_THAT(error_after("kind: machine", "kind: sweep"), HasSubstr("m.yaml:1: kind: expected machine"));
   EXPECT_THAT(error_after("limits:", "limits: ["), HasSubstr("not valid YAML"));
+}
+
+TEST(MachineFile, NeedNotStateItsMemory) {
+  const std::string yaml = std::regex_replace(machine_yaml(h100()), std::regex("  memory_mib:.*\n"), "");
+  EXPECT_EQ(parse_machine(yaml, "m.yaml").limits.memory_mib, 0);
+  EXPECT_EQ(parse_machine("extends: h200", "m.yaml").limits.memory_mib, 143771);
 }
 
 TEST(MachineFile, OneFromBeforeARateExistedGetsItsDefault) {
