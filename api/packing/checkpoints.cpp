@@ -5,8 +5,8 @@
 #include <set>
 
 #include "api/packing/elements.h"
+#include "api/packing/gptq_zeros.h"
 #include "api/packing/packer.h"
-#include "model/spelling.h"
 
 namespace wsmodel::packing {
 namespace {
@@ -49,16 +49,8 @@ Format checkpoint_format(std::int64_t k, int bits, bool zero_points, std::int64_
   return format;
 }
 
-/// GPTQ's codes run on from word to word down a column, least significant bit first.
-int stream_code(const HostMatrix& words, std::int64_t column, std::int64_t index, int bits) {
-  const std::int64_t word = index * bits / 32;
-  const std::int64_t shift = index * bits % 32;
-  std::uint32_t code = element_at<std::uint32_t>(words, word, column) >> shift;
-  if (shift + bits > 32) code |= element_at<std::uint32_t>(words, word + 1, column) << (32 - shift);
-  return static_cast<int>(code & ((1U << bits) - 1));
-}
-
-/// Eight codes fill `bits` bytes, so a block's share of a column starts on a word.
+/// GPTQ's codes run on from word to word down a column, least significant bit first. Eight fill `bits` bytes,
+/// so a block's share of a column starts on a word.
 void read_gptq_codes(const HostMatrix qweight, int bits, const Extent extent, Block& codes) {
   constexpr int most_words = block_side * 8 / 32;
   std::array<std::array<std::uint32_t, most_words + 1>, block_side> streams{};
@@ -116,16 +108,6 @@ std::int64_t group_size_in(const HostMatrix& g_idx, std::int64_t k, std::int64_t
   return size;
 }
 
-/// How often each stored zero occurs.
-std::array<std::int64_t, 256> count_zeros(const HostMatrix& qzeros, std::int64_t n, int bits) {
-  std::array<std::int64_t, 256> counts{};
-  const HostMatrix streams = transposed(qzeros);
-  for (std::int64_t group = 0; group < qzeros.rows; ++group) {
-    for (std::int64_t row = 0; row < n; ++row) ++counts[stream_code(streams, group, row, bits)];
-  }
-  return counts;
-}
-
 /// AWQ's word has eight adjacent rows: the even ones in its low half, and the odd ones in its high half.
 constexpr int awq_code(std::uint32_t word, std::int64_t row) {
   return static_cast<int>(word >> (4 * (row % 8 / 2) + 16 * (row % 2)) & 15);
@@ -147,8 +129,6 @@ void read_awq_codes(const HostMatrix qweight, const Extent extent, Block& codes)
 
 Packer gptq_packer(const HostMatrix& qweight, const HostMatrix& scales, const HostMatrix& qzeros,
                    const std::optional<HostMatrix>& g_idx, const CheckpointOptions& options) {
-  const int added =
-      parse_label("checkpoint_format", options.checkpoint_format, {"gptq", "gptq_v2"}) == 0 ? 1 : 0;
   check_tensors(qweight, scales, qzeros);
   const std::int64_t n = scales.columns;
   const std::int64_t groups = scales.rows;
@@ -166,20 +146,14 @@ Packer gptq_packer(const HostMatrix& qweight, const HostMatrix& scales, const Ho
   const std::int64_t group_size = g_idx ? group_size_in(*g_idx, k, groups, options.group_size)
                                         : group_size_of(k, groups, options.group_size);
 
-  const std::array<std::int64_t, 256> counts = count_zeros(qzeros, n, bits);
-  const bool is_symmetric = counts[(1 << (bits - 1)) - added] == n * groups;
+  std::vector<std::uint8_t> zeros = gptq_zeros(qzeros, n, bits, options);
+  const bool is_symmetric = std::ranges::count(zeros, 1 << (bits - 1)) == n * groups;
   const Format format =
       checkpoint_format(k, bits, options.keep_zeros || !is_symmetric, group_size, scales, options);
-  if (const int top = (1 << bits) - 1; added == 1 && counts[top] > 0 && options.on_warning)
-    options.on_warning(
-        fmt::format("qzeros: {} are stored as {} and read as {}, but some quantizers store a zero "
-                    "point of 0 that way; the gptq_v2 format leaves no doubt",
-                    counts[top], top, top + 1));
-  return {format, [=](const Extent& extent, Block& codes) { read_gptq_codes(qweight, bits, extent, codes); },
-          transposed(scales),
-          [=](std::int64_t row, std::int64_t group) {
-            return stream_code(transposed(qzeros), group, row, bits) + added;
-          }};
+  return {
+      format, [=](const Extent& extent, Block& codes) { read_gptq_codes(qweight, bits, extent, codes); },
+      transposed(scales),
+      [n, zeros = std::move(zeros)](std::int64_t row, std::int64_t group) { return zeros[group * n + row]; }};
 }
 
 Packer awq_packer(const HostMatrix& qweight, const HostMatrix& scales, const HostMatrix& qzeros,

@@ -64,7 +64,8 @@ struct CheckpointOptions {
   std::string scale_dtype{};
 
   // The rest are for GPTQ alone.
-  /// "gptq", which stores each zero less one, or "gptq_v2".
+  /// "gptq", which stores each zero less one, or "gptq_v2". Where programs differ in what they
+  /// store as "gptq", the one that wrote it: "autogptq", "gptqmodel" or "gptqmodel_old".
   std::string checkpoint_format = "gptq";
   /// If absent, it follows from the shapes.
   std::optional<int> bits{};

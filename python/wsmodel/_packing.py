@@ -105,9 +105,11 @@ def pack_gptq(
 ) -> PackedWeights:
     """Packs a layer's tensors as a GPTQ checkpoint has them, without act-order.
 
-    `checkpoint_format` is the config's: "gptq" stores each zero less one, and "gptq_v2" as it is. `bits` and
-    `group_size` follow from the shapes, and fp16 scales stay so unless `scale_dtype` says otherwise. A
-    symmetric layer becomes a signed type without zero points, unless `keep_zeros`.
+    `checkpoint_format` is the config's: "gptq" stores each zero less one, and "gptq_v2" as it is. Programs
+    differ in how they store a zero of 0, and an error then asks for "autogptq", "gptqmodel" or
+    "gptqmodel_old". `bits` and `group_size` follow from the shapes, and fp16 scales stay so unless
+    `scale_dtype` says otherwise. A symmetric layer becomes a signed type without zero points, unless
+    `keep_zeros`.
     """
     request = {
         "checkpoint_format": checkpoint_format,

@@ -306,12 +306,61 @@ def test_a_symmetric_gptq_layer_needs_no_zero_points():
     assert wsmodel.pack_gptq(*layer.gptq()).data == layer.blob()
 
 
-def test_gptqs_top_zero_is_one_above_the_range_with_a_warning():
+def less_words(zeros, bits, *words):
+    """As GPTQModel exports: it packs the zeros, and subtracts from each word."""
+    packed = words_of(zeros.T, bits).view("<u4")
+    return (packed - np.resize(np.array(words, "<u4"), packed.shape[1])).view("<i4")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("bits", "ones"), [(2, 0x55555555), (4, 0x11111111), (8, 0x01010101)])
+def test_a_zero_of_0_borrows_from_the_next_in_gptqmodel(bits, ones):
+    layer = Layer(bits)
+    layer.zeros[[5, 6, 15, 40], 2] = 0
+    tensors = (*layer.gptq()[:2], less_words(layer.zeros, bits, ones))
+    assert wsmodel.pack_gptq(*tensors, checkpoint_format="gptqmodel").data == layer.blob()
+    with refused(f"are stored as {2**bits - 1}, which programs mean differently"):
+        wsmodel.pack_gptq(*tensors)
+
+
+def test_a_zero_of_0_overwrites_the_next_in_autogptq():
     layer = Layer()
-    layer.zeros[5, 2] = 16
-    with pytest.warns(RuntimeWarning, match="1 are stored as 15 and read as 16") as caught:
-        assert wsmodel.pack_gptq(*layer.gptq()).data == layer.blob()
+    layer.zeros[5:8, 2] = 0
+    with pytest.warns(RuntimeWarning, match="3 are read as 0, but AutoGPTQ overwrites up to 7") as caught:
+        assert wsmodel.pack_gptq(*layer.gptq(), checkpoint_format="autogptq").data == layer.blob()
     assert [warning.filename for warning in caught] == [__file__]
+
+
+OLD_3_BIT_WORDS = (0x24924924, 0x92492492, 0x49249249)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("zeros", [[4], [3, 4], [2, 3, 3, 4, 4, 5], [4, 5]])
+def test_3_bits_are_read_as_either_release_of_gptqmodel_wrote_them(zeros, random):
+    layer = Layer(3)
+    layer.zeros = random.choice(zeros, layer.zeros.shape)
+    qweight, scales, qzeros = layer.gptq()
+    for stored in (qzeros, less_words(layer.zeros, 3, *OLD_3_BIT_WORDS)):
+        assert wsmodel.pack_gptq(qweight, scales, stored, keep_zeros=True).data == layer.blob()
+
+
+def test_3_bit_zeros_that_show_no_writer_need_its_name(random):
+    layer = Layer(3)
+    layer.zeros = random.integers(0, 8, layer.zeros.shape)
+    qweight, scales, qzeros = layer.gptq()
+    old = less_words(layer.zeros, 3, *OLD_3_BIT_WORDS)
+    for writer, stored in {"gptqmodel": qzeros, "gptqmodel_old": old}.items():
+        assert wsmodel.pack_gptq(qweight, scales, stored, checkpoint_format=writer).data == layer.blob()
+        with refused("gptqmodel_old"):
+            wsmodel.pack_gptq(qweight, scales, stored)
+
+
+def test_a_symmetric_layer_is_never_read_with_another_zero():
+    layer = Layer(3)
+    layer.zeros[:] = 4
+    assert wsmodel.pack_gptq(*layer.gptq(less=4), keep_zeros=True).data == layer.blob()
+    with refused("as in a symmetric layer of the format gptq_v2"):
+        wsmodel.pack_gptq(*layer.gptq(less=0))
 
 
 def test_act_order_is_refused(random):
