@@ -116,7 +116,9 @@ PinnedProblem arguments_of(const CsvRow& row) {
       {}};
   if (parse_real("beta", cell(row, "beta", "0"), -1e30, 1e30) != 0) given.problem.settings["beta"] = "yes";
   if (cell(row, "stages", "0") != "0") given.pins["stages"] = count("stages");
-  if (const Int slices = count("split_k_slices", "1"); slices > 1)
+  // The profiler records the slices that it was asked for, but only the stream-K scheduler takes them.
+  if (const Int slices = count("split_k_slices", "1");
+      slices > 1 && cell(row, "operation").find("_stream_k") != std::string::npos)
     given.pins.insert({{"split_k", slices}, {"reduction", "workspace"}});
   const std::string order = lower_case(cell(row, "raster_order"));
   if (order == "along_m" || order == "along_n") given.pins["raster"] = order == "along_m" ? "m" : "n";

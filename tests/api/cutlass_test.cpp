@@ -1,3 +1,5 @@
+#include "api/cutlass.h"
+
 #include <fmt/format.h>
 
 #include "api/csv.h"
@@ -86,6 +88,15 @@ TEST(Cutlass, AProfilersRowsAreScoredInMillisecondsIfTheyRan) {
   EXPECT_EQ(analytic->measurements, 2U);
   EXPECT_NEAR(analytic->mean_error, 0.5, 1e-3);
   EXPECT_THAT(warnings, HasSubstr("3"));
+}
+
+TEST(Cutlass, OnlyAStreamKKernelTakesTheProfilersSlices) {
+  const auto split_of = [](const std::string& name) {
+    const std::string text = "Operation,m,n,k,split_k_slices,Runtime\n" + name + ",256,512,16384,4,0.074";
+    return as_sweep_row(parse_csv(text, "p.csv").at(0), h100().limits).value().cells.at("split_k");
+  };
+  EXPECT_EQ(split_of(cooperative), "1");
+  EXPECT_EQ(split_of(replace_all(cooperative, "_warpspecialized", "_stream_k_warpspecialized")), "4");
 }
 
 double mean_error(const std::string& path) {
