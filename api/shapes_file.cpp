@@ -3,6 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <regex>
+#include <span>
+#include <utility>
+
 #include "api/families.h"
 #include "api/request.h"
 #include "model/files.h"
@@ -21,6 +26,47 @@ void at_line(const std::string& path, const CsvRow& row, const std::function<voi
   }
 }
 
+/// The label of a row that sums up others, as a spreadsheet has it below the data or a part of it.
+std::optional<std::string> summary_label(const CsvRow& row, const std::vector<std::string>& columns) {
+  static const std::regex word(R"(((grand|sub)[ -]?)?(totals?|sums?|average|avg|mean|median)( ?\(.*\))? ?:?)",
+                               std::regex::icase);
+  static const std::regex phrase(R"((totals?|sum of)[ :].*|.* (sub)?totals?:?)", std::regex::icase);
+  constexpr std::size_t longest = 80;
+  // A note further along the row may speak of a total.
+  bool is_first = true;
+  for (const std::string& column : columns) {
+    const std::string text = cell(row, column);
+    if (text.empty()) continue;
+    const bool leads = std::exchange(is_first, false);
+    if (text.size() > longest) continue;
+    if (std::regex_match(text, word) || (leads && std::regex_match(text, phrase))) return text;
+  }
+  return std::nullopt;
+}
+
+/// Whether the last row's numbers are the sums of the rows above. So are those of the third of 1, 2 and 3.
+bool ends_in_sums(const std::vector<CsvRow>& rows, const std::vector<std::string>& names) {
+  constexpr std::size_t fewest_rows = 4;
+  if (rows.size() < fewest_rows) return false;
+  std::size_t sums = 0;
+  for (const std::string& name : names) {
+    const auto number = [&](const CsvRow& row) { return std::strtod(cell(row, name).c_str(), nullptr); };
+    double above = 0;
+    for (const CsvRow& row : std::span(rows).first(rows.size() - 1)) above += number(row);
+    if (above != number(rows.back())) return false;
+    sums += above > 0 ? 1 : 0;
+  }
+  return sums > 1;
+}
+
+void drop_summaries(CsvTable& table, const std::string& path, const Options& options) {
+  std::erase_if(table.rows, [&](const CsvRow& row) {
+    const std::optional<std::string> label = summary_label(row, table.columns);
+    if (label) warn(options, fmt::format("{}:{}: skipped the row {}", path, row.line, quote(*label)));
+    return label.has_value();
+  });
+}
+
 }  // namespace
 
 std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::string& path,
@@ -28,7 +74,8 @@ std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::stri
   const Pipeline& pipeline = family_of(kernel).pipeline;
   std::vector<std::string> known = setting_names(pipeline, SymbolKind::Size);
   known.insert(known.end(), other_columns.begin(), other_columns.end());
-  const CsvTable table = parse_table(read_text_file(path), path, known);
+  CsvTable table = parse_table(read_text_file(path), path, known);
+  drop_summaries(table, path, options);
   if (table.rows.empty()) throw InputError(path + ": expected a header, and a row for each shape");
 
   std::vector<std::string> names;
@@ -48,6 +95,13 @@ std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::stri
   if (!ignored.empty())
     warn(options,
          fmt::format("{}: no setting of {}, and so ignored: {}", path, kernel, fmt::join(ignored, ", ")));
+
+  if (ends_in_sums(table.rows, names)) {
+    warn(options,
+         fmt::format("{}:{}: taken as a shape, though it has the sums of the rows above; label it Total "
+                     "if it is none",
+                     path, table.rows.back().line));
+  }
 
   std::vector<ShapeRow> shapes;
   for (const CsvRow& row : table.rows) {
