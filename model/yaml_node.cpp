@@ -18,7 +18,8 @@
 namespace wsmodel {
 namespace {
 
-constexpr std::size_t most_bytes = 16 << 20;
+/// yaml-cpp takes up to 500 bytes of memory for each byte of a file.
+constexpr std::size_t most_bytes = 2 << 20;
 constexpr int deepest = 400;
 
 [[noreturn]] void refuse_nesting(const std::string& file, const YAML::Mark& mark) {

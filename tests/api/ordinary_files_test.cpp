@@ -134,7 +134,7 @@ TEST(FileLimits, AreRefusedByName) {
   EXPECT_THAT(refusal(doubling), HasSubstr("aliases expand to more than"));
   EXPECT_THAT(refusal("&own {m: *own}"), HasSubstr("f:1: nested more than 400 deep, or inside itself"));
   EXPECT_THAT(refusal(std::string(5000, '[') + std::string(5000, ']')), HasSubstr("nested more than"));
-  EXPECT_THAT(refusal(std::string(17 << 20, '#')), HasSubstr("more than 16 MiB"));
+  EXPECT_THAT(refusal(std::string((2 << 20) + 1, '#')), HasSubstr("more than 2 MiB"));
   EXPECT_THAT(message_of<InputError>([] { read_text_file("/dev/zero"); }), HasSubstr("it is binary"));
 }
 
