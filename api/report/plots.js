@@ -8,13 +8,30 @@ const has = (name) => name in data.varying || Boolean(data.constant[name]);
 const cellOf = (name, row) => (name in data.varying ? data.varying[name][row] : data.constant[name]);
 const numberOf = (name, row) => parseFloat(cellOf(name, row));
 
-// A column that the sweep sets has each value about equally often, unlike one that the solver picks.
-function isAxis(name) {
-  const counts = new Map();
-  for (const value of data.varying[name]) counts.set(value, (counts.get(value) || 0) + 1);
-  return Math.max(...counts.values()) <= 1.5 * Math.min(...counts.values());
+const inputs = Object.keys(data.varying).filter((name) => !results.has(name));
+// Where the axes are not known, every input counts as one, so that no line joins different problems.
+const axes = inputs.filter((name) => data.axes.length === 0 || data.axes.includes(name));
+
+// For each row, the name of its line in the plot by this column: its place on the other axes.
+function linesAlong(name) {
+  // Equal columns, as the sides of a square, are one axis.
+  const isCopy = (other) => rows.every((row) => cellOf(other, row) === cellOf(name, row));
+  const others = axes.filter((other) => !isCopy(other));
+  return rows.map((row) => others.filter((other) => cellOf(other, row)).map((other) => `${other} ${cellOf(other, row)}`).join(", "));
 }
-const inputs = Object.keys(data.varying).filter((name) => !results.has(name)).sort((a, b) => isAxis(b) - isAxis(a));
+
+// A colour for each line if there are enough, and otherwise for each value of the chosen column or of another axis.
+function colouring(name, lines) {
+  const series = byId("series").value;
+  let labels = lines;
+  if (series in data.varying || new Set(lines).size > palette.length) {
+    const column = series in data.varying ? series : axes.find((other) => other !== name && colourable.includes(other));
+    labels = rows.map((row) => (column ? `${column} ${cellOf(column, row)}` : ""));
+  }
+  const names = [...new Set(labels)].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const legend = names.flatMap((label, i) => (label ? [element("span", "", swatch(palette[i]), label)] : []));
+  return { colours: labels.map((label) => palette[names.indexOf(label)]), legend };
+}
 
 function valuesOf(name) {
   const values = [...new Set(data.varying[name])];
@@ -54,7 +71,7 @@ function axisOf(name) {
   const numbers = rows.map((row) => Number(cellOf(name, row) || NaN));
   if (numbers.some(Number.isFinite)) {
     const { at, ticks } = scaleOf(numbers);
-    return { shares: numbers.map(at), ticks, isOrdered: true };
+    return { shares: numbers.map(at), ticks };
   }
   const labels = valuesOf(name);
   const at = (label) => (labels.indexOf(label) + 0.5) / labels.length;
@@ -88,9 +105,11 @@ function showNearest(event, points) {
   tip.style.top = `${event.clientY + 12}px`;
 }
 
-function plot(title, name, metric, colours) {
+function plot(title, name, metric) {
+  const lineOf = linesAlong(name);
+  const { colours, legend } = colouring(name, lineOf);
   const canvas = element("canvas", "");
-  byId("plots").append(element("div", "", element("h2", "", title), canvas));
+  byId("plots").append(element("div", "", element("h2", "", title), canvas, element("p", "legend", ...legend)));
   const { width, height } = canvas.getBoundingClientRect();
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
@@ -101,19 +120,23 @@ function plot(title, name, metric, colours) {
   drawAxes(pen, axis.ticks, scale.ticks, toX, toY);
 
   const points = rows.map((row) => ({ row, x: toX(axis.shares[row]), y: toY(scale.at(values[row])) })).filter(({ x, y }) => x + y >= 0);
-  const lines = new Map(colours.map((colour) => [colour, new Map()]));
+  const lines = new Map();
   pen.globalAlpha = points.length > 2000 ? 0.2 : 0.6;
-  for (const { row, x, y } of points) {
+  for (const point of points) {
+    const { row, x, y } = point;
     pen.fillStyle = colours[row];
     pen.fillRect(x - 1.5, y - 1.5, 3, 3);
-    const line = lines.get(colours[row]);
-    line.set(x, metric.best && line.has(x) ? metric.best(line.get(x), values[row]) : values[row]);
+    if (!lines.has(lineOf[row])) lines.set(lineOf[row], new Map());
+    const line = lines.get(lineOf[row]);
+    const isBest = !line.has(x) || (metric.best && metric.best(values[line.get(x).row], values[row]) === values[row]);
+    if (isBest) line.set(x, point);
   }
-  pen.globalAlpha = 1;
-  for (const [colour, line] of axis.isOrdered && metric.best ? lines : []) {
-    pen.strokeStyle = colour;
+  pen.globalAlpha = lines.size > 50 ? 0.3 : 1;
+  for (const line of metric.best ? lines.values() : []) {
+    const joined = [...line.values()].sort((a, b) => a.x - b.x);
+    pen.strokeStyle = colours[joined[0].row];
     pen.beginPath();
-    for (const [x, value] of [...line].sort((a, b) => a[0] - b[0])) pen.lineTo(x, toY(scale.at(value)));
+    for (const { x, y } of joined) pen.lineTo(x, y);
     pen.stroke();
   }
   if (points.length > 0) canvas.onmousemove = (event) => showNearest(event, points);
@@ -121,14 +144,12 @@ function plot(title, name, metric, colours) {
 }
 
 function draw() {
-  const [metric, series] = [byId("metric").value, byId("series").value];
-  const labels = series in data.varying ? valuesOf(series) : [];
-  const colours = rows.map((row) => palette[Math.max(0, labels.indexOf(cellOf(series, row)))]);
-  byId("legend").replaceChildren(...labels.map((label, i) => element("span", "", swatch(palette[i]), label)));
+  const metric = byId("metric").value;
   byId("plots").replaceChildren();
   if ("measured_us" in data.varying)
-    plot("predicted over measured, by measured_us", "measured_us", { of: (row) => numberOf("predicted_us", row) / numberOf("measured_us", row) }, colours);
-  for (const name of inputs) plot(`${metric} by ${name}`, name, metrics().get(metric), colours);
+    plot("predicted over measured, by measured_us", "measured_us", { of: (row) => numberOf("predicted_us", row) / numberOf("measured_us", row) });
+  const others = byId("others").checked ? inputs.filter((name) => !axes.includes(name)) : [];
+  for (const name of [...axes, ...others]) plot(`${metric} by ${name}`, name, metrics().get(metric));
 }
 
 byId("title").textContent = data.title;
@@ -136,8 +157,8 @@ byId("count").textContent = (data.plotted < data.rows ? `A random ${data.plotted
 byId("constant").textContent = Object.entries(data.constant).filter(([, value]) => value).map((pair) => pair.join(" ")).join(", ");
 byId("metric").append(...[...metrics().keys()].map((name) => new Option(name)));
 const colourable = inputs.filter((name) => valuesOf(name).length <= palette.length);
-byId("series").append(...[...colourable, "(nothing)"].map((name) => new Option(name)));
-byId("series").value = colourable.filter(isAxis).pop() || "(nothing)";
-byId("metric").onchange = byId("series").onchange = draw;
+byId("series").append(...["(line)", ...colourable].map((name) => new Option(name)));
+byId("others").checked = axes.length === 0;
+byId("metric").onchange = byId("series").onchange = byId("others").onchange = draw;
 addEventListener("resize", draw);
 draw();

@@ -124,6 +124,17 @@ void Grid::expand_spelled(const Pipeline& pipeline, const YamlNode& node) {
   }
 }
 
+SymbolSet Grid::given() const {
+  SymbolSet slots;
+  for (const Axis& axis : axes_) {
+    if (axis.symbol != nullptr) slots.set(axis.slot);
+  }
+  for (const Assignments& own : expanded_) {
+    for (const auto& each : own) slots.set(each.first);
+  }
+  return slots;
+}
+
 SymbolSet Grid::varying() const {
   SymbolSet slots;
   for (const Axis& axis : axes_) slots[axis.slot] = slots[axis.slot] || axis.numbers.size() > 1;

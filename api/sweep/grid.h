@@ -32,6 +32,8 @@ class Grid {
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool sets_nothing() const { return axes_.empty(); }
+  /// The symbols that some point sets.
+  [[nodiscard]] SymbolSet given() const;
   /// The symbols that may differ between points.
   [[nodiscard]] SymbolSet varying() const;
   void apply(std::size_t point, Binding& binding) const;

@@ -61,11 +61,11 @@ class RowCount {
     return whole;
   }
 
-  [[nodiscard]] std::string page(const std::string& title) const {
+  [[nodiscard]] std::string page(const std::string& title, const std::vector<std::string>& axes) const {
     std::vector<std::vector<std::string>> rows;
     rows.reserve(sample_.size());
     for (const std::string& line : sample_) rows.emplace_back(csv_cells(line)).resize(columns_.size());
-    return plots_page(title, columns_, rows, good_rows_);
+    return plots_page(title, columns_, axes, rows, good_rows_);
   }
 
  private:
@@ -104,7 +104,7 @@ class RowCount {
 bool is_json_path(const std::string& path) { return lower_case(path).ends_with(".json"); }
 
 SweepSummary write_results(ShardReader& lines, const std::string& path, const std::string& html,
-                           const std::string& shard_title) {
+                           const std::vector<std::string>& axes, const std::string& shard_title) {
   const bool as_shard = !shard_title.empty();
   RowCount count(lines.header());
   const bool is_json = is_json_path(path);
@@ -120,7 +120,7 @@ SweepSummary write_results(ShardReader& lines, const std::string& path, const st
     });
     append(is_json ? "\n]}\n" : "\n");
   });
-  if (!html.empty()) write_text_file(html, count.page(std::filesystem::path(path).filename()));
+  if (!html.empty()) write_text_file(html, count.page(std::filesystem::path(path).filename(), axes));
   return count.summary();
 }
 

@@ -26,6 +26,11 @@ Shard from_slurm() {
   const auto count = slurm_variable("SLURM_ARRAY_TASK_COUNT");
   if (!id || !first || !last || !count)
     throw InputError("shard", "slurm needs a job array, as `sbatch --array=0-7` makes");
+  if (*count == 1 && *id > 0)
+    throw InputError("shard",
+                     fmt::format("a task that is submitted alone does not know of how many it is one; "
+                                 "pass I/N in place of slurm, such as {}/N",
+                                 *id));
   const Int step = std::max<Int>(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
   if (*last - *first != (*count - 1) * step || *id < *first || *id > *last)
     throw InputError("shard",
@@ -49,12 +54,13 @@ std::string shard_title(Shard shard, const std::string& sweep) {
   return fmt::format("shard {}/{} of {} version {}", shard.index, shard.count, sweep, sweep_results_version);
 }
 
-std::string finished_title(const std::string& title, const std::string& journal) {
+std::string finished_title(const std::string& title, const std::string& journal,
+                           const std::vector<std::string>& axes) {
   std::size_t bytes = 0;
   ShardReader({journal}, false).for_each_line([&](const MarkedLine& /*line*/, const std::string& whole) {
     bytes += whole.size();
   });
-  return fmt::format("{} with {} bytes", title, bytes);
+  return fmt::format("{} with {} bytes over {}", title, bytes, fmt::join(axes, " "));
 }
 
 ShardReader::ShardReader(const std::vector<std::string>& paths, bool needs_all) {
@@ -68,8 +74,11 @@ ShardReader::ShardReader(const std::vector<std::string>& paths, bool needs_all) 
     read_line(source);
     if (source.line.starts_with("\xEF\xBB\xBF")) source.line.erase(0, 3);
     constexpr std::size_t longest_title = 128;
+    constexpr std::string_view over = " over ";
     const std::size_t comma = source.line.find(',');
-    const std::string title = source.line.substr(0, std::min(comma, longest_title));
+    const std::size_t list = source.line.find(over);
+    if (list < comma) axes_ = split(source.line.substr(0, comma).substr(list + over.size()), ' ');
+    const std::string title = source.line.substr(0, std::min({comma, list, longest_title}));
     std::smatch part;
     if (comma == std::string::npos || !std::regex_match(title, part, pattern))
       throw InputError(path + ":1: expected a file as `sweep --shard` wrote it");

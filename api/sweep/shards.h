@@ -14,8 +14,9 @@ namespace wsmodel {
 std::string shard_title(Shard shard, const std::string& sweep);
 
 /// A finished shard's title, which also says how much its journal holds, so that a file that is cut short
-/// shows.
-std::string finished_title(const std::string& title, const std::string& journal);
+/// shows, and the sweep's axes, for the plots of a merge.
+std::string finished_title(const std::string& title, const std::string& journal,
+                           const std::vector<std::string>& axes);
 
 class ShardReader {
  public:
@@ -23,6 +24,8 @@ class ShardReader {
   ShardReader(const std::vector<std::string>& paths, bool needs_all);
 
   [[nodiscard]] const std::string& header() const { return header_; }
+  /// Empty unless a title lists them.
+  [[nodiscard]] const std::vector<std::string>& axes() const { return axes_; }
 
   /// In the sweep's order. It gets each line whole, too.
   void for_each_line(const std::function<void(const MarkedLine&, const std::string&)>& visit);
@@ -44,6 +47,7 @@ class ShardReader {
 
   std::deque<Source> sources_;
   std::string header_;
+  std::vector<std::string> axes_;
 };
 
 }  // namespace wsmodel

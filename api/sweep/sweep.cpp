@@ -69,9 +69,11 @@ SweepSummary run_sweep(const SweepPlan& plan, const std::string& output, const S
   const std::string title = shard_title(shard, identity_of(plan, how.measure, options));
   Journal journal(journal_path(output, title), title + "," + writer.header(), how.restart);
   if (journal.done() > 0) warn(options, "going on from the rows in " + journal.path());
+  const std::vector<std::string> axes = axes_of(plan);
   const auto write = [&](const std::string& html) {
     ShardReader lines({journal.path()}, false);
-    return write_results(lines, output, html, how.shard ? finished_title(title, journal.path()) : "");
+    return write_results(lines, output, html, axes,
+                         how.shard ? finished_title(title, journal.path(), axes) : "");
   };
 
   const SweepWork work = {plan, shard, writer, journal, options};
@@ -118,7 +120,7 @@ SweepSummary merge_shards(const std::vector<std::string>& shard_paths, const std
                           const std::string& html) {
   ShardReader lines(shard_paths, true);
   check_outputs(output, html, shard_paths);
-  return write_results(lines, output, html);
+  return write_results(lines, output, html, lines.axes());
 }
 
 }  // namespace wsmodel

@@ -185,7 +185,35 @@ TEST_F(Sweeps, AShardFollowsSlurmsArray) {
   EXPECT_THAT(column(read_text_file(scratch.path("s.csv")), "m"), ElementsAre("16"));
   EXPECT_THAT(task(array + " SLURM_ARRAY_TASK_COUNT=2").err, HasSubstr("has gaps"));
   EXPECT_THAT(task("-u SLURM_ARRAY_TASK_ID").err, HasSubstr("needs a job array"));
+  EXPECT_THAT(
+      task("SLURM_ARRAY_TASK_MIN=2 SLURM_ARRAY_TASK_MAX=2 SLURM_ARRAY_TASK_ID=2 SLURM_ARRAY_TASK_COUNT=1")
+          .err,
+      HasSubstr("such as 2/N"));
   EXPECT_THROW(parse_shard("4/4"), InputError);
+}
+
+TEST_F(Sweeps, ATaskThatIsSubmittedAgainIsTheSameShard) {
+  const std::string text = "problems: [{kernel: gemm, m: [8, 16, 24, 32, 40], n: 64, k: 64}]";
+  // It returns the shard's title.
+  const auto task = [&](const Scratch& folder, int id, int first, int last, int count) {
+    folder.write("s.yaml", text);
+    const Outcome outcome = shell(fmt::format(
+        "cd {} && PATH={}:$PATH SLURM_ARRAY_TASK_ID={} SLURM_ARRAY_TASK_MIN={} SLURM_ARRAY_TASK_MAX={} "
+        "SLURM_ARRAY_TASK_COUNT={} bash {} s.yaml --engine analytic",
+        folder.path(""), std::filesystem::canonical("/proc/self/exe").parent_path().string(), id, first, last,
+        count, std::filesystem::absolute("configs/sweeps/array.sbatch").string()));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return read_text_file(folder.path(fmt::format("shard-{}.csv", id))).substr(0, 9);
+  };
+  EXPECT_EQ(task(Scratch(), 2, 2, 2, 1), "shard 2/4");
+  EXPECT_EQ(task(Scratch(), 3, 1, 3, 2), "shard 3/4");
+
+  EXPECT_EQ(task(scratch, 3, 1, 3, 3), "shard 2/3");
+  EXPECT_EQ(task(scratch, 1, 1, 2, 2), "shard 0/3");
+  EXPECT_EQ(task(scratch, 2, 2, 2, 1), "shard 1/3");
+  merge_shards({scratch.path("shard-1.csv"), scratch.path("shard-2.csv"), scratch.path("shard-3.csv")},
+               scratch.path("all.csv"));
+  EXPECT_EQ(read_text_file(scratch.path("all.csv")), run(text, "whole.csv"));
 }
 
 TEST_F(Sweeps, AnInterruptedOneGoesOnWhereItStopped) {
