@@ -324,6 +324,16 @@ std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>&
     if (pass.attention)
       (attention = {{"calls", model.blocks}, {"problem", problem_of(*pass.attention)}})
           .update(summary_of(*pass.attention));
+    Json attention_layers = Json::array();
+    for (const LlmAttention& own : pass.attention_layers) {
+      attention_layers.push_back({{"calls", own.blocks.size()},
+                                  {"blocks", own.blocks},
+                                  {"window", own.window > 0 ? Json(own.window) : Json()},
+                                  {"us", own.us},
+                                  {"lower_bound_for", text_or_null(own.lower_bound_for)},
+                                  {"problem", own.kernel ? problem_of(*own.kernel) : Json()},
+                                  {"config", own.kernel ? config_of(*own.kernel) : Json()}});
+    }
     passes.push_back({{"phase", pass.phase},
                       {"tokens", pass.tokens},
                       {"active_experts", model.experts ? Json(pass.active_experts) : Json()},
@@ -331,7 +341,10 @@ std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>&
                       {"total_us", pass.total_us},
                       {"kv_read_us", or_null(pass.kv_read_us)},
                       {"with_attention_us", or_null(pass.with_attention_us)},
+                      {"kv_bytes", pass.kv_bytes},
+                      {"fits", or_null(pass.fits)},
                       {"attention", attention},
+                      {"attention_layers", attention_layers},
                       {"layers", layers}});
   }
   Json experts;
@@ -344,6 +357,8 @@ std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>&
                  {"experts", experts},
                  {"blocks", model.blocks},
                  {"tp", model.tp},
+                 {"weight_bytes", model.weight_bytes},
+                 {"memory_bytes", or_null(model.memory_bytes)},
                  {"left_out", model.left_out},
                  {"passes", passes},
                  {"files", written ? Json(written->files) : Json()},

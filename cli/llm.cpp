@@ -1,19 +1,49 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "cli/arguments.h"
 #include "cli/report.h"
 
 namespace wsmodel::cli {
 namespace {
 
+std::string gigabytes(double bytes) { return fmt::format("{:.1f} GB", bytes / 1e9); }
+
+std::string memory_of(const LlmPrediction& model) {
+  const std::string weights = gigabytes(model.weight_bytes) + " of weights";
+  if (!model.memory_bytes) return weights + "; the machine file has no memory_mib to hold them against";
+  if (model.weight_bytes <= *model.memory_bytes)
+    return fmt::format("{}, of the GPU's {}", weights, gigabytes(*model.memory_bytes));
+  const double gpus = std::ceil(model.weight_bytes / *model.memory_bytes * static_cast<double>(model.tp));
+  return fmt::format("the model does not fit: {}, and the GPU has {}; it takes {} GPUs at least (--tp)",
+                     weights, gigabytes(*model.memory_bytes), gpus);
+}
+
+std::vector<std::string> row_of(const LlmAttention& attention) {
+  const std::optional<Prediction>& p = attention.kernel;
+  const auto size = [&](const char* name) { return to_string(p.value().problem.settings.at(name)); };
+  return {attention.window > 0 ? "sliding_attention" : "attention",
+          p ? fmt::format("{}x{} on {} keys", size("batch"), size("seq"), size("seq_kv")) : "",
+          std::to_string(attention.blocks.size()),
+          fmt::format("{}{:.2f}", attention.lower_bound_for.empty() ? "" : ">=", attention.us),
+          p ? p->bound : "",
+          p ? config_flags(*p) : "at the GPU's peak rates"};
+}
+
 void print_pass(const LlmPrediction& model, const LlmPass& pass) {
+  const double all_us = pass.with_attention_us.value_or(pass.total_us);
+  const bool is_lower_bound =
+      std::any_of(pass.attention_layers.begin(), pass.attention_layers.end(),
+                  [](const LlmAttention& own) { return !own.lower_bound_for.empty(); });
   fmt::print(
-      "\n{} of {} {}{}{}: {:.2f} us a block, {:.3f} ms in all\n", pass.phase, pass.tokens,
+      "\n{} of {} {}{}{}: {}{:.2f} us a block, {:.3f} ms in all\n", pass.phase, pass.tokens,
       pass.phase == "decode" ? "sequence" : "token", pass.tokens > 1 ? "s" : "",
       model.experts ? fmt::format(", on {} of {} experts", pass.active_experts, model.experts->count) : "",
-      pass.block_us + (pass.attention ? pass.attention->predicted_us : 0),
-      pass.with_attention_us.value_or(pass.total_us) / 1e3);
+      is_lower_bound ? "at least " : "",
+      pass.block_us + (all_us - pass.total_us) / static_cast<double>(model.blocks), all_us / 1e3);
   std::vector<std::vector<std::string>> rows = {{"layer", "m x n x k", "calls", "us", "bound", "config"}};
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     const LlmLayer& layer = model.layers[i];
@@ -22,12 +52,7 @@ void print_pass(const LlmPrediction& model, const LlmPass& pass) {
         {layer.name, fmt::format("{}x{}x{}", to_string(p.problem.settings.at("m")), layer.n, layer.k),
          std::to_string(layer.calls), fmt::format("{:.2f}", p.predicted_us), p.bound, config_flags(p)});
   }
-  if (const std::optional<Prediction>& p = pass.attention) {
-    const auto size = [&](const char* name) { return to_string(p->problem.settings.at(name)); };
-    rows.push_back({"attention", fmt::format("{}x{} on {} keys", size("batch"), size("seq"), size("seq_kv")),
-                    std::to_string(model.blocks), fmt::format("{:.2f}", p->predicted_us), p->bound,
-                    config_flags(*p)});
-  }
+  for (const LlmAttention& attention : pass.attention_layers) rows.push_back(row_of(attention));
   if (!model.quant_method.empty()) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const bool is_layer = i > 0 && i <= model.layers.size();
@@ -37,8 +62,15 @@ void print_pass(const LlmPrediction& model, const LlmPass& pass) {
     }
   }
   print_table(rows);
-  if (pass.kv_read_us && !pass.attention)
-    fmt::print("Attention adds at least {:.3f} ms, to read the keys and values.\n", *pass.kv_read_us / 1e3);
+  for (const LlmAttention& attention : pass.attention_layers) {
+    if (attention.lower_bound_for.empty()) continue;
+    fmt::print("No kernel does {}, so {} of the blocks count a lower bound.\n", attention.lower_bound_for,
+               attention.blocks.size());
+  }
+  if (pass.fits == false && pass.kv_bytes > 0) {
+    fmt::print("This pass does not fit in the GPU's memory: its keys and values add {} to the weights.\n",
+               gigabytes(pass.kv_bytes));
+  }
 }
 
 }  // namespace
@@ -60,6 +92,7 @@ void run_llm(const Arguments& arguments) {
                                                         : "evenly loaded"));
   }
   if (!model.quant_method.empty()) print_line("quantized", "by " + model.quant_method);
+  print_line("memory", memory_of(model));
   print_line("predicted", fmt::format("by {}, {}, {} L2, {}", any.engine, any.machine, any.l2, any.regime));
   print_line("left out", fmt::format("{}", fmt::join(model.left_out, ", ")));
   if (written) {

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "api/llm/config_values.h"
+#include "kernels/gemm/device/packed.h"
+#include "kernels/gemm/weight_types.h"
 #include "model/expr.h"
 #include "model/text.h"
 
@@ -37,14 +39,12 @@ struct Fused {
 
 class LayerReader {
  public:
-  LayerReader(const YamlNode& text, const ModelConfig& config, const Quantization& quantization,
-              bool is_nested)
+  LayerReader(const TextConfig& text, const ModelConfig& config, const Quantization& quantization)
       : text_(text),
         config_(config),
         model_(config.model),
         quantization_(quantization),
-        is_nested_(is_nested),
-        hidden_(size_at(text, "hidden_size")) {}
+        hidden_(text.size("hidden_size")) {}
 
   std::vector<LlmLayer> read() {
     Blocks all(model_.blocks);
@@ -56,7 +56,7 @@ class LayerReader {
     add_attention(all);
     if (!sparse.empty()) add_experts(sparse);
     if (!dense.empty()) add_mlp("", "mlp.", "intermediate_size", dense);
-    const Int words = (size_at(text_, "vocab_size") + model_.tp - 1) / model_.tp;
+    const Int words = (text_.size("vocab_size") + model_.tp - 1) / model_.tp;
     const Fused head = {"lm_head", "", {{"lm_head", words}}, hidden_, Split::Rows};
     layers_.push_back(layer_of(head, quantization_.settings_of(spellings_of("lm_head"))));
     return layers_;
@@ -65,10 +65,10 @@ class LayerReader {
  private:
   [[nodiscard]] Blocks sparse_blocks() const {
     if (!model_.experts) return {};
-    const Int step = entry(text_, "decoder_sparse_step") ? size_at(text_, "decoder_sparse_step") : 1;
+    const Int step = text_.find("decoder_sparse_step").value_or(1);
     Blocks blocks;
     for (Int block = step - 1; block < model_.blocks; block += step) blocks.push_back(block);
-    for (const YamlNode& dense : items(entry(text_, "mlp_only_layers")))
+    for (const YamlNode& dense : items(entry(text_.node(), "mlp_only_layers")))
       std::erase(blocks, dense.integer(0, 1 << 24));
     return blocks;
   }
@@ -76,14 +76,16 @@ class LayerReader {
   void add_attention(const Blocks& blocks) {
     const Int queries = config_.heads * config_.head_dim;
     const Int keys = config_.kv_heads * config_.head_dim;
-    const bool is_qwen2 = model_.model_type.starts_with("qwen2");
-    const bool has_biases = !is_qwen2 && flag(text_, "attention_bias");
     std::vector<Module> inputs = {{"q_proj", queries}, {"k_proj", keys}, {"v_proj", keys}};
     if (model_.model_type == "phi3") inputs = {{"qkv_proj", queries + 2 * keys}};
-    add({"qkv", "self_attn.", inputs, hidden_, Split::Rows,
-         is_qwen2 ? flag(text_, "qkv_bias", true) : has_biases},
+    add({"qkv", "self_attn.", inputs, hidden_, Split::Rows, text_.has_qkv_bias()}, blocks);
+    add({"output",
+         "self_attn.",
+         {{"o_proj", hidden_}},
+         queries,
+         Split::Columns,
+         text_.flag("attention_bias")},
         blocks);
-    add({"output", "self_attn.", {{"o_proj", hidden_}}, queries, Split::Columns, has_biases}, blocks);
   }
 
   void add_experts(const Blocks& blocks) {
@@ -99,15 +101,15 @@ class LayerReader {
       add_mlp("experts_", "mlp.experts.", "moe_intermediate_size", blocks, experts);
     }
     const std::string shared_width = "shared_expert_intermediate_size";
-    if (model_.model_type != "qwen2_moe" || text_.at(shared_width).integer(0, 1 << 24) == 0) return;
+    if (text_.find(shared_width, 0).value_or(0) == 0) return;
     add_gate("shared_router", 1);
     add_mlp("shared_", "mlp.shared_expert.", shared_width, blocks);
   }
 
   void add_mlp(const std::string& prefix, const std::string& parent, const std::string& width_key,
                const Blocks& blocks, Int experts = 0) {
-    const Int width = part_of(size_at(text_, width_key), width_key, model_.tp);
-    const bool bias = experts == 0 && flag(text_, "mlp_bias");
+    const Int width = part_of(text_.size(width_key), width_key, model_.tp);
+    const bool bias = experts == 0 && text_.flag("mlp_bias");
     std::vector<Module> up = {{"gate_proj", width}, {"up_proj", width}};
     Module down = {"down_proj", hidden_};
     if (model_.model_type == "phi3") up = {{"gate_up_proj", 2 * width}};
@@ -135,7 +137,7 @@ class LayerReader {
 
   /// Releases of transformers differ in where a larger model keeps its language model.
   [[nodiscard]] std::vector<std::string> spellings_of(const std::string& path) const {
-    if (!is_nested_) return {path};
+    if (!text_.is_nested()) return {path};
     return {path, "language_model." + path, replace_all(path, "model.", "model.language_model.")};
   }
 
@@ -151,7 +153,7 @@ class LayerReader {
     for (const std::string& path : paths) {
       if (quantization_.settings_of(spellings_of(path)) == settings) continue;
       throw InputError(fmt::format("{}: quantization_config: {} and {} differ, but one GEMM computes both",
-                                   text_.file(), paths.front(), path));
+                                   quantization_.file, paths.front(), path));
     }
     return settings;
   }
@@ -181,18 +183,17 @@ class LayerReader {
       const std::string reason =
           fmt::format("a part of {} has {} {}, which cuts its FP8 blocks of 128", fused.name, length, unit);
       if (model_.tp > 1) throw InputError("tp", reason);
-      throw InputError(fmt::format("{}: quantization_config: {}", text_.file(), reason));
+      throw InputError(fmt::format("{}: quantization_config: {}", quantization_.file, reason));
     };
     if (model_.tp > 1 && fused.split == Split::Columns) check(fused.k, "columns");
     if (fused.modules.size() == 1 && (model_.tp == 1 || fused.split != Split::Rows)) return;
     for (const Module& module : fused.modules) check(module.rows, "rows");
   }
 
-  const YamlNode& text_;
+  const TextConfig& text_;
   const ModelConfig& config_;
   const LlmPrediction& model_;
   const Quantization& quantization_;
-  bool is_nested_;
   Int hidden_;
   std::vector<LlmLayer> layers_;
 };
@@ -204,9 +205,22 @@ std::int64_t part_of(std::int64_t whole, const std::string& what, std::int64_t t
   return whole / tp;
 }
 
-std::vector<LlmLayer> read_layers(const YamlNode& text, const ModelConfig& config,
-                                  const Quantization& quantization, bool is_nested) {
-  return LayerReader(text, config, quantization, is_nested).read();
+std::vector<LlmLayer> read_layers(const TextConfig& text, const ModelConfig& config,
+                                  const Quantization& quantization) {
+  return LayerReader(text, config, quantization).read();
+}
+
+std::int64_t weight_bytes(const LlmLayer& layer) {
+  const Settings& settings = layer.quantization;
+  if (!settings.contains("group_size")) return layer.n * layer.k * (settings.empty() ? 2 : 1);
+  const std::vector<gemm::WeightType>& types = gemm::weight_types();
+  const auto type = std::find_if(types.begin(), types.end(), [&](const gemm::WeightType& own) {
+    return own.name == to_string(settings.at("dtype_b"));
+  });
+  const auto group_size = static_cast<int>(std::get<Int>(settings.at("group_size")));
+  return gemm::PackedLayout::of(layer.n, layer.k, type->bits, group_size,
+                                to_string(settings.at("zero_points")) == "yes")
+      .total_bytes();
 }
 
 }  // namespace wsmodel::llm

@@ -1,14 +1,17 @@
 #pragma once
 
+#include "api/llm/architectures.h"
 #include "api/llm/model_config.h"
 #include "api/llm/quantization.h"
 
 namespace wsmodel::llm {
 
 /// The linear layers on one GPU, from the language model's part of the file. `config` has all else.
-/// `is_nested` says that the language model is part of a larger one.
-std::vector<LlmLayer> read_layers(const YamlNode& text, const ModelConfig& config,
-                                  const Quantization& quantization, bool is_nested);
+std::vector<LlmLayer> read_layers(const TextConfig& text, const ModelConfig& config,
+                                  const Quantization& quantization);
+
+/// Of the layer's weights in one block, and of one expert if it has several.
+std::int64_t weight_bytes(const LlmLayer& layer);
 
 /// One GPU's part. Throws `InputError` unless `tp` divides the whole.
 std::int64_t part_of(std::int64_t whole, const std::string& what, std::int64_t tp);

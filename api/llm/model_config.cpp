@@ -17,23 +17,7 @@ namespace wsmodel {
 namespace {
 
 using llm::entry;
-using llm::size_at;
-
-/// Each has attention with grouped keys and values, and gated MLPs.
-const std::vector<std::string> model_types = {
-    "llama",       "mistral",   "qwen2",         "qwen3",      "gemma",           "gemma2",
-    "gemma3_text", "phi3",      "granite",       "olmo",       "olmo2",           "cohere",
-    "smollm3",     "qwen2_vl",  "qwen2_vl_text", "qwen2_5_vl", "qwen2_5_vl_text", "qwen3_vl_text",
-    "mixtral",     "qwen2_moe", "qwen3_moe"};
-
-void check_understood(const YamlNode& text) {
-  if (const auto rank = entry(text, "kv_lora_rank"))
-    rank->fail("multi-head latent attention (MLA) is not modelled");
-  const YamlNode type = text.at("model_type");
-  if (std::count(model_types.begin(), model_types.end(), type.text()) == 0)
-    type.fail(fmt::format("the architecture {} is not understood; expected {}", quote(type.text()),
-                          one_of(model_types)));
-}
+using llm::TextConfig;
 
 std::string dtype_of(const YamlNode& root, const YamlNode& text, const std::string& given) {
   const std::vector<std::string> types = {"bf16", "fp16"};
@@ -50,47 +34,72 @@ std::string dtype_of(const YamlNode& root, const YamlNode& text, const std::stri
   return "bf16";
 }
 
-std::optional<LlmExperts> experts_of(const YamlNode& text, const std::string& type, Int skew) {
-  if (type != "mixtral" && !type.ends_with("_moe")) {
+std::optional<LlmExperts> experts_of(const TextConfig& text, Int skew) {
+  if (!text.has("num_experts_per_tok")) {
     for (const char* key : {"num_local_experts", "num_experts", "n_routed_experts"}) {
-      if (const auto experts = entry(text, key))
-        experts->fail(fmt::format("experts are not understood in the architecture {}", quote(type)));
+      if (const auto experts = entry(text.node(), key))
+        experts->fail(fmt::format("experts are not understood in the architecture {}", quote(text.type())));
     }
     return std::nullopt;
   }
-  const std::optional<YamlNode> stated = entry(text, "num_local_experts", "num_experts");
-  const bool is_mixtral = type == "mixtral";
-  // With none, Qwen's blocks are all dense.
-  const Int count = (stated ? *stated : text.at(is_mixtral ? "num_local_experts" : "num_experts"))
-                        .integer(is_mixtral ? 1 : 0, most_groups);
+  // Releases of transformers save it under either name. With none, Qwen's blocks are all dense.
+  const std::optional<YamlNode> stated = entry(text.node(), "num_local_experts", "num_experts");
+  const bool is_qwen = text.has("num_experts");
+  const Int count = stated ? stated->integer(is_qwen ? 0 : 1, most_groups)
+                           : text.size(is_qwen ? "num_experts" : "num_local_experts");
   if (count == 0) return std::nullopt;
-  return LlmExperts{count, text.at("num_experts_per_tok").integer(1, count), skew};
+  return LlmExperts{count, text.size("num_experts_per_tok", 1, count), skew};
 }
 
+/// ModelOpt, AutoGPTQ and AWQ may leave config.json as it was, and write a file of their own beside it.
 llm::Quantization quantization_of(const YamlNode& root, const YamlNode& text) {
   for (const YamlNode& node : {root, text}) {
     if (const auto stated = entry(node, "quantization_config", "compression_config"))
       return llm::read_quantization(*stated);
   }
+  if (const auto other = entry(root, "quantization"))
+    other->fail("this kind of quantization is not modelled; expected a quantization_config");
+  const std::filesystem::path config = root.file();
+  // A folder of several models' files is no checkpoint.
+  if (config.filename() != "config.json") return {};
+  for (const auto& [name, method] : {std::pair{"hf_quant_config.json", "modelopt"},
+                                     {"quantize_config.json", "gptq"},
+                                     {"quant_config.json", "awq"}}) {
+    std::error_code ignored;
+    if (const std::filesystem::path beside = config.parent_path() / name; exists(beside, ignored)) {
+      const YamlNode own = YamlNode::read(beside);
+      return llm::read_quantization(entry(own, "quantization").value_or(own), method);
+    }
+  }
   return {};
 }
 
-void read_heads(const YamlNode& text, ModelConfig& config) {
-  const std::string& type = config.model.model_type;
+void read_heads(const TextConfig& text, ModelConfig& config) {
   const Int tp = config.model.tp;
-  const Int hidden = size_at(text, "hidden_size");
-  const Int heads = size_at(text, "num_attention_heads");
-  // Saved files leave out what equals their class's default, which in these is not the usual one.
-  const bool has_own_defaults = type.starts_with("gemma") || type.starts_with("qwen3");
-  const bool states_groups = entry(text, "num_key_value_heads") || has_own_defaults || config.model.experts;
-  const Int kv_heads = states_groups ? size_at(text, "num_key_value_heads") : heads;
-  const bool states_head = entry(text, "head_dim") || has_own_defaults;
-  if (!states_head && hidden % heads != 0)
-    text.at("num_attention_heads").fail("does not divide hidden_size, and head_dim is missing");
-  config.head_dim = states_head ? size_at(text, "head_dim") : hidden / heads;
+  const Int hidden = text.size("hidden_size");
+  const Int heads = text.size("num_attention_heads");
+  const Int kv_heads = text.find("num_key_value_heads").value_or(heads);
+  const auto fail = [&](const char* key, const std::string& reason) {
+    text.node().locating_errors([&] { throw InputError(key, reason); });
+  };
+  if (heads % kv_heads != 0)
+    fail("num_key_value_heads", fmt::format("{} does not divide num_attention_heads {}", kv_heads, heads));
+  if (!text.find("head_dim") && hidden % heads != 0)
+    fail("num_attention_heads", "does not divide hidden_size, and head_dim is missing");
+  config.head_dim = text.find("head_dim").value_or(hidden / heads);
   config.heads = llm::part_of(heads, "num_attention_heads", tp);
   // Beyond one GPU for each, the keys and values are repeated.
   config.kv_heads = tp % kv_heads == 0 ? 1 : llm::part_of(kv_heads, "num_key_value_heads", tp);
+}
+
+double weight_bytes_of(const LlmPrediction& model, bool is_embedding_the_head) {
+  double bytes = 0;
+  for (const LlmLayer& layer : model.layers) {
+    bytes += static_cast<double>(llm::weight_bytes(layer)) *
+             static_cast<double>(layer.calls * std::max<Int>(1, layer.experts));
+  }
+  const LlmLayer& head = model.layers.back();
+  return bytes + (is_embedding_the_head ? 0 : 2 * static_cast<double>(head.n * head.k));
 }
 
 std::vector<std::string> left_out_of(const LlmPrediction& model) {
@@ -104,13 +113,6 @@ std::vector<std::string> left_out_of(const LlmPrediction& model) {
   return work;
 }
 
-void read_window(const YamlNode& text, ModelConfig& config) {
-  const std::optional<YamlNode> window = entry(text, "sliding_window");
-  const std::optional<YamlNode> is_used = entry(text, "use_sliding_window");
-  if (!window || (is_used && !is_used->boolean())) return;
-  config.window = window->integer(1, Int{1} << 30);
-}
-
 }  // namespace
 
 ModelConfig read_model_config(const std::string& path, const LlmOptions& what) {
@@ -119,18 +121,21 @@ ModelConfig read_model_config(const std::string& path, const LlmOptions& what) {
   std::error_code ignored;
   const YamlNode root =
       YamlNode::read(std::filesystem::is_directory(path, ignored) ? path + "/config.json" : path);
-  const YamlNode text = entry(root, "text_config").value_or(root);
-  check_understood(text);
-  const llm::Quantization quantization = quantization_of(root, text);
+  const TextConfig text(root);
+  const llm::Quantization quantization = quantization_of(root, text.node());
 
-  ModelConfig config = {{text.at("model_type").text(), dtype_of(root, text, what.dtype),
-                         text.at("num_hidden_layers").integer(1, 1024), tp}};
+  ModelConfig config = {
+      {text.type(), dtype_of(root, text.node(), what.dtype), text.size("num_hidden_layers", 1, 1024), tp}};
   LlmPrediction& model = config.model;
   model.quant_method = quantization.method;
-  model.experts = experts_of(text, model.model_type, skew);
+  model.experts = experts_of(text, skew);
   read_heads(text, config);
-  read_window(text, config);
-  model.layers = llm::read_layers(text, config, quantization, entry(root, "text_config").has_value());
+  config.windows = text.windows();
+  config.kv_bits = quantization.kv_bits;
+  model.layers = llm::read_layers(text, config, quantization);
+  const std::string tie = "tie_word_embeddings";
+  model.weight_bytes =
+      weight_bytes_of(model, llm::flag(root, tie, llm::flag(text.node(), tie, text.flag(tie))));
   if (std::none_of(model.layers.begin(), model.layers.end(),
                    [](const LlmLayer& layer) { return layer.experts > 0; }))
     model.experts.reset();
@@ -139,9 +144,6 @@ ModelConfig read_model_config(const std::string& path, const LlmOptions& what) {
   model.left_out = left_out_of(model);
   if (entry(root, "vision_config") || entry(root, "audio_config"))
     model.left_out.emplace_back("the encoders of other media");
-  config.has_quantized_cache = quantization.kv_bits != 16;
-  config.kv_bytes = 2 * static_cast<double>(config.kv_heads * config.head_dim) *
-                    static_cast<double>(model.blocks * quantization.kv_bits) / 8;
   return config;
 }
 

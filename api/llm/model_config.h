@@ -7,15 +7,14 @@ namespace wsmodel {
 struct ModelConfig {
   /// Without passes.
   LlmPrediction model;
-  /// On one GPU, for one token in all blocks.
-  double kv_bytes = 0;
-  /// The most keys that some blocks, or all, attend to.
-  std::optional<std::int64_t> window{};
+  /// For each block, the most keys that a query sees, or 0 for all.
+  std::vector<std::int64_t> windows{};
   /// On one GPU.
   std::int64_t heads = 0;
   std::int64_t kv_heads = 0;
   std::int64_t head_dim = 0;
-  bool has_quantized_cache = false;
+  /// Of a cached key or value.
+  std::int64_t kv_bits = 16;
 };
 
 /// Reads a Hugging Face config.json. Throws `InputError` for an architecture that it does not understand.

@@ -1,5 +1,7 @@
 #include "api/llm/module_set.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "model/text.h"
@@ -27,6 +29,14 @@ void ModuleSet::add(const YamlNode& item) {
   }
 }
 
+void ModuleSet::add_glob(const std::string& glob) {
+  if (glob.find('*') == std::string::npos) {
+    names_.insert(glob);
+  } else {
+    globs_.push_back(glob);
+  }
+}
+
 void ModuleSet::add_pattern(const std::string& pattern, const YamlNode& source) {
   // std::regex compiles by recursion.
   constexpr std::size_t longest = 2'000;
@@ -47,6 +57,8 @@ bool ModuleSet::contains(const std::string& path) const {
       if (names_.contains(std::string_view(path).substr(start, end - start))) return true;
     }
   }
+  const auto matches = [&](const std::string& glob) { return fnmatch(glob.c_str(), path.c_str(), 0) == 0; };
+  if (std::any_of(globs_.begin(), globs_.end(), matches)) return true;
   return std::any_of(patterns_.begin(), patterns_.end(), [&](const std::regex& pattern) {
     return std::regex_search(path, pattern, std::regex_constants::match_continuous);
   });

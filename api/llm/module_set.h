@@ -16,6 +16,8 @@ class ModuleSet {
   /// The class Linear, a regular expression after `re:`, or whole parts of a path, so that `mlp.gate` names
   /// model.layers.0.mlp.gate but not model.layers.0.mlp.gate_proj.
   void add(const YamlNode& item);
+  /// Whole parts of a path too, or all of one in which `*` stands for any text, as in a shell.
+  void add_glob(const std::string& glob);
   /// A regular expression for the start of a path. `source` is blamed if it is none.
   void add_pattern(const std::string& pattern, const YamlNode& source);
 
@@ -24,6 +26,7 @@ class ModuleSet {
  private:
   bool has_everything_ = false;
   std::set<std::string, std::less<>> names_;
+  std::vector<std::string> globs_;
   std::vector<std::regex> patterns_;
 };
 

@@ -243,6 +243,55 @@ Rules compressed_tensors_rules(const YamlNode& config) {
   return rules;
 }
 
+// ---- ModelOpt ----
+
+/// Hopper has no FP4 MMAs, so engines run NVFP4 on it as weights alone.
+Settings modelopt_settings(const YamlNode& config) {
+  const std::optional<YamlNode> stated = entry(config, "group_size");
+  const auto group_size = [&](Int usual) { return stated ? group_size_of(*stated) : usual; };
+  const YamlNode algorithm = config.at("quant_algo");
+  const auto is = [&](const char* name) { return is_same_word(algorithm.text(), name); };
+  if (is("FP8")) return fp8_operands("e4m3", "tensor", "tensor");
+  if (is("FP8_PER_CHANNEL_PER_TOKEN")) return fp8_operands("e4m3", "row", "row");
+  if (is("FP8_PB_WO")) return packed("e4m3", group_size(scale_block));
+  if (is("W8A16")) return packed_integers(8, 0, true);
+  if (is("W4A16_AWQ")) return packed_integers(4, group_size(128), !flag(config, "has_zero_point"));
+  if (is("NVFP4") || is("W4A16_NVFP4")) return packed("e2m1", group_size(16));
+  algorithm.fail(quote(algorithm.text()) +
+                 " is not modelled; expected FP8, FP8_PER_CHANNEL_PER_TOKEN, FP8_PB_WO, W8A16, W4A16_AWQ, "
+                 "NVFP4, W4A16_NVFP4 or MIXED_PRECISION");
+}
+
+Rules modelopt_rules(const YamlNode& config) {
+  // Null where only the cache is quantized.
+  if (config.at("quant_algo").is_null()) return {};
+  const std::optional<YamlNode> excluded = entry(config, "exclude_modules", "ignore");
+  Rules rules(1);
+  for (const YamlNode& item : items(excluded)) rules.front().modules.add_glob(item.text());
+  if (!is_same_word(config.at("quant_algo").text(), "MIXED_PRECISION")) {
+    // Early files have no list, and never quantize the head.
+    if (!excluded) rules.push_back({lm_head(config)});
+    rules.push_back({ModuleSet::everything(), modelopt_settings(config)});
+    return rules;
+  }
+  for (const YamlNode& module : config.at("quantized_layers").entries()) {
+    const Settings settings = modelopt_settings(module);
+    auto rule = std::ranges::find(rules, settings, &Quantization::Rule::settings);
+    if (rule == rules.end()) rule = rules.insert(rule, {{}, settings});
+    rule->modules.add_glob(module.key());
+  }
+  return rules;
+}
+
+Int cache_bits(const YamlNode& config, const std::string& method) {
+  const std::optional<YamlNode> cache = entry(config, "kv_cache_scheme", "kv_cache_quant_algo");
+  if (!cache) return 16;
+  if (cache->is_mapping()) return Numbers(*cache).bits;
+  // Under the method fp8, the word says how the cache is scaled.
+  if (method == "fp8") return 8;
+  return cache->label({"FP8", "INT8", "NVFP4"}) == 2 ? 4 : 8;
+}
+
 }  // namespace
 
 bool is_group_size(std::int64_t size) { return size == 16 || size == 32 || (size > 0 && size % 64 == 0); }
@@ -256,23 +305,22 @@ Settings Quantization::settings_of(const std::vector<std::string>& paths) const 
   return {};
 }
 
-Quantization read_quantization(const YamlNode& config) {
-  const std::vector<std::string> methods = {"gptq", "awq", "fp8", "compressed-tensors"};
-  const std::array readers = {gptq_rules, awq_rules, fp8_rules, compressed_tensors_rules};
-  // Its early files name no method.
-  if (!entry(config, "quant_method") && entry(config, "load_in_4bit", "load_in_8bit"))
+Quantization read_quantization(const YamlNode& config, const std::string& implied_method) {
+  const std::vector<std::string> methods = {"gptq", "awq", "fp8", "compressed-tensors", "modelopt"};
+  const std::array readers = {gptq_rules, awq_rules, fp8_rules, compressed_tensors_rules, modelopt_rules};
+  const std::optional<YamlNode> stated = entry(config, "quant_method");
+  // The early files of these two name no method.
+  if (!stated && entry(config, "load_in_4bit", "load_in_8bit"))
     config.fail("weights quantized by 'bitsandbytes' are not modelled; expected " + one_of(methods));
-  const YamlNode stated = config.at("quant_method");
-  const std::optional<std::size_t> method = find_name(stated.text(), methods);
+  std::string name = entry(config, "quant_algo") ? "modelopt" : implied_method;
+  if (stated || name.empty()) name = config.at("quant_method").text();
+  const std::optional<std::size_t> method = find_name(name, methods);
   if (!method) {
-    stated.fail(fmt::format("weights quantized by {} are not modelled; expected {}", quote(stated.text()),
-                            one_of(methods)));
+    config.at("quant_method")
+        .fail(fmt::format("weights quantized by {} are not modelled; expected {}", quote(name),
+                          one_of(methods)));
   }
-  Quantization quantization = {methods[*method], readers.at(*method)(config)};
-  // Under the method fp8 it may be one word, which says how the cache is scaled.
-  if (const auto cache = entry(config, "kv_cache_scheme"))
-    quantization.kv_bits = quantization.method == "fp8" && !cache->is_mapping() ? 8 : Numbers(*cache).bits;
-  return quantization;
+  return {methods[*method], readers.at(*method)(config), cache_bits(config, methods[*method]), config.file()};
 }
 
 }  // namespace wsmodel::llm

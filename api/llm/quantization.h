@@ -22,13 +22,14 @@ struct Quantization {
   std::vector<Rule> rules{};
   /// Of a cached key or value.
   std::int64_t kv_bits = 16;
+  std::string file{};
 
   /// `paths` are the names that one module may go by.
   [[nodiscard]] Settings settings_of(const std::vector<std::string>& paths) const;
 };
 
-/// Throws `InputError` for what no kernel does.
-Quantization read_quantization(const YamlNode& config);
+/// Throws `InputError` for what no kernel does. `implied_method` holds if the config names none.
+Quantization read_quantization(const YamlNode& config, const std::string& implied_method = "");
 
 /// Whether packed weights may have a scale for each `size` columns.
 bool is_group_size(std::int64_t size);

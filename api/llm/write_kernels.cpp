@@ -7,11 +7,10 @@
 #include <filesystem>
 #include <set>
 
+#include "api/llm/layers.h"
 #include "api/llm/model_config.h"
 #include "api/llm/quantization.h"
 #include "codegen/source_writer.h"
-#include "kernels/gemm/device/packed.h"
-#include "kernels/gemm/weight_types.h"
 #include "model/files.h"
 #include "model/parallel.h"
 #include "model/text.h"
@@ -71,32 +70,18 @@ std::string setting_of(const LlmLayer& layer, const std::string& key) {
   return layer.quantization.contains(key) ? to_string(layer.quantization.at(key)) : "";
 }
 
-/// Of one expert, if it has several.
-std::int64_t weight_bytes(const LlmLayer& layer) {
-  if (!layer.quantization.contains("group_size"))
-    return layer.n * layer.k * (layer.quantization.empty() ? 2 : 1);
-  const std::vector<gemm::WeightType>& types = gemm::weight_types();
-  const auto type = std::find_if(types.begin(), types.end(), [&](const gemm::WeightType& own) {
-    return own.name == setting_of(layer, "dtype_b");
-  });
-  const auto group_size = static_cast<int>(std::get<std::int64_t>(layer.quantization.at("group_size")));
-  return gemm::PackedLayout::of(layer.n, layer.k, type->bits, group_size,
-                                setting_of(layer, "zero_points") == "yes")
-      .total_bytes();
-}
-
 /// As the dispatch code's `Shape`.
 std::string shape_of(const LlmPrediction& model, const LlmLayer& layer) {
   const std::string scale = setting_of(layer, "scale_b");
   const auto blocks = [](std::int64_t length) { return (length + llm::scale_block - 1) / llm::scale_block; };
-  std::string fields = fmt::format("{}, {}, {}", layer.n, layer.k, weight_bytes(layer));
+  std::string fields = fmt::format("{}, {}, {}", layer.n, layer.k, llm::weight_bytes(layer));
   if (layer.experts == 0) return fields;
   const bool is_packed = layer.quantization.contains("group_size");
   std::int64_t scales = scale == "tensor" ? 1 : 0;
   if (scale == "row") scales = layer.n;
   if (scale == "block") scales = blocks(layer.n) * blocks(layer.k);
   return fields + fmt::format(", {}, {}, {}, {}, {}", layer.experts, model.experts.value().per_token,
-                              is_packed ? weight_bytes(layer) : layer.n * layer.k, scales,
+                              is_packed ? llm::weight_bytes(layer) : layer.n * layer.k, scales,
                               layer.gathers && scale == "block");
 }
 

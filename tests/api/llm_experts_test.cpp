@@ -75,7 +75,6 @@ TEST(LlmExperts, RefusesCountsThatCannotBe) {
   };
   EXPECT_THAT(refusal(R"("num_experts": 3)"), HasSubstr("num_experts_per_tok"));
   EXPECT_THAT(refusal(R"("num_experts": 1025)"), AllOf(HasSubstr("num_experts"), HasSubstr("1024")));
-  EXPECT_THAT(refusal(R"("experts": 60)"), HasSubstr("num_experts: missing"));
   EXPECT_THAT(refusal(R"("num_experts": 60, "kv_lora_rank": 512)"), HasSubstr("MLA"));
   EXPECT_THAT(refusal(R"("num_experts": 60)", {.skew = -1}), HasSubstr("skew"));
   EXPECT_THAT(refusal(R"("num_experts": 0)", {.skew = 50}), HasSubstr("skew: this model has no experts"));

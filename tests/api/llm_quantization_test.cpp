@@ -92,6 +92,64 @@ TEST(LlmQuantization, ReadsCompressedTensors) {
             "int4 by 128");
 }
 
+/// A checkpoint whose config.json says nothing of its quantization.
+ModelConfig beside(const std::string& name, const std::string& text) {
+  const Scratch scratch;
+  scratch.write(name, text);
+  return read_model_config(scratch.write("config.json", read_text_file(llama)), {});
+}
+
+ModelConfig modelopt(const std::string& entries) {
+  return beside("hf_quant_config.json",
+                R"({"producer": {"name": "modelopt"}, "quantization": {)" + entries + "}}");
+}
+
+std::vector<std::string> kinds_in(const ModelConfig& config) {
+  std::vector<std::string> kinds;
+  for (const LlmLayer& layer : config.model.layers) {
+    if (!layer.quantization.empty())
+      kinds.push_back(fmt::format("{} {}: {}", layer.calls, layer.name, weights_of(config.model, layer)));
+  }
+  return kinds;
+}
+
+TEST(LlmQuantization, ReadsTheFileThatModelOptWritesBesideTheConfig) {
+  for (const auto& [algorithm, expected] :
+       Weights{{"FP8", "e4m3 by tensor, on e4m3 by tensor"},
+               {"FP8_PER_CHANNEL_PER_TOKEN", "e4m3 by row, on e4m3 by row"},
+               {"fp8_pb_wo", "e4m3 by 128"},
+               {"W8A16", "int8 by row"},
+               {"W4A16_AWQ", "int4 by 128"},
+               {"NVFP4", "e2m1 by 16"}}) {
+    const ModelConfig config =
+        modelopt(R"("quant_algo": ")" + algorithm + R"(", "kv_cache_quant_algo": null)");
+    EXPECT_EQ(kinds_in(config).back(), "32 down: " + expected);
+    EXPECT_EQ(config.kv_bits, 16);
+  }
+  EXPECT_EQ(modelopt(R"("quant_algo": null, "kv_cache_quant_algo": "FP8")").kv_bits, 8);
+  EXPECT_THAT(message_of<InputError>([] { modelopt(R"("quant_algo": "W4A8_AWQ")"); }),
+              HasSubstr("hf_quant_config.json:1: quant_algo: 'W4A8_AWQ' is not modelled"));
+  EXPECT_EQ(down(R"("quant_algo": "NVFP4", "ignore": ["lm_head"], "kv_cache_scheme": "FP8")"), "e2m1 by 16");
+}
+
+TEST(LlmQuantization, ModelOptNamesModulesAsAShellDoes) {
+  // As a regular expression, the first would name the blocks 10 to 19 too.
+  EXPECT_THAT(kinds_in(modelopt(R"("quant_algo": "NVFP4",
+                  "exclude_modules": ["model.layers.1.*", "*self_attn*", "*mlp.gate", "lm_head"])")),
+              ElementsAre("31 gate_up: e2m1 by 16", "31 down: e2m1 by 16"));
+  EXPECT_THAT(kinds_in(modelopt(R"("quant_algo": "MIXED_PRECISION", "quantized_layers": {
+                  "model.layers.0.self_attn.o_proj": {"quant_algo": "W8A16"},
+                  "model.layers.3.mlp.down_proj": {"quant_algo": "W4A16_AWQ", "group_size": 64}})")),
+              ElementsAre("1 output_2: int8 by row", "1 down_2: int4 by 64"));
+}
+
+TEST(LlmQuantization, ReadsTheFilesThatGptqAndAwqWriteBesideTheConfig) {
+  EXPECT_EQ(kinds_in(beside("quantize_config.json", R"({"bits": 3, "group_size": 64})")).back(),
+            "32 down: int3 by 64");
+  EXPECT_EQ(kinds_in(beside("quant_config.json", R"({"w_bit": 4, "q_group_size": 128})")).back(),
+            "32 down: uint4 by 128 with zeros");
+}
+
 TEST(LlmQuantization, TheHeadAndTheRouterKeepTheirType) {
   for (const std::string& method : {gptq, awq, block_fp8, compressed(int4)}) {
     const Weights all = weights(quantized(method, mixtral));
@@ -198,13 +256,15 @@ TEST(LlmQuantization, LayersArePredictedInTheirTypes) {
   EXPECT_LT(down_us(quantized(awq)), down_us(read_text_file(llama)) / 1.5);
 }
 
-TEST(LlmQuantization, AQuantizedCacheHasOnlyTheTimeToReadIt) {
+TEST(LlmQuantization, AQuantizedCacheCountsTheTimeToReadIt) {
   const Scratch scratch;
   const LlmOptions what = {.decode = {1}, .context = 1000};
   for (const char* entries : {R"("quant_method": "compressed-tensors", "kv_cache_scheme": {"num_bits": 8})",
                               R"("quant_method": "fp8", "kv_cache_scheme": "static")"}) {
     const LlmPrediction model = predict_llm(scratch.write("c.json", quantized(entries)), what, closed_form);
-    EXPECT_THAT(model.left_out, testing::Contains("attention on a quantized cache"));
+    const LlmPass& pass = model.passes.at(0);
+    EXPECT_EQ(pass.attention_layers.at(0).lower_bound_for, "attention on a quantized cache");
+    EXPECT_NEAR(pass.with_attention_us.value_or(0), pass.total_us + pass.kv_read_us.value_or(0), 1e-6);
     EXPECT_DOUBLE_EQ(2 * model.passes.at(0).kv_read_us.value_or(0),
                      predict_llm(llama, what, closed_form).passes.at(0).kv_read_us.value_or(1));
   }

@@ -65,7 +65,7 @@ TEST(Llm, EachBlockHasItsAttentionOrTheReasonWhyNot) {
         .predicted_us;
   };
   const auto added = [](const LlmPass& pass) { return pass.with_attention_us.value_or(0) - pass.total_us; };
-  EXPECT_NEAR(added(model.passes.at(0)), 32 * us(1, 512, {{"causal", "yes"}}), 1e-6);
+  EXPECT_NEAR(added(model.passes.at(0)), 32 * us(1, 512, {{"causal", "yes"}, {"seq_kv", 1512}}), 1e-6);
   EXPECT_NEAR(added(model.passes.at(1)), 32 * us(16, 1, {{"seq_kv", 1000}}), 1e-6);
   EXPECT_THAT(model.left_out, testing::Not(testing::Contains(HasSubstr("attention"))));
   EXPECT_THAT(predict_llm(llama, {.decode = {1}}, closed_form).left_out,
@@ -93,8 +93,11 @@ TEST(Llm, RefusesWhatItDoesNotUnderstand) {
               HasSubstr("config.json:2: model_type: the architecture 'gpt2' is not understood"));
   EXPECT_THAT(refusal("{", "{\"num_local_experts\": 8,"), HasSubstr("experts"));
   EXPECT_THAT(refusal("bfloat16", "float32"), HasSubstr("--dtype"));
-  EXPECT_THAT(refusal("vocab_size", "vocab"), HasSubstr("vocab_size"));
-  EXPECT_THAT(refusal("llama", "gemma"), HasSubstr("head_dim"));
+  EXPECT_THAT(refusal("vocab_size", "vocab_sise"), HasSubstr("did you mean vocab_size?"));
+  EXPECT_THAT(refusal("\"num_key_value_heads\": 8", "\"num_key_value_heads\": 12"),
+              HasSubstr("12 does not divide"));
+  EXPECT_THAT(refusal("{", "{\"use_bidirectional_attention\": true,"), HasSubstr("not causal"));
+  EXPECT_THAT(refusal("{", "{\"quantization\": {\"bits\": 4},"), HasSubstr("quantization: this kind"));
 }
 
 TEST(Llm, NeverReplacesAnotherCMakeFile) {
