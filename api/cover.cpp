@@ -27,7 +27,12 @@ class Coverer {
         family_(shapes.front().family()),
         engine_(engine),
         options_(options),
-        pool_(shapes, weights, engine) {}
+        pool_(shapes, weights, engine),
+        least_promised_(shapes.front().binding().values) {
+    if (family_.promise_no_more == nullptr) return;
+    for (const Request& shape : shapes)
+      family_.promise_no_more(family_.pipeline, shape.binding().values, least_promised_);
+  }
 
   Cover run(std::size_t count, const Query& query) {
     Cover cover;
@@ -43,6 +48,7 @@ class Coverer {
     }
     cover.objective_us = selection.cost;
     cover.optimal = selection.optimal;
+    cover.least_objective_us = selection.least_cost;
     cover.candidates = pool_.kernels().size();
     predict(selection.chosen, cover);
     return cover;
@@ -89,8 +95,7 @@ class Coverer {
   [[nodiscard]] std::optional<Request> promising_least(std::size_t shape) const {
     if (family_.promise_no_more == nullptr) return std::nullopt;
     Values values = shapes_[shape].binding().values;
-    for (const Request& other : shapes_)
-      family_.promise_no_more(family_.pipeline, other.binding().values, values);
+    family_.promise_no_more(family_.pipeline, least_promised_, values);
     if (values == shapes_[shape].binding().values) return std::nullopt;
     const Request modest =
         shapes_[shape].with_settings(settings_of(family_.pipeline, SymbolKind::Size, values));
@@ -175,6 +180,8 @@ class Coverer {
   Engine engine_;
   const Options& options_;
   KernelPool pool_;
+  /// A shape that promises no more of its arguments than any does.
+  Values least_promised_;
 };
 
 }  // namespace

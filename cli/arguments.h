@@ -33,6 +33,7 @@ struct Arguments {
   bool json = false;
   Options options;
   SolveOptions search;
+  bool has_timeout = false;
   ExplainOptions explanation;
   CalibrateOptions calibration;
   LlmOptions llm;

@@ -217,6 +217,9 @@ class Grammar {
                             "  wsmodel cover gemm --shapes configs/shapes/llama3_8b.csv --kernels 4");
     add_problem(sub);
     add_search(sub);
+    sub.get_option("--timeout-s")
+        ->description("limit on the proof (default 5, and 1 more for each 100 shapes)")
+        ->each([this](const std::string& /*text*/) { args_.has_timeout = true; });
     sub.add_option("--shapes", args_.shapes_file,
                    "a column for each setting that varies, and optionally weight")
         ->type_name("CSV")
@@ -288,7 +291,8 @@ class Grammar {
     add_counts("--prefill", args_.llm.prefill, "tokens in a prompt (default 2048, unless --decode is given)");
     add_counts("--decode", args_.llm.decode,
                "sequences decoded together (default 1, unless --prefill is given)");
-    sub.add_option("--context", args_.llm.context, "keys of each decoded sequence, for the time to read them")
+    sub.add_option("--context", args_.llm.context,
+                   "keys of each decoded sequence, and those before a prefill")
         ->type_name("N");
     sub.add_option("--tp", args_.llm.tp, "tensor-parallel GPUs (default 1)")->type_name("N");
     sub.add_option("--dtype", args_.llm.dtype, "bf16 or fp16 (default: the file's)")->type_name("TYPE");

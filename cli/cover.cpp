@@ -10,6 +10,13 @@ namespace {
 
 std::string loss_of(double us, double own_us) { return fmt::format("{:.1f}%", 100 * (us / own_us - 1)); }
 
+std::string verdict_on(const Cover& result) {
+  if (result.optimal) return "proved optimal";
+  if (result.least_objective_us <= 0) return "NOT proved: time ran out,";
+  return fmt::format("NOT proved, as time ran out, but within {:.2g}% of the best",
+                     100 * (result.objective_us / result.least_objective_us - 1));
+}
+
 void print_kernels(const Cover& result) {
   for (std::size_t kernel = 0; kernel < result.kernels.size(); ++kernel) {
     const auto served = std::count_if(result.shapes.begin(), result.shapes.end(),
@@ -25,8 +32,11 @@ void print_kernels(const Cover& result) {
 void run_cover(const Arguments& arguments) {
   const auto [problem, pins] = arguments.request();
   arguments.protect_inputs("emit_smt2", arguments.search.smt2_path);
-  const Cover result = cover(problem.kernel, read_shapes(problem, arguments.shapes_file, arguments.options),
-                             arguments.kernel_count, pins, arguments.search, arguments.options);
+  const std::vector<WeightedShape> shapes = read_shapes(problem, arguments.shapes_file, arguments.options);
+  SolveOptions search = arguments.search;
+  // The best set is found early. Proving it can take any time, so that gets time in step with the input.
+  if (!arguments.has_timeout) search.timeout_s = 5 + static_cast<double>(shapes.size()) / 100;
+  const Cover result = cover(problem.kernel, shapes, arguments.kernel_count, pins, search, arguments.options);
   if (arguments.json) return print_json(result, arguments.search.method);
 
   print_kernels(result);
@@ -35,8 +45,7 @@ void run_cover(const Arguments& arguments) {
       fmt::format("{:.2f} us, weighted, against {:.2f} with a kernel for each shape: a loss of {}",
                   result.total_us, result.own_total_us, loss_of(result.total_us, result.own_total_us)));
   print_line("search",
-             fmt::format("{} among {}{} candidates ({})",
-                         result.optimal ? "proved optimal" : "NOT proved: time ran out,",
+             fmt::format("{} among {}{} candidates ({})", verdict_on(result),
                          result.has_every_config ? "all " : "", result.candidates, arguments.search.method));
   std::vector<std::vector<std::string>> rows = {{"kernel", "weight", "us", "own us", "loss", "shape"}};
   for (const CoveredShape& s : result.shapes) {

@@ -16,6 +16,8 @@ struct Selection {
   double cost = 0;
   /// Whether it is proved that no other set is cheaper.
   bool optimal = false;
+  /// No set is cheaper than this.
+  double least_cost = 0;
 };
 
 /// The groups of shapes of which no two share a candidate. Each needs one of its own.

@@ -42,6 +42,8 @@ struct Cover {
   bool has_every_config = false;
   /// Whether it is proved that no other set of those candidates is better.
   bool optimal = false;
+  /// No set of them has an `objective_us` under this.
+  double least_objective_us = 0;
 };
 
 /// At most `kernels` of them. Of `search`, it reads `method`, `timeout_s`, `requirements` and `smt2_path`.
