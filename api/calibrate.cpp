@@ -26,6 +26,10 @@ std::string probes_path(const std::string& csv_path) { return csv_path + ".probe
 void measure(Machine machine, const std::string& csv_path, Options options) {
   warn_of_health(true, options);
   machine.limits = with_cluster_limits(Gpu::get().limits(machine.limits));
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  Gpu::get().call("cuMemGetInfo_v2", &free_bytes, &all_bytes);
+  machine.limits.memory_mib = static_cast<Int>(all_bytes >> 20);
   {
     // Its buffers are free again before the sweep needs room.
     Timer timer;
