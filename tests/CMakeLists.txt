@@ -9,8 +9,9 @@ target_compile_options(wsmodel_tests PRIVATE -O0)
 target_precompile_headers(wsmodel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 # The exhaustive search visits millions of states.
 set_source_files_properties(sim/explorer.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-# It includes device code, with CUDA's pragmas.
-set_source_files_properties(kernels/softmax_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
+# It includes device code, with CUDA's pragmas, and runs it on long rows.
+set_source_files_properties(kernels/softmax_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unknown-pragmas"
+                            SKIP_PRECOMPILE_HEADERS ON)
 # The command-line tests run the wsmodel that lies beside the test program.
 set_target_properties(wsmodel_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(wsmodel_tests wsmodel)

@@ -116,9 +116,11 @@ Steps weigh(const Terms& t, int block, const std::string& then = {}) {
   return {exponentiate(t, fmt::format("softmax.weigh(weights[{0}], scores[{0}]){1}", block, then), 1)};
 }
 
+/// It finds the base, and subtracts it from each score before it scales them.
 Steps weigh_first(const Terms& t) {
-  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)),
-                               exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2)};
+  Work work = exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2);
+  work.streamed = work.streamed + scores_of(t);
+  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), work};
 }
 
 Step collect_sums(const Terms& t) { return If{t.fp8, {lane_work("softmax.collect_sums(output)")}}; }

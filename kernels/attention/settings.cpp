@@ -62,7 +62,7 @@ ProblemTerms add_problem(Pipeline& p) {
   p.symbols[t.lengths.value()].is_argument = true;
   t.fp8 = p.define("fp8", equal(t.dtype, Int{E4m3}));
   t.accumulation =
-      choice("accumulation", "whether FP8 sums move to fp32 every 2048 keys", {"fast", "promoted"}, t.fp8);
+      choice("accumulation", "whether FP8 sums move to fp32 every 1024 keys", {"fast", "promoted"}, t.fp8);
 
   t.input_bytes = p.define("input_bytes", 2 - t.fp8);
   t.promoted = p.define("promoted", t.accumulation);

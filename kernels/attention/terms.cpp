@@ -48,7 +48,7 @@ void Terms::add_tile(Pipeline& p) {
   ones = p.define("ones", 8 * fp8);
   value_columns = p.define("value_columns", head_dim + output_parts * ones);
   interleaved = overlap && !pingpong && head_dim * input_bytes <= 128;
-  promotion_steps = p.define("promotion_steps", 2048 / tile_n);
+  promotion_steps = p.define("promotion_steps", promotion_keys / tile_n);
 }
 
 void Terms::add_registers(Pipeline& p) {

@@ -13,6 +13,8 @@ enum Lengths : Int { Fixed, Padded, Packed };
 /// The rows of one wgmma, and so of one MATH warpgroup.
 constexpr Int band_rows = 64;
 constexpr Int mma_depth_bytes = 32;
+/// The keys that the tensor core sums in FP8 before their output moves to fp32.
+constexpr Int promotion_keys = 1024;
 
 /// What to compute.
 struct ProblemTerms {

@@ -119,7 +119,8 @@ class AttentionWorkload final : public Workload {
     };
     const auto keys = static_cast<float>(x_.seq_kv);
     const bool is_fp8 = r_.q.encoding == AsE4m3;
-    const float truncation = !is_fp8 ? 0x1p-26F * keys : 0x1p-17F * (at("promoted") != 0 ? 2048 : keys);
+    const float truncation =
+        !is_fp8 ? 0x1p-26F * keys : 0x1p-17F * (at("promoted") != 0 ? promotion_keys : keys);
     return {6 * rounding(r_.q.encoding) + truncation, rounding(r_.o.encoding) + truncation,
             is_fp8 ? 0x1.4p-4F : 0x1p-13F};
   }

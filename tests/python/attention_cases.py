@@ -5,6 +5,9 @@ import random
 from dataclasses import dataclass, field
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.bias import causal_lower_right
+from torch.nn.functional import scaled_dot_product_attention
 
 import wsmodel.torch
 
@@ -17,6 +20,20 @@ def exact(q, k, v, diagonal=None, scale=None):
     if diagonal is not None:
         scores.masked_fill_(torch.ones_like(scores[0], dtype=torch.bool).triu(diagonal + 1), -math.inf)
     return scores.softmax(-1).nan_to_num(0) @ v, scores.logsumexp(-1)
+
+
+def fused(q, k, v, causal):
+    """PyTorch's FlashAttention, on the rows that see a key."""
+    seeing = min(q.shape[1], k.shape[1]) if causal else q.shape[1] * (k.shape[1] > 0)
+    o = torch.zeros_like(q)
+    if seeing > 0:
+        k, v = (each.repeat_interleave(len(q) // len(each), 0)[None] for each in (k, v))
+        mask = causal_lower_right(seeing, k.shape[2]) if causal else None
+        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+            o[:, -seeing:] = scaled_dot_product_attention(
+                q[None, :, -seeing:].contiguous(), k, v, attn_mask=mask
+            )[0]
+    return o
 
 
 @dataclass

@@ -4,10 +4,7 @@ import math
 
 import pytest
 import torch
-from attention_cases import Case, exact, random_case, sequences_of
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.attention.bias import causal_lower_right
-from torch.nn.functional import scaled_dot_product_attention
+from attention_cases import Case, exact, fused, random_case, sequences_of
 
 import wsmodel.torch
 
@@ -19,20 +16,6 @@ SCHEDULES = [
     {"overlap": "yes", "tile": "128x64", "cluster_m": 2},
     {"split_k": 3},
 ]
-
-
-def fused(q, k, v, causal):
-    """PyTorch's FlashAttention, on the rows that see a key."""
-    seeing = min(q.shape[1], k.shape[1]) if causal else q.shape[1] * (k.shape[1] > 0)
-    o = torch.zeros_like(q)
-    if seeing > 0:
-        k, v = (each.repeat_interleave(len(q) // len(each), 0)[None] for each in (k, v))
-        mask = causal_lower_right(seeing, k.shape[2]) if causal else None
-        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-            o[:, -seeing:] = scaled_dot_product_attention(
-                q[None, :, -seeing:].contiguous(), k, v, attn_mask=mask
-            )[0]
-    return o
 
 
 def errors(outputs, expected):

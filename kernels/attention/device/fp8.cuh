@@ -46,8 +46,8 @@ WSMODEL_DEVICE unsigned total_address(unsigned totals, int quad) {
 }
 
 WSMODEL_DEVICE void add_totals(Output& output, const Softmax& softmax, unsigned totals) {
-  const float factor[2] = {exp2_of(softmax.totals_base[0] - softmax.base[0]),
-                           exp2_of(softmax.totals_base[1] - softmax.base[1])};
+  const float factor[2] = {softmax.ratio(softmax.totals_base[0], softmax.base[0]),
+                           softmax.ratio(softmax.totals_base[1], softmax.base[1])};
 #pragma unroll
   for (int i = 0; i < outputs; i += 4) {
     float total[4];

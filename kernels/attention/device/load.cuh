@@ -1,4 +1,18 @@
-// TMA loads. A slot holds slabs, each with the same `slab_bytes` of all its rows.
+// TMA loads, and a lane's own accesses. A slot holds slabs, each with the same `slab_bytes` of all its rows.
+
+// Or else zeros. A branch round each access would keep the accesses, and any shuffles, from overlapping.
+WSMODEL_DEVICE uint2 load_if(bool is_wanted, const char* address) {
+  uint2 content = {0, 0};
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.v2.u32 {%0, %1}, [%2];}"
+               : "+r"(content.x), "+r"(content.y)
+               : "l"(address), "r"(static_cast<unsigned>(is_wanted)));
+  return content;
+}
+
+WSMODEL_DEVICE void store_if(bool is_wanted, char* address, uint2 content) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(address),
+               "r"(content.x), "r"(content.y), "r"(static_cast<unsigned>(is_wanted)));
+}
 
 template <int Receivers>
 WSMODEL_DEVICE void load_box(const TensorMap& map, int slab, int first, int second, int head, int outer,

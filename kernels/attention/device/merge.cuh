@@ -1,11 +1,4 @@
-// Tiles whose keys are split. A thread's part is its outputs, and then its bases and sums.
-
-constexpr int part_quads = outputs / 4 + 1;
-
-WSMODEL_DEVICE float4* part_of(const Params& params, const WorkItem& item, int band, int part) {
-  return reinterpret_cast<float4*>(params.sums) +
-         (share_index(item, band) * item.parts + part) * (part_quads * 128) + threadIdx.x % 128;
-}
+// Tiles whose keys are split.
 
 // Of the whole warp. After a divergent branch, the compiler would keep no address in a uniform register.
 WSMODEL_DEVICE bool has_rows(const Params& params, const Tile& tile, int band) {
@@ -13,8 +6,9 @@ WSMODEL_DEVICE bool has_rows(const Params& params, const Tile& tile, int band) {
 }
 
 WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int band, const Tile& tile,
-                               Output& output, const Softmax& softmax) {
+                               Output& output, Softmax& softmax) {
   if (!has_rows(params, tile, band)) return;
+  softmax.finish(output);
   float4* part = part_of(params, item, band, item.part);
   const float factor[2] = {softmax.sum_over_divisor(0), softmax.sum_over_divisor(1)};
   const auto own = [&](int i) { return at(output, i) * factor[i / 2 % 2]; };
@@ -42,7 +36,7 @@ WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int 
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         const float base = half == 0 ? state.x : state.y, next = fmaxf(base, softmax.base[half]);
-        kept[half] = exp2_of(softmax.base[half] - next), added[half] = exp2_of(base - next);
+        kept[half] = softmax.ratio(softmax.base[half], next), added[half] = softmax.ratio(base, next);
         softmax.base[half] = next;
         softmax.sum[half] = softmax.sum[half] * kept[half] + (half == 0 ? state.z : state.w) * added[half];
       }

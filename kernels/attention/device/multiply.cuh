@@ -39,6 +39,12 @@ WSMODEL_DEVICE void settle(uint4& slice) {
   asm volatile("" : "+r"(slice.x), "+r"(slice.y), "+r"(slice.z), "+r"(slice.w)::"memory");
 }
 
+// What is derived from the tile after this is not worked out early and kept in registers.
+WSMODEL_DEVICE void settle(Tile& tile) {
+  asm volatile("" : "+r"(tile.sequence), "+r"(tile.kv_head), "+r"(tile.first_head), "+r"(tile.first_token));
+  if (in_workspace) asm volatile("" : "+r"(tile.item.shared_tile), "+r"(tile.item.part));
+}
+
 WSMODEL_DEVICE void clear(Output& output) {
 #pragma unroll
   for (int i = 0; i < accumulators; ++i) accumulator(output, i) = 0;
@@ -112,6 +118,13 @@ WSMODEL_DEVICE void multiply_values(Output& output, const Weights& weights, unsi
 WSMODEL_DEVICE float exp2_of(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
+}
+
+// Of the lowest byte.
+WSMODEL_DEVICE float widen_e4m3(unsigned short bits) {
+  unsigned pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(bits));
+  return widen<false>(pair);
 }
 
 WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {

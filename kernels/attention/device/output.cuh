@@ -2,9 +2,10 @@
 
 // A quad writes 16 columns of a row at once, which is a whole sector.
 WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band, Output& output,
-                               const Softmax& softmax) {
+                               Softmax& softmax) {
   const Row rows[2] = {row_of(params, tile, band, 0), row_of(params, tile, band, 1)};
   if (!__any_sync(~0u, rows[0].exists || rows[1].exists)) return;
+  softmax.finish(output);
   const int first_head = tile.kv_head * params.group, start = params.scheduler.queries.start(tile.sequence);
   constexpr bool bf16 = dtype_o == 0;
   const int lane = threadIdx.x % 4;
@@ -16,9 +17,7 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
   for (int half = 0; half < 2; ++half) {
     const float divisor = softmax.divisor(half);
     factor[half] = divisor == 0 ? 0 : __fdividef(scale, divisor);
-    const Strides& strides = params.o_strides;
-    row[half] = params.o + tile.sequence * strides.outer + (first_head + rows[half].head) * strides.head +
-                (start + rows[half].token) * strides.token + (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
+    row[half] = place_in_output(params, tile, rows[half]);
   }
 #pragma unroll
   for (int i = 0; i < outputs; i += 8) {
@@ -33,10 +32,7 @@ WSMODEL_DEVICE void write_rows(const Params& params, const Tile& tile, int band,
         const unsigned traded = __shfl_xor_sync(~0u, is_odd ? near : far, 1);
         four = is_odd ? uint2{traded, far} : uint2{near, traded};
       }
-      // A branch round each store would keep the shuffles from overlapping.
-      asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2};}" ::"l"(
-                       row[half] + 4 * i),
-                   "r"(four.x), "r"(four.y), "r"(static_cast<unsigned>(rows[half].exists)));
+      store_if(rows[half].exists, row[half] + 4 * i, four);
     }
   }
   if (!lse || params.lse == nullptr) return;

@@ -32,6 +32,7 @@ struct Tile {
   int first_head;  // Within the group.
   int first_token;
   int queries, keys;  // Of the sequence.
+  WorkItem item;
 
   /// Under a causal mask, by the queries before `end`.
   WSMODEL_HOST_DEVICE int keys_seen(int end, int is_top_left) const {
@@ -55,7 +56,8 @@ struct Scheduler : UnequalScheduler {
                  (at.m - token_tile * packs.value) * heads_in_tile,
                  token_tile * tokens_in_tile,
                  queries.most,
-                 keys.most};
+                 keys.most,
+                 at};
     if (is_ragged != 0) tile.queries = queries.length(sequence), tile.keys = keys.length(sequence);
     return tile;
   }
@@ -92,7 +94,8 @@ struct Params {
   int group;
   float scale;  // Times log2(e).
   char* o;
-  Strides o_strides;
+  const char* v;  // For the few rows that do not come by TMA.
+  Strides o_strides, v_strides;
   float* lse;
   long long lse_sequence_stride, lse_head_stride;
   const int* block_table;
@@ -234,6 +237,7 @@ int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, in
   params.group = static_cast<int>(x.heads / x.kv_heads);
   params.scale = static_cast<float>((x.scale != 0 ? x.scale : 1 / std::sqrt(v.head_dim)) / std::log(2.0));
   params.o = tensors.o.base, params.o_strides = tensors.o.strides;
+  params.v = tensors.v.base, params.v_strides = tensors.v.strides;
   params.lse = x.lse, params.lse_head_stride = tensors.q.tokens;
   params.lse_sequence_stride = x.q_starts != nullptr ? 0 : x.heads * x.seq;
   params.block_table = x.block_table, params.block_table_stride = x.block_table_stride;

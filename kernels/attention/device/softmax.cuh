@@ -1,31 +1,14 @@
 // The running softmax of a lane's two rows, in powers of two. Nothing here synchronizes beyond a warp.
 
-WSMODEL_DEVICE float sum_over_quad(float own) {
-  own += __shfl_xor_sync(~0u, own, 1);
-  return own + __shfl_xor_sync(~0u, own, 2);
-}
-
-// A lane's first or second row.
-struct Row {
-  bool exists;
-  int head, token;  // Within the group and the sequence.
-};
-
-WSMODEL_DEVICE Row row_of(const Params& params, const Tile& tile, int band, int half) {
-  const unsigned thread = thread_index();
-  const int row = thread / 32 % 4 * 16 + thread % 32 / 4 + 8 * half;
-  const int head = tile.first_head + row % packed_heads;
-  const int token = tile.first_token + band * band_tokens + row / packed_heads;
-  return {row < band_tokens * packed_heads && head < params.group && token < tile.queries, head, token};
-}
-
 class Softmax {
  public:
-  // Below any real base, and finite, so that a row which has seen no key gets zeros and not NaN.
-  static constexpr float no_base = -3e38f;
+  // No score is lower, and it is finite, so that a row which has seen no key gets zeros and not NaN.
+  static constexpr float no_base = -0x1.fffffep127f;
 
-  // A weight is 2^(score * scale - base). Each lane of a row's quad sums its own.
-  float base[2] = {no_base, no_base};
+  // A weight is 2^((score - base) * scale + fresh). A base is one of the row's scores, as a scaled one would
+  // be rounded, and a huge one by more than the weights' whole range.
+  float base[2];
+  // Each lane of a row's quad sums its own weights.
   float sum[2] = {0, 0};
   // What rounding to 16 bits has added to the weights that stood out. Unless the log-sum-exp needs `sum` to
   // be exact, it goes in there, which saves two registers.
@@ -33,7 +16,8 @@ class Softmax {
   // What the totals that FP8 is promoted to were relative to.
   float totals_base[2] = {no_base, no_base};
 
-  WSMODEL_DEVICE Softmax(const Params& params, const Tile& tile, int band) : scale_(params.scale) {
+  WSMODEL_DEVICE Softmax(const Params& params, const Tile& tile, int band)
+      : params_(params), tile_(tile), band_(band), scale_(params.scale) {
     if (fp8 && params.scale_q != nullptr) scale_ *= *params.scale_q;
     if (fp8 && params.scale_k != nullptr) scale_ *= *params.scale_k;
     // A scale of zero would turn a masked score into NaN.
@@ -46,52 +30,82 @@ class Softmax {
     for (int half = 0; half < 2; ++half) {
       const Row row = row_of(params, tile, band, half);
       seen_[half] = row.exists ? keys_of(row.token) : 0;
+      base[half] = has_keys(half) ? no_base : 0;
     }
   }
 
   // Its branch is also a line that the compiler moves no exponential across. See `interleaved`.
-  WSMODEL_DEVICE void mask(Scores& scores, int first_key) const {
+  WSMODEL_DEVICE void mask(Scores& scores, int first_key) {
+    first_key_ = first_key;
     if (first_key + block_keys <= open_keys_) return;
     const int lane_key = first_key + threadIdx.x % 4 * 2;
     const int left[2] = {seen_[0] - lane_key, seen_[1] - lane_key};
 #pragma unroll
     for (int i = 0; i < block_keys / 2; ++i)
-      scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : __int_as_float(0xFF800000);
+      scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : masked();
   }
 
   // Of an item's first keys.
-  WSMODEL_DEVICE void weigh_first(Weights& weights, const Scores& scores) {
-    float factor[2], added[2];
-    move_bases(scores, factor);
-    exponentiate(weights, scores, added);
-    add(added);
+  WSMODEL_DEVICE void weigh_first(Weights& weights, Scores& scores) {
+    const Peaks peaks = peaks_without_sinks(scores);
+    base[0] = fmaxf(base[0], peaks.top[0]), base[1] = fmaxf(base[1], peaks.top[1]);
+    exponentiate_exactly(weights, scores);
+    add_to_sums();
   }
 
-  // It tries the bases that the rows have, and moves them only if a weight comes out too large. So most steps
-  // need neither a maximum nor a rescaled output. The result is the same, as the sum has the same base.
-  // `amend` must follow before these weights are multiplied.
-  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores) {
-    exponentiate(weights, scores, added_);
-    const auto usual = [&](int half) { return fminf(2 * sum[half] + 2, largest_sum); };
-    is_unusual_ = any_exceeds(weights, added_, {usual(0), usual(1)});
+  // It tries the bases that the rows have, and moves them only if the weights come out too large or too
+  // small. So most steps need neither a maximum nor a rescaled output. The result is the same, as the sum has
+  // the same base. `amend` must follow before these weights are multiplied.
+  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores) {
+    const float offsets[2] = {offset(0), offset(1)};
+    exponentiate(weights, scores, [&](float score, int half) { return fmaf(score, scale_, offsets[half]); });
+    const auto is_unusual = [&](int half) { return is_off(weights, half, 0) | is_faint(weights, half); };
+    is_unusual_ = __any_sync(~0u, is_unusual(0) | is_unusual(1));
     has_moved_ = false, factor_[0] = factor_[1] = 1;
     if (corrects_early) correct(weights, scores, [&] { has_moved_ = true; });
   }
 
   // No MMA may be adding to the output. The wait for that is the caller's, as a warpgroup must wait as a
   // whole, and only some of its warps rescale.
-  WSMODEL_DEVICE void amend(Weights& weights, const Scores& scores, Output& output) {
+  WSMODEL_DEVICE void amend(Weights& weights, Scores& scores, Output& output) {
     if (!corrects_early) correct(weights, scores, [&] { rescale(output); });
     if (corrects_early && has_moved_) rescale(output);
+    if (!fp8 && (first_key_ & (Totals::keys_between - 1)) < block_keys) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) totals_.take(stash(half), half, has_keys(half), output, sum[half]);
+      settle(output);
+    }
   }
 
   // Both at once, for pipeline files that have no step for `amend`.
-  WSMODEL_DEVICE void weigh(Weights& weights, const Scores& scores, Output& output) {
+  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores, Output& output) {
     weigh(weights, scores);
     wait_for_mmas<0>();
     settle(output);
     amend(weights, scores, output);
   }
+
+  // Brings back what the steps have set aside. It goes ahead of any use of the output or the sums.
+  WSMODEL_DEVICE void finish(Output& output) {
+    if (!fp8 && !totals_.are_empty()) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) totals_.give_back(stash(half), half, output, sum[half]);
+    }
+#pragma unroll 1
+    for (; fp8 && sinks_.count > 0; --sinks_.count) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const Sinks::Sink sink = Sinks::listed(stash(half), sinks_.count - 1, has_keys(half));
+        const float kept = move_base(half, fmaxf(base[half], sink.score));
+        const float weight = unit * ratio(sink.score, base[half]);
+        Sinks::add(params_, tile_, sink, half, kept, weight, output);
+        sum[half] += weight / 4;
+      }
+    }
+  }
+
+  // What turns weights that are relative to one base into those of another.
+  WSMODEL_DEVICE float ratio(float from, float to) const { return exp2_of((from - to) * scale_); }
 
   // What a row's output is to be divided by.
   WSMODEL_DEVICE float divisor(int half) const {
@@ -106,7 +120,8 @@ class Softmax {
   }
 
   WSMODEL_DEVICE float log_sum_exp(int half) const {
-    return (base[half] + __log2f(sum_over_quad(sum[half]))) * 0.69314718f;
+    constexpr float ln2 = 0.69314718f;
+    return fmaf(base[half], scale_ * ln2, (__log2f(sum_over_quad(sum[half])) - fresh) * ln2);
   }
 
   // In FP8 the tensor core sums the weights, against columns of ones. It keeps too few bits to do so for
@@ -123,59 +138,78 @@ class Softmax {
 
  private:
   static constexpr bool keeps_excess = lse && !fp8;
-  // The exponent of a row's largest weight when its base has just moved. FP8 has little range below that.
-  static constexpr float fresh = fp8 ? 5 : 0;
-  // Of a lane's weights in one block. FP16 holds four times as much.
-  static constexpr float largest_sum = 0x1p14f;
+  // FP8 and FP16 have few exponents, so their bases follow the scores down as well as up.
+  static constexpr bool is_narrow = dtype != 0;
+  // The exponent of a row's largest weight when its base has just moved, and that weight.
+  static constexpr int fresh = fp8 ? 5 : is_narrow ? 7 : 0;
+  static constexpr float unit = 1 << fresh;
+  // How many powers of two below that a block's largest weight may be, before the rest lose their precision.
+  static constexpr int reach = fp8 ? 8 : 16;
 
   // Unless the exponentials are `interleaved` with the MMAs, ptxas would move the wait for those ahead of
   // them. A branch in between prevents that, and costs about 1%.
   static constexpr bool corrects_early = overlap && (pingpong || head_dim * input_bytes > 128);
 
+  // Rows that do not exist may hold anything, and must not change how the others are rounded.
+  WSMODEL_DEVICE bool has_keys(int half) const { return seen_[half] > 0; }
+
+  WSMODEL_DEVICE Stash stash(int half) const { return {params_, tile_, band_, half}; }
+
+  // With this, an exponent takes one multiply-add.
+  WSMODEL_DEVICE float offset(int half) const { return fmaf(base[half], -scale_, fresh); }
+
   template <class OnMove>
-  WSMODEL_DEVICE void correct(Weights& weights, const Scores& scores, const OnMove& on_move) {
+  WSMODEL_DEVICE void correct(Weights& weights, Scores& scores, const OnMove& on_move) {
     if (is_unusual_) {
-      if (fp8 || any_exceeds(weights, added_, {largest_sum, largest_sum})) {
-        move_bases(scores, factor_);
+      const auto must_move = [&](int half) {
+        return is_off(weights, half, 8) | (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
+      };
+      if (__any_sync(~0u, must_move(0) | must_move(1))) {
+        move_bases(scores);
         on_move();
-        exponentiate(weights, scores, added_);
-      } else {
-        note_rounding(weights, added_);
+        exponentiate_exactly(weights, scores);
+      } else if (!fp8) {
+        note_rounding(weights);
       }
     }
-    add(added_);
+    add_to_sums();
   }
 
-  WSMODEL_DEVICE void add(const float (&added)[2]) {
-    if (!fp8) sum[0] += added[0], sum[1] += added[1];
+  WSMODEL_DEVICE void add_to_sums() {
+    if (!fp8) sum[0] += added_[0], sum[1] += added_[1];
   }
 
-  // FP8 has no sums at hand, and its limit is that of its type.
-  WSMODEL_DEVICE bool any_exceeds(const Weights& weights, const float (&added)[2],
-                                  const float (&limit)[2]) const {
-    const auto exceeds = [&](int half) {
-      // Rows that do not exist may hold anything, and must not change how the others are rounded.
-      return (fp8 ? saturates(weights, half) : added[half] > limit[half]) & (seen_[half] > 0);
-    };
-    return __any_sync(~0u, exceeds(0) | exceeds(1));
+  // Whether the offset is so large that its rounding shows, or the lane's new weights are too large. In FP8
+  // they are when they saturate. In 16 bits they are when they outweigh its earlier ones twice over, and by
+  // `slack` units more, or average four units, which FP16 always holds.
+  WSMODEL_DEVICE bool is_off(const Weights& weights, int half, float slack) const {
+    const float most = fminf(2 * sum[half] + (2 + slack) * unit, block_keys * unit);
+    const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0 : added_[half] > most;
+    return (is_large | (fabsf(offset(half)) > 1024)) & has_keys(half);
   }
 
-  WSMODEL_DEVICE static bool saturates(const Weights& weights, int half) {
-    // A byte that has saturated carries into its sign.
-    unsigned carries = 0;
+  // Whether all the lane's new weights are out of `reach`.
+  WSMODEL_DEVICE bool is_faint(const Weights& weights, int half) const {
+    const bool is_small =
+        fp8 ? (bits_of(weights, half) & 0xE0E0E0E0) == 0 : added_[half] < unit / (2 << reach);
+    return is_narrow & is_small & (seen_[half] > first_key_);
+  }
+
+  // FP8 has no sums at hand. Here a byte that has saturated carries into its sign, and one within `reach`
+  // sets one of the next two bits.
+  WSMODEL_DEVICE static unsigned bits_of(const Weights& weights, int half) {
+    unsigned bits = 0;
 #pragma unroll
-    for (int slice = 0; slice < block_keys / 32; ++slice) {
-      const uint4& w = weights[slice];
-      carries |= ((half == 0 ? w.x : w.y) + 0x02020202) | ((half == 0 ? w.z : w.w) + 0x02020202);
-    }
-    return (carries & 0x80808080) != 0;
+    for (const uint4& w : weights)
+      bits |= ((half == 0 ? w.x : w.y) + 0x02020202) | ((half == 0 ? w.z : w.w) + 0x02020202);
+    return bits;
   }
 
-  // A row's largest weight is exactly 1 only if the base has moved to it. Otherwise its rounding would go
+  // A row's largest weight is exact only if the base has moved to it. Otherwise its rounding would go
   // whole into an output that it dominates, so the divisor takes the same error.
-  WSMODEL_DEVICE void note_rounding(const Weights& weights, const float (&added)[2]) {
+  WSMODEL_DEVICE void note_rounding(const Weights& weights) {
     const auto both = [](unsigned pair) { return widen<dtype == 0>(pair) + widen<dtype == 0>(pair >> 16); };
-    float change[2] = {-added[0], -added[1]};
+    float change[2] = {-added_[0], -added_[1]};
 #pragma unroll
     for (const uint4& w : weights) change[0] += both(w.x) + both(w.z), change[1] += both(w.y) + both(w.w);
     float(&total)[2] = keeps_excess ? excess : sum;
@@ -188,26 +222,66 @@ class Softmax {
     settle(output);
   }
 
-  WSMODEL_DEVICE void move_bases(const Scores& scores, float (&factor)[2]) {
-    float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
+  WSMODEL_DEVICE Peaks peaks_without_sinks(Scores& scores) {
+    Peaks peaks;
+    bool has_sinks;
+#pragma unroll 1
+    do {
+      peaks = peaks_of(scores);
+      bool is_found[2];
+      has_sinks = fp8 && sinks_.find(scores, peaks, __fdividef(reach, scale_),
+                                     {seen_[0] - first_key_, seen_[1] - first_key_}, is_found);
+      if (has_sinks) {
 #pragma unroll
-    for (int i = 4; i < block_keys / 2; ++i) chains[i % 4] = fmaxf(chains[i % 4], scores[i]);
+        for (int half = 0; half < 2; ++half) {
+          sinks_.take(stash(half), half, has_keys(half), scores, is_found[half] ? peaks.top[half] : masked(),
+                      first_key_);
+        }
+        ++sinks_.count;
+      }
+    } while (has_sinks);
+    return peaks;
+  }
+
+  WSMODEL_DEVICE void move_bases(Scores& scores) {
+    const Peaks peaks = peaks_without_sinks(scores);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      float most = fmaxf(chains[2 * half], chains[2 * half + 1]);
-      most = fmaxf(most, __shfl_xor_sync(~0u, most, 1));
-      most = fmaxf(most, __shfl_xor_sync(~0u, most, 2));
-      const float next = fmaxf(base[half], fmaf(most, scale_, -fresh));
-      factor[half] = exp2_of(base[half] - next);
-      sum[half] *= factor[half];
-      if (keeps_excess) excess[half] *= factor[half];
-      base[half] = next;
+      const float top = peaks.top[half];
+      const bool falls = is_narrow && may_fall(half, (base[half] - top) * scale_);
+      factor_[half] = move_base(half, falls ? top : fmaxf(base[half], top));
     }
+    if (!fp8) totals_.rescale(factor_);
+  }
+
+  // The sums grow by as much as the base falls. Keys that would take them near overflow are too light to
+  // count.
+  WSMODEL_DEVICE bool may_fall(int half, float drop) {
+    // FP8's sum lags behind its output, and may still be zero. A trace in it shows how much that has grown.
+    const float share = fp8 ? fmaxf(sum[half], 0x1p-12f) : sum[half] + totals_.share(half);
+    const bool falls = (drop > reach) & (drop + __log2f(sum_over_quad(share)) < 80);
+    if (fp8 && falls) sum[half] = share;
+    return falls;
+  }
+
+  // Returns what the output is to be multiplied by.
+  WSMODEL_DEVICE float move_base(int half, float next) {
+    const float factor = ratio(base[half], next);
+    sum[half] *= factor;
+    if (keeps_excess) excess[half] *= factor;
+    base[half] = next;
+    return factor;
+  }
+
+  WSMODEL_DEVICE void exponentiate_exactly(Weights& weights, const Scores& scores) {
+    exponentiate(weights, scores,
+                 [&](float score, int half) { return fmaf(score - base[half], scale_, fresh); });
   }
 
   // In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to
   // match.
-  WSMODEL_DEVICE void exponentiate(Weights& weights, const Scores& scores, float (&added)[2]) const {
+  template <class Exponent>
+  WSMODEL_DEVICE void exponentiate(Weights& weights, const Scores& scores, const Exponent& exponent) {
     constexpr int each = 16 / input_bytes;
 #pragma unroll
     for (int slice = 0; slice < block_keys / 2 / each; ++slice) {
@@ -215,18 +289,24 @@ class Softmax {
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         const int half = i / 2 % 2;
-        w[i] = exp2_of(fmaf(scores[slice * each + i], scale_, -base[half]));
-        added[half] = slice == 0 && i == 2 * half ? w[i] : added[half] + w[i];
+        w[i] = exp2_of(exponent(scores[slice * each + i], half));
+        added_[half] = slice == 0 && i == 2 * half ? w[i] : added_[half] + w[i];
       }
       weights[slice] = round_slice(w);
       settle(weights[slice]);
     }
   }
 
+  const Params& params_;
+  const Tile& tile_;
+  int band_;
   float scale_;
   int open_keys_;  // That every row of the band sees.
   int seen_[2];
-  // From `weigh` to `amend`.
+  Totals totals_;
+  Sinks sinks_;
+  // From `mask` or `weigh` to `amend`.
+  int first_key_;
   bool is_unusual_, has_moved_;
   float added_[2], factor_[2];
 };
