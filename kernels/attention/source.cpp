@@ -28,8 +28,8 @@ std::string device_functions(const SourceFile& f) {
       print_wgmma(f.at("block_keys"), {type, false, f.has("q_in_registers")}, {type}, "wgmma_keys") + "\n" +
       print_wgmma(f.at("output_width") + f.at("ones"), {type, false, true}, {type, true}, "wgmma_values");
   text += "\n" + std::string(embedded_file("codegen/device/tally.cuh"));
-  for (const char* file :
-       {"load.cuh", "multiply.cuh", "rows.cuh", "totals.cuh", "sinks.cuh", "softmax.cuh", "output.cuh"})
+  for (const char* file : {"load.cuh", "multiply.cuh", "rows.cuh", "rescore.cuh", "totals.cuh", "sinks.cuh",
+                           "softmax.cuh", "output.cuh"})
     text += f.device_file(file);
   if (f.has("fp8")) text += f.device_file("fp8.cuh");
   if (f.has("in_workspace")) text += f.device_file("merge.cuh");

@@ -31,12 +31,13 @@ using float4 = std::array<float, 4>;
 template <class T>
 std::array<T, 4> exchange(const T& own) {
   static std::barrier<> quad(4);
-  static std::array<T, 4> passed;
-  passed.at(threadIdx.x) = own;
+  // A lane can be one exchange ahead of another, but not two.
+  static std::array<std::array<T, 4>, 2> passed;
+  thread_local int turn = 0;
+  turn = 1 - turn;
+  passed.at(turn).at(threadIdx.x) = own;
   quad.arrive_and_wait();
-  const std::array<T, 4> all = passed;
-  quad.arrive_and_wait();
-  return all;
+  return passed.at(turn);
 }
 
 inline float __shfl_xor_sync(unsigned /*lanes*/, float own, int mask) {

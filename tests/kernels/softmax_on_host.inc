@@ -21,6 +21,10 @@ uint4 round_slice(const float (&w)[16 / input_bytes]) {
   return std::bit_cast<uint4>(codes);
 }
 
+/// The scores are exact here.
+void rescore(const Params& /*params*/, const Tile& /*tile*/, int /*band*/, int /*first_key*/,
+             Scores& /*scores*/) {}
+
 // clang-format off
 #include "kernels/attention/device/rows.cuh"
 #include "kernels/attention/device/totals.cuh"

@@ -133,12 +133,12 @@ def random_config(draw, problem):
     return config
 
 
-def random_case(seed, device, dtypes=(torch.bfloat16, torch.float16)):
+def random_case(seed, device, dtypes=(torch.bfloat16, torch.float16), more_keys=0):
     draw = random.Random(seed)
     torch.manual_seed(seed)
     arrangement = draw.choice(["fixed", "fixed", "padded", "packed"])
     queries = draw.choice([1, draw.randint(2, 16), draw.randint(17, 300), draw.randint(300, 1500)])
-    keys = draw.choice([queries, draw.randint(1, 300), draw.randint(300, 4000)])
+    keys = more_keys + draw.choice([queries, draw.randint(1, 300), draw.randint(300, 4000)])
     lengths = [(queries, keys)] * draw.randint(1, 4)
     if arrangement != "fixed":
         lengths[1:] = [(draw.randint(0, queries), draw.randint(0, keys)) for _ in lengths[1:]]

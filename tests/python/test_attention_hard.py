@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from attention_cases import Case, exact, fused, sequences_of
+from attention_cases import Case, exact, fused, random_case, sequences_of
 
 import wsmodel.torch
 
@@ -19,7 +19,7 @@ KERNELS = {
     "split": (128, {"options": {"config": {"split_k": 3}}}),
     "causal": (64, {"causal": True, "options": {"config": {"split_k": 1, "overlap": "yes", "tile_m": 128}}}),
     "paged": (256, {"page_size": 16, "options": {"config": {"split_k": 1, "overlap": "no"}}}),
-    "packed": (64, {"arrangement": "packed", "options": {"config": {"split_k": 1, "tile": "64x256"}}}),
+    "packed": (64, {"arrangement": "packed", "options": {"config": {"split_k": 1, "tile": "64x224"}}}),
 }
 each_kernel = pytest.mark.parametrize("kernel", KERNELS)
 
@@ -41,33 +41,36 @@ def raised(keys, places, height):
     return added
 
 
-def shares_of_tolerance(q, k, v, o, lse, causal):
-    exact_o, exact_lse = exact(q, k, v, k.shape[1] - q.shape[1] if causal else None)
-    error, lse_error = o.double() - exact_o, (lse - exact_lse).abs()
-    if q.dtype == FP8:
-        return (
-            error.norm() / exact_o.norm() / 0.04,
-            error.abs().max() / v.float().abs().max() * 16,
-            lse_error.max() / 0.08,
+def shares_of_tolerances(case):
+    """Of O's error in norm and at worst, and of the log-sum-exp's."""
+
+    def joined(tensors):
+        return torch.cat([each.double().flatten() for each in tensors])
+
+    o, lse = map(joined, zip(*case.run(), strict=True))
+    exact_o, exact_lse = map(joined, zip(*case.expected(), strict=True))
+    error, lse_error = (o - exact_o).abs(), (lse - exact_lse).abs().masked_fill(lse == exact_lse, 0)
+    if case.sequences[0][0].dtype == FP8:
+        largest_value = joined(v for _, _, v in case.sequences).abs().max()
+        shares = error.norm() / exact_o.norm() / 0.04, error.max() / largest_value * 16, lse_error / 0.08
+    else:
+        peer = (joined(fused(*each, case.causal) for each in case.sequences) - exact_o).abs()
+        # PyTorch may be exact.
+        least = exact_o.abs().max() * 2**-30
+        shares = (
+            error.norm() / (2 * peer.norm() + least),
+            error.max() / (2 * peer.max() + least),
+            lse_error / (1e-4 + 1e-5 * exact_lse.abs()),
         )
-    peer = fused(q, k, v, causal).double() - exact_o
-    # PyTorch may be exact.
-    least = exact_o.abs().max() * 2**-30
-    return (
-        error.norm() / (2 * peer.norm() + least),
-        error.abs().max() / (2 * peer.abs().max() + least),
-        (lse_error / (1e-4 + 1e-5 * exact_lse.abs())).max(),
-    )
+    return [float(each.max()) for each in shares]
 
 
 def assert_tolerances(inputs, dtype, kernel):
     """`inputs` yields a name, and Q, K and V."""
     shares = {}
     for name, tensors in inputs:
-        q, k, v = (each.to(dtype) for each in tensors)
-        case = Case([(q, k, v)], **KERNELS[kernel][1])
-        [(o, lse)] = case.run()
-        shares[name] = [float(each) for each in shares_of_tolerance(q, k, v, o, lse, case.causal)]
+        case = Case([tuple(each.to(dtype) for each in tensors)], **KERNELS[kernel][1])
+        shares[name] = shares_of_tolerances(case)
     print("largest shares of the tolerances:", [max(column) for column in zip(*shares.values(), strict=True)])
     assert {name: each for name, each in shares.items() if not all(share <= 1 for share in each)} == {}
 
@@ -86,6 +89,17 @@ def test_sinks_of_any_height_and_place(keys, dtype, kernel):
                     yield (*places, height, mean, "zero"), (q, k, v)
 
     assert_tolerances(inputs(), dtype, kernel)
+
+
+@pytest.mark.parametrize("seed", range(2000, 2060))
+def test_random_configs_with_sinks_in_long_rows(seed):
+    dtype, more_keys = ((torch.bfloat16, 33000), (torch.float16, 13000), (FP8, 3000), (FP8, 0))[seed % 4]
+    case = random_case(seed, "cuda", [dtype], more_keys)
+    for q, k, v in case.sequences:
+        sinks = slice(0, None, 1 + k.shape[1] // 3)
+        q[..., 0], k[..., 0], k[:, sinks, 0], v[:, sinks] = 16, 0, 12, 0
+    shares = shares_of_tolerances(case)
+    assert all(share <= 1 for share in shares), shares
 
 
 @each_kernel
@@ -126,11 +140,13 @@ def test_long_rows_whose_values_have_one_sign(keys, dtype, kernel):
     assert_tolerances(inputs(), dtype, kernel)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @each_kernel
+@each_dtype
 def test_huge_scores(dtype, kernel):
     def inputs():
-        for size in (10, 100, 1e3, 1e4, *((1e8, 1e17) if dtype == torch.bfloat16 else ())):
+        for size in (2, 3, 10, 80, 1e3, 1e4, 1e8, 1e17):
+            if 5 * size > torch.finfo(dtype).max:
+                break
             torch.manual_seed(0)
             [(q, k, v)] = sequences_of([(200, 700)], 2, 1, KERNELS[kernel][0], torch.float32, "cuda")
             yield size, (q * size, k * size, v)
@@ -151,7 +167,7 @@ def test_one_key_with_a_huge_score_gives_its_values(dtype, value, sign):
 
 @pytest.mark.parametrize("config", [{"split_k": 1}, {"split_k": 3}])
 def test_fp8_scales_may_make_scores_huge(config):
-    """Small whole numbers keep the tensor core's scores exact."""
+    """Whole numbers keep the scores exact, and some of them equal."""
     torch.manual_seed(0)
     [(q, k, v)] = sequences_of([(200, 700)], 2, 1, 128, torch.float32, "cuda")
     q, k, v = q.round().to(FP8), k.round().to(FP8), v.to(FP8)

@@ -120,12 +120,14 @@ WSMODEL_DEVICE float exp2_of(float x) {
   return x;
 }
 
-// Of the lowest byte.
-WSMODEL_DEVICE float widen_e4m3(unsigned short bits) {
+WSMODEL_DEVICE unsigned fp16_pair_of(unsigned short e4m3_pair) {
   unsigned pair;
-  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(bits));
-  return widen<false>(pair);
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(e4m3_pair));
+  return pair;
 }
+
+// Of the lower byte.
+WSMODEL_DEVICE float widen_e4m3(unsigned short bits) { return widen<false>(fp16_pair_of(bits)); }
 
 WSMODEL_DEVICE unsigned round_quad(float a, float b, float c, float d) {
   unsigned packed;

@@ -94,8 +94,7 @@ struct Params {
   int group;
   float scale;  // Times log2(e).
   char* o;
-  const char* v;  // For the few rows that do not come by TMA.
-  Strides o_strides, v_strides;
+  Strides o_strides;
   float* lse;
   long long lse_sequence_stride, lse_head_stride;
   const int* block_table;
@@ -105,6 +104,8 @@ struct Params {
   const float* scale_v;
   unsigned long long* arrivals;  // The workspace's two parts.
   float* sums;
+  const char *q, *k, *v;  // For the few rows that do not come by TMA.
+  Strides q_strides, k_strides, v_strides;
   TensorMap q_map, k_map, v_map;
 };
 // end generated text
@@ -237,6 +238,8 @@ int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, in
   params.group = static_cast<int>(x.heads / x.kv_heads);
   params.scale = static_cast<float>((x.scale != 0 ? x.scale : 1 / std::sqrt(v.head_dim)) / std::log(2.0));
   params.o = tensors.o.base, params.o_strides = tensors.o.strides;
+  params.q = tensors.q.base, params.q_strides = tensors.q.strides;
+  params.k = tensors.k.base, params.k_strides = tensors.k.strides;
   params.v = tensors.v.base, params.v_strides = tensors.v.strides;
   params.lse = x.lse, params.lse_head_stride = tensors.q.tokens;
   params.lse_sequence_stride = x.q_starts != nullptr ? 0 : x.heads * x.seq;

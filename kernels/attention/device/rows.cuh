@@ -29,12 +29,28 @@ WSMODEL_DEVICE Row row_of(const Params& params, const Tile& tile, int band, int 
   return {row < band_tokens * packed_heads && head < params.group && token < tile.queries, head, token};
 }
 
+// In Q or O.
+WSMODEL_DEVICE long long offset_of(const Params& params, const Strides& strides, const Tile& tile,
+                                   const Row& row) {
+  return tile.sequence * strides.outer + (tile.kv_head * params.group + row.head) * strides.head +
+         (params.scheduler.queries.start(tile.sequence) + row.token) * strides.token;
+}
+
+// In K or V.
+WSMODEL_DEVICE long long offset_of_key(const Params& params, const Strides& strides, const Tile& tile,
+                                       unsigned key) {
+  constexpr unsigned tokens = greatest(page_size, 1);
+  const int outer = page_size > 0
+                        ? params.block_table[tile.sequence * params.block_table_stride + key / tokens]
+                        : tile.sequence;
+  const unsigned token = page_size > 0 ? key % tokens : params.scheduler.keys.start(tile.sequence) + key;
+  return outer * strides.outer + tile.kv_head * strides.head + token * strides.token;
+}
+
 // The lane writes 8 B of O here, and at every 32 B from here on.
 WSMODEL_DEVICE char* place_in_output(const Params& params, const Tile& tile, const Row& row) {
   const int lane = thread_index() % 4;
-  const Strides& strides = params.o_strides;
-  return params.o + tile.sequence * strides.outer + (tile.kv_head * params.group + row.head) * strides.head +
-         (params.scheduler.queries.start(tile.sequence) + row.token) * strides.token +
+  return params.o + offset_of(params, params.o_strides, tile, row) +
          (fp8 ? lane * 8 : lane % 2 * 16 + lane / 2 * 8);
 }
 

@@ -84,7 +84,8 @@ class Sinks {
   WSMODEL_DEVICE static void add(const Params& params, const Tile& tile, const Sink& sink, int half,
                                  float kept, float weight, Output& output) {
     const bool exists = sink.score != masked();
-    const char* values = values_of(params, tile, exists ? sink.key : 0) + threadIdx.x % 4 / 2 * 8;
+    const char* values = params.v + offset_of_key(params, params.v_strides, tile, exists ? sink.key : 0) +
+                         threadIdx.x % 4 / 2 * 8;
 #pragma unroll
     for (int i = 0; i < outputs; i += 8) {
       const uint2 eight = load_if(exists, values + 2 * i);
@@ -96,17 +97,5 @@ class Sinks {
         own = fmaf(widen_e4m3(four >> 8 * column), weight, own * kept);
       }
     }
-  }
-
- private:
-  WSMODEL_DEVICE static const char* values_of(const Params& params, const Tile& tile, unsigned key) {
-    const Sequences& all = params.scheduler.keys;
-    constexpr unsigned tokens = greatest(page_size, 1);
-    const int outer = page_size > 0
-                          ? params.block_table[tile.sequence * params.block_table_stride + key / tokens]
-                          : tile.sequence;
-    const unsigned token = page_size > 0 ? key % tokens : all.start(tile.sequence) + key;
-    const Strides& strides = params.v_strides;
-    return params.v + outer * strides.outer + tile.kv_head * strides.head + token * strides.token;
   }
 };

@@ -47,7 +47,7 @@ class Softmax {
 
   // Of an item's first keys.
   WSMODEL_DEVICE void weigh_first(Weights& weights, Scores& scores) {
-    const Peaks peaks = peaks_without_sinks(scores);
+    const Peaks peaks = survey(scores);
     base[0] = fmaxf(base[0], peaks.top[0]), base[1] = fmaxf(base[1], peaks.top[1]);
     exponentiate_exactly(weights, scores);
     add_to_sums();
@@ -145,6 +145,9 @@ class Softmax {
   static constexpr float unit = 1 << fresh;
   // How many powers of two below that a block's largest weight may be, before the rest lose their precision.
   static constexpr int reach = fp8 ? 8 : 16;
+  // Beyond this, a scaled score's rounding shows in its weight: in FP8 that of wgmma, and else that of
+  // `offset`.
+  static constexpr float largest_plain = fp8 ? 32 : 1024;
 
   // Unless the exponentials are `interleaved` with the MMAs, ptxas would move the wait for those ahead of
   // them. A branch in between prevents that, and costs about 1%.
@@ -179,13 +182,13 @@ class Softmax {
     if (!fp8) sum[0] += added_[0], sum[1] += added_[1];
   }
 
-  // Whether the offset is so large that its rounding shows, or the lane's new weights are too large. In FP8
+  // Whether the base or the lane's new weights are too large. In FP8
   // they are when they saturate. In 16 bits they are when they outweigh its earlier ones twice over, and by
   // `slack` units more, or average four units, which FP16 always holds.
   WSMODEL_DEVICE bool is_off(const Weights& weights, int half, float slack) const {
     const float most = fminf(2 * sum[half] + (2 + slack) * unit, block_keys * unit);
     const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0 : added_[half] > most;
-    return (is_large | (fabsf(offset(half)) > 1024)) & has_keys(half);
+    return (is_large | (fabsf(offset(half)) > largest_plain)) & has_keys(half);
   }
 
   // Whether all the lane's new weights are out of `reach`.
@@ -222,29 +225,42 @@ class Softmax {
     settle(output);
   }
 
-  WSMODEL_DEVICE Peaks peaks_without_sinks(Scores& scores) {
+  // In FP8 it first mends the scores: large ones are multiplied again, and sinks are taken out.
+  WSMODEL_DEVICE Peaks survey(Scores& scores) {
     Peaks peaks;
-    bool has_sinks;
+    bool is_rescored = false, has_changed;
 #pragma unroll 1
     do {
       peaks = peaks_of(scores);
-      bool is_found[2];
-      has_sinks = fp8 && sinks_.find(scores, peaks, __fdividef(reach, scale_),
-                                     {seen_[0] - first_key_, seen_[1] - first_key_}, is_found);
-      if (has_sinks) {
-#pragma unroll
-        for (int half = 0; half < 2; ++half) {
-          sinks_.take(stash(half), half, has_keys(half), scores, is_found[half] ? peaks.top[half] : masked(),
-                      first_key_);
-        }
-        ++sinks_.count;
+      const auto is_large = [&](int half) {
+        return (fabsf(peaks.top[half] * scale_) > largest_plain) & (seen_[half] > first_key_);
+      };
+      has_changed = fp8 && !is_rescored && __any_sync(~0u, is_large(0) | is_large(1));
+      if (has_changed) {
+        rescore(params_, tile_, band_, first_key_, scores);
+        is_rescored = true;
+      } else {
+        has_changed = fp8 && take_sinks(scores, peaks);
       }
-    } while (has_sinks);
+    } while (has_changed);
     return peaks;
   }
 
+  // At most one from each row. Returns whether there was any.
+  WSMODEL_DEVICE bool take_sinks(Scores& scores, const Peaks& peaks) {
+    const int keys[2] = {seen_[0] - first_key_, seen_[1] - first_key_};
+    bool is_found[2];
+    if (!sinks_.find(scores, peaks, __fdividef(reach, scale_), keys, is_found)) return false;
+#pragma unroll
+    for (int half = 0; half < 2; ++half)
+      sinks_.take(stash(half), half, has_keys(half), scores, is_found[half] ? peaks.top[half] : masked(),
+                  first_key_);
+    ++sinks_.count;
+    return true;
+  }
+
   WSMODEL_DEVICE void move_bases(Scores& scores) {
-    const Peaks peaks = peaks_without_sinks(scores);
+    const Peaks peaks = survey(scores);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const float top = peaks.top[half];
@@ -306,7 +322,7 @@ class Softmax {
   Totals totals_;
   Sinks sinks_;
   // From `mask` or `weigh` to `amend`.
-  int first_key_;
+  int first_key_ = 0x7FFFFFFF;  // Past every key, for pipeline files that do not mask.
   bool is_unusual_, has_moved_;
   float added_[2], factor_[2];
 };
