@@ -8,6 +8,7 @@
 #include "api/json_request.h"
 #include "api/packing/packer.h"
 #include "api/packing/unpack.h"
+#include "codegen/runtime/loaded_kernel.h"
 #include "model/spelling.h"
 #include "wsmodel/bulk.h"
 #include "wsmodel/json.h"
@@ -215,6 +216,13 @@ wsmodel_status wsmodel_kernel_workspace_bytes(const wsmodel_kernel* kernel, cons
 
 wsmodel_status wsmodel_kernel_launch(const wsmodel_kernel* kernel, const void* arguments, void* stream) {
   return guarded([&] { given(kernel, "kernel").launch(arguments, stream); });
+}
+
+int wsmodel_green_sms(void* stream) {
+  int sms = 0;
+  // Without a driver there is no green context.
+  guarded([&] { sms = green_sms(stream); });
+  return sms;
 }
 
 wsmodel_status wsmodel_pack_weights(const char* request, const wsmodel_matrix* values,

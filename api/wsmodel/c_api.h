@@ -62,6 +62,9 @@ wsmodel_status wsmodel_kernel_workspace_bytes(const wsmodel_kernel* kernel, cons
                                               size_t* bytes);
 /// Queues the call on a `cudaStream_t`, and neither allocates nor synchronizes.
 wsmodel_status wsmodel_kernel_launch(const wsmodel_kernel* kernel, const void* arguments, void* stream);
+/// The SMs of the green context that a `cudaStream_t` belongs to, or 0 if it has the whole GPU. Any kernel's
+/// launch is sized for them, and one that is opened with them as its pin `sms` is also solved for them.
+int wsmodel_green_sms(void* stream);
 
 // Low-bit weights, on the host, as wsmodel/packing.h describes them. `zeros` and `g_idx` may be null. A
 // result has `n`, `k`, `dtype`, `group_size`, `zero_points`, `scale_dtype` and the blob's `bytes`. Nothing is

@@ -3,7 +3,8 @@
 struct DeviceState {
   cudaError_t status = cudaSuccess;
   EncodeTensorMap encode = nullptr;
-  int resident_clusters = 0;
+  int most_clusters = 0;      // In any context of the device.
+  int resident_clusters = 0;  // In the stream's.
 };
 
 struct Launch {
@@ -23,7 +24,36 @@ struct Launch {
   }
 };
 
-inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& state) {
+// The driver's functions, which the runtime finds.
+struct Driver {
+  cudaError_t status = cudaSuccess;
+  EncodeTensorMap encode = nullptr;
+  int (*current_context)(void**) = nullptr;
+  GreenContexts green_contexts;
+
+  Driver() {
+    find("cuTensorMapEncodeTiled", encode);
+    find("cuCtxGetCurrent", current_context);
+    find("cuStreamGetGreenCtx", green_contexts.of_stream);
+    find("cuGreenCtxGetDevResource", green_contexts.resource);
+  }
+
+  template <class Function>
+  void find(const char* name, Function& function) {
+    if (status != cudaSuccess) return;
+    void* address = nullptr;
+#if CUDART_VERSION >= 12050
+    status = cudaGetDriverEntryPointByVersion(name, &address, 12040, cudaEnableDefault);
+#else
+    status = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
+#endif
+    if (status == cudaSuccess && address == nullptr) status = cudaErrorSymbolNotFound;
+    function = reinterpret_cast<Function>(address);
+  }
+};
+
+inline cudaError_t prepare_device(const void* kernel, int device, cudaStream_t stream, int green_sms,
+                                  DeviceState& state) {
   cudaFuncAttributes attributes;
   if (auto error = cudaFuncGetAttributes(&attributes, kernel)) return error;
   // Built for any target but sm_90a, the kernel is an empty shell of one thread.
@@ -36,37 +66,38 @@ inline cudaError_t prepare_device(const void* kernel, int device, DeviceState& s
 
   int all_sms = 0;
   if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
-  state.resident_clusters = (sms > 0 ? least(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
-  if (cluster_size > 1) {
+  state.most_clusters = (sms > 0 ? least(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
+  state.resident_clusters =
+      least(state.most_clusters, (green_sms > 0 ? green_sms : all_sms) * ctas_per_sm / cluster_size);
+  if (cluster_size > 1 && state.resident_clusters > 0) {
     int fitting = 0;
-    const Launch probe(state.resident_clusters, nullptr, false);
+    const Launch probe(state.resident_clusters, stream, false);
     if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe.config)) return error;
     state.resident_clusters = least(state.resident_clusters, fitting);
   }
-  if (state.resident_clusters == 0) return cudaErrorLaunchOutOfResources;
-
-  void* encode = nullptr;
-#if CUDART_VERSION >= 12050
-  const auto error =
-      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode, 12000, cudaEnableDefault);
-#else
-  const auto error = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &encode, cudaEnableDefault);
-#endif
-  state.encode = reinterpret_cast<EncodeTensorMap>(encode);
-  return error != cudaSuccess || encode != nullptr ? error : cudaErrorSymbolNotFound;
+  return state.resident_clusters == 0 ? cudaErrorLaunchOutOfResources : cudaSuccess;
 }
 
-// The first call on each device asks the driver; later ones only look the answer up. It is static so that
-// two libraries with kernels of one name do not share the answers.
-static DeviceState device_state(const void* kernel) {
+// The first call on each device, and in each green context, asks the driver; later ones only look the answer
+// up. It is static so that two libraries with kernels of one name do not share the answers.
+static DeviceState device_state(const void* kernel, cudaStream_t stream = nullptr) {
+  static const Driver driver;
   static std::mutex mutex;
-  static std::map<int, DeviceState> prepared;
+  static std::map<std::tuple<int, void*, int>, DeviceState> prepared;
   int device = 0;
-  DeviceState state;
-  if ((state.status = cudaGetDevice(&device)) != cudaSuccess) return state;
+  DeviceState state = {driver.status, driver.encode};
+  if (state.status != cudaSuccess || (state.status = cudaGetDevice(&device)) != cudaSuccess) return state;
+  // A new thread has no context until the runtime needs one, and the driver encodes no tensor map without.
+  void* context = nullptr;
+  driver.current_context(&context);
+  if (context == nullptr && (state.status = cudaSetDevice(device)) != cudaSuccess) return state;
+
+  const GreenContext green = driver.green_contexts.of(stream);
+  const auto place = std::make_tuple(device, green.handle, green.sms);
   const std::lock_guard<std::mutex> lock(mutex);
-  if (const auto known = prepared.find(device); known != prepared.end()) return known->second;
-  if ((state.status = prepare_device(kernel, device, state)) == cudaSuccess) prepared[device] = state;
+  if (const auto known = prepared.find(place); known != prepared.end()) return known->second;
+  state.status = prepare_device(kernel, device, stream, green.sms, state);
+  if (state.status == cudaSuccess) prepared[place] = state;
   return state;
 }
 

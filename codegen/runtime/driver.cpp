@@ -62,12 +62,12 @@ Launch::Launch(const LaunchShape& shape, void* stream, bool programmatic)
   if (programmatic) attributes[config.attribute_count++] = {abi::launch_programmatic_serialization, {1}};
 }
 
-int resident_clusters(void* function, LaunchShape shape, int sms, int sm_limit, int ctas_per_sm) {
-  const int by_sms =
-      (sm_limit > 0 ? std::min(sm_limit, sms) : sms) * ctas_per_sm / static_cast<int>(shape.cluster);
+int resident_clusters(void* function, LaunchShape shape, int sms, int sm_limit, void* stream) {
+  const int ctas = (sm_limit > 0 ? std::min(sm_limit, sms) : sms) * static_cast<int>(shape.ctas_per_sm);
+  const int by_sms = ctas / static_cast<int>(shape.cluster);
   if (shape.cluster == 1 || by_sms == 0) return by_sms;
   shape.ctas = by_sms * shape.cluster;
-  const Launch launch(shape, nullptr);
+  const Launch launch(shape, stream);
   int fitting = 0;
   call("cuOccupancyMaxActiveClusters", &fitting, function, &launch.config);
   return std::min(by_sms, fitting);

@@ -22,6 +22,7 @@ struct LaunchShape {
   unsigned threads = 1;
   unsigned smem_bytes = 0;
   unsigned cluster = 1;
+  unsigned ctas_per_sm = 1;
 };
 
 namespace driver {
@@ -58,8 +59,9 @@ struct Launch {
   abi::LaunchConfig config;
 };
 
-/// How many clusters of this shape run at once, on at most `sm_limit` of the `sms` unless that is 0.
-int resident_clusters(void* function, LaunchShape shape, int sms, int sm_limit, int ctas_per_sm);
+/// How many clusters of this shape run at once in the stream's context, on at most `sm_limit` of its `sms`
+/// unless that is 0.
+int resident_clusters(void* function, LaunchShape shape, int sms, int sm_limit, void* stream = nullptr);
 
 }  // namespace driver
 }  // namespace wsmodel

@@ -167,8 +167,8 @@ void DeviceFunction::allow_smem(unsigned bytes) const {
   Gpu::get().call("cuFuncSetAttribute", function_, abi::function_max_dynamic_smem, static_cast<int>(bytes));
 }
 
-int DeviceFunction::resident_clusters(LaunchShape shape, int sm_limit, int ctas_per_sm) const {
-  return driver::resident_clusters(function_, shape, Gpu::get().sms(), sm_limit, ctas_per_sm);
+int DeviceFunction::resident_clusters(LaunchShape shape, int sm_limit) const {
+  return driver::resident_clusters(function_, shape, Gpu::get().sms(), sm_limit);
 }
 
 void DeviceFunction::launch_packed(const LaunchShape& shape, void** arguments) const {

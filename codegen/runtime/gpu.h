@@ -103,7 +103,7 @@ class DeviceFunction {
   [[nodiscard]] int registers() const;
   void allow_smem(unsigned bytes) const;
   /// How many clusters of this shape run at once, on at most `sm_limit` SMs unless that is 0.
-  [[nodiscard]] int resident_clusters(LaunchShape shape, int sm_limit = 0, int ctas_per_sm = 1) const;
+  [[nodiscard]] int resident_clusters(LaunchShape shape, int sm_limit = 0) const;
 
   template <class... Arguments>
   void launch(const LaunchShape& shape, Arguments... arguments) const {

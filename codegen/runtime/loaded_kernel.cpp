@@ -1,5 +1,10 @@
 #include "codegen/runtime/loaded_kernel.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "codegen/device/green_context.h"
 #include "codegen/runtime/driver.h"
 
 namespace wsmodel {
@@ -28,9 +33,12 @@ class CaptureAllowed {
 /// Looked up once, as every launch calls them.
 struct LaunchFunctions {
   int (*current)(void**) = driver::function<void**>("cuCtxGetCurrent");
+  int (*current_device)(int*) = driver::function<int*>("cuCtxGetDevice");
   int (*pop)(void**) = driver::function<void**>("cuCtxPopCurrent_v2");
   int (*launch)(const abi::LaunchConfig*, void*, void**, void**) =
       driver::function<const abi::LaunchConfig*, void*, void**, void**>("cuLaunchKernelEx");
+  GreenContexts green_contexts = {driver::function<void*, void**>("cuStreamGetGreenCtx"),
+                                  driver::function<void*, SmResource*, int>("cuGreenCtxGetDevResource")};
 };
 
 const LaunchFunctions& functions() {
@@ -42,11 +50,16 @@ const LaunchFunctions& functions() {
 
 std::string name_of_device(int device) { return driver::name_of_hopper(handle_of(device)); }
 
-LoadedKernel::Current::Current(const LoadedKernel& kernel) {
+int green_sms(void* stream) { return functions().green_contexts.of(stream).sms; }
+
+LoadedKernel::Current::Current(const LoadedKernel& kernel, bool must_be_primary) {
   void* context = nullptr;
   functions().current(&context);
-  if (context == kernel.context_) return;
-  driver::call("cuCtxPushCurrent_v2", kernel.context_);
+  if (context == kernel.primary_) return;
+  // The default stream is the current context's, and is not ordered with another's.
+  int device = 0;
+  if (!must_be_primary && functions().current_device(&device) == 0 && device == kernel.device_) return;
+  driver::call("cuCtxPushCurrent_v2", kernel.primary_);
   pushed_ = true;
 }
 
@@ -57,24 +70,39 @@ LoadedKernel::Current::~Current() {
 
 LoadedKernel::LoadedKernel(int device, const std::string& cubin, const std::string& symbol,
                            const LaunchShape& shape)
-    : shape_(shape) {
-  const int handle = handle_of(device);
-  driver::name_of_hopper(handle);
-  driver::call("cuDeviceGetAttribute", &sms_, abi::device_sms, handle);
-  driver::call("cuDevicePrimaryCtxRetain", &context_, handle);
-  const Current current(*this);
+    : shape_(shape), device_(handle_of(device)) {
+  driver::name_of_hopper(device_);
+  driver::call("cuDeviceGetAttribute", &sms_, abi::device_sms, device_);
+  driver::call("cuDevicePrimaryCtxRetain", &primary_, device_);
+  const Current current(*this, true);
   const CaptureAllowed allowed;
-  void* module = nullptr;
-  driver::call("cuModuleLoadData", &module, cubin.data());
-  driver::call("cuModuleGetFunction", &function_, module, symbol.c_str());
-  driver::call("cuFuncGetAttribute", &registers_, abi::function_registers, function_);
-  driver::call("cuFuncSetAttribute", function_, abi::function_max_dynamic_smem,
-               static_cast<int>(shape.smem_bytes));
+  void* library = nullptr;
+  driver::call("cuLibraryLoadData", &library, cubin.data(), nullptr, nullptr, 0U, nullptr, nullptr, 0U);
+  driver::call("cuLibraryGetKernel", &kernel_, library, symbol.c_str());
+  driver::call("cuKernelSetAttribute", abi::function_max_dynamic_smem, static_cast<int>(shape.smem_bytes),
+               kernel_, device_);
+  // This loads the code, which the driver would leave to the first launch.
+  void* function = nullptr;
+  driver::call("cuKernelGetFunction", &function, kernel_);
+  driver::call("cuFuncGetAttribute", &registers_, abi::function_registers, function);
 }
 
-int LoadedKernel::resident_clusters(int sm_limit, int ctas_per_sm) const {
-  const Current current(*this);
-  return driver::resident_clusters(function_, shape_, sms_, sm_limit, ctas_per_sm);
+int LoadedKernel::resident_clusters(int sm_limit) const {
+  const Current current(*this, true);
+  return driver::resident_clusters(kernel_, shape_, sms_, sm_limit);
+}
+
+int LoadedKernel::room_on(const Current& /*current*/, void* stream, int room) const {
+  const int sms = green_sms(stream);
+  if (sms == 0) return room;
+  const int resident = driver::resident_clusters(kernel_, shape_, sms, 0, stream);
+  if (resident == 0) {
+    throw MissingResource(
+        fmt::format("the stream's green context has {} SMs and no room for a cluster of {} CTAs; pin sms, or "
+                    "a smaller cluster",
+                    sms, shape_.cluster));
+  }
+  return std::min(room, resident);
 }
 
 EncodeTensorMap LoadedKernel::tensor_map_encoder() {
@@ -86,7 +114,7 @@ void LoadedKernel::launch(const Current& /*current*/, unsigned clusters, void* p
   LaunchShape shape = shape_;
   shape.ctas = clusters * shape.cluster;
   const driver::Launch launch(shape, stream, programmatic);
-  driver::check(functions().launch(&launch.config, function_, &parameter, nullptr), "cuLaunchKernelEx");
+  driver::check(functions().launch(&launch.config, kernel_, &parameter, nullptr), "cuLaunchKernelEx");
 }
 
 }  // namespace wsmodel

@@ -21,7 +21,7 @@ class AttentionLauncher final : public Launcher {
 
   std::size_t workspace_bytes(const void* arguments) const override {
     const wsmodel_attention_arguments x = read(arguments);
-    return has_queries(x) ? attention::workspace_bytes(variant_, scheduler_of(variant_, x, room_).deal) : 0;
+    return has_queries(x) ? attention::workspace_bytes(variant_, x, room_) : 0;
   }
 
   void launch(const void* arguments, void* stream) const override {
@@ -30,7 +30,8 @@ class AttentionLauncher final : public Launcher {
     accept(check_tensors(variant_, x));
     const LoadedKernel::Current current(kernel_);
     Params params;
-    if (make_params(encode_, variant_, x, room_, params) != 0) accept(bad_tensor_map);
+    const int room = kernel_.room_on(current, stream, room_);
+    if (make_params(encode_, variant_, x, room, params) != 0) accept(bad_tensor_map);
     if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
     kernel_.launch(current, params.scheduler.deal.clusters, &params, stream, x.programmatic_launch != 0);
   }

@@ -22,7 +22,7 @@ class GemmLauncher final : public Launcher {
   std::size_t workspace_bytes(const void* arguments) const override {
     const wsmodel_gemm_arguments x = read(arguments);
     if (x.m == 0 || x.n == 0 || x.k == 0) return 0;
-    return gemm::workspace_bytes(variant_, scheduler_of(variant_, x, room_).deal);
+    return gemm::workspace_bytes(variant_, x, room_);
   }
 
   void launch(const void* arguments, void* stream) const override {
@@ -34,7 +34,8 @@ class GemmLauncher final : public Launcher {
     accept(check_inputs(variant_, matrices));
     const LoadedKernel::Current current(kernel_);
     Params params;
-    if (make_params(encode_, variant_, x, room_, params) != 0) accept(bad_tensor_map);
+    if (make_params(encode_, variant_, x, kernel_.room_on(current, stream, room_), params) != 0)
+      accept(bad_tensor_map);
     if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
     kernel_.launch(current, params.scheduler.deal.clusters, &params, stream, x.programmatic_launch != 0);
   }

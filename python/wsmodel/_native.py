@@ -26,6 +26,7 @@ def library() -> ctypes.CDLL:
         raise MissingResourceError(f"cannot load wsmodel's library: {error}") from None
     loaded.wsmodel_version.restype = loaded.wsmodel_last_error.restype = ctypes.c_char_p
     loaded.wsmodel_kernel_launch.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p]
+    loaded.wsmodel_green_sms.argtypes = [ctypes.c_void_p]
     return loaded
 
 

@@ -1,5 +1,6 @@
 #include "codegen/runtime/cuda_abi.h"
 
+#include "codegen/device/green_context.h"
 #include "codegen/device/tensor_map.h"
 #if __has_include(<cupti_activity.h>) && __has_include(<cublasLt.h>)
 #include <cublasLt.h>
@@ -56,6 +57,9 @@ TEST(CudaAbi, MatchesTheToolkitsHeaders) {
     {sizeof(abi::LaunchConfig), sizeof(CUlaunchConfig)},
     {offsetof(abi::LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs)},
     {sizeof(TensorMap), sizeof(CUtensorMap)},
+    {SmResource::type, CU_DEV_RESOURCE_TYPE_SM},
+    {sizeof(SmResource), sizeof(CUdevResource)},
+    {offsetof(SmResource, sms), offsetof(CUdevResource, sm.smCount)},
     {abi::type_f32, CUDA_R_32F},
     {abi::type_f16, CUDA_R_16F},
     {abi::type_bf16, CUDA_R_16BF},

@@ -58,6 +58,30 @@ TEST(HostState, EachMeasuringCallLeavesTheHostsContextCurrent) {
       "^kept;kept;kept;kept;taken;$");
 }
 
+TEST(HostState, ALaunchStaysInAGreenContextAndIsSizedForIt) {
+  with_stand_ins(
+      [] {
+        const Values values =
+            gemm_values(4096, 4096, 4096, {{"tile", "128x256x64"}, {"cluster", "1x1"}, {"split_k", 1}});
+        const auto launcher = gemm().launcher(gemm().pipeline, values, {}, 0);
+        alignas(16) char memory = 0;
+        wsmodel_gemm_arguments x{};
+        x.size = sizeof x, x.m = x.n = x.k = 4096, x.a = x.b = x.d = &memory;
+        int green = 24;
+        int green_stream = 40;
+        int other_gpu = 0;
+        std::string log;
+        for (void* context : std::vector<void*>{nullptr, &green, &other_gpu}) {
+          driver::call("cuCtxSetCurrent", context);
+          launcher->launch(&x, nullptr);
+          launcher->launch(&x, &green_stream);
+          if (current_context() != context) log += "lost;";
+        }
+        return log;
+      },
+      "^132 in primary;40 in primary;24 in own;40 in own;132 in primary;40 in primary;$");
+}
+
 std::string trace_once() {
   return message_of<TraceFailed>([] { const ActivityTrace trace; });
 }

@@ -1,5 +1,9 @@
 // A user's program around a generated bf16 kernel.
 
+#include <cuda.h>
+
+#include <thread>
+
 #include "linear.cu"
 #include "program.cuh"
 
@@ -113,6 +117,68 @@ void share_b_across_a_batch(cudaStream_t stream) {
   c.check();
 }
 
+// A call's kernel and parameters, as a graph holds them.
+cudaKernelNodeParams launch_of(Case& c, cudaStream_t stream) {
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  size_t nodes = 1;
+  cudaKernelNodeParams launch;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  REQUIRE(c.launch(stream) == 0 && cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+  REQUIRE(cudaGraphGetNodes(graph, &node, &nodes) == cudaSuccess);
+  REQUIRE(cudaGraphKernelNodeGetParams(node, &launch) == cudaSuccess);
+  return launch;
+}
+
+// With half of its clusters, a launch leaves counts in the workspace, as one that is aborted does.
+void follow_an_unfinished_launch(cudaStream_t stream) {
+  using linear_detail::cluster_size;
+  Case c{200, 264, 2048};
+  for (const bool from_graph : {false, true}) {
+    const cudaKernelNodeParams whole = launch_of(c, stream);
+    const linear_detail::Launch half(whole.gridDim.x / cluster_size / 2, stream, false);
+    REQUIRE(cudaLaunchKernelExC(&half.config, whole.func, whole.kernelParams) == cudaSuccess);
+    cudaMemsetAsync(c.d.device.data, 0xFF, 2 * c.d.device.count, stream);
+    REQUIRE((from_graph ? cudaGraphLaunch(capture(c, stream), stream) : c.launch(stream)) == 0);
+    c.check();
+  }
+}
+
+template <class Function>
+Function* driver_function(const char* name) {
+  void* address = nullptr;
+  REQUIRE(cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableDefault) == cudaSuccess);
+  return reinterpret_cast<Function*>(address);
+}
+#define DRIVER(name, ...) REQUIRE(driver_function<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
+
+// The workspace was sized outside the context. On 132 SMs stream-K shares none of these 132 tiles.
+void run_in_a_green_context(cudaStream_t whole_gpu) {
+  Case c{11 * 128, 12 * 128, 512};
+  const unsigned usual_ctas = launch_of(c, whole_gpu).gridDim.x;
+  CUdevResource all, part;
+  CUdevResourceDesc description;
+  CUgreenCtx context;
+  CUstream stream;
+  unsigned parts = 1;
+  DRIVER(cuDeviceGetDevResource, 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  DRIVER(cuDevSmResourceSplitByCount, &part, &parts, &all, nullptr, 0, 40);
+  DRIVER(cuDevResourceGenerateDesc, &description, &part, 1);
+  DRIVER(cuGreenCtxCreate, &context, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  DRIVER(cuGreenCtxStreamCreate, &stream, context, CU_STREAM_NON_BLOCKING, 0);
+  const unsigned ctas = launch_of(c, stream).gridDim.x, room = part.sm.smCount * linear_detail::ctas_per_sm;
+  REQUIRE(linear_detail::persistent ? room / 2 < ctas && ctas <= room : ctas == usual_ctas);
+  REQUIRE(c.launch(stream) == 0 && cudaStreamSynchronize(stream) == cudaSuccess);
+  c.check();
+  REQUIRE(launch_of(c, whole_gpu).gridDim.x == usual_ctas);
+}
+
+void launch_from_a_new_thread() {
+  Case c{65, 408, 131};
+  std::thread([&] { REQUIRE(c.launch(nullptr) == 0); }).join();
+  c.check();
+}
+
 int main(int argc, char** argv) {
   const int runs = argc > 1 ? std::atoi(argv[1]) : 1000;
   cudaStream_t streams[2];
@@ -133,6 +199,9 @@ int main(int argc, char** argv) {
   }
   share_b_across_a_batch(streams[0]);
   chain_programmatically(streams[0]);
+  follow_an_unfinished_launch(streams[0]);
+  run_in_a_green_context(streams[0]);
+  launch_from_a_new_thread();
   repeat_bit_for_bit({264, 392, 6000, fractions}, {1664, 1792, 4104, fractions}, streams, runs / 5);
   // Short tiles keep the epilogue busy, where a race would show.
   if (runs >= 1000)

@@ -229,7 +229,6 @@ def device(monkeypatch):
         return "cuda"
     monkeypatch.setattr(_launch._native, "Kernel", host_kernel)
     for module in (_launch, _cuda):
-        monkeypatch.setattr(module, "current_stream", lambda _device: 0)
         monkeypatch.setattr(module, "allocate", lambda size, _device, _stream: size)
         monkeypatch.setattr(module, "release", lambda _address: None)
     monkeypatch.setattr(_launch, "is_on_gpu", lambda _tensor: True)

@@ -5,7 +5,7 @@ static int run(const void* kernel, const Arguments* given, cudaStream_t stream) 
   if (const int refusal = read_arguments(variant, given, x)) return refusal;
   if (!has_queries(x)) return 0;
   if (const int refusal = check_tensors(variant, x)) return refusal;
-  const DeviceState device = device_state(kernel);
+  const DeviceState device = device_state(kernel, stream);
   if (device.status != cudaSuccess) return device.status;
   Params params;
   if (make_params(device.encode, variant, x, device.resident_clusters, params) != 0) return bad_tensor_map;
@@ -19,5 +19,5 @@ static size_t needed_workspace(const void* kernel, const Arguments* given) {
   if (!in_workspace || read_arguments(variant, given, x) != 0 || !has_queries(x)) return 0;
   const DeviceState device = device_state(kernel);
   if (device.status != cudaSuccess) return 0;
-  return workspace_bytes(variant, scheduler_of(variant, x, device.resident_clusters).deal);
+  return workspace_bytes(variant, x, device.most_clusters);
 }

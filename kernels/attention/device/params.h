@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "codegen/device/tally.h"
 #include "codegen/device/tensor_map.h"
 #include "model/unequal_tiles.h"
 
@@ -102,7 +103,7 @@ struct Params {
   const float* scale_q;
   const float* scale_k;
   const float* scale_v;
-  unsigned long long* arrivals;  // The workspace's two parts.
+  Arrivals arrivals;  // The workspace's two parts.
   float* sums;
   const char *q, *k, *v;  // For the few rows that do not come by TMA.
   Strides q_strides, k_strides, v_strides;
@@ -201,6 +202,11 @@ inline long long workspace_bytes(const Variant& v, const Deal& deal) {
   return counter_bytes(v, deal) +
          4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.math_warpgroups * 64 * (v.head_dim + 8);
 }
+/// Enough for a launch on `room` clusters or fewer.
+template <class Arguments>
+long long workspace_bytes(const Variant& v, const Arguments& x, int room) {
+  return workspace_bytes(v, roomiest(scheduler_of(v, x, room).deal, v.deal, v.split_k, room));
+}
 
 /// A box's rows are its tokens, each with its heads.
 inline int map_queries(EncodeTensorMap encode, const Variant& v, const Tokens& q, int group, TensorMap& map) {
@@ -245,7 +251,7 @@ int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, in
   params.lse_sequence_stride = x.q_starts != nullptr ? 0 : x.heads * x.seq;
   params.block_table = x.block_table, params.block_table_stride = x.block_table_stride;
   params.scale_q = x.scale_q, params.scale_k = x.scale_k, params.scale_v = x.scale_v;
-  params.arrivals = static_cast<unsigned long long*>(x.workspace);
+  params.arrivals = arrivals_in(x.workspace);
   params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.deal) / 4;
   if (const int status = map_queries(encode, v, tensors.q, params.group, params.q_map)) return status;
   // With no key, nothing is loaded through these.

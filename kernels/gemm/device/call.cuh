@@ -25,7 +25,7 @@ static int run(const void* kernel, const Arguments* given, cudaStream_t stream) 
   }
   if (const int refusal = check_inputs(variant, matrices)) return refusal;
 
-  const DeviceState device = device_state(kernel);
+  const DeviceState device = device_state(kernel, stream);
   if (device.status != cudaSuccess) return device.status;
   if (make_params(device.encode, variant, x, device.resident_clusters, params) != 0) return bad_tensor_map;
   if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) return bad_workspace;
@@ -38,5 +38,5 @@ static size_t needed_workspace(const void* kernel, const Arguments* given) {
   if (!in_workspace || read_arguments(variant, given, x) != 0 || x.m == 0 || x.n == 0 || x.k == 0) return 0;
   const DeviceState device = device_state(kernel);
   if (device.status != cudaSuccess) return 0;
-  return workspace_bytes(variant, scheduler_of(variant, x, device.resident_clusters).deal);
+  return workspace_bytes(variant, x, device.most_clusters);
 }

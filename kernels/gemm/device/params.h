@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/device/tally.h"
 #include "codegen/device/tensor_map.h"
 #include "kernels/gemm/device/packed.h"
 #include "model/scheduler.h"
@@ -29,7 +30,7 @@ struct Params {
   int groups;
   const int* group_ends;
   const char* bias;
-  unsigned long long* arrivals;  // The workspace's two parts.
+  Arrivals arrivals;  // The workspace's two parts.
   float* sums;
   LoadMaps a_maps, b_maps, b_up_maps;
   TensorMap d_map;
@@ -106,6 +107,11 @@ inline long long workspace_bytes(const Variant& v, const Deal& deal) {
   return counter_bytes(v, deal) +
          4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.cluster_n * v.tile_m * v.tile_n;
 }
+/// Enough for a launch on `room` clusters or fewer.
+template <class Arguments>
+long long workspace_bytes(const Variant& v, const Arguments& x, int room) {
+  return workspace_bytes(v, roomiest(scheduler_of(v, x, room).deal, v.reduction, v.split_k, room));
+}
 
 /// Returns the driver's status.
 inline int make_packed_maps(EncodeTensorMap encode, const Variant& v, const Matrix& b, Params& params) {
@@ -179,7 +185,7 @@ int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, in
   const Matrices matrices = matrices_of(v, x);
   params = plain_params(x, matrices);
   params.scheduler = scheduler_of(v, x, room);
-  params.arrivals = static_cast<unsigned long long*>(x.workspace);
+  params.arrivals = arrivals_in(x.workspace);
   params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.deal) / 4;
   return make_maps(encode, v, matrices, params);
 }

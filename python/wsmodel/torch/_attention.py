@@ -3,14 +3,16 @@
 import json
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from wsmodel._errors import InputError
 from wsmodel.torch._attention_launch import ARRAYS, HEAD_SIZES, Call, outputs_like, run
-from wsmodel.torch._functions import is_unwatched
-from wsmodel.torch._operator import library
+from wsmodel.torch._operator import define, refuse_derivatives, refuse_gradients
+from wsmodel.torch._routing import autocast, autocast_narrow, is_unwatched, is_wide
 
 Argument = int | str | float | bool
 
@@ -27,22 +29,19 @@ def _fake(
     return outputs_like(q, Call._make(call).with_lse)
 
 
-library.define(
-    "attention(Tensor q, Tensor k, Tensor v, Tensor?[] arrays, SymInt seq, SymInt seq_kv, "
+_operator = define(
+    "attention",
+    "(Tensor q, Tensor k, Tensor v, Tensor?[] arrays, SymInt seq, SymInt seq_kv, "
     "str mask, float scale, bool with_lse, str config) -> (Tensor, Tensor)",
-    tags=(torch.Tag.pt2_compliant_tag,),
+    _run,
+    _fake,
 )
-library.impl("attention", _run, "CompositeExplicitAutograd")
-torch.library.register_fake("wsmodel::attention", _fake, lib=library)
+refuse_derivatives(_operator, _run, lambda q, k, v, arrays, *_call: (q, k, v, *arrays), "attention")
 
 
 def _attend(
     q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
 ) -> tuple[Tensor, Tensor]:
-    if torch.is_autocast_enabled() and q.element_size() > 1:
-        q, k, v = (each.to(torch.get_autocast_dtype("cuda")) for each in (q, k, v))
-    if torch.is_grad_enabled() and (q.requires_grad or k.requires_grad or v.requires_grad):
-        raise InputError("requires_grad: attention has no backward pass; call it under torch.no_grad()")
     for other in (k, v):
         if (other.dtype, other.device) != (q.dtype, q.device):
             raise InputError(
@@ -57,9 +56,10 @@ def _attend(
         raise InputError("key and value must have as many heads and tokens as each other")
     if k.shape[1] == 0 or q.shape[1] % k.shape[1] != 0:
         raise InputError(f"the key's {k.shape[1]} heads do not divide the query's {q.shape[1]}")
-    if is_unwatched(q, k, v):
+    if is_unwatched(q, k, v, *arrays):
         return run(q, k, v, arrays, call)
-    return torch.ops.wsmodel.attention.default(q, k, v, arrays, *call)  # type: ignore[no-any-return]
+    refuse_gradients("attention", q, k, v)
+    return _operator(q, k, v, arrays, *call)  # type: ignore[no-any-return]
 
 
 def _scale(scale: float | None) -> float:
@@ -83,6 +83,14 @@ def attention(
         raise InputError("attn_mask: the only mask is is_causal; ragged_attention takes lengths")
     if dropout_p != 0:
         raise InputError(f"dropout_p: expected 0, not {dropout_p}")
+    if torch.is_autocast_enabled() and query.element_size() > 1:
+        query, key, value = (autocast(each, torch.get_autocast_dtype("cuda")) for each in (query, key, value))
+        if is_wide(query, key, value):
+            # PyTorch 2.4 has no such argument.
+            grouped: dict[str, Any] = {"enable_gqa": True} if enable_gqa else {}
+            return scaled_dot_product_attention(
+                query, key, value, is_causal=is_causal, scale=scale, **grouped
+            )
     rank = max(query.dim(), key.dim(), value.dim())
     if min(query.dim(), key.dim(), value.dim()) < 2:
         raise InputError("query, key and value each need a dimension of tokens and one of columns")
@@ -156,6 +164,8 @@ def ragged_attention(
                 f"{name}: expected 3 dimensions with its starts and 4 without, not {tensor.dim()}"
             )
     q, k, v = (each if each.dim() == 4 else each.transpose(0, 1)[None] for each in (query, key, value))
+    if torch.is_autocast_enabled() and q.element_size() > 1:
+        q, k, v = autocast_narrow(q, k, v)
     batch = q.shape[0] if q_starts is None else max(0, q_starts.numel() - 1)
     arrays = [q_lengths, kv_lengths, q_starts, kv_starts, block_table, scale_q, scale_k, scale_v]
     for name, array in zip(ARRAYS, arrays, strict=True):

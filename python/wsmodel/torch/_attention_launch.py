@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from wsmodel._errors import InputError
-from wsmodel.torch import _launch
+from wsmodel.torch import _cuda, _launch
 from wsmodel.torch._arguments import fields
 from wsmodel.torch._plans import StructPlan, remembered
 
@@ -95,7 +95,7 @@ def _problem(x: AttentionArguments, q: Tensor, k: Tensor, call: Call) -> dict[st
     }
 
 
-def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call) -> StructPlan:
+def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call, green_sms: int) -> StructPlan:
     q, k, _, _ = tensors
     if not (_launch.is_on_gpu(q) and q.dtype in DTYPES):
         raise InputError(f"expected bfloat16, float16 or float8_e4m3fn on a GPU, not {q.dtype} on {q.device}")
@@ -106,7 +106,7 @@ def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call) 
     for name, tensor in zip("qkvo", tensors, strict=True):
         getattr(x, f"{name}_strides")[:] = _strides(tensor)
     for name, array in given.items():
-        setattr(x, name, array.data_ptr())
+        setattr(x, name, _cuda.address_of(name, array))
     x.q_tokens, x.kv_tokens = q.shape[2] if x.q_starts else 0, k.shape[2] if x.kv_starts else 0
     if "block_table" in given:
         x.block_table_stride, x.pages = given["block_table"].shape[1], k.shape[0]
@@ -117,7 +117,7 @@ def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call) 
         "config": json.loads(call.config),
         "varying": varying,
     }
-    return StructPlan.of(request, x, q)
+    return StructPlan.of(request, x, q, green_sms)
 
 
 def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call) -> tuple[Tensor, Tensor]:
@@ -132,17 +132,18 @@ def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
     )
     arrays = [None if array is None else array.contiguous() for array in arrays]
     device = q.get_device()
+    stream, green_sms = _cuda.place_of(q)
     key = (
         *((each.shape, each.stride()) for each in (q, k, v, o)),
         *(None if array is None else array.shape for array in arrays),
-        q.dtype, device, call,
+        q.dtype, device, green_sms, call,
     )  # fmt: skip
-    plan = remembered(key, lambda: _plan((q, k, v, o), arrays, call))
+    plan = remembered(key, lambda: _plan((q, k, v, o), arrays, call, green_sms))
     x = AttentionArguments.from_buffer_copy(plan.arguments)
     x.q, x.k, x.v, x.o = q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr()
     x.lse = lse.data_ptr() if call.with_lse else None
     for name, array in zip(ARRAYS, arrays, strict=True):
         if array is not None:
-            setattr(x, name, array.data_ptr())
-    plan.launch(x, device)
+            setattr(x, name, _cuda.address_of(name, array))
+    plan.launch(x, device, stream)
     return o, lse

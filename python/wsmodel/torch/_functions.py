@@ -2,36 +2,20 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from wsmodel._errors import InputError
+from wsmodel.torch._gemm_operator import gemm
 from wsmodel.torch._launch import run
-from wsmodel.torch._operator import gemm
-
-_PLAIN = (Tensor, torch.nn.Parameter)
-_is_compiling = torch.compiler.is_compiling
-_dispatch_modes = torch._C._len_torch_dispatch_stack
-_has_function_mode = torch._C._is_torch_function_mode_enabled
-_is_transformed = torch._C._are_functorch_transforms_active
-_is_tracing = torch._C._is_tracing
-
-
-def is_unwatched(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
-    """Whether nothing needs to see the operator. Going round the dispatcher then halves the host's time."""
-    if _is_compiling() or type(a) not in _PLAIN or type(b) not in _PLAIN:
-        return False
-    if bias is not None and type(bias) not in _PLAIN:
-        return False
-    if torch.is_grad_enabled() and (
-        a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad)
-    ):
-        return False
-    return not (a.is_meta or _dispatch_modes() or _has_function_mode() or _is_transformed() or _is_tracing())
+from wsmodel.torch._routing import autocast, is_unwatched, is_wide
 
 
 def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
     if torch.is_autocast_enabled():
         dtype = torch.get_autocast_dtype("cuda")
-        a, b, bias = a.to(dtype), b.to(dtype), None if bias is None else bias.to(dtype)
+        a, b, bias = autocast(a, dtype), autocast(b, dtype), None if bias is None else autocast(bias, dtype)
+        if is_wide(a, b):
+            return functional.linear(a, b, bias) if b.dim() == 2 else a @ b.mT
     return run(a, b, bias, False) if is_unwatched(a, b, bias) else gemm(a, b, bias, False)
 
 

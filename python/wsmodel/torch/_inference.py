@@ -8,10 +8,10 @@ from torch import Tensor
 
 from wsmodel._errors import InputError
 from wsmodel.torch._device_weights import DeviceWeights
-from wsmodel.torch._functions import is_unwatched
 from wsmodel.torch._inference_call import Call, Extras
 from wsmodel.torch._inference_launch import run
-from wsmodel.torch._operator import library
+from wsmodel.torch._operator import define, refuse_derivatives, refuse_gradients
+from wsmodel.torch._routing import autocast, autocast_narrow, is_unwatched
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "swiglu"] | None
 Config = Mapping[str, object] | None
@@ -22,13 +22,14 @@ def _run(a: Tensor, b: Tensor, extras: list[Tensor | None], d: Tensor, *call: An
 
 
 # It fills a given output, as a grouped product may leave some of its rows alone.
-library.define(
-    "inference_gemm(Tensor a, Tensor b, Tensor?[] extras, Tensor(a!) d, SymInt n, SymInt k, "
+_operator = define(
+    "inference_gemm",
+    "(Tensor a, Tensor b, Tensor?[] extras, Tensor(a!) d, SymInt n, SymInt k, "
     "str packed_dtype, int group_size, bool zero_points, str activation, str load, str config) -> ()",
-    tags=(torch.Tag.pt2_compliant_tag,),
+    _run,
+    lambda *_arguments: None,
 )
-library.impl("inference_gemm", _run, "CompositeExplicitAutograd")
-torch.library.register_fake("wsmodel::inference_gemm", lambda *_arguments: None, lib=library)
+refuse_derivatives(_operator, _run, lambda a, b, extras, d, *_call: (a, b, d, *extras), "this product")
 
 
 def _text(settings: Config) -> str:
@@ -79,24 +80,23 @@ def _product(
     if isinstance(weights, DeviceWeights):
         b, form = weights.data, (weights.n, weights.k, weights.dtype, weights.group_size, weights.zero_points)
         if torch.is_autocast_enabled():
-            x = x.to(weights.scale_dtype)
-            extras = extras._replace(bias=None if extras.bias is None else extras.bias.to(x.dtype))
+            x = autocast(x, weights.scale_dtype)
+            extras = extras._replace(
+                bias=None if extras.bias is None else autocast(extras.bias, weights.scale_dtype)
+            )
         if x.dtype != weights.scale_dtype:
             raise InputError(f"x: it is {x.dtype}, and the weights were packed for {weights.scale_dtype}")
     else:
         b, form = weights, (weights.shape[-2], weights.shape[-1], "", 0, False)
         if torch.is_autocast_enabled() and x.element_size() > 1 and b.element_size() > 1:
-            x, b = x.to(torch.get_autocast_dtype("cuda")), b.to(torch.get_autocast_dtype("cuda"))
-    if torch.is_grad_enabled() and any(
-        each is not None and each.requires_grad for each in (x, b, out, *extras)
-    ):
-        raise InputError("requires_grad: this product has no backward pass; call it under torch.no_grad()")
+            x, b = autocast_narrow(x, b)
     call = Call(*form, activation or "none", load, _text(config))
     d = _output(x, extras.rows, call, out_dtype, out)
-    if is_unwatched(x, b, d):
+    if is_unwatched(x, b, d, *extras):
         run(x, b, extras, d, call)
     else:
-        torch.ops.wsmodel.inference_gemm.default(x, b, list(extras), d, *call)
+        refuse_gradients("this product", x, b, d, *extras)
+        _operator(x, b, list(extras), d, *call)
     return d
 
 

@@ -6,6 +6,7 @@ from ctypes import sizeof
 import torch
 from torch import Tensor
 
+from wsmodel.torch import _cuda
 from wsmodel.torch._arguments import GemmArguments
 from wsmodel.torch._inference_call import INPUT_DTYPES, OUTPUT_DTYPES, Call, Extras, check, scalings
 from wsmodel.torch._layout import Operand, operand_of, problem_of
@@ -75,7 +76,7 @@ def _set_addresses(x: GemmArguments, a: Tensor, b: Tensor, extras: Extras, d: Te
             setattr(x, field, tensor.data_ptr())
 
 
-def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> StructPlan | None:
+def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms: int) -> StructPlan | None:
     """None if a tensor must be copied first."""
     check(a, b, extras, d, call)
     scale_a, scale_b = scalings(math.prod(a.shape[:-1]), extras, call)
@@ -109,7 +110,7 @@ def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> Struct
         "config": _settings(call.config),
         "varying": ["m"] if "m" in problem else [],
     }
-    return StructPlan.of(request, x, a)
+    return StructPlan.of(request, x, a, green_sms)
 
 
 def run(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> None:
@@ -120,10 +121,11 @@ def run(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> None:
         None if each is None else (each.shape, each.stride(), each.dtype, each.device, each.data_ptr() & 15)
         for each in (a, b, d, *extras)
     ]
-    plan = remembered((call, *layouts), lambda: _plan(a, b, extras, d, call))
+    stream, green_sms = _cuda.place_of(a)
+    plan = remembered((call, green_sms, *layouts), lambda: _plan(a, b, extras, d, call, green_sms))
     if plan is None:
         run(*_readable(a, b, extras, call), d, call)
         return
     x = GemmArguments.from_buffer_copy(plan.arguments)
     _set_addresses(x, a, b, extras, d)
-    plan.launch(x, a.get_device())
+    plan.launch(x, a.get_device(), stream)

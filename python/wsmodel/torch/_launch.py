@@ -10,7 +10,7 @@ from wsmodel import _native
 from wsmodel._errors import InputError
 from wsmodel.torch import _plans
 from wsmodel.torch._arguments import Packer, packer
-from wsmodel.torch._cuda import allocate, current_stream, release
+from wsmodel.torch._cuda import allocate, place_of, release
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 
 DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
@@ -46,16 +46,18 @@ def output_shape(a: Tensor, b: Tensor, bias: Tensor | None) -> tuple[int, ...]:
     return (*a.shape[:-1], b.shape[-2])
 
 
-def plan_for(a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, tokens_in_k: bool) -> Plan:
+def plan_for(
+    a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, tokens_in_k: bool, green_sms: int
+) -> Plan:
     problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
     varying = ["k" if tokens_in_k else "m", "batch"]
-    kernel = _plans.kernel_for({"problem": problem, "varying": varying}, like)
+    kernel = _plans.kernel_for({"problem": problem, "varying": varying}, like, green_sms)
     pack = packer(a, b, batch)
     return Plan(kernel.launch, pack, kernel.workspace_bytes(pack(0, 0, 0, 0, 0)), kernel)
 
 
 def _first_call(
-    key: tuple[object, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool
+    key: tuple[object, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool, green_sms: int
 ) -> Tensor:
     shape = output_shape(a, b, bias)
     if not is_served(a):
@@ -67,26 +69,27 @@ def _first_call(
     if first is None or second is None or (bias is not None and not bias.is_contiguous()):
         a, b = a if first else a.contiguous(), b if second else b.contiguous()
         return run(a, b, None if bias is None else bias.contiguous(), tokens_in_k)
-    plan = plan_for(first, second, b.shape[0] if batched else 1, a, bias is not None, tokens_in_k)
-    _plans.remembered(key, lambda: (plan, shape))
+    plan = plan_for(first, second, b.shape[0] if batched else 1, a, bias is not None, tokens_in_k, green_sms)
+    _plans.remembered(key, lambda: (plan, (shape, torch.empty(shape, device="meta").stride())))
     return run(a, b, bias, tokens_in_k)
 
 
 def run(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
     """Kernels are shared among values of M, or with `tokens_in_k`, as in a weight's gradient, of K."""
     a_address, b_address, device = a.data_ptr(), b.data_ptr(), a.get_device()
+    stream, green_sms = place_of(a)
     key = (
         a.shape, a.stride(), a.dtype, a_address & 15, device,
         b.shape, b.stride(), b.dtype, b_address & 15, b.get_device(),
         None if bias is None else (bias.shape, bias.stride(), bias.dtype, bias.get_device()),
-        tokens_in_k,
+        tokens_in_k, green_sms,
     )  # fmt: skip
     known = _plans.known.get(key)
     if known is None:
-        return _first_call(key, a, b, bias, tokens_in_k)
-    (launch, pack, workspace_bytes, _), shape = known
-    d = a.new_empty(shape)
-    stream = current_stream(device)
+        return _first_call(key, a, b, bias, tokens_in_k, green_sms)
+    (launch, pack, workspace_bytes, _), (shape, strides) = known
+    # Given the strides, PyTorch parses the call sooner.
+    d = a.new_empty_strided(shape, strides)
     # PyTorch's allocator reuses it only for later work on the same stream.
     workspace = allocate(workspace_bytes, device, stream) if workspace_bytes else 0
     status = launch(

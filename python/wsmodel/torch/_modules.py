@@ -5,17 +5,21 @@ from torch import Tensor, nn
 
 from wsmodel import _native
 from wsmodel._errors import InputError
-from wsmodel.torch import _launch
+from wsmodel.torch import _cuda, _launch
 from wsmodel.torch._functions import linear
 from wsmodel.torch._layout import Operand, operand_of
 
+#: With any other input, PyTorch's layer gives PyTorch's own result or error.
+_CASTABLE = (*_launch.DTYPES, torch.float32)
+
 
 class Linear(nn.Linear):
-    """Runs wsmodel's kernels while its weight is bfloat16 or float16 on a GPU, and otherwise PyTorch's."""
+    """Runs wsmodel's kernels while it works in bfloat16 or float16 on a GPU, and otherwise PyTorch's."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if _launch.is_served(self.weight) and not input.is_nested:
-            return linear(input, self.weight, self.bias)
+        weight = self.weight
+        if _launch.is_served(weight) and not input.is_nested and input.dtype in _CASTABLE:
+            return linear(input, weight, self.bias)
         return super().forward(input)
 
 
@@ -45,6 +49,7 @@ def _compile_ahead(layers: list[nn.Linear], max_tokens: int) -> None:
                 weight,
                 has_bias,
                 False,
+                _cuda.place_of(weight)[1],
             )
             for (b, has_bias, _, _), weight in distinct.items()
             for tokens in counts

@@ -1,50 +1,58 @@
-"""The operator wsmodel::gemm, for autograd, `torch.compile` and all else that watches the dispatcher."""
+"""How operators are registered, for autograd, `torch.compile` and all else that watches the dispatcher."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 
-from wsmodel._errors import MissingResourceError
-from wsmodel.torch._launch import output_shape, run
+from wsmodel._errors import InputError, MissingResourceError
+from wsmodel.torch._routing import is_unwatched
 
 if not hasattr(torch.library, "register_fake"):
     raise MissingResourceError(f"wsmodel.torch needs PyTorch 2.4 or later, not {torch.__version__}")
 
-
-def _fake(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
-    return a.new_empty(output_shape(a, b, bias))
-
-
-def _save(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor | None, bool], output: Tensor) -> None:
-    a, b, _, _ = inputs
-    ctx.save_for_backward(a if ctx.needs_input_grad[1] else None, b if ctx.needs_input_grad[0] else None)
-    ctx.is_batch = b.dim() == 3
-
-
-def _rows(tensor: Tensor) -> Tensor:
-    return tensor.flatten(0, -2) if tensor.dim() > 1 else tensor.unsqueeze(0)
-
-
-def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, Tensor | None, None]:
-    a, b = ctx.saved_tensors
-    grad_a = grad_b = None
-    if b is not None:
-        grad_a = gemm(grad, b.mT, None, False)
-    if a is not None:
-        grad_b = (
-            gemm(grad.mT, a.mT, None, True) if ctx.is_batch else gemm(_rows(grad).mT, _rows(a).mT, None, True)
-        )
-    return grad_a, grad_b, _rows(grad).sum(0) if ctx.needs_input_grad[2] else None, None
-
-
 # `torch.library.custom_op` would import the compiler, which takes seconds.
 library = torch.library.Library("wsmodel", "DEF")
-library.define(
-    "gemm(Tensor a, Tensor b, Tensor? bias, bool tokens_in_k) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,)
-)
-library.impl("gemm", run, "CompositeExplicitAutograd")
-torch.library.register_fake("wsmodel::gemm", _fake, lib=library)
-torch.library.register_autograd("wsmodel::gemm", _backward, setup_context=_save, lib=library)
-gemm: Callable[[Tensor, Tensor, Tensor | None, bool], Tensor] = torch.ops.wsmodel.gemm.default
+
+
+def define(name: str, schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
+    library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"wsmodel::{name}", fake, lib=library)
+    return getattr(torch.ops.wsmodel, name).default
+
+
+def has_tangent(*tensors: Tensor | None) -> bool:
+    """It asks the tensors, as a compiled graph enters a dual level without telling `forward_ad`."""
+    return any(
+        each is not None and not each.is_inference() and torch._unpack_dual(each, 0)[1] is not None
+        for each in tensors
+    )
+
+
+def refuse_gradients(title: str, *tensors: Tensor | None) -> None:
+    if torch.is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors):
+        raise InputError(f"requires_grad: {title} has no backward pass; call it under torch.no_grad()")
+
+
+def refuse_derivatives(
+    operator: Any, run: Callable[..., Any], tensors_of: Callable[..., tuple[Any, ...]], title: str
+) -> None:
+    """PyTorch would take them to be zero. The dispatcher asks at each level of `torch.func`'s transforms."""
+
+    def check(*arguments: Any) -> Any:
+        tensors = tensors_of(*arguments)
+        if has_tangent(*tensors):
+            raise InputError(f"forward-mode AD (jvp): {title} has no derivative; detach its inputs")
+        if is_unwatched(*tensors):
+            return run(*arguments)
+        refuse_gradients(title, *tensors)
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator(*arguments)
+
+    def refuse_vmap(*_arguments: Any) -> NoReturn:
+        raise InputError(f"vmap: {title} has no batching rule; pass the batch as a dimension")
+
+    library.impl(operator, check, "Autograd")
+    library.impl(operator, refuse_vmap, "FuncTorchBatched")

@@ -42,7 +42,10 @@ def remembered(key: tuple[object, ...], make: Callable[[], AnyPlan]) -> AnyPlan:
     return cast(AnyPlan, plan)
 
 
-def kernel_for(request: dict[str, object], like: Tensor) -> _native.Kernel:
+def kernel_for(request: dict[str, object], like: Tensor, green_sms: int) -> _native.Kernel:
+    """A config that is pinned may not go with a limit on SMs. Its launch is sized for them all the same."""
+    if green_sms and not request.get("config"):
+        request = request | {"config": {"sms": green_sms}}
     return _native.Kernel({**request, "device": max(0, like.get_device()), **_options})
 
 
@@ -54,12 +57,13 @@ class StructPlan(NamedTuple):
     workspace_bytes: int
 
     @classmethod
-    def of(cls, request: dict[str, object], arguments: Structure, like: Tensor) -> "StructPlan":
-        kernel = kernel_for(request, like)
+    def of(
+        cls, request: dict[str, object], arguments: Structure, like: Tensor, green_sms: int
+    ) -> "StructPlan":
+        kernel = kernel_for(request, like, green_sms)
         return cls(kernel, bytes(arguments), kernel.workspace_bytes(bytes(arguments)))
 
-    def launch(self, arguments: Structure, device: int) -> None:
-        stream = _cuda.current_stream(device)
+    def launch(self, arguments: Structure, device: int, stream: int) -> None:
         workspace = _cuda.allocate(self.workspace_bytes, device, stream) if self.workspace_bytes else 0
         arguments.workspace = workspace
         status = self.kernel.launch(bytes(arguments), stream)

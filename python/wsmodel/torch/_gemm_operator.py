@@ -1,0 +1,118 @@
+"""The operator wsmodel::gemm, with its derivatives and its rule for vmap."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+
+from wsmodel.torch._launch import output_shape, run
+from wsmodel.torch._operator import define, has_tangent, library
+from wsmodel.torch._routing import is_unwatched
+
+
+def _fake(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
+    return a.new_empty(output_shape(a, b, bias))
+
+
+gemm: Callable[[Tensor, Tensor, Tensor | None, bool], Tensor] = define(
+    "gemm", "(Tensor a, Tensor b, Tensor? bias, bool tokens_in_k) -> Tensor", run, _fake
+)
+
+
+def _rows(tensor: Tensor) -> Tensor:
+    return tensor.flatten(0, -2) if tensor.dim() > 1 else tensor.unsqueeze(0)
+
+
+class _OneLevel(torch.autograd.function._SingleLevelFunction):
+    """One level of differentiation. PyTorch turns AD off in here, which the levels outside need on."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool, modes: tuple[bool, bool]
+    ) -> Tensor:
+        ctx.save_for_backward(a if ctx.needs_input_grad[1] else None, b if ctx.needs_input_grad[0] else None)
+        ctx.save_for_forward(a, b)
+        ctx.set_materialize_grads(False)
+        ctx.is_batch, ctx.tokens_in_k = b.dim() == 3, tokens_in_k
+        with (
+            torch.set_grad_enabled(modes[0]),
+            forward_ad._set_fwd_grad_enabled(modes[1]),
+            torch._C._AutoDispatchBelowAutograd(),
+        ):
+            return gemm(a, b, bias, tokens_in_k)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
+        if grad is None:
+            return (None,) * 5
+        a, b = ctx.saved_tensors
+        grad_a = grad_b = None
+        if b is not None:
+            grad_a = gemm(grad, b.mT, None, False)
+        if a is not None:
+            grad_b = (
+                gemm(grad.mT, a.mT, None, True)
+                if ctx.is_batch
+                else gemm(_rows(grad).mT, _rows(a).mT, None, True)
+            )
+        return grad_a, grad_b, _rows(grad).sum(0) if ctx.needs_input_grad[2] else None, None, None
+
+    @staticmethod
+    def jvp(
+        ctx: Any, of_a: Tensor | None, of_b: Tensor | None, of_bias: Tensor | None, *_others: None
+    ) -> Tensor:
+        with forward_ad._set_fwd_grad_enabled(True):
+            a, b = (forward_ad.unpack_dual(each, level=0).primal for each in ctx.saved_tensors)
+            terms = [
+                gemm(left.to(a.dtype), right.to(a.dtype), None, ctx.tokens_in_k)
+                for left, right in ((of_a, b), (a, of_b))
+                if left is not None and right is not None
+            ]
+            if of_bias is not None:
+                terms.append(of_bias.to(a.dtype).expand(*a.shape[:-1], -1).contiguous())
+            return sum(terms[1:], terms[0])
+
+
+class _Gemm(_OneLevel, torch.autograd.Function):
+    """The same outside `torch.func`."""
+
+
+def _differentiate(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
+    """In place of `torch.library.register_autograd`, which knows neither tangents nor `torch.func`."""
+    if is_unwatched(a, b, bias) and not has_tangent(a, b, bias):
+        return run(a, b, bias, tokens_in_k)
+    modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+    if not torch._C._are_functorch_transforms_active():
+        return _Gemm.apply(a, b, bias, tokens_in_k, modes)  # type: ignore[no-any-return]
+    # The dispatcher calls this for each transform in turn, which a whole `Function` would do again.
+    with enable_single_level_autograd_function():
+        return _OneLevel.apply(a, b, bias, tokens_in_k, modes)  # type: ignore[attr-defined, no-any-return]
+
+
+def _vmap(
+    info: Any, dims: tuple[int | None, ...], a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool
+) -> tuple[Tensor, int]:
+    def leading(tensor: Tensor, dim: int | None) -> Tensor:
+        return tensor.expand(info.batch_size, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
+
+    a, shared_bias = leading(a, dims[0]), bias if dims[2] is None else None
+    if dims[1] is None and b.dim() == 2:
+        d = gemm(a, b, shared_bias, tokens_in_k)
+    else:
+        b = leading(b, dims[1])
+        count, rows = math.prod(b.shape[:-2]), math.prod(a.shape[b.dim() - 2 : -1])
+        d = gemm(a.reshape(count, rows, a.shape[-1]), b.flatten(0, -3), shared_bias, tokens_in_k)
+        d = d.view(*a.shape[:-1], b.shape[-2])
+    if bias is not None and shared_bias is None:
+        d = d + leading(bias, dims[2]).unflatten(0, (info.batch_size, *[1] * (d.dim() - 2)))
+    return d, 0
+
+
+library.impl("gemm", _differentiate, "Autograd")
+# PyTorch 2.4 has no such rules, and loops over the batch.
+if hasattr(torch.library, "register_vmap"):
+    torch.library.register_vmap("wsmodel::gemm", _vmap, lib=library)
