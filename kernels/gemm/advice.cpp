@@ -65,6 +65,11 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          implies(t.packed && 1 < t.ctas_per_sm && 1 < t.math_warpgroups,
                  t.bands * t.slabs < 4 || equal(t.bands, 1)),
          {t.ctas_per_sm});
+  // It does so too if whole slabs of several bands have about 88 beside the accumulators, and not with 80
+  // or 96.
+  const Expr spare = t.math_registers - t.accumulators;
+  advise("unpacking_is_not_serialized",
+         implies(equal(t.group_slices, 4) && 1 < t.bands, spare < 84 || 92 <= spare), {t.tile_m});
   return all;
 }
 

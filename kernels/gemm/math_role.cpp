@@ -168,7 +168,7 @@ Steps reduce_in_workspace(const Terms& t) {
           If{!last, {Tally{false, "arrive(params, item, member)"}}},
           If{last,
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
-                       ceil_div(t.bands * t.wide / 8, t.hoisted_loads),
+                       ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
                        "add_sums(params, item, member, accumulator)"},
               If{(t.packed || t.block_scaled) && equal(t.reduction, Int{StreamK}), {late}, false, waves}}}};
 }
@@ -207,13 +207,13 @@ Role math_role(const Terms& t) {
           t.math_registers,
           {ForItems{{If{t.pingpong && !mine, {Skip{t.ring, symbol(builtin::ItemSteps)}}},
                      If{!t.pingpong || mine, Steps{locate} + tile(t)}},
-                    {"Accumulator accumulator;", "prepare(accumulator);", "[[maybe_unused]] Band recent;"}},
+                    {"Accumulator accumulator;", "prepare(accumulator);", "[[maybe_unused]] Band recent;",
+                     "[[maybe_unused]] bool arrived_last = false;"}},
            If{t.stores_by_tma, {Wait{Unit::Store, 0}}}},
           {{"const int member = pingpong ? 0 : copy;"},
            {"Epilogue epilogue(params);"},
            {"Weights weights;", t.packed},
-           {"BlockScales scales;", t.block_scaled},
-           {"bool arrived_last = false;", t.in_workspace}},
+           {"BlockScales scales;", t.block_scaled}},
           t.pingpong,
           t.team,
           t.stagger};

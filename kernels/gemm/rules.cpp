@@ -116,7 +116,8 @@ Rules group_rules(const Terms& t) {
 Rules mma_rules(const Terms& t) {
   // What a MATH thread needs beside its accumulators.
   constexpr Int spare_registers = 26;
-  const Expr one_mma = min(t.wide, widest_mma) / 2 + spare_registers;
+  // Packed weights are an operand in four more.
+  const Expr one_mma = min(t.wide, widest_mma) / 2 + spare_registers + 4 * t.packed;
   return {
       {"whole_bands",
        hardware,

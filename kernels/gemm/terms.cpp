@@ -141,6 +141,7 @@ void Terms::add_registers(Pipeline& p) {
   const Expr at_end = 32 + 4 * grouped + 4 * (0 < tail_width || copies) +
                       select(gated, 40, 16) * reads_in_epilogue +
                       8 * (!stores_by_tma || Int{Relu} < activation) + 20 * in_workspace +
+                      8 * (equal(activation, Int{Gelu}) && reads_in_epilogue) +
                       8 * (beta && (bias || Int{PerTensor} < max(scale_a, scale_b)));
   spill_free = accumulators + max(in_loop, at_end);
 
@@ -152,8 +153,7 @@ void Terms::add_registers(Pipeline& p) {
   // TMA never takes a second warpgroup. Saying so spares the search a cell for each count of DMA warps.
   const Expr available = select(copies, math_registers, share_registers(1).math);
   loads_in_flight =
-      p.define("loads_in_flight", max(2, (available - accumulators - select(gated || beta, 80, 64)) / 4));
-  hoisted_loads = max(2, (available - accumulators - 32) / 4);
+      p.define("loads_in_flight", max(2, (available - accumulators - select(stores_by_tma, 40, 56)) / 4));
 }
 
 void Terms::add_buffers(Pipeline& p) {

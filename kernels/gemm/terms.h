@@ -91,8 +91,6 @@ struct Terms : ProblemTerms, Knobs {
   Expr threads, at_launch, accumulators, spill_free, dma_registers, math_registers;
   /// Of 16 B each, while a thread adds other parts' sums.
   Expr loads_in_flight;
-  /// The compiler starts more than that if it finds the registers.
-  Expr hoisted_loads;
 
   /// Of packed weights: a stage's groups of K, and the bytes of one half's codes and scales in it.
   Expr stage_groups, code_bytes, scale_bytes;

@@ -28,6 +28,7 @@ class Epilogue {
     left_ = swapped ? first_row(item) : item.n * out_wide;
     if (grouped) group_end_ = item.end_row, member_ = member;
     lane_left_ = left_ + threadIdx.x % 4 * 2;
+    one_ = next_one_ = 1;
   }
 
   // Brings what the tile's outputs read into L2 while its main loop runs.
@@ -64,6 +65,15 @@ class Epilogue {
     return same;
   }
 
+  // Left to itself, ptxas starts activations until it has no register left, and at times spills. So those of
+  // the store after the next wait for this one's values, and for a shuffle, which no barrier is moved past.
+  WSMODEL_DEVICE void pace(Epilogue& copy, uint2 first, uint2 second) {
+    if (activation <= relu) return;
+    const int zero = afresh(first.x & first.y & second.x & second.y & params_->m >> 31);
+    copy.one_ = one_ = next_one_;
+    next_one_ = __int_as_float(__float_as_int(1) | zero);
+  }
+
   WSMODEL_DEVICE bool has_group(int group) const {
     return left_ + group * 8 < (swapped ? end_row() : params_->n / halves);
   }
@@ -77,7 +87,7 @@ class Epilogue {
       // Outputs beyond the edge are never stored, so they may read their neighbours' scales and addends.
       const Place at = place(corner, i);
       result.value[i] = finish(*params_, factor_, sums.value[i], up_sums.value[i], batch_,
-                               least(at.row, end_row() - 1), least(at.column, params_->n / halves - 1));
+                               least(at.row, end_row() - 1), least(at.column, params_->n / halves - 1), one_);
     }
     return result;
   }
@@ -123,7 +133,7 @@ class Epilogue {
   }
 
   const Params* params_;
-  float factor_;
+  float factor_, one_ = 1, next_one_ = 1;
   int batch_ = 0, top_ = 0, left_ = 0, lane_left_ = 0, group_end_ = 0, member_ = 0;
 };
 
@@ -137,12 +147,14 @@ WSMODEL_DEVICE void store_band(const Epilogue& epilogue, const Accumulator& accu
     for (int group = first; group < least(first + 4, out_wide / 8); ++group)
       chunk.write(chunk.outputs(accumulator, band, group), band, threadIdx.x / 32 % 4, group);
   }
+  // Lanes part ways at the edges. Unless they meet again, the next item's state takes a register in each.
+  __syncwarp();
 }
 
 // Writes `Width` outputs across a band as a TMA box. One whose rows are 128 B is swizzled, which avoids bank
 // conflicts. Lanes 8i to 8i + 7 give stmatrix the rows of its matrix i, which it transposes if need be.
 template <int Width>
-WSMODEL_DEVICE void stage_chunk(const Epilogue& located, const Accumulator& accumulator, int band, int chunk,
+WSMODEL_DEVICE void stage_chunk(Epilogue& located, const Accumulator& accumulator, int band, int chunk,
                                 unsigned slot) {
   Epilogue epilogue = located.anew();
   const int lane = threadIdx.x % 32, strip = threadIdx.x / 32 % 4;
@@ -160,8 +172,9 @@ WSMODEL_DEVICE void stage_chunk(const Epilogue& located, const Accumulator& accu
       return uint2{round_pair(quad.value[0], quad.value[1]), round_pair(quad.value[2], quad.value[3])};
     };
     if (group + 1 < Width / 8) {
-      const uint2 first = rounded(group);
-      store_matrices<swapped>(address, first, rounded(group + 1));
+      const uint2 first = rounded(group), second = rounded(group + 1);
+      store_matrices<swapped>(address, first, second);
+      located.pace(epilogue, first, second);
     } else {
       store_matrices<swapped>(address, rounded(group));
     }

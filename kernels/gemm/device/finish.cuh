@@ -40,12 +40,13 @@ __device__ __forceinline__ float damp(float x, float exponent) {
   return x * exponent;
 }
 
-// `up` is SwiGLU's second operand.
-__device__ __forceinline__ float activate(float x, float up) {
-  constexpr float log2_e = 1.44269504f;
+// `up` is SwiGLU's second operand. No part of the work can start before `one`, which is 1, is known.
+__device__ __forceinline__ float activate(float x, float up, float one) {
+  [[maybe_unused]] const float log2_e = 1.44269504f * one;
   if constexpr (activation == relu) return x < 0 ? 0 : x;
-  if constexpr (activation == gelu) return 0.5f * x * (1 + erff(x * 0.70710678f));
-  if constexpr (activation == gelu_tanh) return damp(x, -log2_e * x * (1.59576912f + 0.07135481f * x * x));
+  if constexpr (activation == gelu) return 0.5f * one * x * (1 + erff(0.70710678f * one * x));
+  if constexpr (activation == gelu_tanh)
+    return damp(x, -log2_e * x * (1.59576912f + 0.07135481f * one * x * x));
   if constexpr (activation == silu) return damp(x, -log2_e * x);
   if constexpr (activation == swiglu) return damp(x, -log2_e * x) * up;
   return x;
@@ -72,7 +73,7 @@ __device__ __forceinline__ float scale_and_add(const Params& params, float facto
 }
 
 __device__ __forceinline__ float finish(const Params& params, float factor, float sum, float up_sum,
-                                        int batch, int row, int column) {
+                                        int batch, int row, int column, float one = 1) {
   const float up = gated ? scale_and_add(params, factor, up_sum, batch, row, column + params.n / 2) : 0;
-  return activate(scale_and_add(params, factor, sum, batch, row, column), up);
+  return activate(scale_and_add(params, factor, sum, batch, row, column), up, one);
 }

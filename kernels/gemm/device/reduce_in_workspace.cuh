@@ -17,6 +17,18 @@ WSMODEL_DEVICE void write_sums(const Params& params, const WorkItem& item, int m
   }
 }
 
+// The same address, but known only once the four sums are. `zero` must be no constant.
+WSMODEL_DEVICE const float4* after(const float* own, unsigned zero, const float4* address) {
+  asm volatile(
+      "{.reg .b32 x, y, z, w; mov.b32 x, %1; mov.b32 y, %2; mov.b32 z, %3; mov.b32 w, %4;\n"
+      "lop3.b32 x, x, y, z, 0x80; lop3.b32 x, x, w, %5, 0x80; mad.wide.u32 %0, x, 16, %0;}"
+      : "+l"(address)
+      : "f"(own[0]), "f"(own[1]), "f"(own[2]), "f"(own[3]), "r"(zero));
+  return address;
+}
+
+// Left to itself, ptxas starts loads until it has no register left, and at times spills. So each load waits
+// for the additions that free its registers.
 WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int member,
                              Accumulator& accumulator) {
   const bool reloads_own = item.part > 1;
@@ -25,22 +37,19 @@ WSMODEL_DEVICE void add_sums(const Params& params, const WorkItem& item, int mem
   for (int part = 0; part < item.parts; ++part) {
     if (part == item.part && !reloads_own) continue;
     const float4* sums = sums_of(params, item, member, part);
+    float4 others[quads];
 #pragma unroll
-    for (int first = 0; first < quads; first += loads_in_flight) {
-      float4 others[loads_in_flight];
+    for (int i = 0; i < least(loads_in_flight, quads); ++i) others[i] = __ldcg(sums + i * 128);
+    // Without this, it may start one load at a time.
+    __syncwarp();
 #pragma unroll
-      for (int i = first; i < least(first + loads_in_flight, quads); ++i)
-        others[i - first] = __ldcg(sums + i * 128);
-      // Left to itself, the compiler starts either one load at a time, or so many that other values spill.
-      // Where registers are scarce, it needs the freedom.
-      if (loads_in_flight > 4) __syncwarp();
-#pragma unroll
-      for (int i = first; i < least(first + loads_in_flight, quads); ++i) {
-        const float4& other = others[i - first];
-        float* own = &accumulator[i / (wide / 8)][i % (wide / 8) * 4];
-        own[0] += other.x, own[1] += other.y, own[2] += other.z, own[3] += other.w;
+    for (int i = 0; i < quads; ++i) {
+      float* own = &accumulator[i / (wide / 8)][i % (wide / 8) * 4];
+      own[0] += others[i].x, own[1] += others[i].y, own[2] += others[i].z, own[3] += others[i].w;
+      if (const int next = i + loads_in_flight; next < quads) {
+        sums = after(own, item.parts >> 30, sums);
+        others[next] = __ldcg(sums + next * 128);
       }
-      __syncwarp();
     }
   }
 }
