@@ -106,7 +106,7 @@ std::vector<Change> alternatives_to(const Request& request, const Ranked& curren
   parallel_for(configs.size(), [&](std::size_t i) {
     if (!configs[i] || *configs[i] == current.values) return;
     try {
-      if (family.is_from_file()) sim::check_protocol(family.pipeline, *configs[i]);
+      if (family.is_from_file()) sim::require_sound(family.pipeline, *configs[i]);
       const Prediction after =
           request.describe(*configs[i], engine, estimate(engine, request.subject(), *configs[i]));
       changes[i] = {differences(before.problem.settings, after.problem.settings),
@@ -114,6 +114,8 @@ std::vector<Change> alternatives_to(const Request& request, const Ranked& curren
                     1 - after.predicted_us / before.predicted_us};
     } catch (const CheckFailed&) {
       changes[i].reset();  // A change that deadlocks is no advice.
+    } catch (const sim::Uncovered&) {
+      changes[i].reset();
     }
   });
   std::vector<Change> found;

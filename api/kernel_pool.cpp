@@ -4,6 +4,19 @@
 #include "sim/protocol.h"
 
 namespace wsmodel {
+namespace {
+
+/// A kernel that is sound for one shape may not be for another.
+bool is_sound(const Family& family, const Values& values) {
+  try {
+    if (family.is_from_file()) sim::require_sound(family.pipeline, values);
+    return true;
+  } catch (const CheckFailed&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 KernelPool::KernelPool(const std::vector<Request>& shapes, std::vector<double> weights, Engine engine)
     : family_(shapes.front().family()),
@@ -55,21 +68,15 @@ void KernelPool::add(const std::vector<Values>& configs) {
   }
   CostTable rows(fresh.size());
   parallel_for(fresh.size(), [&](std::size_t i) {
-    try {
-      if (family_.is_from_file()) sim::check_protocol(family_.pipeline, fresh[i]);
-    } catch (const CheckFailed&) {
-      return;
-    }
     const std::vector<Int> own = identity(fresh[i]);
     for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
       const std::optional<Values> values = serving(fresh[i], own, shape);
-      rows[i].push_back(values
+      rows[i].push_back(values && is_sound(family_, *values)
                             ? estimate(engine_, {family_.pipeline, family_.demand, machine_}, *values).time_us
                             : unlimited_us);
     }
   });
   for (std::size_t i = 0; i < fresh.size(); ++i) {
-    if (rows[i].empty()) continue;
     kernels_.push_back(fresh[i]);
     times_us_.push_back(std::move(rows[i]));
   }

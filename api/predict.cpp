@@ -1,9 +1,10 @@
 // The commands that pick one config, and then predict it, print it as CUDA or print it as a pipeline.
 
+#include "api/edited_source.h"
 #include "api/families.h"
 #include "api/pipeline_file/pipeline_file.h"
 #include "api/request.h"
-#include "codegen/source_writer.h"
+#include "codegen/names.h"
 #include "sim/protocol.h"
 #include "wsmodel/pipelines.h"
 
@@ -23,10 +24,11 @@ GeneratedKernel generate(const Problem& problem, const Config& pins, const std::
   const Family& family = request.family();
   check_generatable(family);
   const Ranked best = request.pick(options, Legality::Generatable);
-  // No kernel is printed that the protocol checker has not passed.
-  sim::check_protocol(family.pipeline, best.values);
-  return {request.describe(best, parse_engine(options.engine)),
-          family.source(family.pipeline, best.values, name)};
+  // No kernel is printed that the protocol checker has not passed. The search has seen to a file's.
+  if (!family.is_from_file()) sim::require_sound(family.pipeline, best.values);
+  std::string source = family.source(family.pipeline, best.values, name);
+  if (family.is_from_file()) check_edited_source(family, source, options);
+  return {request.describe(best, parse_engine(options.engine)), std::move(source)};
 }
 
 ExportedPipeline export_pipeline(const Problem& problem, const Config& pins, const Options& options) {

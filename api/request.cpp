@@ -116,7 +116,8 @@ void Request::vouch_for(const Ranking& ranking, const Options& options) const {
   if (ranking.faulty > 0)
     warn(options, fmt::format("passed over {} configs that have a fault, such as {}", ranking.faulty,
                               ranking.first_fault));
-  sim::check_protocol(family_.pipeline, ranking.candidates.front().values, sim::thorough_check_steps);
+  for (const std::string& note : sim::protocol_notes(family_.pipeline, ranking.candidates.front().values))
+    warn(options, note);
 }
 
 Ranked Request::pick(const Options& options, Legality least) const {

@@ -51,15 +51,13 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
   check_paths(files);
   const Pipeline& pipeline = request.family().pipeline;
   Ranked current = request.pick(options, Legality::Hardware);
+  // The search has seen to a file's config.
+  if (!request.family().is_from_file()) sim::require_sound(pipeline, current.values);
 
   Recording recording(pipeline, current.values);
   const sim::Result result = sim::simulate(pipeline, current.values, machine, {.listener = &recording});
   current.estimate = result.estimate;
-  Simulation simulation = {request.describe(current, Engine::Sim),
-                           {},
-                           {},
-                           result.simulated_share,
-                           sim::check_protocol(pipeline, current.values, sim::thorough_check_steps)};
+  Simulation simulation = {request.describe(current, Engine::Sim), {}, {}, result.simulated_share};
   auto lane = recording.roles.begin();
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     if (pipeline.roles[role].copies.evaluate(current.values) == 0) continue;

@@ -158,8 +158,7 @@ bool is_taken_in_roles(const std::string& name) {
   constexpr std::string_view locals =
       " params smem copy cluster rank_m rank_n rank_k items item_index item step cluster_size "
       "launch_registers ";
-  return locals.find(" " + name + " ") != std::string_view::npos ||
-         (is_reserved_in_cpp(name) && name != "main" && name != "std");
+  return locals.find(" " + name + " ") != std::string_view::npos || is_reserved_in_cpp(name);
 }
 
 std::string print_constants(const Pipeline& pipeline, const Values& values) {

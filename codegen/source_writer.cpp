@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
 #include <stdexcept>
 
 #include "model/text.h"
-#include "wsmodel/error.h"
 
 namespace wsmodel {
 
@@ -75,30 +72,6 @@ std::string embedded_section(std::string_view path, const std::string& label) {
     section += line + "\n";
   }
   return section;
-}
-
-bool is_reserved_in_cpp(const std::string& name) {
-  constexpr std::string_view reserved =
-      " alignas alignof and asm auto bool break case catch char class compl concept const constexpr continue "
-      "decltype default delete do double else enum explicit export extern false float for friend goto if "
-      "inline "
-      "int long main mutable namespace new noexcept not nullptr operator or private protected public "
-      "register "
-      "requires return short signed sizeof static std struct switch template this throw true try typedef "
-      "typeid "
-      "typename union unsigned using virtual void volatile while xor ";
-  return reserved.find(" " + name + " ") != std::string_view::npos;
-}
-
-void check_function_name(const std::string& name) {
-  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
-      !std::all_of(name.begin(), name.end(), is_word)) {
-    throw InputError("name", "expected a letter, then letters, digits or '_', not " + quote(name));
-  }
-  if (is_reserved_in_cpp(name)) {
-    throw InputError("name", quote(name) + " is reserved in C++");
-  }
 }
 
 }  // namespace wsmodel

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/names.h"
+
 namespace wsmodel {
 
 /// Indented C++ text.
@@ -29,11 +31,5 @@ class SourceWriter {
 
 /// The part of an embedded file between `// begin LABEL` and `// end LABEL`, less linter comments.
 std::string embedded_section(std::string_view path, const std::string& label);
-
-/// A keyword, `main` or `std`.
-bool is_reserved_in_cpp(const std::string& name);
-
-/// Throws `InputError` unless `name` can start the C identifiers of a generated file.
-void check_function_name(const std::string& name);
 
 }  // namespace wsmodel

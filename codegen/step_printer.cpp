@@ -25,6 +25,15 @@ Expr simplify(const Expr& e, const Values& values, const SymbolSet& runtime) {
   return Expr::make(e.op(), std::move(operands));
 }
 
+/// The symbols that its text has. A definition is printed as a constant.
+SymbolSet spelled_in(const Expr& e) {
+  if (e.op() == Op::Symbol) return e.symbols();
+  SymbolSet spelled;
+  for (std::size_t i = 0; e.op() != Op::Named && i < e.operands().size(); ++i)
+    spelled |= spelled_in(e.operands()[i]);
+  return spelled;
+}
+
 /// What changes while a kernel runs, or from one launch to the next.
 SymbolSet varying_symbols(const Pipeline& pipeline) {
   SymbolSet varying = pipeline.runtime_symbols();
@@ -54,7 +63,7 @@ class StepPrinter {
 
  private:
   [[nodiscard]] bool is_fixed_at(const Expr& e, Int value) const {
-    return e.bind(values_, ~pipeline_.runtime_symbols()).is(value);
+    return e.bind(values_, ~pipeline_.runtime_symbols() & ~(varying_ & spelled_in(e))).is(value);
   }
   [[nodiscard]] std::string text(const Expr& e) const { return simplify(e, values_, varying_).text(); }
   void call_unless_empty(const std::string& call) {
@@ -211,10 +220,11 @@ class StepPrinter {
     if (wait.unit == Unit::Load) {
       if (!uses_.all_lanes || !wait.in_flight.is(0))
         refuse("a wait for TMA loads, or for some of its copies");
-      return out_.call("wait_for_copies", {});
+      out_.call("wait_for_copies", {});
+    } else {
+      const char* function = wait.unit == Unit::Tensor ? "wait_for_mmas" : "wait_for_stores";
+      out_.call(fmt::format("{}<{}>", function, text(wait.in_flight)), {});
     }
-    const char* function = wait.unit == Unit::Tensor ? "wait_for_mmas" : "wait_for_stores";
-    out_.call(fmt::format("{}<{}>", function, text(wait.in_flight)), {});
     call_unless_empty(wait.call);
   }
 

@@ -18,7 +18,7 @@ class BarrierGrid : public Grid {
     return {cta, channel, ctas_[cta].rings[channel].slot_of(sequence), sequence};
   }
   [[nodiscard]] SlotUse current_use(const Agent& agent, ChannelId channel) const {
-    return use_of(agent.who.cta, channel, agent.cursors[channel].entered - 1);
+    return use_of(agent.who.cta, channel, agent.cursors[channel].written());
   }
   Barrier& barrier_of(const SlotUse& use, Side side) {
     return ctas_[use.cta].rings[use.channel].slots[use.slot][static_cast<int>(side)];
@@ -42,14 +42,14 @@ class BarrierGrid : public Grid {
 
   bool enter(Agent& agent, ChannelId channel, Side side, bool again = false) {
     Cursor& cursor = agent.cursors[channel];
-    const SlotUse use = use_of(agent.who.cta, channel, cursor.entered - (again ? 1 : 0));
+    const SlotUse use = use_of(agent.who.cta, channel, cursor.awaited(side, again));
     const Int lap = ctas_[use.cta].rings[channel].lap_of(use.sequence);
     Barrier& barrier = barrier_of(use, side);
     if (blocks(barrier.phase, side, lap)) {
       barrier.waiters.push_back(id_of(agent));
       return false;
     }
-    cursor.entered = use.sequence + 1;
+    cursor.pass(side, again);
     if (const double blocked = barrier.completed.time - agent.now; blocked > 0) {
       // A warp that has only just begun to wait is not yet asleep.
       const double woken = barrier.completed.time + std::min(blocked, clock_.ns(rates_.wake_cycles));
@@ -62,21 +62,13 @@ class BarrierGrid : public Grid {
     return true;
   }
 
-  /// The protocol check has passed, but on a sample of the clusters.
+  /// Only the protocol check, which runs the real loops, may blame the pipeline.
   void report_deadlock() const {
     for (const Agent& agent : agents_) {
       if (agent.next == std::ssize(*agent.program)) continue;
-      ClusterWork work = {agent.who.cta - agent.who.cta % cluster_size_, {}};
-      for (int rank = 0; rank < cluster_size_; ++rank) {
-        const Cta& cta = ctas_[work.first_cta + rank];
-        std::vector<WorkItem>& items = work.items.emplace_back();
-        for (int i = 0; i < cta.item_count; ++i)
-          items.push_back(assignment_[cta.source][cta.first_item + i].work);
-      }
-      check_cluster(pipeline_, agent.values, work);
-      throw CheckFailed("deadlock: " + describe(pipeline_, agent.who) +
-                        pipeline_.place((*agent.program)[agent.next].line) +
-                        " waits for a signal that never comes");
+      require_sound(pipeline_, agent.values);
+      throw std::logic_error("the simulation of a sound pipeline stalled" +
+                             pipeline_.place((*agent.program)[agent.next].line));
     }
   }
 };

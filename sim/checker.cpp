@@ -8,27 +8,37 @@
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
+namespace {
+
+/// Keeps the last action of each step, which is the last to end.
+void add_latest(std::vector<Action>& actions, const Action& action) {
+  const auto like = std::find_if(actions.begin(), actions.end(),
+                                 [&](const Action& other) { return other.is_like(action); });
+  like == actions.end() ? actions.emplace_back(action) : * like = action;
+}
+
+}  // namespace
 
 std::string describe(const Pipeline& pipeline, const Who& who) {
   return fmt::format("{} {} of CTA {}", pipeline.roles[who.role].name, who.copy, who.cta);
 }
 
-Checker::Checker(const Pipeline& pipeline, const Values& values, std::vector<Who> agents)
-    : pipeline_(pipeline), who_(std::move(agents)), order_(who_.size()) {
+Checker::Checker(const Outline& outline, std::vector<Who> agents)
+    : outline_(outline), pipeline_(outline.pipeline), who_(std::move(agents)), order_(who_.size()) {
+  const Values& values = outline.values;
   for (const Who& who : who_) {
-    const Role& role = pipeline.roles[who.role];
+    const Role& role = pipeline_.roles[who.role];
     const bool is_one_warp = role.warps.evaluate(values) == 1;
     AgentState& state =
         agents_.emplace_back(AgentState{is_one_warp, !is_one_warp && !role.each_warp_signals});
-    state.fenced.resize(pipeline.channels.size());
-    for (const Staging& staging : pipeline.stagings)
+    state.fenced.resize(pipeline_.channels.size());
+    for (const Staging& staging : pipeline_.stagings)
       state.stagings.push_back({std::vector<std::optional<Action>>(staging.depth.evaluate(values))});
   }
   const Barrier barrier = {PhaseHistory(who_.size())};
   slots_.resize(who_.back().cta - who_.front().cta + 1);
   for (auto& channels : slots_) {
-    for (const Channel& channel : pipeline.channels)
-      channels.emplace_back(channel.depth.evaluate(values), Slot{{barrier, barrier}});
+    for (const RingShape& ring : outline.rings) channels.emplace_back(ring.depth, Slot{{barrier, barrier}});
   }
 }
 
@@ -56,6 +66,11 @@ bool Checker::is_ordered(const Action& earlier, Actor actor, bool by_threads) co
          order_.is_over(earlier, order_.clock(actor.agent));
 }
 
+bool Checker::is_over(const Write& write, const Slot& slot, ClockView by) const {
+  return order_.is_over(write.action, by) ||
+         (write.landing_phase && slot.fills().is_known_over(*write.landing_phase, by));
+}
+
 // ---- Barriers ----
 
 void Checker::signal(Actor actor, const SlotUse& use, Side side, bool asynchronous) {
@@ -66,9 +81,10 @@ void Checker::signal(Actor actor, const SlotUse& use, Side side, bool asynchrono
     ambiguity_ = fmt::format("race: {} signals {} while the phase before may still be open, which {} ends",
                              name(actor), name(use), name(barrier.enders[before & 1]));
   }
-  barrier.phases.signal(clock, asynchronous);
+  barrier.phases.signal(actor.agent, clock, asynchronous);
   if (use.cta != who_[actor.agent].cta)
-    agents_[actor.agent].signals[use.cta] = order_.begin(actor.agent, actor.line, Until::Now);
+    agents_[actor.agent].signals[use.cta - who_.front().cta] =
+        order_.begin(actor.agent, actor.line, Until::Now);
 }
 
 void Checker::arrive(Actor actor, const SlotUse& use, Side side) {
@@ -82,14 +98,14 @@ void Checker::arrive_lanes(Actor actor, const SlotUse& use, bool on_landing) {
   slot.begin_content(use.sequence, actor);
   bool awaits_landing = false;
   for (Write& write : slot.writes) {
-    Action& copy = write.action;
-    if (copy.agent != actor.agent || copy.until != Until::Copies || order_.has_ended(copy)) continue;
+    const Action& copy = write.action;
+    if (copy.agent != actor.agent || copy.until != Until::Copies ||
+        is_over(write, slot, order_.clock(actor.agent)))
+      continue;
     if (!on_landing)
       race(actor, "publishes", use, "before its copies have landed" + pipeline_.place(copy.line));
     awaits_landing = true;
-    if (copy.lands_on != nullptr) continue;
-    copy.lands_on = &barrier_of(use, Side::Full).phases;
-    copy.phase = copy.lands_on->completed();
+    if (!write.landing_phase) write.landing_phase = slot.fills().completed();
   }
   signal(actor, use, Side::Full, awaits_landing);
 }
@@ -119,7 +135,7 @@ void Checker::pass(Actor actor, const SlotUse& use, Side side) {
         name(actor), name(use), name(barrier.enders[stale & 1]));
   }
   barrier.phases.pass(actor.agent, clock);
-  barrier.passes.push_back(by_threads(actor));
+  add_latest(barrier.passes, by_threads(actor));
   if (side == Side::Full) state.fenced[use.channel] = false;
 }
 
@@ -132,6 +148,14 @@ void Checker::Slot::begin_content(Int new_sequence, Actor actor) {
   earlier_reads.swap(reads);
   reads.clear();
   writes.clear();
+}
+
+void Checker::Slot::add(const Write& write) {
+  const auto like = std::find_if(writes.begin(), writes.end(), [&](const Write& other) {
+    return other.action.is_like(write.action) && other.landing_phase == write.landing_phase &&
+           other.unfenced.has_value() == write.unfenced.has_value();
+  });
+  like == writes.end() ? writes.emplace_back(write) : * like = write;
 }
 
 void Checker::overwrite(Actor actor, const SlotUse& use) {
@@ -147,29 +171,34 @@ void Checker::overwrite(Actor actor, const SlotUse& use) {
 
 void Checker::send(Actor actor, const SlotUse& use) {
   overwrite(actor, use);
-  const PhaseHistory& phases = barrier_of(use, Side::Full).phases;
-  slot_of(use).writes.push_back(
-      {{actor.agent, actor.line, Until::Landing, 0, &phases, phases.completed()}, {}});
+  Slot& slot = slot_of(use);
+  slot.add({{actor.agent, actor.line, Until::Landing}, {}, slot.fills().completed()});
   signal(actor, use, Side::Full, true);
 }
 
 void Checker::write(Actor actor, const SlotUse& use, bool by_copy, bool for_threads) {
   overwrite(actor, use);
-  slot_of(use).writes.push_back(
+  slot_of(use).add(
       {by_copy ? order_.begin(actor.agent, actor.line, Until::Copies) : by_threads(actor),
        for_threads ? std::nullopt : std::optional(order_.begin(actor.agent, actor.line, Until::Fence))});
   agents_[actor.agent].copying |= by_copy;
   agents_[actor.agent].fenced[use.channel] = false;
 }
 
-void Checker::read(Actor actor, const SlotUse& use, Unit unit, Int number) {
+void Checker::issue(int agent, Unit unit, bool joins) {
+  Int& issued = agents_[agent].issued[static_cast<int>(unit)];
+  if (!joins || issued == 0) ++issued;
+}
+
+void Checker::read(Actor actor, const SlotUse& use, Unit unit) {
   Slot& slot = slot_of(use);
   if (slot.sequence > use.sequence)
     race(actor, "reads", use, "after it is overwritten by " + name(slot.filler));
   if (slot.sequence < use.sequence) race(actor, "reads", use, "before it is filled");
   const bool by_threads = unit != Unit::Tensor && unit != Unit::Store;
-  for (const auto& [write, unfenced] : slot.writes) {
-    if (!is_ordered(write, actor, by_threads))
+  for (const Write& each : slot.writes) {
+    const auto& [write, unfenced, phase] = each;
+    if (!is_ordered(write, actor, by_threads) && !is_over(each, slot, order_.clock(actor.agent)))
       race(actor, "reads", use, "while " + name(write) + " may still write it" + unsynced(write));
     if (by_threads || !unfenced || agents_[actor.agent].fenced[use.channel] ||
         is_ordered(*unfenced, actor, false))
@@ -179,14 +208,18 @@ void Checker::read(Actor actor, const SlotUse& use, Unit unit, Int number) {
                      unit == Unit::Tensor ? "wgmma" : "TMA",
                      write.until == Until::Copies ? "cp.async" : "the threads", name(write)));
   }
-  slot.reads.push_back(by_threads ? this->by_threads(actor)
-                                  : order_.begin(actor.agent, actor.line,
-                                                 unit == Unit::Tensor ? Until::Mmas : Until::Stores, number));
-  if (unit == Unit::Store) agents_[actor.agent].last_store = slot.reads.back();
+  AgentState& state = agents_[actor.agent];
+  const Action read =
+      by_threads ? this->by_threads(actor)
+                 : order_.begin(actor.agent, actor.line, unit == Unit::Tensor ? Until::Mmas : Until::Stores,
+                                state.issued[static_cast<int>(unit)] - 1);
+  add_latest(slot.reads, read);
+  if (unit == Unit::Store) state.last_store = read;
 }
 
-void Checker::retire(int agent, Unit unit, Int count) {
+void Checker::retire(int agent, Unit unit, Int in_flight) {
   AgentState& state = agents_[agent];
+  const Int count = state.issued[static_cast<int>(unit)] - in_flight;
   if (unit == Unit::Tensor) {
     // The wait for wgmma is one that a warpgroup's warps take together.
     order_.end(agent, Until::Mmas, count);
@@ -236,7 +269,7 @@ void Checker::stage(Actor actor, StagingId staging) {
   ring.line = actor.line;
 }
 
-void Checker::store(Actor actor, StagingId staging, Int number) {
+void Checker::store(Actor actor, StagingId staging) {
   AgentState& state = agents_[actor.agent];
   StagingRing& ring = state.stagings[staging];
   if (ring.state != Staged::Visible) {
@@ -244,7 +277,8 @@ void Checker::store(Actor actor, StagingId staging, Int number) {
         fmt::format("race: {} stores from {} without a fence and then a sync after writing it{}", name(actor),
                     pipeline_.stagings[staging].name, pipeline_.place(ring.line)));
   }
-  state.last_store = ring.stores[ring.current] = order_.begin(actor.agent, actor.line, Until::Stores, number);
+  state.last_store = ring.stores[ring.current] =
+      order_.begin(actor.agent, actor.line, Until::Stores, state.issued[static_cast<int>(Unit::Store)] - 1);
 }
 
 // ---- Exit ----
@@ -256,20 +290,21 @@ void Checker::finish() const {
     join(at_exit[who_[agent].cta - first_cta], order_.clock(agent));
 
   for (int agent = 0; agent < std::ssize(who_); ++agent) {
-    if (const auto& store = agents_[agent].last_store; store && !order_.has_ended(*store)) {
+    if (const auto& store = agents_[agent].last_store; store && !order_.ending(*store)) {
       throw CheckFailed(fmt::format("race: {} exits while a store{} may still read its shared memory",
                                     describe(pipeline_, who_[agent]), pipeline_.place(store->line)));
     }
-    for (const auto& [cta, signal] : agents_[agent].signals) {
-      if (order_.is_over(signal, at_exit[cta - first_cta])) continue;
-      throw CheckFailed(fmt::format("race: CTA {} may exit while {} can still signal it", cta, name(signal)));
+    for (const auto& [rank, signal] : agents_[agent].signals) {
+      if (order_.is_over(signal, at_exit[rank])) continue;
+      throw CheckFailed(
+          fmt::format("race: CTA {} may exit while {} can still signal it", first_cta + rank, name(signal)));
     }
   }
   for (int cta = 0; cta < std::ssize(slots_); ++cta) {
     for (const std::vector<Slot>& slots : slots_[cta]) {
       for (const Slot& slot : slots) {
         for (const Write& write : slot.writes) {
-          if (write.action.until == Until::Sync || order_.is_over(write.action, at_exit[cta])) continue;
+          if (write.action.until == Until::Sync || is_over(write, slot, at_exit[cta])) continue;
           throw CheckFailed(fmt::format("race: CTA {} may exit while a load of {} is on its way to it",
                                         first_cta + cta, name(write.action)));
         }

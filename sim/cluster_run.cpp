@@ -8,35 +8,34 @@
 
 namespace wsmodel::sim {
 
-ClusterRun::ClusterRun(const Pipeline& pipeline, const Values& values,
-                       const std::deque<RoleProgram>& programs, const ClusterWork& work, Lastness lastness)
-    : pipeline_(pipeline),
-      work_(work),
+ClusterRun::ClusterRun(const Outline& outline, const Wave& start, Lastness lastness)
+    : outline_(outline),
+      pipeline_(outline.pipeline),
+      rings_(outline.rings),
       lastness_(lastness),
-      cluster_m_(cluster_shape(pipeline.schedule, values).m),
-      tensors_(shapes_of(pipeline, values)),
-      rings_(rings_of(pipeline, values)),
-      barriers_(work.items.size()),
-      agents_(make_agents(pipeline, values, programs, work)),
-      checker_(pipeline, values, members()) {
+      barriers_(start.turns.size()),
+      agents_(make_agents(outline, start)),
+      checker_(outline, members()) {
   for (auto& channels : barriers_) {
     for (const RingShape& ring : rings_)
       channels.emplace_back(ring.depth, std::array{Barrier{ring.puts}, Barrier{ring.releases}});
   }
 }
 
-std::vector<ClusterRun::Agent> ClusterRun::make_agents(const Pipeline& pipeline, const Values& values,
-                                                       const std::deque<RoleProgram>& programs,
-                                                       const ClusterWork& work) {
+std::vector<ClusterRun::Agent> ClusterRun::make_agents(const Outline& outline, const Wave& start) {
   std::vector<Agent> agents;
-  for (int rank = 0; rank < std::ssize(work.items); ++rank) {
-    Values own = values;
-    enter_cta(own, rank_of(rank, cluster_shape(pipeline.schedule, values)), std::ssize(work.items[rank]));
-    for (const auto& [role, copy, program] : programs)
-      agents.push_back({{work.first_cta + rank, role, copy},
-                        &program,
+  const std::size_t channels = outline.rings.size();
+  for (int rank = 0; rank < std::ssize(start.turns); ++rank) {
+    Values own = outline.values;
+    own[builtin::ArrivedLast] = 0;
+    enter_cta(own, rank_of(rank, outline.cluster), start.turns[rank].count);
+    for (const RoleOutline& role : outline.roles)
+      agents.push_back({{rank, role.role, role.copy},
+                        &role,
                         own,
-                        std::vector<Cursor>(pipeline.channels.size())});
+                        std::vector<Cursor>(channels),
+                        std::vector<Int>(channels),
+                        start.kind});
   }
   return agents;
 }
@@ -47,29 +46,60 @@ std::vector<Who> ClusterRun::members() const {
   return all;
 }
 
-void ClusterRun::run() {
-  for (bool moved = true; std::exchange(moved, false);) {
-    for (Agent& agent : agents_) {
-      while (!agent.has_ended()) {
-        const Instruction& instruction = (*agent.program)[agent.next++];
-        if (!instruction.visit([&](const auto& kind) { return this->perform(agent, kind); })) {
-          --agent.next;
-          break;
-        }
-        moved = true;
+bool ClusterRun::run_round(Effort& effort) {
+  ++round_;
+  Int work = 0;
+  for (Agent& agent : agents_) {
+    while (!agent.has_ended()) {
+      const Instruction& instruction = agent.program()[agent.next++];
+      if (!instruction.visit([&](const auto& kind) { return this->perform(agent, kind); })) {
+        --agent.next;
+        break;
       }
+      ++work;
+      if (std::holds_alternative<NextStep>(instruction)) break;
     }
   }
-  const auto stuck =
-      std::find_if(agents_.begin(), agents_.end(), [](const Agent& a) { return !a.has_ended(); });
-  if (stuck != agents_.end()) throw CheckFailed(describe_deadlock(*stuck));
+  const Int agents = std::ssize(agents_);
+  effort.spend(20 * agents + work * (30 + agents * outline_.cluster_size() / 4));
+  // A race that follows from an ambiguity names its cause better, and shows within a few laps.
+  constexpr Int patience = 1000;
+  if (checker_.ambiguity() && ++ambiguous_rounds_ > patience) throw CheckFailed(*checker_.ambiguity());
+  return work > 0;
+}
+
+std::optional<Cycle> ClusterRun::run(const Wave& wave, Effort& effort) {
+  const auto are_all_idle = [&] {
+    return std::all_of(agents_.begin(), agents_.end(), [](const Agent& agent) { return agent.is_idle(); });
+  };
+  const bool began_idle = are_all_idle();
+  const auto shared = std::make_shared<const Wave>(wave);
+  for (Agent& agent : agents_) {
+    if (agent.takes_waves && !wave.turns.empty()) agent.waves.push_back(shared);
+  }
+  other_loops_ = 0;
+  cycle_.reset();
+  RepeatFinder<Mark> finder(outline_.lap);
+  while (run_round(effort)) {
+    const auto has_far_to_go = [&](const Agent& agent) {
+      return agent.in_main_loop && agent.step() + outline_.lap < agent.values[builtin::ItemSteps];
+    };
+    if (std::any_of(agents_.begin(), agents_.end(), has_far_to_go))
+      finder.visit([&] { return take_mark(effort); },
+                   [&](const Mark& mark) { return skip_periods(mark, effort); });
+  }
+  if (const Agent* stuck = find_stuck()) throw CheckFailed(describe_deadlock(*stuck));
+  return began_idle && are_all_idle() && other_loops_ == 0 ? cycle_ : std::nullopt;
+}
+
+void ClusterRun::finish() const {
   checker_.finish();
   if (checker_.ambiguity()) throw CheckFailed(*checker_.ambiguity());
 }
 
 /// Of the instruction that it has begun.
 Actor ClusterRun::actor(const Agent& agent) const {
-  return {static_cast<int>(&agent - agents_.data()), (*agent.program)[agent.next - 1].line};
+  return {static_cast<int>(&agent - agents_.data()), agent.program()[agent.next - 1].line};
 }
 
 SlotUse ClusterRun::use_of(const Agent& agent, ChannelId channel, Int sequence) const {
@@ -81,8 +111,17 @@ SlotUse ClusterRun::use_of(const Agent& agent, ChannelId channel, Int sequence) 
   return {agent.who.cta, channel, static_cast<int>(sequence % rings_[channel].depth), sequence};
 }
 
-SlotUse ClusterRun::current_use(const Agent& agent, ChannelId channel) const {
-  return use_of(agent, channel, agent.cursors[channel].entered - 1);
+Cursor& ClusterRun::cursor_of(Agent& agent, ChannelId channel) const {
+  agent.last_uses[channel] = round_;
+  return agent.cursors[channel];
+}
+
+SlotUse ClusterRun::written_use(Agent& agent, ChannelId channel) const {
+  return use_of(agent, channel, cursor_of(agent, channel).written());
+}
+
+SlotUse ClusterRun::read_use(Agent& agent, ChannelId channel) const {
+  return use_of(agent, channel, cursor_of(agent, channel).read());
 }
 
 Peers ClusterRun::peers_of(const Agent& agent, ChannelId channel) const {
@@ -90,7 +129,7 @@ Peers ClusterRun::peers_of(const Agent& agent, ChannelId channel) const {
 }
 
 ClusterRun::Barrier& ClusterRun::barrier_of(const SlotUse& use, Side side) {
-  return barriers_[use.cta - work_.first_cta][use.channel][use.slot][static_cast<int>(side)];
+  return barriers_[rank_in_cluster(use.cta)][use.channel][use.slot][static_cast<int>(side)];
 }
 
 /// Here a load lands as it is issued.
@@ -113,26 +152,36 @@ void ClusterRun::count(const Agent& agent, const SlotUse& use, Side side, Int ar
 }
 
 bool ClusterRun::enter(Agent& agent, ChannelId channel, Side side, bool again) {
-  Cursor& cursor = agent.cursors[channel];
-  const SlotUse use = use_of(agent, channel, cursor.entered - (again ? 1 : 0));
+  Cursor& cursor = cursor_of(agent, channel);
+  const SlotUse use = use_of(agent, channel, cursor.awaited(side, again));
   if (blocks(barrier_of(use, side).phase, side, use.sequence / rings_[channel].depth)) return false;
   checker_.pass(actor(agent), use, side);
   // Every warp takes part in a meeting.
   if (pipeline_.channels[channel].use == Channel::Use::Meeting) checker_.sync(actor(agent).agent);
-  cursor.entered = use.sequence + 1;
+  cursor.pass(side, again);
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const NextItem& loop) {
-  if (loop.begins_another(agent.values)) {
-    loop.enter(work_.items[agent.who.cta - work_.first_cta][agent.values[builtin::ItemIndex]], agent.values);
+  if (agent.waves.empty()) return false;
+  const Turn turn = agent.waves.front()->turns[rank_in_cluster(agent.who.cta)];
+  agent.kind = agent.waves.front()->kind;
+  agent.waves.erase(agent.waves.begin());
+  ++agent.begun;
+  agent.values[builtin::ItemIndex] = turn.index;
+  agent.values[builtin::ItemCount] = turn.count;
+  agent.takes_waves = turn.index < turn.count;
+  if (agent.takes_waves) {
+    loop.enter(turn.item, agent.values);
   } else {
+    agent.waves.clear();
     agent.next = loop.exit;
   }
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const NextStep& loop) {
+  if (!agent.in_main_loop) ++agent.begun, ++other_loops_;
   agent.in_main_loop = NextStep::begins_another(agent.values, agent.in_main_loop);
   if (!agent.in_main_loop) agent.next = loop.exit;
   return true;
@@ -148,13 +197,13 @@ bool ClusterRun::perform(Agent& agent, const JumpUnless& jump) {
   return true;
 }
 
-bool ClusterRun::perform(Agent& agent, const Skip& skip) {
-  agent.cursors[skip.channel].skip(skip.count.evaluate(agent.values));
+bool ClusterRun::perform(Agent& agent, const Skip& skip) const {
+  cursor_of(agent, skip.channel).skip(skip.count.evaluate(agent.values));
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const Put& put) {
-  const SlotUse use = current_use(agent, put.channel);
+  const SlotUse use = written_use(agent, put.channel);
   checker_.arrive(actor(agent), use, Side::Full);
   count(agent, use, Side::Full, 1, put.bytes.evaluate(agent.values));
   checker_.signalled(actor(agent).agent);
@@ -162,7 +211,7 @@ bool ClusterRun::perform(Agent& agent, const Put& put) {
 }
 
 bool ClusterRun::perform(Agent& agent, const PutLanes& put) {
-  const SlotUse use = current_use(agent, put.channel);
+  const SlotUse use = written_use(agent, put.channel);
   checker_.arrive_lanes(actor(agent), use, put.on_landing);
   count(agent, use, Side::Full, 1, 0);
   checker_.signalled(actor(agent).agent);
@@ -171,7 +220,7 @@ bool ClusterRun::perform(Agent& agent, const PutLanes& put) {
 
 bool ClusterRun::perform(Agent& agent, const Consumed& step) {
   if (pipeline_.channels[step.channel].use == Channel::Use::Meeting) checker_.sync(actor(agent).agent);
-  SlotUse use = use_of(agent, step.channel, agent.cursors[step.channel].released++);
+  SlotUse use = use_of(agent, step.channel, cursor_of(agent, step.channel).released++);
   const Peers peers = peers_of(agent, step.channel);
   for (int peer = 0; peer < peers.count; ++peer) {
     use.cta = peers[peer];
@@ -183,12 +232,13 @@ bool ClusterRun::perform(Agent& agent, const Consumed& step) {
 }
 
 bool ClusterRun::perform(Agent& agent, const Load& load) {
-  const TensorShape& tensor = tensors_[load.box.tensor];
+  const TensorShape& tensor = outline_.tensors[load.box.tensor];
   const Int bytes = tensor.overlap(load.box, agent.values).landed_bytes(load);
   if (bytes == 0) return true;
-  SlotUse use = current_use(agent, load.channel);
-  const Peers receivers = Peers::receiving(
-      agent.who.cta, static_cast<int>(load.multicast.evaluate(agent.values)), tensor.follows, cluster_m_);
+  SlotUse use = written_use(agent, load.channel);
+  const Peers receivers =
+      Peers::receiving(agent.who.cta, static_cast<int>(load.multicast.evaluate(agent.values)), tensor.follows,
+                       outline_.cluster.m);
   for (int receiver = 0; receiver < receivers.count; ++receiver) {
     use.cta = receivers[receiver];
     checker_.send(actor(agent), use);
@@ -199,12 +249,12 @@ bool ClusterRun::perform(Agent& agent, const Load& load) {
 }
 
 bool ClusterRun::perform(Agent& agent, const Copy& copy) {
-  checker_.write(actor(agent), current_use(agent, copy.channel), true, copy.for_threads);
+  checker_.write(actor(agent), written_use(agent, copy.channel), true, copy.for_threads);
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const Scatter& scatter) {
-  SlotUse use = current_use(agent, scatter.channel);
+  SlotUse use = written_use(agent, scatter.channel);
   const Peers peers = peers_of(agent, scatter.channel);
   for (int peer = 0; peer < peers.count; ++peer) {
     const Int bytes = dealt_bytes(scatter, agent.values, peer, peers.count);
@@ -218,28 +268,25 @@ bool ClusterRun::perform(Agent& agent, const Scatter& scatter) {
 }
 
 bool ClusterRun::perform(Agent& agent, const Store& store) {
-  const Int number = agent.issued[static_cast<int>(Unit::Store)]++;
+  checker_.issue(actor(agent).agent, Unit::Store);
   if (store.channel) {
-    checker_.read(actor(agent), current_use(agent, *store.channel), Unit::Store, number);
+    checker_.read(actor(agent), read_use(agent, *store.channel), Unit::Store);
   } else {
-    checker_.store(actor(agent), store.staging, number);
+    checker_.store(actor(agent), store.staging);
   }
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const Work& work) {
-  Int& issued = agent.issued[static_cast<int>(work.unit)];
-  const Int number = work.joins && issued > 0 ? issued - 1 : issued++;
-  for (const ChannelId channel : work.reads)
-    checker_.read(actor(agent), current_use(agent, channel), work.unit, number);
-  if (work.writes) checker_.write(actor(agent), current_use(agent, *work.writes), false);
+  checker_.issue(actor(agent).agent, work.unit, work.joins);
+  for (const ChannelId channel : work.reads) checker_.read(actor(agent), read_use(agent, channel), work.unit);
+  if (work.writes) checker_.write(actor(agent), written_use(agent, *work.writes), false);
   if (work.stages) checker_.stage(actor(agent), *work.stages);
   return true;
 }
 
 bool ClusterRun::perform(Agent& agent, const Wait& wait) {
-  checker_.retire(actor(agent).agent, wait.unit,
-                  agent.issued[static_cast<int>(wait.unit)] - wait.in_flight.evaluate(agent.values));
+  checker_.retire(actor(agent).agent, wait.unit, wait.in_flight.evaluate(agent.values));
   return true;
 }
 

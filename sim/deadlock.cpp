@@ -11,11 +11,30 @@
 namespace wsmodel::sim {
 
 ClusterRun::Awaited ClusterRun::awaited_by(const Agent& agent) const {
-  const Instruction& instruction = (*agent.program)[agent.next];
+  const Instruction& instruction = agent.program()[agent.next];
   const auto* get = std::get_if<Get>(&instruction);
   const ChannelId channel = get != nullptr ? get->channel : std::get<Acquire>(instruction).channel;
-  const Int sequence = agent.cursors[channel].entered - (get != nullptr && get->acquired ? 1 : 0);
-  return {use_of(agent, channel, sequence), get != nullptr ? Side::Full : Side::Empty};
+  const Side side = get != nullptr ? Side::Full : Side::Empty;
+  return {use_of(agent, channel, agent.cursors[channel].awaited(side, get != nullptr && get->acquired)),
+          side};
+}
+
+/// The first that is blocked, and that no later wave can set going.
+const ClusterRun::Agent* ClusterRun::find_stuck() const {
+  std::vector<const Agent*> blocked;
+  std::vector<const Agent*> going;
+  for (const Agent& agent : agents_) {
+    if (!agent.has_ended()) (agent.is_idle() ? going : blocked).push_back(&agent);
+  }
+  for (std::size_t i = 0; i < going.size(); ++i) {
+    const auto woken = std::stable_partition(blocked.begin(), blocked.end(), [&](const Agent* agent) {
+      const Awaited awaited = awaited_by(*agent);
+      return !going[i]->outline->channels[awaited.use.channel].signals[static_cast<int>(awaited.side)];
+    });
+    going.insert(going.end(), woken, blocked.end());
+    blocked.erase(woken, blocked.end());
+  }
+  return blocked.empty() ? nullptr : blocked.front();
 }
 
 /// Whether it has an instruction that signals the barrier's side of the channel.
@@ -23,7 +42,7 @@ bool ClusterRun::may_signal(const Agent& agent, const Awaited& awaited) const {
   const ChannelId channel = awaited.use.channel;
   const Peers peers = peers_of(agent, channel);
   if (peers.first != Peers::around(awaited.use.cta, peers.count, peers.stride).first) return false;
-  return std::any_of(agent.program->begin(), agent.program->end(), [&](const Instruction& instruction) {
+  return std::any_of(agent.program().begin(), agent.program().end(), [&](const Instruction& instruction) {
     return instruction.visit([&]<class Kind>(const Kind& kind) {
       if constexpr (std::is_same_v<Kind, Consumed>) {
         return awaited.side == Side::Empty && kind.channel == channel;
@@ -47,7 +66,7 @@ std::vector<const ClusterRun::Agent*> ClusterRun::owing(const Agent& waiter) {
     const bool has_arrived = std::any_of(barrier.arrived.begin(), barrier.arrived.end(),
                                          [&](const Actor& actor) { return &agents_[actor.agent] == &agent; });
     // A peer's load can be missing only while it has not passed the slot.
-    const bool is_behind = agent.cursors[awaited.use.channel].entered <= awaited.use.sequence;
+    const bool is_behind = agent.cursors[awaited.use.channel].written() < awaited.use.sequence;
     if (may_signal(agent, awaited) && (barrier.pending > 0 ? !has_arrived : is_behind && &agent != &waiter))
       debtors.push_back(&agent);
   }
@@ -62,7 +81,7 @@ std::vector<const ClusterRun::Agent*> ClusterRun::owing(const Agent& waiter) {
 std::string ClusterRun::wait_of(const Agent& agent) const {
   const auto [use, side] = awaited_by(agent);
   const Channel& channel = pipeline_.channels[use.channel];
-  const std::string who = describe(pipeline_, agent.who) + pipeline_.place((*agent.program)[agent.next].line);
+  const std::string who = describe(pipeline_, agent.who) + pipeline_.place(agent.program()[agent.next].line);
   if (channel.use == Channel::Use::Turns)
     return fmt::format("{} waits for its turn of {} to be passed on", who, channel.name);
   if (channel.use == Channel::Use::Meeting)

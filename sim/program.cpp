@@ -5,16 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/ranges.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
 namespace {
-
-bool is_same(const Expr& a, const Expr& b) {
-  return a.op() == b.op() && a.value() == b.value() &&
-         std::equal(a.operands().begin(), a.operands().end(), b.operands().begin(), b.operands().end(),
-                    is_same);
-}
 
 class Flattener {
  public:

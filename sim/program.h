@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/pipeline.h"
+#include "sim/events.h"
 
 namespace wsmodel::sim {
 
@@ -67,12 +68,28 @@ std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& va
 /// Sets the run-time symbols as they are when a CTA starts.
 void enter_cta(Values& values, const ClusterShape& rank, Int items);
 
-/// Where a role stands in a channel, in slots from the start.
+/// Where a role stands in a channel, in slots from the start. Its acquires, gets and releases each go round
+/// the ring by themselves, so a role may fill slots ahead of those that it reads.
 struct Cursor {
-  Int entered = 0;
+  Int acquired = 0;
+  Int got = 0;
   Int released = 0;
+  bool has_acquired = false;
+  bool has_got = false;
 
-  void skip(Int count) { entered += count, released += count; }
+  /// The slots that its writes and its reads go to.
+  [[nodiscard]] Int written() const { return (has_acquired ? acquired : got) - 1; }
+  [[nodiscard]] Int read() const { return has_got ? got - 1 : written(); }
+  /// That of its next wait. `again` is for the slot that it acquired last.
+  [[nodiscard]] Int awaited(Side side, bool again) const {
+    return again ? written() : side == Side::Empty ? acquired : got;
+  }
+
+  void pass(Side side, bool again) {
+    (side == Side::Empty ? acquired : got) = awaited(side, again) + 1;
+    (side == Side::Empty ? has_acquired : has_got) |= !again;
+  }
+  void skip(Int count) { acquired += count, got += count, released += count; }
 };
 
 /// Whether it ever waits for a TMA load that it issued.

@@ -1,17 +1,27 @@
 #pragma once
 
-#include "sim/cluster_run.h"
+#include <string>
+#include <vector>
+
+#include "model/pipeline.h"
+#include "wsmodel/error.h"
 
 namespace wsmodel::sim {
 
-/// Main-loop steps, over all the CTAs that it runs, for a check that a user waits for.
-constexpr Int thorough_check_steps = 200'000;
+/// The protocol check has found no fault, but ran out of time before it had covered the kernel.
+class Uncovered : public InputError {
+ public:
+  using InputError::InputError;
+};
 
-/// Throws `CheckFailed` if any interleaving of the kernel has a deadlock or a race. It runs one cluster of
-/// each kind, as the others repeat them. Beyond `step_budget`, it shortens their loops and lists of items,
-/// but not below a lap of the deepest ring, and returns false.
-bool check_protocol(const Pipeline& pipeline, const Values& values, Int step_budget = 2'000);
+/// Throws `CheckFailed` if any interleaving of the kernel has a deadlock or a race, at any step of any item,
+/// and `Uncovered` if it cannot tell in a second or two. Returns the share of that limit which it took.
+double require_sound(const Pipeline& pipeline, const Values& values);
 
-void check_cluster(const Pipeline& pipeline, const Values& values, const ClusterWork& work);
+/// The same within a few milliseconds, which is enough for most kernels. Returns false if it cannot tell.
+bool check_protocol(const Pipeline& pipeline, const Values& values);
+
+/// What a sound kernel's author should still know, as sentences.
+std::vector<std::string> protocol_notes(const Pipeline& pipeline, const Values& values);
 
 }  // namespace wsmodel::sim

@@ -181,7 +181,12 @@ bool Search::is_sound(const Values& values) {
   constexpr std::size_t most_faults = 500;
   if (subject_.pipeline.file.empty()) return true;
   try {
-    sim::check_protocol(subject_.pipeline, space_.derived(values));
+    const Values config = space_.derived(values);
+    if (is_thorough_) {
+      sim::require_sound(subject_.pipeline, config);
+    } else if (!sim::check_protocol(subject_.pipeline, config)) {
+      unconfirmed_.insert(config);
+    }
     return true;
   } catch (const CheckFailed& fault) {
     if (faulty_++ == 0) first_fault_ = fault.what();
@@ -217,7 +222,7 @@ void Search::exhaust(const Cell& cell) {
   });
 }
 
-std::vector<Scored> Search::results() {
+std::vector<Scored> Search::listed() {
   std::vector<Scored> list = keeper_->kept;
   if (list.empty() && faulty_ > 0) throw CheckFailed(first_fault_);
   if (aim_.goal != Goal::Front && list.size() < aim_.wanted) {
@@ -235,6 +240,38 @@ std::vector<Scored> Search::results() {
   }
   for (Scored& scored : list) scored.values = space_.derived(scored.values);
   return list;
+}
+
+/// Drops the configs that a thorough check cannot cover either, and from a short list those that there is no
+/// time left for. Returns false if it finds a fault.
+bool Search::confirm(std::vector<Scored>& list) {
+  double spent = 0;
+  for (Scored& scored : list) {
+    if (!unconfirmed_.contains(scored.values)) continue;
+    scored.is_sound = spent < 1 || aim_.goal == Goal::Front;
+    try {
+      if (scored.is_sound) spent += sim::require_sound(subject_.pipeline, scored.values);
+    } catch (const sim::Uncovered&) {
+      if (&scored == &list.front() || aim_.goal == Goal::Front) throw;
+      scored.is_sound = false;
+      ++spent;
+    } catch (const CheckFailed&) {
+      return false;
+    }
+  }
+  std::erase_if(list, [](const Scored& scored) { return !scored.is_sound; });
+  return true;
+}
+
+std::vector<Scored> Search::results() {
+  if (std::vector<Scored> list = listed(); unconfirmed_.empty() || confirm(list)) return list;
+  // The faulty config may have kept a sound one off the list.
+  is_thorough_ = true;
+  faulty_ = 0;
+  keeper_->kept.clear();
+  rewind();
+  search_by_enumeration(*this);
+  return listed();
 }
 
 void search_by_enumeration(Search& search) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "model/analytic.h"
@@ -68,7 +69,8 @@ class Search {
   [[nodiscard]] const Expr& smem_bytes() const { return smem_bytes_; }
 
   /// The front; or the best config of each of the best cells, topped up from within them if there are too few
-  /// cells. Throws the first fault if every config had one.
+  /// cells. The protocol check has covered each. Throws the first fault if every config had one, and
+  /// `sim::Uncovered` if the check cannot cover the first.
   [[nodiscard]] std::vector<Scored> results();
 
   /// The configs that were passed over for a deadlock or a race, and the first of those faults.
@@ -82,6 +84,8 @@ class Search {
   [[nodiscard]] std::optional<Cell> price(const Cell& cell) const;
   [[nodiscard]] bool can_join_front(const Cell& cell) const;
   bool is_sound(const Values& values);
+  std::vector<Scored> listed();
+  bool confirm(std::vector<Scored>& list);
 
   Subject subject_;
   const Space& space_;
@@ -105,6 +109,9 @@ class Search {
   std::size_t scored_ = 0;
   std::size_t faulty_ = 0;
   std::string first_fault_;
+  /// The configs that a quick protocol check could not cover, unless each has a thorough one at once.
+  std::set<Values> unconfirmed_;
+  bool is_thorough_ = false;
 };
 
 /// Branch and bound over the cells.

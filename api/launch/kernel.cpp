@@ -57,7 +57,7 @@ CachedCubin compiled(const Request& request, const Values& values, const std::st
   const KernelRecipe recipe = {family.source(family.pipeline, values, function_name),
                                problem_flags(p) + " " + config_flags(p), compiler_identity(), machine};
   CachedCubin result = KernelCache(kernels_folder()).get(recipe, [&](const std::string& source) {
-    sim::check_protocol(family.pipeline, values);
+    sim::require_sound(family.pipeline, values);
     return compile_cuda_fully(source);
   });
   if (!result.trouble.empty()) warn(options, "the kernel is not cached: " + result.trouble);

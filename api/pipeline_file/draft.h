@@ -77,6 +77,9 @@ std::optional<int> index_of(const std::vector<Named>& list, const std::string& n
 /// `sizes`, `fixed`, `parameters` and `define`.
 void read_symbols(const YamlNode& root, Draft& draft);
 
+/// Adds the generator's rules that compare the steps with those of their family.
+void limit_generated_steps(Draft& draft);
+
 /// A role's steps. What the other roles do to the channels must be in `draft.users`, which this adds to.
 Steps read_steps(const YamlNode& steps, int role, Draft& draft);
 

@@ -269,6 +269,7 @@ Family read(const YamlNode& root, const std::string& kernel) {
   declare_rings(root, draft);
   read_roles(root.at("roles"), draft);
   complete_rings(root, draft);
+  if (draft.family != nullptr) limit_generated_steps(draft);
   add_resource_rules(pipeline);
   read_requirements(root, draft);
 

@@ -78,8 +78,7 @@ SweepRow RowPicker::predicted(const SweepPoint& point, const Values& values, Ori
 
 SweepRow RowPicker::row_of(const SweepPoint& point, const Values& values, Origin origin) const {
   try {
-    if (point.family->is_from_file() && engine_ != Engine::Sim)
-      sim::check_protocol(point.family->pipeline, values);
+    if (point.family->is_from_file()) sim::require_sound(point.family->pipeline, values);
     const Demand demand = point.family->demand.evaluate(values);
     return predicted(point, values, origin, estimate(engine_, subject_of(point), values, demand), demand);
   } catch (const Error& refusal) {

@@ -46,8 +46,8 @@ roles:
               - acquire: widened
               # A shift, a mask and a fused multiply-add for each pair of weights.
               - alu: {independent_ops: weights * 3 / 2, smem_bytes: weights * 5 / 2, reads: packed_ring, writes: widened}
+              - fence  # wgmma and TMA go through another proxy than threads do.
               - consumed: packed_ring
-              - fence  # wgmma reads through another proxy than threads write through.
               - put: widened
   math:
     warps: 4

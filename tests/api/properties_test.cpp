@@ -113,7 +113,7 @@ TEST_P(SolversConfigs, AreLegalSoundAndAboveTheFloorAndCompile) {
     const Prediction p = request.describe(config, Engine::Sim);
     SCOPED_TRACE(problem.kernel + " " + problem_flags(p) + " " + config_flags(p));
     expect_legal(family.pipeline, config.values);
-    EXPECT_NO_THROW(sim::check_protocol(family.pipeline, config.values));
+    EXPECT_NO_THROW(sim::require_sound(family.pipeline, config.values));
     expect_above_the_floor(problem, config.values);
     if (lacks_nvrtc().empty()) {
       EXPECT_NO_THROW(compile_cuda(family.source(family.pipeline, config.values, "kernel")));

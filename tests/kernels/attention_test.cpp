@@ -41,7 +41,7 @@ TEST(AttentionKernel, RandomConfigsNeitherDeadlockNorRace) {
     const std::vector<Values> configs = drawn(problem, 20);
     ASSERT_EQ(configs.size(), 20U);
     parallel_for(configs.size(), [&](std::size_t i) {
-      EXPECT_NO_THROW(sim::check_protocol(attention_family().pipeline, configs[i]));
+      EXPECT_NO_THROW(sim::require_sound(attention_family().pipeline, configs[i]));
     });
   }
 }

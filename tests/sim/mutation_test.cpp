@@ -8,6 +8,7 @@
 #include <set>
 
 #include "model/parallel.h"
+#include "sim/program.h"
 #include "sim/protocol.h"
 #include "tests/sim/explorer.h"
 #include "tests/support.h"
@@ -128,7 +129,7 @@ std::vector<Mutation> mutations_of(const Pipeline& pipeline, const Values& value
 
 std::string verdict_on(const Pipeline& pipeline, const Values& values) {
   try {
-    sim::check_protocol(pipeline, values);
+    sim::require_sound(pipeline, values);
     return "";
   } catch (const CheckFailed& fault) {
     return fault.what();

@@ -37,7 +37,11 @@ class Tracer {
     ops_.push_back(
         {kind, {cta, channel, static_cast<int>(sequence % rings_[channel].depth), sequence}, side, bytes});
   }
-  [[nodiscard]] Int current(ChannelId channel) const { return cursors_[channel].entered - 1; }
+  [[nodiscard]] Int current(ChannelId channel) const { return cursors_[channel].written(); }
+  void await(ChannelId channel, Side side, bool again) {
+    add(Kind::Await, channel, cursors_[channel].awaited(side, again), cta_, side);
+    cursors_[channel].pass(side, again);
+  }
   [[nodiscard]] sim::Peers peers(ChannelId channel) const {
     return sim::Peers::around(cta_, rings_[channel].peers, rings_[channel].peer_stride);
   }
@@ -56,12 +60,8 @@ class Tracer {
     if (jump.condition.evaluate(values_) == 0) next_ = jump.target;
   }
   void run(const Skip& s) { cursors_[s.channel].skip(s.count.evaluate(values_)); }
-  void run(const Acquire& s) {
-    add(Kind::Await, s.channel, cursors_[s.channel].entered++, cta_, Side::Empty);
-  }
-  void run(const Get& s) {
-    add(Kind::Await, s.channel, s.acquired ? current(s.channel) : cursors_[s.channel].entered++, cta_);
-  }
+  void run(const Acquire& s) { await(s.channel, Side::Empty, false); }
+  void run(const Get& s) { await(s.channel, Side::Full, s.acquired); }
   void run(const Put& s) {
     if (signals_)
       add(Kind::Arrive, s.channel, current(s.channel), cta_, Side::Full, s.bytes.evaluate(values_));
@@ -94,7 +94,7 @@ class Tracer {
     if (s.writes) throw std::logic_error("no built-in role fills a channel from its registers");
     for (const ChannelId channel : s.reads) {
       if (s.unit == Unit::Tensor) open_reads_.push_back(static_cast<int>(ops_.size()));
-      add(Kind::Read, channel, current(channel), cta_);
+      add(Kind::Read, channel, cursors_[channel].read(), cta_);
     }
   }
   void run(const Wait& s) {

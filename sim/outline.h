@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/program.h"
+#include "sim/shapes.h"
+
+namespace wsmodel::sim {
+
+/// What a program does with one channel.
+struct ChannelRole {
+  /// By side.
+  std::array<bool, 2> waits{};
+  std::array<bool, 2> signals{};
+  bool reads = false;
+  /// Which of a `Cursor`'s counts it relies on.
+  std::array<bool, 3> counts{};
+};
+
+/// The part of a role's program that the protocol depends on.
+struct RoleOutline {
+  int role;
+  int copy;
+  /// It jumps over the loops and branches that touch neither a barrier nor shared memory.
+  Program program;
+  std::vector<ChannelRole> channels{};
+  bool has_items = false;
+  bool has_steps = false;
+  /// All that its course depends on, as conditions, counts and bytes: outside the loop over items, inside it,
+  /// and inside main loops.
+  std::vector<Expr> cta_probes{};
+  std::vector<Expr> item_probes{};
+  std::vector<Expr> step_probes{};
+};
+
+/// A pipeline under one config, as the protocol check sees it.
+struct Outline {
+  Outline(const Pipeline& of, const Values& config);
+
+  [[nodiscard]] int cluster_size() const { return cluster.m * cluster.n * cluster.k; }
+  /// Numbers the cluster's rings, of which each CTA has one for each channel.
+  [[nodiscard]] std::size_t ring_index(int rank, std::size_t channel) const {
+    return rank * rings.size() + channel;
+  }
+  [[nodiscard]] std::size_t ring_count() const { return ring_index(cluster_size(), 0); }
+  [[nodiscard]] bool is_awaited(ChannelId channel, Side side) const;
+
+  const Pipeline& pipeline;
+  Values values;
+  ClusterShape cluster;
+  std::vector<TensorShape> tensors;
+  std::vector<RingShape> rings;
+  /// By channel: its signals and loads stay within runs of so many CTAs.
+  std::vector<int> reaches;
+  /// Steps within which the deepest ring comes round and settles. No shorter stretch is worth a skip.
+  Int lap = 4;
+  /// A CTA's agents.
+  std::vector<RoleOutline> roles;
+};
+
+}  // namespace wsmodel::sim
