@@ -7,7 +7,6 @@
 #include "api/neighbours.h"
 #include "model/conditions.h"
 #include "model/parallel.h"
-#include "sim/plan.h"
 #include "sim/protocol.h"
 
 namespace wsmodel {
@@ -86,7 +85,7 @@ std::vector<Change> alternatives_to(const Request& request, const Ranked& curren
 
   // The engine may disagree with the closed form's order, so it gets more than are wanted. Of a kernel so
   // long that each is slow to simulate, the closed form is taken at its word.
-  const double long_us = sim::copies_per_step(family.pipeline, current.values) >= 8 ? 500 : 5000;
+  constexpr double long_us = 500;
   const bool is_long = before.predicted_us >= long_us;
   const Engine closed_form = engine == Engine::Paper ? engine : Engine::Analytic;
   const std::vector<Values> moves =

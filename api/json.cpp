@@ -76,6 +76,7 @@ Json fields_of(const Prediction& p) {
           {"low_us", or_null(p.low_us)},
           {"high_us", or_null(p.high_us)},
           {"tflops", p.tflops},
+          {"gb_per_s", p.gb_per_s},
           {"bound", p.bound},
           {"clock_mhz", p.clock_mhz > 0 ? Json(p.clock_mhz) : Json()},
           {"smem_bytes", p.smem_bytes},

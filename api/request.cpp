@@ -147,7 +147,7 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   const Demand demand = family_.demand.evaluate(values);
   const double flop = useful_flop(demand, values);
   const Deal deal = deal_of(demand);
-  const Floor floor = physical_floor(demand, flop, machine_);
+  const Floor floor = physical_floor(family_.demand, values, demand, machine_, flop);
 
   Prediction p;
   p.problem = {pipeline.name, settings_of(pipeline, SymbolKind::Size, values)};
@@ -158,6 +158,7 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   p.regime = regime_name(machine_.conditions);
   p.predicted_us = estimate.time_us;
   p.tflops = flop / estimate.time_us / 1e6;
+  p.gb_per_s = floor.operand_bytes / estimate.time_us / 1e3;
   p.bound = name_of(estimate.bound);
   p.bound_meaning = meaning_of(estimate.bound);
   p.clock_mhz = estimate.clock_mhz;
@@ -169,7 +170,7 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
             static_cast<double>(deal.clusters);
   p.active_lane_share = active_lane_share(demand);
   p.lane_utilization =
-      issued_flop(demand) > 0 ? flop / issued_flop(demand) : filled_share(demand) * p.active_lane_share;
+      issued_flop(demand) > 0 ? floor.flop / issued_flop(demand) : filled_share(demand) * p.active_lane_share;
   p.floor_us = floor.us;
   p.floor_bound = name_of(floor.bound);
   p.math_wait_us = math_wait_us(demand, machine_);

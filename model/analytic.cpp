@@ -71,17 +71,21 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const double period = soft_max(first.math, supply, first.latency);
   // An empty ring's first lap waits for no slot, but for one latency.
   const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, before->steps);
-  ledger.charge(Bound::Latency, Phase::Fill, before->latency + std::min(sm.math, supply));
+  ledger.charge(Bound::Latency, Phase::Fill, demand.loads.empty() ? 0 : before->latency + std::min(sm.math, supply));
   ledger.charge(binding_resource(sm, first), Phase::Steady,
                 before->steps * period - prefetched * (period - soft_max(first.math, supply)));
 
   for (const WaveClass& wave : std::span(costs.waves).subspan(1)) {
     if (wave.count == 0) continue;
-    const Bound bound = binding_resource(sm, limiters(demand, rates, sm, wave, false));
+    Limiters limit = limiters(demand, rates, sm, wave, false);
+    // Without a ring, a step is a whole item, and its output counts too.
+    if (demand.loads.empty()) limit.dram = wave.dram + wave.write_back / wave.steps;
+    const Bound bound = binding_resource(sm, limit);
     const double between = between_loops(demand, costs, *before);
     const double item = item_cycles(demand, rates, sm, wave, between);
     ledger.busy_share = wave.busy_share;
     ledger.charge(bound, Phase::Steady, wave.count * item);
+    if (!demand.loads.empty() || bound != Bound::Dram)
     ledger.reassign_to_epilogue(
         bound, wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
     before = &wave;
@@ -111,10 +115,14 @@ double math_wait_us(const Demand& demand, const Machine& machine) {
   return cycles * (1 + costs.assumed_stretch) / machine.rates.clock_mhz;
 }
 
-WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
+WorkFloor::WorkFloor(const DemandModel& model, const Machine& machine)
+    : WorkFloor(model.expressions(), model.survey(), machine) {}
+
+WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Survey& survey, const Machine& machine)
     : machine_(machine),
+      survey_(survey),
       tiles_(tape_.add(demand.rows * demand.columns * demand.batches)),
-      steps_(tape_.add(demand.sampled_steps.is(0) ? demand.steps : demand.sampled_steps / sampled_tiles)),
+      steps_(tape_.add(demand.mean_steps.is(0) ? demand.steps : demand.mean_steps / Survey::unit)),
       sharers_(tape_.add(demand.cluster_m * demand.cluster_n)),
       sms_(tape_.add(demand.usable_sms)),
       // Stream-K's helpers may add to a tile's owners.
@@ -124,7 +132,7 @@ WorkFloor::WorkFloor(const DemandOf<Expr>& demand, const Machine& machine)
 
 double WorkFloor::us(const Values& values) const {
   Tape::Registers registers;
-  tape_.run(values, registers);
+  survey_.run(tape_, values, registers);
   const auto at = [&](Tape::Register which) { return static_cast<double>(registers[which]); };
   const Rates& r = machine_.rates;
   const double tiles = at(tiles_) * at(sharers_);

@@ -26,12 +26,15 @@ RingBound analytic_ring_bound(const Demand& demand, const Machine& machine);
 /// several times as quick.
 class WorkFloor {
  public:
-  WorkFloor(const DemandOf<Expr>& demand, const Machine& machine);
+  WorkFloor(const DemandModel& model, const Machine& machine);
 
   [[nodiscard]] double us(const Values& values) const;
 
  private:
+  WorkFloor(const DemandOf<Expr>& demand, const Survey& survey, const Machine& machine);
+
   const Machine& machine_;
+  const Survey& survey_;
   Tape tape_;
   Tape::Register tiles_, steps_, sharers_, sms_, ctas_per_tile_, flop_, smem_bytes_;
 };

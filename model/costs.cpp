@@ -53,6 +53,16 @@ std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal, const Rat
   return {of(1, clusters), of(full_waves - 1, clusters), last};
 }
 
+/// What one cluster's tile reads plainly, or loads and shares with no other.
+double own_bytes(const Demand& d) {
+  const double tiles = d.rows * d.columns;
+  const double inside = std::min(1.0, d.extent_m * d.extent_n / (tiles * d.cluster_m * d.cluster_n * d.tile_m * d.tile_n));
+  double bytes = d.plain_bytes * d.cluster_m * d.cluster_n * inside;
+  if (bytes > 0) bytes = std::max(bytes, d.other_input_bytes / (tiles * d.batches) - d.addend_bytes * cluster_size_of(d));
+  for (const Demand::Stream& load : d.loads) bytes += load.is_private ? load.tensor_bytes / tiles : 0;
+  return bytes;
+}
+
 /// Prices the waves, with DRAM's times in cycles of the unloaded clock.
 class WavePricer {
  public:
@@ -70,10 +80,11 @@ class WavePricer {
         tile_bytes_(d_.store.tensor_bytes / (d_.rows * d_.columns)),
         addend_bytes_(d_.addend_bytes *
                       (d_.store.bytes > 0 ? tile_bytes_ / d_.store.bytes : cluster_size_of(d_))),
+        own_bytes_(own_bytes(d_)),
         sum_bytes_(d_.partial_bytes * d_.cluster_m * d_.cluster_n *
                    (deal_.parts() - (deal_.owners > 1 ? 0 : 1))),
         misses_(count_misses(d_, machine, classes_[0].tiles,
-                             tile_bytes_ + addend_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
+                             tile_bytes_ + addend_bytes_ + own_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
         written_back_(written_back_share()) {}
 
   [[nodiscard]] WaveClass price(std::size_t index) const {
@@ -90,6 +101,8 @@ class WavePricer {
     if (tiles_ <= classes_[0].tiles) wave.dram *= 1 + tail_share(fullest, ctas);
     price_stores(w, index == 0, in_gpc, wave);
     if (w.shared) price_reduction(w, in_gpc, wave);
+    // With no ring to pace them, the CTAs soon fall out of step, and some read while others write.
+    if (d_.loads.empty() && index > 0) wave.contention = 0;
     return wave;
   }
 
@@ -108,7 +121,7 @@ class WavePricer {
     const double written = tiles_ * tile_bytes_ + deal_.shared_tiles * sum_bytes_ + 1;
     const double later_waves = tiles_ / classes_[0].tiles - 1;
     const double read = later_waves * (misses_.wave_bytes[0] * misses_.later_share[0] +
-                                       misses_.wave_bytes[1] * misses_.later_share[1]);
+                                       misses_.wave_bytes[1] * misses_.later_share[1]) + tiles_ * own_bytes_;
     if (machine_.conditions.warm_l2) return misses_.first_share < 0.5 ? 0 : 1;
     if (machine_.conditions.sustained) return 1;
     const double room =
@@ -121,24 +134,25 @@ class WavePricer {
     const ByAxis repeated = repeated_shares(d_, machine_.limits, w.clusters, w.tiles);
     const double cta_steps = w.tiles * d_.cluster_m * d_.cluster_n * d_.steps;
     double sent = 0;
-    double sent_by_fullest = 0;
-    double missed = 0;
+    for (const Demand::RoleDemand& role : d_.roles) sent += role.step.plain_bytes;
+    double sent_by_fullest = sent;
+    double missed = w.tiles * own_bytes_ * misses_.first_share;
     double idle_dram = 0;
     double any_missing = 0;
     bool by_tma = false;
     ByAxis along = {0, 0};
-    for (const Demand::Stream& load : d_.loads) along[static_cast<int>(load.follows)] += load.tensor_bytes;
+    for (const Demand::Stream& load : d_.loads) along[static_cast<int>(load.follows)] += load.is_private ? 0 : load.tensor_bytes;
     for (std::size_t i = 0; i < d_.loads.size(); ++i) {
       const Demand::Stream& load = d_.loads[i];
       const Operand& operand = operands_[i];
       const auto axis = static_cast<int>(load.follows);
       const bool by_copy = load.blocks > 0;
       // CTAs that share a panel run in step, so one's miss delays them all.
-      const double missing = first ? misses_.first_share : misses_.later_share[axis];
+      const double missing = first || load.is_private ? misses_.first_share : misses_.later_share[axis];
       const double meeting = by_copy ? r_.closed_copy_meeting
                              : first ? r_.closed_first_meeting
                                      : r_.closed_meeting;
-      const double saved = repeated[axis] * std::min(1.0, meeting * merge_saving(r_, operand.footprint,
+      const double saved = load.is_private ? 0 : repeated[axis] * std::min(1.0, meeting * merge_saving(r_, operand.footprint,
                                                                                  by_copy, first, missing));
       const double bytes = load.bytes * fabric_bytes(r_, operand.footprint, by_copy) * (1 - saved);
       // A box that crosses the end of a group is loaded whole.
@@ -152,7 +166,7 @@ class WavePricer {
         if (filled > 0) idle_dram += filled / in_a_box * idle_dram_cycles(r_, in_a_box);
       }
       const double wave_share = w.tiles / classes_[0].tiles;
-      const double own_share = load.tensor_bytes > 0 ? load.tensor_bytes / along[axis] : 0;
+      const double own_share = load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
       missed += own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) *
                 wave_share * (unpacks(d_) ? 1 + r_.unpack_dram_cost : 1);
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
@@ -192,6 +206,9 @@ class WavePricer {
     wave.store = soft_max(wave.tenants * sm_.store.sm_cycles,
                           std::max(1.0, storing) * sm_.store.gpc_cycles * r_.closed_store_share,
                           all.l2_cycles, filled / dram_bytes_per_cycle_);
+    const double looped = std::min(1.0, d_.looped_store_bytes / d_.store.bytes);
+    wave.looped_store = looped * wave.store / w.steps;
+    wave.store *= 1 - looped;
     // The first wave finds L2 clean, so the later ones make up for it.
     const double later_tiles = tiles_ - classes_[0].tiles;
     const bool starts_clean =
@@ -255,9 +272,10 @@ class WavePricer {
   double tiles_;
   double dram_bytes_per_cycle_;
   double miss_cycles_;
-  // For one cluster's tile: its output, what its epilogue reads, and the sums that its parts write.
+  // For one cluster's tile: its output, what its epilogue reads, its other inputs that no tile shares, and the sums that its parts write.
   double tile_bytes_;
   double addend_bytes_;
+  double own_bytes_;
   double sum_bytes_;
   Misses misses_;
   double written_back_;
@@ -280,7 +298,7 @@ Costs price(const Demand& d, const Machine& machine) {
   for (std::size_t i = 0; i < costs.waves.size(); ++i) costs.waves[i] = pricer.price(i);
 
   const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles +
-                          (d.sampled_steps > 0 ? r.unequal_item_cycles + r.unequal_first_item_cycles : 0) +
+                          (d.finds_lengths ? r.unequal_item_cycles + r.unequal_first_item_cycles : 0) +
                           (d.groups > 0 ? r.grouped_item_cycles + r.grouped_start_cycles : 0);
   costs.launch_us = launch_us(r, cluster_size > 1);
   costs.start = entering + r.closed_start_cycles +

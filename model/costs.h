@@ -46,6 +46,7 @@ struct WaveClass {
   // For one step of every active CTA:
   double l2 = 0;
   double dram = 0;
+  double looped_store = 0;  // The stores that the main loop makes.
   // Of one load, and of one by cp.async with the part of it that a miss adds.
   double latency = 0;
   double copy_latency = 0;

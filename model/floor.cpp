@@ -29,20 +29,23 @@ double active_lane_share(const Demand& d) {
   return all > 0 ? 1 - total(d, &Effort::idle_ops) / all : 1;
 }
 
-Floor physical_floor(const Demand& d, double useful_flop, const Machine& machine) {
+namespace {
+
+Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
   const Rates& r = machine.rates;
   const double mhz = machine.conditions.sustained ? std::max(r.sustained_mhz, r.clock_mhz) : r.clock_mhz;
   const double sm_cycles_per_us = static_cast<double>(machine.limits.sms) * mhz;
 
-  double read = 0;
-  for (const Demand::Stream& load : d.loads) read += load.tensor_bytes * d.batches;
-  const double written = d.store.tensor_bytes * d.batches;
+  double read = d.other_input_bytes;
+  for (const Demand::Stream& load : d.loads) read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
+  const double written = std::min(d.output_bytes, d.store.tensor_bytes * d.batches);
   // What L2 keeps need not be written back, nor, if it is warm, be read.
   const double kept = r.l2_warm_mb * 1e6;
   const double bytes = machine.conditions.warm_l2 ? std::max(0.0, read + written - kept)
                                                   : read + std::max(0.0, written - kept);
 
-  Floor floor = {useful_flop,
+  const double flop = std::min(useful_flop, issued_flop(d));
+  Floor floor = {flop,
                  read + written,
                  r.tensor_flop_per_cycle * std::max(1.0, d.density) * sm_cycles_per_us,
                  r.dram_gb_per_s * 1e3,
@@ -53,12 +56,21 @@ Floor physical_floor(const Demand& d, double useful_flop, const Machine& machine
       total(d, &Demand::Effort::sfu_ops) / r.sfu_lanes_per_cycle);
   // Beside MMAs, the lanes' work is the config's and not the problem's.
   const double lanes_us =
-      useful_flop > 0 ? 0 : lane_cycles * active_lane_share(d) * filled_share(d) / sm_cycles_per_us;
-  const auto [busiest_us, bound] = std::max({std::pair{useful_flop / floor.peak_flop_per_us, Bound::Tensor},
+      flop > 0 ? 0 : lane_cycles * active_lane_share(d) * filled_share(d) / sm_cycles_per_us;
+  const auto [busiest_us, bound] = std::max({std::pair{flop / floor.peak_flop_per_us, Bound::Tensor},
                                              {bytes / floor.dram_bytes_per_us, Bound::Dram},
                                              {lanes_us, Bound::Alu}});
   floor.us = r.launch_us + busiest_us;
   floor.bound = busiest_us > r.launch_us ? bound : Bound::Launch;
+  return floor;
+}
+
+}  // namespace
+
+Floor physical_floor(const DemandModel& model, const Values& values, const Demand& demand,
+                     const Machine& machine, double useful_flop) {
+  Floor floor = floor_of(demand, useful_flop, machine);
+  if (demand.is_sampled) floor.us = floor_of(model.evaluate(values, true), useful_flop, machine).us;
   return floor;
 }
 

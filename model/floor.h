@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "model/demand.h"
 #include "model/estimate.h"
 #include "model/machine.h"
@@ -9,7 +11,7 @@ namespace wsmodel {
 /// What the problem asks of the whole GPU, whatever the config, and the most that the GPU can do.
 struct Floor {
   double flop;
-  /// Of the inputs and the output, each counted once.
+  /// Of the inputs and the outputs, with each byte that the kernel needs counted once.
   double operand_bytes;
   double peak_flop_per_us;
   double dram_bytes_per_us;
@@ -18,7 +20,10 @@ struct Floor {
   Bound bound;
 };
 
-Floor physical_floor(const Demand& demand, double useful_flop, const Machine& machine);
+/// Of the tensor cores' work it counts what the steps issue, but no more than `useful_flop`. `demand` is that
+/// of `model` at `values`.
+Floor physical_floor(const DemandModel& model, const Values& values, const Demand& demand,
+                     const Machine& machine, double useful_flop = std::numeric_limits<double>::infinity());
 
 /// The tensor cores' FLOP, with those on rows and columns beyond the edges.
 double issued_flop(const Demand& demand);

@@ -9,9 +9,9 @@ int at(const Expr& e, const Values& values) { return static_cast<int>(e.evaluate
 
 }  // namespace
 
-ItemLists::ItemLists(const Schedule& schedule, const Values& values, int steps)
+ItemLists::ItemLists(const Schedule& schedule, const Values& values)
     : reduction_(at(schedule.reduction, values)),
-      scheduler_(UnequalScheduler::make(schedule.scheduler(values, steps), at(schedule.order, values),
+      scheduler_(UnequalScheduler::make(schedule.scheduler(values), at(schedule.order, values),
                                         at(schedule.room(), values), at(schedule.persistent, values) != 0,
                                         at(schedule.steps, values))),
       tile_steps_(schedule.tile_steps.value_or(schedule.steps)
@@ -29,12 +29,9 @@ ItemLists::ItemLists(const Schedule& schedule, const Values& values, int steps)
                   scheduler_.order.band_height.value,
                   tile_m,
                   scheduler_.deal.clusters,
-                  steps,
+                  scheduler_.steps,
                   scheduler_.shape};
 }
-
-ItemLists::ItemLists(const Schedule& schedule, const Values& values)
-    : ItemLists(schedule, values, at(schedule.steps, values)) {}
 
 WorkItem ItemLists::item(int cluster, ClusterShape rank, int index) const {
   if (!group_ends_.empty()) {

@@ -8,8 +8,6 @@ namespace wsmodel {
 /// The items that a schedule gives each CTA, under one config.
 class ItemLists {
  public:
-  /// As if the longest main loop had `steps`.
-  ItemLists(const Schedule& schedule, const Values& values, int steps);
   ItemLists(const Schedule& schedule, const Values& values);
 
   [[nodiscard]] const TileScheduler& scheduler() const { return scheduler_; }

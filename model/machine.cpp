@@ -176,6 +176,9 @@ Machine parse_extended(const std::string& yaml, const std::vector<std::string>& 
     override_values(root, machine);
   } else {
     read_values(root, machine);
+    // A GPU's two light clocks lie within a few percent, so in a copy of a file only `clock_mhz` was lowered.
+    Rates& rates = machine.rates;
+    if (rates.sustained_mhz > 1.05 * rates.clock_mhz) rates.sustained_mhz = rates.clock_mhz;
   }
   if (const auto readings = root.find("microbenchmarks")) machine.microbenchmarks = parse_readings(*readings);
   if (const auto residuals = root.find("residuals")) machine.residuals = parse_residuals(*residuals);
@@ -215,6 +218,8 @@ void override_value(Machine& machine, const std::string& name, double value) {
     if (own != new_value && std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
     own = new_value;
   };
+  // The clock of calls without rest moves with the clock, unless it is given afterwards.
+  if (name == "clock_mhz") machine.rates.sustained_mhz *= value / machine.rates.clock_mhz;
   for (const LimitField& field : limit_fields) {
     if (name == field.name) return change(machine.limits.*field.member, static_cast<std::int64_t>(value));
   }

@@ -28,7 +28,7 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
   };
   return {
       std::max(sm.math, tenants * sm.units),
-      std::max(sm.load + stalls, tenants * std::max(sm.transfer, sm.windows * wave.copy_latency)),
+      std::max({sm.load + stalls, tenants * std::max(sm.transfer, sm.windows * wave.copy_latency), wave.looped_store}),
       queued(wave.l2, r.closed_l2_knee),
       queued(wave.dram +
                  (wave.count == 1 && !alone ? 0 : r.closed_write_back_share * wave.write_back / wave.steps),
@@ -41,7 +41,7 @@ double between_loops(const Demand& demand, const Costs& costs, const WaveClass& 
   const SmCosts& sm = costs.sm;
   const double waited = (demand.persistent != 0 ? sm.unbuffered_share : 1) * wave.contention * wave.store;
   const double finishing =
-      wave.adding + soft_max(sm.epilogue - sm.overlap, wave.hand_over > 0 ? sm.store.sm_cycles : waited);
+      wave.adding + soft_max(sm.epilogue - sm.overlap, wave.hand_over > 0 || wave.contention == 0 ? sm.store.sm_cycles : waited);
   return sm.turnover + costs.restart + wave.checking + wave.handing_share * wave.hand_over +
          wave.finishing_share * finishing;
 }
@@ -54,7 +54,7 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
 }
 
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
-  const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back, wave.store);
+  const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back, wave.store + wave.steps * wave.looped_store);
   return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
                       memory, rates.closed_corner);
 }
@@ -66,7 +66,8 @@ double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, 
   const double loop = wave.steps * period;
   double path = 0;
   if (demand.persistent == 0) {
-    path = between + wave.latency + std::min(alone.math, alone.supply()) + loop;
+    const double filling = demand.loads.empty() ? 0 : wave.latency + std::min(alone.math, alone.supply());
+    path = between + filling + loop;
   } else if (demand.takes_turns != 0) {
     // A straggler finishes its tiles with both warpgroups at once, which then share the SM's ports.
     const double shared = wave.adding > 0 ? std::min(1.0, rates.closed_turn_sharing) * between : 0;

@@ -161,12 +161,14 @@ inline StoreCost tma_store_cost(const Rates& r, const Footprint& rows, double bo
 inline StoreCost direct_store_cost(const Rates& r, const Footprint& rows, double pieces,
                                    double piece_sectors) {
   const double sent = pieces * piece_sectors * sector_bytes;
+  // A tile's rows scatter over DRAM's pages. Pieces of several lines lie in whole rows, which stream.
+  const double scattered = std::min(1.0, line_bytes / (piece_sectors * sector_bytes));
   return {rows.bytes,
           std::max(sent / r.sm_store_bytes_per_cycle, pieces * r.write_piece_cycles),
           sent * r.direct_store_cost / r.gpc_store_bytes_per_cycle,
           rows.bytes / r.l2_store_bytes_per_cycle + pieces * r.l2_piece_cycles,
-          rows.bytes * (1 + r.dram_write_cost) + pieces * r.dram_piece_bytes,
-          (pieces * piece_sectors * sector_bytes > rows.bytes ? pieces : 0) * r.dram_fill_bytes};
+          rows.bytes * (1 + scattered * r.dram_write_cost) + pieces * r.dram_piece_bytes,
+          (sent > rows.bytes * (1 + 1e-9) ? pieces : 0) * r.dram_fill_bytes};
 }
 
 inline StoreCost partial_store_cost(const Rates& r, double bytes) {

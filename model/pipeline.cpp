@@ -85,12 +85,12 @@ Expr Schedule::room() const {
   return select(cluster_size() <= 2, in_sms, min(in_sms, max(1, in_gpcs)));
 }
 
-TileScheduler Schedule::scheduler(const Values& values, int step_count) const {
+TileScheduler Schedule::scheduler(const Values& values) const {
   const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
   return TileScheduler::make(
       TileOrder::make(at(rows()), at(columns()), at(group), at(transposed) != 0),
-      Deal::make(at(tiles()), step_count, at(reduction), at(split), at(hand_off_steps), at(room())),
-      {at(cluster_m), at(cluster_n), at(cluster_k())}, step_count);
+      Deal::make(at(tiles()), at(steps), at(reduction), at(split), at(hand_off_steps), at(room())),
+      {at(cluster_m), at(cluster_n), at(cluster_k())}, at(steps));
 }
 
 Pipeline::Pipeline(std::string pipeline_name) : name(std::move(pipeline_name)) {

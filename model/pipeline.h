@@ -125,6 +125,9 @@ struct Tensor {
   Expr transposed = 0;
   /// Matrices of this shape in each batch.
   Expr layers = 1;
+  /// Where the problems of a batch differ: the rows, or the columns if it is transposed, that the one at
+  /// `item.batch` needs.
+  std::optional<Expr> used_lines{};
 
   [[nodiscard]] Expr pitch_bytes() const {
     return select(!pitch, select(transposed, rows * layers, columns), pitch) * element_bytes;
@@ -222,8 +225,8 @@ struct Schedule {
   std::function<std::vector<std::vector<WorkItem>>(const Values&)> custom{};
   /// Whether the roles count the steps in other ways than `item.steps`, so that no loop may be shortened.
   bool has_exact_steps = false;
-  /// Where tiles differ, the steps of the one at `item.m` in `item.batch`: the same throughout a cluster, and
-  /// never fewer than in the row before. `steps` is then the most.
+  /// Where tiles differ, the steps of the one at `item.m` in `item.batch`: the same throughout a cluster.
+  /// `steps` is then the most. The first problems of a large batch must be typical of all.
   std::optional<Expr> tile_steps{};
   /// Any but the first needs a single column of tiles.
   Expr order = Int{InRows};
@@ -244,8 +247,8 @@ struct Schedule {
   /// SMs that clusters of this size can fill, and how many clusters run at once on them.
   [[nodiscard]] Expr usable_sms() const;
   [[nodiscard]] Expr room() const;
-  /// For a main loop of `step_count`, on the clusters that run at once.
-  [[nodiscard]] TileScheduler scheduler(const Values& values, int step_count) const;
+  /// On the clusters that run at once.
+  [[nodiscard]] TileScheduler scheduler(const Values& values) const;
 };
 
 /// A kernel, described once for the engines, the simulator, the solver and the code generator.

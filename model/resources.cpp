@@ -53,10 +53,12 @@ bool is_written(const Pipeline& pipeline, TensorId tensor) {
   });
 }
 
-bool has_plain_loads(const Pipeline& pipeline, const Values& values) {
+bool is_private(const Pipeline& pipeline, TensorId tensor) {
   return any_step(pipeline, [&](const Step& step) {
-    const auto* copy = std::get_if<Copy>(&step);
-    return copy != nullptr && copy->lane_bytes.evaluate(values) < 4;
+    const Box* box = touches<Load>(step, tensor)   ? &std::get<Load>(step).box
+                     : touches<Copy>(step, tensor) ? &std::get<Copy>(step).box
+                                                   : nullptr;
+    return box != nullptr && box->place()[builtin::ItemM] && box->place()[builtin::ItemN];
   });
 }
 
@@ -144,6 +146,9 @@ void add_resource_rules(Pipeline& pipeline) {
       "needs {} B of shared memory, and a CTA has {} B");
   add("register_pool", registers, pool, "the roles ask for {} registers, and the launch allocates {}");
   add("cluster_size", cluster, largest_cluster, "the cluster has {} CTAs, and at most {} fit");
+  add("sm_count", schedule.sm_limit, symbol(builtin::Sms),
+      "sms is {}, and the machine has {}; for a larger one, pass --machine a file with `extends: h100` and "
+      "`limits: {{sms: N}}`");
   add("tile_count", schedule.tiles(), most_items / (schedule.cluster_m * schedule.cluster_n * schedule.split),
       "the output has {} tiles or more, and a 32-bit scheduler counts {}");
 }

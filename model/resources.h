@@ -24,8 +24,8 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
 /// Whether any step may load the tensor into a channel, or write it.
 bool is_loaded(const Pipeline& pipeline, TensorId tensor);
 bool is_written(const Pipeline& pipeline, TensorId tensor);
-/// Whether some rows are too poorly aligned for cp.async.
-bool has_plain_loads(const Pipeline& pipeline, const Values& values);
+/// Whether each tile loads a part of the tensor that is its own, and no panel that a row or a column shares.
+bool is_private(const Pipeline& pipeline, TensorId tensor);
 
 /// Warps that run steps, without those that only fill a role's last warpgroup.
 Expr warp_count(const std::vector<Role>& roles);

@@ -15,6 +15,12 @@ double lanes_of(const Demand::RoleDemand& role, const Machine& machine) {
   return role.warps * static_cast<double>(machine.limits.warp_size);
 }
 
+/// Summed over a role's copies. Each round of plain loads that misses is waited for.
+double plain_read_cycles(const Demand::Effort& e, const Rates& r) {
+  return e.plain_rounds * (r.copy_latency_cycles + r.dram_latency_ns * r.clock_mhz / 1e3) +
+         e.plain_bytes / r.sm_copy_bytes_per_cycle;
+}
+
 /// One copy's own instructions in a step. Its first channel operation is a wait, and the others arrive.
 double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
@@ -26,7 +32,7 @@ double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
           lanes_of(role, machine) +
       e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
       e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
-      e.write_bands * r.write_band_cycles + e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
+      plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles + e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
          (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles +
          e.votes * r.vote_cycles;
@@ -48,8 +54,10 @@ SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine
   const auto slowed = [](double time, double beside, double conflict) {
     return time + std::min(time * conflict, beside * conflict / (1 + conflict));
   };
-  const double covered = tensor / role.copies * e.covered_flop / e.flop;
-  const double awaited = tensor / role.copies - covered;
+  // Copies that fill a slot together keep in step, so each also waits for the others' MMAs.
+  const double own_tensor = role.relays ? tensor : tensor / role.copies;
+  const double covered = own_tensor * e.covered_flop / e.flop;
+  const double awaited = own_tensor - covered;
   const double alone =
       sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) / lanes_of(role, machine) / role.copies;
   const double softmax =
@@ -58,10 +66,10 @@ SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine
                        (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
   // A warpgroup that waits for its MMAs has issued them meanwhile.
   const double multiplying =
-      covered > 0 ? issue + r.closed_softmax_cycles : std::max(issue, awaited) + r.mma_latency_cycles;
+      covered > 0 && !role.relays ? issue + r.closed_softmax_cycles : std::max(issue, awaited) + r.mma_latency_cycles;
   const double path = own_cycles(role, machine) - alone + multiplying + std::max(softmax, covered);
   return {path, slowed(sfu_cycles(r, e.sfu_ops, e.sfu_conversions), tensor, r.sfu_conflict),
-          (covered > 0 ? path : multiplying) * r.closed_softmax_hold};
+          (covered > 0 && !role.relays ? path : multiplying) * r.closed_softmax_hold};
 }
 
 void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
@@ -170,6 +178,7 @@ double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand
 
 void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
+  for (const Demand::RoleDemand& role : d.roles) sm.transfer += role.step.plain_bytes / r.sm_copy_bytes_per_cycle;
   double own = 0;
   double copying = 0;
   double copy_transfer = 0;
@@ -249,7 +258,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
          e.lane_stores * filled * r.write_issue_cycles) /
             lanes +
         e.write_bands * r.write_band_cycles + e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles +
-        e.fences * r.staging_fence_cycles +
+        e.fences * r.staging_fence_cycles + plain_read_cycles(e, r) +
         filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
     const double outside =
         tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) +
@@ -273,7 +282,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   }
   sm.turnover = r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) +
                 r.closed_turnover_cycles + (d.groups > 0 ? r.grouped_item_cycles : 0) +
-                (d.sampled_steps > 0 ? r.unequal_item_cycles * r.closed_unequal_item_share : 0);
+                (d.finds_lengths ? r.unequal_item_cycles * r.closed_unequal_item_share : 0);
   // Only part of a lead is kept, as the ring has to catch up with it.
   sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units * r.closed_lead_share, sm.epilogue / 2);
   if (d.scattered_bytes > 0)
@@ -293,7 +302,7 @@ Operands describe_operands(const Demand& d) {
   Operands operands(d.loads.size());
   for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
-    const double boxed = tiles_along(d, load.follows) * d.reach_steps * load.landed_bytes;
+    const double boxed = boxed_bytes(d, load);
     const double fullest = load.follows == Axis::M ? d.extent_m / d.tile_m : d.extent_n / d.tile_n;
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
     const Int strides =

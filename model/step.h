@@ -31,6 +31,11 @@ struct Box {
   Expr layer = 0;
   /// If not 0, the rows from here on are another group's. Only a `Load` still moves them.
   Expr end_row = 0;
+
+  /// The symbols on which it depends where the box lies.
+  [[nodiscard]] SymbolSet place() const {
+    return row.symbols() | column.symbols() | batch.symbols() | layer.symbols();
+  }
 };
 
 struct Step;
@@ -59,6 +64,8 @@ struct If {
   bool is_rare = false;
   /// The closed form counts the body once in so many times.
   Expr one_in = 1;
+  /// Whether the closed form finds out how often the condition holds, where otherwise it counts as true.
+  bool is_surveyed = false;
 };
 
 /// Waits until the channel's next slot is free.
@@ -140,7 +147,8 @@ struct Scatter {
   std::string call{};
 };
 enum class Direction : std::uint8_t { Read, Write };
-/// Threads read or write their part of a box in global memory themselves, in the accumulators' layout.
+/// Threads read or write their part of a box in global memory themselves, in the accumulators' layout
+/// unless the access is plain.
 struct Access {
   Direction direction;
   Box box;
@@ -159,6 +167,9 @@ struct Access {
   bool is_vector = false;
   /// Empty if a neighbouring step's call includes it.
   std::string call{};
+  /// Whether it is a plain access to whole rows, of a role with no accumulators. Nothing prefetches such a
+  /// read, so its warps wait for DRAM.
+  bool is_plain = false;
 };
 /// Threads write their sums of a shared tile to the workspace, or read and add `count` other parts'.
 struct Partials {
@@ -266,6 +277,15 @@ void for_each_step(const Steps& steps, const Action& action) {
       if constexpr (requires { kind.body; }) for_each_step(kind.body, action);
     });
   }
+}
+
+inline bool has_mmas(const Steps& steps) {
+  bool has = false;
+  for_each_step(steps, [&](const Step& step) {
+    const Work* work = std::get_if<Work>(&step);
+    has |= work != nullptr && work->unit == Unit::Tensor;
+  });
+  return has;
 }
 
 inline Steps operator+(Steps first, const Steps& second) {

@@ -84,6 +84,7 @@ Misses count_misses(const Demand& d, const Machine& machine, double wave_tiles, 
   double column_bytes = 0;
   for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
+    if (load.is_private) continue;
     if ((load.follows == Axis::M) == (d.transposed == 0)) {
       row_bytes += load.tensor_bytes / rows;
     } else {

@@ -25,14 +25,14 @@ double sorted_makespan(double waves, double longest) {
 }  // namespace
 
 double unequal_makespan(const Demand& d, const Rates& r, double waves) {
-  const double longest = d.most_steps / d.steps;
+  const double longest = d.longest_steps / d.steps;
   if (waves <= 1) return longest;
   const auto order = static_cast<int>(d.order);
   // A CTA that is not persistent starts wherever there is room, so only the last ones stand out.
   if (d.persistent == 0) return std::max(longest, waves + (order == LongestFirst ? 0.2 : 0.6) * longest);
 
   const double of_rows = d.reach_steps / d.steps;
-  const double by_chance = order == InRows ? longest - 1 : d.most_steps / d.reach_steps - 1;
+  const double by_chance = order == InRows ? longest - 1 : d.longest_steps / d.reach_steps - 1;
   const double paired = 2 * std::max(0.0, std::floor(waves / 2) - (order == LongestFirst ? 1 : 0));
   const double dealt = order == InRows ? std::ceil(waves) : paired + sorted_makespan(waves - paired, of_rows);
   return std::max(longest, dealt + by_chance * std::sqrt(waves) * r.closed_imbalance);

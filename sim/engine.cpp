@@ -42,7 +42,6 @@ class Engine : public TransferGrid {
         run_.role_ns[agent.who.role][state] += agent.ns_in[state];
     }
     run_.cycles = clock_.cycles_until(run_.end_ns);
-    run_.seats = seats_;
     run_.work = clock_.total_activity();
     return std::move(run_);
   }
@@ -75,9 +74,6 @@ class Engine : public TransferGrid {
     }
     agent.item = &assignment_[cta.source][wave_of(agent)];
     loop.enter(agent.item->work, values);
-    if (agent.who.role == timed_role_ && agent.who.copy == 0) {
-      run_.item_starts[cta.source].push_back(agent.now);
-    }
     spend(agent, item_cycles_ + (values[builtin::ItemIndex] == 0 ? first_item_cycles_ : 0) +
                      coldness(agent) * rates_.cold_item_cycles);
     return true;
@@ -86,6 +82,8 @@ class Engine : public TransferGrid {
   bool perform(Agent& agent, const NextStep& loop) {
     if (agent.in_main_loop) spend(agent, agent.warps > 1 ? rates_.math_step_cycles : rates_.dma_step_cycles);
     agent.in_main_loop = NextStep::begins_another(agent.values, agent.in_main_loop);
+    Int& step = agent.values[builtin::StepIndex];
+    if (agent.in_main_loop) step = agent.item->steps.next(agent.item->work, step);
     agent.past_main_loop = !agent.in_main_loop;
     agent.has_copied = agent.has_unpacked = false;
     if (agent.in_main_loop) return true;
@@ -143,7 +141,13 @@ class Engine : public TransferGrid {
   }
 
   static bool perform(Agent& agent, const Skip& skip) {
-    agent.cursors[skip.channel].skip(skip.count.evaluate(agent.values));
+    Int count = skip.count.evaluate(agent.values);
+    // A role that passes over another's whole main loop has only those of its steps to pass that run.
+    if (agent.item != nullptr && !agent.in_main_loop && count > agent.item->steps.edge) {
+      const WorkItem& item = agent.item->work;
+      count -= (item.steps - agent.item->steps.count(item)) * ((count + item.steps / 2) / std::max(1, item.steps));
+    }
+    agent.cursors[skip.channel].skip(count);
     return true;
   }
 
@@ -312,23 +316,9 @@ class Engine : public TransferGrid {
     return true;
   }
 
-  /// The last that has items, and so finishes them.
-  [[nodiscard]] int find_timed_role() const {
-    int role = 0;
-    for (const RoleProgram& own : programs_) {
-      const auto is_loop = [](const Instruction& instruction) {
-        return std::holds_alternative<NextItem>(instruction);
-      };
-      if (std::any_of(own.program.begin(), own.program.end(), is_loop)) role = own.role;
-    }
-    return role;
-  }
-
   double item_cycles_;
   std::minstd_rand random_{1};
   double first_item_cycles_;
-
-  int timed_role_ = find_timed_role();
 };
 
 }  // namespace

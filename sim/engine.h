@@ -3,7 +3,6 @@
 #include <array>
 #include <vector>
 
-#include "model/gpcs.h"
 #include "sim/clock.h"
 #include "sim/events.h"
 #include "sim/plan.h"
@@ -27,10 +26,8 @@ struct Run {
   Activity work;
   /// By role and state, summed over the role's copies in all CTAs.
   std::vector<std::array<double, state_count>> role_ns;
-  /// By CTA: when its last role began each item.
-  std::vector<std::vector<double>> item_starts;
+  /// Of each cluster's place on the GPU: when the last cluster in it ended.
   std::vector<double> cluster_ends;
-  std::vector<Seat> seats;
   std::vector<SmActivity> sms;
 };
 

@@ -4,6 +4,7 @@
 
 #include "sim/agenda.h"
 #include "sim/engine.h"
+#include "sim/load_groups.h"
 #include "sim/state.h"
 
 namespace wsmodel::sim {
@@ -30,7 +31,6 @@ class Grid {
         sms_(machine.limits.sms),
         programs_(flatten_roles(pipeline, values)) {
     run_.sms.resize(machine.limits.sms);
-    run_.item_starts.resize(plan.assignment.size());
     run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
     make_agents(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, cta * rates_.cta_launch_ns);
@@ -61,7 +61,7 @@ class Grid {
                          takes_turns ? 0 : copy,
                          static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
                          std::vector(program.size(), takes_turns && copy > 0),
-                         has_softmax(program)});
+                         has_softmax(program), &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
     agenda_ = Agenda(per_cta.size() * ctas_.size());
@@ -158,6 +158,7 @@ class Grid {
   /// Launched after the first wave.
   int later_ctas_ = 0;
   std::deque<RoleProgram> programs_;
+  std::deque<std::vector<int>> load_groups_;
   std::vector<Agent> agents_;
   Agenda agenda_{1};
   std::vector<int> woken_;

@@ -14,7 +14,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
       cold_share_(cold_share(machine)),
       first_touch_share_(first_touch_share(
           machine, plan.footprint.bytes + rates_.l2_shared_cost * plan.footprint.shared_bytes)),
-      wave_share_((plan.head + 2.0) / (plan.head + 2 + plan.skipped_waves)),
+      wave_share_(plan.item_share),
       tensors_(shapes_of(pipeline, values)),
       sms_(machine.limits.sms),
       gpcs_(machine.limits.gpcs),
@@ -27,6 +27,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
                          static_cast<double>(shape.columns * shape.element_bytes) *
                          static_cast<double>(pipeline.schedule.batches.evaluate(values));
     all_bytes += bytes;
+    are_private_.push_back(is_private(pipeline, id));
     if (is_written(pipeline, id)) output_bytes += bytes;
   }
   pipeline.for_each_step([&](const Step& step) {
@@ -140,6 +141,16 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
+/// Within a wave L2 is followed box by box, and so is data that lies in no panel.
+double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
+  const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
+  if (cached.wave >= (in_panel ? requester.wave : 0))
+    return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
+  const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
+  const bool is_new = requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
+  return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
+}
+
 void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
                       double now) {
   const Seat& seat = seats_[requester.cta];
@@ -177,16 +188,14 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   }
 
   CachedBox& cached = cache_[box.tensor][box.key];
-  const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
-  const double age = cached.wave >= requester.wave
-                         ? (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost)
-                         : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
+  const double age = age_of(box, cached, via, requester);
   const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
     bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
   cached.wave = std::max(cached.wave, requester.wave);
 
+  const bool by_threads = via == Via::Copy || via == Via::Plain;
   double& served = cached.served[seat.gpc % merge_groups];
   const double window = clock_.ns(rates_.merge_window_cycles);
   const double in_flight = served > 0 && via != Via::Multicast
@@ -195,8 +204,8 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
   const double sent =
-      fabric_bytes(rates_, box.real, via == Via::Copy) *
-      (1 - in_flight * merge_saving(rates_, box.real, via == Via::Copy, requester.wave == 0, missing));
+      fabric_bytes(rates_, box.real, by_threads) *
+      (1 - in_flight * merge_saving(rates_, box.real, by_threads, requester.wave == 0, missing));
   clock_.activity().l2_bytes += sent;
   const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
@@ -224,7 +233,7 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, do
 }
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
-  const double real = is_issuer ? rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
+  const double real = is_issuer ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
                                 : box.box_bytes / rates_.sm_load_bytes_per_cycle;
   const double duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];

@@ -34,6 +34,8 @@ struct Placed {
   Int promoted_boxes = 0;
   /// Of its rows, those of its own group.
   double own_share = 1;
+  /// The boxes that it stands for, if several travel together.
+  int count = 1;
 };
 
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
@@ -48,11 +50,13 @@ class Memory {
   [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
                                        const Values& values) const;
 
-  enum class Via : std::uint8_t { Tma, Multicast, Copy };
+  enum class Via : std::uint8_t { Tma, Multicast, Copy, Plain };
   struct Requester {
     int cta;
     Int wave;
     const PlannedItem& item;
+    /// In a main loop: its step, counted from the start of the tile's.
+    std::optional<Int> step;
   };
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
@@ -79,6 +83,7 @@ class Memory {
   [[nodiscard]] double counter_delay(int cta, bool releases, double now) const;
   /// Until the SM's stores have left it.
   [[nodiscard]] double store_backlog(int cta, double now) const;
+  [[nodiscard]] bool is_dram_busy(double now) const { return dram_.backlog(now) > 0; }
   /// Bytes that have entered L2.
   [[nodiscard]] double traffic() const { return traffic_; }
 
@@ -110,6 +115,7 @@ class Memory {
     std::array<double, merge_groups> served{};
   };
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
+  [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const;
   void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
   double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
   double allocate(double bytes, double now);
@@ -124,9 +130,11 @@ class Memory {
   double cold_share_;
   double first_touch_share_;
   double packing_cost_ = 1;
-  /// Of the kernel's waves, how many run.
+  /// Of the kernel's waves, the share that runs.
   double wave_share_;
   std::vector<TensorShape> tensors_;
+  /// By tensor, as `is_private` says.
+  std::vector<bool> are_private_;
   std::vector<SmPorts> sms_;
   std::vector<GpcPorts> gpcs_;
   Server l2_;

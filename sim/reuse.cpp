@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "model/physics.h"
 #include "model/resources.h"
 
 namespace wsmodel::sim {
 
-Reuse::Reuse(const Pipeline& pipeline, const Values& values)
-    : steps_(static_cast<double>(pipeline.schedule.steps.evaluate(values))) {
+Reuse::Reuse(const Pipeline& pipeline, const Values& values, const Rates& rates)
+    : rates_(rates), steps_(static_cast<double>(pipeline.schedule.steps.evaluate(values))) {
   const Schedule& schedule = pipeline.schedule;
   sides_[0].extent = schedule.extent_m.evaluate(values);
   sides_[0].tile = schedule.tile_m.evaluate(values);
@@ -18,16 +19,16 @@ Reuse::Reuse(const Pipeline& pipeline, const Values& values)
     double bytes = 1;
     for (const Expr& factor : {tensor.layers, tensor.rows, tensor.columns, tensor.element_bytes})
       bytes *= static_cast<double>(factor.evaluate(values));
-    if (Side& side = sides_[static_cast<int>(tensor.follows)]; is_loaded(pipeline, id)) {
+    if (Side& side = sides_[static_cast<int>(tensor.follows)]; is_loaded(pipeline, id) && !is_private(pipeline, id)) {
       side.row_bytes += bytes / static_cast<double>(side.extent);
     } else {
-      output_bytes_ += bytes / static_cast<double>(sides_[0].extent * sides_[1].extent);
+      output_bytes_ += bytes / static_cast<double>(sides_[0].extent) / static_cast<double>(sides_[1].extent);
     }
   }
 }
 
-Int Reuse::key_of(const WorkItem& item, std::size_t axis) {
-  return Int{item.batch} << 32 | (axis == 0 ? item.m : item.n);
+Reuse::Use& Reuse::use_of(const WorkItem& item, std::size_t axis) {
+  return sides_[axis].last_uses[Int{item.batch} << 32 | (axis == 0 ? item.m : item.n)];
 }
 
 double Reuse::real_rows(const WorkItem& item, std::size_t axis) const {
@@ -38,7 +39,7 @@ double Reuse::real_rows(const WorkItem& item, std::size_t axis) const {
       std::clamp<Int>(side.extent - (axis == 0 ? item.m : item.n) * side.tile, 0, side.tile));
 }
 
-void Reuse::date(std::span<PlannedItem> wave) const {
+void Reuse::date(std::span<PlannedItem> wave) {
   std::vector<Age> since = left_;
   for (std::size_t i = since.size(); i-- > 1;) {
     since[i - 1].bytes += since[i].bytes;
@@ -46,9 +47,8 @@ void Reuse::date(std::span<PlannedItem> wave) const {
   }
   for (PlannedItem& item : wave) {
     for (std::size_t axis = 0; axis < sides_.size(); ++axis) {
-      const auto& uses = sides_[axis].last_uses;
-      if (const auto use = uses.find(key_of(item.work, axis)); use != uses.end())
-        item.ages[axis] = since[use->second.wave];
+      if (const Use& use = use_of(item.work, axis); use.wave >= 0)
+        item.ages[axis] = {since[use.wave].bytes, since[use.wave].shared_bytes, use.first_step, use.end_step};
     }
   }
 }
@@ -59,29 +59,55 @@ Age Reuse::footprint() const {
   return all;
 }
 
-void Reuse::pass(std::span<const PlannedItem> wave) {
-  const std::size_t now = left_.size();
+/// Returns the bytes that it misses.
+double Reuse::use_panel(const PlannedItem& planned, std::size_t axis) {
+  const WorkItem& item = planned.work;
+  const int now = static_cast<int>(left_.size()) - 1;
+  const double bytes = real_rows(item, axis) * sides_[axis].row_bytes;
+  const int reader = axis == 0 ? item.n : item.m;
+  Use& use = use_of(item, axis);
+  const Use before = use;
+  const int end = item.first_step + item.steps;
+  if (before.wave >= 0) {
+    left_[before.wave].bytes -= bytes;
+    left_[before.wave].shared_bytes -= before.shared ? bytes : 0;
+    use = {now, reader, before.shared || before.reader != reader, std::min(before.first_step, item.first_step),
+           std::max(before.end_step, end)};
+  } else {
+    use = {now, reader, false, item.first_step, end};
+  }
+  left_[now].bytes += bytes;
+  left_[now].shared_bytes += use.shared ? bytes : 0;
+
+  // Of a panel that follows the loop, only the steps' part is read. One that does not is too small to matter.
+  double missed_steps = use.end_step - use.first_step - (before.end_step - before.first_step);
+  if (const Age& age = planned.ages[axis]; before.wave >= 0 && before.wave < now) {
+    missed_steps += (before.end_step - before.first_step) *
+                    evicted_share(rates_, age.bytes + rates_.l2_shared_cost * age.shared_bytes);
+  }
+  return bytes * missed_steps / steps_;
+}
+
+double Reuse::pass(std::span<PlannedItem> wave) {
+  date(wave);
+  ++waves_;
   left_.push_back({0, 0});
+  double moved = 0;
   for (const PlannedItem& planned : wave) {
     const WorkItem& item = planned.work;
     constexpr double sum_bytes = 4;
-    left_[now].bytes += real_rows(item, 0) * real_rows(item, 1) * output_bytes_ * item.steps / steps_;
-    if (item.parts > 1) left_[now].bytes += static_cast<double>(sides_[0].tile * sides_[1].tile) * sum_bytes;
-    for (std::size_t axis = 0; axis < sides_.size(); ++axis) {
-      const double bytes = real_rows(item, axis) * sides_[axis].row_bytes;
-      const int reader = axis == 0 ? item.n : item.m;
-      const auto [entry, is_new] =
-          sides_[axis].last_uses.try_emplace(key_of(item, axis), Use{now, reader, false});
-      Use& use = entry->second;
-      if (!is_new) {
-        left_[use.wave].bytes -= bytes;
-        left_[use.wave].shared_bytes -= use.shared ? bytes : 0;
-      }
-      use = {now, reader, use.shared || use.reader != reader};
-      left_[now].bytes += bytes;
-      left_[now].shared_bytes += use.shared ? bytes : 0;
-    }
+    const double output = real_rows(item, 0) * real_rows(item, 1) * output_bytes_;
+    left_.back().bytes += output * item.steps / steps_;
+    if (item.parts > 1) left_.back().bytes += static_cast<double>(sides_[0].tile * sides_[1].tile) * sum_bytes;
+    moved += output / item.parts + use_panel(planned, 0) + use_panel(planned, 1);
   }
+  return moved;
+}
+
+void Reuse::pass_unseen(int waves) {
+  const Age all = footprint();
+  left_.push_back({all.bytes / waves_ * waves, all.shared_bytes / waves_ * waves});
+  waves_ += waves;
 }
 
 }  // namespace wsmodel::sim

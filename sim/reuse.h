@@ -1,9 +1,10 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 
+#include "model/rates.h"
 #include "sim/plan.h"
+#include "sim/stable_map.h"
 
 namespace wsmodel::sim {
 
@@ -11,33 +12,40 @@ namespace wsmodel::sim {
 /// far cheaper than running them.
 class Reuse {
  public:
-  Reuse(const Pipeline& pipeline, const Values& values);
+  Reuse(const Pipeline& pipeline, const Values& values, const Rates& rates);
 
-  /// The ages that the next wave would find.
-  void date(std::span<PlannedItem> wave) const;
-  void pass(std::span<const PlannedItem> wave);
+  /// Gives the next wave's items the ages of their operands. Returns about what it moves in DRAM.
+  double pass(std::span<PlannedItem> wave);
+  /// Of waves that are not followed, each of which brings as much new data as those before did.
+  void pass_unseen(int waves);
   /// All that the waves so far have used.
   [[nodiscard]] Age footprint() const;
 
  private:
   struct Use {
-    std::size_t wave;
-    int reader;
-    bool shared;
+    int wave = -1;
+    int reader = 0;
+    bool shared = false;
+    int first_step = 0;
+    int end_step = 0;
   };
   struct Side {
     double row_bytes = 0;
     Int extent = 0;
     Int tile = 1;
-    std::unordered_map<Int, Use> last_uses;
+    StableMap<Use> last_uses;
   };
-  static Int key_of(const WorkItem& item, std::size_t axis);
+  Use& use_of(const WorkItem& item, std::size_t axis);
   [[nodiscard]] double real_rows(const WorkItem& item, std::size_t axis) const;
+  void date(std::span<PlannedItem> wave);
+  double use_panel(const PlannedItem& planned, std::size_t axis);
 
+  const Rates& rates_;
   std::array<Side, 2> sides_;
-  /// For each element of the output: its bytes, and those of what the epilogue reads.
+  /// For each element of the output: its bytes, and those of the inputs that no other tile reads.
   double output_bytes_ = 0;
   double steps_;
+  int waves_ = 0;
   /// By wave: the data that no later wave has used.
   std::vector<Age> left_;
 };

@@ -1,62 +1,24 @@
 #include "sim/simulate.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
+#include <span>
+#include <utility>
 
 #include "model/physics.h"
 #include "sim/engine.h"
 #include "sim/protocol.h"
+#include "sim/sample.h"
+#include "wsmodel/error.h"
 
 namespace wsmodel::sim {
 namespace {
 
-/// What the skipped waves add, at the pace of the sampled ones.
-struct Skipped {
-  double to_kernel_ns = 0;
-  double to_mean_cta_ns = 0;
-};
-
-double mean_of(const std::vector<double>& list) {
-  return std::accumulate(list.begin(), list.end(), 0.0) / static_cast<double>(list.size());
-}
-
-Skipped skipped_by(const Run& run, const Plan& plan) {
-  if (plan.skipped_waves == 0) return {};
-  const int first = plan.paced_from;
-  const std::size_t ctas = run.item_starts.size();
-  std::vector<double> added(ctas);
-  std::map<int, std::pair<double, double>> sums_and_counts;
-  for (std::size_t cta = 0; cta < ctas; ++cta) {
-    const std::vector<double>& starts = run.item_starts[cta];
-    if (std::ssize(starts) <= plan.head) continue;
-    added[cta] = plan.skipped_waves * (starts[plan.head] - starts[first]) / (plan.head - first);
-    // CTAs that are not persistent go wherever there is room, and others keep the pace of their GPC.
-    auto& [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
-    sum += added[cta], count += 1;
-  }
-  const double mean_added = mean_of(added);
-  double latest = 0;
-  double last_end = 0;
-  for (std::size_t cta = 0; cta < ctas; ++cta) {
-    const auto [sum, count] = sums_and_counts[plan.persistent ? run.seats[cta].gpc : 0];
-    const double end = run.cluster_ends[cta * run.cluster_ends.size() / ctas];
-    if (!plan.skipped_items.empty()) {
-      const double own = plan.persistent ? plan.skipped_items[cta] : mean_of(plan.skipped_items);
-      added[cta] = (plan.has_stragglers ? added[cta] : mean_added) * own / plan.skipped_waves;
-    }
-    latest = std::max(latest,
-                      end + (plan.has_stragglers || !plan.skipped_items.empty() ? added[cta] : sum / count));
-    last_end = std::max(last_end, end);
-  }
-  return {latest - last_end, mean_of(added)};
-}
-
 /// Summed over the SMs. The steady state lasts while any of an SM's roles is in a main loop.
-Phases phases_ns(const Run& run, const Skipped& skipped) {
+Phases phases_ns(const Run& run) {
   Phases phases{};
   for (const SmActivity& sm : run.sms) {
-    phases.of(Phase::Idle) += run.end_ns + skipped.to_kernel_ns;
+    phases.of(Phase::Idle) += run.end_ns;
     if (!sm.start) continue;
     std::vector<std::pair<double, double>> loops = sm.loops;
     if (loops.empty()) loops.emplace_back(*sm.start, sm.end);
@@ -68,12 +30,11 @@ Phases phases_ns(const Run& run, const Skipped& skipped) {
       steady += std::max(0.0, end - std::max(begin, covered));
       covered = std::max(covered, end);
     }
-    const double growth = 1 + skipped.to_mean_cta_ns / std::max(sm.end - filled, 1e-9);
     phases.of(Phase::Launch) += *sm.start;
     phases.of(Phase::Fill) += filled - *sm.start;
-    phases.of(Phase::Steady) += steady * growth;
-    phases.of(Phase::Epilogue) += (sm.end - filled - steady) * growth;
-    phases.of(Phase::Idle) -= sm.end + skipped.to_mean_cta_ns;
+    phases.of(Phase::Steady) += steady;
+    phases.of(Phase::Epilogue) += sm.end - filled - steady;
+    phases.of(Phase::Idle) -= sm.end;
   }
   return phases;
 }
@@ -120,35 +81,102 @@ std::size_t pacing_role(const Pipeline& pipeline, const std::vector<std::array<d
   return pacing;
 }
 
-Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
-                Listener* listener) {
-  Pacing pacing = {plan.simulated_share};
+/// What a run sums up. Each sum grows evenly with the share of the kernel that runs.
+struct Totals {
+  /// The time is these three: while DRAM is busy, the rest until the mean CTA has ended, and the tail.
+  double dram_ns = 0;
+  double other_ns = 0;
+  double tail_ns = 0;
+  double cycles = 0;
+  Activity work;
+  Phases phases_ns{};
+  std::vector<std::array<double, state_count>> role_ns;
+
+  [[nodiscard]] double end_ns() const { return dram_ns + other_ns + tail_ns; }
+};
+
+Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values, const Machine& machine) {
+  // CTAs that are not persistent go wherever there is room, so their tail does not grow with the kernel.
+  const double mean_end = std::accumulate(run.cluster_ends.begin(), run.cluster_ends.end(), 0.0) /
+                          static_cast<double>(run.cluster_ends.size());
+  const double tail = pipeline.schedule.persistent.evaluate(values) != 0 ? 0 : run.end_ns - mean_end;
+  const double dram = run.work.dram_bytes / machine.rates.dram_gb_per_s;
+  Totals totals = {dram, run.end_ns - dram - tail, tail, run.cycles, run.work, phases_ns(run), run.role_ns};
+  const auto ctas = static_cast<double>(std::ssize(run.cluster_ends) * pipeline.schedule.cluster_size().evaluate(values));
+  for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
+    const double copies = static_cast<double>(pipeline.roles[role].copies.evaluate(values)) * ctas;
+    for (double& ns : totals.role_ns[role]) ns /= std::max(1.0, copies);
+  }
+  return totals;
+}
+
+/// To the whole, from two shares of it. No sum falls as more of the kernel runs.
+Totals extrapolate(Totals totals, const Totals& smaller, double share, double smaller_share, bool tail_grows) {
+  const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
+  const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
+  grow(totals.dram_ns, smaller.dram_ns);
+  // DRAM may be busy in the tail too, so only these two together are sure to grow.
+  totals.other_ns += tail_grows ? totals.tail_ns : 0;
+  grow(totals.other_ns, smaller.other_ns + (tail_grows ? smaller.tail_ns : 0));
+  if (tail_grows) grow(totals.tail_ns, smaller.tail_ns), totals.other_ns -= totals.tail_ns;
+  grow(totals.cycles, smaller.cycles);
+  totals.work.add(totals.work, reach);
+  totals.work.add(smaller.work, -reach);
+  for (int phase = 0; phase < phase_count; ++phase) grow(totals.phases_ns[phase], smaller.phases_ns[phase]);
+  for (std::size_t role = 0; role < totals.role_ns.size(); ++role) {
+    for (int state = 0; state < state_count; ++state) grow(totals.role_ns[role][state], smaller.role_ns[role][state]);
+  }
+  return totals;
+}
+
+/// Runs every miniature, with the clock held at `stretch` if there is one.
+Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& machine,
+               std::span<const std::vector<Plan>> miniatures, std::optional<double> stretch, Listener* listener) {
+  std::vector<std::vector<Totals>> runs;
+  for (const std::vector<Plan>& plans : miniatures) {
+    std::vector<Totals>& row = runs.emplace_back();
+    for (const Plan& plan : plans) {
+      const Run run = execute(pipeline, values, machine, plan, {plan.item_share * plan.step_share, stretch},
+                              std::exchange(listener, nullptr));
+      row.push_back(totals_of(run, pipeline, values, machine));
+      if (std::getenv("DUMP")) printf("u %.4f v %.4f items %zu end %.1f dram %.1f tail %.1f mhz %.0f\n", plan.item_share, plan.step_share, plan.assignment[0].size(), run.end_ns/1e3, row.back().dram_ns/1e3, row.back().tail_ns/1e3, 1e3*run.cycles/run.end_ns);
+    }
+  }
+  // The share of the steps differs a little between the two samples of waves, so the steps go first.
+  std::vector<Totals> whole_loops;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const std::vector<Plan>& plans = miniatures[i];
+    whole_loops.push_back(
+        extrapolate(runs[i].front(), runs[i].back(), plans.front().step_share, plans.back().step_share, true));
+  }
+  return extrapolate(whole_loops.front(), whole_loops.back(), miniatures.front().front().item_share,
+                     miniatures.back().front().item_share, false);
+}
+
+Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const Machine& machine,
+                           const Miniatures& miniatures, Listener* listener) {
   const Rates& rates = machine.rates;
   const double launch_us = wsmodel::launch_us(rates, pipeline.schedule.cluster_size().evaluate(values) > 1);
+  std::optional<double> stretch;
   if (machine.conditions.sustained) {
-    const Run burst = execute(pipeline, values, machine, plan, pacing, nullptr);
-    pacing.stretch = sustained_stretch(machine, burst.work,
-                                       burst.cycles + launch_us * rates.clock_mhz * plan.simulated_share);
+    // The smaller sample of waves shows the power well enough.
+    const Totals burst = run_all(pipeline, values, machine, std::span(miniatures).last(1), stretch, nullptr);
+    const double share = miniatures.back().front().item_share;
+    Activity work;
+    work.add(burst.work, 1 / share);
+    stretch = sustained_stretch(machine, work, burst.cycles / share + launch_us * rates.clock_mhz);
   }
-  const Run run = execute(pipeline, values, machine, plan, pacing, listener);
-  Result result = {{}, run.role_ns, plan.simulated_share};
-  for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
-    const auto copies =
-        static_cast<double>(pipeline.roles[role].copies.evaluate(values) * std::ssize(plan.assignment));
-    for (double& ns : result.role_ns[role]) ns /= std::max(1.0, copies);
-  }
-
+  Totals totals = run_all(pipeline, values, machine, miniatures, stretch, listener);
+  const double end_ns = totals.end_ns();
+  totals.phases_ns.spread_over(end_ns / 1e3);
+  totals.phases_ns.of(Phase::Launch) += launch_us;
   const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;
-  const Skipped skipped = skipped_by(run, plan);
-  const double time_us = launch_us + (run.end_ns + skipped.to_kernel_ns) / 1e3;
-  Phases phases = phases_ns(run, skipped);
-  phases.spread_over(time_us - launch_us);
-  phases.of(Phase::Launch) += launch_us;
-  result.estimate = {
-      time_us,
-      largest_share(result.role_ns[pacing_role(pipeline, result.role_ns)], launch_us * 1e3, entering_ns),
-      run.end_ns > 0 ? 1e3 * run.cycles / run.end_ns : rates.clock_mhz, phases};
-  return result;
+  const Estimate estimate = {
+      launch_us + end_ns / 1e3,
+      largest_share(totals.role_ns[pacing_role(pipeline, totals.role_ns)], launch_us * 1e3, entering_ns),
+      end_ns > 0 ? 1e3 * totals.cycles / end_ns : rates.clock_mhz, totals.phases_ns};
+  const Plan& largest = miniatures.front().front();
+  return {estimate, std::move(totals.role_ns), largest.item_share * largest.step_share};
 }
 
 }  // namespace
@@ -156,34 +184,18 @@ Result run_plan(const Pipeline& pipeline, const Values& values, const Machine& m
 Result simulate(const Pipeline& pipeline, const Values& values, const Machine& machine,
                 const Options& options) {
   check_protocol(pipeline, values);
-  if (pipeline.schedule.custom) {
-    return run_plan(pipeline, values, machine, make_custom_plan(pipeline, values), options.listener);
+  const Miniatures miniatures = sample_kernel(pipeline, values, machine, options.step_budget, true);
+  try {
+    return simulate_miniatures(pipeline, values, machine, miniatures, options.listener);
+  } catch (const CheckFailed&) {
+    if (miniatures.front().size() == 1) throw;
   }
-  const Schedule& schedule = pipeline.schedule;
-  const TileScheduler scheduler =
-      schedule.scheduler(values, static_cast<int>(schedule.steps.evaluate(values)));
-  const Int weight = step_weight(pipeline, values, scheduler);
-  const int steps =
-      schedule.has_exact_steps ? scheduler.steps : affordable_steps(scheduler, options.step_budget, weight);
-  // Or more waves would take the place of the steps that are left out.
-  const Int step_budget = options.step_budget / (steps < scheduler.steps ? weight : 1);
-  const auto run_at = [&](int length, Listener* listener) {
-    return run_plan(pipeline, values, machine, make_plan(pipeline, values, length, step_budget), listener);
-  };
-  Result result = run_at(steps, options.listener);
-  if (steps < scheduler.steps) {
-    const int half = steps / 2;
-    const Result shorter = run_at(half, nullptr);
-    const auto extrapolate = [&](double& us, double shorter_us) {
-      us += (us - shorter_us) / (steps - half) * (scheduler.steps - steps);
-    };
-    Estimate& estimate = result.estimate;
-    extrapolate(estimate.time_us, shorter.estimate.time_us);
-    for (const Phase phase : {Phase::Steady, Phase::Idle})
-      extrapolate(estimate.phases_us.of(phase), shorter.estimate.phases_us[static_cast<int>(phase)]);
-    estimate.phases_us.spread_over(estimate.time_us);
-  }
-  return result;
+  // The protocol is sound, so its signals pair steps far apart, of which the thinned loops lost one.
+  constexpr double longest = 100;
+  if (sample_effort(pipeline, values, options.step_budget, false) > longest * static_cast<double>(options.step_budget))
+    throw InputError("engine", "the signals tie distant steps together, and the loop is too long to simulate whole; use analytic");
+  return simulate_miniatures(pipeline, values, machine,
+                             sample_kernel(pipeline, values, machine, options.step_budget, false), nullptr);
 }
 
 }  // namespace wsmodel::sim

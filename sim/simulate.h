@@ -11,18 +11,17 @@
 namespace wsmodel::sim {
 
 struct Options {
-  /// Waves repeat, so beyond about this many main-loop steps over all CTAs the middle ones are skipped and
-  /// charged at the pace of those that ran. A main loop that is still far too long runs at two shorter
-  /// lengths, and is extrapolated.
-  Int step_budget = 40'000;
+  /// A kernel that costs more to simulate than this many steps of a plain GEMM's CTA is sampled.
+  Int step_budget = 200'000;
+  /// Of a sample, it hears the largest run.
   Listener* listener = nullptr;
 };
 
 struct Result {
   Estimate estimate;
-  /// By role and state: nanoseconds of the part that ran, as a mean over the role's copies in all CTAs.
+  /// By role and state: nanoseconds, as a mean over the role's copies in all CTAs.
   std::vector<std::array<double, state_count>> role_ns;
-  /// The share of all main-loop steps that ran.
+  /// The share of the kernel that the largest run covered.
   double simulated_share = 1;
 };
 

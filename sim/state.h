@@ -73,6 +73,8 @@ struct Agent {
   std::vector<bool> fetched;
   /// Whether its MMAs alternate with work on the SFU.
   bool has_softmax;
+  /// By instruction, as `load_groups` gives them.
+  const std::vector<int>* load_groups;
   int next = 0;
   const PlannedItem* item = nullptr;
   /// Of an instruction that runs in pieces, between which others take their turns.

@@ -49,15 +49,35 @@ class TransferGrid : public BarrierGrid {
 
   [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
     static const PlannedItem outside_items{};
-    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items};
+    const Int step = agent.values[builtin::ItemFirstStep] + agent.values[builtin::StepIndex];
+    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items,
+            agent.in_main_loop ? std::optional(step) : std::nullopt};
   }
   Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
     return memory_.fetch(box, via, requester(agent), agent.now);
   }
 
+  /// A load's box, with those of its group if all of them lie inside their tensor.
+  Placed take_boxes(Agent& agent, const Load& load) const {
+    Placed box = memory_.place(load, agent.values);
+    const int count = (*agent.load_groups)[agent.next - 1];
+    if (count == 1) return box;
+    const auto is_whole = [&](const Placed& placed) {
+      return placed.rows == load.box.rows.value() && placed.columns == load.box.columns.value() &&
+             placed.own_share == 1 && placed.promoted_boxes == 0;
+    };
+    if (!is_whole(box) || !is_whole(memory_.place(std::get<Load>((*agent.program)[agent.next + count - 2]), agent.values)))
+      return box;
+    agent.next += count - 1;
+    box.real = box.real.times(count);
+    box.box_bytes *= count;
+    box.count = count;
+    return box;
+  }
+
   bool perform(Agent& agent, const Load& load) {
     if (must_yield(agent)) return false;
-    const Placed box = memory_.place(load, agent.values);
+    const Placed box = take_boxes(agent, load);
     const double landed_bytes = box.box_bytes + box.filled_bytes;
     if (landed_bytes == 0) return true;
     const auto count = static_cast<int>(load.multicast.evaluate(agent.values));
@@ -68,12 +88,16 @@ class TransferGrid : public BarrierGrid {
     SlotUse use = current_use(agent, load.channel);
     for (int receiver = 0; receiver < count; ++receiver) {
       use.cta = receivers[receiver];
-      const Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
+      Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
+      if (box.count > 1) {
+        const double last_issued = agent.now + clock_.ns((box.count - 1) * rates_.tma_issue_cycles);
+        landed.time = std::max(landed.time, last_issued + clock_.ns(rates_.l2_latency_cycles) + fetch.latency_ns);
+      }
       use_smem(use.cta, agent.now, landed_bytes, rates_.tma_conflict_cycles_per_kb);
       signal(use, Side::Full, landed, 0, -landed_bytes);
       if (use.cta == own && agent.awaits_loads) track(agent, Unit::Load, landed);
     }
-    spend(agent, rates_.tma_issue_cycles);
+    spend(agent, box.count * rates_.tma_issue_cycles);
     return true;
   }
 
@@ -120,7 +144,7 @@ class TransferGrid : public BarrierGrid {
   }
 
   /// Threads store in pieces, so that SMs which store at the same time also finish together.
-  static Int pieces_of(double bytes) { return 1 + static_cast<Int>(bytes / 12'000); }
+  static Int pieces_of(double bytes) { return std::min(most_pieces, 1 + static_cast<Int>(bytes / 12'000)); }
   void write_piece(Agent& agent, const StoreCost& store, double issue_cycles, State state) {
     const Int pieces = pieces_of(store.bytes);
     const double share = 1 / static_cast<double>(pieces);
@@ -130,10 +154,31 @@ class TransferGrid : public BarrierGrid {
     has_more(agent, pieces);
   }
 
+  /// The warps wait for each round of loads before they issue the next.
+  void read_plainly(Agent& agent, const Access& access, Placed box) {
+    const Int sharers = access.sharers.evaluate(agent.values);
+    const Int rounds = apply(Op::CeilDivide, box.columns, access.round_width.evaluate(agent.values) * sharers);
+    if (rounds == 0 || box.rows == 0) return;
+    const Int pieces = std::min(most_pieces, rounds);
+    box.key += agent.piece + agent.who.cta % sharers * pieces;
+    box.real = box.real.times(1 / static_cast<double>(pieces * sharers));
+    box.box_bytes = box.real.bytes;
+    const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Plain);
+    const Completion landed = memory_.deliver_copy(box, fetch, agent.who.cta, 16, agent.now);
+    const double more_waits = static_cast<double>(rounds) / static_cast<double>(pieces) - 1;
+    advance(agent, landed.time, fetch.miss_ns > 0 && landed.cause != State::WaitLatency ? State::WaitDram : landed.cause);
+    advance(agent, fetch.issued + (1 + more_waits) * (clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns), State::WaitLatency);
+    has_more(agent, pieces);
+  }
+
   bool perform(Agent& agent, const Access& access) {
     if (must_yield(agent)) return false;
     const Values& values = agent.values;
     const Placed box = memory_.place(access.box, values);
+    if (access.direction == Direction::Read && access.is_plain && !access.is_vector) {
+      read_plainly(agent, access, box);
+      return true;
+    }
     if (access.direction == Direction::Read) {
       advance(agent, memory_.read(access, box, values, agent.who.cta, agent.now),
               agent.in_main_loop ? State::WaitLatency : State::Epilogue);
@@ -150,7 +195,7 @@ class TransferGrid : public BarrierGrid {
     write_piece(agent, memory_.direct_store(access, box, values),
                 rates_.write_band_cycles + stores * rates_.write_issue_cycles +
                     operations * rates_.stream_issue_cycles,
-                State::WaitStore);
+                access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore);
     spend(agent, cold * (rates_.cold_block_cycles +
                          (operations + store_instructions * stores) * rates_.cold_issue_cycles));
     return true;
@@ -161,7 +206,7 @@ class TransferGrid : public BarrierGrid {
     return shared_tiles_
         .try_emplace({values[builtin::ItemBatch], values[builtin::ItemM], values[builtin::ItemN],
                       agent.who.role, agent.member},
-                     SharedTile{0, memory_.traffic()})
+                     SharedTile{agent.item->absent_parts, memory_.traffic()})
         .first->second;
   }
 
@@ -215,6 +260,9 @@ class TransferGrid : public BarrierGrid {
   }
 
  private:
+  /// Of one access, which bounds what it costs to simulate.
+  static constexpr Int most_pieces = 16;
+
   double tenants_;
   double cta_warps_;
   std::map<std::array<Int, 5>, SharedTile> shared_tiles_;

@@ -1,8 +1,13 @@
 #include "solver/engines.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+#include <stdexcept>
 
 #include "model/analytic.h"
+#include "model/floor.h"
 #include "model/ode.h"
 #include "model/paper.h"
 #include "model/spelling.h"
@@ -28,12 +33,17 @@ Estimate estimate(Engine engine, const Subject& subject, const Values& values) {
 }
 
 Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand) {
-  switch (engine) {
-    case Engine::Paper: return paper(demand, subject.machine);
-    case Engine::Analytic: return analytic(demand, subject.machine);
-    case Engine::Ode: return ode(demand, subject.machine);
-    default: return sim::simulate(subject.pipeline, values, subject.machine).estimate;
+  if (engine == Engine::Paper) return paper(demand, subject.machine);
+  const Estimate result = engine == Engine::Analytic ? analytic(demand, subject.machine)
+                          : engine == Engine::Ode    ? ode(demand, subject.machine)
+                                                  : sim::simulate(subject.pipeline, values, subject.machine).estimate;
+  // An impossible time would win any ranking.
+  const double floor_us = physical_floor(subject.demand, values, demand, subject.machine).us;
+  if (!std::isfinite(result.time_us) || result.time_us < floor_us * (1 - 1e-9)) {
+    throw std::logic_error(fmt::format("{} gives {:.6g} us for {}, whose floor is {:.6g} us", name_of(engine),
+                                       result.time_us, subject.pipeline.name, floor_us));
   }
+  return result;
 }
 
 }  // namespace wsmodel

@@ -73,7 +73,7 @@ Search::Search(const Subject& subject, const Space& space, const Aim& aim)
   }
   for (const Expr& resource : resources_) resource_registers_.push_back(tape_.add(resource));
 
-  const WorkFloor floor(demand(), subject.machine);
+  const WorkFloor floor(demand_, subject.machine);
   Walker(space, geometry_knobs_).for_each(space.base(), [&](const Values& values) {
     std::size_t index = 0;
     for (const int slot : geometry_knobs_) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "model/parallel.h"
+#include "sim/sample.h"
+#include "sim/simulate.h"
 #include "solver/smt.h"
 
 namespace wsmodel {
@@ -17,6 +19,19 @@ bool run(Search& search, const Query& query) {
   for (std::optional<Cell> cell; !search.has_kept_any() && (cell = search.next_cell());)
     search.exhaust(*cell);
   return false;
+}
+
+/// How many of the closed form's best the simulator can compare within a few seconds.
+std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& list) {
+  constexpr std::size_t fewest = 2;
+  constexpr double budgets = 12;
+  const Int budget = sim::Options().step_budget;
+  double effort = 0;
+  for (std::size_t count = 0; count < list.size(); ++count) {
+    effort += sim::sample_effort(subject.pipeline, list[count].values, budget, true);
+    if (count >= fewest && effort > budgets * static_cast<double>(budget)) return count;
+  }
+  return list.size();
 }
 
 }  // namespace
@@ -36,11 +51,14 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   ranking.budget_us = query.budget_us;
   ranking.optimal = run(search, query);
   ranking.configs_scored = search.scored();
-  const std::vector<Scored> list = search.results();
+  std::vector<Scored> list = search.results();
   ranking.faulty = search.faulty();
   ranking.first_fault = search.first_fault();
   if (list.empty()) return ranking;
   ranking.objective_us = (query.goal == Goal::Front ? list.back() : list.front()).objective_us;
+
+  if (query.engine == Engine::Sim && query.goal == Goal::Time && query.top < list.size())
+    list.resize(std::max(query.top, affordable_count(subject, list)));
 
   // For the other goals, the engine may stop long before the list's end.
   std::vector<Estimate> estimates(query.goal == Goal::Time || query.top >= list.size() ? list.size() : 0);

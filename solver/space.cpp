@@ -34,7 +34,8 @@ Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality
                                                              : SymbolSet())),
       resolve_([&pipeline, binding, underived = underived_](int slot) -> std::optional<Expr> {
         if (binding.given[slot]) return binding.values[slot];
-        return underived[slot] ? std::nullopt : pipeline.symbols[slot].fallback;
+        // A survey's answers lie beyond the pipeline's own symbols.
+        return underived[slot] || slot >= std::ssize(pipeline.symbols) ? std::nullopt : pipeline.symbols[slot].fallback;
       }) {
   for (const Rule& rule : pipeline.rules) {
     if (applies(rule, legality, binding.given, requirements != nullptr && requirements->minds_smem))
@@ -55,7 +56,7 @@ Space Space::for_any_values(const Pipeline& pipeline, const Binding& like, const
                             Legality legality) {
   Space space(pipeline, like, legality);
   space.resolve_ = Substitution([&pipeline, like, free](int slot) -> std::optional<Expr> {
-    if (free[slot]) return std::nullopt;
+    if (free[slot] || slot >= std::ssize(pipeline.symbols)) return std::nullopt;
     return like.given[slot] ? like.values[slot] : pipeline.symbols[slot].fallback;
   });
   return space;

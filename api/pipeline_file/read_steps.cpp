@@ -171,6 +171,13 @@ class StepReader {
            draft_.bounded_or(item, "one_in", rarity_of(condition, scope), 1, largest_count, scope.guard)}};
     if (const std::optional<YamlNode> other = item.find("else"))
       steps.emplace_back(If{!condition, list(*other, within(!condition))});
+    // A family's own branches count as taken, and none of them leaves out MMAs by a tile's place.
+    const bool by_place = condition.symbols()[builtin::ItemM] || condition.symbols()[builtin::ItemN] ||
+                          condition.symbols()[builtin::ItemBatch];
+    for (Step& side : steps) {
+      If& taken = std::get<If>(side);
+      taken.is_surveyed = draft_.family == nullptr || (by_place && has_mmas(taken.body));
+    }
     return steps;
   }
 
@@ -259,7 +266,8 @@ class StepReader {
 Steps read_steps(const YamlNode& steps, int role, Draft& draft) {
   Scope scope = {role};
   for (int slot = builtin::Copy; slot <= builtin::ItemCount; ++slot) scope.running.set(slot);
-  const Steps own = StepReader(draft).list(steps, scope);
+  Steps own = StepReader(draft).list(steps, scope);
+  settle_accesses(own, draft.family == nullptr && !has_mmas(own), draft.pipeline.roles[role], draft.pipeline);
   Steps prologue = barrier_prologue(draft, role);
   set_lines(prologue, steps.line());
   return prologue + own;

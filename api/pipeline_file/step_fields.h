@@ -68,6 +68,10 @@ std::vector<StepKind> signal_steps();
 std::vector<StepKind> transfer_steps();
 std::vector<StepKind> work_steps();
 
+/// Gives each `read` and `write` the defaults that it left out: those of the accumulators' layout, or if it
+/// `is_plain`, those of whole rows.
+void settle_accesses(Steps& steps, bool is_plain, const Role& role, const Pipeline& pipeline);
+
 /// What a role does before its own steps, for the barriers that it takes part in.
 Steps barrier_prologue(const Draft& draft, int role);
 

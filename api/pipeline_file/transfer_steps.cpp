@@ -123,15 +123,17 @@ Steps read_store(const StepFields& f) {
   return {store};
 }
 
+/// A size of 0 is left to `settle_accesses`.
 Steps read_access(const StepFields& f, Direction direction) {
+  const auto if_given = [&](const std::string& key) { return f.find(key) ? f.size(key, 1, 1) : 0; };
   Access access = {direction,
                    read_output_box(f),
-                   f.size("piece_elements", 8, 1),
+                   if_given("piece_elements"),
                    f.size("sharers", 1, 1),
                    f.size("swapped", 0, 0),
                    f.size("ops_per_element", 0, 0),
-                   f.size("lane_elements", 2, 1),
-                   f.size("round_columns", 32, 1),
+                   if_given("lane_elements"),
+                   if_given("round_columns"),
                    f.flag("cached"),
                    f.text("call")};
   if (f.scope.lanes) access.box.rows = ceil_div(access.box.rows * *f.scope.lanes, symbol(builtin::WarpSize));
@@ -167,6 +169,28 @@ Steps read_tally(const StepFields& f) {
 }
 
 }  // namespace
+
+void settle_accesses(Steps& steps, bool is_plain, const Role& role, const Pipeline& pipeline) {
+  for (Step& step : steps) {
+    std::visit(
+        [&](auto& kind) {
+          if constexpr (requires { kind.body; }) settle_accesses(kind.body, is_plain, role, pipeline);
+        },
+        static_cast<Step::variant&>(step));
+    auto* access = std::get_if<Access>(&step);
+    if (access == nullptr) continue;
+    // A lane moves 16 B at once, and has registers for 32 such loads in flight.
+    const Expr vector = min(access->box.columns, max(1, 16 / pipeline.tensors[access->box.tensor].element_bytes));
+    const Expr by_warp = vector * symbol(builtin::WarpSize);
+    const auto settle = [&](Expr& size, const Expr& plain, Int of_accumulators) {
+      if (size.is(0)) size = is_plain ? plain : of_accumulators;
+    };
+    settle(access->piece_elements, min(access->box.columns, by_warp), 8);
+    settle(access->lane_elements, vector, 2);
+    settle(access->round_width, max(1, 32 * by_warp * role.warps / access->box.rows), 32);
+    access->is_plain = is_plain;
+  }
+}
 
 std::vector<StepKind> transfer_steps() {
   return {

@@ -10,9 +10,11 @@
     byId("problem").textContent = own.problem;
     byId("config").textContent = own.config;
     const interval = own.interval ? `${own.interval[0].toFixed(2)} to ${formatUs(own.interval[1])}, nine times in ten` : "";
+    const bandwidth = `${own.gb_per_s.toFixed(0)} GB/s`;
     const figures = [
       ["Predicted", formatUs(own.us), interval],
-      ["Speed", `${own.tflops.toFixed(1)} TFLOP/s`, own.conditions],
+      ["Speed", own.tflops > 0 ? `${own.tflops.toFixed(1)} TFLOP/s` : bandwidth,
+        own.tflops > 0 ? `${bandwidth}; ${own.conditions}` : own.conditions],
       ["Bound", own.bound, own.bound_meaning],
       ["Floor", formatUs(own.floor_us), `${own.floor_bound}; this takes ${(own.us / own.floor_us).toFixed(2)}× that`],
       ["By the ODE", formatUs(data.fluid.us), ""],
@@ -22,7 +24,7 @@
     }
     const notes = own.notes.map((note) => `Outside the calibration: ${note}`);
     if (data.simulated_share < 1) {
-      notes.push(`The timeline shows the ${formatShare(data.simulated_share)} of the steps that ran. The rest were fast-forwarded.`);
+      notes.push(`The timeline shows the ${formatShare(data.simulated_share)} of the steps that ran, as a sample of all.`);
     }
     byId("notes").append(...notes.map((note) => element("li", "", note)));
   }

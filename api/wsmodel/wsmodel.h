@@ -75,6 +75,8 @@ struct Prediction {
   double math_wait_us = 0;
   /// Of the ALU and SFU lanes that warps issue for, those that no divergent branch has switched off.
   double active_lane_share = 1;
+  /// The bytes of the inputs and the outputs, each counted once, over the time.
+  double gb_per_s = 0;
 };
 
 /// Open knobs are solved for. Only the hardware's limits are enforced.
@@ -134,7 +136,7 @@ struct Simulation {
   Prediction prediction;
   std::vector<RoleTime> roles;
   std::vector<TimelineSpan> timeline;
-  /// The share of all main-loop steps that ran; the rest repeat them, and were fast-forwarded.
+  /// The share of all main-loop steps that ran, as a sample from which the time was extrapolated.
   double simulated_share = 1;
   /// Otherwise the protocol was checked with the longest loops shortened.
   bool is_checked_whole = true;

@@ -15,6 +15,7 @@ class Candidate:
     low_us: float | None
     high_us: float | None
     tflops: float
+    gb_per_s: float
     bound: str
     smem_bytes: int
 
