@@ -1,5 +1,5 @@
-// Times the two memory-bound kernels of configs/pipelines, rmsnorm.yaml and softmax.yaml, as those describe them.
-// Usage: nvcc -O3 -std=c++20 -arch=sm_90 benchmarks/memory_bound.cu -o memory_bound && ./memory_bound
+// Times the two memory-bound kernels of configs/pipelines, rmsnorm.yaml and softmax.yaml, as those describe
+// them. Usage: nvcc -O3 -std=c++20 -arch=sm_90 benchmarks/memory_bound.cu -o memory_bound && ./memory_bound
 
 #include <cooperative_groups.h>
 #include <cuda_bf16.h>
@@ -18,7 +18,8 @@ void check(cudaError_t status) {
 
 template <class T>
 __global__ void fill(T* x, size_t count) {
-  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < count; i += size_t{gridDim.x} * blockDim.x)
+  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < count;
+       i += size_t{gridDim.x} * blockDim.x)
     x[i] = static_cast<T>(static_cast<float>(static_cast<unsigned>(i) * 2654435761U >> 8) / (1 << 23) - 1);
 }
 
@@ -72,16 +73,20 @@ void measure(int rows) {
   T* x = nullptr;
   check(cudaMalloc(&x, 2 * count * sizeof(T)));
   fill<<<1024, 256>>>(x, 2 * count);
-  cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {cluster, 1, 1}}};
-  const cudaLaunchConfig_t config = {.gridDim = rows * cluster, .blockDim = threads, .attrs = &attribute, .numAttrs = cluster > 1};
+  cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeClusterDimension,
+                                   .val = {.clusterDim = {cluster, 1, 1}}};
+  const cudaLaunchConfig_t config = {
+      .gridDim = rows * cluster, .blockDim = threads, .attrs = &attribute, .numAttrs = cluster > 1};
   const auto kernel = normalize<T, is_softmax, threads, vectors>;
   cudaEvent_t start, end;
   check(cudaEventCreate(&start)), check(cudaEventCreate(&end));
   std::vector<float> times(11);
   for (float& ms : times) {
     check(cudaEventRecord(start));
-    check(cudaLaunchKernelEx(&config, kernel, reinterpret_cast<Vector<T>*>(x), reinterpret_cast<Vector<T>*>(x + count), columns));
-    check(cudaEventRecord(end)), check(cudaEventSynchronize(end)), check(cudaEventElapsedTime(&ms, start, end));
+    check(cudaLaunchKernelEx(&config, kernel, reinterpret_cast<Vector<T>*>(x),
+                             reinterpret_cast<Vector<T>*>(x + count), columns));
+    check(cudaEventRecord(end)), check(cudaEventSynchronize(end)),
+        check(cudaEventElapsedTime(&ms, start, end));
   }
   std::vector<T> last(columns);
   check(cudaMemcpy(last.data(), x + 2 * count - columns, columns * sizeof(T), cudaMemcpyDeviceToHost));
@@ -91,7 +96,8 @@ void measure(int rows) {
   int ctas_per_sm = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&ctas_per_sm, kernel, threads, 0));
   std::sort(times.begin(), times.end());
-  std::printf("%s,%d,%d,%d,%d,%d,%.1f\n", is_softmax ? "softmax" : "rmsnorm", rows, columns, threads / 32, cluster, ctas_per_sm, 1e3 * times[times.size() / 2]);
+  std::printf("%s,%d,%d,%d,%d,%d,%.1f\n", is_softmax ? "softmax" : "rmsnorm", rows, columns, threads / 32,
+              cluster, ctas_per_sm, 1e3 * times[times.size() / 2]);
   check(cudaFree(x));
 }
 

@@ -20,8 +20,8 @@ void print_prediction(const Prediction& p) {
   if (const std::string flags = config_flags(p); !flags.empty()) print_line("config", flags);
   const std::string clock = p.clock_mhz > 0 ? fmt::format(" at {:.0f} MHz", p.clock_mhz) : "";
   const std::string math = p.tflops > 0 ? fmt::format("{:.1f} TFLOP/s, ", p.tflops) : "";
-  print_line("predicted", fmt::format("{:.2f} us, {}{:.0f} GB/s{} ({}, {}, {} L2, {})", p.predicted_us,
-                                      math, p.gb_per_s, clock, p.engine, p.machine, p.l2, p.regime));
+  print_line("predicted", fmt::format("{:.2f} us, {}{:.0f} GB/s{} ({}, {}, {} L2, {})", p.predicted_us, math,
+                                      p.gb_per_s, clock, p.engine, p.machine, p.l2, p.regime));
   if (p.low_us && p.high_us)
     print_line("interval", fmt::format("{:.2f} to {:.2f} us, nine times in ten", *p.low_us, *p.high_us));
   print_line("bound", p.bound + ": " + p.bound_meaning);

@@ -71,7 +71,8 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const double period = soft_max(first.math, supply, first.latency);
   // An empty ring's first lap waits for no slot, but for one latency.
   const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, before->steps);
-  ledger.charge(Bound::Latency, Phase::Fill, demand.loads.empty() ? 0 : before->latency + std::min(sm.math, supply));
+  ledger.charge(Bound::Latency, Phase::Fill,
+                demand.loads.empty() ? 0 : before->latency + std::min(sm.math, supply));
   ledger.charge(binding_resource(sm, first), Phase::Steady,
                 before->steps * period - prefetched * (period - soft_max(first.math, supply)));
 
@@ -86,8 +87,8 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
     ledger.busy_share = wave.busy_share;
     ledger.charge(bound, Phase::Steady, wave.count * item);
     if (!demand.loads.empty() || bound != Bound::Dram)
-    ledger.reassign_to_epilogue(
-        bound, wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
+      ledger.reassign_to_epilogue(
+          bound, wave.count * std::clamp(item - wave.steps * sm.units * wave.tenants, 0.0, between));
     before = &wave;
   }
   ledger.charge(Bound::Epilogue, Phase::Epilogue, after_last_loop(costs, *before));

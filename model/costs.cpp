@@ -56,9 +56,11 @@ std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal, const Rat
 /// What one cluster's tile reads plainly, or loads and shares with no other.
 double own_bytes(const Demand& d) {
   const double tiles = d.rows * d.columns;
-  const double inside = std::min(1.0, d.extent_m * d.extent_n / (tiles * d.cluster_m * d.cluster_n * d.tile_m * d.tile_n));
+  const double inside =
+      std::min(1.0, d.extent_m * d.extent_n / (tiles * d.cluster_m * d.cluster_n * d.tile_m * d.tile_n));
   double bytes = d.plain_bytes * d.cluster_m * d.cluster_n * inside;
-  if (bytes > 0) bytes = std::max(bytes, d.other_input_bytes / (tiles * d.batches) - d.addend_bytes * cluster_size_of(d));
+  if (bytes > 0)
+    bytes = std::max(bytes, d.other_input_bytes / (tiles * d.batches) - d.addend_bytes * cluster_size_of(d));
   for (const Demand::Stream& load : d.loads) bytes += load.is_private ? load.tensor_bytes / tiles : 0;
   return bytes;
 }
@@ -83,8 +85,9 @@ class WavePricer {
         own_bytes_(own_bytes(d_)),
         sum_bytes_(d_.partial_bytes * d_.cluster_m * d_.cluster_n *
                    (deal_.parts() - (deal_.owners > 1 ? 0 : 1))),
-        misses_(count_misses(d_, machine, classes_[0].tiles,
-                             tile_bytes_ + addend_bytes_ + own_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
+        misses_(
+            count_misses(d_, machine, classes_[0].tiles,
+                         tile_bytes_ + addend_bytes_ + own_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
         written_back_(written_back_share()) {}
 
   [[nodiscard]] WaveClass price(std::size_t index) const {
@@ -121,7 +124,8 @@ class WavePricer {
     const double written = tiles_ * tile_bytes_ + deal_.shared_tiles * sum_bytes_ + 1;
     const double later_waves = tiles_ / classes_[0].tiles - 1;
     const double read = later_waves * (misses_.wave_bytes[0] * misses_.later_share[0] +
-                                       misses_.wave_bytes[1] * misses_.later_share[1]) + tiles_ * own_bytes_;
+                                       misses_.wave_bytes[1] * misses_.later_share[1]) +
+                        tiles_ * own_bytes_;
     if (machine_.conditions.warm_l2) return misses_.first_share < 0.5 ? 0 : 1;
     if (machine_.conditions.sustained) return 1;
     const double room =
@@ -141,7 +145,8 @@ class WavePricer {
     double any_missing = 0;
     bool by_tma = false;
     ByAxis along = {0, 0};
-    for (const Demand::Stream& load : d_.loads) along[static_cast<int>(load.follows)] += load.is_private ? 0 : load.tensor_bytes;
+    for (const Demand::Stream& load : d_.loads)
+      along[static_cast<int>(load.follows)] += load.is_private ? 0 : load.tensor_bytes;
     for (std::size_t i = 0; i < d_.loads.size(); ++i) {
       const Demand::Stream& load = d_.loads[i];
       const Operand& operand = operands_[i];
@@ -152,8 +157,11 @@ class WavePricer {
       const double meeting = by_copy ? r_.closed_copy_meeting
                              : first ? r_.closed_first_meeting
                                      : r_.closed_meeting;
-      const double saved = load.is_private ? 0 : repeated[axis] * std::min(1.0, meeting * merge_saving(r_, operand.footprint,
-                                                                                 by_copy, first, missing));
+      const double saved =
+          load.is_private
+              ? 0
+              : repeated[axis] *
+                    std::min(1.0, meeting * merge_saving(r_, operand.footprint, by_copy, first, missing));
       const double bytes = load.bytes * fabric_bytes(r_, operand.footprint, by_copy) * (1 - saved);
       // A box that crosses the end of a group is loaded whole.
       sent += bytes * (d_.groups > 0 && !by_copy && load.follows == Axis::M ? 1 : operand.real_share);
@@ -166,7 +174,8 @@ class WavePricer {
         if (filled > 0) idle_dram += filled / in_a_box * idle_dram_cycles(r_, in_a_box);
       }
       const double wave_share = w.tiles / classes_[0].tiles;
-      const double own_share = load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
+      const double own_share =
+          load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
       missed += own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) *
                 wave_share * (unpacks(d_) ? 1 + r_.unpack_dram_cost : 1);
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
@@ -272,7 +281,8 @@ class WavePricer {
   double tiles_;
   double dram_bytes_per_cycle_;
   double miss_cycles_;
-  // For one cluster's tile: its output, what its epilogue reads, its other inputs that no tile shares, and the sums that its parts write.
+  // For one cluster's tile: its output, what its epilogue reads, its other inputs that no tile shares, and
+  // the sums that its parts write.
   double tile_bytes_;
   double addend_bytes_;
   double own_bytes_;

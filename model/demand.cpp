@@ -36,7 +36,8 @@ DemandModel::DemandModel(const Pipeline& pipeline)
   record();
 }
 
-DemandModel::DemandModel(Sums sums, Survey survey) : survey_(std::move(survey)), expressions_(std::move(sums)) {
+DemandModel::DemandModel(Sums sums, Survey survey)
+    : survey_(std::move(survey)), expressions_(std::move(sums)) {
   record();
 }
 

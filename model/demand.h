@@ -30,7 +30,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     T covered_flop{}, commits{}, interleaved_mmas{}, sfu_conversions{};
     T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
-    T plain_rounds{}, plain_bytes{};  // Of plain reads.
+    T plain_rounds{}, plain_bytes{};                   // Of plain reads.
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
   };
   struct RoleDemand {
@@ -111,7 +111,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
       all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
           e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
           e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop, e.commits,
-          e.interleaved_mmas, e.sfu_conversions, e.unpack_ops, e.unpacking_lanes, e.plain_rounds, e.plain_bytes);
+          e.interleaved_mmas, e.sfu_conversions, e.unpack_ops, e.unpacking_lanes, e.plain_rounds,
+          e.plain_bytes);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
@@ -120,10 +121,12 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent,
-        self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps, self.surveyed, self.groups);
+        self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps, self.surveyed,
+        self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
-        self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes, self.other_input_bytes, self.output_bytes);
+        self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes,
+        self.other_input_bytes, self.output_bytes);
     for (auto& role : self.roles) {
       effort(role.step);
       effort(role.item);

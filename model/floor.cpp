@@ -37,7 +37,8 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
   const double sm_cycles_per_us = static_cast<double>(machine.limits.sms) * mhz;
 
   double read = d.other_input_bytes;
-  for (const Demand::Stream& load : d.loads) read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
+  for (const Demand::Stream& load : d.loads)
+    read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
   const double written = std::min(d.output_bytes, d.store.tensor_bytes * d.batches);
   // What L2 keeps need not be written back, nor, if it is warm, be read.
   const double kept = r.l2_warm_mb * 1e6;

@@ -28,7 +28,8 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
   };
   return {
       std::max(sm.math, tenants * sm.units),
-      std::max({sm.load + stalls, tenants * std::max(sm.transfer, sm.windows * wave.copy_latency), wave.looped_store}),
+      std::max({sm.load + stalls, tenants * std::max(sm.transfer, sm.windows * wave.copy_latency),
+                wave.looped_store}),
       queued(wave.l2, r.closed_l2_knee),
       queued(wave.dram +
                  (wave.count == 1 && !alone ? 0 : r.closed_write_back_share * wave.write_back / wave.steps),
@@ -41,7 +42,8 @@ double between_loops(const Demand& demand, const Costs& costs, const WaveClass& 
   const SmCosts& sm = costs.sm;
   const double waited = (demand.persistent != 0 ? sm.unbuffered_share : 1) * wave.contention * wave.store;
   const double finishing =
-      wave.adding + soft_max(sm.epilogue - sm.overlap, wave.hand_over > 0 || wave.contention == 0 ? sm.store.sm_cycles : waited);
+      wave.adding + soft_max(sm.epilogue - sm.overlap,
+                             wave.hand_over > 0 || wave.contention == 0 ? sm.store.sm_cycles : waited);
   return sm.turnover + costs.restart + wave.checking + wave.handing_share * wave.hand_over +
          wave.finishing_share * finishing;
 }
@@ -54,7 +56,8 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
 }
 
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
-  const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back, wave.store + wave.steps * wave.looped_store);
+  const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back,
+                                 wave.store + wave.steps * wave.looped_store);
   return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
                       memory, rates.closed_corner);
 }

@@ -32,7 +32,8 @@ double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
           lanes_of(role, machine) +
       e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
       e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
-      plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles + e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
+      plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles +
+      e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
          (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles +
          e.votes * r.vote_cycles;
@@ -65,8 +66,8 @@ SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine
   const double issue = softmax_issue_cycles(r, e.commits, e.mmas / role.copies) *
                        (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
   // A warpgroup that waits for its MMAs has issued them meanwhile.
-  const double multiplying =
-      covered > 0 && !role.relays ? issue + r.closed_softmax_cycles : std::max(issue, awaited) + r.mma_latency_cycles;
+  const double multiplying = covered > 0 && !role.relays ? issue + r.closed_softmax_cycles
+                                                         : std::max(issue, awaited) + r.mma_latency_cycles;
   const double path = own_cycles(role, machine) - alone + multiplying + std::max(softmax, covered);
   return {path, slowed(sfu_cycles(r, e.sfu_ops, e.sfu_conversions), tensor, r.sfu_conflict),
           (covered > 0 && !role.relays ? path : multiplying) * r.closed_softmax_hold};
@@ -178,7 +179,8 @@ double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand
 
 void price_loads(const Demand& d, const Operands& operands, const Machine& machine, SmCosts& sm) {
   const Rates& r = machine.rates;
-  for (const Demand::RoleDemand& role : d.roles) sm.transfer += role.step.plain_bytes / r.sm_copy_bytes_per_cycle;
+  for (const Demand::RoleDemand& role : d.roles)
+    sm.transfer += role.step.plain_bytes / r.sm_copy_bytes_per_cycle;
   double own = 0;
   double copying = 0;
   double copy_transfer = 0;

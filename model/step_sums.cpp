@@ -35,7 +35,8 @@ class Summer {
       uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
     });
     takes_turns_ = !role.takes_turns.is(0);
-    walk(role.body, {.guard = 1, .by_one = 1, .by_all = role_->copies, .counters = {{builtin::Copy, role_->copies}}});
+    walk(role.body,
+         {.guard = 1, .by_one = 1, .by_all = role_->copies, .counters = {{builtin::Copy, role_->copies}}});
     raise(sums_.held, held_);
   }
 
@@ -120,8 +121,9 @@ class Summer {
   static bool holds_amounts(const Steps& steps) {
     bool holds = false;
     for_each_step(steps, [&](const Step& step) {
-      holds |= step.visit([](const auto& kind) { return requires { kind.box; }; }) ||
-               std::holds_alternative<Work>(step);
+      holds |= step.visit([](const auto& kind) {
+        return requires { kind.box; };
+      }) || std::holds_alternative<Work>(step);
     });
     return holds;
   }
@@ -220,7 +222,8 @@ class Summer {
     along(place[builtin::ItemN], schedule.columns() * schedule.cluster_n);
     along(place[builtin::ItemBatch], schedule.batches * max(1, sums_.groups));
     bytes = min(bytes, most_bytes);
-    if (place[builtin::StepIndex] && has_main_loop_) bytes = min(most_bytes, bytes * questions_.whole_reach_steps());
+    if (place[builtin::StepIndex] && has_main_loop_)
+      bytes = min(most_bytes, bytes * questions_.whole_reach_steps());
     if (scope.share) bytes = part_of(bytes, *scope.share);
     if (scope.share && scope.in_step) bytes = part_of(bytes, questions_.busy_share());
     return scope.once(bytes / scope.one_in);

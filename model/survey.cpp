@@ -56,7 +56,9 @@ double scattered(Int index, std::size_t axis) {
 
 class Moments {
  public:
-  void add(double value) { ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value); }
+  void add(double value) {
+    ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value);
+  }
   [[nodiscard]] double of(Survey::Statistic statistic) const {
     return statistic == Survey::Statistic::Most ? most_ : sum_ / count_;
   }
@@ -71,7 +73,8 @@ class Moments {
 
 Expr busy_in(const Steps& steps, const Pipeline& pipeline, bool in_main_loop) {
   const SymbolSet place = SymbolSet().set(builtin::ItemM).set(builtin::ItemN).set(builtin::ItemBatch);
-  const SymbolSet others = (pipeline.runtime_symbols() & ~place).reset(builtin::StepIndex).reset(builtin::ItemSteps);
+  const SymbolSet others =
+      (pipeline.runtime_symbols() & ~place).reset(builtin::StepIndex).reset(builtin::ItemSteps);
   Expr busy = 0;
   const auto or_when = [&](const Expr& more) { busy = busy.text() == more.text() ? busy : busy || more; };
   for (const Step& step : steps) {
@@ -139,10 +142,10 @@ Survey::Answer Survey::work_out(const Question& question, Values values) {
     outer_count = product(outer_count, outer.emplace_back(counter, value, values).count);
 
   // The most of many means is only as good as each of them.
-  const Int outer_points = std::min(outer_count, question.of_outer == Statistic::Most ? 64
-                                                 : inner.count > 1 || question.starts_typically
-                                                     ? longest_axis
-                                                     : most_points);
+  const Int outer_points =
+      std::min(outer_count, question.of_outer == Statistic::Most           ? 64
+                            : inner.count > 1 || question.starts_typically ? longest_axis
+                                                                           : most_points);
   const Int inner_points = std::min({inner.count, longest_axis, most_points / outer_points});
   Tape tape;
   const Tape::Register result = tape.add(value);
@@ -173,7 +176,7 @@ Survey::Answer Survey::work_out(const Question& question, Values values) {
     of_outer.add(of_inner.of(question.of_inner));
   }
   const double likely = of_outer.of(question.of_outer);
-  const double margin = outer_points < outer_count                                           ? of_outer.margin()
+  const double margin = outer_points < outer_count ? of_outer.margin()
                         : inner_points < inner.count && question.of_inner == Statistic::Mean ? all.margin()
                                                                                              : 0;
   return {std::llround(likely * unit), std::llround(std::max(0.0, likely - margin) * unit)};

@@ -23,7 +23,8 @@ TileQuestions::TileQuestions(const Pipeline& pipeline, Survey& survey)
   }
   if (!busy.is_constant()) {
     busy_share_ = max(1, over_steps(busy, {}).value_or(Survey::unit));
-    mean_steps_ = schedule_.tile_steps ? mean_steps_ / 256 * busy_share_ / 256 : schedule_.steps * busy_share_;
+    mean_steps_ =
+        schedule_.tile_steps ? mean_steps_ / 256 * busy_share_ / 256 : schedule_.steps * busy_share_;
     longest_steps_ = schedule_.steps * over_steps(busy, {}, Statistic::Most).value_or(Survey::unit);
   }
   // Even tiles that are all empty must not pass for equal ones.
@@ -60,11 +61,11 @@ std::optional<Expr> TileQuestions::over_steps(const Expr& condition, std::vector
   const Expr holds = Substitution([&](int slot) {
     return derived.contains(slot) ? std::optional(derived[slot]) : std::nullopt;
   })(condition);
-  counters.insert(counters.begin(), {Counter{builtin::ItemM, schedule_.rows() * schedule_.cluster_m},
-                                     Counter{builtin::ItemN, schedule_.columns() * schedule_.cluster_n},
-                                     Counter{builtin::ItemBatch, schedule_.batches},
-                                     Counter{builtin::ItemIndex, items},
-                                     Counter{builtin::RankK, schedule_.cluster_k()}});
+  counters.insert(counters.begin(),
+                  {Counter{builtin::ItemM, schedule_.rows() * schedule_.cluster_m},
+                   Counter{builtin::ItemN, schedule_.columns() * schedule_.cluster_n},
+                   Counter{builtin::ItemBatch, schedule_.batches}, Counter{builtin::ItemIndex, items},
+                   Counter{builtin::RankK, schedule_.cluster_k()}});
   std::erase_if(counters, [&](const Counter& counter) { return !holds.symbols()[counter.slot]; });
   const Counter steps = {builtin::StepIndex, schedule_.steps};
   return ask({!!holds, steps, Statistic::Mean, std::move(counters), of_tiles});
@@ -76,8 +77,9 @@ Expr TileQuestions::whole_reach_steps() const {
 
 Expr TileQuestions::used_bytes(const Tensor& tensor) {
   if (!tensor.used_lines) return tensor.layers * tensor.rows * tensor.columns * tensor.element_bytes;
-  return part_of(tensor.layers * select(tensor.transposed, tensor.rows, tensor.columns) * tensor.element_bytes,
-                 over_rows(*tensor.used_lines, Statistic::Mean));
+  return part_of(
+      tensor.layers * select(tensor.transposed, tensor.rows, tensor.columns) * tensor.element_bytes,
+      over_rows(*tensor.used_lines, Statistic::Mean));
 }
 
 bool TileQuestions::can_tell(const SymbolSet& running) {

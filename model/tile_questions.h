@@ -12,7 +12,8 @@ inline Expr part_of(const Expr& amount, const Expr& share) {
   return amount / Survey::unit * share + (amount % Survey::unit * share + Survey::unit / 2) / Survey::unit;
 }
 
-/// What the closed form asks a survey about a pipeline's tiles and branches. Answers are in the survey's unit.
+/// What the closed form asks a survey about a pipeline's tiles and branches. Answers are in the survey's
+/// unit.
 class TileQuestions {
  public:
   TileQuestions(const Pipeline& pipeline, Survey& survey);

@@ -52,8 +52,8 @@ std::vector<double> cluster_shares(const std::vector<Wave>& waves, const ItemCos
   return known;
 }
 
-double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares, const ItemCosts& costs,
-               int cluster_size) {
+double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares,
+                 const ItemCosts& costs, int cluster_size) {
   constexpr int passes = 4;
   std::vector<double> done(shares.size());
   for (const Wave& wave : waves) add_work(done, wave, 1, costs, cluster_size);
@@ -67,7 +67,8 @@ double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<dou
       const std::vector<int> longest = descending(own);
       const std::vector<int> neediest = descending(lacking);
       std::vector<int> taker(shares.size());
-      for (std::size_t i = 0; i < shares.size(); ++i) taker[longest[i]] = neediest[i], done[neediest[i]] += own[longest[i]];
+      for (std::size_t i = 0; i < shares.size(); ++i)
+        taker[longest[i]] = neediest[i], done[neediest[i]] += own[longest[i]];
       for (int& cta : wave.ctas) cta = taker[cta / cluster_size] * cluster_size + cta % cluster_size;
     }
   }

@@ -16,7 +16,7 @@ std::vector<double> cluster_shares(const std::vector<Wave>& waves, const ItemCos
 
 /// Deals each wave's items anew among the clusters, until their work is as close to `shares` as it gets.
 /// The last `fixed` waves stay as they are. Returns the cost of the CTA that has the most.
-double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares, const ItemCosts& costs,
-               int cluster_size);
+double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares,
+                 const ItemCosts& costs, int cluster_size);
 
 }  // namespace wsmodel::sim

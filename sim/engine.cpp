@@ -145,7 +145,8 @@ class Engine : public TransferGrid {
     // A role that passes over another's whole main loop has only those of its steps to pass that run.
     if (agent.item != nullptr && !agent.in_main_loop && count > agent.item->steps.edge) {
       const WorkItem& item = agent.item->work;
-      count -= (item.steps - agent.item->steps.count(item)) * ((count + item.steps / 2) / std::max(1, item.steps));
+      count -=
+          (item.steps - agent.item->steps.count(item)) * ((count + item.steps / 2) / std::max(1, item.steps));
     }
     agent.cursors[skip.channel].skip(count);
     return true;

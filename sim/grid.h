@@ -61,7 +61,8 @@ class Grid {
                          takes_turns ? 0 : copy,
                          static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
                          std::vector(program.size(), takes_turns && copy > 0),
-                         has_softmax(program), &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});
+                         has_softmax(program),
+                         &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
     agenda_ = Agenda(per_cta.size() * ctas_.size());

@@ -13,7 +13,8 @@ ItemCosts::ItemCosts(const Pipeline& pipeline, const Values& values, const Machi
   const Limiters limit = limiters(demand_, machine.rates, costs.sm, wave, false);
   step_cycles_ = std::max({limit.math, limit.load, limit.latency, wave.l2, 1e-3});
   item_cycles_ = costs.sm.turnover + costs.restart + costs.sm.epilogue + wave.hand_over + 1e-3;
-  dram_bytes_per_cycle_ = machine.rates.dram_gb_per_s * 1e3 / machine.rates.clock_mhz * (1 + costs.assumed_stretch);
+  dram_bytes_per_cycle_ =
+      machine.rates.dram_gb_per_s * 1e3 / machine.rates.clock_mhz * (1 + costs.assumed_stretch);
 }
 
 double ItemCosts::busy_steps(const WorkItem& item) const {
@@ -25,7 +26,8 @@ double ItemCosts::busy_steps(const WorkItem& item) const {
   values[builtin::ItemSteps] = item.steps;
   // Each tile is probed at other steps, so that the errors cancel over a wave.
   const int probes = std::min(item.steps, 16);
-  const Int offset = (Int{item.m} * 40'503 + Int{item.n} * 25'033 + Int{item.batch} * 15'473) % std::max(1, item.steps);
+  const Int offset =
+      (Int{item.m} * 40'503 + Int{item.n} * 25'033 + Int{item.batch} * 15'473) % std::max(1, item.steps);
   int busy = 0;
   for (Int i = 0; i < probes; ++i) {
     values[builtin::StepIndex] = (i * item.steps + offset) / probes;

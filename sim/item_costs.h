@@ -14,10 +14,14 @@ class ItemCosts {
 
   [[nodiscard]] bool are_unequal() const { return demand_.steps < demand_.most_steps; }
   [[nodiscard]] double mean_steps() const { return demand_.steps; }
-  [[nodiscard]] double of(const WorkItem& item) const { return item_cycles_ + busy_steps(item) * step_cycles_; }
+  [[nodiscard]] double of(const WorkItem& item) const {
+    return item_cycles_ + busy_steps(item) * step_cycles_;
+  }
   [[nodiscard]] double of(const Wave& wave) const;
   /// The sum over all of a kernel's items, if it has this many.
-  [[nodiscard]] double of_all(double items) const { return items * item_cycles_ + total_steps(demand_) * step_cycles_; }
+  [[nodiscard]] double of_all(double items) const {
+    return items * item_cycles_ + total_steps(demand_) * step_cycles_;
+  }
 
  private:
   [[nodiscard]] double busy_steps(const WorkItem& item) const;

@@ -9,7 +9,8 @@ bool are_alike(const Instruction& first, const Instruction& second) {
   const auto* b = std::get_if<Load>(&second);
   const auto same = [](const Expr& x, const Expr& y) { return x.is_constant() && y.is(x.value()); };
   return a != nullptr && b != nullptr && a->channel == b->channel && a->box.tensor == b->box.tensor &&
-         same(a->box.rows, b->box.rows) && same(a->box.columns, b->box.columns) && same(a->multicast, b->multicast);
+         same(a->box.rows, b->box.rows) && same(a->box.columns, b->box.columns) &&
+         same(a->multicast, b->multicast);
 }
 
 }  // namespace
@@ -27,7 +28,8 @@ std::vector<int> load_groups(const Program& program, const std::vector<TensorSha
     run = !is_target[next] && are_alike(program[next - 1], program[next]) ? run + 1 : 1;
     if (run < fewest) continue;
     const Box& box = std::get<Load>(program[next]).box;
-    const Int fitting = group_bytes / std::max<Int>(1, box.rows.value() * box.columns.value() * tensors[box.tensor].element_bytes);
+    const Int fitting = group_bytes / std::max<Int>(1, box.rows.value() * box.columns.value() *
+                                                           tensors[box.tensor].element_bytes);
     if (fitting >= fewest) groups[next - 1] = static_cast<int>(std::min(run, fitting));
   }
   return groups;

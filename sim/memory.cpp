@@ -147,7 +147,8 @@ double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const
   if (cached.wave >= (in_panel ? requester.wave : 0))
     return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
-  const bool is_new = requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
+  const bool is_new =
+      requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
   return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
 }
 
@@ -233,8 +234,9 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, do
 }
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
-  const double real = is_issuer ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
-                                : box.box_bytes / rates_.sm_load_bytes_per_cycle;
+  const double real =
+      is_issuer ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
+                : box.box_bytes / rates_.sm_load_bytes_per_cycle;
   const double duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),

@@ -115,7 +115,8 @@ class Memory {
     std::array<double, merge_groups> served{};
   };
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
-  [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const;
+  [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via,
+                              const Requester& requester) const;
   void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
   double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
   double allocate(double bytes, double now);

@@ -54,7 +54,9 @@ struct StepSample {
   }
 
  private:
-  [[nodiscard]] Int kept_before(Int block) const { return static_cast<Int>(static_cast<double>(block) * share + phase); }
+  [[nodiscard]] Int kept_before(Int block) const {
+    return static_cast<Int>(static_cast<double>(block) * share + phase);
+  }
 };
 
 struct PlannedItem {

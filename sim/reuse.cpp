@@ -19,7 +19,8 @@ Reuse::Reuse(const Pipeline& pipeline, const Values& values, const Rates& rates)
     double bytes = 1;
     for (const Expr& factor : {tensor.layers, tensor.rows, tensor.columns, tensor.element_bytes})
       bytes *= static_cast<double>(factor.evaluate(values));
-    if (Side& side = sides_[static_cast<int>(tensor.follows)]; is_loaded(pipeline, id) && !is_private(pipeline, id)) {
+    if (Side& side = sides_[static_cast<int>(tensor.follows)];
+        is_loaded(pipeline, id) && !is_private(pipeline, id)) {
       side.row_bytes += bytes / static_cast<double>(side.extent);
     } else {
       output_bytes_ += bytes / static_cast<double>(sides_[0].extent) / static_cast<double>(sides_[1].extent);
@@ -71,8 +72,8 @@ double Reuse::use_panel(const PlannedItem& planned, std::size_t axis) {
   if (before.wave >= 0) {
     left_[before.wave].bytes -= bytes;
     left_[before.wave].shared_bytes -= before.shared ? bytes : 0;
-    use = {now, reader, before.shared || before.reader != reader, std::min(before.first_step, item.first_step),
-           std::max(before.end_step, end)};
+    use = {now, reader, before.shared || before.reader != reader,
+           std::min(before.first_step, item.first_step), std::max(before.end_step, end)};
   } else {
     use = {now, reader, false, item.first_step, end};
   }
@@ -98,7 +99,8 @@ double Reuse::pass(std::span<PlannedItem> wave) {
     constexpr double sum_bytes = 4;
     const double output = real_rows(item, 0) * real_rows(item, 1) * output_bytes_;
     left_.back().bytes += output * item.steps / steps_;
-    if (item.parts > 1) left_.back().bytes += static_cast<double>(sides_[0].tile * sides_[1].tile) * sum_bytes;
+    if (item.parts > 1)
+      left_.back().bytes += static_cast<double>(sides_[0].tile * sides_[1].tile) * sum_bytes;
     moved += output / item.parts + use_panel(planned, 0) + use_panel(planned, 1);
   }
   return moved;

@@ -1,7 +1,6 @@
 #include "sim/sample.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -12,14 +11,12 @@
 namespace wsmodel::sim {
 namespace {
 
-double knob(const char* name, double usual) { const char* t = std::getenv(name); return t ? std::atof(t) : usual; }
-
 /// Of the waves between the first and the last, the fewest that the larger sample has.
-const double fewest_waves = knob("FW", 6);
+constexpr double fewest_waves = 6;
 /// The CTAs take about so many steps to drift as far apart as they do in a longer loop.
-const double fewest_steps = knob("FS", 64);
+constexpr double fewest_steps = 64;
 /// The smaller sample of waves or of steps, as a share of the larger.
-const double smaller = knob("SM", 1.0 / 3);
+constexpr double smaller = 1.0 / 3;
 /// Following an item through L2 costs about a tenth as much as simulating a step.
 constexpr Int most_followed_items = 150'000;
 
@@ -29,8 +26,9 @@ class WaveSampler {
   WaveSampler(const Pipeline& pipeline, const Values& values, const Machine& machine, const ItemCosts& costs)
       : scheduler_(pipeline.schedule.scheduler(values)),
         costs_(costs),
-        waves_(follow_waves(pipeline, values, machine.rates,
-                            most_followed_items / (Int{scheduler_.deal.clusters} * cluster_size(scheduler_)))) {
+        waves_(
+            follow_waves(pipeline, values, machine.rates,
+                         most_followed_items / (Int{scheduler_.deal.clusters} * cluster_size(scheduler_)))) {
     double items = 0;
     double item_costs = 0;
     for (const Wave& wave : waves_.list) {
@@ -78,7 +76,8 @@ class WaveSampler {
       if (waves_.list[i].weight > 0) others.push_back(i);
     }
     if (!has_all()) wanted = std::min(wanted, static_cast<double>(others.size()) / 2);
-    std::stable_sort(others.begin(), others.end(), [&](int a, int b) { return wave_costs_[a] < wave_costs_[b]; });
+    std::stable_sort(others.begin(), others.end(),
+                     [&](int a, int b) { return wave_costs_[a] < wave_costs_[b]; });
     // A wave that costs more than a sampled one stands for is taken for itself.
     for (; std::ssize(others) > 2 && wave_costs_[others.back()] > total_ / wanted; others.pop_back())
       few.push_back(others.back());
@@ -105,7 +104,9 @@ class WaveSampler {
       cost += wave_costs_[i];
     }
     // The items of stream-K's last wave depend on each other.
-    const double busiest = shares_.empty() ? 0 : rebalance(waves, scheduler_.deal.helpers > 0 ? 1 : 0, shares_, costs_, cluster_size(scheduler_));
+    const double busiest = shares_.empty() ? 0
+                                           : rebalance(waves, scheduler_.deal.helpers > 0 ? 1 : 0, shares_,
+                                                       costs_, cluster_size(scheduler_));
     Plan plan = plan_of(waves, waves_.footprint);
     plan.item_share = std::max(cost, busiest) / std::max(total_, busiest_);
     return plan;
@@ -115,7 +116,8 @@ class WaveSampler {
   /// Removes them from `sorted`, in which each stands for an equal run.
   static std::vector<int> take_evenly(std::vector<int>& sorted, int count) {
     std::vector<int> taken;
-    for (Int i = 0; i < count; ++i) taken.push_back(sorted[(2 * i + 1) * std::ssize(sorted) / (2 * Int{count})]);
+    for (Int i = 0; i < count; ++i)
+      taken.push_back(sorted[(2 * i + 1) * std::ssize(sorted) / (2 * Int{count})]);
     std::erase_if(sorted, [&](int wave) { return std::count(taken.begin(), taken.end(), wave) > 0; });
     return taken;
   }
@@ -200,7 +202,8 @@ SampleSize size_sample(const TileScheduler& scheduler, const Effort& effort, dou
                        double concentration, Int budget, bool may_thin_loops) {
   const double ctas = scheduler.deal.clusters * cluster_size(scheduler);
   const double affordable = static_cast<double>(budget) / ctas;
-  const double steps = std::min<double>(scheduler.steps, tile_steps * concentration) / (scheduler.shape.k * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners));
+  const double steps = std::min<double>(scheduler.steps, tile_steps * concentration) /
+                       (scheduler.shape.k * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners));
   const double both = 1 + smaller;
   double waves = wave_count(scheduler) / concentration;
   SampleSize size;
@@ -225,7 +228,8 @@ SampleSize size_sample(const TileScheduler& scheduler, const Effort& effort, dou
 double sample_effort(const Pipeline& pipeline, const Values& values, Int budget, bool may_thin_loops) {
   if (pipeline.schedule.custom) return static_cast<double>(budget);
   const TileScheduler scheduler = pipeline.schedule.scheduler(values);
-  return size_sample(scheduler, effort_of(pipeline, values), scheduler.steps, 1, budget, may_thin_loops).effort;
+  return size_sample(scheduler, effort_of(pipeline, values), scheduler.steps, 1, budget, may_thin_loops)
+      .effort;
 }
 
 Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const Machine& machine, Int budget,
@@ -245,10 +249,12 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
   SampleSize size = size_sample(scheduler, effort, steps, sampler.concentration(), budget, may_thin_loops);
   if (!size.waves && !sampler.has_all()) size.waves = wave_count(scheduler);
   Miniatures miniatures;
-  for (const std::vector<int>& chosen : size.waves ? sampler.choose(*size.waves) : std::vector(1, sampler.all())) {
+  for (const std::vector<int>& chosen :
+       size.waves ? sampler.choose(*size.waves) : std::vector(1, sampler.all())) {
     Plan plan = sampler.plan(chosen);
     if (const std::optional<double> share = size.step_share) {
-      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.deal), thinned(plan, effort.whole, *share * smaller, scheduler.deal)});
+      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.deal),
+                            thinned(plan, effort.whole, *share * smaller, scheduler.deal)});
     } else {
       miniatures.push_back({std::move(plan)});
     }

@@ -102,7 +102,8 @@ Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values,
   const double tail = pipeline.schedule.persistent.evaluate(values) != 0 ? 0 : run.end_ns - mean_end;
   const double dram = run.work.dram_bytes / machine.rates.dram_gb_per_s;
   Totals totals = {dram, run.end_ns - dram - tail, tail, run.cycles, run.work, phases_ns(run), run.role_ns};
-  const auto ctas = static_cast<double>(std::ssize(run.cluster_ends) * pipeline.schedule.cluster_size().evaluate(values));
+  const auto ctas =
+      static_cast<double>(std::ssize(run.cluster_ends) * pipeline.schedule.cluster_size().evaluate(values));
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     const double copies = static_cast<double>(pipeline.roles[role].copies.evaluate(values)) * ctas;
     for (double& ns : totals.role_ns[role]) ns /= std::max(1.0, copies);
@@ -111,7 +112,8 @@ Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values,
 }
 
 /// To the whole, from two shares of it. No sum falls as more of the kernel runs.
-Totals extrapolate(Totals totals, const Totals& smaller, double share, double smaller_share, bool tail_grows) {
+Totals extrapolate(Totals totals, const Totals& smaller, double share, double smaller_share,
+                   bool tail_grows) {
   const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
   const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
   grow(totals.dram_ns, smaller.dram_ns);
@@ -124,14 +126,16 @@ Totals extrapolate(Totals totals, const Totals& smaller, double share, double sm
   totals.work.add(smaller.work, -reach);
   for (int phase = 0; phase < phase_count; ++phase) grow(totals.phases_ns[phase], smaller.phases_ns[phase]);
   for (std::size_t role = 0; role < totals.role_ns.size(); ++role) {
-    for (int state = 0; state < state_count; ++state) grow(totals.role_ns[role][state], smaller.role_ns[role][state]);
+    for (int state = 0; state < state_count; ++state)
+      grow(totals.role_ns[role][state], smaller.role_ns[role][state]);
   }
   return totals;
 }
 
 /// Runs every miniature, with the clock held at `stretch` if there is one.
 Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& machine,
-               std::span<const std::vector<Plan>> miniatures, std::optional<double> stretch, Listener* listener) {
+               std::span<const std::vector<Plan>> miniatures, std::optional<double> stretch,
+               Listener* listener) {
   std::vector<std::vector<Totals>> runs;
   for (const std::vector<Plan>& plans : miniatures) {
     std::vector<Totals>& row = runs.emplace_back();
@@ -139,15 +143,14 @@ Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& ma
       const Run run = execute(pipeline, values, machine, plan, {plan.item_share * plan.step_share, stretch},
                               std::exchange(listener, nullptr));
       row.push_back(totals_of(run, pipeline, values, machine));
-      if (std::getenv("DUMP")) printf("u %.4f v %.4f items %zu end %.1f dram %.1f tail %.1f mhz %.0f\n", plan.item_share, plan.step_share, plan.assignment[0].size(), run.end_ns/1e3, row.back().dram_ns/1e3, row.back().tail_ns/1e3, 1e3*run.cycles/run.end_ns);
     }
   }
   // The share of the steps differs a little between the two samples of waves, so the steps go first.
   std::vector<Totals> whole_loops;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::vector<Plan>& plans = miniatures[i];
-    whole_loops.push_back(
-        extrapolate(runs[i].front(), runs[i].back(), plans.front().step_share, plans.back().step_share, true));
+    whole_loops.push_back(extrapolate(runs[i].front(), runs[i].back(), plans.front().step_share,
+                                      plans.back().step_share, true));
   }
   return extrapolate(whole_loops.front(), whole_loops.back(), miniatures.front().front().item_share,
                      miniatures.back().front().item_share, false);
@@ -192,8 +195,11 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
   }
   // The protocol is sound, so its signals pair steps far apart, of which the thinned loops lost one.
   constexpr double longest = 100;
-  if (sample_effort(pipeline, values, options.step_budget, false) > longest * static_cast<double>(options.step_budget))
-    throw InputError("engine", "the signals tie distant steps together, and the loop is too long to simulate whole; use analytic");
+  if (sample_effort(pipeline, values, options.step_budget, false) >
+      longest * static_cast<double>(options.step_budget))
+    throw InputError(
+        "engine",
+        "the signals tie distant steps together, and the loop is too long to simulate whole; use analytic");
   return simulate_miniatures(pipeline, values, machine,
                              sample_kernel(pipeline, values, machine, options.step_budget, false), nullptr);
 }

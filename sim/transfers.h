@@ -66,7 +66,8 @@ class TransferGrid : public BarrierGrid {
       return placed.rows == load.box.rows.value() && placed.columns == load.box.columns.value() &&
              placed.own_share == 1 && placed.promoted_boxes == 0;
     };
-    if (!is_whole(box) || !is_whole(memory_.place(std::get<Load>((*agent.program)[agent.next + count - 2]), agent.values)))
+    if (!is_whole(box) ||
+        !is_whole(memory_.place(std::get<Load>((*agent.program)[agent.next + count - 2]), agent.values)))
       return box;
     agent.next += count - 1;
     box.real = box.real.times(count);
@@ -91,7 +92,8 @@ class TransferGrid : public BarrierGrid {
       Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
       if (box.count > 1) {
         const double last_issued = agent.now + clock_.ns((box.count - 1) * rates_.tma_issue_cycles);
-        landed.time = std::max(landed.time, last_issued + clock_.ns(rates_.l2_latency_cycles) + fetch.latency_ns);
+        landed.time =
+            std::max(landed.time, last_issued + clock_.ns(rates_.l2_latency_cycles) + fetch.latency_ns);
       }
       use_smem(use.cta, agent.now, landed_bytes, rates_.tma_conflict_cycles_per_kb);
       signal(use, Side::Full, landed, 0, -landed_bytes);
@@ -157,7 +159,8 @@ class TransferGrid : public BarrierGrid {
   /// The warps wait for each round of loads before they issue the next.
   void read_plainly(Agent& agent, const Access& access, Placed box) {
     const Int sharers = access.sharers.evaluate(agent.values);
-    const Int rounds = apply(Op::CeilDivide, box.columns, access.round_width.evaluate(agent.values) * sharers);
+    const Int rounds =
+        apply(Op::CeilDivide, box.columns, access.round_width.evaluate(agent.values) * sharers);
     if (rounds == 0 || box.rows == 0) return;
     const Int pieces = std::min(most_pieces, rounds);
     box.key += agent.piece + agent.who.cta % sharers * pieces;
@@ -166,8 +169,10 @@ class TransferGrid : public BarrierGrid {
     const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Plain);
     const Completion landed = memory_.deliver_copy(box, fetch, agent.who.cta, 16, agent.now);
     const double more_waits = static_cast<double>(rounds) / static_cast<double>(pieces) - 1;
-    advance(agent, landed.time, fetch.miss_ns > 0 && landed.cause != State::WaitLatency ? State::WaitDram : landed.cause);
-    advance(agent, fetch.issued + (1 + more_waits) * (clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns), State::WaitLatency);
+    advance(agent, landed.time,
+            fetch.miss_ns > 0 && landed.cause != State::WaitLatency ? State::WaitDram : landed.cause);
+    advance(agent, fetch.issued + (1 + more_waits) * (clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns),
+            State::WaitLatency);
     has_more(agent, pieces);
   }
 

@@ -37,7 +37,8 @@ std::vector<Wave> choose_waves(int count, Int most) {
     return waves;
   }
   const auto add = [&](Int first, int length, double weight) {
-    for (int i = 0; i < length; ++i) waves.push_back({.index = static_cast<int>(first + i), .weight = weight});
+    for (int i = 0; i < length; ++i)
+      waves.push_back({.index = static_cast<int>(first + i), .weight = weight});
   };
   const int middle = count - 3;
   add(0, 1, 1);

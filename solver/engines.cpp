@@ -35,8 +35,9 @@ Estimate estimate(Engine engine, const Subject& subject, const Values& values) {
 Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand) {
   if (engine == Engine::Paper) return paper(demand, subject.machine);
   const Estimate result = engine == Engine::Analytic ? analytic(demand, subject.machine)
-                          : engine == Engine::Ode    ? ode(demand, subject.machine)
-                                                  : sim::simulate(subject.pipeline, values, subject.machine).estimate;
+                          : engine == Engine::Ode
+                              ? ode(demand, subject.machine)
+                              : sim::simulate(subject.pipeline, values, subject.machine).estimate;
   // An impossible time would win any ranking.
   const double floor_us = physical_floor(subject.demand, values, demand, subject.machine).us;
   if (!std::isfinite(result.time_us) || result.time_us < floor_us * (1 - 1e-9)) {

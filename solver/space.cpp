@@ -35,7 +35,8 @@ Space::Space(const Pipeline& pipeline, const Binding& binding, Legality legality
       resolve_([&pipeline, binding, underived = underived_](int slot) -> std::optional<Expr> {
         if (binding.given[slot]) return binding.values[slot];
         // A survey's answers lie beyond the pipeline's own symbols.
-        return underived[slot] || slot >= std::ssize(pipeline.symbols) ? std::nullopt : pipeline.symbols[slot].fallback;
+        return underived[slot] || slot >= std::ssize(pipeline.symbols) ? std::nullopt
+                                                                       : pipeline.symbols[slot].fallback;
       }) {
   for (const Rule& rule : pipeline.rules) {
     if (applies(rule, legality, binding.given, requirements != nullptr && requirements->minds_smem))

@@ -180,7 +180,8 @@ void settle_accesses(Steps& steps, bool is_plain, const Role& role, const Pipeli
     auto* access = std::get_if<Access>(&step);
     if (access == nullptr) continue;
     // A lane moves 16 B at once, and has registers for 32 such loads in flight.
-    const Expr vector = min(access->box.columns, max(1, 16 / pipeline.tensors[access->box.tensor].element_bytes));
+    const Expr vector =
+        min(access->box.columns, max(1, 16 / pipeline.tensors[access->box.tensor].element_bytes));
     const Expr by_warp = vector * symbol(builtin::WarpSize);
     const auto settle = [&](Expr& size, const Expr& plain, Int of_accumulators) {
       if (size.is(0)) size = is_plain ? plain : of_accumulators;

@@ -44,7 +44,7 @@ Json json_of(const Prediction& p) {
           {"us", p.predicted_us},
           {"interval", p.low_us && p.high_us ? Json{*p.low_us, *p.high_us} : Json()},
           {"tflops", p.tflops},
-{"gb_per_s", p.gb_per_s},
+          {"gb_per_s", p.gb_per_s},
           {"bound", p.bound},
           {"bound_meaning", p.bound_meaning},
           {"smem_bytes", p.smem_bytes},
@@ -93,7 +93,8 @@ std::string report_page(const Request& request, const Ranked& config, const Simu
                         const Recording& recording) {
   const Machine& machine = request.subject().machine;
   const Demand demand = request.family().demand.evaluate(config.values);
-  const Floor floor = physical_floor(request.family().demand, config.values, demand, machine, request.useful_flop(demand, config.values));
+  const Floor floor = physical_floor(request.family().demand, config.values, demand, machine,
+                                     request.useful_flop(demand, config.values));
 
   Json data = {{"kind", "report"},
                {"version", result_version},

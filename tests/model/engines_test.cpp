@@ -185,8 +185,7 @@ TEST(Analytic, NeverSlowsWithMoreResourcesAndKeepsItsBounds) {
       Demand::each_resource(richer, [&](double& resource) { resource += static_cast<double>(random() % 3); });
       const double us = analytic(demand, machine).time_us;
       ASSERT_LE(analytic(richer, machine).time_us, us * (1 + 1e-12));
-      ASSERT_LE(WorkFloor(gemm().demand, machine).us(values),
-                analytic(richer, machine).time_us);
+      ASSERT_LE(WorkFloor(gemm().demand, machine).us(values), analytic(richer, machine).time_us);
       const RingBound bound = analytic_ring_bound(richer, machine);
       ASSERT_LE(bound.fixed_us + bound.ring_us / (demand.depth - demand.held), us);
     }

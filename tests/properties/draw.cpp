@@ -16,11 +16,14 @@ Int ProblemDraw::size(Int least, Int most) {
   return static_cast<Int>(low * std::pow(static_cast<double>(most + 1) / low, share));
 }
 
-Int ProblemDraw::count() { return size(1, largest_ == most_items && one_in(4) ? largest_ : largest_ > 8192 ? 1024 : 16); }
+Int ProblemDraw::count() {
+  return size(1, largest_ == most_items && one_in(4) ? largest_ : largest_ > 8192 ? 1024 : 16);
+}
 
 Problem ProblemDraw::any_gemm() {
   const std::string dtype = one_of({"bf16", "fp16", "e4m3"});
-  Settings s = {{"dtype", dtype}, {"epilogue", one_of({"none", "none", "alpha+beta", "bias+gelu", "swiglu"})}};
+  Settings s = {{"dtype", dtype},
+                {"epilogue", one_of({"none", "none", "alpha+beta", "bias+gelu", "swiglu"})}};
   if (dtype != "e4m3") s["layout_b"] = one_of({"nk", "kn"});
   if (one_in(4)) s["batch"] = count();
   if (one_in(6)) {
@@ -69,18 +72,19 @@ Problem ProblemDraw::any_attention() {
 }
 
 Problem ProblemDraw::any_pipeline() {
-  Problem problem = {one_of({"configs/pipelines/cutlass.yaml", "configs/pipelines/dequantize.yaml",
-                             "configs/pipelines/gemm_layernorm.yaml", "configs/pipelines/pilot_gemm.yaml",
-                             "configs/pipelines/round_robin.yaml", "configs/pipelines/sparse_gather.yaml",
-                             "configs/pipelines/thunderkittens.yaml", "configs/pipelines/two_dma_warps.yaml",
-                             "tests/faults/backward_causal.yaml", "tests/faults/rmsnorm.yaml",
-                             "tests/faults/softmax.yaml"}),
-                     {}};
+  Problem problem = {
+      one_of({"configs/pipelines/cutlass.yaml", "configs/pipelines/dequantize.yaml",
+              "configs/pipelines/gemm_layernorm.yaml", "configs/pipelines/pilot_gemm.yaml",
+              "configs/pipelines/round_robin.yaml", "configs/pipelines/sparse_gather.yaml",
+              "configs/pipelines/thunderkittens.yaml", "configs/pipelines/two_dma_warps.yaml",
+              "tests/faults/backward_causal.yaml", "tests/faults/rmsnorm.yaml", "tests/faults/softmax.yaml"}),
+      {}};
   const Pipeline& pipeline = family_of(problem.kernel).pipeline;
   // A kernel that holds whole rows keeps their width within what an SM holds.
   const bool has_whole_rows = !pipeline.find("k") || problem.kernel.find("layernorm") != std::string::npos;
   for (const std::string name : {"m", "n", "k", "seq"}) {
-    if (pipeline.find(name)) problem.settings[name] = name == "n" && has_whole_rows ? 64 * size(1, 512) : multiple_of(16);
+    if (pipeline.find(name))
+      problem.settings[name] = name == "n" && has_whole_rows ? 64 * size(1, 512) : multiple_of(16);
   }
   if (pipeline.find("seq")) problem.settings["batch"] = count();
   return problem;

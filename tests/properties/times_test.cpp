@@ -20,7 +20,8 @@ using Times = std::array<double, engines.size()>;
 Times checked_times(const Request& request, const Values& values) {
   Times times{};
   for (std::size_t i = 0; i < engines.size(); ++i) {
-    const Prediction p = request.describe(values, engines[i], estimate(engines[i], request.subject(), values));
+    const Prediction p =
+        request.describe(values, engines[i], estimate(engines[i], request.subject(), values));
     times[i] = p.predicted_us;
     EXPECT_TRUE(std::isfinite(p.predicted_us) && p.floor_us > 0 && p.floor_us <= p.predicted_us) << p.engine;
     std::vector shares = {p.lane_utilization, p.active_lane_share};
@@ -31,26 +32,32 @@ Times checked_times(const Request& request, const Values& values) {
 }
 
 /// The same config on a problem with one size doubled, unless that passes a limit or aligns its rows better.
-std::optional<Values> doubled(const Request& request, const Problem& problem, Values values, ProblemDraw& draw) {
+std::optional<Values> doubled(const Request& request, const Problem& problem, Values values,
+                              ProblemDraw& draw) {
   const Pipeline& pipeline = request.family().pipeline;
   std::vector<std::string> names = {"m", "n", "k", "batch", "seq", "seq_kv"};
   std::erase_if(names, [&](const std::string& name) { return !pipeline.find(name); });
   const std::string name = names[draw.random()() % names.size()];
   const Int size = pipeline.value_of(name, values);
   // A contiguous size sets its rows' alignment, which counts up to a line of 128 B.
-  const bool is_contiguous = name == "n" || name == "k" || (name == "m" && problem.settings.contains("layout_a"));
+  const bool is_contiguous =
+      name == "n" || name == "k" || (name == "m" && problem.settings.contains("layout_a"));
   if (2 * size > most_items || (is_contiguous && size % 256 != 0)) return std::nullopt;
   // More queries move the corner of a causal mask, and the first ones then see fewer keys.
-  const bool moves_mask = name == "seq" && pipeline.find("seq_kv") && pipeline.value_of("causal", values) != 0;
+  const bool moves_mask =
+      name == "seq" && pipeline.find("seq_kv") && pipeline.value_of("causal", values) != 0;
   for (const std::string& own : moves_mask ? std::vector<std::string>{"seq", "seq_kv"} : std::vector{name}) {
     for (const std::string& grown : {own, "min_" + own}) {
-      if (const std::optional<int> slot = pipeline.find(grown); slot && (values[*slot] *= 2) > most_items) return std::nullopt;
+      if (const std::optional<int> slot = pipeline.find(grown); slot && (values[*slot] *= 2) > most_items)
+        return std::nullopt;
     }
   }
   const auto holds = [&](const Rule& rule) {
-    return rule.source == Rule::Source::Advice || rule.source == Rule::Source::Generator || rule.holds.evaluate(values) != 0;
+    return rule.source == Rule::Source::Advice || rule.source == Rule::Source::Generator ||
+           rule.holds.evaluate(values) != 0;
   };
-  return std::all_of(pipeline.rules.begin(), pipeline.rules.end(), holds) ? std::optional(values) : std::nullopt;
+  return std::all_of(pipeline.rules.begin(), pipeline.rules.end(), holds) ? std::optional(values)
+                                                                          : std::nullopt;
 }
 
 void expect_no_faster(const Times& slower, const Times& faster, const std::string& what) {
@@ -68,23 +75,40 @@ bool check_case(int index) {
     const std::optional<Values> pick = first_pick(request);
     if (!pick) continue;
     const std::string flags = flags_of(request, *pick);
-    struct Slow { std::string f; int i; static double now(){timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID,&t); return t.tv_sec+t.tv_nsec/1e9;} double t=now(); ~Slow(){ if(now()-t>3) fmt::print("SLOW {:.1f} {} {}\n", now()-t, i, f);} } slow{flags,index}; if (getenv("V")) fmt::print("start {} {}\n", index, flags); // TEMP
+    struct Slow {
+      std::string f;
+      int i;
+      static double now() {
+        timespec t;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
+        return t.tv_sec + t.tv_nsec / 1e9;
+      }
+      double t = now();
+      ~Slow() {
+        if (now() - t > 3) fmt::print("SLOW {:.1f} {} {}\n", now() - t, i, f);
+      }
+    } slow{flags, index};
+    if (getenv("V")) fmt::print("start {} {}\n", index, flags);  // TEMP
     SCOPED_TRACE(fmt::format("case {}: {}", index, flags));
     try {
       const Times times = checked_times(request, *pick);
-      if (const std::optional<Values> larger = draw.one_in(3) ? std::nullopt : doubled(request, problem, *pick, draw)) {
+      if (const std::optional<Values> larger =
+              draw.one_in(3) ? std::nullopt : doubled(request, problem, *pick, draw)) {
         expect_no_faster(checked_times(request, *larger), times, flags_of(request, *larger));
       } else {
         Machine faster = machine;
         const bool by_clock = draw.one_in(2);
         const std::string rate = by_clock ? "clock_mhz" : "dram_gb_per_s";
-        const double value = (by_clock ? machine.rates.clock_mhz : machine.rates.dram_gb_per_s) * static_cast<double>(draw.size(105, 200)) / 100;
+        const double value = (by_clock ? machine.rates.clock_mhz : machine.rates.dram_gb_per_s) *
+                             static_cast<double>(draw.size(105, 200)) / 100;
         override_value(faster, rate, value);
-        expect_no_faster(times, checked_times(Request(problem, {}, faster), *pick), fmt::format("{} {}", rate, value));
+        expect_no_faster(times, checked_times(Request(problem, {}, faster), *pick),
+                         fmt::format("{} {}", rate, value));
       }
       const double ratio = times.back() / times.front();
       if (std::abs(ratio - 1) <= 0.25) return true;
-      fmt::print("analytic gives {:.2f} times sim's {:.1f} us in case {}: {}\n", ratio, times.front(), index, flags);
+      fmt::print("analytic gives {:.2f} times sim's {:.1f} us in case {}: {}\n", ratio, times.front(), index,
+                 flags);
       return false;
     } catch (const std::exception& error) {
       ADD_FAILURE() << error.what();
@@ -97,7 +121,8 @@ TEST(Properties, TimesAreBoundedAndMonotonicAndTheEnginesAgree) {
   const int cases = case_count(112);
   const int first = std::getenv("FIRST") ? std::atoi(std::getenv("FIRST")) : 0;
   std::atomic<int> apart = 0;
-  parallel_for(cases, [&](std::size_t index) { apart += check_case(first + static_cast<int>(index)) ? 0 : 1; });
+  parallel_for(cases,
+               [&](std::size_t index) { apart += check_case(first + static_cast<int>(index)) ? 0 : 1; });
   fmt::print("sim and analytic agree within 25% on {} of {} first picks\n", cases - apart, cases);
   EXPECT_LE(apart, cases / 100);
 }
