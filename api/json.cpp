@@ -222,6 +222,7 @@ std::string to_json(const Cover& cover, const std::string& method) {
                  {"loss", cover.loss},
                  {"method", method},
                  {"objective_us", cover.objective_us},
+                 {"least_objective_us", cover.least_objective_us},
                  {"optimal", cover.optimal},
                  {"candidates", cover.candidates},
                  {"every_config", cover.has_every_config},

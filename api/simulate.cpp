@@ -56,6 +56,8 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
 
   Recording recording(pipeline, current.values);
   const sim::Result result = sim::simulate(pipeline, current.values, machine, {.listener = &recording});
+  require_possible(Engine::Sim, request.subject(), current.values,
+                   request.family().demand.evaluate(current.values), result.estimate);
   current.estimate = result.estimate;
   Simulation simulation = {request.describe(current, Engine::Sim), {}, {}, result.simulated_share};
   auto lane = recording.roles.begin();

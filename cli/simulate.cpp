@@ -60,7 +60,7 @@ void run_simulate(const Arguments& arguments) {
   if (!files.trace.empty()) print_line("wrote", files.trace + ", which Perfetto opens");
   if (!files.html.empty()) print_line("wrote", files.html);
   if (simulation.simulated_share < 1) {
-    print_line("note", fmt::format("{:.2g}% of the steps ran, and the rest were fast-forwarded",
+    print_line("note", fmt::format("{:.2g}% of the work was simulated, and the time is extrapolated",
                                    100 * simulation.simulated_share));
   }
   double end_us = 0;

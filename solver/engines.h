@@ -25,4 +25,8 @@ Estimate estimate(Engine engine, const Subject& subject, const Values& values);
 /// The same, for a caller that has the config's demand.
 Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand);
 
+/// Throws `std::logic_error` for a time under the floor, which would win any ranking. `estimate` calls it.
+void require_possible(Engine engine, const Subject& subject, const Values& values, const Demand& demand,
+                      const Estimate& result);
+
 }  // namespace wsmodel

@@ -32,6 +32,11 @@ void set_lines(Steps& steps, int line) {
   }
 }
 
+bool only_writes(const Steps& steps) {
+  const Access* access = steps.size() == 1 ? std::get_if<Access>(&steps.front()) : nullptr;
+  return access != nullptr && access->direction == Direction::Write;
+}
+
 class StepReader {
  public:
   explicit StepReader(Draft& draft) : draft_(draft), pipeline_(draft.pipeline) {}
@@ -171,12 +176,12 @@ class StepReader {
            draft_.bounded_or(item, "one_in", rarity_of(condition, scope), 1, largest_count, scope.guard)}};
     if (const std::optional<YamlNode> other = item.find("else"))
       steps.emplace_back(If{!condition, list(*other, within(!condition))});
-    // A family's own branches count as taken, and none of them leaves out MMAs by a tile's place.
+    // A family's own branches count as taken, but for those that leave out MMAs or output by a tile's place.
     const bool by_place = condition.symbols()[builtin::ItemM] || condition.symbols()[builtin::ItemN] ||
                           condition.symbols()[builtin::ItemBatch];
     for (Step& side : steps) {
       If& taken = std::get<If>(side);
-      taken.is_surveyed = draft_.family == nullptr || (by_place && has_mmas(taken.body));
+      taken.is_surveyed = draft_.family == nullptr || (by_place && (has_mmas(taken.body) || only_writes(taken.body)));
     }
     return steps;
   }

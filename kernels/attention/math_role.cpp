@@ -223,7 +223,7 @@ Steps write_output(const Terms& t) {
                         .piece_elements = 16,
                         .operations = 2,
                         .lane_elements = 4};
-  return {If{0 < symbol(builtin::ItemSteps), {write}},
+  return {If{.condition = t.has_queries, .body = {write}, .is_surveyed = true},
           lane_work("write_rows(params, tile, copy, output, softmax)")};
 }
 

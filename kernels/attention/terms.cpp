@@ -116,7 +116,7 @@ void Terms::add_schedule(Pipeline& p) {
   const Expr first_token = symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Copy) * band_tokens;
   open_keys = seen_before(first_token + 1);
   real_rows = min(band_rows, round_up(max(0, own_queries - first_token) * packed_heads, 16));
-  const Expr has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
+  has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
   const Expr most_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
   const Expr differ = (causal && 1 < token_tiles) || min_seq < seq || min_seq_kv < seq_kv;
 

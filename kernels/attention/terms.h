@@ -54,6 +54,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr open_keys;
   /// That warpgroup's rows, in whole warps, that hold queries, and the keys of the item's sequence.
   Expr real_rows, own_keys;
+  /// Whether any row of the tile exists.
+  Expr has_queries;
   Expr threads, at_launch, helper_registers, math_registers;
   /// A MATH thread's registers that MMAs use at once.
   Expr operand_registers;

@@ -213,7 +213,7 @@ TEST(AttentionModel, ADecodeOfOneSequenceSplitsItsKeysAndPacksItsHeads) {
   EXPECT_GT(p.predicted_us, p.floor_us);
 }
 
-TEST(AttentionModel, FastForwardingUnequalTilesChangesLittle) {
+TEST(AttentionModel, SamplingUnequalTilesChangesLittle) {
   const Problem problem = attention_problem(24, 12, 1024, 128, {{"causal", "yes"}, {"min_seq", 200}});
   const Values values =
       Request(problem, override_settings("attention", usual_attention, {{"order", "paired"}}), h100())

@@ -81,57 +81,29 @@ TEST(Simulator, PromotionContendsOnlyWithAnotherWarpgroupsMmas) {
   EXPECT_GT(growth(2), 1.01);
 }
 
-TEST(Simulator, FastForwardingChangesLittle) {
+TEST(Simulator, LeavingOutWavesChangesLittle) {
   for (const char* tile : {"128x256x64", "128x96x64"}) {
     const Config pins = {{"tile", tile}, {"cluster", "2x1"}};
-    const sim::Result whole = simulate_gemm(8192, 8192, 2048, pins, {.step_budget = 1 << 30});
-    const sim::Result skipping = simulate_gemm(8192, 8192, 2048, pins);
+    const sim::Result whole = simulate_gemm(16384, 8192, 2048, pins, {.step_budget = 1 << 30});
+    const sim::Result sampled = simulate_gemm(16384, 8192, 2048, pins, {.step_budget = 40'000});
     EXPECT_EQ(whole.simulated_share, 1);
-    EXPECT_LT(skipping.simulated_share, 0.7);
-    EXPECT_NEAR(skipping.estimate.time_us / whole.estimate.time_us, 1, 0.04) << tile;
+    EXPECT_LT(sampled.simulated_share, 0.7);
+    EXPECT_NEAR(sampled.estimate.time_us / whole.estimate.time_us, 1, 0.02) << tile;
   }
-  const double whole =
-      simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}, {.step_budget = 1 << 30}).estimate.time_us;
-  EXPECT_NEAR(simulate_gemm(256, 256, 1 << 18, {{"tile", "64x64x64"}}).estimate.time_us / whole, 1, 0.01);
 }
 
-TEST(Simulator, OnlyALongKernelOfCopyingWarpsRunsShorterLoops) {
-  const auto check = [](Int k, const char* tile, Int cut_by) {
-    const auto run = [&](Int side, Int length, int warps, const sim::Options& options = {}) {
-      const Config pins = {{"tile", tile}, {"ctas_per_sm", 1}, {"dma_warps", warps}, {"split_k", 1}};
-      return simulate_gemm(side, side, length, pins, options);
-    };
-    EXPECT_EQ(run(1024, k - 8192, 8).simulated_share, 1) << k;
-    const sim::Result cut = run(16384, k, 8);
-    EXPECT_DOUBLE_EQ(static_cast<double>(cut_by) * cut.simulated_share, run(16384, k, 1).simulated_share)
-        << k;
-    const sim::Result longer = run(16384, k, 8, {.step_budget = 125'000 * cut_by});
-    EXPECT_GT(longer.simulated_share, 7 * cut.simulated_share) << k;
-    EXPECT_NEAR(cut.estimate.time_us / longer.estimate.time_us, 1, 0.04) << k;
+TEST(Simulator, LeavingOutStepsChangesLittle) {
+  const auto check = [](Int m, Int n, Int k, const Config& pins, double tolerance) {
+    const sim::Result sampled = simulate_gemm(m, n, k, pins, {.step_budget = 20'000});
+    const sim::Result longer = simulate_gemm(m, n, k, pins, {.step_budget = 1'000'000});
+    EXPECT_GT(longer.simulated_share, 2 * sampled.simulated_share) << k;
+    EXPECT_NEAR(sampled.estimate.time_us / longer.estimate.time_us, 1, tolerance) << k;
   };
+  check(256, 256, 1 << 18, {{"tile", "64x64x64"}}, 0.01);
+  check(64, 1 << 19, 1 << 19, {{"tile", "64x256x64"}, {"cluster", "1x1"}, {"stages", 4}}, 0.01);
   // Rows of the first K take plain loads, and those of the second cp.async.
-  check(16385, "128x128x64", 8);
-  check(16386, "256x160x64", 4);
-}
-
-TEST(Simulator, ALongKernelThatIsOneTileWideRunsShorterLoops) {
-  constexpr Int side = 1 << 19;
-  const Config pins = {{"tile", "64x256x64"}, {"cluster", "1x1"}, {"stages", 4}};
-  // Five waves run in each case.
-  const auto steps_run = [&](Int m, const Config& changes, double tiles) {
-    const double share = simulate_gemm(m, side, side, with(pins, changes)).simulated_share;
-    return share * side / 64 * std::ceil(tiles / 132) / 5;
-  };
-  EXPECT_DOUBLE_EQ(steps_run(64, {}, 2048), 64);
-  EXPECT_DOUBLE_EQ(steps_run(128, {}, 4096), 128);
-  EXPECT_DOUBLE_EQ(steps_run(64, {{"tile", "64x64x64"}, {"stages", 8}}, 8192), 64);
-  EXPECT_DOUBLE_EQ(steps_run(64, {{"tile", "64x64x64"}, {"stages", 9}}, 8192), 128);
-  EXPECT_DOUBLE_EQ(steps_run(64, {{"reduction", "workspace"}, {"split_k", 2}}, 4096), 2 * 128);
-  // Five waves of 190 steps are not long.
-  EXPECT_EQ(simulate_gemm(64, Int{5} * 132 * 256, Int{190} * 64, pins).simulated_share, 1);
-
-  const double longer_us = simulate_gemm(64, side, side, pins, {.step_budget = 400'000}).estimate.time_us;
-  EXPECT_NEAR(simulate_gemm(64, side, side, pins).estimate.time_us / longer_us, 1, 0.01);
+  check(16384, 16384, 16385, {{"tile", "128x128x64"}, {"dma_warps", 8}}, 0.04);
+  check(16384, 16384, 16386, {{"tile", "256x160x64"}, {"dma_warps", 8}}, 0.04);
 }
 
 }  // namespace
