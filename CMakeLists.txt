@@ -14,6 +14,10 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
+# GCC 12 warns wrongly inside std::string and fmt. A header's class may hold one of a file's unnamed namespace,
+# as a unity build takes every file for a header.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds;-Wno-subobject-linkage>")
+add_compile_definitions(WSMODEL_VERSION="${PROJECT_VERSION}")
 if(WSMODEL_SANITIZE)
   # At -O1 clang 14 inlines nothing, and the tests take hours.
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
@@ -33,37 +37,49 @@ find_package(Threads REQUIRED)
 find_library(YAML_CPP_LIBRARY yaml-cpp REQUIRED)
 find_library(Z3_LIBRARY z3 REQUIRED)
 
+# A folder's files compile as one, since a file takes longer over its headers than over itself. So their unnamed
+# namespaces must not share a name.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # One library for each folder, linked to the folders that it may include.
 function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(wsmodel_${folder} STATIC ${sources})
   target_link_libraries(wsmodel_${folder} PUBLIC ${ARGN})
-  target_precompile_headers(wsmodel_${folder} PRIVATE <algorithm> <bitset> <filesystem> <functional> <map> <memory> <optional>
-                            <random> <set> <variant> <boost/container/small_vector.hpp> <fmt/format.h> <fmt/ranges.h>)
+  compile_by_folder(wsmodel_${folder} ${sources})
 endfunction()
 
-add_folder(model fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
-target_include_directories(wsmodel_model PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
-# The solver runs the closed form on thousands of configs.
-target_compile_options(wsmodel_model PRIVATE $<$<CONFIG:Release>:-O3>)
-# At that level GCC 12 warns wrongly inside std::string and fmt.
-target_compile_options(wsmodel_model PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-stringop-overflow>)
+add_folder(base fmt::fmt Boost::headers ${YAML_CPP_LIBRARY} Threads::Threads)
+target_include_directories(wsmodel_base PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+add_folder(model wsmodel_base)
 add_folder(sim wsmodel_model)
 add_folder(solver wsmodel_sim ${Z3_LIBRARY})
 add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})
-add_folder(kernels wsmodel_codegen)
-add_folder(calibrate wsmodel_sim wsmodel_kernels Eigen3::Eigen)
-add_folder(api wsmodel_solver wsmodel_calibrate)
-target_link_libraries(wsmodel_api PRIVATE nlohmann_json::nlohmann_json)
-target_compile_definitions(wsmodel_api PRIVATE WSMODEL_VERSION="${PROJECT_VERSION}")
-# These are never hot, and JSON's templates are slow to optimize.
-set_source_files_properties(api/json.cpp api/report/page.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+add_folder(kernels wsmodel_codegen Eigen3::Eigen)
+add_folder(calibrate wsmodel_solver wsmodel_kernels)
+add_folder(formats wsmodel_calibrate nlohmann_json::nlohmann_json)
+add_folder(workflows wsmodel_formats)
+add_folder(api wsmodel_workflows)
+set(libraries base model sim solver codegen kernels calibrate formats workflows api)
+# The solver runs the closed form on thousands of configs.
+target_compile_options(wsmodel_model PRIVATE $<$<CONFIG:Release>:-O3>)
+# These are never hot, and their templates are slow to optimize.
+target_compile_options(wsmodel_api PRIVATE -O0)
+set_source_files_properties(formats/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      codegen/device/* kernels/device/* kernels/gemm/device/* kernels/attention/device/* calibrate/device/* configs/machines/*.yaml
-     api/report/*.html api/report/*.css api/report/*.js api/llm/*.in)
-list(APPEND embedded model/scheduler.h model/unequal_tiles.h model/group_order.h api/wsmodel/gemm_arguments.h api/wsmodel/attention_arguments.h
+     workflows/report/*.html workflows/report/*.css workflows/report/*.js workflows/llm/*.in)
+list(APPEND embedded model/schedule/scheduler.h model/schedule/unequal_tiles.h model/schedule/group_order.h include/wsmodel/gemm_arguments.h include/wsmodel/attention_arguments.h
      configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)
 list(JOIN embedded "," embedded_list)
 add_custom_command(
@@ -73,10 +89,11 @@ add_custom_command(
   DEPENDS ${embedded} cmake/embed.cmake
   COMMENT "Embedding device code and machine files"
   VERBATIM)
-target_sources(wsmodel_model PRIVATE embedded_files.cpp)
+target_sources(wsmodel_base PRIVATE embedded_files.cpp)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(wsmodel ${cli_sources})
+compile_by_folder(wsmodel ${cli_sources})
 target_link_libraries(wsmodel PRIVATE wsmodel_api CLI11::CLI11)
 # Argument parsing and reports are never hot, and their templates are slow to optimize.
 target_compile_options(wsmodel PRIVATE -O0)

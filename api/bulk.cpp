@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "api/families.h"
-#include "api/request.h"
-#include "model/parallel.h"
+#include "base/parallel.h"
+#include "formats/families.h"
 #include "solver/few_open_knobs.h"
+#include "workflows/request.h"
 
 namespace wsmodel {
 

@@ -6,10 +6,10 @@
 #include <system_error>
 
 #include "api/json_request.h"
-#include "api/packing/packer.h"
-#include "api/packing/unpack.h"
+#include "base/spelling.h"
 #include "codegen/runtime/loaded_kernel.h"
-#include "model/spelling.h"
+#include "kernels/gemm/packing/packer.h"
+#include "kernels/gemm/packing/unpack.h"
 #include "wsmodel/bulk.h"
 #include "wsmodel/json.h"
 

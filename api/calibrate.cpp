@@ -3,17 +3,18 @@
 #include <filesystem>
 #include <map>
 
-#include "api/accuracy.h"
-#include "api/coverage.h"
-#include "api/on_gpu.h"
-#include "api/request.h"
-#include "api/residuals.h"
-#include "api/sweep/work.h"
-#include "calibrate/bench.h"
-#include "calibrate/probes.h"
-#include "calibrate/readings.h"
-#include "model/files.h"
-#include "model/text.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "calibrate/measure/bench.h"
+#include "calibrate/probes/probes.h"
+#include "calibrate/probes/readings.h"
+#include "calibrate/score/accuracy.h"
+#include "calibrate/score/coverage.h"
+#include "calibrate/score/residuals.h"
+#include "formats/sweep_results.h"
+#include "workflows/on_gpu.h"
+#include "workflows/request.h"
+#include "workflows/sweep/work.h"
 
 namespace wsmodel {
 namespace {
@@ -129,7 +130,7 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
   }
   machine.name = how.name.empty() ? std::filesystem::path(machine_path).stem().string() : how.name;
   write_text_file(machine_path, machine_yaml(machine));
-  return {machine.name, csv_paths[0], score_engines(saved, machine)};
+  return {machine.name, csv_paths[0], score_engines(saved.measurements, machine)};
 }
 
 }  // namespace wsmodel

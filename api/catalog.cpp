@@ -1,6 +1,6 @@
-#include "api/families.h"
-#include "model/binding.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "formats/families.h"
+#include "model/pipeline/binding.h"
 #include "wsmodel/wsmodel.h"
 
 namespace wsmodel {

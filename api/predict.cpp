@@ -1,11 +1,11 @@
 // The commands that pick one config, and then predict it, print it as CUDA or print it as a pipeline.
 
-#include "api/edited_source.h"
-#include "api/families.h"
-#include "api/pipeline_file/pipeline_file.h"
-#include "api/request.h"
 #include "codegen/names.h"
-#include "sim/protocol.h"
+#include "formats/edited_source.h"
+#include "formats/families.h"
+#include "formats/pipeline_file/pipeline_file.h"
+#include "sim/protocol/protocol.h"
+#include "workflows/request.h"
 #include "wsmodel/pipelines.h"
 
 namespace wsmodel {

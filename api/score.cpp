@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "api/accuracy.h"
-#include "api/request.h"
-#include "api/residuals.h"
-#include "model/files.h"
+#include "base/files.h"
+#include "calibrate/score/accuracy.h"
+#include "calibrate/score/residuals.h"
+#include "formats/sweep_results.h"
+#include "workflows/request.h"
 
 namespace wsmodel {
 namespace {

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <numeric>
 
-#include "api/chrome_trace.h"
-#include "api/report/page.h"
-#include "api/request.h"
-#include "model/files.h"
-#include "sim/protocol.h"
+#include "base/files.h"
+#include "sim/protocol/protocol.h"
+#include "workflows/report/chrome_trace.h"
+#include "workflows/report/page.h"
+#include "workflows/request.h"
 #include "wsmodel/explain.h"
 
 namespace wsmodel {

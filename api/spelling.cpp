@@ -1,7 +1,7 @@
 #include "wsmodel/spelling.h"
 
-#include "model/spelling.h"
-#include "model/text.h"
+#include "base/spelling.h"
+#include "base/text.h"
 
 namespace wsmodel {
 

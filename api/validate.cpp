@@ -1,8 +1,8 @@
-#include "api/chrome_trace.h"
-#include "api/on_gpu.h"
-#include "api/request.h"
-#include "api/trace_comparison.h"
-#include "model/files.h"
+#include "base/files.h"
+#include "calibrate/stamps/trace_comparison.h"
+#include "workflows/on_gpu.h"
+#include "workflows/report/chrome_trace.h"
+#include "workflows/request.h"
 
 namespace wsmodel {
 namespace {

@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <sys/resource.h>
 
-#include "api/request.h"
+#include "workflows/request.h"
 
 namespace wsmodel {
 namespace {

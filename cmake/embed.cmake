@@ -1,5 +1,5 @@
 # Writes OUTPUT, a source file that defines embedded_file() and embedded_paths() for FILES (paths from ROOT).
-set(text "#include <stdexcept>\n\n#include \"model/text.h\"\n\n")
+set(text "#include <stdexcept>\n\n#include \"base/text.h\"\n\n")
 string(APPEND text "std::string_view wsmodel::embedded_file(std::string_view path) {\n")
 string(REPLACE "," ";" FILES "${FILES}")
 foreach(file IN LISTS FILES)

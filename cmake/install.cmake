@@ -2,11 +2,12 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-add_library(wsmodel_shared SHARED $<TARGET_OBJECTS:wsmodel_api>)
+list(TRANSFORM libraries REPLACE ".+" "$<TARGET_OBJECTS:wsmodel_\\0>" OUTPUT_VARIABLE objects)
+add_library(wsmodel_shared SHARED ${objects})
 target_compile_features(wsmodel_shared INTERFACE cxx_std_20)
-target_include_directories(wsmodel_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api>
+target_include_directories(wsmodel_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(wsmodel_shared PRIVATE wsmodel_solver wsmodel_calibrate)
+target_link_libraries(wsmodel_shared PRIVATE wsmodel_api)
 target_link_options(wsmodel_shared PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                     -Wl,-Bsymbolic-functions -Wl,--no-undefined)
 set_target_properties(wsmodel_shared PROPERTIES OUTPUT_NAME wsmodel EXPORT_NAME wsmodel)
@@ -29,7 +30,7 @@ endif()
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wsmodel)
 install(TARGETS wsmodel)
 install(TARGETS wsmodel_shared EXPORT wsmodel)
-install(DIRECTORY api/wsmodel TYPE INCLUDE)
+install(DIRECTORY include/wsmodel TYPE INCLUDE)
 install(EXPORT wsmodel NAMESPACE wsmodel:: FILE wsmodelConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(wsmodelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/wsmodelConfigVersion.cmake DESTINATION ${package_folder})

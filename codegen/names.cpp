@@ -3,12 +3,13 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <iterator>
 #include <set>
 #include <sstream>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "codegen/step_printer.h"
-#include "model/resources.h"
-#include "model/text.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel {
 namespace {

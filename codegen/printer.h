@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 // Prints a pipeline as CUDA. A kernel family supplies `Params` and the device functions that its steps call.
 

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace wsmodel {
 

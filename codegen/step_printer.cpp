@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "codegen/source_writer.h"
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 namespace wsmodel {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/expr.h"
+#include "model/expr/expr.h"
 
 // Prints the inline PTX of a wgmma, whose operand list depends on its width.
 

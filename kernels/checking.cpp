@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "codegen/runtime/compiler.h"
 #include "codegen/source_writer.h"
-#include "model/text.h"
 
 namespace wsmodel {
 

@@ -1,8 +1,8 @@
 #include "kernels/family.h"
 
+#include "base/text.h"
 #include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
-#include "model/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

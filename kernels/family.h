@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/demand.h"
-#include "model/pipeline.h"
+#include "model/cost/demand.h"
+#include "model/pipeline/pipeline.h"
 #include "wsmodel/settings.h"
 
 namespace wsmodel {

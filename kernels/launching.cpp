@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "codegen/source_writer.h"
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "codegen/runtime/loaded_kernel.h"
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 // What any family needs to launch a kernel of its pipeline.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 namespace wsmodel {
 

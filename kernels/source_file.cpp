@@ -1,10 +1,10 @@
 #include "kernels/source_file.h"
 
+#include "base/text.h"
 #include "codegen/printer.h"
 #include "codegen/source_writer.h"
 #include "kernels/launching.h"
-#include "model/binding.h"
-#include "model/text.h"
+#include "model/pipeline/binding.h"
 
 namespace wsmodel {
 
@@ -16,9 +16,9 @@ std::string SourceFile::text(const std::string& name, const Parts& parts) const 
   const std::vector<std::pair<const char*, std::string>> markers = {
       {"@SUMMARY@", parts.summary},
       {"@COMMAND@", command()},
-      {"@ARGUMENTS@", embedded_section("api/wsmodel/" + family_ + "_arguments.h", "fields")},
+      {"@ARGUMENTS@", embedded_section("include/wsmodel/" + family_ + "_arguments.h", "fields")},
       {"@CONSTANTS@", print_constants(pipeline_, values_)},
-      {"@SCHEDULER@", embedded_section("model/scheduler.h", "generated text") + parts.scheduler},
+      {"@SCHEDULER@", embedded_section("model/schedule/scheduler.h", "generated text") + parts.scheduler},
       {"@TENSOR_MAP@", embedded_section("codegen/device/tensor_map.h", "generated text")},
       {"@TENSOR_MAP_HOST@", embedded_section("codegen/device/tensor_map.h", "generated host text")},
       {"@TALLY@", embedded_section("codegen/device/tally.h", "generated text")},

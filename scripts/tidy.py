@@ -48,7 +48,7 @@ def batches_of(files: list[Path], build: Path) -> list[Batch]:
     batches: list[Batch] = []
     for file in sorted(files):
         # A program that a test builds by itself has no entry.
-        flags = known.get(file.resolve(), ["-std=c++20", "-Iapi"])
+        flags = known.get(file.resolve(), ["-std=c++20", "-Iinclude"])
         names = private_names(file.read_text())
         has_room = (
             b for b in batches if b.flags == flags and len(b.files) < MOST_FILES and not b.names & names

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/grid.h"
-#include "sim/protocol.h"
+#include "sim/protocol/protocol.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {

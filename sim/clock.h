@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "model/clock.h"
+#include "model/cost/clock.h"
 
 namespace wsmodel::sim {
 

@@ -5,7 +5,7 @@
 
 #include "sim/clock.h"
 #include "sim/events.h"
-#include "sim/plan.h"
+#include "sim/sampling/plan.h"
 
 namespace wsmodel::sim {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel::sim {
 

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "model/gpcs.h"
-#include "model/physics.h"
+#include "model/cost/physics.h"
+#include "model/machine/gpcs.h"
 #include "sim/clock.h"
 #include "sim/events.h"
-#include "sim/plan.h"
+#include "sim/sampling/plan.h"
 #include "sim/servers.h"
 #include "sim/shapes.h"
 #include "sim/stable_map.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sim/ranges.h"
+#include "sim/protocol/ranges.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {

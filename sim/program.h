@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 #include "sim/events.h"
 
 namespace wsmodel::sim {

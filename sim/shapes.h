@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 #include "sim/events.h"
 
 // A pipeline's tensors, channels and cluster, once a config is bound.

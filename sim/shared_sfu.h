@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 
-#include "model/rates.h"
+#include "model/machine/rates.h"
 
 namespace wsmodel::sim {
 

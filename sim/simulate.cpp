@@ -5,10 +5,10 @@
 #include <span>
 #include <utility>
 
-#include "model/physics.h"
+#include "model/cost/physics.h"
 #include "sim/engine.h"
-#include "sim/protocol.h"
-#include "sim/sample.h"
+#include "sim/protocol/protocol.h"
+#include "sim/sampling/sample.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {

@@ -3,9 +3,9 @@
 #include <array>
 #include <vector>
 
-#include "model/estimate.h"
-#include "model/machine.h"
-#include "model/pipeline.h"
+#include "model/engines/estimate.h"
+#include "model/machine/machine.h"
+#include "model/pipeline/pipeline.h"
 #include "sim/events.h"
 
 namespace wsmodel::sim {

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 #include "sim/barriers.h"
 
 namespace wsmodel::sim {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "solver/encoder.h"
 #include "solver/smt.h"
 #include "solver/smtlib.h"

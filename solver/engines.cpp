@@ -6,12 +6,12 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "model/analytic.h"
-#include "model/floor.h"
-#include "model/ode.h"
-#include "model/paper.h"
-#include "model/spelling.h"
-#include "model/text.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "model/cost/floor.h"
+#include "model/engines/analytic.h"
+#include "model/engines/ode.h"
+#include "model/engines/paper.h"
 #include "sim/simulate.h"
 #include "wsmodel/error.h"
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "model/demand.h"
-#include "model/estimate.h"
-#include "model/machine.h"
+#include "model/cost/demand.h"
+#include "model/engines/estimate.h"
+#include "model/machine/machine.h"
 
 namespace wsmodel {
 

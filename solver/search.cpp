@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/paper.h"
-#include "sim/protocol.h"
+#include "model/engines/paper.h"
+#include "sim/protocol/protocol.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "model/analytic.h"
+#include "model/engines/analytic.h"
 #include "solver/engines.h"
 #include "solver/keepers.h"
 #include "solver/walker.h"

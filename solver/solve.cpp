@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/parallel.h"
-#include "sim/sample.h"
+#include "base/parallel.h"
+#include "sim/sampling/sample.h"
 #include "sim/simulate.h"
 #include "solver/smt.h"
 

@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "model/binding.h"
-#include "model/pipeline.h"
+#include "model/pipeline/binding.h"
+#include "model/pipeline/pipeline.h"
 
 namespace wsmodel {
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "model/tape.h"
+#include "model/expr/tape.h"
 #include "solver/space.h"
 
 namespace wsmodel {

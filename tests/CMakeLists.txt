@@ -6,12 +6,11 @@ list(FILTER test_sources EXCLUDE REGEX "/tests/(consumer|fuzz)/")
 add_executable(wsmodel_tests ${test_sources})
 target_link_libraries(wsmodel_tests PRIVATE wsmodel_api nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 target_compile_options(wsmodel_tests PRIVATE -O0)
-target_precompile_headers(wsmodel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+compile_by_folder(wsmodel_tests ${test_sources})
 # The exhaustive search visits millions of states.
-set_source_files_properties(sim/explorer.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(sim/explorer.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # It includes device code, with CUDA's pragmas, and runs it on long rows.
-set_source_files_properties(kernels/softmax_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unknown-pragmas"
-                            SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(kernels/softmax_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unknown-pragmas")
 # The command-line tests run the wsmodel that lies beside the test program.
 set_target_properties(wsmodel_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(wsmodel_tests wsmodel)

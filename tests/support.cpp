@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
+#include "base/files.h"
 #include "codegen/runtime/compiler.h"
 #include "codegen/runtime/gpu.h"
-#include "model/files.h"
 
 namespace wsmodel::test {
 namespace {

@@ -7,12 +7,14 @@
 #include <functional>
 #include <string>
 
-#include "api/request.h"
+#include "workflows/request.h"
 
 namespace wsmodel::test {
 
 using testing::AllOf;
 using testing::HasSubstr;
+
+inline const Options closed_form = {.engine = "analytic"};
 
 const Machine& h100();
 /// A 1 GHz machine on which nothing takes time, for a test to add only the costs that it is about.

@@ -7,7 +7,7 @@
 #include <cutlass/gemm/kernel/gemm_universal.hpp>
 #include <type_traits>
 
-#include "api/wsmodel/gemm_arguments.h"
+#include "include/wsmodel/gemm_arguments.h"
 
 namespace {
 

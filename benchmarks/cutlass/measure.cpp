@@ -6,10 +6,10 @@
 
 #include <filesystem>
 
-#include "api/sweep/plan.h"
-#include "calibrate/timer.h"
+#include "base/files.h"
+#include "calibrate/measure/timer.h"
 #include "codegen/runtime/shared_library.h"
-#include "model/files.h"
+#include "workflows/sweep/plan.h"
 
 namespace wsmodel {
 namespace {

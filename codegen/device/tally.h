@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "model/scheduler.h"
+#include "model/schedule/scheduler.h"
 
 // The host's side of tally.cuh. Compiled into wsmodel, and printed into every generated file.
 

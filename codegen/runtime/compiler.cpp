@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/text.h"
 #include "codegen/runtime/driver.h"
-#include "model/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

@@ -8,7 +8,7 @@
 
 #include "codegen/device/tensor_map.h"
 #include "codegen/runtime/driver.h"
-#include "model/machine.h"
+#include "model/machine/machine.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

@@ -4,10 +4,10 @@
 
 #include <optional>
 
-#include "model/digest.h"
-#include "model/file_lock.h"
-#include "model/files.h"
-#include "model/yaml_node.h"
+#include "base/digest.h"
+#include "base/file_lock.h"
+#include "base/files.h"
+#include "base/yaml_node.h"
 
 namespace wsmodel {
 namespace {

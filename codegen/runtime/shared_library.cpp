@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel {

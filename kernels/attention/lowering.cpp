@@ -2,7 +2,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/attention/terms.h"
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel::attention {
 

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "codegen/source_writer.h"
 #include "codegen/wgmma.h"
 #include "kernels/attention/attention.h"
 #include "kernels/source_file.h"
-#include "model/text.h"
 
 namespace wsmodel::attention {
 namespace {
@@ -40,8 +40,9 @@ std::string device_functions(const SourceFile& f) {
 
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name) {
   const SourceFile f("attention", pipeline, values);
-  return f.text(name, {summary(f), "\n" + embedded_section("model/unequal_tiles.h", "generated text"), "",
-                       device_functions(f), ""});
+  return f.text(name,
+                {summary(f), "\n" + embedded_section("model/schedule/unequal_tiles.h", "generated text"), "",
+                 device_functions(f), ""});
 }
 
 }  // namespace wsmodel::attention

@@ -1,6 +1,6 @@
 #include "kernels/attention/terms.h"
 
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel::attention {
 

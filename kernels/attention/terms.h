@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 // Attention's settings and knobs, and the quantities that its roles and rules share.
 

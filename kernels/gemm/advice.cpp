@@ -1,5 +1,5 @@
 #include "kernels/gemm/terms.h"
-#include "model/group_loads.h"
+#include "model/schedule/group_loads.h"
 
 namespace wsmodel::gemm {
 

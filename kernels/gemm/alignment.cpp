@@ -2,7 +2,7 @@
 
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/terms.h"
-#include "model/physics.h"
+#include "model/cost/physics.h"
 
 namespace wsmodel::gemm {
 

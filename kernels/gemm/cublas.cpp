@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "codegen/runtime/compiler.h"
 #include "codegen/runtime/cuda_abi.h"
 #include "codegen/runtime/gpu.h"
 #include "kernels/gemm/terms.h"
-#include "model/text.h"
 
 // cuBLAS is column-major, so it computes D^T = B * A^T: its first operand is B.
 

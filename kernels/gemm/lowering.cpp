@@ -1,6 +1,6 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/terms.h"
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
 
 namespace wsmodel::gemm {
 

@@ -1,6 +1,6 @@
 #include "kernels/gemm/terms.h"
 #include "kernels/gemm/weight_types.h"
-#include "model/group_loads.h"
+#include "model/schedule/group_loads.h"
 
 namespace wsmodel::gemm {
 namespace {

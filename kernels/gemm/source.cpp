@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "codegen/source_writer.h"
 #include "codegen/wgmma.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/source_file.h"
-#include "model/text.h"
 
 namespace wsmodel::gemm {
 namespace {
@@ -62,7 +62,8 @@ std::string source(const Pipeline& pipeline, const Values& values, const std::st
   const SourceFile f("gemm", pipeline, values);
   return f.text(
       name,
-      {summary(f), f.has("grouped") ? "\n" + embedded_section("model/group_order.h", "generated text") : "",
+      {summary(f),
+       f.has("grouped") ? "\n" + embedded_section("model/schedule/group_order.h", "generated text") : "",
        f.device_file("finish.cuh"), device_functions(f), "prefetch_weights(params);",
        embedded_section("kernels/gemm/device/packed.h", "generated host text") + "\n"});
 }

@@ -1,8 +1,8 @@
 #include "kernels/gemm/terms.h"
 
 #include "kernels/gemm/device/packed.h"
-#include "model/group_loads.h"
-#include "model/resources.h"
+#include "model/pipeline/resources.h"
+#include "model/schedule/group_loads.h"
 
 namespace wsmodel::gemm {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 // GEMM's settings and knobs, and the quantities that its roles and rules share.
 

@@ -7,7 +7,7 @@
 #include "kernels/gemm/cublas.h"
 #include "kernels/gemm/terms.h"
 #include "kernels/gemm/variant.h"
-#include "model/group_loads.h"
+#include "model/schedule/group_loads.h"
 #include "wsmodel/gemm_arguments.h"
 
 namespace wsmodel::gemm {

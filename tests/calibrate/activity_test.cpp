@@ -1,4 +1,4 @@
-#include "calibrate/activity.h"
+#include "calibrate/measure/activity.h"
 
 #include "tests/support.h"
 

@@ -1,4 +1,4 @@
-#include "calibrate/compile_queue.h"
+#include "calibrate/measure/compile_queue.h"
 
 #include "tests/support.h"
 

@@ -1,11 +1,11 @@
-#include "calibrate/fit.h"
+#include "calibrate/fit/fit.h"
 
 #include <sstream>
 
-#include "api/sweep_results.h"
-#include "calibrate/readings.h"
+#include "base/files.h"
+#include "calibrate/probes/readings.h"
+#include "formats/sweep_results.h"
 #include "kernels/gemm/terms.h"
-#include "model/files.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

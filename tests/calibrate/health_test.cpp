@@ -1,4 +1,4 @@
-#include "calibrate/health.h"
+#include "calibrate/measure/health.h"
 
 #include "codegen/runtime/cuda_abi.h"
 #include "tests/support.h"

@@ -1,8 +1,8 @@
-#include "calibrate/stamps.h"
+#include "calibrate/stamps/stamps.h"
 
-#include "calibrate/simulated_stamps.h"
+#include "base/parallel.h"
+#include "calibrate/stamps/simulated_stamps.h"
 #include "codegen/runtime/compiler.h"
-#include "model/parallel.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/files.h"
+#include "base/files.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

@@ -1,10 +1,10 @@
-#include "api/sweep/plan.h"
-#include "calibrate/probe_kernels.h"
+#include "base/files.h"
+#include "base/parallel.h"
+#include "calibrate/probes/probe_kernels.h"
 #include "codegen/runtime/compiler.h"
-#include "model/files.h"
-#include "model/parallel.h"
 #include "solver/walker.h"
 #include "tests/support.h"
+#include "workflows/sweep/plan.h"
 
 namespace wsmodel::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "calibrate/activity.h"
+#include "calibrate/measure/activity.h"
 #include "codegen/runtime/gpu.h"
 #include "tests/support.h"
 #include "wsmodel/launch.h"

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "model/files.h"
+#include "base/files.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

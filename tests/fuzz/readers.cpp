@@ -9,14 +9,14 @@
 #include <regex>
 
 #include "api/json_request.h"
-#include "api/llm/model_config.h"
-#include "api/pipeline_file/pipeline_file.h"
-#include "api/request.h"
-#include "api/shapes_file.h"
-#include "api/sweep/plan.h"
-#include "api/sweep_results.h"
-#include "model/formula.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "formats/pipeline_file/pipeline_file.h"
+#include "formats/shapes_file.h"
+#include "formats/sweep_results.h"
+#include "model/expr/formula.h"
+#include "workflows/llm/model_config.h"
+#include "workflows/request.h"
+#include "workflows/sweep/plan.h"
 #include "wsmodel/packing.h"
 
 namespace wsmodel {

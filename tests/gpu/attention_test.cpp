@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "calibrate/bench.h"
+#include "calibrate/measure/bench.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

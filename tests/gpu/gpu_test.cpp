@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "api/csv.h"
-#include "calibrate/bench.h"
+#include "base/csv.h"
+#include "base/files.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "calibrate/measure/bench.h"
 #include "codegen/runtime/compiler.h"
-#include "model/files.h"
-#include "model/parallel.h"
-#include "model/text.h"
 #include "tests/kernels/gemm_cases.h"
 
 namespace wsmodel::test {

@@ -1,5 +1,6 @@
 // Calls the dispatch functions of `wsmodel llm -o` on every layer, at token counts in and beyond their range.
-// The model is the dense one of tests/api/llm_test.cpp, or with MIXED, its quantized one with experts.
+// The model is the dense one of tests/workflows/llm/llm_test.cpp, or with MIXED, its quantized one with
+// experts.
 
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>

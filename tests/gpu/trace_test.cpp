@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "model/files.h"
+#include "base/files.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

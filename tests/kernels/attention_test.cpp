@@ -1,13 +1,13 @@
 #include <numeric>
 #include <set>
 
+#include "base/parallel.h"
 #include "codegen/runtime/compiler.h"
 #include "kernels/attention/device/checks.h"
 #include "kernels/attention/terms.h"
 #include "kernels/attention/variant.h"
-#include "model/item_lists.h"
-#include "model/parallel.h"
-#include "sim/protocol.h"
+#include "model/schedule/item_lists.h"
+#include "sim/protocol/protocol.h"
 #include "sim/simulate.h"
 #include "tests/support.h"
 #include "wsmodel/attention_arguments.h"
@@ -15,8 +15,6 @@
 
 namespace wsmodel::test {
 namespace {
-
-const Options by_closed_form = {.engine = "analytic"};
 
 const std::vector<Problem>& awkward_attention() {
   static const std::vector<Problem> problems = {
@@ -94,7 +92,7 @@ TEST(AttentionKernel, TheDeviceDealsTheItemsThatAreSimulated) {
 TEST(AttentionKernel, FirstPicksCompileWithNoSpillOrSerialization) {
   SKIP_IF(lacks_nvrtc());
   parallel_for(awkward_attention().size(), [&](std::size_t i) {
-    const std::string source = generate(awkward_attention()[i], {}, "k", by_closed_form).source;
+    const std::string source = generate(awkward_attention()[i], {}, "k", closed_form).source;
     EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source); }), "(nothing was thrown)")
         << source.substr(0, 600);
   });
@@ -104,7 +102,7 @@ TEST(AttentionKernel, ManySmallPagesInAStepDoNotSpill) {
   SKIP_IF(lacks_nvrtc());
   const Config config = {{"tile", "128x208"}, {"overlap", "no"}, {"split_k", 3}, {"reduction", "stream_k"}};
   const std::string source =
-      generate(attention_problem(4, 8, 489, 64, {{"page_size", 8}}), config, "k", by_closed_form).source;
+      generate(attention_problem(4, 8, 489, 64, {{"page_size", 8}}), config, "k", closed_form).source;
   EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source); }), "(nothing was thrown)");
 }
 
@@ -114,12 +112,12 @@ TEST(AttentionKernel, AnExportReadsBackToTheSamePrediction) {
       const Scratch scratch;
       const Config config = settings_of(attention_family().pipeline, SymbolKind::Knob, values);
       const Problem read = {
-          scratch.write("exported.yaml", export_pipeline(problem, config, by_closed_form).text), {}};
+          scratch.write("exported.yaml", export_pipeline(problem, config, closed_form).text), {}};
       for (const char* engine : {"analytic", "sim"})
         EXPECT_EQ(predict(read, {}, {.engine = engine}).predicted_us,
                   predict(problem, config, {.engine = engine}).predicted_us)
             << engine;
-      EXPECT_THAT(generate(read, {}, "k", by_closed_form).source, HasSubstr("softmax.weigh("));
+      EXPECT_THAT(generate(read, {}, "k", closed_form).source, HasSubstr("softmax.weigh("));
     }
   }
 }
@@ -127,7 +125,7 @@ TEST(AttentionKernel, AnExportReadsBackToTheSamePrediction) {
 TEST(AttentionKernel, BadProblemsAndConfigsAreRefusedWithTheirCause) {
   const auto refusal = [](const Settings& more, const Config& pins = {}) {
     return message_of<InputError>(
-        [&] { predict(attention_problem(1, 8, 512, 128, more), pins, by_closed_form); });
+        [&] { predict(attention_problem(1, 8, 512, 128, more), pins, closed_form); });
   };
   EXPECT_THAT(refusal({{"head_dim", 96}}), HasSubstr("head_dim is 96, and must be 64, 128 or 256"));
   EXPECT_THAT(refusal({{"kv_heads", 3}}), HasSubstr("kv_heads 3 does not divide heads 8"));
@@ -207,7 +205,7 @@ TEST(AttentionModel, TheSoftmaxBindsNarrowHeadsAndDramBindsDecode) {
 
 TEST(AttentionModel, ADecodeOfOneSequenceSplitsItsKeysAndPacksItsHeads) {
   const Prediction p =
-      predict(attention_problem(1, 32, 1, 128, {{"kv_heads", 8}, {"seq_kv", 32768}}), {}, by_closed_form);
+      predict(attention_problem(1, 32, 1, 128, {{"kv_heads", 8}, {"seq_kv", 32768}}), {}, closed_form);
   EXPECT_GE(std::get<Int>(p.config.at("split_k")), 12);
   EXPECT_EQ(std::get<Int>(p.config.at("packed_heads")), 4);
   EXPECT_GT(p.predicted_us, p.floor_us);
@@ -229,9 +227,9 @@ TEST(AttentionModel, SamplingUnequalTilesChangesLittle) {
 
 TEST(AttentionModel, SmtAndEnumerationFindTheSameOptimum) {
   const Problem problem = attention_problem(2, 12, 1500, 256, {{"causal", "yes"}});
-  const Solution by_smt = solve(problem, {}, {.method = "smt"}, by_closed_form);
+  const Solution by_smt = solve(problem, {}, {.method = "smt"}, closed_form);
   EXPECT_TRUE(by_smt.optimal);
-  EXPECT_EQ(by_smt.objective_us, solve(problem, {}, {.method = "enumerate"}, by_closed_form).objective_us);
+  EXPECT_EQ(by_smt.objective_us, solve(problem, {}, {.method = "enumerate"}, closed_form).objective_us);
 }
 
 TEST(AttentionCommands, CausalIsAFlagAndACsvOfShapesIsASweep) {

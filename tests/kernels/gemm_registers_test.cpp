@@ -1,7 +1,7 @@
 // First picks where registers are scarce.
 
+#include "base/parallel.h"
 #include "codegen/runtime/compiler.h"
-#include "model/parallel.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

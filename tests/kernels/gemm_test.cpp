@@ -1,12 +1,10 @@
-#include "api/sweep_results.h"
-#include "model/binding.h"
+#include "formats/sweep_results.h"
+#include "model/pipeline/binding.h"
 #include "sim/simulate.h"
 #include "tests/kernels/gemm_cases.h"
 
 namespace wsmodel::test {
 namespace {
-
-const Options closed_form = {.engine = "analytic"};
 
 Config pick(const Problem& problem, const Config& pins = {}) {
   return predict(problem, pins, closed_form).config;

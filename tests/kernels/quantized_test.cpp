@@ -3,7 +3,7 @@
 #include "kernels/gemm/device/checks.h"
 #include "kernels/gemm/variant.h"
 #include "kernels/gemm/weight_types.h"
-#include "model/conditions.h"
+#include "model/machine/conditions.h"
 #include "tests/support.h"
 #include "wsmodel/gemm_arguments.h"
 

@@ -1,6 +1,6 @@
-#include "model/analytic.h"
-#include "model/conditions.h"
-#include "model/paper.h"
+#include "model/engines/analytic.h"
+#include "model/engines/paper.h"
+#include "model/machine/conditions.h"
 #include "tests/model/recurrence.h"
 #include "tests/support.h"
 

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "model/tape.h"
+#include "model/expr/tape.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

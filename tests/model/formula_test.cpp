@@ -1,4 +1,4 @@
-#include "model/formula.h"
+#include "model/expr/formula.h"
 
 #include "tests/support.h"
 

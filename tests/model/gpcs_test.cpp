@@ -1,4 +1,4 @@
-#include "model/gpcs.h"
+#include "model/machine/gpcs.h"
 
 #include <set>
 

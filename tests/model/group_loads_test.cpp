@@ -1,11 +1,11 @@
-#include "model/group_loads.h"
+#include "model/schedule/group_loads.h"
 
 #include <numeric>
 #include <random>
 #include <set>
 
-#include "model/files.h"
-#include "model/item_lists.h"
+#include "base/files.h"
+#include "model/schedule/item_lists.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

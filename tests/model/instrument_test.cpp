@@ -1,4 +1,4 @@
-#include "model/instrument.h"
+#include "model/pipeline/instrument.h"
 
 #include "tests/support.h"
 

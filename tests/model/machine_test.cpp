@@ -1,7 +1,7 @@
 #include <regex>
 
-#include "model/files.h"
-#include "model/text.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

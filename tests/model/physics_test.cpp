@@ -1,7 +1,7 @@
-#include "model/physics.h"
+#include "model/cost/physics.h"
 
-#include "model/clock.h"
-#include "model/conditions.h"
+#include "model/cost/clock.h"
+#include "model/machine/conditions.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

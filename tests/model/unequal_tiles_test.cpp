@@ -1,4 +1,4 @@
-#include "model/unequal_tiles.h"
+#include "model/schedule/unequal_tiles.h"
 
 #include <gtest/gtest.h>
 

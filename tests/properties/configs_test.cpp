@@ -1,6 +1,6 @@
 #include "codegen/runtime/compiler.h"
-#include "model/conditions.h"
-#include "sim/protocol.h"
+#include "model/machine/conditions.h"
+#include "sim/protocol/protocol.h"
 #include "tests/properties/draw.h"
 
 // What holds of the solver's configs on any problem. --gtest_random_seed draws other problems.

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "api/families.h"
+#include "formats/families.h"
 
 namespace wsmodel::test {
 
@@ -72,13 +72,13 @@ Problem ProblemDraw::any_attention() {
 }
 
 Problem ProblemDraw::any_pipeline() {
-  Problem problem = {
-      one_of({"configs/pipelines/cutlass.yaml", "configs/pipelines/dequantize.yaml",
-              "configs/pipelines/gemm_layernorm.yaml", "configs/pipelines/pilot_gemm.yaml",
-              "configs/pipelines/round_robin.yaml", "configs/pipelines/sparse_gather.yaml",
-              "configs/pipelines/thunderkittens.yaml", "configs/pipelines/two_dma_warps.yaml",
-              "tests/faults/backward_causal.yaml", "configs/pipelines/rmsnorm.yaml", "configs/pipelines/softmax.yaml"}),
-      {}};
+  Problem problem = {one_of({"configs/pipelines/cutlass.yaml", "configs/pipelines/dequantize.yaml",
+                             "configs/pipelines/gemm_layernorm.yaml", "configs/pipelines/pilot_gemm.yaml",
+                             "configs/pipelines/round_robin.yaml", "configs/pipelines/sparse_gather.yaml",
+                             "configs/pipelines/thunderkittens.yaml", "configs/pipelines/two_dma_warps.yaml",
+                             "tests/faults/backward_causal.yaml", "configs/pipelines/rmsnorm.yaml",
+                             "configs/pipelines/softmax.yaml"}),
+                     {}};
   const Pipeline& pipeline = family_of(problem.kernel).pipeline;
   // A kernel that holds whole rows keeps their width within what an SM holds.
   const bool has_whole_rows = !pipeline.find("k") || problem.kernel.find("layernorm") != std::string::npos;

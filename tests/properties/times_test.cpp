@@ -3,9 +3,9 @@
 #include <cmath>
 #include <mutex>
 
-#include "model/binding.h"
-#include "model/conditions.h"
-#include "model/parallel.h"
+#include "base/parallel.h"
+#include "model/machine/conditions.h"
+#include "model/pipeline/binding.h"
 #include "tests/properties/draw.h"
 
 // What holds of a time on any problem within the limits. WSMODEL_CASES sets how many are drawn.

@@ -103,5 +103,5 @@ def test_arrays_of_the_wrong_type_or_length_are_refused(device):
 
 
 def test_the_struct_has_the_headers_fields_in_order():
-    header = re.sub(r"//.*|\[3\]", "", Path("api/wsmodel/attention_arguments.h").read_text())
+    header = re.sub(r"//.*|\[3\]", "", Path("include/wsmodel/attention_arguments.h").read_text())
     assert [field[0] for field in AttentionArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]

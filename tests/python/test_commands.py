@@ -78,5 +78,5 @@ def test_a_deadlock_is_a_failed_check(tmp_path):
 def test_the_struct_has_the_headers_fields_in_order():
     from wsmodel.torch._arguments import GemmArguments
 
-    header = re.sub(r"//.*", "", Path("api/wsmodel/gemm_arguments.h").read_text())
+    header = re.sub(r"//.*", "", Path("include/wsmodel/gemm_arguments.h").read_text())
     assert [field[0] for field in GemmArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "api/families.h"
-#include "model/files.h"
-#include "model/item_lists.h"
-#include "model/text.h"
-#include "sim/cluster_run.h"
-#include "sim/protocol.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/families.h"
+#include "model/schedule/item_lists.h"
+#include "sim/protocol/cluster_run.h"
+#include "sim/protocol/protocol.h"
 #include "tests/support.h"
 
 namespace wsmodel::test {

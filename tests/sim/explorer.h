@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/pipeline.h"
+#include "model/pipeline/pipeline.h"
 
 namespace wsmodel::test {
 

@@ -7,9 +7,9 @@
 #include <random>
 #include <set>
 
-#include "model/parallel.h"
+#include "base/parallel.h"
 #include "sim/program.h"
-#include "sim/protocol.h"
+#include "sim/protocol/protocol.h"
 #include "tests/sim/explorer.h"
 #include "tests/support.h"
 

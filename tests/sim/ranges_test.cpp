@@ -1,4 +1,4 @@
-#include "sim/ranges.h"
+#include "sim/protocol/ranges.h"
 
 #include <gtest/gtest.h>
 

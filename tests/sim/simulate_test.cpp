@@ -19,12 +19,12 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
     const Int a_bytes = r.load_a - load_latency;
     const Int b_bytes = r.load_b - load_latency;
     const ChannelId ring = p.add(Channel{"ring", r.depth, a_bytes + b_bytes});
-    const Steps load = {Acquire{ring},    Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
+    const Steps loads = {Acquire{ring}, Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
                         Wait{Unit::Load}, load_of(p, ring, b_bytes),    Wait{Unit::Load}};
     const Steps math = {Get{ring},
                         Work{.unit = Unit::Tensor, .amount = r.math - math_latency, .reads = {ring}},
                         Wait{Unit::Tensor}, Consumed{ring}};
-    p.roles = {{"dma", 1, 1, 40, {ForItems{{ForSteps{load}}}}},
+    p.roles = {{"dma", 1, 1, 40, {ForItems{{ForSteps{loads}}}}},
                {"math", 1, 4, 232, {ForItems{{ForSteps{math}}}}}};
     ASSERT_EQ(run(p, machine).estimate.time_us, r.end() / 1e3);
   }

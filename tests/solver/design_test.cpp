@@ -5,15 +5,13 @@
 
 #include <set>
 
-#include "model/files.h"
-#include "model/text.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "tests/support.h"
 #include "wsmodel/cover.h"
 
 namespace wsmodel::test {
 namespace {
-
-const Options closed_form = {.engine = "analytic"};
 
 struct SmallSpace {
   std::string name;

@@ -5,19 +5,14 @@ from pathlib import Path
 
 import pytest
 
-FOR_ALL = re.compile(r"wsmodel/(error|settings|\w+_arguments)\.h")
+FOLDERS = ["base", "model", "sim", "solver", "codegen", "kernels", "calibrate", "formats", "workflows", "api", "cli"]
 
 
 def allowed_by_folder():
     rows = re.findall(r"^\| `(\w+)/.*\|(.*)\|$", Path("docs/source.md").read_text(), re.MULTILINE)
     allowed = {}
     for folder, cell in rows:
-        others = (
-            {*allowed, "wsmodel"}
-            if cell.strip() == "all above"
-            else set(re.findall(r"(\w+)/?`?(?:,| $)", cell))
-        )
-        allowed[folder] = others | {folder}
+        allowed[folder] = {folder, *(allowed if cell.strip() == "all above" else re.findall(r"\w+", cell))}
     return allowed
 
 
@@ -32,22 +27,26 @@ def includes(folder):
     return found
 
 
-def is_own(name):
-    return name.startswith("wsmodel/") or Path(name).is_file()
+def folder_of(name):
+    """Of one of the project's headers."""
+    return "include" if name.startswith("wsmodel/") else name.split("/")[0] if Path(name).is_file() else None
 
 
-@pytest.mark.parametrize(
-    "folder", ["model", "sim", "solver", "codegen", "kernels", "calibrate", "api", "cli"]
-)
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_a_folder_includes_only_what_it_may(folder):
     allowed = allowed_by_folder()[folder]
     for path, name in includes(folder):
         assert folder == "solver" or not name.startswith("z3"), path
-        assert not is_own(name) or name.split("/")[0] in allowed or FOR_ALL.fullmatch(name), path
+        assert folder_of(name) in {None, *allowed}, path
+
+
+def test_the_table_has_every_folder_of_the_build():
+    built = re.findall(r"^add_folder\((\w+)", Path("CMakeLists.txt").read_text(), re.MULTILINE)
+    assert [*built, "cli"] == FOLDERS == [folder for folder in allowed_by_folder() if folder in FOLDERS]
 
 
 def test_the_public_headers_include_only_each_other():
-    assert [(path, name) for path, name in includes("api/wsmodel") if Path(name).is_file()] == []
+    assert [(path, name) for path, name in includes("include/wsmodel") if Path(name).is_file()] == []
 
 
 def test_no_family_includes_another():

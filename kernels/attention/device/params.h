@@ -5,7 +5,7 @@
 
 #include "codegen/device/tally.h"
 #include "codegen/device/tensor_map.h"
-#include "model/unequal_tiles.h"
+#include "model/schedule/unequal_tiles.h"
 
 // Compiled into wsmodel for launches in-process, and printed into every generated file.
 

@@ -3,7 +3,7 @@
 #include "codegen/device/tally.h"
 #include "codegen/device/tensor_map.h"
 #include "kernels/gemm/device/packed.h"
-#include "model/scheduler.h"
+#include "model/schedule/scheduler.h"
 
 // Compiled into wsmodel for launches in-process, and printed into every generated file.
 

@@ -1,0 +1,78 @@
+#include "model/cost/floor.h"
+
+#include <algorithm>
+
+namespace wsmodel {
+namespace {
+
+/// Over the whole kernel.
+double total(const Demand& d, double Demand::Effort::*field) {
+  double sum = 0;
+  for (const Demand::RoleDemand& role : d.roles)
+    sum += total_steps(d) * (role.step.*field + role.item.*field / d.steps);
+  return sum;
+}
+
+}  // namespace
+
+double issued_flop(const Demand& demand) { return total(demand, &Demand::Effort::flop) * demand.density; }
+
+double filled_share(const Demand& d) {
+  return d.extent_m / (tiles_along(d, Axis::M) * d.tile_m) * d.extent_n /
+         (tiles_along(d, Axis::N) * d.tile_n);
+}
+
+double active_lane_share(const Demand& d) {
+  using Effort = Demand::Effort;
+  const double all =
+      total(d, &Effort::alu_ops) + total(d, &Effort::streamed_ops) + total(d, &Effort::sfu_ops);
+  return all > 0 ? 1 - total(d, &Effort::idle_ops) / all : 1;
+}
+
+namespace {
+
+Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
+  const Rates& r = machine.rates;
+  const double mhz = machine.conditions.sustained ? std::max(r.sustained_mhz, r.clock_mhz) : r.clock_mhz;
+  const double sm_cycles_per_us = static_cast<double>(machine.limits.sms) * mhz;
+
+  double read = d.other_input_bytes;
+  for (const Demand::Stream& load : d.loads)
+    read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
+  const double written = std::min(d.output_bytes, d.store.tensor_bytes * d.batches);
+  // What L2 keeps need not be written back, nor, if it is warm, be read.
+  const double kept = r.l2_warm_mb * 1e6;
+  const double bytes = machine.conditions.warm_l2 ? std::max(0.0, read + written - kept)
+                                                  : read + std::max(0.0, written - kept);
+
+  const double flop = std::min(useful_flop, issued_flop(d));
+  Floor floor = {flop,
+                 read + written,
+                 r.tensor_flop_per_cycle * std::max(1.0, d.density) * sm_cycles_per_us,
+                 r.dram_gb_per_s * 1e3,
+                 0,
+                 Bound::Launch};
+  const double lane_cycles = std::max(
+      (total(d, &Demand::Effort::alu_ops) + total(d, &Demand::Effort::streamed_ops)) / r.alu_lanes_per_cycle,
+      total(d, &Demand::Effort::sfu_ops) / r.sfu_lanes_per_cycle);
+  // Beside MMAs, the lanes' work is the config's and not the problem's.
+  const double lanes_us =
+      flop > 0 ? 0 : lane_cycles * active_lane_share(d) * filled_share(d) / sm_cycles_per_us;
+  const auto [busiest_us, bound] = std::max({std::pair{flop / floor.peak_flop_per_us, Bound::Tensor},
+                                             {bytes / floor.dram_bytes_per_us, Bound::Dram},
+                                             {lanes_us, Bound::Alu}});
+  floor.us = r.launch_us + busiest_us;
+  floor.bound = busiest_us > r.launch_us ? bound : Bound::Launch;
+  return floor;
+}
+
+}  // namespace
+
+Floor physical_floor(const DemandModel& model, const Values& values, const Demand& demand,
+                     const Machine& machine, double useful_flop) {
+  Floor floor = floor_of(demand, useful_flop, machine);
+  if (demand.is_sampled) floor.us = floor_of(model.evaluate(values, true), useful_flop, machine).us;
+  return floor;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,286 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "model/machine/machine.h"
+
+// The cost of single operations, shared by the engines and the simulator so that one fit serves all.
+
+namespace wsmodel {
+
+constexpr std::int64_t line_bytes = 128;
+constexpr std::int64_t sector_bytes = 32;
+
+/// How many aligned units of `unit` bytes, a power of two, a row touches on average. Rows start `offset`
+/// bytes past multiples of `strides`, the bitwise or of every stride that moves them.
+inline double units_touched(std::int64_t strides, std::int64_t offset, std::int64_t bytes,
+                            std::int64_t unit) {
+  const std::int64_t bits = strides | unit;
+  const std::int64_t grain = bits & -bits;
+  const std::int64_t beyond_first = ((offset & (grain - 1)) + bytes - 1) & -grain;
+  return 1 + static_cast<double>(beyond_first) / static_cast<double>(unit);
+}
+
+/// Rows of global memory, as the caches see them.
+struct Footprint {
+  double bytes = 0;
+  double lines = 0;
+  double sectors = 0;
+  /// The lines that it would touch if each row started on one.
+  double aligned_lines = 0;
+
+  static Footprint of(double rows, std::int64_t row_bytes, std::int64_t strides, std::int64_t offset = 0) {
+    if (row_bytes <= 0) return {};
+    return {rows * static_cast<double>(row_bytes),
+            rows * units_touched(strides, offset, row_bytes, line_bytes),
+            rows * units_touched(strides, offset, row_bytes, sector_bytes),
+            rows * units_touched(0, 0, row_bytes, line_bytes)};
+  }
+  Footprint operator+(const Footprint& more) const {
+    return {bytes + more.bytes, lines + more.lines, sectors + more.sectors,
+            aligned_lines + more.aligned_lines};
+  }
+  [[nodiscard]] Footprint times(double share) const {
+    return {bytes * share, lines * share, sectors * share, aligned_lines * share};
+  }
+  [[nodiscard]] double straddled_bytes() const { return (lines - aligned_lines) * line_bytes; }
+  [[nodiscard]] double straddled_share() const { return bytes > 0 ? lines / aligned_lines - 1 : 0; }
+  /// In its sectors, but not its own.
+  [[nodiscard]] double spare_bytes() const { return sectors * sector_bytes - bytes; }
+};
+
+// Loads.
+
+/// What a load costs L2 and its GPC's port, in bytes of aligned rows.
+inline double fabric_bytes(const Rates& r, const Footprint& load, bool by_copy) {
+  return load.bytes +
+         (by_copy ? r.split_line_copy_fabric_cost : r.split_line_load_cost) * load.straddled_bytes() +
+         r.split_sector_load_cost * load.spare_bytes();
+}
+
+inline double dram_cost(const Rates& r, const Footprint& load) {
+  return 1 + r.dram_split_line_cost * load.straddled_share();
+}
+
+/// What is saved on a request that its GPC has just made.
+inline double merge_saving(const Rates& r, const Footprint& load, bool by_copy, bool first_wave,
+                           double missing) {
+  const double on_hit = by_copy      ? r.l2_copy_merge_saving
+                        : first_wave ? r.l2_first_merge_saving
+                                     : r.l2_merge_saving;
+  return std::clamp((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
+                        (1 - r.split_line_merge_loss * load.straddled_share()),
+                    0.0, 1.0);
+}
+
+/// `box_bytes` include those beyond the rows' ends.
+inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_bytes) {
+  if (load.bytes == 0) return box_bytes / line_bytes * r.empty_row_cycles;
+  return (box_bytes + r.sm_split_line_cost * load.straddled_bytes() +
+          r.zero_fill_cost * (box_bytes - load.bytes)) /
+         r.sm_load_bytes_per_cycle;
+}
+
+/// Rows beyond the edge take the way of real ones as far as L2, and no miss overtakes them. DRAM idles
+/// meanwhile, unless a box has so few that the misses ahead of them are still in flight.
+inline double idle_dram_cycles(const Rates& r, double filled_bytes) {
+  const double miss_cycles = r.dram_latency_ns * r.clock_mhz / 1e3;
+  const double filling = tma_port_cycles(r, {}, filled_bytes);
+  return filled_bytes / r.l2_bytes_per_cycle * (filling < miss_cycles ? filling / miss_cycles : 1);
+}
+
+/// A loss that reaches a half at `half_mb`. The widest `spread` is that of random replacement.
+inline double lost_share(double bytes, double half_mb, double spread) {
+  return std::clamp(0.5 + (1 - half_mb * 1e6 / std::max(bytes, 1.0)) / std::min(spread, 2.0), 0.0, 1.0);
+}
+
+/// The share of some data that L2 has lost once `age` bytes of other data have been used. CTAs drift apart
+/// and replacement is not exact LRU, so the loss sets in gradually.
+inline double evicted_share(const Rates& r, double age) {
+  return lost_share(age, r.l2_usable_mb, r.l2_eviction_spread);
+}
+
+/// The share of its data that a call does not find in L2, if it takes `room` bytes there.
+inline double first_touch_share(const Machine& machine, double room) {
+  return machine.conditions.warm_l2 ? lost_share(room, machine.rates.l2_warm_mb, machine.rates.l2_warm_spread)
+                                    : 1;
+}
+
+/// The dirty bytes that each new byte pushes out of L2.
+inline double write_back_share(const Rates& r, double dirty_bytes) {
+  const double fullness = std::min(1.0, dirty_bytes / (r.l2_dirty_mb * 1e6 + 1));
+  return fullness * fullness * fullness;
+}
+
+/// The output that earlier calls have left in L2, of a call that uses `all_bytes` and does not overwrite it.
+inline double left_dirty_bytes(const Machine& machine, double output_bytes, double all_bytes) {
+  if (!machine.conditions.warm_l2 && !machine.conditions.sustained) return 0;
+  // As much is written back as is written.
+  return machine.rates.l2_dirty_mb * 1e6 * std::cbrt(output_bytes / std::max(1.0, all_bytes));
+}
+
+// Stores.
+
+/// What a store asks of each unit on its way.
+struct StoreCost {
+  double bytes = 0;
+  double sm_cycles = 0;
+  double gpc_cycles = 0;
+  double l2_cycles = 0;
+  /// When it is written back.
+  double dram_bytes = 0;
+  /// Read from DRAM at once, to complete the sectors that it writes in part.
+  double fill_bytes = 0;
+
+  [[nodiscard]] StoreCost times(double share) const {
+    return {bytes * share,     sm_cycles * share,  gpc_cycles * share,
+            l2_cycles * share, dram_bytes * share, fill_bytes * share};
+  }
+};
+
+inline double written_back_bytes(const Rates& r, const Footprint& rows) {
+  return rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * rows.spare_bytes() / 16 +
+         r.dram_partial_line_cost * (rows.lines * line_bytes - rows.bytes);
+}
+
+inline StoreCost tma_store_cost(const Rates& r, const Footprint& rows, double boxes) {
+  const double sent = rows.sectors * sector_bytes;
+  const double partial_lines = rows.lines * line_bytes - rows.bytes;
+  return {rows.bytes,
+          boxes * r.store_box_cycles +
+              std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),
+          (sent + r.split_line_store_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
+          (sent + r.split_sector_store_cost * 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
+          written_back_bytes(r, rows),
+          r.dram_fill_bytes * rows.spare_bytes() / 16};
+}
+
+/// Threads write `rows` in `pieces`, each of which travels in sectors of its own.
+inline StoreCost direct_store_cost(const Rates& r, const Footprint& rows, double pieces,
+                                   double piece_sectors) {
+  const double sent = pieces * piece_sectors * sector_bytes;
+  // A tile's rows scatter over DRAM's pages. Pieces of several lines lie in whole rows, which stream.
+  const double scattered = std::min(1.0, line_bytes / (piece_sectors * sector_bytes));
+  return {rows.bytes,
+          std::max(sent / r.sm_store_bytes_per_cycle, pieces * r.write_piece_cycles),
+          sent * r.direct_store_cost / r.gpc_store_bytes_per_cycle,
+          rows.bytes / r.l2_store_bytes_per_cycle + pieces * r.l2_piece_cycles,
+          rows.bytes * (1 + scattered * r.dram_write_cost) + pieces * r.dram_piece_bytes,
+          (sent > rows.bytes * (1 + 1e-9) ? pieces : 0) * r.dram_fill_bytes};
+}
+
+inline StoreCost partial_store_cost(const Rates& r, double bytes) {
+  return {bytes, bytes / r.partial_write_bytes_per_cycle,
+          bytes * r.partial_write_cost / r.gpc_store_bytes_per_cycle, bytes / r.l2_store_bytes_per_cycle,
+          bytes * (1 + r.dram_write_cost)};
+}
+
+// Inside an SM.
+
+/// In the code of one guarded store.
+constexpr double store_instructions = 6;
+
+inline double tensor_cycles(const Rates& r, double flop, double mmas, double smem_bytes) {
+  return std::max(
+      {flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles, smem_bytes / r.smem_bytes_per_cycle});
+}
+
+inline double alu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + 2 * half_rate_ops) / r.alu_lanes_per_cycle;
+}
+
+/// With the conversions that go between its operations.
+inline double sfu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + half_rate_ops * r.sfu_conversion_cost) / r.sfu_lanes_per_cycle;
+}
+
+/// Summed over the lanes, a warp's own time for those, and for the independent operations between them.
+inline double sfu_issue_cycles(const Rates& r, double ops, double independent_ops, double half_rate_ops) {
+  return std::max((ops + half_rate_ops * r.sfu_conversion_cost) * r.sfu_issue_cycles,
+                  (ops + independent_ops + half_rate_ops) * r.loop_issue_cycles);
+}
+
+/// A warpgroup's time to issue MMAs whose operands its own softmax makes.
+inline double softmax_issue_cycles(const Rates& r, double groups, double mmas) {
+  return groups * r.softmax_group_cycles + mmas * r.softmax_mma_cycles;
+}
+
+/// The same if it has unpacked them.
+inline double unpacked_issue_cycles(const Rates& r, double groups, double mmas) {
+  return groups * r.unpacked_group_cycles + mmas * r.unpacked_mma_cycles;
+}
+
+/// What unpacking takes of the ALUs, with the other instructions of warps that have `step_lanes` in all.
+inline double unpack_cycles(const Rates& r, double ops, double step_lanes) {
+  return (ops + step_lanes * r.unpack_step_instructions) / r.unpack_lanes_per_cycle;
+}
+
+/// The tensor work that a warpgroup may leave queued, if its `mmas` take `cycles`.
+inline double queued_cycles(const Rates& r, double cycles, double mmas) {
+  return r.mma_queue_cycles + (mmas > 0 ? r.mma_queue_depth * cycles / mmas : 0);
+}
+
+/// Of the costs of running code for the first time, what a call in these conditions pays.
+inline double cold_share(const Machine& machine) {
+  return machine.conditions.warm_l2 || machine.conditions.sustained ? machine.rates.warm_fetch_share : 1;
+}
+
+inline double launch_us(const Rates& r, bool clustered) {
+  return r.launch_us + (clustered ? r.cluster_launch_us : 0);
+}
+inline double prologue_cycles(const Rates& r, double cluster_size) {
+  return r.prologue_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
+}
+/// From the last exit in a cluster to its successor's entry.
+inline double relaunch_cycles(const Rates& r, double cluster_size) {
+  return r.relaunch_cycles + r.cluster_relaunch_cycles * std::log2(cluster_size);
+}
+
+/// One warp's part in a `Copy`, in rows of 128 B.
+struct WarpCopy {
+  double blocks;
+  double rows;
+  double real_rows;
+  /// Whether any of it lies beyond an edge.
+  bool diverges;
+  double lane_bytes;
+  bool gathered;
+
+  /// Of plain loads, each of which the warp waits for.
+  [[nodiscard]] double rounds() const { return lane_bytes < 4 ? std::ceil(real_rows / 8) : 0; }
+};
+
+/// A warp issues the same instructions however many of their lanes are predicated off, and the predicates
+/// come on top. So divergence saves only the transfer.
+inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
+  const double instructions = copy.rows * 4 / copy.lane_bytes;
+  const double addresses = std::min(instructions, copy.rows);
+  const double branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
+  const double each = copy.lane_bytes < 4    ? r.plain_load_cycles
+                      : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
+                                             : r.copy_issue_cycles;
+  const double gathering = !copy.gathered         ? 0
+                           : copy.lane_bytes < 16 ? r.narrow_gather_cycles
+                                                  : r.gather_cycles;
+  return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.edge_block_cycles : 0)) +
+         branches * r.edge_load_cycles + instructions * each +
+         addresses * (gathering + (copy.diverges ? r.edge_copy_cycles : 0)) +
+         (copy.diverges ? addresses * copy.real_rows / std::max(1.0, copy.rows) * r.real_edge_copy_cycles
+                        : 0);
+}
+
+/// How much slower a copying warp runs on an SM with so many that copy, and so many `others`.
+inline double crowding(const Rates& r, double copying, double others) {
+  constexpr double schedulers = 4;
+  return 1 + r.copy_crowding * std::max(0.0, copying / schedulers - 1) +
+         r.spin_crowding * std::max(0.0, others / schedulers - 1);
+}
+
+inline double copy_port_cycles(const Rates& r, const Footprint& load, double box_bytes, double lane_bytes) {
+  return std::max(box_bytes / (32 * lane_bytes) * r.copy_port_cycles,
+                  (load.bytes + r.split_line_copy_cost * load.straddled_bytes()) / r.sm_copy_bytes_per_cycle);
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/cost/costs.h"
+
+// The part of a demand's price that needs no other SM.
+
+namespace wsmodel {
+
+/// A loaded tensor, as the memory system sees it.
+struct Operand {
+  double real_share;     // Of the bytes in its boxes; the rest lies beyond the edge.
+  double fullest_share;  // The same for the fullest tile.
+  /// Of one real byte.
+  Footprint footprint;
+};
+using Operands = Few<Operand>;
+
+Operands describe_operands(const Demand& d);
+
+SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machine);
+
+}  // namespace wsmodel

@@ -1,0 +1,426 @@
+#include "model/cost/step_sums.h"
+
+#include <map>
+#include <set>
+
+#include "model/cost/physics.h"
+#include "model/cost/tile_questions.h"
+#include "model/pipeline/resources.h"
+#include "model/schedule/group_loads.h"
+
+namespace wsmodel {
+namespace {
+
+using Sums = DemandOf<Expr>;
+
+/// Walks a role's steps, and adds each to the sums as many times as it runs.
+class Summer {
+ public:
+  Summer(const Pipeline& pipeline, TileQuestions& questions, Sums& sums)
+      : pipeline_(pipeline), questions_(questions), sums_(sums) {
+    pipeline.for_each_step(
+        [&](const Step& step) { has_main_loop_ |= std::holds_alternative<ForSteps>(step); });
+  }
+
+  void add(const Role& role) {
+    role_ = &sums_.roles.emplace_back();
+    role_->warps = role.warps;
+    role_->copies = role.team.value_or(role.copies);
+    sums_.takes_turns = sums_.takes_turns || role.takes_turns;
+    raise(sums_.lead_steps, role.lead_steps);
+    held_ = flop_in_flight_ = 0;
+    uses_sfu_ = false;
+    for_each_step(role.body, [&](const Step& step) {
+      const Work* work = std::get_if<Work>(&step);
+      uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
+    });
+    takes_turns_ = !role.takes_turns.is(0);
+    walk(role.body,
+         {.guard = 1, .by_one = 1, .by_all = role_->copies, .counters = {{builtin::Copy, role_->copies}}});
+    raise(sums_.held, held_);
+  }
+
+  /// No tensor has more bytes than its own, however many steps move them.
+  void total_tensors() {
+    for (const auto& [id, bytes] : read_) {
+      if (!streams_.contains(id)) grow(sums_.other_input_bytes, min(bytes, whole_bytes(id)));
+    }
+    for (const auto& [id, bytes] : written_) grow(sums_.output_bytes, min(bytes, whole_bytes(id)));
+  }
+
+ private:
+  struct Scope {
+    Expr guard;   // Whether the config has these steps at all.
+    Expr by_one;  // Runs by one copy of the role.
+    Expr by_all;
+    /// The role's copies, and the short loops around the steps.
+    std::vector<Counter> counters;
+    bool in_step = false;
+    Expr one_in = 1;
+    /// The surveyed conditions around the steps, and how often all of them hold, in the survey's unit.
+    Expr condition = 1;
+    std::optional<Expr> share{};
+
+    [[nodiscard]] Expr once(const Expr& amount) const { return select(guard, amount, 0); }
+    [[nodiscard]] Expr times(const Expr& runs, const Expr& amount) const {
+      const Expr all = runs * amount / one_in;
+      return once(share ? part_of(all, *share) : all);
+    }
+    [[nodiscard]] Expr each(const Expr& amount) const { return times(by_one, amount); }
+    [[nodiscard]] Expr all(const Expr& amount) const { return times(by_all, amount); }
+  };
+
+  void walk(const Steps& steps, const Scope& scope) {
+    for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s, scope); });
+  }
+  Sums::Effort& effort(const Scope& scope) { return scope.in_step ? role_->step : role_->item; }
+  static void grow(Expr& sum, const Expr& more) { sum = sum + more; }
+  static void lower(Expr& least, const Expr& other) {
+    if (least.text() != other.text()) least = least.is(0) ? other : min(least, other);
+  }
+  static void raise(Expr& most, const Expr& other) {
+    if (!other.is(0)) most = most.is(0) ? other : max(most, other);
+  }
+
+  /// Without a main loop, an item is one step.
+  void add(const ForItems& loop, Scope scope) {
+    in_items_ = true;
+    scope.in_step = !has_main_loop_;
+    walk(loop.body, scope);
+    in_items_ = false;
+  }
+  void add(const ForSteps& loop, Scope scope) {
+    scope.in_step = true;
+    survey(scope);
+    walk(loop.body, scope);
+  }
+  void add(const Repeat& loop, Scope scope) {
+    scope.by_one = scope.by_one * loop.count;
+    scope.by_all = scope.by_all * loop.count;
+    scope.counters.push_back({static_cast<int>(loop.counter.value()), loop.count});
+    walk(loop.body, scope);
+  }
+  void add(const If& branch, Scope scope) {
+    if (branch.is_rare) return;
+    const SymbolSet running = branch.condition.symbols() & pipeline_.runtime_symbols();
+    // The copies that take turns count as one team, which runs every item.
+    const bool picks_turn = takes_turns_ && running[builtin::ItemIndex];
+    scope.one_in = scope.one_in * branch.one_in;
+    if (running.none()) {
+      scope.guard = scope.guard && branch.condition;
+    } else if (branch.is_surveyed && branch.one_in.is(1) && !picks_turn && TileQuestions::can_tell(running)) {
+      scope.condition = scope.condition && branch.condition;
+      if (holds_amounts(branch.body)) survey(scope);
+    }
+    walk(branch.body, scope);
+  }
+  void survey(Scope& scope) {
+    scope.share = questions_.share_of(scope.condition, scope.counters, scope.in_step);
+  }
+  /// A signal costs too little to be worth a question.
+  static bool holds_amounts(const Steps& steps) {
+    bool holds = false;
+    for_each_step(steps, [&](const Step& step) {
+      holds |= step.visit([](const auto& kind) {
+        return requires { kind.box; };
+      }) || std::holds_alternative<Work>(step);
+    });
+    return holds;
+  }
+
+  void signal(const Scope& scope) {
+    if (scope.in_step) grow(role_->signals, scope.each(1));
+  }
+  void add(const Acquire& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const Put& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const PutLanes& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const Get& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const Skip& /*step*/, const Scope& /*scope*/) {}
+  void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
+  void add(const Tally& /*step*/, const Scope& /*scope*/) {}
+  void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
+  void add(const Fence& fence, const Scope& scope) {
+    if (!fence.releases) grow(effort(scope).fences, scope.all(1));
+    if (fence.releases && in_items_) grow(effort(scope).read_rounds, scope.all(1));
+  }
+  void add(const Wait& wait, const Scope& scope) {
+    if (scope.in_step && wait.unit == Unit::Tensor) {
+      // Only the groups that the step's last wait leaves in flight keep their slots into the next.
+      held_ = select(scope.guard, wait.in_flight, held_);
+      flop_in_flight_ = select(scope.guard && !wait.in_flight, 0, flop_in_flight_);
+    }
+    if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
+  }
+
+  void add(const Work& work, const Scope& scope) {
+    Sums::Effort& e = effort(scope);
+    role_->works |= scope.in_step;
+    grow(e.smem_bytes, scope.all(work.smem_bytes));
+    if (work.writes && scope.in_step) {
+      role_->relays = true;
+      lower(sums_.relay_depth, pipeline_.channels[*work.writes].depth);
+    }
+    if (work.unit != Unit::Tensor) {
+      grow(e.idle_ops, scope.all(work.idle));
+      grow(e.stall_cycles, scope.each(work.stall_cycles));
+      grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
+      // Beside the SFU's own operations, a warp has time for the others.
+      if (work.unit == Unit::Alu) grow(e.streamed_ops, scope.all(work.streamed));
+      grow(work.unit == Unit::Sfu ? e.sfu_conversions : e.half_rate_ops, scope.all(work.half_rate));
+      grow(e.unpack_ops, scope.all(work.unpacking));
+      if (!work.unpacking.is(0))
+        e.unpacking_lanes = scope.once(role_->copies * role_->warps * builtin::symbol(builtin::WarpSize));
+      grow(e.votes, scope.each(work.votes));
+      if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
+      return;
+    }
+    grow(e.flop, scope.all(work.amount) / work.density);
+    if (scope.in_step && uses_sfu_) {
+      flop_in_flight_ = flop_in_flight_ + scope.all(work.amount) / work.density;
+      if (!work.joins) grow(e.commits, scope.each(1));
+      grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
+    }
+    grow(e.mmas, scope.all(work.mmas));
+    // One group for each copy is taken for granted, which keeps their number out of the geometry.
+    if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
+    raise(sums_.density, work.density);
+  }
+
+  [[nodiscard]] Expr bytes_of(const Box& box) const {
+    return box.rows * box.columns * pipeline_.tensors[box.tensor].element_bytes;
+  }
+  void add_bytes(Sums::Stream& stream, TensorId id, const Expr& bytes, const Expr& receivers = 1) const {
+    const Tensor& tensor = pipeline_.tensors[id];
+    stream.follows = tensor.follows;
+    stream.element_bytes = tensor.element_bytes;
+    stream.pitch_bytes = tensor.pitch_bytes();
+    stream.transposed = tensor.transposed;
+    stream.tensor_bytes = tensor.layers * tensor.rows * tensor.columns * tensor.element_bytes;
+    grow(stream.bytes, bytes);
+    grow(stream.landed_bytes, bytes * receivers);
+  }
+
+  [[nodiscard]] Expr in_item(const Scope& scope, const Expr& in_each_step) const {
+    if (!scope.in_step) return in_each_step;
+    return questions_.are_unequal() ? part_of(in_each_step, questions_.mean_steps())
+                                    : in_each_step * pipeline_.schedule.steps;
+  }
+
+  [[nodiscard]] Expr whole_bytes(TensorId id) const {
+    return min(most_bytes, questions_.used_bytes(pipeline_.tensors[id]) * pipeline_.schedule.batches);
+  }
+
+  /// What a box covers in the whole kernel. A counter that does not move it adds nothing.
+  [[nodiscard]] Expr covered_bytes(const Box& box, Expr bytes, const Scope& scope) const {
+    const Schedule& schedule = pipeline_.schedule;
+    const SymbolSet place = box.place();
+    const bool in_group = place[builtin::ItemFirstRow];
+    const auto along = [&](bool moves, const Expr& count) { bytes = moves ? bytes * count : bytes; };
+    for (const Counter& counter : scope.counters) along(place[counter.slot], counter.count);
+    along(place[builtin::ItemM] || in_group, schedule.rows() * schedule.cluster_m);
+    along(place[builtin::ItemN], schedule.columns() * schedule.cluster_n);
+    along(place[builtin::ItemBatch], schedule.batches * max(1, sums_.groups));
+    bytes = min(bytes, most_bytes);
+    if (place[builtin::StepIndex] && has_main_loop_)
+      bytes = min(most_bytes, bytes * questions_.whole_reach_steps());
+    if (scope.share) bytes = part_of(bytes, *scope.share);
+    if (scope.share && scope.in_step) bytes = part_of(bytes, questions_.busy_share());
+    return scope.once(bytes / scope.one_in);
+  }
+  void count(std::map<TensorId, Expr>& moved, const Box& box, const Scope& scope) const {
+    grow(moved[box.tensor], covered_bytes(box, bytes_of(box), scope));
+  }
+
+  /// Whether DRAM sends it to each tile: every row of tiles shares a vector, and a second pass finds its box
+  /// in L2.
+  Expr misses(const Box& box) {
+    const std::string place = box.row.text() + box.column.text() + box.batch.text() + box.layer.text();
+    if (!plain_boxes_.emplace(box.tensor, place).second) return 0;
+    const Schedule& schedule = pipeline_.schedule;
+    return (Int{box.place()[builtin::ItemM]} || schedule.extent_m <= schedule.tile_m) &&
+           (Int{box.place()[builtin::ItemN]} || schedule.extent_n <= schedule.tile_n) &&
+           (Int{box.place()[builtin::ItemBatch]} || equal(schedule.batches, 1));
+  }
+
+  /// Several outputs count as one, in the layout of the first.
+  void add_output(const Box& box, const Expr& bytes, const Scope& scope) {
+    const TensorId id = box.tensor;
+    count(written_, box, scope);
+    Sums::Stream own;
+    add_bytes(own, id, in_item(scope, bytes));
+    if (scope.in_step && has_main_loop_) grow(sums_.looped_store_bytes, own.bytes);
+    const bool is_new = outputs_.insert(id).second;
+    if (is_new && outputs_.size() == 1) {
+      sums_.store = own;
+      return;
+    }
+    grow(sums_.store.bytes, own.bytes);
+    if (is_new) grow(sums_.store.tensor_bytes, own.tensor_bytes);
+  }
+
+  Sums::Stream& stream_into(ChannelId channel, const Box& box, const Expr& bytes, const Scope& scope) {
+    const auto [entry, is_new] = streams_.try_emplace(box.tensor, sums_.loads.size());
+    if (is_new) sums_.loads.emplace_back().is_private = is_private(pipeline_, box.tensor);
+    role_->feeds = true;
+    lower(sums_.depth, pipeline_.channels[channel].depth);
+    Sums::Stream& stream = sums_.loads[entry->second];
+    stream.distinct_bytes = min(most_bytes, stream.distinct_bytes + covered_bytes(box, bytes, scope));
+    return stream;
+  }
+
+  void add_addend(const Box& box, const Expr& bytes, const Scope& scope) {
+    grow(sums_.addend_bytes, bytes);
+    count(read_, box, scope);
+  }
+
+  void add(const Load& load, const Scope& scope) {
+    const bool by_each = load.issuer.op() == Op::Symbol && load.issuer.value() == builtin::Copy;
+    const auto issued = [&](const Expr& amount) { return by_each ? scope.all(amount) : scope.each(amount); };
+    if (!scope.in_step) return add_addend(load.box, issued(bytes_of(load.box)), scope);
+    Sums::Stream& stream = stream_into(load.channel, load.box, bytes_of(load.box) * load.multicast, scope);
+    // The rows past a group are real, and only those past the last are filled.
+    stream.fills_rows = load.fills_rows && load.box.end_row.is(0);
+    if (const Tensor& tensor = pipeline_.tensors[load.box.tensor]; !load.promotion_bytes.is(line_bytes)) {
+      stream.steps_per_miss =
+          select(tensor.transposed, 1, load.promotion_bytes / (load.box.columns * tensor.element_bytes));
+    }
+    add_bytes(stream, load.box.tensor, issued(bytes_of(load.box)) / select(load.in_turns, load.multicast, 1),
+              load.multicast);
+    stream.tensor_bytes = questions_.used_bytes(pipeline_.tensors[load.box.tensor]);
+    grow(stream.boxes, issued(1));
+    grow(role_->step.boxes, issued(1));
+  }
+
+  void add(const Copy& copy, const Scope& scope) {
+    const Expr lanes = builtin::symbol(builtin::WarpSize);
+    const Expr bytes =
+        copy.active_lanes ? bytes_of(copy.box) * *copy.active_lanes / lanes : bytes_of(copy.box);
+    if (!scope.in_step) return add_addend(copy.box, scope.each(bytes), scope);
+    Sums::Stream& stream = stream_into(copy.channel, copy.box, bytes, scope);
+    add_bytes(stream, copy.box.tensor, scope.each(bytes));
+    grow(stream.blocks, scope.each(copy.blocks));
+    raise(stream.run, scope.once(copy.run));
+    stream.lane_bytes = copy.lane_bytes;
+    stream.gathered = copy.gathered;
+    sums_.copying_warps = select(scope.guard, role_->copies, sums_.copying_warps);
+    sums_.other_warps = select(scope.guard, warp_count(pipeline_.roles) - role_->copies, sums_.other_warps);
+  }
+
+  void add(const Store& store, const Scope& scope) {
+    add_output(store.box, scope.all(bytes_of(store.box)), scope);
+    grow(sums_.store.boxes, in_item(scope, scope.all(1)));
+    grow(effort(scope).boxes, scope.all(1));
+    if (store.channel) return;
+    sums_.staging_depth = pipeline_.stagings[store.staging].depth;
+    sums_.staging_slot_bytes = pipeline_.stagings[store.staging].slot_bytes;
+  }
+
+  void add(const Access& access, const Scope& scope) {
+    Sums::Effort& e = effort(scope);
+    const Expr elements = access.box.rows * access.box.columns / access.sharers;
+    const Expr bytes = scope.all(bytes_of(access.box) / access.sharers);
+    const Expr pieces = scope.all(elements / access.piece_elements);
+    sums_.stores_swapped = access.swapped;
+    if (access.direction == Direction::Write) {
+      add_output(access.box, bytes, scope);
+      grow(e.write_bands, scope.all(1));
+      grow(role_->item.written_pieces, in_item(scope, pieces));
+      grow(e.lane_stores, scope.all(elements / access.lane_elements));
+      grow(e.streamed_ops, scope.all(elements * access.operations));
+      return;
+    }
+    const Expr across = select(access.swapped, access.box.rows, access.box.columns);
+    const Expr rounds = scope.all(ceil_div(across, access.round_width * access.sharers));
+    if (access.is_plain && !access.is_vector) {
+      const Expr missing = misses(access.box);
+      grow(e.plain_rounds, rounds * missing);
+      grow(e.read_rounds, rounds * !missing);
+      grow(e.plain_bytes, bytes);
+      grow(sums_.plain_bytes, in_item(scope, bytes) * missing);
+      grow(read_[access.box.tensor], covered_bytes(access.box, bytes_of(access.box), scope) * missing);
+      return;
+    }
+    grow(access.is_vector ? e.vector_rounds : e.read_rounds, rounds);
+    grow(e.read_pieces, pieces);
+    if (!access.is_vector) add_addend(access.box, in_item(scope, bytes), scope);
+  }
+
+  void add(const Scatter& scatter, const Scope& scope) {
+    grow(sums_.scattered_bytes, scope.all(scatter.units) * scatter.unit_bytes);
+  }
+  void add(const Partials& partials, const Scope& scope) {
+    if (partials.direction == Direction::Write) grow(sums_.partial_bytes, scope.all(partials.bytes));
+    if (partials.direction == Direction::Read) grow(sums_.partial_rounds, scope.each(partials.rounds));
+  }
+
+  /// Far beyond any memory, and low enough for sums of many to stay inside 64 bits.
+  static constexpr Int most_bytes = Int{1} << 52;
+
+  const Pipeline& pipeline_;
+  TileQuestions& questions_;
+  Sums& sums_;
+  Sums::RoleDemand* role_ = nullptr;
+  std::map<TensorId, std::size_t> streams_;
+  std::set<TensorId> outputs_;
+  /// By tensor: the bytes that its boxes cover, beside those of `streams_`.
+  std::map<TensorId, Expr> read_, written_;
+  std::set<std::pair<TensorId, std::string>> plain_boxes_;
+  bool takes_turns_ = false;
+  bool has_main_loop_ = false;
+  bool in_items_ = false;
+  bool uses_sfu_ = false;
+  /// Of the role's step so far: the MMA groups in flight, and their FLOP.
+  Expr held_;
+  Expr flop_in_flight_;
+};
+
+}  // namespace
+
+Sums sum_up(const Pipeline& pipeline, Survey& survey) {
+  Sums sums;
+  const Schedule& schedule = pipeline.schedule;
+  sums.extent_m = schedule.extent_m;
+  sums.extent_n = schedule.extent_n;
+  sums.tile_m = schedule.tile_m;
+  sums.tile_n = schedule.tile_n;
+  sums.cluster_m = schedule.cluster_m;
+  sums.cluster_n = schedule.cluster_n;
+  sums.cluster_k = schedule.cluster_k();
+  sums.rows = schedule.rows();
+  sums.columns = schedule.columns();
+  sums.batches = schedule.batches;
+  sums.group = schedule.group;
+  sums.transposed = schedule.transposed;
+  sums.steps = schedule.steps;
+  sums.reduction = schedule.reduction;
+  sums.split = schedule.split;
+  sums.hand_off_steps = schedule.hand_off_steps;
+  sums.usable_sms = schedule.usable_sms();
+  sums.room = schedule.room();
+  sums.persistent = schedule.persistent;
+  sums.as_clusters = schedule.as_clusters;
+  sums.order = schedule.order;
+  sums.groups = select(schedule.groups, groups_with_rows(schedule.groups), 0);
+  TileQuestions questions(pipeline, survey);
+  sums.finds_lengths = schedule.tile_steps.has_value();
+  if (questions.are_unequal()) {
+    sums.mean_steps = questions.mean_steps();
+    sums.reach_steps = questions.reach_steps();
+    sums.longest_steps = questions.longest_steps();
+  }
+
+  Summer summer(pipeline, questions, sums);
+  for (const Role& role : pipeline.roles) summer.add(role);
+  summer.total_tensors();
+  sums.surveyed = survey.inputs();
+  // An amount that changes while a kernel runs counts as it is in the first step of a whole item.
+  Substitution whole_item(
+      [&](int slot) { return slot == builtin::ItemSteps ? std::optional(schedule.steps) : std::nullopt; });
+  Sums::each_geometry(sums, [&](Expr& field) {
+    if (field.symbols()[builtin::ItemSteps]) field = whole_item(field);
+  });
+  return sums;
+}
+
+}  // namespace wsmodel

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "model/cost/survey.h"
+
+namespace wsmodel {
+
+/// `amount` times an answer, rounded, and with no overflow on the way.
+inline Expr part_of(const Expr& amount, const Expr& share) {
+  return amount / Survey::unit * share + (amount % Survey::unit * share + Survey::unit / 2) / Survey::unit;
+}
+
+/// What the closed form asks a survey about a pipeline's tiles and branches. Answers are in the survey's
+/// unit.
+class TileQuestions {
+ public:
+  TileQuestions(const Pipeline& pipeline, Survey& survey);
+
+  /// Whether the tiles may differ in the steps in which they work.
+  [[nodiscard]] bool are_unequal() const { return are_unequal_; }
+  /// Of those steps: the mean, the most, and the mean over the batch of how far a problem's tiles get.
+  [[nodiscard]] const Expr& mean_steps() const { return mean_steps_; }
+  [[nodiscard]] const Expr& longest_steps() const { return longest_steps_; }
+  [[nodiscard]] const Expr& reach_steps() const { return reach_steps_; }
+  /// The same as a whole number, rounded up.
+  [[nodiscard]] Expr whole_reach_steps() const;
+  /// Of all the steps that tiles run, those in which they work.
+  [[nodiscard]] const Expr& busy_share() const { return busy_share_; }
+
+  /// Whether a survey can settle a condition on these run-time symbols.
+  static bool can_tell(const SymbolSet& running);
+  /// How often a condition holds: in the items, or in the steps in which a tile works. Nothing if always.
+  std::optional<Expr> share_of(const Expr& condition, const std::vector<Counter>& counters, bool in_step);
+
+  /// The bytes of a tensor that the mean problem of the batch needs, as a whole number.
+  Expr used_bytes(const Tensor& tensor);
+
+ private:
+  /// The mean over the batch of a statistic over each problem's rows of tiles.
+  Expr over_rows(const Expr& value, Survey::Statistic statistic);
+  std::optional<Expr> over_steps(const Expr& condition, std::vector<Counter> counters,
+                                 Survey::Statistic of_tiles = Survey::Statistic::Mean);
+  std::optional<Expr> ask(const Survey::Question& question);
+
+  const Schedule& schedule_;
+  Survey& survey_;
+  std::map<std::string, std::optional<Expr>> asked_;
+  bool are_unequal_ = false;
+  Expr busy_share_ = Survey::unit;
+  Expr mean_steps_, longest_steps_, reach_steps_;
+};
+
+}  // namespace wsmodel

@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include "base/digest.h"
+#include "codegen/runtime/kernel_cache.h"
+#include "codegen/runtime/loaded_kernel.h"
+#include "formats/families.h"
+#include "model/machine/conditions.h"
+#include "sim/protocol/protocol.h"
+#include "workflows/launch/cache.h"
+#include "workflows/launch/records.h"
+#include "workflows/launch/size_classes.h"
+#include "workflows/launch/tune.h"
+
+namespace wsmodel {
+namespace {
+
+const std::string function_name = "wsmodel_cached";
+
+struct KnownMachine {
+  Machine machine;
+  /// Of its values.
+  std::string digest;
+};
+
+std::string machine_of_device(int device, const Options& options) {
+  try {
+    const std::string gpu = name_of_device(device);
+    if (const std::optional<std::string> name = builtin_machine_for(gpu)) return *name;
+    warn(options, fmt::format("no built-in machine describes the {}, so kernels are picked for an H100; "
+                              "`wsmodel calibrate` makes one that does",
+                              gpu));
+  } catch (const MissingResource&) {
+    return "h100";  // Kernels may be compiled ahead, on a computer without a GPU.
+  }
+  return "h100";
+}
+
+/// Reading a machine takes longer than all else that a new size needs, so each is read once in a process.
+const KnownMachine& known_machine(int device, Options options) {
+  static std::mutex mutex;
+  static std::map<std::tuple<int, std::string, std::string, std::string>, KnownMachine> known;
+  const std::lock_guard lock(mutex);
+  const auto key = std::tuple{device, options.machine, options.l2, options.regime};
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  if (options.machine.empty()) options.machine = machine_of_device(device, options);
+  const Machine machine = machine_for(options);
+  return known[key] = {machine, digest(machine_yaml(machine))};
+}
+
+CachedCubin compiled(const Request& request, const Values& values, const std::string& machine,
+                     const Options& options) {
+  const Family& family = request.family();
+  const Prediction p =
+      request.describe(values, Engine::Analytic, estimate(Engine::Analytic, request.subject(), values));
+  const KernelRecipe recipe = {family.source(family.pipeline, values, function_name),
+                               problem_flags(p) + " " + config_flags(p), compiler_identity(), machine};
+  CachedCubin result = KernelCache(kernels_folder()).get(recipe, [&](const std::string& source) {
+    sim::require_sound(family.pipeline, values);
+    return compile_cuda_fully(source);
+  });
+  if (!result.trouble.empty()) warn(options, "the kernel is not cached: " + result.trouble);
+  return result;
+}
+
+/// The best config that compiles without a spill, which is nearly always the first.
+std::pair<Values, CachedCubin> solved(const Request& request, const std::string& key,
+                                      const std::string& machine, const Options& options) {
+  if (const std::optional<Values> saved = saved_pick(request, key)) {
+    try {
+      return {*saved, compiled(request, *saved, machine, options)};
+    } catch (const CheckFailed& failure) {
+      warn(options, std::string("solving again, as ") + failure.what());
+    }
+  }
+  constexpr std::size_t tries = 4;
+  const Ranking ranking =
+      request.rank({parse_engine(options.engine), Method::Enumerate, tries}, Legality::Generatable);
+  for (std::size_t i = 0;; ++i) {
+    try {
+      const Values& values = ranking.candidates[i].values;
+      const CachedCubin cubin = compiled(request, values, machine, options);
+      save_pick(request, key, values);
+      return {values, cubin};
+    } catch (const CheckFailed&) {
+      if (i + 1 == ranking.candidates.size()) throw;
+    }
+  }
+}
+
+}  // namespace
+
+struct Kernel::Compiled {
+  Compiled(const Family& its_family, const Values& its_values, CachedCubin its_cubin, int its_device)
+      : family(its_family), values(its_values), cached(std::move(its_cubin)), device(its_device) {}
+
+  const Family& family;
+  Values values;
+  CachedCubin cached;
+  int device;
+  std::once_flag is_loaded{};
+  std::unique_ptr<Launcher> launcher{};
+
+  const Launcher& loaded() {
+    std::call_once(is_loaded, [&] {
+      launcher = family.launcher(family.pipeline, values, {cached.cubin, function_name + "_kernel"}, device);
+    });
+    return *launcher;
+  }
+};
+
+/// Classes of problems often have one kernel, which is then loaded once.
+std::shared_ptr<Kernel::Compiled> Kernel::shared(std::shared_ptr<Compiled> made) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, int>, std::shared_ptr<Compiled>> by_entry;
+  const std::lock_guard lock(mutex);
+  return by_entry.try_emplace({made->cached.key, made->device}, made).first->second;
+}
+
+Kernel::Kernel(const Problem& problem, const Config& pins, const LaunchOptions& how, const Options& options) {
+  const Family& family = launchable_family(problem.kernel);
+  const KnownMachine& known = known_machine(how.device, options);
+  const Request exact = class_of({family, problem.settings, pins, known.machine}, {});
+  const Request rounded = class_of(exact, how.varying);
+  const auto adopt = [&](const Values& values, const CachedCubin& cached) {
+    compiled_ = shared(std::make_shared<Compiled>(family, values, cached, how.device));
+    config_ = settings_of(family.pipeline, SymbolKind::Knob, values);
+    was_compiled_ = cached.was_compiled;
+  };
+
+  for (const Request* request : {&exact, &rounded}) {
+    const std::optional<Values> winner = pins.empty() ? tuned_winner(*request, options) : std::nullopt;
+    if (!winner) continue;
+    try {
+      adopt(*winner, compiled(*request, *winner, known.digest, options));
+      is_tuned_ = true;
+      return;
+    } catch (const CheckFailed& failure) {
+      warn(options, std::string("passed over a tuning record, as ") + failure.what());
+    }
+  }
+
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, std::string, int>, std::pair<std::shared_ptr<Compiled>, Config>>
+      by_class;
+  const std::string key = pick_key(rounded, known.digest, parse_engine(options.engine));
+  const auto place = std::tuple{cache_folder(), key, how.device};
+  if (const std::lock_guard lock(mutex); by_class.contains(place)) {
+    std::tie(compiled_, config_) = by_class.at(place);
+    return;
+  }
+  std::apply(adopt, solved(rounded, key, known.digest, options));
+  const std::lock_guard lock(mutex);
+  by_class[place] = {compiled_, config_};
+}
+
+const std::string& Kernel::key() const { return compiled_->cached.key; }
+
+std::size_t Kernel::workspace_bytes(const void* arguments) const {
+  return compiled_->loaded().workspace_bytes(arguments);
+}
+
+void Kernel::launch(const void* arguments, void* stream) const {
+  compiled_->loaded().launch(arguments, stream);
+}
+
+}  // namespace wsmodel
