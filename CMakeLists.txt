@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(wsmodel VERSION 0.1.0 LANGUAGES CXX)
 
 option(WSMODEL_TESTS "Build the tests and the benchmark" OFF)
+option(WSMODEL_UNITY "Compile each folder's files as one" ON)
 option(WSMODEL_SANITIZE "Build with AddressSanitizer, UBSan and the fuzzer, which needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -40,7 +41,7 @@ find_library(Z3_LIBRARY z3 REQUIRED)
 # A folder's files compile as one, since a file takes longer over its headers than over itself. So their unnamed
 # namespaces must not share a name.
 function(compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WSMODEL_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
     cmake_path(GET path PARENT_PATH folder)

@@ -66,8 +66,8 @@ WCHAR_WIDTH WCONTINUED WEOF WEXITED WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNAL
 WINT_MIN WINT_WIDTH WNOHANG WNOWAIT WORD_BIT WSTOPPED WSTOPSIG WTERMSIG WUNTRACED XATTR_LIST_MAX
 XATTR_NAME_MAX XATTR_SIZE_MAX alloca assert assert_perror be16toh be32toh be64toh errno htobe16 htobe32
 htobe64 htole16 htole32 htole64 isalnum_l isalpha_l isascii isascii_l isblank_l iscntrl_l isdigit_l isgraph_l
-islower_l isprint_l ispunct_l isspace_l issubnormal isupper_l isxdigit_l le16toh le32toh le64toh
-math_errhandling offsetof sched_priority stderr stdin stdout strdupa strndupa toascii toascii_l
+islower_l isprint_l ispunct_l isspace_l issubnormal isupper_l isxdigit_l le16toh le32toh le64toh linux
+math_errhandling offsetof sched_priority stderr stdin stdout strdupa strndupa toascii toascii_l unix
 )";
 
 constexpr const char* declarations = R"(
@@ -124,50 +124,52 @@ gid_t gmtime gmtime_r grantpt gridDim hypot hypotf hypotf32 hypotf32x hypotf64 h
 ilogbf ilogbf32 ilogbf32x ilogbf64 ilogbf64x ilogbl initstate initstate_r ino64_t ino_t int1 int16_t int2 int3
 int32_t int4 int64_t int8_t int_fast16_t int_fast32_t int_fast64_t int_fast8_t int_least16_t int_least32_t
 int_least64_t int_least8_t intmax_t intptr_t isalnum isalpha isblank iscntrl isctype isdigit isgraph isinff
-isinfl islower isnanf isnanl isprint ispunct isspace isupper isxdigit j0 j0f j0f32 j0f32x j0f64 j0f64x j0l j1
-j1f j1f32 j1f32x j1f64 j1f64x j1l jn jnf jnf32 jnf32x jnf64 jnf64x jnl jrand48 jrand48_r key_t l64a labs
-lcong48 lcong48_r ldexp ldexpf ldexpf32 ldexpf32x ldexpf64 ldexpf64x ldexpl ldiv ldiv_t lgamma lgamma_r
-lgammaf lgammaf32 lgammaf32_r lgammaf32x lgammaf32x_r lgammaf64 lgammaf64_r lgammaf64x lgammaf64x_r lgammaf_r
-lgammal lgammal_r libraryPropertyType llabs lldiv lldiv_t llmax llmin llogb llogbf llogbf32 llogbf32x llogbf64
-llogbf64x llogbl llrint llrintf llrintf32 llrintf32x llrintf64 llrintf64x llrintl llround llroundf llroundf32
-llroundf32x llroundf64 llroundf64x llroundl locale_t localeconv localtime localtime_r loff_t log log10 log10f
-log10f32 log10f32x log10f64 log10f64x log10l log1p log1pf log1pf32 log1pf32x log1pf64 log1pf64x log1pl log2
-log2f log2f32 log2f32x log2f64 log2f64x log2l logb logbf logbf32 logbf32x logbf64 logbf64x logbl logf logf32
-logf32x logf64 logf64x logl long1 long2 long3 long4 long4_16a long4_32a longlong1 longlong2 longlong3
-longlong4 longlong4_16a longlong4_32a lrand48 lrand48_r lrint lrintf lrintf32 lrintf32x lrintf64 lrintf64x
-lrintl lround lroundf lroundf32 lroundf32x lroundf64 lroundf64x lroundl malloc max max_align_t mblen mbrlen
-mbrtowc mbsinit mbsnrtowcs mbsrtowcs mbstate_t mbstowcs mbtowc memccpy memcmp memcpy memfrob memmem memmove
-mempcpy memset min mkdtemp mkostemp mkostemp64 mkostemps mkostemps64 mkstemp mkstemp64 mkstemps mkstemps64
-mktemp mktime mode_t modf modff modff32 modff32x modff64 modff64x modfl mrand48 mrand48_r nan nanf nanf32
-nanf32x nanf64 nanf64x nanl nanosleep nearbyint nearbyintf nearbyintf32 nearbyintf32x nearbyintf64
-nearbyintf64x nearbyintl newlocale nextafter nextafterf nextafterf32 nextafterf32x nextafterf64 nextafterf64x
-nextafterl nextdown nextdownf nextdownf32 nextdownf32x nextdownf64 nextdownf64x nextdownl nexttoward
-nexttowardf nexttowardl nextup nextupf nextupf32 nextupf32x nextupf64 nextupf64x nextupl nlink_t norm norm3d
-norm3df norm4d norm4df normcdf normcdff normcdfinv normcdfinvf normf nrand48 nrand48_r nullptr_t
-obstack_printf obstack_vprintf off64_t off_t on_exit open_memstream open_wmemstream pclose perror pid_t popen
-posix_memalign posix_openpt pow powf powf32 powf32x powf64 powf64x powl printf program_invocation_name
-program_invocation_short_name pselect ptrdiff_t ptsname ptsname_r putc putc_unlocked putchar putchar_unlocked
-putenv puts putw putwc putwc_unlocked putwchar putwchar_unlocked qecvt qecvt_r qfcvt qfcvt_r qgcvt qsort
-qsort_r quad_t quick_exit rand rand_r random random_r rcbrt rcbrtf realloc reallocarray realpath register_t
-remainder remainderf remainderf32 remainderf32x remainderf64 remainderf64x remainderl remove remquo remquof
-remquof32 remquof32x remquof64 remquof64x remquol rename renameat renameat2 rewind rhypot rhypotf rint rintf
-rintf32 rintf32x rintf64 rintf64x rintl rnorm rnorm3d rnorm3df rnorm4d rnorm4df rnormf round roundeven
-roundevenf roundevenf32 roundevenf32x roundevenf64 roundevenf64x roundevenl roundf roundf32 roundf32x roundf64
-roundf64x roundl rpmatch rsqrt rsqrtf scalb scalbf scalbl scalbln scalblnf scalblnf32 scalblnf32x scalblnf64
-scalblnf64x scalblnl scalbn scalbnf scalbnf32 scalbnf32x scalbnf64 scalbnf64x scalbnl scanf
-sched_get_priority_max sched_get_priority_min sched_getaffinity sched_getcpu sched_getparam sched_getscheduler
-sched_rr_get_interval sched_setaffinity sched_setparam sched_setscheduler sched_yield secure_getenv seed48
-seed48_r select setbuf setbuffer setenv setlinebuf setlocale setns setpayload setpayloadf setpayloadf32
-setpayloadf32x setpayloadf64 setpayloadf64x setpayloadl setpayloadsig setpayloadsigf setpayloadsigf32
-setpayloadsigf32x setpayloadsigf64 setpayloadsigf64x setpayloadsigl setstate setstate_r setvbuf short1 short2
-short3 short4 sigabbrev_np sigdescr_np signgam significand significandf significandl sigset_t sin sincos
-sincosf sincosf32 sincosf32x sincosf64 sincosf64x sincosl sincospi sincospif sinf sinf32 sinf32x sinf64
-sinf64x sinh sinhf sinhf32 sinhf32x sinhf64 sinhf64x sinhl sinl sinpi sinpif size_t snprintf sprintf sqrt
-sqrtf sqrtf32 sqrtf32x sqrtf64 sqrtf64x sqrtl srand srand48 srand48_r srandom srandom_r sscanf ssize_t std
-stpcpy stpncpy strcasecmp strcasecmp_l strcat strcmp strcoll strcoll_l strcpy strcspn strdup strerror
-strerror_l strerror_r strerrordesc_np strerrorname_np strfromd strfromf strfromf32 strfromf32x strfromf64
-strfromf64x strfroml strfry strftime strftime_l strlen strncasecmp strncasecmp_l strncat strncmp strncpy
-strndup strnlen strptime strptime_l strsep strsignal strspn strtod strtod_l strtof strtof32 strtof32_l
+isinfl islower isnanf isnanl isprint ispunct isspace isupper iswalnum iswalnum_l iswalpha iswalpha_l iswblank
+iswblank_l iswcntrl iswcntrl_l iswctype iswctype_l iswdigit iswdigit_l iswgraph iswgraph_l iswlower iswlower_l
+iswprint iswprint_l iswpunct iswpunct_l iswspace iswspace_l iswupper iswupper_l iswxdigit iswxdigit_l isxdigit
+j0 j0f j0f32 j0f32x j0f64 j0f64x j0l j1 j1f j1f32 j1f32x j1f64 j1f64x j1l jn jnf jnf32 jnf32x jnf64 jnf64x jnl
+jrand48 jrand48_r key_t l64a labs lcong48 lcong48_r ldexp ldexpf ldexpf32 ldexpf32x ldexpf64 ldexpf64x ldexpl
+ldiv ldiv_t lgamma lgamma_r lgammaf lgammaf32 lgammaf32_r lgammaf32x lgammaf32x_r lgammaf64 lgammaf64_r
+lgammaf64x lgammaf64x_r lgammaf_r lgammal lgammal_r libraryPropertyType llabs lldiv lldiv_t llmax llmin llogb
+llogbf llogbf32 llogbf32x llogbf64 llogbf64x llogbl llrint llrintf llrintf32 llrintf32x llrintf64 llrintf64x
+llrintl llround llroundf llroundf32 llroundf32x llroundf64 llroundf64x llroundl locale_t localeconv localtime
+localtime_r loff_t log log10 log10f log10f32 log10f32x log10f64 log10f64x log10l log1p log1pf log1pf32
+log1pf32x log1pf64 log1pf64x log1pl log2 log2f log2f32 log2f32x log2f64 log2f64x log2l logb logbf logbf32
+logbf32x logbf64 logbf64x logbl logf logf32 logf32x logf64 logf64x logl long1 long2 long3 long4 long4_16a
+long4_32a longlong1 longlong2 longlong3 longlong4 longlong4_16a longlong4_32a lrand48 lrand48_r lrint lrintf
+lrintf32 lrintf32x lrintf64 lrintf64x lrintl lround lroundf lroundf32 lroundf32x lroundf64 lroundf64x lroundl
+malloc max max_align_t mblen mbrlen mbrtowc mbsinit mbsnrtowcs mbsrtowcs mbstate_t mbstowcs mbtowc memccpy
+memcmp memcpy memfrob memmem memmove mempcpy memset min mkdtemp mkostemp mkostemp64 mkostemps mkostemps64
+mkstemp mkstemp64 mkstemps mkstemps64 mktemp mktime mode_t modf modff modff32 modff32x modff64 modff64x modfl
+mrand48 mrand48_r nan nanf nanf32 nanf32x nanf64 nanf64x nanl nanosleep nearbyint nearbyintf nearbyintf32
+nearbyintf32x nearbyintf64 nearbyintf64x nearbyintl newlocale nextafter nextafterf nextafterf32 nextafterf32x
+nextafterf64 nextafterf64x nextafterl nextdown nextdownf nextdownf32 nextdownf32x nextdownf64 nextdownf64x
+nextdownl nexttoward nexttowardf nexttowardl nextup nextupf nextupf32 nextupf32x nextupf64 nextupf64x nextupl
+nlink_t norm norm3d norm3df norm4d norm4df normcdf normcdff normcdfinv normcdfinvf normf nrand48 nrand48_r
+nullptr_t obstack_printf obstack_vprintf off64_t off_t on_exit open_memstream open_wmemstream pclose perror
+pid_t popen posix_memalign posix_openpt pow powf powf32 powf32x powf64 powf64x powl printf
+program_invocation_name program_invocation_short_name pselect ptrdiff_t ptsname ptsname_r putc putc_unlocked
+putchar putchar_unlocked putenv puts putw putwc putwc_unlocked putwchar putwchar_unlocked qecvt qecvt_r qfcvt
+qfcvt_r qgcvt qsort qsort_r quad_t quick_exit rand rand_r random random_r rcbrt rcbrtf realloc reallocarray
+realpath register_t remainder remainderf remainderf32 remainderf32x remainderf64 remainderf64x remainderl
+remove remquo remquof remquof32 remquof32x remquof64 remquof64x remquol rename renameat renameat2 rewind
+rhypot rhypotf rint rintf rintf32 rintf32x rintf64 rintf64x rintl rnorm rnorm3d rnorm3df rnorm4d rnorm4df
+rnormf round roundeven roundevenf roundevenf32 roundevenf32x roundevenf64 roundevenf64x roundevenl roundf
+roundf32 roundf32x roundf64 roundf64x roundl rpmatch rsqrt rsqrtf scalb scalbf scalbl scalbln scalblnf
+scalblnf32 scalblnf32x scalblnf64 scalblnf64x scalblnl scalbn scalbnf scalbnf32 scalbnf32x scalbnf64
+scalbnf64x scalbnl scanf sched_get_priority_max sched_get_priority_min sched_getaffinity sched_getcpu
+sched_getparam sched_getscheduler sched_rr_get_interval sched_setaffinity sched_setparam sched_setscheduler
+sched_yield secure_getenv seed48 seed48_r select setbuf setbuffer setenv setlinebuf setlocale setns setpayload
+setpayloadf setpayloadf32 setpayloadf32x setpayloadf64 setpayloadf64x setpayloadl setpayloadsig setpayloadsigf
+setpayloadsigf32 setpayloadsigf32x setpayloadsigf64 setpayloadsigf64x setpayloadsigl setstate setstate_r
+setvbuf short1 short2 short3 short4 sigabbrev_np sigdescr_np signgam significand significandf significandl
+sigset_t sin sincos sincosf sincosf32 sincosf32x sincosf64 sincosf64x sincosl sincospi sincospif sinf sinf32
+sinf32x sinf64 sinf64x sinh sinhf sinhf32 sinhf32x sinhf64 sinhf64x sinhl sinl sinpi sinpif size_t snprintf
+sprintf sqrt sqrtf sqrtf32 sqrtf32x sqrtf64 sqrtf64x sqrtl srand srand48 srand48_r srandom srandom_r sscanf
+ssize_t std stpcpy stpncpy strcasecmp strcasecmp_l strcat strcmp strcoll strcoll_l strcpy strcspn strdup
+strerror strerror_l strerror_r strerrordesc_np strerrorname_np strfromd strfromf strfromf32 strfromf32x
+strfromf64 strfromf64x strfroml strfry strftime strftime_l strlen strncasecmp strncasecmp_l strncat strncmp
+strncpy strndup strnlen strptime strptime_l strsep strsignal strspn strtod strtod_l strtof strtof32 strtof32_l
 strtof32x strtof32x_l strtof64 strtof64_l strtof64x strtof64x_l strtof_l strtok strtok_r strtol strtol_l
 strtold strtold_l strtoll strtoll_l strtoq strtoul strtoul_l strtoull strtoull_l strtouq strverscmp strxfrm
 strxfrm_l suseconds_t swprintf swscanf system tan tanf tanf32 tanf32x tanf64 tanf64x tanh tanhf tanhf32
@@ -175,21 +177,22 @@ tanhf32x tanhf64 tanhf64x tanhl tanl tempnam tgamma tgammaf tgammaf32 tgammaf32x
 threadIdx time time_t timegm timelocal timer_create timer_delete timer_getoverrun timer_gettime timer_settime
 timer_t timespec_get timespec_getres timezone tmpfile tmpfile64 tmpnam tmpnam_r tolower tolower_l totalorder
 totalorderf totalorderf32 totalorderf32x totalorderf64 totalorderf64x totalorderl totalordermag totalordermagf
-totalordermagf32 totalordermagf32x totalordermagf64 totalordermagf64x totalordermagl toupper toupper_l trunc
-truncf truncf32 truncf32x truncf64 truncf64x truncl tzname tzset u_char u_int u_int16_t u_int32_t u_int64_t
-u_int8_t u_long u_quad_t u_short uchar1 uchar2 uchar3 uchar4 ufromfp ufromfpf ufromfpf32 ufromfpf32x
-ufromfpf64 ufromfpf64x ufromfpl ufromfpx ufromfpxf ufromfpxf32 ufromfpxf32x ufromfpxf64 ufromfpxf64x ufromfpxl
-uid_t uint uint1 uint16_t uint2 uint3 uint32_t uint4 uint64_t uint8_t uint_fast16_t uint_fast32_t
-uint_fast64_t uint_fast8_t uint_least16_t uint_least32_t uint_least64_t uint_least8_t uintmax_t uintptr_t
-ullmax ullmin ulong ulong1 ulong2 ulong3 ulong4 ulong4_16a ulong4_32a ulonglong1 ulonglong2 ulonglong3
-ulonglong4 ulonglong4_16a ulonglong4_32a umax umin ungetc ungetwc unlockpt unsetenv unshare useconds_t
-uselocale ushort ushort1 ushort2 ushort3 ushort4 va_list valloc vasprintf vdprintf vfprintf vfscanf vfwprintf
-vfwscanf vprintf vscanf vsnprintf vsprintf vsscanf vswprintf vswscanf vwprintf vwscanf warpSize wcpcpy wcpncpy
-wcrtomb wcscasecmp wcscasecmp_l wcscat wcschrnul wcscmp wcscoll wcscoll_l wcscpy wcscspn wcsdup wcsftime
-wcsftime_l wcslen wcsncasecmp wcsncasecmp_l wcsncat wcsncmp wcsncpy wcsnlen wcsnrtombs wcsrtombs wcsspn wcstod
-wcstod_l wcstof wcstof32 wcstof32_l wcstof32x wcstof32x_l wcstof64 wcstof64_l wcstof64x wcstof64x_l wcstof_l
-wcstok wcstol wcstol_l wcstold wcstold_l wcstoll wcstoll_l wcstombs wcstoq wcstoul wcstoul_l wcstoull
-wcstoull_l wcstouq wcswidth wcsxfrm wcsxfrm_l wctob wctomb wcwidth wint_t wmemcmp wmemcpy wmemmove wmempcpy
-wmemset wprintf wscanf y0 y0f y0f32 y0f32x y0f64 y0f64x y0l y1 y1f y1f32 y1f32x y1f64 y1f64x y1l yn ynf ynf32
-ynf32x ynf64 ynf64x ynl
+totalordermagf32 totalordermagf32x totalordermagf64 totalordermagf64x totalordermagl toupper toupper_l
+towctrans towctrans_l towlower towlower_l towupper towupper_l trunc truncf truncf32 truncf32x truncf64
+truncf64x truncl tzname tzset u_char u_int u_int16_t u_int32_t u_int64_t u_int8_t u_long u_quad_t u_short
+uchar1 uchar2 uchar3 uchar4 ufromfp ufromfpf ufromfpf32 ufromfpf32x ufromfpf64 ufromfpf64x ufromfpl ufromfpx
+ufromfpxf ufromfpxf32 ufromfpxf32x ufromfpxf64 ufromfpxf64x ufromfpxl uid_t uint uint1 uint16_t uint2 uint3
+uint32_t uint4 uint64_t uint8_t uint_fast16_t uint_fast32_t uint_fast64_t uint_fast8_t uint_least16_t
+uint_least32_t uint_least64_t uint_least8_t uintmax_t uintptr_t ullmax ullmin ulong ulong1 ulong2 ulong3
+ulong4 ulong4_16a ulong4_32a ulonglong1 ulonglong2 ulonglong3 ulonglong4 ulonglong4_16a ulonglong4_32a umax
+umin ungetc ungetwc unlockpt unsetenv unshare useconds_t uselocale ushort ushort1 ushort2 ushort3 ushort4
+va_list valloc vasprintf vdprintf vfprintf vfscanf vfwprintf vfwscanf vprintf vscanf vsnprintf vsprintf
+vsscanf vswprintf vswscanf vwprintf vwscanf warpSize wcpcpy wcpncpy wcrtomb wcscasecmp wcscasecmp_l wcscat
+wcschrnul wcscmp wcscoll wcscoll_l wcscpy wcscspn wcsdup wcsftime wcsftime_l wcslen wcsncasecmp wcsncasecmp_l
+wcsncat wcsncmp wcsncpy wcsnlen wcsnrtombs wcsrtombs wcsspn wcstod wcstod_l wcstof wcstof32 wcstof32_l
+wcstof32x wcstof32x_l wcstof64 wcstof64_l wcstof64x wcstof64x_l wcstof_l wcstok wcstol wcstol_l wcstold
+wcstold_l wcstoll wcstoll_l wcstombs wcstoq wcstoul wcstoul_l wcstoull wcstoull_l wcstouq wcswidth wcsxfrm
+wcsxfrm_l wctob wctomb wctrans wctrans_l wctrans_t wctype wctype_l wctype_t wcwidth wint_t wmemcmp wmemcpy
+wmemmove wmempcpy wmemset wprintf wscanf y0 y0f y0f32 y0f32x y0f64 y0f64x y0l y1 y1f y1f32 y1f32x y1f64 y1f64x
+y1l yn ynf ynf32 ynf32x ynf64 ynf64x ynl
 )";

@@ -9,9 +9,26 @@ build_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libeigen3-dev li
   libz3-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 
+code_folders=(api base benchmarks calibrate cli codegen formats include kernels model sim solver tests workflows)
+# Other releases format and warn differently.
+llvm=14
+
+# Usage: timed PHASE COMMAND...
+timed() {
+  local began=$SECONDS
+  "${@:2}"
+  echo "wsmodel: $1 took $((SECONDS - began)) s" >&2
+}
+
 install_packages() {
   # Elsewhere, CMake names whatever is missing.
   command -v dpkg-query >/dev/null || return 0
+  mkdir -p "$build"
+  # Scripts that are started together take turns with apt.
+  (flock 9 && install_missing "$@") 9>"$build/.apt-lock"
+}
+
+install_missing() {
   local package missing=() as_root=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
@@ -37,7 +54,7 @@ install_python_packages() {
     # The copy is made last, so an interrupted install starts again.
     cmp -s "$root/requirements.txt" "$venv/requirements.txt" && exit
     echo "wsmodel: installing Python packages in $venv"
-    if ! { python3 -m venv --clear "$venv" && "$venv/bin/pip" install -q -r "$root/requirements.txt"; }; then
+    if ! { python3 -m venv --clear "$venv" && "$venv/bin/pip" install -q --no-compile -r "$root/requirements.txt"; }; then
       echo "wsmodel: cannot install them; they need Python 3.11 or later, and PyPI"
       exit 3
     fi
@@ -79,4 +96,12 @@ run_cpp_tests() {
     cat "$build/shard-$shard.log"
   done
   return "$status"
+}
+
+# Usage: run_tidy CONFIG
+run_tidy() {
+  # Without a unity build, each file has its own flags on record.
+  cmake -S "$root" -B "$build/lint" -G Ninja -DWSMODEL_TESTS=ON -DWSMODEL_UNITY=OFF >/dev/null
+  install_packages python3
+  find "${code_folders[@]}" -name '*.cpp' -print0 | xargs -0 python3 scripts/tidy.py "clang-tidy-$llvm" "$1" "$build/lint"
 }

@@ -26,7 +26,7 @@ def main() -> None:
     assert keywords is not None
     macros: set[str] = set()
     declared: set[str] = set()
-    for standard in ("-std=c++17", "-std=c++20"):
+    for standard in ("-Xcompiler=-std=gnu++17", "-std=c++20"):
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder) / "probe.cu"
             source.write_text(includes + "__global__ void probe_kernel() {}\n")

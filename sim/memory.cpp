@@ -307,10 +307,11 @@ double Memory::read_sums(double bytes, double traffic_at_write, const Requester&
   const double lost = evicted_share(rates_, rates_.partial_loss * since);
   const double latency =
       clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
-  const double duration = std::max(clock_.ns(bytes / rates_.partial_bytes_per_cycle),
-                                   bytes / rates_.partial_window_bytes * latency);
+  const double streaming = clock_.ns(bytes / rates_.partial_bytes_per_cycle);
+  // The window's time includes the latency of the bytes that fill it last.
+  const double duration = std::max(streaming, bytes / rates_.partial_window_bytes * latency);
   return latency +
-         std::max({sms_[seat.sm].copies.serve(now, duration),
+         std::max({sms_[seat.sm].copies.serve(now, duration) - std::min(latency, duration - streaming),
                    gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
                                                clock_.ns(rates_.gpc_knee_cycles)),
                    lost > 0 ? now + lost * (from_dram(lost * bytes, now) - now) : now});

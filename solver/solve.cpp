@@ -34,6 +34,23 @@ std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& 
   return list.size();
 }
 
+/// A config that just misses the closed form's front may be the fastest of all by a finer engine.
+void add_fastest(std::vector<Ranked>& front, const Subject& subject, const Space& space, const Query& query,
+                 std::size_t count) {
+  const Query by_time = {query.engine, Method::Enumerate, count, query.timeout_s};
+  std::vector<Ranked> all = rank_configs(subject, space, by_time).candidates;
+  std::erase_if(all, [&](const Ranked& config) { return config.estimate.time_us > query.budget_us; });
+  all.insert(all.begin(), front.begin(), front.end());
+  std::stable_sort(all.begin(), all.end(), [](const Ranked& a, const Ranked& b) {
+    return std::pair{a.smem_bytes, a.estimate.time_us} < std::pair{b.smem_bytes, b.estimate.time_us};
+  });
+  front.clear();
+  for (const Ranked& config : all) {
+    const bool is_faster = front.empty() || config.estimate.time_us < front.back().estimate.time_us;
+    if (is_faster && front.size() < query.top) front.push_back(config);
+  }
+}
+
 }  // namespace
 
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query) {
@@ -78,6 +95,8 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
     if (predicted.time_us <= query.budget_us && !is_beaten)
       candidates.push_back({list[i].values, list[i].objective_us, predicted, list[i].smem_bytes});
   }
+  if (query.goal == Goal::Front && reranks && query.top > list.size())
+    add_fastest(candidates, subject, space, query, contenders);
   if (query.goal != Goal::Time) return ranking;
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Ranked& a, const Ranked& b) { return a.estimate.time_us < b.estimate.time_us; });

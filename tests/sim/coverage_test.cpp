@@ -99,7 +99,7 @@ void run_whole(const Pipeline& pipeline, const Values& values) {
   }
 }
 
-class Coverage : public testing::Test {
+class ProtocolCoverage : public testing::Test {
  protected:
   std::string write(const Parts& parts) {
     return scratch_.write(fmt::format("{}.yaml", ++files_), pipeline_text(parts));
@@ -120,7 +120,7 @@ class Coverage : public testing::Test {
 
 const Settings huge = {{"m", 8192}, {"n", 4096}, {"batch", 3}, {"steps", 1'000'000'000}};
 
-TEST_F(Coverage, FindsARaceAtOneStepOrOneItemOfAHugeGrid) {
+TEST_F(ProtocolCoverage, FindsARaceAtOneStepOrOneItemOfAHugeGrid) {
   for (const char* condition :
        {"step == 123456789", "step == item.steps - 1000", "step % 100003 == 99991",
         "step % 29 == 7 and step % 31 == 3",
@@ -131,20 +131,20 @@ TEST_F(Coverage, FindsARaceAtOneStepOrOneItemOfAHugeGrid) {
   }
 }
 
-TEST_F(Coverage, BlamesNoConditionThatNeverHolds) {
+TEST_F(ProtocolCoverage, BlamesNoConditionThatNeverHolds) {
   for (const char* condition : {"step == item.steps", "step % 1009 == 1009", "item.m == 8192",
                                 "item_index == items", "step % 6 == 1 and step % 4 == 2", "item.steps < 100"})
     EXPECT_EQ(verdict({{"RACES", condition}}, huge), "sound") << condition;
 }
 
-TEST_F(Coverage, VouchesForRingsThatAreUsedNowAndThen) {
+TEST_F(ProtocolCoverage, VouchesForRingsThatAreUsedNowAndThen) {
   for (const char* condition :
        {"step % 16 == 0", "step % 10007 == 5", "step / 1000 % 7 == 2", "step + 5 > item.steps",
         "(item_index * item.steps + step) % 7 == 0", "(item.m + step) % 3 == 0"})
     EXPECT_EQ(verdict({{"FILLS", condition}}, huge), "sound") << condition;
 }
 
-TEST_F(Coverage, FindsALeakThatTakesManyLapsToShow) {
+TEST_F(ProtocolCoverage, FindsALeakThatTakesManyLapsToShow) {
   EXPECT_THAT(verdict({{"SIDES", "40"}, {"LEAKS", "item_index % 1000 == 999"}}, huge), HasSubstr("deadlock"));
   const Parts leaky = {
       {"SIDES", "40"}, {"FILLS", "step % 1000 == 0"}, {"FREES", "step % 1000 == 0 and step % 97000 > 0"}};
@@ -152,20 +152,20 @@ TEST_F(Coverage, FindsALeakThatTakesManyLapsToShow) {
   EXPECT_EQ(verdict(leaky, {{"steps", 39 * 97'000 + 1000}}), "sound");
 }
 
-TEST_F(Coverage, FindsTheOneFaultyCtaOfAGridThatIsNotPersistent) {
+TEST_F(ProtocolCoverage, FindsTheOneFaultyCtaOfAGridThatIsNotPersistent) {
   EXPECT_THAT(verdict({{"RACES", "item.m == 20000 and item.n == 29999"}},
                       {{"m", 30000}, {"n", 30000}, {"persistent", 0}}),
               HasSubstr("may still read it"));
 }
 
-TEST_F(Coverage, BlamesNoOrderOfItemsThatTheGridLacks) {
+TEST_F(ProtocolCoverage, BlamesNoOrderOfItemsThatTheGridLacks) {
   // On one SM the tile at the corner comes first.
   EXPECT_EQ(
       verdict({{"RACES", "item.m + item.n == 0 and item_index > 0"}}, {{"m", 300}, {"n", 300}, {"sms", 1}}),
       "sound");
 }
 
-TEST_F(Coverage, NoCommandVouchesForWhatItCannotCover) {
+TEST_F(ProtocolCoverage, NoCommandVouchesForWhatItCannotCover) {
   const std::string path = write({{"FILLS", "step * step % 1000003 < 500000"}});
   const Settings sizes = {{"steps", 1'000'000'000}};
   EXPECT_EQ(verdict_on(path, {{"steps", 10'000}}, sim::require_sound), "sound");
@@ -175,7 +175,7 @@ TEST_F(Coverage, NoCommandVouchesForWhatItCannotCover) {
   EXPECT_THAT(outcome.err, HasSubstr("cannot cover"));
 }
 
-TEST_F(Coverage, TheSolverPassesOverAFaultThatOnlyAThoroughCheckFinds) {
+TEST_F(ProtocolCoverage, TheSolverPassesOverAFaultThatOnlyAThoroughCheckFinds) {
   const std::string path =
       write({{"STAGES", "[2, 3, 8]"}, {"RACES", "stages > 2 and step * step == 400000000"}});
   const Solution solution = solve({path, {{"steps", 20'100}}}, {}, {}, {.engine = "analytic"});
@@ -226,7 +226,7 @@ class ConditionDrawer {
   std::mt19937_64 random_;
 };
 
-TEST_F(Coverage, AgreesWithTheWholeCheckOnRandomConditions) {
+TEST_F(ProtocolCoverage, AgreesWithTheWholeCheckOnRandomConditions) {
   constexpr std::size_t of_items = 8;
   constexpr std::size_t of_steps = 99;
   constexpr int trials = 150;
@@ -268,7 +268,7 @@ TEST_F(Coverage, AgreesWithTheWholeCheckOnRandomConditions) {
   EXPECT_LT(sound, trials * 9 / 10);
 }
 
-TEST_F(Coverage, NamesTheSlotAndTheCtaThatTheWholeCheckNames) {
+TEST_F(ProtocolCoverage, NamesTheSlotAndTheCtaThatTheWholeCheckNames) {
   for (const char* condition :
        {"step == 1000 and item_index == 7", "item.m == 6 and item.n == 2 and step == 555"}) {
     const std::string path = write({{"STAGES", "7"}, {"RACES", condition}});

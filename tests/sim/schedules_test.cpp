@@ -56,7 +56,7 @@ TEST(PingPong, IsBoundByAnEpilogueLongerThanTheMainLoop) {
 
 TEST(PingPong, WithoutTurnsTheSecondWarpgroupMistakesAnEarlierLapForItsOwn) {
   EXPECT_THAT(message_of<CheckFailed>([] { run(ping_pong(500, false), unit_machine(1)); }),
-              HasSubstr("race: pong 0 of CTA 0 reads slot 0 of ring in CTA 0 before it is filled"));
+              HasSubstr("race: pong 0 of CTA 0 may take an earlier phase of slot 0 of ring in CTA 0"));
 }
 
 // ---- Stream-K: all steps are cut evenly among the CTAs, and the last to finish a tile reduces it. ----

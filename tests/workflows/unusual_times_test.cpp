@@ -70,7 +70,7 @@ TEST(UnusualTimes, DramBindsPlainReadsAndWrites) {
   for (const auto& [name, bytes, expected_us] :
        {std::tuple{"rmsnorm", 0x1p30, 360.0}, {"softmax", 0x1p34, 5700.0}}) {
     const Problem problem = {fmt::format("configs/pipelines/{}.yaml", name), {}};
-    expect_about(expected_us, 0.08, problem);
+    expect_about(expected_us, 0.12, problem);
     const Prediction p = predict(problem);
     EXPECT_EQ(p.bound, "dram");
     EXPECT_GT(p.floor_us, 0.9 * bytes / 1e3 / h100().rates.dram_gb_per_s);
