@@ -41,10 +41,15 @@ Json conditions_of(const Prediction& p) {
 
 /// As an entry of a list.
 Json summary_of(const Prediction& p) {
-  return {{"config", config_of(p)},      {"predicted_us", p.predicted_us},
-          {"low_us", or_null(p.low_us)}, {"high_us", or_null(p.high_us)},
-          {"tflops", p.tflops},          {"bound", p.bound},
-          {"smem_bytes", p.smem_bytes},  {"math_wait_us", p.math_wait_us}};
+  return {{"config", config_of(p)},
+          {"predicted_us", p.predicted_us},
+          {"low_us", or_null(p.low_us)},
+          {"high_us", or_null(p.high_us)},
+          {"tflops", p.tflops},
+          {"bound", p.bound},
+          {"gb_per_s", p.gb_per_s},
+          {"smem_bytes", p.smem_bytes},
+          {"math_wait_us", p.math_wait_us}};
 }
 
 Json fields_of(const MeasuredComparison& measured) {
