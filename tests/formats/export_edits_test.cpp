@@ -94,9 +94,9 @@ TEST_F(ExportEdits, AStepWithACallIsPrinted) {
 
 TEST(FunctionNames, ThatWouldNotCompileOrLinkAreRefused) {
   for (const char* name :
-       {"printf",    "exp",         "max",    "rsqrtf", "atomicAdd", "threadIdx",  "dim3",          "float4",
-        "make_int2", "size_t",      "NULL",   "errno",  "linux",     "cudaMalloc", "cuInit",        "mmap",
-        "dlopen",    "static_cast", "xor_eq", "main",   "std",       "fatbinData", "WSMODEL_DEVICE"}) {
+       {"printf", "exp",         "max",    "rsqrtf", "threadIdx",  "dim3",       "float4",
+        "size_t", "NULL",        "errno",  "linux",  "cudaMalloc", "cuInit",     "mmap",
+        "dlopen", "static_cast", "xor_eq", "main",   "std",        "fatbinData", "WSMODEL_DEVICE"}) {
     EXPECT_THAT(message_of<InputError>([&] { generate(gemm_problem(64, 64, 64), {}, name); }),
                 HasSubstr("name: "))
         << name;
@@ -105,8 +105,8 @@ TEST(FunctionNames, ThatWouldNotCompileOrLinkAreRefused) {
 
 TEST(FunctionNames, ThatTheFileUsesInsideCompileAndLink) {
   SKIP_IF(lacks_nvcc());
-  for (const char* name :
-       {"linear", "gemm", "cuda_gemm", "attention", "mlp", "softmax", "Params", "threads", "run"})
+  for (const char* name : {"linear", "gemm", "cuda_gemm", "attention", "mlp", "softmax", "Params", "threads",
+                           "run", "atomicAdd", "make_int2"})
     EXPECT_NO_THROW(check_function_name(name)) << name;
   const Scratch scratch;
   const std::string source = generate(gemm_problem(64, 64, 64), {}, "run", {.engine = "analytic"}).source;
