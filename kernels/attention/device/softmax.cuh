@@ -60,21 +60,21 @@ class Softmax {
     const float offsets[2] = {offset(0), offset(1)};
     exponentiate(weights, scores, [&](float score, int half) { return fmaf(score, scale_, offsets[half]); });
     const auto is_unusual = [&](int half) { return is_off(weights, half, 0) | is_faint(weights, half); };
-    is_unusual_ = __any_sync(~0u, is_unusual(0) | is_unusual(1));
+    is_unusual_ = __any_sync(~0u, is_unusual(0) | is_unusual(1) | totals_are_due());
     has_moved_ = false, factor_[0] = factor_[1] = 1;
-    if (corrects_early) correct(weights, scores, [&] { has_moved_ = true; });
+    if (corrects_early && is_unusual_) correct(weights, scores, [&] { has_moved_ = true; });
   }
 
   // No MMA may be adding to the output. The wait for that is the caller's, as a warpgroup must wait as a
-  // whole, and only some of its warps rescale.
+  // whole, and only some of its warps rescale. The next MMAs wait for this, so most steps pass just one
+  // branch.
   WSMODEL_DEVICE void amend(Weights& weights, Scores& scores, Output& output) {
-    if (!corrects_early) correct(weights, scores, [&] { rescale(output); });
-    if (corrects_early && has_moved_) rescale(output);
-    if (!fp8 && (first_key_ & (Totals::keys_between - 1)) < block_keys) {
-#pragma unroll
-      for (int half = 0; half < 2; ++half) totals_.take(stash(half), half, has_keys(half), output, sum[half]);
-      settle(output);
+    if (is_unusual_) {
+      if (!corrects_early) correct(weights, scores, [&] { rescale(output); });
+      if (corrects_early && has_moved_) rescale(output);
+      if (totals_are_due()) take_totals(output);
     }
+    add_to_sums();
   }
 
   // Both at once, for pipeline files that have no step for `amend`.
@@ -149,6 +149,11 @@ class Softmax {
   // `offset`.
   static constexpr float largest_plain = fp8 ? 32 : 1024;
 
+  // A 16-bit weight that towers over its row must be exact, or its rounding would add to that of O. Sums show
+  // one at no cost, if they are of runs so short that equal weights stay below `heavy`.
+  static constexpr int longest_run = 16;
+  static constexpr float heavy = (longest_run + 1) * unit;
+
   // Unless the exponentials are `interleaved` with the MMAs, ptxas would move the wait for those ahead of
   // them. A branch in between prevents that, and costs about 1%.
   static constexpr bool corrects_early = overlap && (pingpong || head_dim * input_bytes > 128);
@@ -163,31 +168,38 @@ class Softmax {
 
   template <class OnMove>
   WSMODEL_DEVICE void correct(Weights& weights, Scores& scores, const OnMove& on_move) {
-    if (is_unusual_) {
-      const auto must_move = [&](int half) {
-        return is_off(weights, half, 8) | (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
-      };
-      if (__any_sync(~0u, must_move(0) | must_move(1))) {
-        move_bases(scores);
-        on_move();
-        exponentiate_exactly(weights, scores);
-      } else if (!fp8) {
-        note_rounding(weights);
-      }
+    const auto must_move = [&](int half) {
+      return is_off(weights, half, 8) | (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
+    };
+    if (__any_sync(~0u, must_move(0) | must_move(1))) {
+      move_bases(scores);
+      on_move();
+      exponentiate_exactly(weights, scores);
+    } else if (!fp8) {
+      note_rounding(weights);
     }
-    add_to_sums();
+  }
+
+  WSMODEL_DEVICE bool totals_are_due() const {
+    return !fp8 && (first_key_ & (Totals::keys_between - 1)) < block_keys;
+  }
+
+  WSMODEL_DEVICE void take_totals(Output& output) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) totals_.take(stash(half), half, has_keys(half), output, sum[half]);
+    settle(output);
   }
 
   WSMODEL_DEVICE void add_to_sums() {
     if (!fp8) sum[0] += added_[0], sum[1] += added_[1];
   }
 
-  // Whether the base or the lane's new weights are too large. In FP8
-  // they are when they saturate. In 16 bits they are when they outweigh its earlier ones twice over, and by
-  // `slack` units more, or average four units, which FP16 always holds.
+  // Whether the base or the lane's new weights are too large. In FP8 they are when they saturate. In 16 bits
+  // they are when a run is heavy, or when they outweigh its earlier ones twice over and by `slack` units
+  // more.
   WSMODEL_DEVICE bool is_off(const Weights& weights, int half, float slack) const {
-    const float most = fminf(2 * sum[half] + (2 + slack) * unit, block_keys * unit);
-    const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0 : added_[half] > most;
+    const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0
+                              : is_heavy_[half] | (added_[half] > 2 * sum[half] + (2 + slack) * unit);
     return (is_large | (fabsf(offset(half)) > largest_plain)) & has_keys(half);
   }
 
@@ -298,18 +310,27 @@ class Softmax {
   // match.
   template <class Exponent>
   WSMODEL_DEVICE void exponentiate(Weights& weights, const Scores& scores, const Exponent& exponent) {
-    constexpr int each = 16 / input_bytes;
+    constexpr int each = 16 / input_bytes, slices = block_keys / 2 / each;
+    constexpr int runs = (block_keys / 4 - 1) / longest_run + 1, run_slices = (slices - 1) / runs + 1;
+    float run[2];
+    is_heavy_[0] = is_heavy_[1] = false;
 #pragma unroll
-    for (int slice = 0; slice < block_keys / 2 / each; ++slice) {
+    for (int slice = 0; slice < slices; ++slice) {
       float w[each];
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         const int half = i / 2 % 2;
         w[i] = exp2_of(exponent(scores[slice * each + i], half));
-        added_[half] = slice == 0 && i == 2 * half ? w[i] : added_[half] + w[i];
+        run[half] = slice % run_slices == 0 && i == 2 * half ? w[i] : run[half] + w[i];
       }
       weights[slice] = round_slice(w);
       settle(weights[slice]);
+      if ((slice + 1) % run_slices != 0 && slice + 1 < slices) continue;
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        added_[half] = slice < run_slices ? run[half] : added_[half] + run[half];
+        is_heavy_[half] |= run[half] > heavy;
+      }
     }
   }
 
@@ -323,6 +344,6 @@ class Softmax {
   Sinks sinks_;
   // From `mask` or `weigh` to `amend`.
   int first_key_ = 0x7FFFFFFF;  // Past every key, for pipeline files that do not mask.
-  bool is_unusual_, has_moved_;
+  bool is_unusual_, has_moved_, is_heavy_[2];
   float added_[2], factor_[2];
 };
