@@ -52,7 +52,13 @@ def shares_of_tolerances(case):
     error, lse_error = (o - exact_o).abs(), (lse - exact_lse).abs().masked_fill(lse == exact_lse, 0)
     if case.sequences[0][0].dtype == FP8:
         largest_value = joined(v for _, _, v in case.sequences).abs().max()
-        shares = error.norm() / exact_o.norm() / 0.04, error.max() / largest_value * 16, lse_error / 0.08
+        # Where all of V is zero, so must the error be.
+        tiny = torch.finfo(torch.float64).tiny
+        shares = (
+            error.norm() / (0.04 * exact_o.norm() + tiny),
+            error.max() / (largest_value / 16 + tiny),
+            lse_error / 0.08,
+        )
     else:
         peer = (joined(fused(*each, case.causal) for each in case.sequences) - exact_o).abs()
         # PyTorch may be exact.

@@ -15,15 +15,20 @@ WSMODEL_DEVICE Peaks peaks_of(const Scores& scores) {
   Peaks peaks;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    float early = scores[2 * half], late = scores[each + 2 * half];
+    float early[2] = {scores[2 * half], scores[2 * half + 1]}, late = scores[each + 2 * half];
 #pragma unroll
     for (int i = 1; i < each / 2; ++i) {
       const int index = i / 2 * 4 + 2 * half + i % 2;
-      early = fmaxf(early, scores[index]), late = fmaxf(late, scores[each + index]);
+      if (i > 1) early[i % 2] = fmaxf(early[i % 2], scores[index]);
+      late = fmaxf(late, scores[each + index]);
     }
-    peaks.top[half] = max_over_quad(fmaxf(early, late));
+    const float all_early = fmaxf(early[0], early[1]);
+    peaks.top[half] = max_over_quad(fmaxf(all_early, late));
+    // Where the mask leaves no late keys, the even and the odd ones are the groups.
     const auto if_seen = [](float top) { return top == masked() ? -masked() : top; };
-    peaks.bulk[half] = fp8 ? min_over_quad(fminf(if_seen(early), if_seen(late))) : 0;
+    const float lowest =
+        late == masked() ? fminf(if_seen(early[0]), if_seen(early[1])) : fminf(if_seen(all_early), late);
+    peaks.bulk[half] = fp8 ? min_over_quad(lowest) : 0;
   }
   return peaks;
 }
