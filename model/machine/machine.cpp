@@ -101,7 +101,10 @@ std::string machine_text(const std::string& key, const std::string& name_or_path
   return read_text_file(name_or_path);
 }
 
-/// Every limit and rate without a default is required.
+/// A machine that extends none must give the rates that a GPU is known by. Its others are the H100's.
+constexpr std::array required_rates = {&Rates::clock_mhz, &Rates::launch_us, &Rates::tensor_flop_per_cycle,
+                                       &Rates::l2_bytes_per_cycle, &Rates::dram_gb_per_s};
+
 void read_values(const YamlNode& root, Machine& machine) {
   const YamlNode limits = root.at("limits");
   limits.allow_only(names_of(limit_fields));
@@ -112,9 +115,11 @@ void read_values(const YamlNode& root, Machine& machine) {
 
   const YamlNode rates = root.at("rates");
   const auto given = by_field(rates, rate_fields());
+  if (given.size() < rate_fields().size()) machine.rates = load_machine("h100").rates;
   for (const RateField& field : rate_fields()) {
     const auto entry = given.find(field.name);
-    if (entry == given.end() && machine.rates.*field.member != 0) continue;
+    if (entry == given.end() && std::count(required_rates.begin(), required_rates.end(), field.member) == 0)
+      continue;
     machine.rates.*field.member =
         read_rate(entry != given.end() ? entry->second : rates.at(field.name), field);
   }

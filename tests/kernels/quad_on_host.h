@@ -98,8 +98,6 @@ constexpr int greatest(int a, int b) { return std::max(a, b); }
 inline long long share_index(const WorkItem& /*item*/, int /*band*/) { return 0; }
 template <class Registers>
 void settle(Registers& /*registers*/) {}
-template <int InFlight>
-void wait_for_mmas() {}
 
 inline uint2 load_if(bool is_wanted, const char* address) {
   uint2 content = {0, 0};

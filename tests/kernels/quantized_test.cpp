@@ -160,12 +160,6 @@ TEST(Grouped, ALaunchTakesUpToTheGeneratedGroups) {
   EXPECT_EQ(refusal(variant_for({}), [](Arguments& x) { x.groups = 1; }), kernel::bad_groups);
 }
 
-TEST(Grouped, AnEarlierReleasesStructHasNoGroups) {
-  const auto earlier = [](Arguments& x) { x.size = offsetof(Arguments, scale_a_row_stride), x.groups = 8; };
-  EXPECT_EQ(refusal(variant_for({}), earlier), 0);
-  EXPECT_EQ(refusal(variant_for({{"groups", 8}}), earlier), kernel::bad_groups);
-}
-
 TEST(Quantized, ALaunchRefusesWhatTheLayoutsCannotHold) {
   const kernel::Variant packed = variant_for({{"dtype_b", "int4"}, {"activation", "swiglu"}});
   EXPECT_EQ(refusal(packed, [](Arguments& x) { x.n = 128; }), 0);

@@ -120,8 +120,6 @@ void run_lane(const Params& params, const Keys& keys, Attended& result) {
     softmax.mask(block, first);
     if (first == 0) {
       softmax.weigh_first(weights, block);
-    } else if (first / block_keys % 2 == 0) {
-      softmax.weigh(weights, block, output);
     } else {
       softmax.weigh(weights, block);
       softmax.amend(weights, block, output);
@@ -286,6 +284,14 @@ TEST(DeviceSoftmax, SinksOfAnyHeightAndPlaceLeaveTheOtherKeysTheirWeight) {
       for (const std::vector<int>& places : {std::vector{0}, {0, 1, 2, 3}, {701}, {1499}, {5, 640, 1203}})
         expect_tolerances_with_sinks(keys, places, height);
     }
+  }
+}
+
+TEST(DeviceSoftmax, ASinkAmongFewKeysLeavesThemTheirWeight) {
+  for (const int count : {2, 3, 5, 8, 18, 29, 68}) {
+    std::vector<int> places;
+    for (int place = 0; place < count; place += 2 + count / 3) places.push_back(place);
+    expect_tolerances_with_sinks(normal_keys(count, 1, 0), places, 17);
   }
 }
 

@@ -48,9 +48,9 @@ TEST(MachineFile, NeedNotStateItsMemory) {
   EXPECT_EQ(parse_machine("extends: h200", "m.yaml").limits.memory_mib, 143771);
 }
 
-TEST(MachineFile, OneFromBeforeARateExistedGetsItsDefault) {
+TEST(MachineFile, AMinorRateThatIsLeftOutIsTheH100s) {
   const std::string yaml = std::regex_replace(machine_yaml(h100()), std::regex("  tally_cycles:.*\n"), "");
-  EXPECT_EQ(parse_machine(yaml, "m.yaml").rates.tally_cycles, Rates{}.tally_cycles);
+  EXPECT_EQ(parse_machine(yaml, "m.yaml").rates.tally_cycles, h100().rates.tally_cycles);
   EXPECT_THAT(error_after("  launch_us:.*\n", ""), HasSubstr("launch_us: missing"));
 }
 

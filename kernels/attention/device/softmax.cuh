@@ -77,14 +77,6 @@ class Softmax {
     add_to_sums();
   }
 
-  // Both at once, for pipeline files that have no step for `amend`.
-  WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores, Output& output) {
-    weigh(weights, scores);
-    wait_for_mmas<0>();
-    settle(output);
-    amend(weights, scores, output);
-  }
-
   // Brings back what the steps have set aside. It goes ahead of any use of the output or the sums.
   WSMODEL_DEVICE void finish(Output& output) {
     if (!fp8 && !totals_.are_empty()) {

@@ -31,13 +31,10 @@ inline int check_matrix(const Matrix& matrix, int align) {
   return covers_row && memory.pitch % align == 0 && memory.batch_stride % align == 0 ? 0 : bad_pitch;
 }
 
-// Takes the struct of an earlier release too, whose missing fields are zero.
 template <class Arguments>
 int read_arguments(const Variant& v, const Arguments* given, Arguments& x) {
-  if (given == nullptr || (given->size != sizeof(x) && given->size != offsetof(Arguments, batch) &&
-                           given->size != offsetof(Arguments, scale_a_row_stride)))
-    return bad_struct;
-  std::memcpy(&x, given, given->size);
+  if (given == nullptr || given->size != sizeof(x)) return bad_struct;
+  x = *given;
   // In a template, nvcc cannot loop over a bare list.
   using Numbers = std::initializer_list<long long>;
   constexpr long long largest = 1 << 30;
