@@ -15,7 +15,7 @@ namespace wsmodel {
 namespace {
 
 RoleTime shares_of(const Role& role, const Values& values, const std::array<double, sim::state_count>& ns) {
-  RoleTime time = {role.name, role.copies.evaluate(values), {}};
+  RoleTime time = {role.name, role.instances.evaluate(values), {}};
   const double total = std::accumulate(ns.begin(), ns.end(), 0.0);
   for (int state = 0; state < sim::state_count; ++state) {
     if (ns[state] > 0) time.states.emplace_back(name_of(static_cast<sim::State>(state)), ns[state] / total);
@@ -62,7 +62,7 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
   Simulation simulation = {request.describe(current, Engine::Sim), {}, {}, result.simulated_share};
   auto lane = recording.roles.begin();
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
-    if (pipeline.roles[role].copies.evaluate(current.values) == 0) continue;
+    if (pipeline.roles[role].instances.evaluate(current.values) == 0) continue;
     const RoleTime& time =
         simulation.roles.emplace_back(shares_of(pipeline.roles[role], current.values, result.role_ns[role]));
     for (int copy = 0; copy < time.copies; ++copy) {

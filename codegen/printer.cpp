@@ -60,7 +60,7 @@ class KernelPrinter {
   }
 
   void print_role(const Role& role, const Uses& uses) {
-    if (role.copies.evaluate(values_) == 0) return;
+    if (role.instances.evaluate(values_) == 0) return;
     out_.open(
         fmt::format("WSMODEL_DEVICE void run_{}(const Params& params, unsigned smem, int copy)", role.name));
     out_.line("const int cluster = blockIdx.x / cluster_size;");
@@ -131,7 +131,7 @@ class KernelPrinter {
       if (signals_peers) out_.call("await_cluster", {});
       const std::string warp = first_warp == 0 ? "warp" : fmt::format("(warp - {})", first_warp);
       if (role.warps.evaluate(values_) == 1) {
-        out_.line(fmt::format("if ({0} < {1}{2}) run_{3}(params, smem, {0});", warp, text(role.copies),
+        out_.line(fmt::format("if ({0} < {1}{2}) run_{3}(params, smem, {0});", warp, text(role.instances),
                               uses.all_lanes ? "" : " && elect_one()", role.name));
       } else {
         out_.line(

@@ -165,7 +165,7 @@ class StepPrinter {
   void print_step(const Access& access) { call_unless_empty(access.call); }
   void print_step(const Partials& partials) { out_.line(required(partials.call) + ";"); }
   void print_step(const Scatter& scatter) { out_.line(required(scatter.call) + ";"); }
-  void print_step(const Tally& tally) { out_.line("arrived_last = " + required(tally.call) + ";"); }
+  void print_step(const AtomicArrive& tally) { out_.line("arrived_last = " + required(tally.call) + ";"); }
   void print_step(const TakeStamp& stamp) {
     uses_.stamps = true;
     out_.call("stamps.take",

@@ -15,9 +15,9 @@ int checked_room(const Pipeline& pipeline, const Values& values, int registers,
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (registers < least_launch_registers(pipeline, values))
     throw CheckFailed("the kernel was compiled with fewer registers than its roles share out");
-  const int room = resident(static_cast<int>(pipeline.value_of("sms", values)));
-  if (room == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
-  return room;
+  const int clusters = resident(static_cast<int>(pipeline.value_of("sms", values)));
+  if (clusters == 0) throw CheckFailed("the GPU has no room for one cluster of this kernel");
+  return clusters;
 }
 
 }  // namespace
@@ -37,12 +37,12 @@ LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values) {
   return {cluster, at("threads"), at("launch_smem_bytes"), cluster, at("ctas_per_sm")};
 }
 
-int room_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel) {
+int resident_clusters_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel) {
   return checked_room(pipeline, values, kernel.registers(),
                       [&](int sms) { return kernel.resident_clusters(sms); });
 }
 
-int room_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel) {
+int resident_clusters_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel) {
   const LaunchShape shape = launch_shape_of(pipeline, values);
   kernel.allow_smem(shape.smem_bytes);
   return checked_room(pipeline, values, kernel.registers(),

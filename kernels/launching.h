@@ -27,8 +27,8 @@ Variant read_variant(const std::string& header, const Pipeline& pipeline, const 
 LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values);
 
 /// The clusters that run at once. Throws `CheckFailed` if the kernel, as it was compiled, cannot run.
-int room_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel);
+int resident_clusters_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel);
 /// The same, after it has given the kernel its shared memory.
-int room_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel);
+int resident_clusters_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel);
 
 }  // namespace wsmodel

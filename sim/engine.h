@@ -24,7 +24,7 @@ struct Run {
   double end_ns = 0;
   double cycles = 0;
   Activity work;
-  /// By role and state, summed over the role's copies in all CTAs.
+  /// By role and state, summed over the role's instances in all CTAs.
   std::vector<std::array<double, state_count>> role_ns;
   /// Of each cluster's place on the GPU: when the last cluster in it ended.
   std::vector<double> cluster_ends;

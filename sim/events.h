@@ -25,11 +25,11 @@ constexpr int state_count = 13;
 const char* name_of(State state);
 const char* meaning_of(State state);
 
-/// One copy of a role in one CTA.
+/// One instance of a role in one CTA.
 struct Who {
   int cta;
   int role;
-  int copy;
+  int instance;
 };
 
 /// One use of a channel's slot in one CTA.

@@ -59,7 +59,7 @@ class Grid {
                          static_cast<double>(description.warps.evaluate(values)),
                          awaits_loads(program),
                          takes_turns ? 0 : copy,
-                         static_cast<int>(description.team.value_or(description.copies).evaluate(values)),
+                         static_cast<int>(description.team.value_or(description.instances).evaluate(values)),
                          std::vector(program.size(), takes_turns && copy > 0),
                          has_softmax(program),
                          &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});

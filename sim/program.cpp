@@ -18,8 +18,8 @@ class Flattener {
         values_(values),
         known_(~pipeline.runtime_symbols()),
         spare_slot_(static_cast<int>(pipeline.symbols.size())) {
-    values_[builtin::Copy] = copy;
-    known_.set(builtin::Copy);
+    values_[builtin::Instance] = copy;
+    known_.set(builtin::Instance);
   }
 
   void add_all(const Steps& steps) {
@@ -100,7 +100,7 @@ class Flattener {
     bind(box.row, box.column, box.rows, box.columns, box.layer, box.batch, box.end_row);
   }
   void add(Load load) {
-    if (load.issuer.evaluate(values_) != values_[builtin::Copy]) return;
+    if (load.issuer.evaluate(values_) != values_[builtin::Instance]) return;
     bind_box(load.box);
     bind(load.multicast, load.promotion_bytes);
     program_.emplace_back(std::move(load));
@@ -111,7 +111,7 @@ class Flattener {
     Expr& start = transposed ? copy.box.column : copy.box.row;
     Expr& length = transposed ? copy.box.columns : copy.box.rows;
     const Int run = copy.run.evaluate(values_);
-    const Int first = values_[builtin::Copy] * run;
+    const Int first = values_[builtin::Instance] * run;
     start = start + first;
     length = std::clamp<Int>(length.evaluate(values_) - first, 0, run);
     if (copy.active_lanes)
@@ -181,7 +181,7 @@ class Flattener {
 std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values) {
   std::deque<RoleProgram> programs;
   for (int role = 0; role < std::ssize(pipeline.roles); ++role) {
-    for (int copy = 0; copy < pipeline.roles[role].copies.evaluate(values); ++copy) {
+    for (int copy = 0; copy < pipeline.roles[role].instances.evaluate(values); ++copy) {
       Flattener flattener(pipeline, copy, values);
       flattener.add_all(pipeline.roles[role].body);
       programs.push_back({role, copy, flattener.take()});

@@ -42,7 +42,7 @@ struct JumpUnless {
 
 struct Instruction
     : std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
-                   Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp> {
+                   Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, AtomicArrive, TakeStamp> {
   using variant::variant;
 
   /// Of its step.
@@ -55,10 +55,10 @@ struct Instruction
 };
 using Program = std::vector<Instruction>;
 
-/// The steps that one copy of a role runs under one config, with short loops unrolled and sizes folded.
+/// The steps that one instance of a role runs under one config, with short loops unrolled and sizes folded.
 struct RoleProgram {
   int role;
-  int copy;
+  int instance;
   Program program;
 };
 

@@ -105,7 +105,7 @@ Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values,
   const auto ctas =
       static_cast<double>(std::ssize(run.cluster_ends) * pipeline.schedule.cluster_size().evaluate(values));
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
-    const double copies = static_cast<double>(pipeline.roles[role].copies.evaluate(values)) * ctas;
+    const double copies = static_cast<double>(pipeline.roles[role].instances.evaluate(values)) * ctas;
     for (double& ns : totals.role_ns[role]) ns /= std::max(1.0, copies);
   }
   return totals;

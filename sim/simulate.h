@@ -19,7 +19,7 @@ struct Options {
 
 struct Result {
   Estimate estimate;
-  /// By role and state: nanoseconds, as a mean over the role's copies in all CTAs.
+  /// By role and state: nanoseconds, as a mean over the role's instances in all CTAs.
   std::vector<std::array<double, state_count>> role_ns;
   /// The share of the kernel that the largest run covered.
   double simulated_share = 1;

@@ -60,13 +60,13 @@ struct InFlight {
   std::vector<Completion> operations;
 };
 
-/// One copy of a role in one CTA.
+/// One instance of a role in one CTA.
 struct Agent {
   Who who;
   const Program* program;
   double warps;
   bool awaits_loads;
-  /// Its place among the copies that share an item, and their number.
+  /// Its place among the instances that share an item, and their number.
   int member;
   int team;
   /// By instruction: whether the SM has fetched its code.

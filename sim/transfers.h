@@ -247,7 +247,7 @@ class TransferGrid : public BarrierGrid {
     agent.in_flight[static_cast<int>(unit)].operations.push_back(completion);
   }
 
-  bool perform(Agent& agent, const Tally& tally) {
+  bool perform(Agent& agent, const AtomicArrive& tally) {
     if (must_yield(agent)) return false;
     // Others see the count halfway through its round trip, and an arrival follows the CTA's stores.
     const double half = clock_.ns(tally.only_if_last ? rates_.tally_check_cycles : rates_.tally_cycles) / 2;

@@ -146,7 +146,7 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   const Pipeline& pipeline = family_.pipeline;
   const Demand demand = family_.demand.evaluate(values);
   const double flop = useful_flop(demand, values);
-  const Deal deal = deal_of(demand);
+  const SplitKPlan split_plan = split_plan_of(demand);
   const Floor floor = physical_floor(family_.demand, values, demand, machine_, flop);
 
   Prediction p;
@@ -164,10 +164,10 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   p.clock_mhz = estimate.clock_mhz;
   p.smem_bytes = pipeline.value_of("smem_bytes", values);
   p.threads = pipeline.value_of("threads", values);
-  p.ctas =
-      static_cast<Int>((demand.persistent != 0 ? deal.clusters : deal.dealt()) * cluster_size_of(demand));
-  p.waves = (streams_k(demand) ? deal.whole_tiles + deal.shared_tiles : deal.dealt()) /
-            static_cast<double>(deal.clusters);
+  p.ctas = static_cast<Int>((demand.persistent != 0 ? split_plan.clusters : split_plan.dealt()) *
+                            cluster_size_of(demand));
+  p.waves = (streams_k(demand) ? split_plan.whole_tiles + split_plan.shared_tiles : split_plan.dealt()) /
+            static_cast<double>(split_plan.clusters);
   p.active_lane_share = active_lane_share(demand);
   p.lane_utilization =
       issued_flop(demand) > 0 ? floor.flop / issued_flop(demand) : filled_share(demand) * p.active_lane_share;

@@ -26,8 +26,9 @@ ResidualGroup group_of(const Measurement& m) {
 
 ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   if (conditions.sustained) return ResidualGroup::Sustained;
-  const Deal deal = deal_of(demand);
-  const bool straggles = !streams_k(demand) && deal.shared_tiles > 0 && deal.dealt() > deal.clusters;
+  const SplitKPlan split_plan = split_plan_of(demand);
+  const bool straggles =
+      !streams_k(demand) && split_plan.shared_tiles > 0 && split_plan.dealt() > split_plan.clusters;
   const auto has_softmax = [](const Demand::RoleDemand& role) {
     return role.step.flop > 0 && role.step.sfu_ops > 0;
   };

@@ -14,11 +14,11 @@ class StampLog final : public sim::Listener {
  public:
   void on_stamp(const sim::Who& who, int label, bool /*everywhere*/, double ns, double cycles) override {
     const bool starts = label == Instrumented::prologue;
-    int& launches = launches_[{who.cta, who.role, who.copy}];
+    int& launches = launches_[{who.cta, who.role, who.instance}];
     if (starts) ++launches;
     const bool in_first_cta = who.cta == 0 && launches == 1;
     if (in_first_cta || starts || label == Instrumented::exit)
-      ctas_[{launches, who.cta}][{who.role, who.copy}].push_back({label, cycles, ns});
+      ctas_[{launches, who.cta}][{who.role, who.instance}].push_back({label, cycles, ns});
   }
 
   std::vector<Track> take_tracks() {
@@ -33,9 +33,9 @@ class StampLog final : public sim::Listener {
   }
 
  private:
-  /// By slot, role and copy.
+  /// By slot, role and instance.
   std::map<std::array<int, 3>, int> launches_;
-  /// By launch and slot, and then by role and copy.
+  /// By launch and slot, and then by role and instance.
   std::map<std::pair<int, int>, std::map<std::pair<int, int>, std::vector<Moment>>> ctas_;
 };
 

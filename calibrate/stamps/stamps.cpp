@@ -90,7 +90,7 @@ std::vector<Track> decode_stamps(const Pipeline& pipeline, const Values& values,
     Int first_warp = 0;
     for (int role = 0; role < std::ssize(pipeline.roles); ++role) {
       const Role& description = pipeline.roles[role];
-      for (int copy = 0; copy < description.copies.evaluate(values); ++copy) {
+      for (int copy = 0; copy < description.instances.evaluate(values); ++copy) {
         const auto warp = static_cast<unsigned>(first_warp + copy * description.warps.evaluate(values));
         const std::span run = std::span(records).subspan(
             layout.first_of(cta, warp), cta == 0 ? layout.first_cta_stamps : layout.other_cta_stamps);

@@ -16,7 +16,7 @@ struct Moment {
   double ns;
 };
 
-/// One copy of a role in one CTA.
+/// One instance of a role in one CTA.
 struct Track {
   int cta, role, copy;
   int sm;

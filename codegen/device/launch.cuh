@@ -102,7 +102,7 @@ static DeviceState device_state(const void* kernel, cudaStream_t stream = nullpt
 }
 
 inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t stream, bool programmatic) {
-  const Launch grid(params.scheduler.deal.clusters, stream, programmatic);
+  const Launch grid(params.scheduler.split_plan.clusters, stream, programmatic);
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&grid.config, kernel, arguments);
 }

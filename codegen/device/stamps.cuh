@@ -4,7 +4,7 @@ constexpr unsigned timer_label = 0xFFFE, sm_label = 0xFFFD, entry_label = 0xFFFC
 
 class Stamps {
  public:
-  // One thread of a role's copy `leads`, and the others record nothing.
+  // One thread of a role's instance `leads`, and the others record nothing.
   WSMODEL_DEVICE Stamps(bool leads, unsigned skipped) {
     const unsigned warp = threadIdx.x / 32, warps = threads / 32;
     const unsigned first = blockIdx.x == 0 ? warp * WSMODEL_FIRST_CTA_STAMPS

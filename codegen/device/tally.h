@@ -25,13 +25,19 @@ inline Arrivals arrivals_in(void* workspace) {
   return {static_cast<unsigned long long*>(workspace), now * 0x9E3779B97F4A7C15ULL};
 }
 
-/// A deal that needs as much workspace as any of these tiles on `room` clusters or fewer, since a launch may
-/// get only some of the SMs. Under stream-K the owners fit in one wave, and helpers add a part to each tile.
-inline Deal roomiest(const Deal& deal, int reduction, int split, int room) {
-  if (reduction != StreamK) return deal;
-  const int tiles = deal.whole_tiles + deal.shared_tiles;
-  const int shared = tiles < room ? tiles : room;
-  return {room, 0, shared * split < room + shared ? shared * split : room + shared, 1, deal.owned_steps, 0};
+/// A plan that needs as much workspace as any of these tiles on `resident` clusters or fewer, since a launch
+/// may get only some of the SMs. Under stream-K the owners fit in one wave, and helpers add a part to each
+/// tile.
+inline SplitKPlan largest_split_plan(const SplitKPlan& split_plan, int reduction, int split, int resident) {
+  if (reduction != StreamK) return split_plan;
+  const int tiles = split_plan.whole_tiles + split_plan.shared_tiles;
+  const int shared = tiles < resident ? tiles : resident;
+  return {resident,
+          0,
+          shared * split < resident + shared ? shared * split : resident + shared,
+          1,
+          split_plan.owned_steps,
+          0};
 }
 // end generated host text
 

@@ -92,9 +92,9 @@ int LoadedKernel::resident_clusters(int sm_limit) const {
   return driver::resident_clusters(kernel_, shape_, sms_, sm_limit);
 }
 
-int LoadedKernel::room_on(const Current& /*current*/, void* stream, int room) const {
+int LoadedKernel::resident_clusters_on(const Current& /*current*/, void* stream, int clusters) const {
   const int sms = green_sms(stream);
-  if (sms == 0) return room;
+  if (sms == 0) return clusters;
   const int resident = driver::resident_clusters(kernel_, shape_, sms, 0, stream);
   if (resident == 0) {
     throw MissingResource(
@@ -102,7 +102,7 @@ int LoadedKernel::room_on(const Current& /*current*/, void* stream, int room) co
                     "a smaller cluster",
                     sms, shape_.cluster));
   }
-  return std::min(room, resident);
+  return std::min(clusters, resident);
 }
 
 EncodeTensorMap LoadedKernel::tensor_map_encoder() {

@@ -36,8 +36,8 @@ class LoadedKernel {
     bool pushed_ = false;
   };
 
-  /// How many of the device's `room` clusters run at once in the stream's context. Throws if none does.
-  [[nodiscard]] int room_on(const Current& current, void* stream, int room) const;
+  /// How many of the device's `clusters` run at once in the stream's context. Throws if none does.
+  [[nodiscard]] int resident_clusters_on(const Current& current, void* stream, int clusters) const;
   /// It runs in the stream's context. With `programmatic`, its prologue may overlap the stream's previous
   /// kernel.
   void launch(const Current& current, unsigned clusters, void* parameter, void* stream,

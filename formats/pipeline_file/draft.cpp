@@ -75,7 +75,7 @@ Expr Draft::copies_of(const std::set<int>& roles, bool on_one_item) const {
   Expr sum = 0;
   for (const int index : roles) {
     const Role& role = pipeline.roles[index];
-    sum = sum + (on_one_item ? role.team.value_or(role.copies) : role.copies);
+    sum = sum + (on_one_item ? role.team.value_or(role.instances) : role.instances);
   }
   return sum;
 }

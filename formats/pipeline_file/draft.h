@@ -50,7 +50,7 @@ struct Draft {
   /// Checks a name that generated code spells as it stands.
   void check_printed_name(const YamlNode& node, const std::string& name);
 
-  /// The sum of these roles' copies, or of those that share an item.
+  /// The sum of these roles' instances, or of those that share an item.
   [[nodiscard]] Expr copies_of(const std::set<int>& roles, bool on_one_item) const;
 };
 

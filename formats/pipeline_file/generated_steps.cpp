@@ -16,13 +16,13 @@ struct Guarded {
   Expr guard;
 };
 
-/// With `copy`, for that copy of the role alone.
+/// With `copy`, for that instance of the role alone.
 void gather(const Pipeline& pipeline, const Steps& steps, const Expr& guard, std::optional<Int> copy,
             std::vector<Guarded>& found) {
   const auto within = [&](const Expr& condition, const Steps& body) {
     Values values{};
-    values[builtin::Copy] = copy.value_or(0);
-    const Expr holds = copy ? condition.bind(values, SymbolSet().set(builtin::Copy)) : condition;
+    values[builtin::Instance] = copy.value_or(0);
+    const Expr holds = copy ? condition.bind(values, SymbolSet().set(builtin::Instance)) : condition;
     gather(pipeline, body, (holds.symbols() & pipeline.runtime_symbols()).none() ? guard && holds : guard,
            copy, found);
   };
@@ -37,7 +37,7 @@ void gather(const Pipeline& pipeline, const Steps& steps, const Expr& guard, std
 
 std::vector<Guarded> steps_of(const Pipeline& pipeline) {
   std::vector<Guarded> found;
-  for (const Role& role : pipeline.roles) gather(pipeline, role.body, 0 < role.copies, {}, found);
+  for (const Role& role : pipeline.roles) gather(pipeline, role.body, 0 < role.instances, {}, found);
   return found;
 }
 
@@ -115,7 +115,7 @@ class Limiter {
     std::map<ChannelId, std::pair<const Step*, Expr>> both;
     for (Int copy = 0; copy < most_copies; ++copy) {
       std::vector<Guarded> found;
-      gather(pipeline_, role.body, copy < role.copies, copy, found);
+      gather(pipeline_, role.body, copy < role.instances, copy, found);
       std::map<ChannelId, Expr> acquires;
       for (const auto& [step, guard] : found) {
         if (const auto* acquire = std::get_if<Acquire>(step))

@@ -175,8 +175,8 @@ void complete_rings(const YamlNode& root, Draft& draft) {
   }
   for (StagingId id = 0; id < std::ssize(pipeline.stagings); ++id) {
     Staging& staging = pipeline.stagings[id];
-    staging.copies = draft.bounded_or(root.at("stagings").at(staging.name), "copies",
-                                      draft.copies_of(draft.stagers[id], false), 0, most_warps);
+    staging.instances = draft.bounded_or(root.at("stagings").at(staging.name), "copies",
+                                         draft.copies_of(draft.stagers[id], false), 0, most_warps);
   }
 }
 
@@ -191,7 +191,7 @@ Role declare_role(const YamlNode& node, Draft& draft) {
                {}};
   role.takes_turns = draft.bounded_or(node, "takes_turns", 0, 0, 1);
   if (node.find("team") || !role.takes_turns.is(0))
-    role.team = draft.bounded_or(node, "team", select(role.takes_turns, 1, role.copies), 1, most_warps);
+    role.team = draft.bounded_or(node, "team", select(role.takes_turns, 1, role.instances), 1, most_warps);
   role.lead_steps = draft.bounded_or(node, "lead_steps", 0, 0, deepest_ring);
   const std::optional<YamlNode> signals = node.find("signals");
   role.each_warp_signals =

@@ -154,7 +154,7 @@ class StepReader {
       return e.op() == Op::Symbol && e.value() == slot;
     };
     const Role& role = pipeline_.roles[scope.role];
-    if (is(left, builtin::Copy)) return role.team.value_or(role.copies);
+    if (is(left, builtin::Instance)) return role.team.value_or(role.instances);
     if (is(left, builtin::StepIndex)) return pipeline_.schedule.steps;
     const bool is_periodic =
         left.op() == Op::Remainder && !is_static(left.operands()[0]) && is_static(left.operands()[1]);
@@ -239,8 +239,8 @@ class StepReader {
       put.fail("the put needs bytes, as its loads skip rows or take turns");
     const Expr bytes = load->box.rows * load->box.columns *
                        pipeline_.tensors[load->box.tensor].element_bytes * load->multicast;
-    const bool by_each = load->issuer.op() == Op::Symbol && load->issuer.value() == builtin::Copy;
-    return by_each ? bytes : select(equal(symbol(builtin::Copy), load->issuer), bytes, 0);
+    const bool by_each = load->issuer.op() == Op::Symbol && load->issuer.value() == builtin::Instance;
+    return by_each ? bytes : select(equal(symbol(builtin::Instance), load->issuer), bytes, 0);
   }
 
   /// Of the loads in the put's own list, from the acquire before it to the next.
@@ -271,7 +271,7 @@ class StepReader {
 
 Steps read_steps(const YamlNode& steps, int role, Draft& draft) {
   Scope scope = {role};
-  for (int slot = builtin::Copy; slot <= builtin::ItemCount; ++slot) scope.running.set(slot);
+  for (int slot = builtin::Instance; slot <= builtin::ItemCount; ++slot) scope.running.set(slot);
   Steps own = StepReader(draft).list(steps, scope);
   settle_accesses(own, draft.family == nullptr && !has_mmas(own), draft.pipeline.roles[role], draft.pipeline);
   Steps prologue = barrier_prologue(draft, role);

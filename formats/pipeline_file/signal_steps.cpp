@@ -44,14 +44,14 @@ Steps read_skip(const StepFields& f) {
   return {Skip{operated(f), count}};
 }
 
-/// The copies that take part in a barrier.
+/// The instances that take part in a barrier.
 Expr participants(const StepFields& f, ChannelId barrier) {
   std::set<int>& roles = f.draft.users[barrier].taking_part;
   roles.insert(f.scope.role);
   return f.draft.copies_of(roles, false);
 }
 
-// Turn t is use number t of the channel: the turn before puts it, and its own copy gets it.
+// Turn t is use number t of the channel: the turn before puts it, and its own instance gets it.
 Steps pass_turn(ChannelId turns, const Expr& count) {
   return {Skip{turns, 1}, Put{turns}, Skip{turns, count - 2}};
 }
@@ -110,7 +110,7 @@ Steps barrier_prologue(const Draft& draft, int role) {
     // The last in line opens the first turn.
     const Expr count = draft.copies_of(roles, false);
     const Expr place =
-        draft.copies_of({roles.begin(), roles.find(role)}, false) + builtin::symbol(builtin::Copy);
+        draft.copies_of({roles.begin(), roles.find(role)}, false) + builtin::symbol(builtin::Instance);
     steps.emplace_back(
         If{1 < count,
            {If{equal(place, count - 1), pass_turn(id, count)}, If{place < count - 1, {Skip{id, place}}}}});

@@ -51,8 +51,8 @@ Box read_box(const StepFields& f, const Expr& sharers, const Expr& place, bool i
 /// A copy's part of the output tile.
 Box read_output_box(const StepFields& f, std::string map = {}) {
   const Role& role = f.role();
-  const Expr team = role.team.value_or(role.copies);
-  return read_box(f, team, symbol(builtin::Copy) % team, false, std::move(map));
+  const Expr team = role.team.value_or(role.instances);
+  return read_box(f, team, symbol(builtin::Instance) % team, false, std::move(map));
 }
 
 Steps read_load(const StepFields& f) {
@@ -79,7 +79,7 @@ Steps read_load(const StepFields& f) {
       channel,
       read_box(f, multicast, multicast.is(1) ? 0 : rank, true, f.text("map", f.text("tensor") + "_maps")),
       f.running("offset_bytes", 0), multicast,
-      issuer ? f.draft.formula(*issuer, unrolled.set(builtin::Copy)) : symbol(builtin::Copy),
+      issuer ? f.draft.formula(*issuer, unrolled.set(builtin::Instance)) : symbol(builtin::Instance),
       f.size("in_turns", 0, 0), fills, promotion, f.text("call")}};
 }
 
@@ -97,7 +97,7 @@ Steps read_copy(const StepFields& f) {
                f.flag("for_threads")};
   const Expr element_bytes = f.draft.pipeline.tensors[copy.box.tensor].element_bytes;
   copy.blocks = f.size("blocks", ceil_div(copy.box.columns * element_bytes, line_bytes), 1);
-  copy.run = f.size("warp_rows", ceil_div(copy.box.rows, f.role().copies), 1);
+  copy.run = f.size("warp_rows", ceil_div(copy.box.rows, f.role().instances), 1);
   f.limit_generator(Int{!copy.call.empty()}, "a generated copy needs a call");
   return {copy};
 }
@@ -165,7 +165,7 @@ Steps read_scatter(const StepFields& f) {
 
 Steps read_tally(const StepFields& f) {
   needs_an_item(f);
-  return {Tally{f.flag("only_if_last"), f.text("call")}};
+  return {AtomicArrive{f.flag("only_if_last"), f.text("call")}};
 }
 
 }  // namespace

@@ -149,10 +149,11 @@ class Writer {
     }
     bool has_heading = false;
     for (const Staging& s : pipeline_.stagings) {
-      if (folded(s.copies).is(0)) continue;
+      if (folded(s.instances).is(0)) continue;
       if (!std::exchange(has_heading, true)) line(0, "stagings:");
-      mapping(2, s.name,
-              {{"depth", formula(s.depth)}, {"bytes", formula(s.slot_bytes)}, {"copies", formula(s.copies)}});
+      mapping(
+          2, s.name,
+          {{"depth", formula(s.depth)}, {"bytes", formula(s.slot_bytes)}, {"copies", formula(s.instances)}});
     }
   }
 
@@ -162,10 +163,10 @@ class Writer {
   }
 
   void role(const Role& r) {
-    if (folded(r.copies).is(0)) return;
+    if (folded(r.instances).is(0)) return;
     line(2, r.name + ":");
     const Fields fields = {{"warps", formula(r.warps)},
-                           {"copies", formula(r.copies)},
+                           {"copies", formula(r.instances)},
                            {"registers", formula(r.registers)},
                            {"takes_turns", formula(r.takes_turns, 0)},
                            {"team", r.team ? formula(*r.team) : ""},
@@ -358,7 +359,7 @@ class Writer {
           {"in_flight", formula(s.in_flight, 0)},
           {"call", s.call}});
   }
-  void write(const Tally& s, int indent) {
+  void write(const AtomicArrive& s, int indent) {
     step(indent, "tally", {{"only_if_last", yes_if(s.only_if_last)}, {"call", s.call}});
   }
   void write(const Sync& /*step*/, int indent) { line(indent, "- sync"); }

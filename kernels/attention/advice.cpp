@@ -8,30 +8,30 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
     all.push_back(advice_rule(name, holds, unless_pinned));
   };
   const Expr tiles = s.tiles();
-  const Expr room = s.room();
+  const Expr resident = s.resident_clusters();
   const Expr is_ragged = t.min_seq < t.seq || t.min_seq_kv < t.seq_kv;
   const Expr tapers = (t.causal || t.min_seq < t.seq) && 1 < t.token_tiles;
 
   advise("rows_fit", t.tile_m < t.seq * t.group + band_rows && t.cluster_m <= t.packs * t.token_tiles,
          {t.tile_m, t.math_warpgroups, t.cluster_m});
   advise("keys_fit", t.tile_n < t.seq_kv + 32, {t.tile_n});
-  advise("order_has_an_effect", implies(t.order, tapers && room < tiles), {t.order});
-  advise("persistence_has_an_effect", t.persistent || room < tiles * t.split_k, {t.persistent});
+  advise("order_has_an_effect", implies(t.order, tapers && resident < tiles), {t.order});
+  advise("persistence_has_an_effect", t.persistent || resident < tiles * t.split_k, {t.persistent});
   advise("splits_fill_the_gpu",
          implies(equal(t.reduction, 1),
-                 tiles * t.split_k <= select(is_ragged, 8, 2) * room && 2 * t.split_k <= s.steps),
+                 tiles * t.split_k <= select(is_ragged, 8, 2) * resident && 2 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
-  const Expr last_wave = tiles % room;
+  const Expr last_wave = tiles % resident;
   advise("stream_k_fills_the_last_wave",
          implies(equal(t.reduction, 2), 0 < last_wave && !tapers && !is_ragged &&
-                                            t.split_k <= room / last_wave + 1 && t.split_k <= 8 &&
+                                            t.split_k <= resident / last_wave + 1 && t.split_k <= 8 &&
                                             4 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
   // After many waves the ways to share the last differ little, and would crowd other tiles off the short
   // list.
   advise("one_stream_k_of_many_waves",
-         !equal(t.reduction, 2) || tiles <= 8 * room ||
-             (divides(t.split_k, 8) && (equal(t.split_k, 8) || room / last_wave + 1 < 2 * t.split_k)),
+         !equal(t.reduction, 2) || tiles <= 8 * resident ||
+             (divides(t.split_k, 8) && (equal(t.split_k, 8) || resident / last_wave + 1 < 2 * t.split_k)),
          {t.split_k, t.reduction});
   // Left to themselves they fall into step, and then want the same unit at the same time.
   advise("warpgroups_keep_apart", t.overlap || t.pingpong || t.fp8 || equal(t.math_warpgroups, 1),

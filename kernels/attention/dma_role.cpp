@@ -57,7 +57,7 @@ Work look_up(const Terms& t) {
 }  // namespace
 
 Role dma_role(const Terms& t) {
-  const auto is = [](Warp warp) { return equal(symbol(builtin::Copy), Int{warp}); };
+  const auto is = [](Warp warp) { return equal(symbol(builtin::Instance), Int{warp}); };
   const auto drain = [&](Warp warp, ChannelId ring, const Expr& depth) {
     return If{is(warp), {Repeat{t.lap, depth, {Acquire{ring}}}}};
   };

@@ -17,11 +17,11 @@ class AttentionLauncher final : public Launcher {
   AttentionLauncher(const Pipeline& pipeline, const Values& values, const Binary& binary, int device)
       : variant_(variant_of(pipeline, values)),
         kernel_(device, binary.cubin, binary.symbol, launch_shape_of(pipeline, values)),
-        room_(room_for(pipeline, values, kernel_)) {}
+        resident_(resident_clusters_for(pipeline, values, kernel_)) {}
 
   std::size_t workspace_bytes(const void* arguments) const override {
     const wsmodel_attention_arguments x = read(arguments);
-    return has_queries(x) ? attention::workspace_bytes(variant_, x, room_) : 0;
+    return has_queries(x) ? attention::workspace_bytes(variant_, x, resident_) : 0;
   }
 
   void launch(const void* arguments, void* stream) const override {
@@ -30,10 +30,11 @@ class AttentionLauncher final : public Launcher {
     accept(check_tensors(variant_, x));
     const LoadedKernel::Current current(kernel_);
     Params params;
-    const int room = kernel_.room_on(current, stream, room_);
-    if (make_params(encode_, variant_, x, room, params) != 0) accept(bad_tensor_map);
-    if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
-    kernel_.launch(current, params.scheduler.deal.clusters, &params, stream, x.programmatic_launch != 0);
+    const int resident = kernel_.resident_clusters_on(current, stream, resident_);
+    if (make_params(encode_, variant_, x, resident, params) != 0) accept(bad_tensor_map);
+    if (params.scheduler.split_plan.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
+    kernel_.launch(current, params.scheduler.split_plan.clusters, &params, stream,
+                   x.programmatic_launch != 0);
   }
 
  private:
@@ -45,7 +46,7 @@ class AttentionLauncher final : public Launcher {
 
   Variant variant_;
   LoadedKernel kernel_;
-  int room_;
+  int resident_;
   EncodeTensorMap encode_ = LoadedKernel::tensor_map_encoder();
 };
 

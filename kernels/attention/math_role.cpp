@@ -206,9 +206,9 @@ Steps merge_parts(const Terms& t) {
   constexpr Int rescale_cycles = 140;
   Work rescale = lane_work("", 2 * outputs_of(t) * parts);
   rescale.stall_cycles = rescale_cycles * rounds * parts;
-  return {Tally{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
+  return {AtomicArrive{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
-          If{!last, {Tally{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
+          If{!last, {AtomicArrive{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
           If{last,
              {Partials{Direction::Read, bytes, parts, rounds,
                        "merge_parts(params, item, copy, tile, output, softmax)"},
@@ -217,12 +217,13 @@ Steps merge_parts(const Terms& t) {
 
 Steps write_output(const Terms& t) {
   // A quad of lanes writes 16 neighbours, for which 16-bit types take a shuffle.
-  const Access write = {.direction = Direction::Write,
-                        .box = {t.o, symbol(builtin::ItemM) * t.tile_m + symbol(builtin::Copy) * band_rows, 0,
-                                band_rows, t.head_dim, "", symbol(builtin::ItemBatch)},
-                        .piece_elements = 16,
-                        .operations = 2,
-                        .lane_elements = 4};
+  const Access write = {
+      .direction = Direction::Write,
+      .box = {t.o, symbol(builtin::ItemM) * t.tile_m + symbol(builtin::Instance) * band_rows, 0, band_rows,
+              t.head_dim, "", symbol(builtin::ItemBatch)},
+      .piece_elements = 16,
+      .operations = 2,
+      .lane_elements = 4};
   return {If{.condition = t.has_queries, .body = {write}, .is_surveyed = true},
           lane_work("write_rows(params, tile, copy, output, softmax)")};
 }
@@ -230,7 +231,7 @@ Steps write_output(const Terms& t) {
 }  // namespace
 
 Role math_role(const Terms& t) {
-  const Expr copy = symbol(builtin::Copy);
+  const Expr copy = symbol(builtin::Instance);
   const Expr shared = 1 < symbol(builtin::ItemParts);
   const Steps item = {lane_work("clear(output)", outputs_of(t) / 2),
                       If{0 < symbol(builtin::ItemSteps), attend(t)},

@@ -113,7 +113,8 @@ void Terms::add_schedule(Pipeline& p) {
       select(causal && !causal_align, min(own_queries, own_keys), own_queries * (0 < own_keys));
   p.tensors[q].used_lines = p.tensors[o].used_lines = seeing * group;
   p.tensors[k].used_lines = p.tensors[v].used_lines = seen_before(own_queries) * (0 < own_queries);
-  const Expr first_token = symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Copy) * band_tokens;
+  const Expr first_token =
+      symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Instance) * band_tokens;
   open_keys = seen_before(first_token + 1);
   real_rows = min(band_rows, round_up(max(0, own_queries - first_token) * packed_heads, 16));
   has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;

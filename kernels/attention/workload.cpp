@@ -54,19 +54,19 @@ class AttentionWorkload final : public Workload {
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    const int room = room_for(pipeline_, values, kernel);
+    const int resident = resident_clusters_for(pipeline_, values, kernel);
     const Variant variant = variant_of(pipeline_, values);
     const auto needed =
-        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x_, room).deal));
+        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x_, resident).split_plan));
     if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
     const auto params = std::make_shared<std::vector<Params>>();
     for (Arguments x : copies_) {
       x.workspace = workspace_.data();
       check_tensor_maps(
-          make_params(Gpu::get().tensor_map_encoder(), variant, x, room, params->emplace_back()));
+          make_params(Gpu::get().tensor_map_encoder(), variant, x, resident, params->emplace_back()));
     }
     LaunchShape shape = launch_shape_of(pipeline_, values);
-    shape.ctas = params->front().scheduler.deal.clusters * shape.cluster;
+    shape.ctas = params->front().scheduler.split_plan.clusters * shape.cluster;
     return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
       kernel.launch(shape, (*params)[(*calls)++ % params->size()]);
     };

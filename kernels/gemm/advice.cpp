@@ -12,7 +12,7 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   };
   const Expr sms = symbol(builtin::Sms);
   const Expr tiles = s.tiles();
-  const Expr room = s.room();
+  const Expr resident = s.resident_clusters();
   const Expr lone_tiles = ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n);
   const Expr usual_rows = select(t.grouped, ceil_div(t.m, groups_with_rows(s.groups)), t.m);
 
@@ -31,23 +31,23 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          mma_rows <= t.wide || lone_tiles <= 4 * sms || select(t.swapped, usual_rows, t.n) < 2 * mma_rows,
          {t.tile_m, t.tile_n});
   advise("small_multicast", t.cluster_m * t.cluster_n <= 4, {t.cluster_m, t.cluster_n});
-  advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * room,
+  advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * resident,
          {t.cluster_m, t.cluster_n});
   advise("tenants_have_work",
          implies(1 < t.ctas_per_sm, !t.pingpong && t.reduction < Int{InWorkspace} &&
-                                        room < 2 * tiles * t.split_k / s.cluster_k()),
+                                        resident < 2 * tiles * t.split_k / s.cluster_k()),
          {t.ctas_per_sm, t.schedule});
-  advise("turns_have_work", implies(t.pingpong, room < tiles), {t.schedule});
+  advise("turns_have_work", implies(t.pingpong, resident < tiles), {t.schedule});
   advise("splits_fill_one_wave",
          implies(t.in_cluster || equal(t.reduction, Int{InWorkspace}),
-                 tiles * t.split_k <= room * s.cluster_k() && t.split_k * 256 <= t.k),
+                 tiles * t.split_k <= resident * s.cluster_k() && t.split_k * 256 <= t.k),
          {t.split_k, t.reduction});
-  const Expr last_wave = tiles % room;
-  const Expr helps = ceil_div(last_wave, room - last_wave) * (s.hand_off_steps + 2) < s.steps;
+  const Expr last_wave = tiles % resident;
+  const Expr helps = ceil_div(last_wave, resident - last_wave) * (s.hand_off_steps + 2) < s.steps;
   advise("stream_k_fills_the_last_wave",
          implies(equal(t.reduction, Int{StreamK}),
-                 0 < last_wave && helps && t.split_k <= room / last_wave + 1 && room < 4 * tiles &&
-                     tiles <= 32 * room && t.split_k <= 4 && t.split_k * 512 <= t.k),
+                 0 < last_wave && helps && t.split_k <= resident / last_wave + 1 && resident < 4 * tiles &&
+                     tiles <= 32 * resident && t.split_k <= 4 && t.split_k * 512 <= t.k),
          {t.split_k, t.reduction});
   advise("shallow_stages", t.packed || t.tile_k * t.input_bytes <= 2 * swizzle_bytes, {t.tile_k});
   // DRAM serves a long queue out of order, and a CTA that unpacks is too slow to catch up with a late stage.

@@ -90,7 +90,7 @@ Expr expected_bytes(const Terms& t, const Operand& o, const Expr& issuer) {
           ? select(t.grouped, of_group, loaded) * row_bytes
           : select(t.packed, select(o.first_row < o.rows, t.halves * (t.code_bytes + t.scale_bytes), 0),
                    loaded * row_bytes);
-  return select(o.by_tma, select(equal(symbol(builtin::Copy), issuer), bytes, 0), 0);
+  return select(o.by_tma, select(equal(symbol(builtin::Instance), issuer), bytes, 0), 0);
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ Role dma_role(const Terms& t) {
   const Steps stage = {
       Acquire{t.ring},
       If{t.a.by_tma || t.b.by_tma,
-         {If{!t.copies || equal(symbol(builtin::Copy), 0), {Put{t.ring, expected}}}}},
+         {If{!t.copies || equal(symbol(builtin::Instance), 0), {Put{t.ring, expected}}}}},
       If{t.packed, load_packed(t, 0, b_issuer) + Steps{If{t.gated, load_packed(t, 1, b_issuer)}}},
       Repeat{t.slab, t.slabs,
              load_slab(t, t.a, 0, 0) +

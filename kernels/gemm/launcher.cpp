@@ -17,12 +17,12 @@ class GemmLauncher final : public Launcher {
   GemmLauncher(const Pipeline& pipeline, const Values& values, const Binary& binary, int device)
       : variant_(variant_of(pipeline, values)),
         kernel_(device, binary.cubin, binary.symbol, launch_shape_of(pipeline, values)),
-        room_(room_for(pipeline, values, kernel_)) {}
+        resident_(resident_clusters_for(pipeline, values, kernel_)) {}
 
   std::size_t workspace_bytes(const void* arguments) const override {
     const wsmodel_gemm_arguments x = read(arguments);
     if (x.m == 0 || x.n == 0 || x.k == 0) return 0;
-    return gemm::workspace_bytes(variant_, x, room_);
+    return gemm::workspace_bytes(variant_, x, resident_);
   }
 
   void launch(const void* arguments, void* stream) const override {
@@ -34,10 +34,12 @@ class GemmLauncher final : public Launcher {
     accept(check_inputs(variant_, matrices));
     const LoadedKernel::Current current(kernel_);
     Params params;
-    if (make_params(encode_, variant_, x, kernel_.room_on(current, stream, room_), params) != 0)
+    if (make_params(encode_, variant_, x, kernel_.resident_clusters_on(current, stream, resident_), params) !=
+        0)
       accept(bad_tensor_map);
-    if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
-    kernel_.launch(current, params.scheduler.deal.clusters, &params, stream, x.programmatic_launch != 0);
+    if (params.scheduler.split_plan.shared_tiles > 0 && !is_aligned(x.workspace, 16)) accept(bad_workspace);
+    kernel_.launch(current, params.scheduler.split_plan.clusters, &params, stream,
+                   x.programmatic_launch != 0);
   }
 
  private:
@@ -49,7 +51,7 @@ class GemmLauncher final : public Launcher {
 
   Variant variant_;
   LoadedKernel kernel_;
-  int room_;
+  int resident_;
   EncodeTensorMap encode_ = LoadedKernel::tensor_map_encoder();
 };
 

@@ -46,7 +46,7 @@ Steps main_loop(const Terms& t) {
   const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
   // Held back, the others leave the tensor core to the first warpgroup, and then hide its epilogue.
   const Expr holds_back =
-      0 < symbol(builtin::Copy) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
+      0 < symbol(builtin::Instance) && equal(step, max(0, symbol(builtin::ItemSteps) - t.stagger));
   return {ForSteps{{If{0 < t.stagger, {If{holds_back, {Get{t.lead}, Sync{}, Consumed{t.lead}}, true}}},
                     Get{t.ring}, If{t.copies, {Fence{}}}, If{t.packed, multiply_packed(t)},
                     If{!t.promoted && !t.packed, fast}, If{t.promoted, promoted}}}};
@@ -67,7 +67,7 @@ Expr fused_operations(const Terms& t) {
 
 /// `width` outputs of one band, from its chunk `chunk` on.
 Box band_box(const Terms& t, TensorId tensor, const Expr& chunk, const Expr& width, std::string map = {}) {
-  const Expr down = (t.band * t.team + select(t.pingpong, 0, symbol(builtin::Copy))) * mma_rows;
+  const Expr down = (t.band * t.team + select(t.pingpong, 0, symbol(builtin::Instance))) * mma_rows;
   const Expr across = chunk * swizzle_elements;
   return {tensor,
           t.a.first_row + select(t.swapped, across, down),
@@ -162,10 +162,10 @@ Steps reduce_in_workspace(const Terms& t) {
   const Expr waves = ceil_div(ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n) * t.batch,
                               symbol(builtin::Sms) * t.ctas_per_sm);
   const Work late = {.unit = Unit::Alu, .amount = 0, .stall_cycles = select(1 < waves, 4400, 2400)};
-  return {Tally{true, "others_have_arrived(params, item, member)"},
+  return {AtomicArrive{true, "others_have_arrived(params, item, member)"},
           If{!last || reloads_own,
              {Partials{Direction::Write, bytes, 1, 1, "write_sums(params, item, member, accumulator)"}}},
-          If{!last, {Tally{false, "arrive(params, item, member)"}}},
+          If{!last, {AtomicArrive{false, "arrive(params, item, member)"}}},
           If{last,
              {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
                        ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
@@ -186,7 +186,8 @@ Steps tile(const Terms& t) {
       If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
       If{t.pingpong, {Skip{t.turn, 1}, Put{t.turn}}},
-      If{0 < t.stagger, {If{equal(symbol(builtin::Copy), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},
+      If{0 < t.stagger,
+         {If{equal(symbol(builtin::Instance), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},
       If{!t.promoted,
          {Wait{Unit::Tensor, 0, "settle(accumulator)"},
           Repeat{t.lap, t.mma_depth, {If{t.lap < symbol(builtin::ItemSteps), {Consumed{t.ring}}}}}}},
@@ -199,7 +200,7 @@ Steps tile(const Terms& t) {
 }  // namespace
 
 Role math_role(const Terms& t) {
-  const Expr mine = equal(symbol(builtin::ItemIndex) % 2, symbol(builtin::Copy));
+  const Expr mine = equal(symbol(builtin::ItemIndex) % 2, symbol(builtin::Instance));
   const Work locate = {.unit = Unit::Alu, .amount = 0, .call = "epilogue.locate(item, member)"};
   return {"math",
           t.math_warpgroups,

@@ -74,19 +74,19 @@ class GemmWorkload final : public Workload {
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
     LaunchShape shape = launch_shape_of(pipeline_, values);
-    const int room = room_for(pipeline_, values, kernel);
+    const int resident = resident_clusters_for(pipeline_, values, kernel);
     const Variant variant = variant_of(pipeline_, values);
-    const auto needed =
-        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, arguments(r_), room).deal));
+    const auto needed = static_cast<std::size_t>(
+        workspace_bytes(variant, scheduler_of(variant, arguments(r_), resident).split_plan));
     if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
     const EncodeTensorMap encoder = Gpu::get().tensor_map_encoder();
     const auto params = std::make_shared<std::vector<Params>>(copies_.size());
     for (std::size_t i = 0; i < copies_.size(); ++i) {
       Arguments x = arguments(copies_[i]);
       x.workspace = workspace_.data();
-      check_tensor_maps(make_params(encoder, variant, x, room, (*params)[i]));
+      check_tensor_maps(make_params(encoder, variant, x, resident, (*params)[i]));
     }
-    shape.ctas = params->front().scheduler.deal.clusters * shape.cluster;
+    shape.ctas = params->front().scheduler.split_plan.clusters * shape.cluster;
     return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
       kernel.launch(shape, (*params)[(*calls)++ % params->size()]);
     };

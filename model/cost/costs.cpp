@@ -20,19 +20,19 @@ struct Waves {
   bool shared = false;
 };
 
-std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal, const Rates& r) {
-  const double clusters = deal.clusters;
-  const double cuts = deal.owners * d.cluster_k;
+std::array<Waves, 3> classify_waves(const Demand& d, const SplitKPlan& split_plan, const Rates& r) {
+  const double clusters = split_plan.clusters;
+  const double cuts = split_plan.owners * d.cluster_k;
   const double mean_share = d.steps / d.most_steps;
-  const double part_steps = std::ceil(deal.owned_steps / cuts) * mean_share;
-  const bool streams = streams_k(d) && deal.shared_tiles > 0;
-  const double items = streams ? deal.whole_tiles : deal.dealt();
-  const double parts = streams ? 1 : deal.owners;
+  const double part_steps = std::ceil(split_plan.owned_steps / cuts) * mean_share;
+  const bool streams = streams_k(d) && split_plan.shared_tiles > 0;
+  const double items = streams ? split_plan.whole_tiles : split_plan.dealt();
+  const double parts = streams ? 1 : split_plan.owners;
   const double full_waves = std::floor(items / clusters);
   // Where the parts differ by a step, a CTA that runs several has some of each.
-  const double steps = streams                             ? d.steps
-                       : deal.owners > 1 && full_waves > 2 ? deal.owned_steps / cuts * mean_share
-                                                           : part_steps;
+  const double steps = streams                                   ? d.steps
+                       : split_plan.owners > 1 && full_waves > 2 ? split_plan.owned_steps / cuts * mean_share
+                                                                 : part_steps;
   const auto of = [&](double count, double active) {
     return Waves{count, active, steps, active / parts, parts > 1};
   };
@@ -46,9 +46,11 @@ std::array<Waves, 3> classify_waves(const Demand& d, const Deal& deal, const Rat
     return {of(1, clusters), of(full_waves - 1, clusters),
             Waves{extra * steps >= 1 ? 1.0 : 0.0, active, extra * steps, active / parts, parts > 1}};
   }
-  const Waves last = streams ? Waves{1, static_cast<double>(deal.shared_tiles * deal.owners + deal.helpers),
-                                     part_steps, static_cast<double>(deal.shared_tiles), true}
-                             : of(left_over > 0 ? 1 : 0, left_over);
+  const Waves last =
+      streams
+          ? Waves{1, static_cast<double>(split_plan.shared_tiles * split_plan.owners + split_plan.helpers),
+                  part_steps, static_cast<double>(split_plan.shared_tiles), true}
+          : of(left_over > 0 ? 1 : 0, left_over);
   if (full_waves == 0) return {last, Waves{}, Waves{}};
   return {of(1, clusters), of(full_waves - 1, clusters), last};
 }
@@ -74,8 +76,8 @@ class WavePricer {
         sm_(sm),
         machine_(machine),
         r_(machine.rates),
-        deal_(deal_of(demand)),
-        classes_(classify_waves(demand, deal_, r_)),
+        split_plan_(split_plan_of(demand)),
+        classes_(classify_waves(demand, split_plan_, r_)),
         tiles_(std::round(d_.rows * d_.columns * d_.batches)),
         dram_bytes_per_cycle_(r_.dram_gb_per_s * 1e3 / r_.clock_mhz),
         miss_cycles_(r_.dram_latency_ns * r_.clock_mhz / 1e3),
@@ -84,7 +86,7 @@ class WavePricer {
                       (d_.store.bytes > 0 ? tile_bytes_ / d_.store.bytes : cluster_size_of(d_))),
         own_bytes_(own_bytes(d_)),
         sum_bytes_(d_.partial_bytes * d_.cluster_m * d_.cluster_n *
-                   (deal_.parts() - (deal_.owners > 1 ? 0 : 1))),
+                   (split_plan_.parts() - (split_plan_.owners > 1 ? 0 : 1))),
         misses_(
             count_misses(d_, machine, classes_[0].tiles,
                          tile_bytes_ + addend_bytes_ + own_bytes_ + (classes_[0].shared ? sum_bytes_ : 0))),
@@ -121,7 +123,7 @@ class WavePricer {
 
   /// Of all that is written. L2 keeps the less of it, the more is read meanwhile.
   [[nodiscard]] double written_back_share() const {
-    const double written = tiles_ * tile_bytes_ + deal_.shared_tiles * sum_bytes_ + 1;
+    const double written = tiles_ * tile_bytes_ + split_plan_.shared_tiles * sum_bytes_ + 1;
     const double later_waves = tiles_ / classes_[0].tiles - 1;
     const double read = later_waves * (misses_.wave_bytes[0] * misses_.later_share[0] +
                                        misses_.wave_bytes[1] * misses_.later_share[1]) +
@@ -233,7 +235,7 @@ class WavePricer {
   /// An owner that comes after its helper finds every other part's sums there. Equal parts all write theirs,
   /// and a persistent CTA that is last once falls behind, and is last every time.
   void price_reduction(const Waves& w, double in_gpc, WaveClass& wave) const {
-    const double parts = deal_.parts();
+    const double parts = split_plan_.parts();
     const double waves = streams_k(d_) ? 1 : tiles_ / classes_[0].tiles;
     const bool straggles = waves > 1 && d_.persistent != 0;
     if (waves > 1) wave.contention = straggles ? r_.closed_straggler_contention : r_.closed_contention;
@@ -245,7 +247,7 @@ class WavePricer {
     wave.checking = r_.tally_check_cycles;
     wave.hand_over =
         writing + r_.tally_cycles + r_.closed_tally_cycles + written_back_ * r_.tally_write_back_cycles;
-    wave.handing_share = deal_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
+    wave.handing_share = split_plan_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
     if (waves > 1) wave.store += together;
 
     const double lagging = (straggles ? waves * r_.closed_lag_share : 1) *
@@ -256,17 +258,17 @@ class WavePricer {
                                        d_.partial_bytes / r_.partial_window_bytes * latency,
                                        in_gpc / parts * d_.partial_bytes / r_.gpc_load_bytes_per_cycle});
     wave.adding =
-        (parts - (deal_.owners > 2 ? 0 : 1)) *
+        (parts - (split_plan_.owners > 2 ? 0 : 1)) *
         (d_.partial_rounds * latency * r_.closed_round_share + streaming * r_.closed_streaming_share);
     if (waves > 1 && !straggles) wave.finishing_share = 1 / parts;
     wave.write_back += (straggles ? 0.5 : 1) * lost * w.tiles * sum_bytes_ / dram_bytes_per_cycle_;
 
-    if (deal_.helpers == 0) return;
+    if (split_plan_.helpers == 0) return;
     // The owners finish no tile before its helper has come.
-    const double visits = std::ceil(static_cast<double>(deal_.shared_tiles) / deal_.helpers);
+    const double visits = std::ceil(static_cast<double>(split_plan_.shared_tiles) / split_plan_.helpers);
     const double step = std::max({sm_.units * wave.tenants, sm_.transfer, wave.l2});
     const double helping =
-        visits * ((d_.steps - deal_.owned_steps) * step +
+        visits * ((d_.steps - split_plan_.owned_steps) * step +
                   r_.closed_visit_share * (r_.tally_check_cycles + sums.sm_cycles + r_.tally_cycles));
     wave.adding += std::max(0.0, helping - w.steps * step - wave.handing_share * wave.hand_over);
   }
@@ -276,7 +278,7 @@ class WavePricer {
   const SmCosts& sm_;
   const Machine& machine_;
   const Rates& r_;
-  Deal deal_;
+  SplitKPlan split_plan_;
   std::array<Waves, 3> classes_;
   double tiles_;
   double dram_bytes_per_cycle_;
@@ -313,7 +315,7 @@ Costs price(const Demand& d, const Machine& machine) {
   costs.launch_us = launch_us(r, cluster_size > 1);
   costs.start = entering + r.closed_start_cycles +
                 cold_share(machine) * (r.cold_item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +
-                deal_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
+                split_plan_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
   costs.drain = r.store_drain_cycles;
   if (d.persistent == 0)
     costs.restart = relaunch_cycles(r, cluster_size) + entering + r.closed_restart_cycles;

@@ -25,10 +25,11 @@ void drop_streams(Streams& loads, const IsUnused& is_unused) {
 
 }  // namespace
 
-Deal deal_of(const Demand& d) {
+SplitKPlan split_plan_of(const Demand& d) {
   const auto whole = [](double value) { return static_cast<int>(value); };
-  return Deal::make(whole(std::round(d.rows * d.columns * d.batches)), whole(d.most_steps),
-                    whole(d.reduction), whole(d.split), whole(d.hand_off_steps), whole(d.room));
+  return SplitKPlan::make(whole(std::round(d.rows * d.columns * d.batches)), whole(d.most_steps),
+                          whole(d.reduction), whole(d.split), whole(d.hand_off_steps),
+                          whole(d.resident_clusters));
 }
 
 DemandModel::DemandModel(const Pipeline& pipeline)

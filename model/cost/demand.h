@@ -19,12 +19,12 @@ using Few = boost::container::small_vector<T, 3>;
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
 template <class T>
 struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allocate.
-  /// The work of all the copies of a role that share an item.
+  /// The work of all the instances of a role that share an item.
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
-    T mma_groups{};                  // If a copy has several in a step.
+    T mma_groups{};                  // If an instance has several in a step.
     T idle_ops{}, stall_cycles{}, half_rate_ops{}, votes{}, unpack_ops{};
-    T unpacking_lanes{};  // Of all copies, which makes their number a part of the geometry.
+    T unpacking_lanes{};  // Of all instances, which makes their number a part of the geometry.
     // Of a role that works on the SFU: the MMAs that are in flight meanwhile, all its groups of them, the
     // MMAs whose issue is spread through that work, and the conversions within it.
     T covered_flop{}, commits{}, interleaved_mmas{}, sfu_conversions{};
@@ -36,9 +36,9 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   struct RoleDemand {
     Effort step;
     Effort item;  // Outside the main loop.
-    T signals{};  // Channel operations of one copy in a step.
+    T signals{};  // Channel operations of one instance in a step.
     T warps{};
-    T copies{};  // That share an item.
+    T instances{};  // That share an item.
     /// What its main loop does: load, work, and fill a slot by that work.
     bool feeds = false, works = false, relays = false;
   };
@@ -60,7 +60,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   // As in `Schedule`.
   T extent_m{}, extent_n{}, tile_m{}, tile_n{}, cluster_m{}, cluster_n{}, cluster_k{};
   T rows{}, columns{}, batches{}, group{}, transposed{}, steps{};
-  T reduction{}, split{}, hand_off_steps{}, usable_sms{}, room{}, persistent{}, as_clusters{};
+  T reduction{}, split{}, hand_off_steps{}, usable_sms{}, resident_clusters{}, persistent{}, as_clusters{};
   /// Where tiles differ, `steps` is the mean of those in which a tile works, once a config is chosen. These
   /// are the loop's full length, the longest tile's steps, and the mean of each problem's longest.
   T most_steps{}, longest_steps{}, reach_steps{}, order{};
@@ -100,7 +100,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     visit(self.relay_depth);
     visit(self.staging_depth);
     visit(self.lead_steps);
-    for (auto& role : self.roles) visit(role.copies);
+    for (auto& role : self.roles) visit(role.instances);
   }
 
   /// Geometry: every other field.
@@ -120,9 +120,9 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     };
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
-    all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.room, self.persistent,
-        self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps, self.surveyed,
-        self.groups);
+    all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.resident_clusters,
+        self.persistent, self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps,
+        self.surveyed, self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes,
@@ -140,7 +140,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
 using Demand = DemandOf<double>;
 
 /// How the items are dealt to the clusters that run at once.
-Deal deal_of(const Demand& demand);
+SplitKPlan split_plan_of(const Demand& demand);
 inline double cluster_size_of(const Demand& d) { return d.cluster_m * d.cluster_n * d.cluster_k; }
 inline bool streams_k(const Demand& d) { return static_cast<int>(d.reduction) == StreamK; }
 inline bool unpacks(const Demand& d) {

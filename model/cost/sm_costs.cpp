@@ -15,13 +15,13 @@ double lanes_of(const Demand::RoleDemand& role, const Machine& machine) {
   return role.warps * static_cast<double>(machine.limits.warp_size);
 }
 
-/// Summed over a role's copies. Each round of plain loads that misses is waited for.
+/// Summed over a role's instances. Each round of plain loads that misses is waited for.
 double plain_read_cycles(const Demand::Effort& e, const Rates& r) {
   return e.plain_rounds * (r.copy_latency_cycles + r.dram_latency_ns * r.clock_mhz / 1e3) +
          e.plain_bytes / r.sm_copy_bytes_per_cycle;
 }
 
-/// One copy's own instructions in a step. Its first channel operation is a wait, and the others arrive.
+/// One instance's own instructions in a step. Its first channel operation is a wait, and the others arrive.
 double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
   const Demand::Effort& e = role.step;
@@ -35,7 +35,7 @@ double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
       plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles +
       e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
-         (role.signals - 1) * r.arrive_cycles + shared / role.copies + e.stall_cycles +
+         (role.signals - 1) * r.arrive_cycles + shared / role.instances + e.stall_cycles +
          e.votes * r.vote_cycles;
 }
 
@@ -56,14 +56,14 @@ SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine
     return time + std::min(time * conflict, beside * conflict / (1 + conflict));
   };
   // Copies that fill a slot together keep in step, so each also waits for the others' MMAs.
-  const double own_tensor = role.relays ? tensor : tensor / role.copies;
+  const double own_tensor = role.relays ? tensor : tensor / role.instances;
   const double covered = own_tensor * e.covered_flop / e.flop;
   const double awaited = own_tensor - covered;
   const double alone =
-      sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) / lanes_of(role, machine) / role.copies;
+      sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) / lanes_of(role, machine) / role.instances;
   const double softmax =
       slowed(alone, covered + (tensor - awaited - covered) * r.closed_sfu_exposure, r.sfu_warp_conflict);
-  const double issue = softmax_issue_cycles(r, e.commits, e.mmas / role.copies) *
+  const double issue = softmax_issue_cycles(r, e.commits, e.mmas / role.instances) *
                        (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
   // A warpgroup that waits for its MMAs has issued them meanwhile.
   const double multiplying = covered > 0 && !role.relays ? issue + r.closed_softmax_cycles
@@ -84,7 +84,7 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   double switching = 0;
   bool alternates = false;
   for (const Demand::RoleDemand& role : d.roles) {
-    if (role.copies == 0) continue;
+    if (role.instances == 0) continue;
     const Demand::Effort& e = role.step;
     flop += e.flop, mmas += e.mmas, smem_bytes += e.smem_bytes;
     lanes += lane_cycles(e, r);
@@ -101,27 +101,27 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
       longest_role = std::max(longest_role, step.path);
       lanes += std::max(0.0, step.sfu - lane_cycles(e, r));
       sm.hold = std::max(sm.hold, step.hold);
-      switching += r.softmax_switch_cycles * e.commits * role.copies * (role.copies - 1);
+      switching += r.softmax_switch_cycles * e.commits * role.instances * (role.instances - 1);
       alternates = true;
       continue;
     }
     if (e.unpack_ops > 0) {
       // Each group's MMAs run while the next one's weights are unpacked.
       const double own =
-          own_cycles(role, machine) + unpacked_issue_cycles(r, e.mma_groups, e.mmas) / role.copies;
+          own_cycles(role, machine) + unpacked_issue_cycles(r, e.mma_groups, e.mmas) / role.instances;
       const double tensor = tensor_cycles(r, e.flop, e.mmas, 0);
-      const double path = std::max(own, tensor / role.copies);
+      const double path = std::max(own, tensor / role.instances);
       lanes += unpack_cycles(r, e.unpack_ops, e.unpacking_lanes) +
                r.unpack_conflict * e.flop / r.tensor_flop_per_cycle;
       longest_role = std::max(longest_role, path);
-      sm.hold = std::max(sm.hold, path * role.copies / e.mma_groups);
+      sm.hold = std::max(sm.hold, path * role.instances / e.mma_groups);
       continue;
     }
     // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
     const double lockstep = std::min(1.0, e.streamed_ops > 0 ? r.closed_promotion_lockstep : r.mma_lockstep);
     const double role_tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
-    const double mma = role_tensor * (lockstep + (1 - lockstep) / role.copies);
-    const double groups = std::max(1.0, e.mma_groups / role.copies);
+    const double mma = role_tensor * (lockstep + (1 - lockstep) / role.instances);
+    const double groups = std::max(1.0, e.mma_groups / role.instances);
     const double own = own_cycles(role, machine) + (d.held > 0 ? r.mma_issue_cycles : 0);
     const double latency = groups * r.mma_latency_cycles;
     const double queued = queued_cycles(r, role_tensor, e.mmas);
@@ -171,7 +171,7 @@ double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand
   const double edge_tiles = tiles - std::floor(extent / side);
   if (edge_tiles == 0) return inside;
   // In one wave the slowest tile sets the time, and over many each CTA has its share of them.
-  const double waves = d.rows * d.columns * d.batches * d.split / d.room;
+  const double waves = d.rows * d.columns * d.batches * d.split / d.resident_clusters;
   copy.diverges = true;
   return inside + (copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles - inside) *
                       std::min(1.0, edge_tiles / tiles + 1 / waves);
@@ -205,12 +205,12 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
     if (multiplies(d.roles[i]) || !d.roles[i].feeds) continue;
     // Beside cp.async, one warp issues all of TMA's boxes.
     Demand::RoleDemand role = d.roles[i];
-    if (copying > 0) role.copies = 1;
+    if (copying > 0) role.instances = 1;
     own = std::max(own, own_cycles(role, machine));
   }
   sm.transfer = std::max(sm.transfer, copy_transfer);
   if (copying > 0) {
-    const double tenants = d.room * cluster_size_of(d) / d.usable_sms;
+    const double tenants = d.resident_clusters * cluster_size_of(d) / d.usable_sms;
     copying =
         (copying + r.copy_step_cycles) * crowding(r, d.copying_warps * tenants, d.other_warps * tenants);
   }
@@ -250,7 +250,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   // Threads skip the accumulators' columns that lie beyond the edge.
   const double filled = std::min(1.0, d.stores_swapped != 0 ? d.extent_m / d.tile_m : d.extent_n / d.tile_n);
   for (const Demand::RoleDemand& role : d.roles) {
-    if ((role.feeds && !role.works) || role.copies == 0) continue;
+    if ((role.feeds && !role.works) || role.instances == 0) continue;
     const Demand::Effort& e = role.item;
     const double lanes = lanes_of(role, machine);
     const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
@@ -264,10 +264,11 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
         filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
     const double outside =
         tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) +
-        std::max(all / role.copies + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r)) +
+        std::max(all / role.instances + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r)) +
         e.stall_cycles;
     // Each staging slot makes one store at a time.
-    const double awaited = e.boxes / (role.copies * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
+    const double awaited =
+        e.boxes / (role.instances * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
     double& longest = role.works ? sm.epilogue : sm.beside;
     longest = std::max(longest, outside + awaited);
     const double instructions =
@@ -277,8 +278,8 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
                                          (e.boxes + e.write_bands + (unpacks(d) ? role.step.mma_groups : 0)) *
                                              r.cold_block_cycles +
                                          role.step.mma_groups * r.cold_mma_cycles) /
-                                        role.copies));
-    if (e.boxes > 0) stagers += role.copies;
+                                        role.instances));
+    if (e.boxes > 0) stagers += role.instances;
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }

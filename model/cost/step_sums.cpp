@@ -25,7 +25,7 @@ class Summer {
   void add(const Role& role) {
     role_ = &sums_.roles.emplace_back();
     role_->warps = role.warps;
-    role_->copies = role.team.value_or(role.copies);
+    role_->instances = role.team.value_or(role.instances);
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
     raise(sums_.lead_steps, role.lead_steps);
     held_ = flop_in_flight_ = 0;
@@ -35,8 +35,10 @@ class Summer {
       uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
     });
     takes_turns_ = !role.takes_turns.is(0);
-    walk(role.body,
-         {.guard = 1, .by_one = 1, .by_all = role_->copies, .counters = {{builtin::Copy, role_->copies}}});
+    walk(role.body, {.guard = 1,
+                     .by_one = 1,
+                     .by_all = role_->instances,
+                     .counters = {{builtin::Instance, role_->instances}}});
     raise(sums_.held, held_);
   }
 
@@ -51,9 +53,9 @@ class Summer {
  private:
   struct Scope {
     Expr guard;   // Whether the config has these steps at all.
-    Expr by_one;  // Runs by one copy of the role.
+    Expr by_one;  // Runs by one instance of the role.
     Expr by_all;
-    /// The role's copies, and the short loops around the steps.
+    /// The role's instances, and the short loops around the steps.
     std::vector<Counter> counters;
     bool in_step = false;
     Expr one_in = 1;
@@ -103,7 +105,7 @@ class Summer {
   void add(const If& branch, Scope scope) {
     if (branch.is_rare) return;
     const SymbolSet running = branch.condition.symbols() & pipeline_.runtime_symbols();
-    // The copies that take turns count as one team, which runs every item.
+    // The instances that take turns count as one team, which runs every item.
     const bool picks_turn = takes_turns_ && running[builtin::ItemIndex];
     scope.one_in = scope.one_in * branch.one_in;
     if (running.none()) {
@@ -138,7 +140,7 @@ class Summer {
   void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Skip& /*step*/, const Scope& /*scope*/) {}
   void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
-  void add(const Tally& /*step*/, const Scope& /*scope*/) {}
+  void add(const AtomicArrive& /*step*/, const Scope& /*scope*/) {}
   void add(const Sync& /*step*/, const Scope& scope) { grow(effort(scope).syncs, scope.all(1)); }
   void add(const Fence& fence, const Scope& scope) {
     if (!fence.releases) grow(effort(scope).fences, scope.all(1));
@@ -170,7 +172,7 @@ class Summer {
       grow(work.unit == Unit::Sfu ? e.sfu_conversions : e.half_rate_ops, scope.all(work.half_rate));
       grow(e.unpack_ops, scope.all(work.unpacking));
       if (!work.unpacking.is(0))
-        e.unpacking_lanes = scope.once(role_->copies * role_->warps * builtin::symbol(builtin::WarpSize));
+        e.unpacking_lanes = scope.once(role_->instances * role_->warps * builtin::symbol(builtin::WarpSize));
       grow(e.votes, scope.each(work.votes));
       if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
       return;
@@ -182,7 +184,7 @@ class Summer {
       grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
     }
     grow(e.mmas, scope.all(work.mmas));
-    // One group for each copy is taken for granted, which keeps their number out of the geometry.
+    // One group for each instance is taken for granted, which keeps their number out of the geometry.
     if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
     raise(sums_.density, work.density);
   }
@@ -275,7 +277,7 @@ class Summer {
   }
 
   void add(const Load& load, const Scope& scope) {
-    const bool by_each = load.issuer.op() == Op::Symbol && load.issuer.value() == builtin::Copy;
+    const bool by_each = load.issuer.op() == Op::Symbol && load.issuer.value() == builtin::Instance;
     const auto issued = [&](const Expr& amount) { return by_each ? scope.all(amount) : scope.each(amount); };
     if (!scope.in_step) return add_addend(load.box, issued(bytes_of(load.box)), scope);
     Sums::Stream& stream = stream_into(load.channel, load.box, bytes_of(load.box) * load.multicast, scope);
@@ -303,8 +305,9 @@ class Summer {
     raise(stream.run, scope.once(copy.run));
     stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
-    sums_.copying_warps = select(scope.guard, role_->copies, sums_.copying_warps);
-    sums_.other_warps = select(scope.guard, warp_count(pipeline_.roles) - role_->copies, sums_.other_warps);
+    sums_.copying_warps = select(scope.guard, role_->instances, sums_.copying_warps);
+    sums_.other_warps =
+        select(scope.guard, warp_count(pipeline_.roles) - role_->instances, sums_.other_warps);
   }
 
   void add(const Store& store, const Scope& scope) {
@@ -397,7 +400,7 @@ Sums sum_up(const Pipeline& pipeline, Survey& survey) {
   sums.split = schedule.split;
   sums.hand_off_steps = schedule.hand_off_steps;
   sums.usable_sms = schedule.usable_sms();
-  sums.room = schedule.room();
+  sums.resident_clusters = schedule.resident_clusters();
   sums.persistent = schedule.persistent;
   sums.as_clusters = schedule.as_clusters;
   sums.order = schedule.order;

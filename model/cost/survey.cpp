@@ -106,7 +106,7 @@ std::optional<Expr> Survey::ask(Question question) {
 void Survey::add(Question question) {
   SymbolSet seen;
   for (const Expr& input : inputs_) seen |= input.symbols();
-  for (int slot = builtin::Copy; slot < builtin::SlotCount; ++slot) seen.set(slot);
+  for (int slot = builtin::Instance; slot < builtin::SlotCount; ++slot) seen.set(slot);
   for (const Counter& counter : question.outer) seen.set(counter.slot);
   collect_symbols(question.value, seen, inputs_);
   collect_symbols(question.inner.count, seen, inputs_);

@@ -52,7 +52,8 @@ Expr TileQuestions::over_rows(const Expr& value, Statistic statistic) {
 
 std::optional<Expr> TileQuestions::over_steps(const Expr& condition, std::vector<Counter> counters,
                                               Statistic of_tiles) {
-  const Expr items = select(schedule_.persistent, ceil_div(schedule_.tiles(), schedule_.room()), 1);
+  const Expr items =
+      select(schedule_.persistent, ceil_div(schedule_.tiles(), schedule_.resident_clusters()), 1);
   std::map<int, Expr> derived = {{builtin::RankM, symbol(builtin::ItemM) % schedule_.cluster_m},
                                  {builtin::RankN, symbol(builtin::ItemN) % schedule_.cluster_n},
                                  {builtin::ItemCount, items},

@@ -35,7 +35,7 @@ FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters)
   const double loose = std::clamp(sms - reachable, 0.0, largest / 2);
   const double rest_of_that = std::max(0.0, 2 * std::floor(sms / gpcs / 2) - loose);
   if (size > 2) {
-    const double tenants = std::round(d.room * size / d.usable_sms);
+    const double tenants = std::round(d.resident_clusters * size / d.usable_sms);
     const double in_that = std::min(std::floor(rest_of_that * tenants / size), std::floor(clusters / gpcs));
     const double others = std::max(1.0, gpcs - 1);
     const double most = std::ceil((clusters - in_that) / others);

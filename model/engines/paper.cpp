@@ -22,10 +22,11 @@ Estimate paper(const Demand& demand, const Machine& machine) {
     math += demand.roles[i].step.flop / 2 / r.paper_math_volume_per_us;
 
   // It knows nothing of reductions, so a split is just more and shorter items.
-  const Deal deal = deal_of(demand);
-  const double cuts = streams_k(demand) ? 1 : deal.owners;
-  const double items = (deal.whole_tiles + deal.shared_tiles) * cuts * cluster_size_of(demand);
-  const double waves = std::ceil(items / std::min(demand.room * cluster_size_of(demand), demand.usable_sms));
+  const SplitKPlan split_plan = split_plan_of(demand);
+  const double cuts = streams_k(demand) ? 1 : split_plan.owners;
+  const double items = (split_plan.whole_tiles + split_plan.shared_tiles) * cuts * cluster_size_of(demand);
+  const double waves =
+      std::ceil(items / std::min(demand.resident_clusters * cluster_size_of(demand), demand.usable_sms));
   const double steps = std::ceil(demand.steps / (cuts * demand.cluster_k));
   const double wave = recurrence_end(load, math, steps, demand.depth) + r.paper_epilogue_us;
   return {waves * wave + r.paper_launch_us, load > math ? Bound::Tma : Bound::Tensor, 0};

@@ -77,7 +77,7 @@ class Instrumenter {
   }
   static std::string label_of(const Scatter& /*step*/, const Scope& /*scope*/) { return "scatter"; }
   static std::string label_of(const Store& /*step*/, const Scope& /*scope*/) { return "stage and store"; }
-  static std::string label_of(const Tally& step, const Scope& /*scope*/) {
+  static std::string label_of(const AtomicArrive& step, const Scope& /*scope*/) {
     return step.only_if_last ? "check tally" : "tally";
   }
   static std::string label_of(const Partials& step, const Scope& /*scope*/) {

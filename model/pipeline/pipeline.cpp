@@ -70,9 +70,9 @@ Expr Schedule::allowed_sms() const {
   return select(!sm_limit, all, min(all, sm_limit));
 }
 
-Expr Schedule::usable_sms() const { return ceil_div(room() * cluster_size(), ctas_per_sm); }
+Expr Schedule::usable_sms() const { return ceil_div(resident_clusters() * cluster_size(), ctas_per_sm); }
 
-Expr Schedule::room() const {
+Expr Schedule::resident_clusters() const {
   // A cluster lies within one GPC, which holds about two of the largest. Those of more than two CTAs strand
   // SMs.
   const Expr gpc = 2 * builtin::symbol(builtin::MaxCluster);
@@ -87,15 +87,15 @@ Expr Schedule::room() const {
 
 TileScheduler Schedule::scheduler(const Values& values) const {
   const auto at = [&](const Expr& e) { return static_cast<int>(e.evaluate(values)); };
-  return TileScheduler::make(
-      TileOrder::make(at(rows()), at(columns()), at(group), at(transposed) != 0),
-      Deal::make(at(tiles()), at(steps), at(reduction), at(split), at(hand_off_steps), at(room())),
-      {at(cluster_m), at(cluster_n), at(cluster_k())}, at(steps));
+  return TileScheduler::make(TileOrder::make(at(rows()), at(columns()), at(group), at(transposed) != 0),
+                             SplitKPlan::make(at(tiles()), at(steps), at(reduction), at(split),
+                                              at(hand_off_steps), at(resident_clusters())),
+                             {at(cluster_m), at(cluster_n), at(cluster_k())}, at(steps));
 }
 
 Pipeline::Pipeline(std::string pipeline_name) : name(std::move(pipeline_name)) {
   for (int slot = 0; slot < builtin::SlotCount; ++slot) {
-    add(Symbol{builtin_names.at(slot), slot < builtin::Copy ? SymbolKind::Limit : SymbolKind::Runtime});
+    add(Symbol{builtin_names.at(slot), slot < builtin::Instance ? SymbolKind::Limit : SymbolKind::Runtime});
   }
 }
 

@@ -60,7 +60,7 @@ enum Slot : int {
   MaxSmem,
   MaxCluster,
   LargerGpcs,
-  Copy,
+  Instance,
   RankM,
   RankN,
   RankK,
@@ -154,13 +154,13 @@ struct Channel {
   Use use = Use::Ring;
 };
 
-/// A ring of buffers, private to each copy of a role, through which TMA stores go.
+/// A ring of buffers, private to each instance of a role, through which TMA stores go.
 struct Staging {
   std::string name;
   Expr depth;
   Expr slot_bytes;
-  /// Copies of the role that owns it.
-  Expr copies = 1;
+  /// Instances of the role that owns it.
+  Expr instances = 1;
 };
 
 /// A line of device code, for the configs that need it.
@@ -173,26 +173,26 @@ struct Local {
 struct Role {
   std::string name;
   /// With none, the config does not use the role.
-  Expr copies;
-  /// Warps in a copy. Generated code has 1, or a warpgroup of 4.
+  Expr instances;
+  /// Warps in an instance. Generated code has 1, or a warpgroup of 4.
   Expr warps;
   /// Registers per thread after `setmaxnreg`.
   Expr registers;
   Steps body;
   /// Device code that declares what its steps use.
   std::vector<Local> locals{};
-  /// Whether the copies take alternate items, and do not share each.
+  /// Whether the instances take alternate items, and do not share each.
   Expr takes_turns = 0;
   /// Copies that share an item, if not all.
   std::optional<Expr> team{};
-  /// Steps by which its first copy ends an item ahead of the others.
+  /// Steps by which its first instance ends an item ahead of the others.
   Expr lead_steps = 0;
-  /// Otherwise one thread signals for all of a copy's warps, and only a sync shows that they are ready.
+  /// Otherwise one thread signals for all of an instance's warps, and only a sync shows that they are ready.
   bool each_warp_signals = false;
   /// Whether its warps follow the previous role's at once, and not from the next warpgroup on.
   bool packs = false;
 
-  [[nodiscard]] Expr warpgroups() const { return ceil_div(copies * warps, 4); }
+  [[nodiscard]] Expr warpgroups() const { return ceil_div(instances * warps, 4); }
 };
 
 constexpr Int most_items = Int{1} << 30;
@@ -210,7 +210,7 @@ struct Schedule {
   /// Whether the tile order's bands are of columns.
   Expr transposed = 0;
   Expr batches = 1;
-  /// As `Deal` takes them.
+  /// As `SplitKPlan` takes them.
   Expr reduction = Int{NoReduction};
   Expr split = 1;
   Expr hand_off_steps = 0;
@@ -246,7 +246,7 @@ struct Schedule {
   [[nodiscard]] Expr allowed_sms() const;
   /// SMs that clusters of this size can fill, and how many clusters run at once on them.
   [[nodiscard]] Expr usable_sms() const;
-  [[nodiscard]] Expr room() const;
+  [[nodiscard]] Expr resident_clusters() const;
   /// On the clusters that run at once.
   [[nodiscard]] TileScheduler scheduler(const Values& values) const;
 };

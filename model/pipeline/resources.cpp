@@ -21,7 +21,7 @@ std::vector<Expr> warpgroups_of(const std::vector<Role>& roles) {
   std::vector<Expr> warpgroups(roles.size());
   Expr packed = 0;
   for (std::size_t i = roles.size(); i-- > 0;) {
-    packed = roles[i].copies * roles[i].warps + packed;
+    packed = roles[i].instances * roles[i].warps + packed;
     if (!roles[i].packs) warpgroups[i] = ceil_div(std::exchange(packed, 0), 4);
   }
   return warpgroups;
@@ -71,7 +71,7 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
   }
   for (const Staging& staging : stagings) {
     layout.staging_offsets.push_back(end);
-    end = end + staging.copies * staging.depth * staging.slot_bytes;
+    end = end + staging.instances * staging.depth * staging.slot_bytes;
   }
   for (const Channel& channel : channels) {
     layout.barrier_offsets.push_back(end);
@@ -83,7 +83,7 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
 
 Expr warp_count(const std::vector<Role>& roles) {
   Expr warps = 0;
-  for (const Role& role : roles) warps = warps + role.copies * role.warps;
+  for (const Role& role : roles) warps = warps + role.instances * role.warps;
   return warps;
 }
 

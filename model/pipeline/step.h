@@ -110,7 +110,7 @@ struct Load {
   Expr offset_bytes = 0;
   /// CTAs that receive the box: 1, or all those in the cluster that read the same rows.
   Expr multicast = 1;
-  /// The copy of the role that issues it.
+  /// The instance of the role that issues it.
   Expr issuer = 0;
   /// Whether the receivers take turns to issue it, step by step, where otherwise each has a box of its own.
   Expr in_turns = 0;
@@ -121,7 +121,7 @@ struct Load {
   /// The device function call that issues it, if memory is no batch of plain matrices.
   std::string call{};
 };
-/// The copies of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
+/// The instances of a role load a box into the acquired slot with cp.async, each warp a run of its rows. A
 /// lane beyond the box or the tensor is predicated off, but its warp still issues the instruction.
 struct Copy {
   ChannelId channel;
@@ -189,7 +189,7 @@ struct Store {
   /// The device function call that does it, if the box may cross the end of a group.
   std::string call{};
 };
-/// Register-level work by one copy of a role. Tensor work is asynchronous until a `Wait`.
+/// Register-level work by one instance of a role. Tensor work is asynchronous until a `Wait`.
 struct Work {
   Unit unit;
   /// FLOP on the tensor core, or operations summed over lanes.
@@ -231,7 +231,7 @@ struct Wait {
   /// Device code that must follow the wait.
   std::string call{};
 };
-/// A barrier among the warps of one copy of a role.
+/// A barrier among the warps of one instance of a role.
 struct Sync {};
 /// A proxy fence: lets TMA and wgmma see what threads wrote to shared memory.
 struct Fence {
@@ -240,7 +240,7 @@ struct Fence {
 };
 /// Counts this CTA in on the item's tile, and sets `arrived_last` in the last of its `parts` to come.
 /// It never waits, so no CTA depends on one that may not be resident.
-struct Tally {
+struct AtomicArrive {
   /// Counts this CTA in only if it is the last, which then need not write its sums out.
   bool only_if_last = false;
   std::string call{};
@@ -256,7 +256,7 @@ struct TakeStamp {
 
 struct Step
     : std::variant<ForItems, ForSteps, Repeat, If, Acquire, Put, PutLanes, Get, Consumed, Skip, Load, Copy,
-                   Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, Tally, TakeStamp> {
+                   Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, AtomicArrive, TakeStamp> {
   using variant::variant;
 
   /// In the pipeline's file, or 0.

@@ -12,8 +12,8 @@ int at(const Expr& e, const Values& values) { return static_cast<int>(e.evaluate
 ItemLists::ItemLists(const Schedule& schedule, const Values& values)
     : reduction_(at(schedule.reduction, values)),
       scheduler_(UnequalScheduler::make(schedule.scheduler(values), at(schedule.order, values),
-                                        at(schedule.room(), values), at(schedule.persistent, values) != 0,
-                                        at(schedule.steps, values))),
+                                        at(schedule.resident_clusters(), values),
+                                        at(schedule.persistent, values) != 0, at(schedule.steps, values))),
       tile_steps_(schedule.tile_steps.value_or(schedule.steps)
                       .bind(values, ~SymbolSet().set(builtin::ItemM).set(builtin::ItemBatch))) {
   const int tile_m = at(schedule.tile_m, values);
@@ -28,7 +28,7 @@ ItemLists::ItemLists(const Schedule& schedule, const Values& values)
                   at(schedule.columns(), values),
                   scheduler_.order.band_height.value,
                   tile_m,
-                  scheduler_.deal.clusters,
+                  scheduler_.split_plan.clusters,
                   scheduler_.steps,
                   scheduler_.shape};
 }

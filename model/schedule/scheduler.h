@@ -88,7 +88,7 @@ enum Reduction : unsigned char { NoReduction, InCluster, InWorkspace, StreamK };
 /// its first `owned_steps`. Under stream-K only the last wave is shared, and the clusters left over are
 /// helpers, which each run the remaining steps of several tiles. So the CTAs of a wave stay at the same few
 /// places in K, and keep finding each other's operands in L2.
-struct Deal {
+struct SplitKPlan {
   int clusters;
   int whole_tiles;
   int shared_tiles;
@@ -97,26 +97,26 @@ struct Deal {
   int helpers;
 
   /// `hand_off_steps` is what a helper loses on each tile by writing its sums out.
-  WSMODEL_HOST_DEVICE static Deal make(int tiles, int steps, int reduction, int split, int hand_off_steps,
-                                       int most_clusters) {
+  WSMODEL_HOST_DEVICE static SplitKPlan make(int tiles, int steps, int reduction, int split,
+                                             int hand_off_steps, int most_clusters) {
     const auto lesser = [](int a, int b) { return a < b ? a : b; };
-    Deal deal = {0, tiles, 0, 1, steps, 0};
+    SplitKPlan split_plan = {0, tiles, 0, 1, steps, 0};
     if (reduction == InWorkspace) {
-      deal = {0, 0, tiles, lesser(split, steps), steps, 0};
+      split_plan = {0, 0, tiles, lesser(split, steps), steps, 0};
     } else if (const int shared = tiles % most_clusters; reduction == StreamK && shared > 0) {
       const int owners = lesser(lesser(split, steps), most_clusters / shared);
       const int helpers = lesser(shared, most_clusters - owners * shared);
-      deal = {0, tiles - shared, shared, owners, steps, 0};
+      split_plan = {0, tiles - shared, shared, owners, steps, 0};
       if (owners < split && helpers > 0) {
         // A helper is to finish before the owners do.
         const int visits = owners * ((shared + helpers - 1) / helpers);
         const int helped_steps = (steps - visits * hand_off_steps) / (visits + 1);
-        if (helped_steps > 0) deal.owned_steps -= helped_steps, deal.helpers = helpers;
+        if (helped_steps > 0) split_plan.owned_steps -= helped_steps, split_plan.helpers = helpers;
       }
     }
-    if (deal.parts() == 1) deal = {0, tiles, 0, 1, steps, 0};
-    deal.clusters = lesser(most_clusters, deal.dealt() + deal.helpers);
-    return deal;
+    if (split_plan.parts() == 1) split_plan = {0, tiles, 0, 1, steps, 0};
+    split_plan.clusters = lesser(most_clusters, split_plan.dealt() + split_plan.helpers);
+    return split_plan;
   }
 
   WSMODEL_HOST_DEVICE int parts() const { return owners + (helpers > 0 ? 1 : 0); }
@@ -131,7 +131,7 @@ struct ClusterShape {
 /// Gives each CTA its items.
 struct TileScheduler {
   TileOrder order;
-  Deal deal;
+  SplitKPlan split_plan;
   ClusterShape shape;
   int steps;
   int full_waves;
@@ -144,53 +144,54 @@ struct TileScheduler {
   Divisor run;
   Divisor helpers;
 
-  WSMODEL_HOST_DEVICE static TileScheduler make(const TileOrder& order, const Deal& deal, ClusterShape shape,
-                                                int steps) {
+  WSMODEL_HOST_DEVICE static TileScheduler make(const TileOrder& order, const SplitKPlan& split_plan,
+                                                ClusterShape shape, int steps) {
     // Every CTA of a cluster needs a step. One beyond the edge of K adds zeros.
-    const int owned = deal.owned_steps < shape.k ? shape.k : deal.owned_steps;
-    const int cuts = deal.owners * shape.k;
-    const bool by_parts = deal.shared_tiles > 0 && deal.shared_tiles * deal.owners <= deal.clusters;
+    const int owned = split_plan.owned_steps < shape.k ? shape.k : split_plan.owned_steps;
+    const int cuts = split_plan.owners * shape.k;
+    const bool by_parts =
+        split_plan.shared_tiles > 0 && split_plan.shared_tiles * split_plan.owners <= split_plan.clusters;
     return {order,
-            deal,
+            split_plan,
             shape,
             steps,
-            deal.dealt() / deal.clusters,
-            deal.dealt() % deal.clusters,
+            split_plan.dealt() / split_plan.clusters,
+            split_plan.dealt() % split_plan.clusters,
             owned / cuts,
             owned % cuts,
             by_parts ? 1 : 0,
-            Divisor::of(by_parts ? deal.shared_tiles : deal.owners),
-            Divisor::of(deal.helpers > 0 ? deal.helpers : 1)};
+            Divisor::of(by_parts ? split_plan.shared_tiles : split_plan.owners),
+            Divisor::of(split_plan.helpers > 0 ? split_plan.helpers : 1)};
   }
 
   /// In these two, a kernel passes its `reduction` as a constant, which compiles the other cases away.
   WSMODEL_HOST_DEVICE int item_count(int reduction, int cluster) const {
     const int helper = cluster - left_over;
     if (helper < 0) return full_waves + 1;
-    if (reduction != StreamK || helper >= deal.helpers) return full_waves;
-    return full_waves + 1 + helpers.divide(deal.shared_tiles - 1 - helper);
+    if (reduction != StreamK || helper >= split_plan.helpers) return full_waves;
+    return full_waves + 1 + helpers.divide(split_plan.shared_tiles - 1 - helper);
   }
 
   WSMODEL_HOST_DEVICE WorkItem item(int reduction, int cluster, ClusterShape rank, int index) const {
-    int position = cluster + index * deal.clusters;
+    int position = cluster + index * split_plan.clusters;
     WorkItem item = {0, 0, 0, steps, 1};
     if (reduction == InCluster) {
       take_part(rank.k, item);
-    } else if (reduction != NoReduction && position >= deal.whole_tiles) {
-      item.parts = deal.parts();
-      if (reduction == InWorkspace || cluster < left_over || deal.helpers == 0) {
-        const int major = run.divide(position - deal.whole_tiles);
-        const int minor = position - deal.whole_tiles - major * run.value;
+    } else if (reduction != NoReduction && position >= split_plan.whole_tiles) {
+      item.parts = split_plan.parts();
+      if (reduction == InWorkspace || cluster < left_over || split_plan.helpers == 0) {
+        const int major = run.divide(position - split_plan.whole_tiles);
+        const int minor = position - split_plan.whole_tiles - major * run.value;
         item.shared_tile = by_parts != 0 ? minor : major;
         item.part = by_parts != 0 ? major : minor;
         take_part(item.part, item);
       } else {
-        item.shared_tile = cluster - left_over + (index - full_waves) * deal.helpers;
-        item.part = deal.owners;
-        item.first_step = deal.owned_steps;
-        item.steps = steps - deal.owned_steps;
+        item.shared_tile = cluster - left_over + (index - full_waves) * split_plan.helpers;
+        item.part = split_plan.owners;
+        item.first_step = split_plan.owned_steps;
+        item.steps = steps - split_plan.owned_steps;
       }
-      position = deal.whole_tiles + item.shared_tile;
+      position = split_plan.whole_tiles + item.shared_tile;
     }
     const TileOrder::Tile tile = order.tile(position);
     item.m = tile.row * shape.m + rank.m;

@@ -69,12 +69,12 @@ struct UnequalScheduler : TileScheduler {
   int folds;
   double per_step;
 
-  /// `equal` numbers the tiles down the rows, and then through the batch. `room` clusters run at once.
-  WSMODEL_HOST_DEVICE static UnequalScheduler make(const TileScheduler& equal, int tile_order, int room,
+  /// `equal` numbers the tiles down the rows, and then through the batch. `resident` clusters run at once.
+  WSMODEL_HOST_DEVICE static UnequalScheduler make(const TileScheduler& equal, int tile_order, int resident,
                                                    bool persistent, int most_steps) {
     const int rows = equal.order.batch_size.value;
-    const int batches = (equal.deal.whole_tiles + equal.deal.shared_tiles) / rows;
-    return {equal, FoldedOrder::make(tile_order, rows, batches, room, persistent),
+    const int batches = (equal.split_plan.whole_tiles + equal.split_plan.shared_tiles) / rows;
+    return {equal, FoldedOrder::make(tile_order, rows, batches, resident, persistent),
             tile_order != InRows ? 1 : 0, 1.0 / most_steps};
   }
 

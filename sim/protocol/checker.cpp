@@ -20,7 +20,7 @@ void add_latest(std::vector<Action>& actions, const Action& action) {
 }  // namespace
 
 std::string describe(const Pipeline& pipeline, const Who& who) {
-  return fmt::format("{} {} of CTA {}", pipeline.roles[who.role].name, who.copy, who.cta);
+  return fmt::format("{} {} of CTA {}", pipeline.roles[who.role].name, who.instance, who.cta);
 }
 
 Checker::Checker(const Outline& outline, std::vector<Who> agents)

@@ -30,7 +30,7 @@ std::vector<ClusterRun::Agent> ClusterRun::make_agents(const Outline& outline, c
     own[builtin::ArrivedLast] = 0;
     enter_cta(own, rank_of(rank, outline.cluster), start.turns[rank].count);
     for (const RoleOutline& role : outline.roles)
-      agents.push_back({{rank, role.role, role.copy},
+      agents.push_back({{rank, role.role, role.instance},
                         &role,
                         own,
                         std::vector<Cursor>(channels),
@@ -300,7 +300,7 @@ bool ClusterRun::perform(Agent& agent, const Fence& fence) {
   return true;
 }
 
-bool ClusterRun::perform(Agent& agent, const Tally& tally) const {
+bool ClusterRun::perform(Agent& agent, const AtomicArrive& tally) const {
   const bool last =
       lastness_ == Lastness::AtFirstLook || (lastness_ == Lastness::OnArriving && !tally.only_if_last);
   agent.values[builtin::ArrivedLast] = last || agent.values[builtin::ItemParts] == 1 ? 1 : 0;

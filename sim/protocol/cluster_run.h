@@ -139,7 +139,7 @@ class ClusterRun {
   bool perform(Agent& agent, const Wait& wait);
   bool perform(Agent& agent, const Sync& step);
   bool perform(Agent& agent, const Fence& fence);
-  bool perform(Agent& agent, const Tally& tally) const;
+  bool perform(Agent& agent, const AtomicArrive& tally) const;
   /// The rest touch neither a barrier nor shared memory.
   template <class Other>
   static bool perform(Agent& /*agent*/, const Other& /*step*/) {

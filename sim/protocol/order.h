@@ -8,7 +8,7 @@
 
 #include "sim/protocol/fingerprint.h"
 
-// What is known to happen before what, whatever the timing. An agent is one copy of a role in one CTA.
+// What is known to happen before what, whatever the timing. An agent is one instance of a role in one CTA.
 
 namespace wsmodel::sim {
 

@@ -42,7 +42,7 @@ Program pruned(Program program, bool keeps_tallies) {
     if (work != nullptr && work->stages && !is_stored(*work->stages)) work->stages.reset();
   }
   for (int i = 0; i < std::ssize(program) && !keeps_tallies; ++i) {
-    if (std::holds_alternative<Tally>(program[i])) program[i] = Jump{i + 1};
+    if (std::holds_alternative<AtomicArrive>(program[i])) program[i] = Jump{i + 1};
   }
   jump_over_idle_blocks(program);
   return program;
@@ -158,7 +158,7 @@ Outline::Outline(const Pipeline& of, const Values& config)
   }
   for (const RoleProgram& own : flatten_roles(of, config)) {
     const auto outlined = [&](bool keeps_tallies) {
-      RoleOutline role = {own.role, own.copy, pruned(own.program, keeps_tallies)};
+      RoleOutline role = {own.role, own.instance, pruned(own.program, keeps_tallies)};
       Surveyor(*this, role).survey();
       return role;
     };

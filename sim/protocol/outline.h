@@ -21,7 +21,7 @@ struct ChannelRole {
 /// The part of a role's program that the protocol depends on.
 struct RoleOutline {
   int role;
-  int copy;
+  int instance;
   /// It jumps over the loops and branches that touch neither a barrier nor shared memory.
   Program program;
   std::vector<ChannelRole> channels{};

@@ -21,7 +21,7 @@ class Coverage {
         kinds_(kinds),
         effort_(effort),
         graph_(outline, lastness, effort),
-        clusters_(lists.scheduler().deal.clusters),
+        clusters_(lists.scheduler().split_plan.clusters),
         is_persistent_(outline.pipeline.schedule.persistent.evaluate(outline.values) != 0) {}
 
   /// Follows the items that each cluster really gets, so a fault is the kernel's.
@@ -81,8 +81,9 @@ class Coverage {
     const Int tile = Int{item.batch} * order.batch_size.value + Int{band} * order.band_size.value +
                      (band % 2 == 0 ? along : order.length - 1 - along) * height +
                      down % order.band_height.value;
-    const Int turn = lists_.reduction() == InWorkspace ? tile * scheduler.deal.owners + item.part : tile;
-    return turn < scheduler.deal.dealt() ? std::optional(static_cast<int>(turn)) : std::nullopt;
+    const Int turn =
+        lists_.reduction() == InWorkspace ? tile * scheduler.split_plan.owners + item.part : tile;
+    return turn < scheduler.split_plan.dealt() ? std::optional(static_cast<int>(turn)) : std::nullopt;
   }
 
   /// Adds the states that a family of waves leads to.
@@ -212,8 +213,8 @@ std::optional<std::string> cover(const Pipeline& pipeline, const Values& values,
     }
   };
   constexpr int few_items = 2000;
-  const bool is_covered = lists.scheduler().deal.dealt() <= few_items ? real_lists() || every_order()
-                                                                      : every_order() || real_lists();
+  const bool is_covered = lists.scheduler().split_plan.dealt() <= few_items ? real_lists() || every_order()
+                                                                            : every_order() || real_lists();
   return is_covered ? std::nullopt : std::optional(reason);
 }
 

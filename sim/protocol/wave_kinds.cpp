@@ -44,14 +44,15 @@ std::vector<Region> place_regions(const Outline& outline, Region region) {
 /// The ways in which the scheduler cuts a main loop.
 std::vector<WorkItem> cuts_of(const ItemLists& lists) {
   const TileScheduler& scheduler = lists.scheduler();
-  const Deal& deal = scheduler.deal;
+  const SplitKPlan& split_plan = scheduler.split_plan;
   std::vector<WorkItem> cuts;
-  if (deal.whole_tiles > 0) cuts.push_back({0, 0, 0, scheduler.steps, 1});
+  if (split_plan.whole_tiles > 0) cuts.push_back({0, 0, 0, scheduler.steps, 1});
   if (lists.reduction() == InCluster) scheduler.take_part(0, cuts.front());
-  for (int part = 0; deal.shared_tiles > 0 && part < deal.owners; ++part)
-    scheduler.take_part(part, cuts.emplace_back(WorkItem{0, 0, 0, 0, deal.parts(), part}));
-  if (deal.helpers > 0)
-    cuts.push_back({0, 0, deal.owned_steps, scheduler.steps - deal.owned_steps, deal.parts(), deal.owners});
+  for (int part = 0; split_plan.shared_tiles > 0 && part < split_plan.owners; ++part)
+    scheduler.take_part(part, cuts.emplace_back(WorkItem{0, 0, 0, 0, split_plan.parts(), part}));
+  if (split_plan.helpers > 0)
+    cuts.push_back({0, 0, split_plan.owned_steps, scheduler.steps - split_plan.owned_steps,
+                    split_plan.parts(), split_plan.owners});
   return cuts;
 }
 
@@ -74,7 +75,7 @@ WaveKinds::WaveKinds(const Outline& outline, const ItemLists& lists, Effort& eff
   whole.set(builtin::ItemFirstRow, -(Int{1} << 40), 0);
   whole.set(builtin::ArrivedLast, 0, 1);
   for (const Expr& probe : probes) {
-    minds_lastness_ |= probe.symbols()[builtin::ArrivedLast] && lists.scheduler().deal.shared_tiles > 0;
+    minds_lastness_ |= probe.symbols()[builtin::ArrivedLast] && lists.scheduler().split_plan.shared_tiles > 0;
     for (int rank = 0; rank < outline.cluster_size(); ++rank) {
       const Expr own = for_rank(probe, rank_of(rank, outline.cluster));
       add_settling_parts(keys_, own, SymbolSet().set(builtin::StepIndex).set(builtin::ArrivedLast), whole);

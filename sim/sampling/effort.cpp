@@ -70,7 +70,7 @@ Effort effort_of(const Pipeline& pipeline, const Values& values) {
     const std::vector<int> groups = load_groups(program, tensors);
     const Role& own = pipeline.roles[role];
     const double turns =
-        own.takes_turns.evaluate(values) != 0 ? static_cast<double>(own.copies.evaluate(values)) : 1;
+        own.takes_turns.evaluate(values) != 0 ? static_cast<double>(own.instances.evaluate(values)) : 1;
     for (int i = 0, loop_end = 0; i < std::ssize(program); i += groups[i]) {
       if (const auto* loop = std::get_if<NextStep>(&program[i])) loop_end = loop->exit;
       (i < loop_end ? effort.step : effort.item) += cost_of(program[i]) * (groups[i] > 1 ? 1.5 : 1) / turns;

@@ -7,7 +7,7 @@ namespace wsmodel::sim {
 ItemCosts::ItemCosts(const Pipeline& pipeline, const Values& values, const Machine& machine)
     : demand_(DemandModel(pipeline).evaluate(values)),
       busy_(busy_condition(pipeline).bind(values, ~pipeline.runtime_symbols())),
-      ctas_(deal_of(demand_).clusters * cluster_size_of(demand_)) {
+      ctas_(split_plan_of(demand_).clusters * cluster_size_of(demand_)) {
   const Costs costs = price(demand_, machine);
   const WaveClass& wave = costs.waves[costs.waves[1].count > 0 ? 1 : 0];
   const Limiters limit = limiters(demand_, machine.rates, costs.sm, wave, false);

@@ -26,9 +26,9 @@ class WaveSampler {
   WaveSampler(const Pipeline& pipeline, const Values& values, const Machine& machine, const ItemCosts& costs)
       : scheduler_(pipeline.schedule.scheduler(values)),
         costs_(costs),
-        waves_(
-            follow_waves(pipeline, values, machine.rates,
-                         most_followed_items / (Int{scheduler_.deal.clusters} * cluster_size(scheduler_)))) {
+        waves_(follow_waves(
+            pipeline, values, machine.rates,
+            most_followed_items / (Int{scheduler_.split_plan.clusters} * cluster_size(scheduler_)))) {
     double items = 0;
     double item_costs = 0;
     for (const Wave& wave : waves_.list) {
@@ -42,7 +42,7 @@ class WaveSampler {
     const double all_items = has_all() ? item_costs : costs.of_all(items);
     total_ *= all_items / item_costs;
     if (pipeline.schedule.persistent.evaluate(values) == 0) return;
-    shares_ = cluster_shares(waves_.list, costs, scheduler_.deal.clusters, cluster_size(scheduler_));
+    shares_ = cluster_shares(waves_.list, costs, scheduler_.split_plan.clusters, cluster_size(scheduler_));
     busiest_ = *std::max_element(shares_.begin(), shares_.end()) * all_items / cluster_size(scheduler_);
   }
 
@@ -105,8 +105,8 @@ class WaveSampler {
     }
     // The items of stream-K's last wave depend on each other.
     const double busiest = shares_.empty() ? 0
-                                           : rebalance(waves, scheduler_.deal.helpers > 0 ? 1 : 0, shares_,
-                                                       costs_, cluster_size(scheduler_));
+                                           : rebalance(waves, scheduler_.split_plan.helpers > 0 ? 1 : 0,
+                                                       shares_, costs_, cluster_size(scheduler_));
     Plan plan = plan_of(waves, waves_.footprint);
     plan.item_share = std::max(cost, busiest) / std::max(total_, busiest_);
     return plan;
@@ -169,7 +169,7 @@ double steps_of(const Plan& plan) {
   return steps;
 }
 
-Plan thinned(Plan plan, StepSample steps, double share, const Deal& deal) {
+Plan thinned(Plan plan, StepSample steps, double share, const SplitKPlan& split_plan) {
   const double all = steps_of(plan);
   steps.share = share;
   for (std::vector<PlannedItem>& items : plan.assignment) {
@@ -179,7 +179,7 @@ Plan thinned(Plan plan, StepSample steps, double share, const Deal& deal) {
       item.steps = steps;
     }
   }
-  if (deal.helpers > 0) thin_helpers(plan, deal.owners);
+  if (split_plan.helpers > 0) thin_helpers(plan, split_plan.owners);
   plan.step_share = all > 0 ? steps_of(plan) / all : 1;
   return plan;
 }
@@ -200,10 +200,11 @@ struct SampleSize {
 /// only the waves that hold it count.
 SampleSize size_sample(const TileScheduler& scheduler, const Effort& effort, double tile_steps,
                        double concentration, Int budget, bool may_thin_loops) {
-  const double ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const double ctas = scheduler.split_plan.clusters * cluster_size(scheduler);
   const double affordable = static_cast<double>(budget) / ctas;
-  const double steps = std::min<double>(scheduler.steps, tile_steps * concentration) /
-                       (scheduler.shape.k * (scheduler.deal.whole_tiles > 0 ? 1 : scheduler.deal.owners));
+  const double steps =
+      std::min<double>(scheduler.steps, tile_steps * concentration) /
+      (scheduler.shape.k * (scheduler.split_plan.whole_tiles > 0 ? 1 : scheduler.split_plan.owners));
   const double both = 1 + smaller;
   double waves = wave_count(scheduler) / concentration;
   SampleSize size;
@@ -253,8 +254,8 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
        size.waves ? sampler.choose(*size.waves) : std::vector(1, sampler.all())) {
     Plan plan = sampler.plan(chosen);
     if (const std::optional<double> share = size.step_share) {
-      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.deal),
-                            thinned(plan, effort.whole, *share * smaller, scheduler.deal)});
+      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.split_plan),
+                            thinned(plan, effort.whole, *share * smaller, scheduler.split_plan)});
     } else {
       miniatures.push_back({std::move(plan)});
     }

@@ -13,7 +13,7 @@ namespace {
 void fill(Wave& wave, const ItemLists& lists) {
   const TileScheduler& scheduler = lists.scheduler();
   const bool is_last = wave.index + 1 == wave_count(scheduler);
-  const int ctas = scheduler.deal.clusters * cluster_size(scheduler);
+  const int ctas = scheduler.split_plan.clusters * cluster_size(scheduler);
   wave.items.reserve(ctas);
   for (int cta = 0; cta < ctas; ++cta) {
     const int cluster = cta / cluster_size(scheduler);

@@ -121,7 +121,7 @@ TEST(Printer, PrintsThePipelinesOwnSteps) {
   changed.roles[1].body.push_back(Wait{Unit::Tensor, 7});
   EXPECT_THAT(gemm().source(changed, values, "kernel"),
               HasSubstr("wait_for_stores<0>();\n  wait_for_mmas<7>();\n}"));
-  changed.roles[1].body.emplace_back(Tally{});
+  changed.roles[1].body.emplace_back(AtomicArrive{});
   EXPECT_THROW(gemm().source(changed, values, "kernel"), InputError);
 }
 

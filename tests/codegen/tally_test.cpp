@@ -11,7 +11,7 @@
 namespace wsmodel::test {
 namespace {
 
-TEST(Tally, NoLaunchTakesAnothersCountForItsOwn) {
+TEST(AtomicArrive, NoLaunchTakesAnothersCountForItsOwn) {
   // Beside the launches' marks, these are what memory is often filled with.
   std::vector<unsigned long long> marks = {0, ~0ULL / 255 * 0x5A};
   for (int launch = 0; launch < 100; ++launch) {
@@ -22,20 +22,21 @@ TEST(Tally, NoLaunchTakesAnothersCountForItsOwn) {
   for (std::size_t i = 1; i < marks.size(); ++i) EXPECT_GT(marks[i] - marks[i - 1], 1U << 20);
 }
 
-TEST(Tally, TheWorkspaceServesAnyPartOfTheGpu) {
-  constexpr int room = 132;
+TEST(AtomicArrive, TheWorkspaceServesAnyPartOfTheGpu) {
+  constexpr int resident = 132;
   for (const int reduction : {InWorkspace, StreamK}) {
     for (const int split : {2, 3, 16}) {
-      for (int tiles = 1; tiles <= 3 * room; ++tiles) {
-        const auto deal_on = [&](int clusters) {
-          return Deal::make(tiles, 512, reduction, split, 5, clusters);
+      for (int tiles = 1; tiles <= 3 * resident; ++tiles) {
+        const auto split_plan_on = [&](int clusters) {
+          return SplitKPlan::make(tiles, 512, reduction, split, 5, clusters);
         };
         int most_parts = 0;
-        for (int clusters = 1; clusters <= room; ++clusters)
-          most_parts = std::max(most_parts, deal_on(clusters).shared_tiles * deal_on(clusters).parts());
-        const Deal sized = roomiest(deal_on(room), reduction, split, room);
+        for (int clusters = 1; clusters <= resident; ++clusters)
+          most_parts =
+              std::max(most_parts, split_plan_on(clusters).shared_tiles * split_plan_on(clusters).parts());
+        const SplitKPlan sized = largest_split_plan(split_plan_on(resident), reduction, split, resident);
         ASSERT_GE(sized.shared_tiles * sized.parts(), most_parts) << tiles << " tiles";
-        ASSERT_LE(sized.shared_tiles * sized.parts(), reduction == StreamK ? 2 * room : most_parts);
+        ASSERT_LE(sized.shared_tiles * sized.parts(), reduction == StreamK ? 2 * resident : most_parts);
       }
     }
   }

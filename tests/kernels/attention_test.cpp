@@ -61,12 +61,12 @@ TEST(AttentionKernel, TheDeviceDealsTheItemsThatAreSimulated) {
       x.q_lengths = queries.data(), x.kv_lengths = keys.data();
       const attention::Scheduler device =
           attention::scheduler_of(attention::variant_of(pipeline, values), x,
-                                  static_cast<int>(pipeline.schedule.room().evaluate(values)));
+                                  static_cast<int>(pipeline.schedule.resident_clusters().evaluate(values)));
       const ItemLists simulated(pipeline.schedule, values);
       const auto fields = [](const WorkItem& item) {
         return std::array{item.batch, item.m, item.first_step, item.steps, item.parts, item.part};
       };
-      const int clusters = simulated.scheduler().deal.clusters;
+      const int clusters = simulated.scheduler().split_plan.clusters;
       std::vector<std::array<int, 6>> on_device;
       std::vector<std::array<int, 6>> in_simulator;
       for (int cluster = 0; cluster < clusters; ++cluster) {

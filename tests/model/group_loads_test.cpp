@@ -105,7 +105,7 @@ std::multiset<Tile> dealt_tiles(const Values& values, const std::vector<Int>& en
   const ItemLists lists(gemm().pipeline.schedule, values);
   const ClusterShape shape = lists.scheduler().shape;
   std::multiset<Tile> tiles;
-  for (int cluster = 0; cluster < lists.scheduler().deal.clusters; ++cluster) {
+  for (int cluster = 0; cluster < lists.scheduler().split_plan.clusters; ++cluster) {
     for (int index = 0; index < lists.count(cluster); ++index) {
       for (int rank = 0; rank < shape.m * shape.n; ++rank) {
         const WorkItem item = lists.item(cluster, {rank % shape.m, rank / shape.m, 0}, index);

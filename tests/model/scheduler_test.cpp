@@ -24,18 +24,19 @@ TEST(TileScheduler, GivesOutEveryStepOfEveryTileOnce) {
   int helped = 0;
   for (int trial = 0; trial < 2000; ++trial) {
     const int rows = draw(15), columns = draw(15), batches = draw(3), steps = draw(trial % 3 == 0 ? 5 : 100);
-    const int reduction = trial % 4, split = draw(8), room = draw(132);
+    const int reduction = trial % 4, split = draw(8), resident = draw(132);
     const ClusterShape shape = {draw(2), draw(2), reduction == InCluster ? split : 1};
-    const Deal deal = Deal::make(rows * columns * batches, steps, reduction, split, draw(5), room);
+    const SplitKPlan split_plan =
+        SplitKPlan::make(rows * columns * batches, steps, reduction, split, draw(5), resident);
     const TileScheduler s =
-        TileScheduler::make(TileOrder::make(rows, columns, draw(20), draw(2) == 1), deal, shape, steps);
-    ASSERT_LE(deal.clusters, room);
-    ASSERT_LE(deal.parts(), split);
-    helped += deal.helpers > 0 ? 1 : 0;
+        TileScheduler::make(TileOrder::make(rows, columns, draw(20), draw(2) == 1), split_plan, shape, steps);
+    ASSERT_LE(split_plan.clusters, resident);
+    ASSERT_LE(split_plan.parts(), split);
+    helped += split_plan.helpers > 0 ? 1 : 0;
 
     std::map<std::array<int, 3>, std::map<int, WorkItem>> by_tile_and_start;
-    for (int cta = 0; cta < deal.clusters * shape.m * shape.n * shape.k; ++cta) {
-      const int cluster = cta % deal.clusters, rank = cta / deal.clusters;
+    for (int cta = 0; cta < split_plan.clusters * shape.m * shape.n * shape.k; ++cta) {
+      const int cluster = cta % split_plan.clusters, rank = cta / split_plan.clusters;
       for (int i = 0; i < s.item_count(reduction, cluster); ++i) {
         const WorkItem item = s.item(reduction, cluster,
                                      {rank % shape.m, rank / shape.m % shape.n, rank / shape.m / shape.n}, i);

@@ -47,7 +47,7 @@ TEST(FoldedOrder, EvensOutACausalMaskAndKeepsAWaveWithinAFewProblems) {
 TEST(UnequalScheduler, ThePartsOfATileCoverItsStepsWithoutGapOrOverlap) {
   for (const int most : {7, 49, 1 << 24}) {
     const TileScheduler equal = TileScheduler::make(
-        TileOrder::make(1, 1, 1, false), Deal::make(1, most, InWorkspace, 6, 0, 132), {1, 1, 1}, most);
+        TileOrder::make(1, 1, 1, false), SplitKPlan::make(1, most, InWorkspace, 6, 0, 132), {1, 1, 1}, most);
     const UnequalScheduler scheduler = UnequalScheduler::make(equal, InRows, 132, true, most);
     for (const int steps : {0, 1, 5, most - 1, most}) {
       int next = 0;

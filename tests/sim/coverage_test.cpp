@@ -78,7 +78,7 @@ void run_whole(const Pipeline& pipeline, const Values& values) {
   sim::Effort effort(std::numeric_limits<Int>::max());
   const ItemLists lists(pipeline.schedule, values);
   const bool persistent = pipeline.schedule.persistent.evaluate(values) != 0;
-  for (int cluster = 0; cluster < lists.scheduler().deal.clusters; ++cluster) {
+  for (int cluster = 0; cluster < lists.scheduler().split_plan.clusters; ++cluster) {
     const int count = persistent ? lists.count(cluster) : 1;
     for (int first = 0; first < lists.count(cluster); first += count) {
       const auto wave_at = [&](int index) {
@@ -92,7 +92,7 @@ void run_whole(const Pipeline& pipeline, const Values& values) {
       };
       sim::ClusterRun run(outline, wave_at(0), sim::Lastness::Never);
       run.renumber(run.origins(),
-                   (cluster + first * lists.scheduler().deal.clusters) * outline.cluster_size());
+                   (cluster + first * lists.scheduler().split_plan.clusters) * outline.cluster_size());
       for (int index = 0; index <= count; ++index) run.run(wave_at(index), effort);
       run.finish();
     }

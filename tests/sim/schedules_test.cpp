@@ -79,8 +79,8 @@ Pipeline stream_k(int tile_count, int ctas) {
     return items;
   };
   const ChannelId ring = p.add(Channel{"ring", 4, load});
-  const Steps finish = {
-      Tally{}, If{symbol(builtin::ArrivedLast), {Work{Unit::Alu, reduction * symbol(builtin::ItemParts)}}}};
+  const Steps finish = {AtomicArrive{}, If{symbol(builtin::ArrivedLast),
+                                           {Work{Unit::Alu, reduction * symbol(builtin::ItemParts)}}}};
   p.roles = {loader_of(p, ring, load), {"math", 1, 4, 232, {ForItems{main_loop(ring) + finish}}}};
   return p;
 }

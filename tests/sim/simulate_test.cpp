@@ -19,8 +19,8 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
     const Int a_bytes = r.load_a - load_latency;
     const Int b_bytes = r.load_b - load_latency;
     const ChannelId ring = p.add(Channel{"ring", r.depth, a_bytes + b_bytes});
-    const Steps loads = {Acquire{ring}, Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
-                        Wait{Unit::Load}, load_of(p, ring, b_bytes),    Wait{Unit::Load}};
+    const Steps loads = {Acquire{ring},    Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
+                         Wait{Unit::Load}, load_of(p, ring, b_bytes),    Wait{Unit::Load}};
     const Steps math = {Get{ring},
                         Work{.unit = Unit::Tensor, .amount = r.math - math_latency, .reads = {ring}},
                         Wait{Unit::Tensor}, Consumed{ring}};
@@ -44,7 +44,7 @@ TEST(Simulator, AccountsForEveryMomentOfEveryRole) {
                 {.listener = &log});
   std::map<std::tuple<int, int, int>, double> reached;
   for (const sim::Span& span : log.spans) {
-    double& time = reached[{span.who.cta, span.who.role, span.who.copy}];
+    double& time = reached[{span.who.cta, span.who.role, span.who.instance}];
     ASSERT_EQ(span.begin, time);
     ASSERT_GT(span.end, span.begin);
     time = span.end;

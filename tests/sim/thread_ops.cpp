@@ -128,7 +128,7 @@ class Tracer {
 std::vector<Thread> threads_of(const Pipeline& pipeline, const Values& values) {
   const Schedule& schedule = pipeline.schedule;
   const TileScheduler scheduler = schedule.scheduler(values);
-  if (scheduler.deal.clusters != 1) throw std::logic_error("the instance is to have one cluster");
+  if (scheduler.split_plan.clusters != 1) throw std::logic_error("the instance is to have one cluster");
   const auto reduction = static_cast<int>(schedule.reduction.evaluate(values));
   std::vector<Thread> threads;
   for (int cta = 0; cta < schedule.cluster_size().evaluate(values); ++cta) {

@@ -61,7 +61,7 @@ bool is_loaded_into(const Pipeline& pipeline, ChannelId channel) {
 Recording::Recording(const Pipeline& pipeline, const Values& values) : pipeline_(pipeline), values_(values) {
   for (const Role& role : pipeline.roles) {
     first_lanes_.push_back(roles.size());
-    for (Int copy = 0; copy < role.copies.evaluate(values); ++copy)
+    for (Int copy = 0; copy < role.instances.evaluate(values); ++copy)
       roles.push_back({fmt::format("{} {}", role.name, copy), {}});
   }
 }

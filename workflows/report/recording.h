@@ -54,14 +54,14 @@ class Recording final : public sim::Listener {
   /// The channels that hold data.
   [[nodiscard]] std::vector<RingRecord> rings() const;
 
-  /// One for each copy of each role, with its states.
+  /// One for each instance of each role, with its states.
   std::vector<Lane> roles;
   /// Whose MMAs the tensor cores run.
   Lane tensor_cores = {"tensor cores", {}};
   Curve clock_mhz;
 
  private:
-  Lane& lane_of(const sim::Who& who) { return roles[first_lanes_[who.role] + who.copy]; }
+  Lane& lane_of(const sim::Who& who) { return roles[first_lanes_[who.role] + who.instance]; }
 
   const Pipeline& pipeline_;
   Values values_;

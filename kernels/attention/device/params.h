@@ -168,20 +168,20 @@ long long rows_of(const Variant& v, const Arguments& x) {
       v.cluster_m);
 }
 
-/// `room` is how many clusters the GPU runs at once. There must be a query.
+/// `resident` is how many clusters the GPU runs at once. There must be a query.
 template <class Arguments>
-Scheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
+Scheduler scheduler_of(const Variant& v, const Arguments& x, int resident) {
   const auto whole = [](long long value) { return static_cast<int>(value); };
   const int rows = whole(rows_of(v, x));
   const long long seen = v.causal != 0 && v.causal_align != 0 && x.seq < x.seq_kv ? x.seq : x.seq_kv;
   const int steps = seen > 0 ? whole(cover(seen, v.tile_n)) : 1;
   constexpr int unlimited = 0x7FFFFFFF;
-  const Deal deal = Deal::make(whole(rows * x.batch * x.kv_heads), steps, v.deal, v.split_k, v.hand_off_steps,
-                               v.persistent != 0 ? room : unlimited);
+  const SplitKPlan split_plan = SplitKPlan::make(whole(rows * x.batch * x.kv_heads), steps, v.deal, v.split_k,
+                                                 v.hand_off_steps, v.persistent != 0 ? resident : unlimited);
   const TileScheduler equal =
-      TileScheduler::make(TileOrder::make(rows, 1, rows, false), deal, {v.cluster_m, 1, 1}, steps);
+      TileScheduler::make(TileOrder::make(rows, 1, rows, false), split_plan, {v.cluster_m, 1, 1}, steps);
   return {
-      UnequalScheduler::make(equal, v.order, room, v.persistent != 0, steps),
+      UnequalScheduler::make(equal, v.order, resident, v.persistent != 0, steps),
       {x.q_starts, x.q_lengths, whole(x.seq)},
       {x.kv_starts, x.kv_lengths, whole(x.seq_kv)},
       Divisor::of(whole(x.kv_heads)),
@@ -195,17 +195,18 @@ Scheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
 }
 
 /// The workspace holds a counter for each warpgroup of each shared tile, and then what each part has summed.
-inline long long counter_bytes(const Variant& v, const Deal& deal) {
-  return cover(8LL * deal.shared_tiles * v.cluster_m * v.math_warpgroups, 256) * 256;
+inline long long counter_bytes(const Variant& v, const SplitKPlan& split_plan) {
+  return cover(8LL * split_plan.shared_tiles * v.cluster_m * v.math_warpgroups, 256) * 256;
 }
-inline long long workspace_bytes(const Variant& v, const Deal& deal) {
-  return counter_bytes(v, deal) +
-         4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.math_warpgroups * 64 * (v.head_dim + 8);
+inline long long workspace_bytes(const Variant& v, const SplitKPlan& split_plan) {
+  return counter_bytes(v, split_plan) + 4LL * split_plan.shared_tiles * split_plan.parts() * v.cluster_m *
+                                            v.math_warpgroups * 64 * (v.head_dim + 8);
 }
-/// Enough for a launch on `room` clusters or fewer.
+/// Enough for a launch on `resident` clusters or fewer.
 template <class Arguments>
-long long workspace_bytes(const Variant& v, const Arguments& x, int room) {
-  return workspace_bytes(v, roomiest(scheduler_of(v, x, room).deal, v.deal, v.split_k, room));
+long long workspace_bytes(const Variant& v, const Arguments& x, int resident) {
+  return workspace_bytes(
+      v, largest_split_plan(scheduler_of(v, x, resident).split_plan, v.deal, v.split_k, resident));
 }
 
 /// A box's rows are its tokens, each with its heads.
@@ -237,10 +238,10 @@ inline int map_tokens(EncodeTensorMap encode, const Variant& v, const Tokens& t,
 
 /// Returns the driver's status. There must be a query.
 template <class Arguments>
-int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, int room, Params& params) {
+int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, int resident, Params& params) {
   const Tensors tensors = tensors_of(v, x);
   params = {};
-  params.scheduler = scheduler_of(v, x, room);
+  params.scheduler = scheduler_of(v, x, resident);
   params.group = static_cast<int>(x.heads / x.kv_heads);
   params.scale = static_cast<float>((x.scale != 0 ? x.scale : 1 / std::sqrt(v.head_dim)) / std::log(2.0));
   params.o = tensors.o.base, params.o_strides = tensors.o.strides;
@@ -252,7 +253,7 @@ int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, in
   params.block_table = x.block_table, params.block_table_stride = x.block_table_stride;
   params.scale_q = x.scale_q, params.scale_k = x.scale_k, params.scale_v = x.scale_v;
   params.arrivals = arrivals_in(x.workspace);
-  params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.deal) / 4;
+  params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.split_plan) / 4;
   if (const int status = map_queries(encode, v, tensors.q, params.group, params.q_map)) return status;
   // With no key, nothing is loaded through these.
   if (x.seq_kv == 0 || tensors.k.tokens == 0 || tensors.k.outer == 0) {

@@ -28,7 +28,7 @@ static int run(const void* kernel, const Arguments* given, cudaStream_t stream) 
   const DeviceState device = device_state(kernel, stream);
   if (device.status != cudaSuccess) return device.status;
   if (make_params(device.encode, variant, x, device.resident_clusters, params) != 0) return bad_tensor_map;
-  if (params.scheduler.deal.shared_tiles > 0 && !is_aligned(x.workspace, 16)) return bad_workspace;
+  if (params.scheduler.split_plan.shared_tiles > 0 && !is_aligned(x.workspace, 16)) return bad_workspace;
   return launch(kernel, params, stream, x.programmatic_launch != 0);
 }
 

@@ -49,7 +49,7 @@ WSMODEL_DEVICE GroupOrder group_order(const Params& params) {
           ceil_div(params.n, tile_n * cluster_n),
           params.scheduler.order.band_height.value,
           tile_m,
-          params.scheduler.deal.clusters,
+          params.scheduler.split_plan.clusters,
           params.scheduler.steps,
           {cluster_m, cluster_n, 1}};
 }

@@ -83,9 +83,9 @@ Matrices matrices_of(const Variant& v, const Arguments& x) {
           matrix(x.d, x.m, x.n / v.halves, 0, x.ldd, x.stride_d, v.output_bytes)};
 }
 
-/// `room` is how many clusters the GPU runs at once. No extent may be zero.
+/// `resident` is how many clusters the GPU runs at once. No extent may be zero.
 template <class Arguments>
-TileScheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
+TileScheduler scheduler_of(const Variant& v, const Arguments& x, int resident) {
   // Each group but the first may add a row of tiles.
   const auto rows =
       static_cast<int>(cover(cover(x.m, v.tile_m), v.cluster_m) + (v.groups > 0 ? x.groups - 1 : 0));
@@ -94,23 +94,24 @@ TileScheduler scheduler_of(const Variant& v, const Arguments& x, int room) {
   const int tiles = rows * columns * static_cast<int>(x.batch > 0 ? x.batch : 1);
   constexpr int unlimited = 0x7FFFFFFF;
   return TileScheduler::make(TileOrder::make(rows, columns, v.raster_group, v.raster != 0),
-                             Deal::make(tiles, steps, v.reduction, v.split_k, v.hand_off_steps,
-                                        v.persistent != 0 ? room : unlimited),
+                             SplitKPlan::make(tiles, steps, v.reduction, v.split_k, v.hand_off_steps,
+                                              v.persistent != 0 ? resident : unlimited),
                              {v.cluster_m, v.cluster_n, v.reduction == InCluster ? v.split_k : 1}, steps);
 }
 
 /// The workspace holds a counter for each warpgroup of each shared tile, and then each part's sums.
-inline long long counter_bytes(const Variant& v, const Deal& deal) {
-  return cover(8LL * deal.shared_tiles * v.cluster_m * v.cluster_n * v.team, 256) * 256;
+inline long long counter_bytes(const Variant& v, const SplitKPlan& split_plan) {
+  return cover(8LL * split_plan.shared_tiles * v.cluster_m * v.cluster_n * v.team, 256) * 256;
 }
-inline long long workspace_bytes(const Variant& v, const Deal& deal) {
-  return counter_bytes(v, deal) +
-         4LL * deal.shared_tiles * deal.parts() * v.cluster_m * v.cluster_n * v.tile_m * v.tile_n;
+inline long long workspace_bytes(const Variant& v, const SplitKPlan& split_plan) {
+  return counter_bytes(v, split_plan) +
+         4LL * split_plan.shared_tiles * split_plan.parts() * v.cluster_m * v.cluster_n * v.tile_m * v.tile_n;
 }
-/// Enough for a launch on `room` clusters or fewer.
+/// Enough for a launch on `resident` clusters or fewer.
 template <class Arguments>
-long long workspace_bytes(const Variant& v, const Arguments& x, int room) {
-  return workspace_bytes(v, roomiest(scheduler_of(v, x, room).deal, v.reduction, v.split_k, room));
+long long workspace_bytes(const Variant& v, const Arguments& x, int resident) {
+  return workspace_bytes(
+      v, largest_split_plan(scheduler_of(v, x, resident).split_plan, v.reduction, v.split_k, resident));
 }
 
 /// Returns the driver's status.
@@ -181,12 +182,12 @@ Params plain_params(const Arguments& x, const Matrices& matrices) {
 
 /// Returns the driver's status. No extent may be zero.
 template <class Arguments>
-int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, int room, Params& params) {
+int make_params(EncodeTensorMap encode, const Variant& v, const Arguments& x, int resident, Params& params) {
   const Matrices matrices = matrices_of(v, x);
   params = plain_params(x, matrices);
-  params.scheduler = scheduler_of(v, x, room);
+  params.scheduler = scheduler_of(v, x, resident);
   params.arrivals = arrivals_in(x.workspace);
-  params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.deal) / 4;
+  params.sums = static_cast<float*>(x.workspace) + counter_bytes(v, params.scheduler.split_plan) / 4;
   return make_maps(encode, v, matrices, params);
 }
 // end generated host text
