@@ -194,9 +194,8 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
     if (miniatures.front().size() == 1) throw;
   }
   // The protocol is sound, so its signals pair steps far apart, of which the thinned loops lost one.
-  constexpr double longest = 100;
-  if (sample_effort(pipeline, values, options.step_budget, false) >
-      longest * static_cast<double>(options.step_budget))
+  constexpr double longest = 2e7;
+  if (sample_effort(pipeline, values, options.step_budget, false) > longest)
     throw InputError(
         "engine",
         "the signals tie distant steps together, and the loop is too long to simulate whole; use analytic");

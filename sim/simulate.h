@@ -10,9 +10,12 @@
 
 namespace wsmodel::sim {
 
+/// A step budget that is enough to sort out the configs worth a closer look, and to fit rates.
+constexpr Int screening_budget = 200'000;
+
 struct Options {
   /// A kernel that costs more to simulate than this many steps of a plain GEMM's CTA is sampled.
-  Int step_budget = 200'000;
+  Int step_budget = 1'000'000;
   /// Of a sample, it hears the largest run.
   Listener* listener = nullptr;
 };

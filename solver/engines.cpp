@@ -42,6 +42,14 @@ Estimate estimate(Engine engine, const Subject& subject, const Values& values, c
   return result;
 }
 
+Screened screen(Engine engine, const Subject& subject, const Values& values) {
+  if (engine != Engine::Sim) return {estimate(engine, subject, values), true};
+  const sim::Result result =
+      sim::simulate(subject.pipeline, values, subject.machine, {.step_budget = sim::screening_budget});
+  require_possible(engine, subject, values, subject.demand.evaluate(values), result.estimate);
+  return {result.estimate, result.simulated_share == 1};
+}
+
 void require_possible(Engine engine, const Subject& subject, const Values& values, const Demand& demand,
                       const Estimate& result) {
   const double floor_us = physical_floor(subject.demand, values, demand, subject.machine).us;

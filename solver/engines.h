@@ -25,6 +25,15 @@ Estimate estimate(Engine engine, const Subject& subject, const Values& values);
 /// The same, for a caller that has the config's demand.
 Estimate estimate(Engine engine, const Subject& subject, const Values& values, const Demand& demand);
 
+struct Screened {
+  Estimate estimate;
+  /// Otherwise it is from a smaller sample than `estimate` takes, and may be a few percent from that.
+  bool is_final;
+};
+
+/// As `estimate`, but several times as quick on a kernel that the simulator samples.
+Screened screen(Engine engine, const Subject& subject, const Values& values);
+
 /// Throws `std::logic_error` for a time under the floor, which would win any ranking. `estimate` calls it.
 void require_possible(Engine engine, const Subject& subject, const Values& values, const Demand& demand,
                       const Estimate& result);

@@ -25,13 +25,32 @@ bool run(Search& search, const Query& query) {
 std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& list) {
   constexpr std::size_t fewest = 2;
   constexpr double budgets = 12;
-  const Int budget = sim::Options().step_budget;
+  const Int budget = sim::screening_budget;
   double effort = 0;
   for (std::size_t count = 0; count < list.size(); ++count) {
     effort += sim::sample_effort(subject.pipeline, list[count].values, budget, true);
     if (count >= fewest && effort > budgets * static_cast<double>(budget)) return count;
   }
   return list.size();
+}
+
+/// Leaves the `top` that a screening finds fastest in `list`, and returns their estimates.
+std::vector<Estimate> keep_fastest(std::vector<Scored>& list, const Subject& subject, std::size_t top) {
+  std::vector<std::pair<Screened, Scored>> all(std::max(top, affordable_count(subject, list)));
+  parallel_for(all.size(), [&](std::size_t i) {
+    all[i] = {screen(Engine::Sim, subject, list[i].values), list[i]};
+  });
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return a.first.estimate.time_us < b.first.estimate.time_us;
+  });
+  list.resize(top);
+  std::vector<Estimate> estimates(top);
+  parallel_for(top, [&](std::size_t i) {
+    const Screened& screened = all[i].first;
+    list[i] = all[i].second;
+    estimates[i] = screened.is_final ? screened.estimate : estimate(Engine::Sim, subject, list[i].values);
+  });
+  return estimates;
 }
 
 /// A config that just misses the closed form's front may be the fastest of all by a finer engine.
@@ -74,16 +93,18 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   if (list.empty()) return ranking;
   ranking.objective_us = (query.goal == Goal::Front ? list.back() : list.front()).objective_us;
 
-  if (query.engine == Engine::Sim && query.goal == Goal::Time && query.top < list.size())
-    list.resize(std::max(query.top, affordable_count(subject, list)));
-
   // For the other goals, the engine may stop long before the list's end.
-  std::vector<Estimate> estimates(query.goal == Goal::Time || query.top >= list.size() ? list.size() : 0);
-  const bool is_long = reranks && list.size() > 4 * contenders && query.top >= list.size();
-  parallel_for(
-      estimates.size(),
-      [&](std::size_t i) { estimates[i] = estimate(query.engine, subject, list[i].values); },
-      is_long ? query.on_progress : nullptr);
+  std::vector<Estimate> estimates;
+  if (query.engine == Engine::Sim && query.goal == Goal::Time && query.top < list.size()) {
+    estimates = keep_fastest(list, subject, query.top);
+  } else if (query.goal == Goal::Time || query.top >= list.size()) {
+    const bool is_long = reranks && list.size() > 4 * contenders && query.top >= list.size();
+    estimates.resize(list.size());
+    parallel_for(
+        estimates.size(),
+        [&](std::size_t i) { estimates[i] = estimate(query.engine, subject, list[i].values); },
+        is_long ? query.on_progress : nullptr);
+  }
 
   std::vector<Ranked>& candidates = ranking.candidates;
   for (std::size_t i = 0; i < list.size() && (query.goal == Goal::Time || candidates.size() < query.top);

@@ -71,7 +71,9 @@ class Evidence {
     std::vector<Estimate> estimates(measurements_.size());
     parallel_for(estimates.size(), [&](std::size_t i) {
       const Measurement& m = measurements_[i];
-      estimates[i] = sim::simulate(m.family->pipeline, m.values, under(m.conditions, machine)).estimate;
+      estimates[i] = sim::simulate(m.family->pipeline, m.values, under(m.conditions, machine),
+                                   {.step_budget = sim::screening_budget})
+                         .estimate;
     });
     Residual residuals;
     for (std::size_t i = 0; i < estimates.size(); ++i) add(measurements_[i], estimates[i], residuals);

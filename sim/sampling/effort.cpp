@@ -57,6 +57,14 @@ double cost_of(const Instruction& instruction) {
          of_plain_step;
 }
 
+/// The steps whose boxes L2 fetches together. Without the later ones, it would fetch those in vain.
+Int steps_promoted(const Load& load, const TensorShape& tensor, const Values& values) {
+  const Int box_bytes = load.box.columns.evaluate(values) * tensor.element_bytes;
+  return tensor.transposed || box_bytes == 0
+             ? 1
+             : std::max<Int>(1, load.promotion_bytes.evaluate(values) / box_bytes);
+}
+
 }  // namespace
 
 Effort effort_of(const Pipeline& pipeline, const Values& values) {
@@ -66,7 +74,11 @@ Effort effort_of(const Pipeline& pipeline, const Values& values) {
   const SymbolSet place = SymbolSet().set(builtin::ItemM).set(builtin::ItemN).set(builtin::ItemBatch);
   // The last steps often do more than the others, such as to mask an edge.
   Effort effort = {.whole = {.edge = 2}};
-  for (const auto& [role, copy, program] : flatten_roles(pipeline, values)) {
+  const auto repeat_after = [&](Int steps) {
+    effort.whole.period = static_cast<int>(std::min(std::lcm<Int>(effort.whole.period, steps), most_items));
+  };
+  Int promoted = 1;
+  for (const auto& [role, instance, program] : flatten_roles(pipeline, values)) {
     const std::vector<int> groups = load_groups(program, tensors);
     const Role& own = pipeline.roles[role];
     const double turns =
@@ -74,16 +86,19 @@ Effort effort_of(const Pipeline& pipeline, const Values& values) {
     for (int i = 0, loop_end = 0; i < std::ssize(program); i += groups[i]) {
       if (const auto* loop = std::get_if<NextStep>(&program[i])) loop_end = loop->exit;
       (i < loop_end ? effort.step : effort.item) += cost_of(program[i]) * (groups[i] > 1 ? 1.5 : 1) / turns;
+      if (const auto* load = std::get_if<Load>(&program[i]); load != nullptr && i < loop_end)
+        promoted = std::max(promoted, steps_promoted(*load, tensors[load->box.tensor], running));
       const auto* branch = std::get_if<JumpUnless>(&program[i]);
       if (branch == nullptr || std::none_of(&program[i], program.data() + branch->target, is_signal))
         continue;
       const Int period = period_of(branch->condition);
-      effort.whole.period =
-          static_cast<int>(std::min(std::lcm<Int>(effort.whole.period, period), most_items));
+      repeat_after(period);
       if ((branch->condition.symbols() & place).none())
         effort.whole.edge = std::max(effort.whole.edge, edge_of(branch->condition, period, running));
     }
   }
+  repeat_after(promoted);
+  effort.whole.edge = static_cast<int>(apply(Op::CeilDivide, effort.whole.edge, promoted) * promoted);
   for (const Channel& channel : pipeline.channels)
     effort.lap = std::max(effort.lap, static_cast<int>(channel.depth.evaluate(values)));
   return effort;

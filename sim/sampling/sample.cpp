@@ -17,13 +17,14 @@ constexpr double fewest_waves = 6;
 constexpr double fewest_steps = 64;
 /// The smaller sample of waves or of steps, as a share of the larger.
 constexpr double smaller = 1.0 / 3;
-/// Following an item through L2 costs about a tenth as much as simulating a step.
-constexpr Int most_followed_items = 150'000;
+/// Items that are followed through L2, for each step of the budget. One costs about a tenth of a step.
+constexpr double followed_items = 0.75;
 
 /// Picks waves that stand for a kernel, and makes plans of them.
 class WaveSampler {
  public:
-  WaveSampler(const Pipeline& pipeline, const Values& values, const Machine& machine, const ItemCosts& costs)
+  WaveSampler(const Pipeline& pipeline, const Values& values, const Machine& machine, const ItemCosts& costs,
+              Int most_followed_items)
       : scheduler_(pipeline.schedule.scheduler(values)),
         costs_(costs),
         waves_(follow_waves(
@@ -246,7 +247,8 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
 
   const ItemCosts costs(pipeline, values, machine);
   const double steps = pipeline.schedule.tile_steps ? costs.mean_steps() : scheduler.steps;
-  const WaveSampler sampler(pipeline, values, machine, costs);
+  const WaveSampler sampler(pipeline, values, machine, costs,
+                            static_cast<Int>(followed_items * static_cast<double>(budget)));
   SampleSize size = size_sample(scheduler, effort, steps, sampler.concentration(), budget, may_thin_loops);
   if (!size.waves && !sampler.has_all()) size.waves = wave_count(scheduler);
   Miniatures miniatures;

@@ -31,7 +31,7 @@ double error_of_case(int index) {
     if (!values) continue;
     const Pipeline& pipeline = request.family().pipeline;
     const double effort = sim::sample_effort(pipeline, *values, no_budget, false);
-    if (effort < static_cast<double>(budget) || effort > 30.0 * static_cast<double>(budget)) continue;
+    if (effort < static_cast<double>(budget) || effort > 10.0 * static_cast<double>(budget)) continue;
     const sim::Result sampled = sim::simulate(pipeline, *values, machine);
     if (sampled.simulated_share == 1) continue;
     const sim::Result whole = sim::simulate(pipeline, *values, machine, {.step_budget = no_budget});

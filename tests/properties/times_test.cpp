@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <mutex>
 
 #include "base/parallel.h"
 #include "model/machine/conditions.h"
@@ -16,12 +15,12 @@ namespace {
 constexpr std::array engines = {Engine::Sim, Engine::Ode, Engine::Analytic};
 using Times = std::array<double, engines.size()>;
 
-/// Each engine's time, once its prediction has passed for one.
+/// Each engine's time, once its prediction has passed for one. The simulator's smaller sample is the noisier.
 Times checked_times(const Request& request, const Values& values) {
   Times times{};
   for (std::size_t i = 0; i < engines.size(); ++i) {
     const Prediction p =
-        request.describe(values, engines[i], estimate(engines[i], request.subject(), values));
+        request.describe(values, engines[i], screen(engines[i], request.subject(), values).estimate);
     times[i] = p.predicted_us;
     EXPECT_TRUE(std::isfinite(p.predicted_us) && p.floor_us > 0 && p.floor_us <= p.predicted_us) << p.engine;
     std::vector shares = {p.lane_utilization, p.active_lane_share};
@@ -75,20 +74,6 @@ bool check_case(int index) {
     const std::optional<Values> pick = first_pick(request);
     if (!pick) continue;
     const std::string flags = flags_of(request, *pick);
-    struct Slow {
-      std::string f;
-      int i;
-      static double now() {
-        timespec t;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
-        return t.tv_sec + t.tv_nsec / 1e9;
-      }
-      double t = now();
-      ~Slow() {
-        if (now() - t > 3) fmt::print("SLOW {:.1f} {} {}\n", now() - t, i, f);
-      }
-    } slow{flags, index};
-    if (getenv("V")) fmt::print("start {} {}\n", index, flags);  // TEMP
     SCOPED_TRACE(fmt::format("case {}: {}", index, flags));
     try {
       const Times times = checked_times(request, *pick);

@@ -106,8 +106,10 @@ std::vector<Change> alternatives_to(const Request& request, const Ranked& curren
     if (!configs[i] || *configs[i] == current.values) return;
     try {
       if (family.is_from_file()) sim::require_sound(family.pipeline, *configs[i]);
-      const Prediction after =
-          request.describe(*configs[i], engine, estimate(engine, request.subject(), *configs[i]));
+      Screened screened = screen(engine, request.subject(), *configs[i]);
+      if (1 - screened.estimate.time_us / before.predicted_us < least_gain) return;
+      if (!screened.is_final) screened.estimate = estimate(engine, request.subject(), *configs[i]);
+      const Prediction after = request.describe(*configs[i], engine, screened.estimate);
       changes[i] = {differences(before.problem.settings, after.problem.settings),
                     differences(before.config, after.config), configs[i] == pick, after,
                     1 - after.predicted_us / before.predicted_us};
