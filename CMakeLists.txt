@@ -70,8 +70,10 @@ add_folder(formats wsmodel_calibrate nlohmann_json::nlohmann_json)
 add_folder(workflows wsmodel_formats)
 add_folder(api wsmodel_workflows)
 set(libraries base model sim solver codegen kernels calibrate formats workflows api)
-# The solver runs the closed form on thousands of configs.
-target_compile_options(wsmodel_model PRIVATE $<$<CONFIG:Release>:-O3>)
+# These are hot. In units as large as a folder, GCC would stop inlining before it came to the accessors.
+foreach(hot wsmodel_model wsmodel_sim)
+  target_compile_options(${hot} PRIVATE $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=400>)
+endforeach()
 # These are never hot, and their templates are slow to optimize.
 target_compile_options(wsmodel_api PRIVATE -O0)
 set_source_files_properties(formats/json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "base/parallel.h"
 #include "model/cost/physics.h"
 #include "sim/engine.h"
 #include "sim/protocol/protocol.h"
@@ -136,15 +137,14 @@ Totals extrapolate(Totals totals, const Totals& smaller, double share, double sm
 Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& machine,
                std::span<const std::vector<Plan>> miniatures, std::optional<double> stretch,
                Listener* listener) {
-  std::vector<std::vector<Totals>> runs;
-  for (const std::vector<Plan>& plans : miniatures) {
-    std::vector<Totals>& row = runs.emplace_back();
-    for (const Plan& plan : plans) {
-      const Run run = execute(pipeline, values, machine, plan, {plan.item_share * plan.step_share, stretch},
-                              std::exchange(listener, nullptr));
-      row.push_back(totals_of(run, pipeline, values, machine));
-    }
-  }
+  const std::size_t each = miniatures.front().size();
+  std::vector runs(miniatures.size(), std::vector<Totals>(each));
+  parallel_for(miniatures.size() * each, [&](std::size_t i) {
+    const Plan& plan = miniatures[i / each][i % each];
+    const Run run = execute(pipeline, values, machine, plan, {plan.item_share * plan.step_share, stretch},
+                            i == 0 ? listener : nullptr);
+    runs[i / each][i % each] = totals_of(run, pipeline, values, machine);
+  });
   // The share of the steps differs a little between the two samples of waves, so the steps go first.
   std::vector<Totals> whole_loops;
   for (std::size_t i = 0; i < runs.size(); ++i) {

@@ -49,6 +49,8 @@ double cost_of(const Instruction& instruction) {
   constexpr double of_plain_step = 26;
   if (const auto* work = std::get_if<Work>(&instruction); work != nullptr && work->unit == Unit::Sfu)
     return 10 / of_plain_step;
+  // Each warp's run of rows is a box of its own in L2's table, which then outgrows the host's caches.
+  if (std::holds_alternative<Copy>(instruction)) return 12 / of_plain_step;
   return (instruction.visit([](const auto& kind) {
            return requires { kind.box; };
          })

@@ -151,8 +151,7 @@ def test_compiles_whole_with_a_changing_token_count(randn, device):
             + 1
         )
 
-    backend = "inductor" if device == "cuda" else "aot_eager"
-    compiled = torch.compile(block, fullgraph=True, dynamic=True, backend=backend)
+    compiled = torch.compile(block, fullgraph=True, dynamic=True)
     for tokens in (37, 45):
         inputs = scaled_operands("block", tokens, 256, 384, device)[0], ends_of(COUNTS, device)
         assert torch.equal(compiled(*inputs), block(*inputs))

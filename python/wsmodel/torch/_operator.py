@@ -1,10 +1,12 @@
 """How operators are registered, for autograd, `torch.compile` and all else that watches the dispatcher."""
 
 from collections.abc import Callable
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_infra_mode
 
 from wsmodel._errors import InputError, MissingResourceError
 from wsmodel.torch._routing import is_unwatched
@@ -14,6 +16,7 @@ if not hasattr(torch.library, "register_fake"):
 
 # `torch.library.custom_op` would import the compiler, which takes seconds.
 library = torch.library.Library("wsmodel", "DEF")
+_without_mode = contextmanager(_disable_infra_mode)
 
 
 def define(name: str, schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> Any:
@@ -25,10 +28,12 @@ def define(name: str, schema: str, run: Callable[..., Any], fake: Callable[..., 
 
 def has_tangent(*tensors: Tensor | None) -> bool:
     """It asks the tensors, as a compiled graph enters a dual level without telling `forward_ad`."""
-    return any(
-        each is not None and not each.is_inference() and torch._unpack_dual(each, 0)[1] is not None
-        for each in tensors
-    )
+    # Asking makes a view, which must stay out of a graph that is being traced.
+    with _without_mode(torch._C._TorchDispatchModeKey.PROXY):
+        return any(
+            each is not None and not each.is_inference() and torch._unpack_dual(each, 0)[1] is not None
+            for each in tensors
+        )
 
 
 def refuse_gradients(title: str, *tensors: Tensor | None) -> None:
