@@ -35,7 +35,8 @@ std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& 
 }
 
 /// Leaves the `top` that a screening finds fastest in `list`, and returns their estimates.
-std::vector<Estimate> keep_fastest(std::vector<Scored>& list, const Subject& subject, std::size_t top) {
+std::vector<Estimate> keep_fastest(std::vector<Scored>& list, const Subject& subject, const Query& query) {
+  const std::size_t top = std::min(query.top, list.size());
   std::vector<std::pair<Screened, Scored>> all(std::max(top, affordable_count(subject, list)));
   parallel_for(all.size(), [&](std::size_t i) {
     all[i] = {screen(Engine::Sim, subject, list[i].values), list[i]};
@@ -48,7 +49,8 @@ std::vector<Estimate> keep_fastest(std::vector<Scored>& list, const Subject& sub
   parallel_for(top, [&](std::size_t i) {
     const Screened& screened = all[i].first;
     list[i] = all[i].second;
-    estimates[i] = screened.is_final ? screened.estimate : estimate(Engine::Sim, subject, list[i].values);
+    estimates[i] = screened.is_final || !query.refines ? screened.estimate
+                                                       : estimate(Engine::Sim, subject, list[i].values);
   });
   return estimates;
 }
@@ -95,8 +97,9 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
 
   // For the other goals, the engine may stop long before the list's end.
   std::vector<Estimate> estimates;
-  if (query.engine == Engine::Sim && query.goal == Goal::Time && query.top < list.size()) {
-    estimates = keep_fastest(list, subject, query.top);
+  if (query.engine == Engine::Sim && query.goal == Goal::Time &&
+      (query.top < list.size() || !query.refines)) {
+    estimates = keep_fastest(list, subject, query);
   } else if (query.goal == Goal::Time || query.top >= list.size()) {
     const bool is_long = reranks && list.size() > 4 * contenders && query.top >= list.size();
     estimates.resize(list.size());

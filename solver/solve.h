@@ -23,6 +23,8 @@ struct Query {
   double budget_us = unlimited_us;
   /// Gets Z3's last query.
   std::string* smt2 = nullptr;
+  /// Otherwise the times may be a screening's, which is enough for a caller that reports none.
+  bool refines = true;
 };
 
 struct Ranked {

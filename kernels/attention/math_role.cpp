@@ -204,8 +204,10 @@ Steps merge_parts(const Terms& t) {
   const Expr rounds = t.head_dim / 2 / t.merged_at_once;
   // Between two rounds of loads, two exponentials and the additions wait for each other.
   constexpr Int rescale_cycles = 140;
-  Work rescale = lane_work("", 2 * outputs_of(t) * parts);
-  rescale.stall_cycles = rescale_cycles * rounds * parts;
+  // The first sums are added while the later ones stream in, which for a whole band takes the longer.
+  const Expr exposed = parts * (band_rows - t.real_rows);
+  Work rescale = lane_work("", 2 * outputs_of(t) * exposed / band_rows);
+  rescale.stall_cycles = rescale_cycles * rounds * exposed / band_rows;
   return {AtomicArrive{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
           If{!last, {AtomicArrive{false, "__any_sync(~0u, arrive(params, item, copy))"}}},

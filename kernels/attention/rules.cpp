@@ -49,7 +49,7 @@ Rules tile_rules(const Terms& t) {
   // The margins come from compiling random configs near the limit.
   const Expr for_wide_heads = 4 + 8 * t.fp8 + 12 * equal(min(t.k_stages, t.v_stages), 1);
   const Expr for_overlap =
-      (t.overlap && !t.fp8 && t.math_warpgroups < 3) * select(t.in_workspace, 12, 8 * t.lse);
+      (t.overlap && !t.fp8 && t.math_warpgroups < 3) * select(t.in_workspace, 12 + 4 * t.lse, 8 * t.lse);
   const Expr spill_free =
       t.operand_registers + 32 + equal(t.head_dim, 256) * for_wide_heads + 8 * t.in_workspace + for_overlap;
   return {
@@ -88,6 +88,9 @@ Rules tile_rules(const Terms& t) {
        spill_free <= t.math_registers,
        "a MATH thread needs {} registers not to spill, and gets {}",
        {spill_free, t.math_registers}},
+      {"turns_fit", generator,
+       !(t.overlap && t.pingpong && !t.fp8 && equal(t.head_dim, 256) && t.tile_n <= 32),
+       "with head_dim 256, overlap and pingpong, tile_n 32 would spill"},
       {"merge_fits", generator, !(t.in_workspace && t.overlap && equal(t.head_dim, 256)),
        "with head_dim 256 and overlap, merging split keys would spill"},
       {"warp_counts",

@@ -85,7 +85,8 @@ TEST(Simulator, LeavingOutWavesChangesLittle) {
   for (const char* tile : {"128x256x64", "128x96x64"}) {
     const Config pins = {{"tile", tile}, {"cluster", "2x1"}};
     const sim::Result whole = simulate_gemm(16384, 8192, 2048, pins, {.step_budget = 1 << 30});
-    const sim::Result sampled = simulate_gemm(16384, 8192, 2048, pins);
+    const sim::Result sampled =
+        simulate_gemm(16384, 8192, 2048, pins, {.step_budget = sim::screening_budget});
     EXPECT_EQ(whole.simulated_share, 1);
     EXPECT_LT(sampled.simulated_share, 0.7);
     EXPECT_NEAR(sampled.estimate.time_us / whole.estimate.time_us, 1, 0.04) << tile;

@@ -66,7 +66,7 @@ MeasuredComparison compare(const Request& request, const Ranked& current, const 
 /// The first pick, unless no config is legal or sound.
 std::optional<Values> first_pick(const Request& request, Engine engine, Legality least) {
   try {
-    return request.rank({engine}, least).candidates.front().values;
+    return request.rank({.engine = engine, .refines = false}, least).candidates.front().values;
   } catch (const InputError&) {
     return std::nullopt;
   } catch (const CheckFailed&) {

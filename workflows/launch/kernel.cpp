@@ -75,8 +75,8 @@ std::pair<Values, CachedCubin> solved(const Request& request, const std::string&
     }
   }
   constexpr std::size_t tries = 4;
-  const Ranking ranking =
-      request.rank({parse_engine(options.engine), Method::Enumerate, tries}, Legality::Generatable);
+  const Ranking ranking = request.rank(
+      {.engine = parse_engine(options.engine), .top = tries, .refines = false}, Legality::Generatable);
   for (std::size_t i = 0;; ++i) {
     try {
       const Values& values = ranking.candidates[i].values;
