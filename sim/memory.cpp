@@ -127,7 +127,7 @@ double Memory::fetch_from_dram(double bytes, const Seat& seat, double now) {
 double Memory::allocate(double bytes, double now) {
   traffic_ += bytes;
   if (dirty_bytes_ <= 0) return now;
-  const double evicted = bytes * write_back_share(rates_, dirty_bytes_);
+  const double evicted = std::min(bytes * write_back_share(rates_, dirty_bytes_), dirty_bytes_ * wave_share_);
   dirty_bytes_ -= evicted / wave_share_;
   return from_dram(evicted * write_back_cost_, now);
 }

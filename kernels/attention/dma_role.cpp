@@ -61,12 +61,14 @@ Role dma_role(const Terms& t) {
   const auto drain = [&](Warp warp, ChannelId ring, const Expr& depth) {
     return If{is(warp), {Repeat{t.lap, depth, {Acquire{ring}}}}};
   };
+  const If if_any_keys = {
+      .condition = 0 < symbol(builtin::ItemSteps), .body = load_queries(t), .is_surveyed = true};
   return {
       "dma",
       Int{WarpCount},
       1,
       t.helper_registers,
-      {ForItems{{look_up(t), If{is(QueryWarp) && 0 < symbol(builtin::ItemSteps), load_queries(t)},
+      {ForItems{{look_up(t), If{is(QueryWarp), {if_any_keys}},
                  If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
                  If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
                 {"const Tile tile = params.scheduler.locate(item);"}},

@@ -111,7 +111,9 @@ void Terms::add_schedule(Pipeline& p) {
   const Expr seen = seen_before(end);
   const Expr seeing =
       select(causal && !causal_align, min(own_queries, own_keys), own_queries * (0 < own_keys));
-  p.tensors[q].used_lines = p.tensors[o].used_lines = seeing * group;
+  p.tensors[q].used_lines = seeing * group;
+  // A row that sees no key still gets its zeros.
+  p.tensors[o].used_lines = own_queries * group;
   p.tensors[k].used_lines = p.tensors[v].used_lines = seen_before(own_queries) * (0 < own_queries);
   const Expr first_token =
       symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Instance) * band_tokens;

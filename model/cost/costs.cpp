@@ -107,7 +107,7 @@ class WavePricer {
     price_stores(w, index == 0, in_gpc, wave);
     if (w.shared) price_reduction(w, in_gpc, wave);
     // With no ring to pace them, the CTAs soon fall out of step, and some read while others write.
-    if (d_.loads.empty() && index > 0) wave.contention = 0;
+    if (d_.loads.empty() && (index > 0 || classes_[1].count > 0)) wave.contention = 0;
     return wave;
   }
 

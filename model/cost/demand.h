@@ -55,6 +55,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     T pitch_bytes{}, element_bytes{}, transposed{};
     T steps_per_miss{};                           // More than 1 if a miss also brings later steps' boxes.
     T blocks{}, run{}, lane_bytes{}, gathered{};  // As in `Copy`, with the blocks of a whole step.
+    T diverges{};                                 // Whether only some of a warp's lanes copy.
   };
 
   // As in `Schedule`.
@@ -116,7 +117,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
-          s.steps_per_miss, s.blocks, s.run, s.lane_bytes, s.gathered, s.distinct_bytes);
+          s.steps_per_miss, s.blocks, s.run, s.lane_bytes, s.gathered, s.diverges, s.distinct_bytes);
     };
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);

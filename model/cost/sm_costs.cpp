@@ -163,8 +163,8 @@ double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand
   const double extent = load.follows == Axis::M ? d.extent_m : d.extent_n;
   const double real_rows = load.transposed != 0 ? std::ceil(load.blocks * operand.fullest_share) * load.run
                                                 : load.blocks * std::min(load.run, extent);
-  WarpCopy copy = {load.blocks, load.blocks * load.run, real_rows,
-                   false,       load.lane_bytes,        load.gathered != 0};
+  WarpCopy copy = {load.blocks,        load.blocks * load.run, real_rows,
+                   load.diverges != 0, load.lane_bytes,        load.gathered != 0};
   sm.rounds += copy.rounds();
   const double inside = copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles;
   const double tiles = tiles_along(d, load.follows);
@@ -283,9 +283,15 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }
+  // A lone warpgroup has no other to cover for it while it works out its tile's length.
+  const bool is_alone = std::none_of(d.roles.begin(), d.roles.end(), [](const Demand::RoleDemand& role) {
+    return multiplies(role) && role.instances > 1;
+  });
   sm.turnover = r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) +
                 r.closed_turnover_cycles + (d.groups > 0 ? r.grouped_item_cycles : 0) +
-                (d.finds_lengths ? r.unequal_item_cycles * r.closed_unequal_item_share : 0);
+                (d.finds_lengths ? r.unequal_item_cycles * (is_alone ? 1 : r.closed_unequal_item_share) : 0);
+  // A CTA with one item and no ring has found its tile as it started, and has nothing to hand over.
+  if (d.loads.empty() && d.persistent == 0) sm.turnover = 0;
   // Only part of a lead is kept, as the ring has to catch up with it.
   sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units * r.closed_lead_share, sm.epilogue / 2);
   if (d.scattered_bytes > 0)

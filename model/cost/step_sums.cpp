@@ -305,6 +305,7 @@ class Summer {
     raise(stream.run, scope.once(copy.run));
     stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
+    if (copy.active_lanes) stream.diverges = 1;
     sums_.copying_warps = select(scope.guard, role_->instances, sums_.copying_warps);
     sums_.other_warps =
         select(scope.guard, warp_count(pipeline_.roles) - role_->instances, sums_.other_warps);

@@ -58,7 +58,7 @@ std::optional<Expr> TileQuestions::over_steps(const Expr& condition, std::vector
                                  {builtin::RankN, symbol(builtin::ItemN) % schedule_.cluster_n},
                                  {builtin::ItemCount, items},
                                  {builtin::ItemFirstStep, 0},
-                                 {builtin::ItemSteps, schedule_.steps}};
+                                 {builtin::ItemSteps, schedule_.tile_steps.value_or(schedule_.steps)}};
   const Expr holds = Substitution([&](int slot) {
     return derived.contains(slot) ? std::optional(derived[slot]) : std::nullopt;
   })(condition);

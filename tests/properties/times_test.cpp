@@ -13,22 +13,32 @@ namespace wsmodel::test {
 namespace {
 
 constexpr std::array engines = {Engine::Sim, Engine::Ode, Engine::Analytic};
-using Times = std::array<double, engines.size()>;
 
-/// Each engine's time, once its prediction has passed for one. The simulator's smaller sample is the noisier.
-Times checked_times(const Request& request, const Values& values) {
-  Times times{};
-  for (std::size_t i = 0; i < engines.size(); ++i) {
-    const Prediction p =
-        request.describe(values, engines[i], screen(engines[i], request.subject(), values).estimate);
-    times[i] = p.predicted_us;
+/// Each engine's time, once its prediction has passed for one. The simulator's is a screening's at first, as
+/// the sample that it reports takes several times as long.
+class Timed {
+ public:
+  Timed(const Request& request, const Values& values) : request_(request), values_(values) {
+    for (std::size_t i = 0; i < engines.size(); ++i)
+      take(i, screen(engines[i], request.subject(), values).estimate);
+  }
+  void refine() { take(0, estimate(Engine::Sim, request_.subject(), values_)); }
+  double operator[](std::size_t engine) const { return times_[engine]; }
+
+ private:
+  void take(std::size_t engine, const Estimate& estimate) {
+    const Prediction p = request_.describe(values_, engines[engine], estimate);
+    times_[engine] = p.predicted_us;
     EXPECT_TRUE(std::isfinite(p.predicted_us) && p.floor_us > 0 && p.floor_us <= p.predicted_us) << p.engine;
     std::vector shares = {p.lane_utilization, p.active_lane_share};
     for (const auto& [phase, us] : p.breakdown_us) shares.push_back(us / p.predicted_us);
     EXPECT_THAT(shares, testing::Each(AllOf(testing::Ge(0), testing::Le(1 + 1e-9)))) << p.engine;
   }
-  return times;
-}
+
+  const Request& request_;
+  Values values_;
+  std::array<double, engines.size()> times_{};
+};
 
 /// The same config on a problem with one size doubled, unless that passes a limit or aligns its rows better.
 std::optional<Values> doubled(const Request& request, const Problem& problem, Values values,
@@ -59,7 +69,8 @@ std::optional<Values> doubled(const Request& request, const Problem& problem, Va
                                                                           : std::nullopt;
 }
 
-void expect_no_faster(const Times& slower, const Times& faster, const std::string& what) {
+void expect_no_faster(Timed slower, Timed faster, const std::string& what) {
+  if (slower[0] < faster[0] / 1.03) slower.refine(), faster.refine();
   for (std::size_t i = 0; i < engines.size(); ++i)
     EXPECT_GE(slower[i], faster[i] / 1.03) << name_of(engines[i]) << " on " << what;
 }
@@ -76,10 +87,10 @@ bool check_case(int index) {
     const std::string flags = flags_of(request, *pick);
     SCOPED_TRACE(fmt::format("case {}: {}", index, flags));
     try {
-      const Times times = checked_times(request, *pick);
+      Timed times(request, *pick);
       if (const std::optional<Values> larger =
               draw.one_in(3) ? std::nullopt : doubled(request, problem, *pick, draw)) {
-        expect_no_faster(checked_times(request, *larger), times, flags_of(request, *larger));
+        expect_no_faster(Timed(request, *larger), times, flags_of(request, *larger));
       } else {
         Machine faster = machine;
         const bool by_clock = draw.one_in(2);
@@ -87,13 +98,14 @@ bool check_case(int index) {
         const double value = (by_clock ? machine.rates.clock_mhz : machine.rates.dram_gb_per_s) *
                              static_cast<double>(draw.size(105, 200)) / 100;
         override_value(faster, rate, value);
-        expect_no_faster(times, checked_times(Request(problem, {}, faster), *pick),
+        expect_no_faster(times, Timed(Request(problem, {}, faster), *pick),
                          fmt::format("{} {}", rate, value));
       }
-      const double ratio = times.back() / times.front();
-      if (std::abs(ratio - 1) <= 0.25) return true;
-      fmt::print("analytic gives {:.2f} times sim's {:.1f} us in case {}: {}\n", ratio, times.front(), index,
-                 flags);
+      const auto agree = [&] { return std::abs(times[2] / times[0] - 1) <= 0.25; };
+      if (!agree()) times.refine();
+      if (agree()) return true;
+      fmt::print("analytic gives {:.2f} times sim's {:.1f} us in case {}: {}\n", times[2] / times[0],
+                 times[0], index, flags);
       return false;
     } catch (const std::exception& error) {
       ADD_FAILURE() << error.what();
