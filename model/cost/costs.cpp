@@ -44,7 +44,8 @@ std::array<Waves, 3> classify_waves(const Demand& d, const SplitKPlan& split_pla
       return {Waves{1, clusters, steps * (1 + extra), clusters / parts, parts > 1}, Waves{}, Waves{}};
     const double active = std::max(1.0, left_over);
     return {of(1, clusters), of(full_waves - 1, clusters),
-            Waves{extra * steps >= 1 ? 1.0 : 0.0, active, extra * steps, active / parts, parts > 1}};
+            Waves{extra * steps >= 1 || left_over > 0 ? 1.0 : 0.0, active, std::max(extra, 1e-3) * steps,
+                  active / parts, parts > 1}};
   }
   const Waves last =
       streams

@@ -91,6 +91,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T addend_bytes{}, scattered_bytes{}, partial_bytes{}, partial_rounds{};
   /// Of one item: what plain reads bring from DRAM, and the part of its stores that its main loop makes.
   T plain_bytes{}, looped_store_bytes{};
+  /// Of the tiles, those that skip their store, in the survey's unit. `store` is the mean over all.
+  T unstored_share{};
   /// Of the whole kernel, with each byte counted once: what it reads beside its `loads`, and what it writes.
   T other_input_bytes{}, output_bytes{};
 
@@ -127,7 +129,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes,
-        self.other_input_bytes, self.output_bytes);
+        self.unstored_share, self.other_input_bytes, self.output_bytes);
     for (auto& role : self.roles) {
       effort(role.step);
       effort(role.item);

@@ -224,14 +224,18 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
 
 StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
   const auto element_bytes = static_cast<Int>(d.store.element_bytes);
-  const double columns = d.store.bytes * d.cluster_k / (d.tile_m * d.store.element_bytes);
-  const double rows = std::min(d.tile_m, d.extent_m) / d.cluster_k;
-  const Int strides = static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(columns) * element_bytes;
+  const double stored = std::max(1.0, Survey::unit - d.unstored_share) / Survey::unit;
+  const double columns = d.store.bytes * d.cluster_k / (d.tile_m * d.store.element_bytes) / stored;
+  const double rows = stored * std::min(d.tile_m, d.extent_m) / d.cluster_k;
+  // The share is rounded, and a row must not come out an element short for that.
+  const double whole_columns = stored < 1 ? std::round(columns) : columns;
+  const Int strides = static_cast<Int>(d.store.pitch_bytes) | static_cast<Int>(whole_columns) * element_bytes;
   const Int row_bytes =
-      static_cast<Int>(columns * std::min(1.0, d.extent_n / d.tile_n) + 1e-9) * element_bytes;
+      static_cast<Int>(whole_columns * std::min(1.0, d.extent_n / d.tile_n) + 1e-9) * element_bytes;
   if (pieces > 0) {
     const Footprint written = Footprint::of(rows, row_bytes, strides);
-    const auto piece_bytes = static_cast<Int>(d.store.bytes / pieces + 1e-9);
+    const auto piece_bytes = static_cast<Int>(stored < 1 ? std::max(1.0, std::round(d.store.bytes / pieces))
+                                                         : d.store.bytes / pieces + 1e-9);
     return direct_store_cost(r, written, written.bytes / static_cast<double>(piece_bytes),
                              units_touched(strides | piece_bytes, 0, piece_bytes, sector_bytes));
   }

@@ -255,6 +255,7 @@ class Summer {
     const bool is_new = outputs_.insert(id).second;
     if (is_new && outputs_.size() == 1) {
       sums_.store = own;
+      if (scope.share && !scope.in_step) sums_.unstored_share = scope.once(Survey::unit - *scope.share);
       return;
     }
     grow(sums_.store.bytes, own.bytes);

@@ -29,7 +29,11 @@ double unequal_makespan(const Demand& d, const Rates& r, double waves) {
   if (waves <= 1) return longest;
   const auto order = static_cast<int>(d.order);
   // A CTA that is not persistent starts wherever there is room, so only the last ones stand out.
-  if (d.persistent == 0) return std::max(longest, waves + (order == LongestFirst ? 0.2 : 0.6) * longest);
+  // Some SM still runs a tile of every wave, and the shortest is as far below the mean as the longest is
+  // above.
+  if (d.persistent == 0)
+    return std::max(
+        {longest, waves + (order == LongestFirst ? 0.2 : 0.6) * longest, std::ceil(waves) * (2 - longest)});
 
   const double of_rows = d.reach_steps / d.steps;
   const double by_chance = order == InRows ? longest - 1 : d.longest_steps / d.reach_steps - 1;

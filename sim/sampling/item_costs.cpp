@@ -12,7 +12,8 @@ ItemCosts::ItemCosts(const Pipeline& pipeline, const Values& values, const Machi
   const WaveClass& wave = costs.waves[costs.waves[1].count > 0 ? 1 : 0];
   const Limiters limit = limiters(demand_, machine.rates, costs.sm, wave, false);
   step_cycles_ = std::max({limit.math, limit.load, limit.latency, wave.l2, 1e-3});
-  item_cycles_ = costs.sm.turnover + costs.restart + costs.sm.epilogue + wave.hand_over + 1e-3;
+  item_cycles_ = costs.sm.turnover + costs.restart + wave.hand_over +
+                 std::max({costs.sm.epilogue, wave.store, wave.write_back}) + 1e-3;
   dram_bytes_per_cycle_ =
       machine.rates.dram_gb_per_s * 1e3 / machine.rates.clock_mhz * (1 + costs.assumed_stretch);
 }

@@ -28,7 +28,8 @@ void fill(Wave& wave, const ItemLists& lists) {
 /// Each stretch begins with waves that only refill L2. An even stride could keep in step with the tile order,
 /// so each lies at another place in its part of the kernel.
 std::vector<Wave> choose_waves(int count, Int most) {
-  constexpr int stretches = 24;
+  // Once a stretch is long enough to refill L2, more of them show more of the kernel.
+  const int stretches = static_cast<int>(std::clamp<Int>(most / 48, 24, 256));
   // Orders that even the work out do so over two waves.
   const int counted = 2 * static_cast<int>(std::max<Int>(1, most / (4 * (stretches + 1))));
   std::vector<Wave> waves;
