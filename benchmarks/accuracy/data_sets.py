@@ -46,6 +46,8 @@ SUITE = DataSet("h100", "gemm")
 PEER_PICKS = DataSet("h100", "peer_picks")
 CALIBRATION = DataSet("h100", "calibration")
 
+# They have a floor, and no place on the page.
+OTHER_FAMILIES = (DataSet("h100", "attention_held_out"), DataSet("h100", "quantized_held_out"))
 SCORED_SETS = (HELD_OUT, WARM, SUSTAINED, H200, WARPS, DEPTH)
 SWEPT_SETS = (*SCORED_SETS, SEARCH, SUITE, PEER_PICKS)
 ALL_SETS = (*SWEPT_SETS, CALIBRATION)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from accuracy import figures, page
-from accuracy.data_sets import DEPTH, HELD_OUT, WARPS
+from accuracy.data_sets import DEPTH, HELD_OUT, OTHER_FAMILIES, WARPS
 from accuracy.errors import exit_status_of
 from accuracy.evidence import gather
 from accuracy.floor import floor_text
@@ -29,13 +29,18 @@ def default_binary() -> Path:
 
 def redraw(root: Path, wsmodel: Wsmodel) -> None:
     evidence = gather(root, wsmodel, Peer())
+    others = {
+        data: wsmodel.score(root / data.csv, data.machine, ())
+        for data in OTHER_FAMILIES
+        if (root / data.csv).is_file()
+    }
     # Nothing is written until all is computed, so bad data leaves the old page whole.
     outputs = {
         PAGE: page.page_text(evidence).encode(),
         PAGE.parent / page.SCATTER_FIGURE: figures.predicted_against_measured(evidence.by_class(HELD_OUT)),
         PAGE.parent / page.WARPS_FIGURE: figures.warp_sweep(evidence.rows[WARPS]),
         PAGE.parent / page.DEPTH_FIGURE: figures.depth_sweep(evidence.rows[DEPTH]),
-        FLOOR: floor_text(evidence.scores).encode(),
+        FLOOR: floor_text({**evidence.scores, **others}).encode(),
     }
     for path, content in outputs.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -122,7 +122,7 @@ TEST(Calibrate, CanKeepTheRatesAndRenewTheIntervals) {
 TEST(Accuracy, NoEngineIsWorseThanItsFloor) {
   const char* path = "data/accuracy_floor.csv";
   const std::vector<CsvRow> floors = parse_csv(read_text_file(path), path);
-  ASSERT_GE(floors.size(), 16U);
+  ASSERT_GE(floors.size(), 32U);
   std::map<std::string, std::vector<Accuracy>> scores;
   for (const CsvRow& floor : floors) {
     const auto& at = floor.cells;
@@ -138,6 +138,8 @@ TEST(Accuracy, NoEngineIsWorseThanItsFloor) {
     EXPECT_LE(now->mean_error, std::stod(at.at("mean_error")) + 0.001);
     EXPECT_LE(now->p95_error, std::stod(at.at("p95_error")) + 0.005);
   }
+  for (const Accuracy& accuracy : scores.at("data/h100/attention_held_out.csv"))
+    EXPECT_TRUE(accuracy.engine != "sim" || accuracy.worst_error < 0.5) << accuracy.worst_error;
 }
 
 TEST(Accuracy, TheGapToTheBlockingLoaderIsPredictedWithinAFifth) {
