@@ -174,10 +174,12 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
   totals.phases_ns.spread_over(end_ns / 1e3);
   totals.phases_ns.of(Phase::Launch) += launch_us;
   const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;
-  const Estimate estimate = {
-      launch_us + end_ns / 1e3,
-      largest_share(totals.role_ns[pacing_role(pipeline, totals.role_ns)], launch_us * 1e3, entering_ns),
-      end_ns > 0 ? 1e3 * totals.cycles / end_ns : rates.clock_mhz, totals.phases_ns};
+  Bound bound =
+      largest_share(totals.role_ns[pacing_role(pipeline, totals.role_ns)], launch_us * 1e3, entering_ns);
+  // A kernel that only moves data waits for its stores because DRAM is busy.
+  if (bound == Bound::Epilogue && totals.work.flop == 0 && totals.dram_ns > 0.8 * end_ns) bound = Bound::Dram;
+  const Estimate estimate = {launch_us + end_ns / 1e3, bound,
+                             end_ns > 0 ? 1e3 * totals.cycles / end_ns : rates.clock_mhz, totals.phases_ns};
   const Plan& largest = miniatures.front().front();
   return {estimate, std::move(totals.role_ns), largest.item_share * largest.step_share};
 }

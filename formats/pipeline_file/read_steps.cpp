@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "formats/pipeline_file/step_fields.h"
+#include "model/cost/tile_questions.h"
 
 namespace wsmodel::pipeline_file {
 namespace {
@@ -174,6 +175,10 @@ class StepReader {
     Steps steps = {
         If{condition, list(item.at("then"), within(condition)), rare && rare->boolean(),
            draft_.bounded_or(item, "one_in", rarity_of(condition, scope), 1, largest_count, scope.guard)}};
+    // The survey knows better than a hint, and the floor must not rest on a wrong one.
+    if (draft_.family == nullptr && !is_static(condition) && TileQuestions::can_tell(condition.symbols()) &&
+        !condition.symbols()[builtin::ItemIndex])
+      std::get<If>(steps.front()).one_in = rarity_of(condition, scope);
     if (const std::optional<YamlNode> other = item.find("else"))
       steps.emplace_back(If{!condition, list(*other, within(!condition))});
     // A family's own branches count as taken, but for those that leave out MMAs or output by a tile's place.

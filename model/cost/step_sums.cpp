@@ -213,8 +213,13 @@ class Summer {
     return min(most_bytes, questions_.used_bytes(pipeline_.tensors[id]) * pipeline_.schedule.batches);
   }
 
+  Expr distinct_part(const Box& box, const Expr& bytes) {
+    const std::optional<Expr> share = questions_.distinct_share(box, pipeline_.runtime_symbols());
+    return share ? part_of(bytes, *share) : bytes;
+  }
+
   /// What a box covers in the whole kernel. A counter that does not move it adds nothing.
-  [[nodiscard]] Expr covered_bytes(const Box& box, Expr bytes, const Scope& scope) const {
+  [[nodiscard]] Expr covered_bytes(const Box& box, Expr bytes, const Scope& scope) {
     const Schedule& schedule = pipeline_.schedule;
     const SymbolSet place = box.place();
     const bool in_group = place[builtin::ItemFirstRow];
@@ -226,11 +231,12 @@ class Summer {
     bytes = min(bytes, most_bytes);
     if (place[builtin::StepIndex] && has_main_loop_)
       bytes = min(most_bytes, bytes * questions_.whole_reach_steps());
+    bytes = distinct_part(box, bytes);
     if (scope.share) bytes = part_of(bytes, *scope.share);
     if (scope.share && scope.in_step) bytes = part_of(bytes, questions_.busy_share());
     return scope.once(bytes / scope.one_in);
   }
-  void count(std::map<TensorId, Expr>& moved, const Box& box, const Scope& scope) const {
+  void count(std::map<TensorId, Expr>& moved, const Box& box, const Scope& scope) {
     grow(moved[box.tensor], covered_bytes(box, bytes_of(box), scope));
   }
 
@@ -342,7 +348,7 @@ class Summer {
       grow(e.plain_rounds, rounds * missing);
       grow(e.read_rounds, rounds * !missing);
       grow(e.plain_bytes, bytes);
-      grow(sums_.plain_bytes, in_item(scope, bytes) * missing);
+      grow(sums_.plain_bytes, distinct_part(access.box, in_item(scope, bytes)) * missing);
       grow(read_[access.box.tensor], covered_bytes(access.box, bytes_of(access.box), scope) * missing);
       return;
     }

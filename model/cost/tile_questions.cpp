@@ -2,9 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "wsmodel/error.h"
 
 namespace wsmodel {
+namespace {
+
+bool is_linear(const Expr& expr, int slot) {
+  if (!expr.symbols()[slot] || expr.op() == Op::Symbol) return true;
+  const bool chooses = expr.op() == Op::Select && !expr.operands()[0].symbols()[slot];
+  return (chooses || expr.op() == Op::Named || expr.op() == Op::Add || expr.op() == Op::Subtract ||
+          expr.op() == Op::Multiply) &&
+         std::all_of(expr.operands().begin(), expr.operands().end(),
+                     [&](const Expr& operand) { return is_linear(operand, slot); });
+}
+
+}  // namespace
 
 using builtin::symbol;
 using Statistic = Survey::Statistic;
@@ -81,6 +96,43 @@ Expr TileQuestions::used_bytes(const Tensor& tensor) {
   return part_of(
       tensor.layers * select(tensor.transposed, tensor.rows, tensor.columns) * tensor.element_bytes,
       over_rows(*tensor.used_lines, Statistic::Mean));
+}
+
+/// A box covers what it advances by, up to its extent, and no more than it spans if it comes back.
+Expr TileQuestions::distinct_along(const Expr& place, const Expr& extent, const Counter& counter,
+                                   const SymbolSet& running) {
+  const Expr alone = Substitution([&](int slot) {
+    return running[slot] && slot != counter.slot ? std::optional(Expr(0)) : std::nullopt;
+  })(place);
+  const auto at = [&](const Expr& index) {
+    return Substitution([&](int slot) { return slot == counter.slot ? std::optional(index) : std::nullopt; })(
+        alone);
+  };
+  const Expr index = symbol(builtin::StepIndex);
+  const auto survey = [&](const Expr& value, Statistic statistic) {
+    return ask({value, {builtin::StepIndex, counter.count}, statistic, {}, Statistic::Mean}).value_or(0);
+  };
+  const auto distance = [](const Expr& a, const Expr& b) { return max(a - b, b - a); };
+  const Expr advance = survey(min(extent, distance(at(index), at(max(0, index - 1)))), Statistic::Mean);
+  const Expr span = survey(distance(at(index), at(0)), Statistic::Most);
+  return min(Survey::unit,
+             (min(advance, span / counter.count) + extent * Survey::unit / counter.count) / extent);
+}
+
+std::optional<Expr> TileQuestions::distinct_share(const Box& box, const SymbolSet& running) {
+  const std::array coordinates = {std::pair{box.row, box.rows}, std::pair{box.column, box.columns},
+                                  std::pair{box.batch, Expr(1)}};
+  std::optional<Expr> share;
+  for (const Counter& counter : {Counter{builtin::ItemM, schedule_.rows() * schedule_.cluster_m},
+                                 Counter{builtin::ItemN, schedule_.columns() * schedule_.cluster_n},
+                                 Counter{builtin::ItemBatch, schedule_.batches}}) {
+    const auto moves = [&](const auto& each) { return each.first.symbols()[counter.slot]; };
+    if (std::count_if(coordinates.begin(), coordinates.end(), moves) != 1) continue;
+    const auto& [place, extent] = *std::find_if(coordinates.begin(), coordinates.end(), moves);
+    if (is_linear(place, counter.slot)) continue;
+    share = share.value_or(Survey::unit) * distinct_along(place, extent, counter, running) / Survey::unit;
+  }
+  return share;
 }
 
 bool TileQuestions::can_tell(const SymbolSet& running) {

@@ -34,6 +34,8 @@ class TileQuestions {
   /// How often a condition holds: in the items, or in the steps in which a tile works. Nothing if always.
   std::optional<Expr> share_of(const Expr& condition, const std::vector<Counter>& counters, bool in_step);
 
+  /// Of all that a box covers from tile to tile, the share that is distinct. Nothing if it moves evenly.
+  std::optional<Expr> distinct_share(const Box& box, const SymbolSet& running);
   /// The bytes of a tensor that the mean problem of the batch needs, as a whole number.
   Expr used_bytes(const Tensor& tensor);
 
@@ -42,6 +44,8 @@ class TileQuestions {
   Expr over_rows(const Expr& value, Survey::Statistic statistic);
   std::optional<Expr> over_steps(const Expr& condition, std::vector<Counter> counters,
                                  Survey::Statistic of_tiles = Survey::Statistic::Mean);
+  Expr distinct_along(const Expr& place, const Expr& extent, const Counter& counter,
+                      const SymbolSet& running);
   std::optional<Expr> ask(const Survey::Question& question);
 
   const Schedule& schedule_;

@@ -37,9 +37,6 @@ double error_of_case(int index) {
     const sim::Result whole = sim::simulate(pipeline, *values, machine, {.step_budget = no_budget});
     const double error = sampled.estimate.time_us / whole.estimate.time_us - 1;
     EXPECT_EQ(whole.simulated_share, 1);
-    if (getenv("V"))
-      fmt::print("{:+.2f}% {} share {:.2f} {:.0f} us {}\n", 100 * error, index, sampled.simulated_share,
-                 whole.estimate.time_us, flags_of(request, *values));  // TEMP
     EXPECT_LE(std::abs(error), 0.05) << "case " << index << ": " << flags_of(request, *values);
     return std::abs(error);
   }
@@ -47,8 +44,7 @@ double error_of_case(int index) {
 
 TEST(Properties, ASampleIsCloseToTheWholeSimulation) {
   std::vector<double> errors(case_count(16));
-  const int first = std::getenv("FIRST") ? std::atoi(std::getenv("FIRST")) : 0;  // TEMP
-  parallel_for(errors.size(), [&](std::size_t i) { errors[i] = error_of_case(first + static_cast<int>(i)); });
+  parallel_for(errors.size(), [&](std::size_t i) { errors[i] = error_of_case(static_cast<int>(i)); });
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
   fmt::print("{} samples are {:.2f}% from the whole on average, and {:.2f}% at worst\n", errors.size(),
              100 * mean, 100 * *std::max_element(errors.begin(), errors.end()));

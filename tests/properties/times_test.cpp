@@ -116,10 +116,8 @@ bool check_case(int index) {
 
 TEST(Properties, TimesAreBoundedAndMonotonicAndTheEnginesAgree) {
   const int cases = case_count(112);
-  const int first = std::getenv("FIRST") ? std::atoi(std::getenv("FIRST")) : 0;
   std::atomic<int> apart = 0;
-  parallel_for(cases,
-               [&](std::size_t index) { apart += check_case(first + static_cast<int>(index)) ? 0 : 1; });
+  parallel_for(cases, [&](std::size_t index) { apart += check_case(static_cast<int>(index)) ? 0 : 1; });
   fmt::print("sim and analytic agree within 25% on {} of {} first picks\n", cases - apart, cases);
   EXPECT_LE(apart, cases / 100);
 }

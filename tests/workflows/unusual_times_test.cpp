@@ -61,6 +61,33 @@ TEST(UnusualTimes, TheFloorOfSkewedGroupsCountsOnlyThoseWithRows) {
   expect_about(1.1 * predict(problem, {}, closed_form).floor_us, 0.09, problem);
 }
 
+TEST(UnusualTimes, TheFloorCountsDistinctBytesAndTakesNoHint) {
+  const Scratch scratch;
+  const auto expect_read = [&](double share, const std::string& step) {
+    SCOPED_TRACE(step);
+    const Problem problem = {scratch.write("lookup.yaml", R"(
+sizes: {m: 4096, n: 4096, batch: 8}
+parameters: {tile_m: 4, ctas_per_sm: 4}
+define: {tile_n: n}
+grid: {persistent: 0}
+tensors:
+  table: {rows: 8 * m, columns: n, dtype: fp32}
+  y: {rows: m, columns: n, dtype: bf16}
+roles:
+  main: {warps: 8, steps: [for_items: [)" + step + ", write: y]]}"),
+                             {}};
+    const Prediction simulated = predict(problem, {}), closed = predict(problem, {}, closed_form);
+    const double written = 8.0 * 4096 * 4096 * 2;
+    EXPECT_NEAR(simulated.gb_per_s * simulated.predicted_us * 1e3 / written, 1 + 2 * share, 0.03);
+    EXPECT_LE(closed.floor_us, simulated.predicted_us);
+  };
+  expect_read(1, "read: {tensor: table, row: item.row}");
+  expect_read(1.0 / 8, "read: {tensor: table, row: 5000 + item.row % 512}");
+  expect_read(1.0 / 8, "read: {tensor: table, row: item.m / 8 * 16}");
+  expect_read(1.0 / 4, "read: {tensor: table, row: item.row, batch: item.batch / 4}");
+  expect_read(0.1, "{if: item.m % 10 == 0, one_in: 2, then: [read: {tensor: table, row: item.row}]}");
+}
+
 TEST(UnusualTimes, DramBindsPlainReadsAndWrites) {
   for (const auto& [name, bytes, expected_us] :
        {std::tuple{"rmsnorm", 0x1p30, 360.0}, {"softmax", 0x1p34, 5700.0}}) {
