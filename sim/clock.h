@@ -44,9 +44,10 @@ class Clock {
     sag_ -= (level - sag_) * std::expm1(-span_us / r.clock_settle_us);
     mean_sag_ += (level - mean_sag_) * std::min(1.0, span_us / std::min(us, r.overload_delay_us));
     cycles_ = cycles_until(now);
-    if (!pacing_.stretch)
-      cycle_ns_ =
-          unloaded_ns_ * (1 + early_stretch(r, us) + sag_ + excess_sag(r, mean_sag_) * overload_gain(r, us));
+    if (!pacing_.stretch) {
+      const double burst = early_stretch(r, us) + sag_ + excess_sag(r, mean_sag_) * overload_gain(r, us);
+      cycle_ns_ = unloaded_ns_ * (1 + (us > r.power_delay_us ? std::max(burst, limited_stretch()) : burst));
+    }
     updated_ = now;
     earlier_.add(recent_);
     recent_ = {};
@@ -54,6 +55,13 @@ class Clock {
   }
 
  private:
+  /// What the power limit allows the work so far.
+  [[nodiscard]] double limited_stretch() const {
+    Activity work;
+    work.add(total_activity(), 1 / pacing_.step_share);
+    return sustained_stretch(machine_, work, cycles_ / pacing_.step_share);
+  }
+
   const Machine& machine_;
   Pacing pacing_;
   double unloaded_ns_;

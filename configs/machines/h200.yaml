@@ -43,6 +43,7 @@ rates:
   power_sfu: 0.15178                      # the same for the SFUs
   power_headroom: 0.20463                 # of the sum of those, what fits under the limit
   sustained_gap_us: 1.8606                # for which the GPU idles between such calls
+  power_delay_us: 16000                   # after which the power limit holds within a single call too
   launch_us: 0.56938                      # an empty kernel
   cluster_launch_us: 0.13163              # added to that by a cluster
   cta_launch_ns: 0.98187                  # from one CTA's entry to the next one's

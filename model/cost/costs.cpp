@@ -298,7 +298,11 @@ class WavePricer {
 
 double stretch_of(const Machine& machine, const Activity& work, double cycles) {
   if (machine.conditions.sustained) return sustained_stretch(machine, work, cycles);
-  return burst_stretch(machine.rates, sag_cycles(machine, work) / cycles, cycles / machine.rates.clock_mhz);
+  const double us = cycles / machine.rates.clock_mhz;
+  const double burst = burst_stretch(machine.rates, sag_cycles(machine, work) / cycles, us);
+  const double delay_us = machine.rates.power_delay_us;
+  if (us <= delay_us) return burst;
+  return burst + (1 - delay_us / us) * std::max(0.0, sustained_stretch(machine, work, cycles) - burst);
 }
 
 Costs price(const Demand& d, const Machine& machine) {

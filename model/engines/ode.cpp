@@ -249,10 +249,11 @@ Estimate ode(const Demand& demand, const Machine& machine, std::vector<FluidSamp
   const Estimate closed_form = analytic(demand, machine);
   if (demand.loads.empty()) return closed_form;  // Nothing flows.
   const double clock_mhz = machine.rates.clock_mhz;
-  Kernel kernel(
-      demand, machine,
-      machine.conditions.sustained ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt,
-      samples);
+  const bool meets_power_limit =
+      machine.conditions.sustained || closed_form.time_us > machine.rates.power_delay_us;
+  Kernel kernel(demand, machine,
+                meets_power_limit ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt,
+                samples);
   const auto [cycles, elapsed] = kernel.run();
   Estimate result = {kernel.launch_us() + elapsed / clock_mhz, closed_form.bound,
                      clock_mhz * cycles / elapsed, closed_form.phases_us};

@@ -31,6 +31,7 @@ struct Rates {
   double power_sfu = 0;
   double power_headroom = 0;
   double sustained_gap_us = 0;
+  double power_delay_us = 0;
 
   double launch_us = 0;
   double cluster_launch_us = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/sweep_results.h"
 #include "tests/support.h"
 #include "wsmodel/llm.h"
 
@@ -86,6 +87,17 @@ roles:
   expect_read(1.0 / 8, "read: {tensor: table, row: item.m / 8 * 16}");
   expect_read(1.0 / 4, "read: {tensor: table, row: item.row, batch: item.batch / 4}");
   expect_read(0.1, "{if: item.m % 10 == 0, one_in: 2, then: [read: {tensor: table, row: item.row}]}");
+}
+
+TEST(UnusualTimes, LongPagedAttentionMeetsThePowerLimit) {
+  for (const Measurement& m : read_measurements("data/h100/attention_long.csv", h100().limits).measurements) {
+    if (m.time_us < 100'000) continue;
+    for (const Engine engine : {Engine::Sim, Engine::Ode, Engine::Analytic}) {
+      const double time_us =
+          estimate(engine, {m.family->pipeline, m.family->demand, h100()}, m.values).time_us;
+      EXPECT_NEAR(time_us / m.time_us, 1, 0.1) << name_of(engine);
+    }
+  }
 }
 
 TEST(UnusualTimes, DramBindsPlainReadsAndWrites) {
