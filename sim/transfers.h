@@ -66,9 +66,12 @@ class TransferGrid : public BarrierGrid {
       return placed.rows == load.box.rows.value() && placed.columns == load.box.columns.value() &&
              placed.own_share == 1 && placed.promoted_boxes == 0;
     };
-    if (!is_whole(box) ||
-        !is_whole(memory_.place(std::get<Load>((*agent.program)[agent.next + count - 2]), agent.values)))
-      return box;
+    if (!is_whole(box)) return box;
+    // Any of them may lie outside, as a gated product's boxes go from one half of its weights to the other.
+    for (int i = count - 1; i > 0; --i) {
+      if (!is_whole(memory_.place(std::get<Load>((*agent.program)[agent.next + i - 1]), agent.values)))
+        return box;
+    }
     agent.next += count - 1;
     box.real = box.real.times(count);
     box.box_bytes *= count;

@@ -100,6 +100,12 @@ TEST(UnusualTimes, LongPagedAttentionMeetsThePowerLimit) {
   }
 }
 
+TEST(UnusualTimes, EveryMeasuredRandomConfigSimulates) {
+  const Accuracy accuracy = score("data/h100/random_pairs.csv").front();
+  EXPECT_EQ(accuracy.engine, "sim");
+  EXPECT_LT(accuracy.mean_error, 0.12);
+}
+
 TEST(UnusualTimes, DramBindsPlainReadsAndWrites) {
   for (const auto& [name, bytes, expected_us] :
        {std::tuple{"rmsnorm", 0x1p30, 360.0}, {"softmax", 0x1p34, 5700.0}}) {
