@@ -38,6 +38,12 @@ bool only_writes(const Steps& steps) {
   return access != nullptr && access->direction == Direction::Write;
 }
 
+bool has_loads(const Steps& steps) {
+  bool found = false;
+  for_each_step(steps, [&](const Step& step) { found |= std::holds_alternative<Load>(step); });
+  return found;
+}
+
 class StepReader {
  public:
   explicit StepReader(Draft& draft) : draft_(draft), pipeline_(draft.pipeline) {}
@@ -181,13 +187,17 @@ class StepReader {
       std::get<If>(steps.front()).one_in = rarity_of(condition, scope);
     if (const std::optional<YamlNode> other = item.find("else"))
       steps.emplace_back(If{!condition, list(*other, within(!condition))});
-    // A family's own branches count as taken, but for those that leave out MMAs or output by a tile's place.
+    // A family's own branches count as taken, but for those that leave out MMAs or output by a tile's place,
+    // or loads by its length.
     const bool by_place = condition.symbols()[builtin::ItemM] || condition.symbols()[builtin::ItemN] ||
                           condition.symbols()[builtin::ItemBatch];
+    const bool by_length =
+        (condition.symbols() & pipeline_.runtime_symbols()) == SymbolSet().set(builtin::ItemSteps);
     for (Step& side : steps) {
       If& taken = std::get<If>(side);
-      taken.is_surveyed =
-          draft_.family == nullptr || (by_place && (has_mmas(taken.body) || only_writes(taken.body)));
+      taken.is_surveyed = draft_.family == nullptr ||
+                          (by_place && (has_mmas(taken.body) || only_writes(taken.body))) ||
+                          (by_length && has_loads(taken.body));
     }
     return steps;
   }

@@ -41,7 +41,10 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
     read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
   const double written = std::min(d.output_bytes, d.store.tensor_bytes * d.batches);
   // What L2 keeps need not be written back, nor, if it is warm, be read.
-  const double kept = std::max({r.l2_warm_mb, r.l2_usable_mb, r.l2_dirty_mb}) * 1e6;
+  // However small L2 is, the last wave's writes may still be on their way.
+  const double kept =
+      std::max(std::max({r.l2_warm_mb, r.l2_usable_mb, r.l2_dirty_mb}) * 1e6,
+               d.resident_clusters * cluster_size_of(d) * (d.store.bytes - d.looped_store_bytes));
   const double bytes = machine.conditions.warm_l2 ? std::max(0.0, read + written - kept)
                                                   : read + std::max(0.0, written - kept);
 

@@ -41,7 +41,7 @@ constexpr std::array fields = {
     FIELD(power_sfu, delay, chip, "the same for the SFUs"),
     FIELD(power_headroom, delay, chip, "of the sum of those, what fits under the limit"),
     FIELD(sustained_gap_us, delay, chip, "for which the GPU idles between such calls"),
-    FIELD(power_delay_us, delay, fixed, "after which the power limit holds within a single call too"),
+    FIELD(power_delay_us, rate, fixed, "after which the power limit holds within a single call too"),
     FIELD(launch_us, delay, chip, "an empty kernel"),
     FIELD(cluster_launch_us, delay, chip, "added to that by a cluster"),
     FIELD(cta_launch_ns, delay, chip, "from one CTA's entry to the next one's"),

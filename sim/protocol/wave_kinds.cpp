@@ -74,6 +74,12 @@ WaveKinds::WaveKinds(const Outline& outline, const ItemLists& lists, Effort& eff
   for (int slot = builtin::ItemCount; slot < builtin::SlotCount; ++slot) whole.set(slot, 0, Int{1} << 31);
   whole.set(builtin::ItemFirstRow, -(Int{1} << 40), 0);
   whole.set(builtin::ArrivedLast, 0, 1);
+  // A product of two counters must stay within the range that can be reasoned about.
+  for (const int slot : {builtin::StepIndex, builtin::ItemSteps}) whole.set(slot, 0, lists.scheduler().steps);
+  int most_items_in_a_list = 1;
+  for (int cluster = 0; cluster < lists.scheduler().split_plan.clusters; ++cluster)
+    most_items_in_a_list = std::max(most_items_in_a_list, lists.count(cluster));
+  for (const int slot : {builtin::ItemIndex, builtin::ItemCount}) whole.set(slot, 0, most_items_in_a_list);
   for (const Expr& probe : probes) {
     minds_lastness_ |= probe.symbols()[builtin::ArrivedLast] && lists.scheduler().split_plan.shared_tiles > 0;
     for (int rank = 0; rank < outline.cluster_size(); ++rank) {

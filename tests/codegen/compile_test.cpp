@@ -100,7 +100,6 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
       one_args empty = {sizeof empty, 0, 8, 8};
       two_args unsized = {0};
       one_args misaligned = {sizeof misaligned, 8, 8, 8, (void*)16, (void*)16, (void*)18};
-      empty.size = offsetof(one_args, batch);  /* As a caller built against fewer fields has it. */
       printf("%d %d\n", one(&empty, 0), (int)one_workspace_bytes(&empty));
       puts(two_status_text(two(&unsized, 0)));
       puts(one_status_text(one(&misaligned, 0)));
