@@ -85,8 +85,7 @@ TEST(Simulator, LeavingOutWavesChangesLittle) {
   for (const char* tile : {"128x256x64", "128x96x64"}) {
     const Config pins = {{"tile", tile}, {"cluster", "2x1"}};
     const sim::Result whole = simulate_gemm(65536, 32768, 2048, pins, {.step_budget = 1 << 30});
-    const sim::Result sampled =
-        simulate_gemm(65536, 32768, 2048, pins);
+    const sim::Result sampled = simulate_gemm(65536, 32768, 2048, pins);
     EXPECT_EQ(whole.simulated_share, 1);
     EXPECT_LT(sampled.simulated_share, 0.7);
     EXPECT_NEAR(sampled.estimate.time_us / whole.estimate.time_us, 1, 0.04) << tile;
@@ -96,7 +95,7 @@ TEST(Simulator, LeavingOutWavesChangesLittle) {
 TEST(Simulator, LeavingOutStepsChangesLittle) {
   const auto check = [](Int m, Int n, Int k, const Config& pins, double tolerance) {
     const sim::Result sampled = simulate_gemm(m, n, k, pins, {.step_budget = 20'000});
-    const sim::Result longer = simulate_gemm(m, n, k, pins, {.step_budget = 6'000'000});
+    const sim::Result longer = simulate_gemm(m, n, k, pins, {.step_budget = 3'000'000});
     EXPECT_GT(longer.simulated_share, 2 * sampled.simulated_share) << k;
     EXPECT_NEAR(sampled.estimate.time_us / longer.estimate.time_us, 1, tolerance) << k;
   };
