@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 
 import torch
-from timing import median_us, rest_for
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 import wsmodel.torch
+from timing import median_us, rest_for
 
 SIZES = ("batch", "heads", "kv_heads", "seq", "head_dim")
 

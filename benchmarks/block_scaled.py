@@ -7,10 +7,10 @@ Usage: python benchmarks/block_scaled.py
 """
 
 import torch
-from comparison import Contender, Trial, compare
 from torch import Tensor
 
 import wsmodel.torch
+from comparison import Contender, Trial, compare
 
 BLOCK = 128
 #: Layers of DeepSeek-V3, in prefill and in decode, and a cube.

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import torch
-from timing import median_us, rest_for
 from torch import Tensor
 
 import wsmodel.torch
+from timing import median_us, rest_for
 
 
 class Contender(NamedTuple):

@@ -6,10 +6,10 @@ Usage: python benchmarks/experts.py
 import itertools
 
 import torch
-from comparison import Contender, Trial, compare
 from torch import Tensor
 
 import wsmodel.torch
+from comparison import Contender, Trial, compare
 
 #: The experts, their gate or up and their down projection as (n, k), and the rows of prefill and of decode.
 MODELS = {

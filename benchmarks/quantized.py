@@ -9,11 +9,11 @@ import functools
 from typing import NamedTuple
 
 import torch
-from comparison import Contender, Trial, compare
 from torch import Tensor
 
 import wsmodel
 import wsmodel.torch
+from comparison import Contender, Trial, compare
 
 GROUP_SIZE = 128
 MOST_DECODE_ROWS = 16

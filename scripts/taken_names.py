@@ -30,13 +30,21 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder) / "probe.cu"
             source.write_text(includes + "__global__ void probe_kernel() {}\n")
-            macros |= set(re.findall(r"^#define ([A-Za-z]\w*)", nvcc(source, standard, "-E", "-Xcompiler=-dM"), re.M))
+            macros |= set(
+                re.findall(r"^#define ([A-Za-z]\w*)", nvcc(source, standard, "-E", "-Xcompiler=-dM"), re.M)
+            )
             nvcc(source, standard, "-c", "--keep")
             # nvcc declares these in the code that it adds to the file.
-            declared |= set(re.findall(r"long (\w+)\[", "".join(f.read_text() for f in Path(folder).glob("*fatbin.c"))))
+            declared |= set(
+                re.findall(r"long (\w+)\[", "".join(f.read_text() for f in Path(folder).glob("*fatbin.c")))
+            )
             text = "".join(file.read_text() for file in Path(folder).glob("*.ii"))
-            words = sorted(set(re.findall(r"\b[A-Za-z]\w*", text)) - macros - set(re.findall(r"\w+", keywords[1])))
-            probes = "".join(f'extern "C" int {word}(const struct probe_args*, void*) {{ return 0; }}\n' for word in words)
+            words = sorted(
+                set(re.findall(r"\b[A-Za-z]\w*", text)) - macros - set(re.findall(r"\w+", keywords[1]))
+            )
+            probes = "".join(
+                f'extern "C" int {word}(const struct probe_args*, void*) {{ return 0; }}\n' for word in words
+            )
             source.write_text(includes + "#line 1\n" + probes)
             log = nvcc(source, standard, "-c", "-Xcudafe=--error_limit=100000")
             declared |= {words[int(line) - 1] for line in re.findall(r"probe\.cu\((\d+)\): error", log)}

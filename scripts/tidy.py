@@ -66,7 +66,11 @@ class Tidy:
 
     def mark_of(self, file: Path) -> Path:
         """It exists if the file has passed as it is now."""
-        texts = [self.checks, *map(str.encode, self.flags_of(file)), *map(Path.read_bytes, sorted(sources_of(file)))]
+        texts = [
+            self.checks,
+            *map(str.encode, self.flags_of(file)),
+            *map(Path.read_bytes, sorted(sources_of(file))),
+        ]
         return self.build / "passed" / hashlib.sha256(b"\0".join(texts)).hexdigest()
 
     def batches_of(self, files: list[Path]) -> list[Batch]:
@@ -90,7 +94,8 @@ class Tidy:
         texts = [file.read_text() for file in files]
         source = self.build / f"batch_{'_'.join(files[0].parts)}"
         source.write_text("".join(texts))
-        command = [*self.command, str(source), "--", *shlex.split(" ".join(flags))]
+        # One file's locals would seem to shadow another's names. The build warns of real shadowing.
+        command = [*self.command, str(source), "--", *shlex.split(" ".join(flags)), "-Wno-shadow"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode == 0:
             for mark in marks:
@@ -100,9 +105,16 @@ class Tidy:
             print(f"checking {files[0]} and {len(files) - 1} more in halves: {error[0]}", flush=True)
             halves = [self.check(half, flags) for half in (files[::2], files[1::2])]
             return all(halves)
-        places = [f"{file}:{1 + line}" for file, text in zip(files, texts, strict=True) for line in range(text.count("\n"))]
+        places = [
+            f"{file}:{1 + line}"
+            for file, text in zip(files, texts, strict=True)
+            for line in range(text.count("\n"))
+        ]
         in_batch = rf"\S*{re.escape(source.name)}:(\d+)"
-        print(re.sub(in_batch, lambda found: places[int(found[1]) - 1], result.stdout or result.stderr), flush=True)
+        print(
+            re.sub(in_batch, lambda found: places[int(found[1]) - 1], result.stdout or result.stderr),
+            flush=True,
+        )
         return False
 
 

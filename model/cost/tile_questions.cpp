@@ -143,7 +143,7 @@ bool TileQuestions::can_tell(const SymbolSet& running) {
 std::optional<Expr> TileQuestions::share_of(const Expr& condition, const std::vector<Counter>& counters,
                                             bool in_step) {
   if (condition.is_constant()) return std::nullopt;
-  const std::optional<Expr> share = over_steps(condition, counters);
+  std::optional<Expr> share = over_steps(condition, counters);
   if (!share || !in_step) return share;
   return min(Survey::unit, *share * Survey::unit / busy_share_);
 }

@@ -6,7 +6,7 @@
 namespace wsmodel::sim {
 namespace {
 
-void add_work(std::vector<double>& work, const Wave& wave, double weight, const ItemCosts& costs,
+void add_work(std::vector<double>& work, const GridWave& wave, double weight, const ItemCosts& costs,
               int cluster_size) {
   for (std::size_t i = 0; i < wave.items.size(); ++i)
     work[wave.ctas[i] / cluster_size] += weight * costs.of(wave.items[i].work);
@@ -24,13 +24,13 @@ std::vector<int> descending(const std::vector<double>& keys) {
 
 }  // namespace
 
-std::vector<double> cluster_shares(const std::vector<Wave>& waves, const ItemCosts& costs, int clusters,
+std::vector<double> cluster_shares(const std::vector<GridWave>& waves, const ItemCosts& costs, int clusters,
                                    int cluster_size) {
   // Of waves that stand for many, two halves show how much of an imbalance is chance.
   std::vector<double> known(clusters);
   std::array<std::vector<double>, 2> halves = {known, known};
   std::size_t stretch = 0;
-  for (const Wave& wave : waves) {
+  for (const GridWave& wave : waves) {
     if (wave.weight == 0 && (&wave)[-1].weight > 0) ++stretch;
     if (wave.weight > 0)
       add_work(wave.weight == 1 ? known : halves[stretch % 2], wave, wave.weight, costs, cluster_size);
@@ -52,14 +52,14 @@ std::vector<double> cluster_shares(const std::vector<Wave>& waves, const ItemCos
   return known;
 }
 
-double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares,
+double rebalance(std::span<GridWave> waves, std::size_t fixed, const std::vector<double>& shares,
                  const ItemCosts& costs, int cluster_size) {
   constexpr int passes = 4;
   std::vector<double> done(shares.size());
-  for (const Wave& wave : waves) add_work(done, wave, 1, costs, cluster_size);
+  for (const GridWave& wave : waves) add_work(done, wave, 1, costs, cluster_size);
   const double total = sum_of(done);
   for (int pass = 0; pass < passes; ++pass) {
-    for (Wave& wave : waves.first(waves.size() - fixed)) {
+    for (GridWave& wave : waves.first(waves.size() - fixed)) {
       std::vector<double> own(shares.size());
       add_work(own, wave, 1, costs, cluster_size);
       std::vector<double> lacking(shares.size());

@@ -11,12 +11,12 @@
 namespace wsmodel::sim {
 
 /// Each cluster's share of the kernel's work.
-std::vector<double> cluster_shares(const std::vector<Wave>& waves, const ItemCosts& costs, int clusters,
+std::vector<double> cluster_shares(const std::vector<GridWave>& waves, const ItemCosts& costs, int clusters,
                                    int cluster_size);
 
 /// Deals each wave's items anew among the clusters, until their work is as close to `shares` as it gets.
 /// The last `fixed` waves stay as they are. Returns the cost of the CTA that has the most.
-double rebalance(std::span<Wave> waves, std::size_t fixed, const std::vector<double>& shares,
+double rebalance(std::span<GridWave> waves, std::size_t fixed, const std::vector<double>& shares,
                  const ItemCosts& costs, int cluster_size);
 
 }  // namespace wsmodel::sim

@@ -69,13 +69,13 @@ Int steps_promoted(const Load& load, const TensorShape& tensor, const Values& va
 
 }  // namespace
 
-Effort effort_of(const Pipeline& pipeline, const Values& values) {
+CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
   const std::vector<TensorShape> tensors = shapes_of(pipeline, values);
   Values running = values;
   running[builtin::ItemSteps] = pipeline.schedule.steps.evaluate(values);
   const SymbolSet place = SymbolSet().set(builtin::ItemM).set(builtin::ItemN).set(builtin::ItemBatch);
   // The last steps often do more than the others, such as to mask an edge.
-  Effort effort = {.whole = {.edge = 2}};
+  CtaEffort effort = {.whole = {.edge = 2}};
   const auto repeat_after = [&](Int steps) {
     effort.whole.period = static_cast<int>(std::min(std::lcm<Int>(effort.whole.period, steps), most_items));
   };

@@ -5,7 +5,7 @@
 namespace wsmodel::sim {
 
 /// What it costs to simulate one CTA, in steps of a plain GEMM.
-struct Effort {
+struct CtaEffort {
   double item = 1;
   double step = 0;
   /// All of a loop, with the period and the ends that thinning it must respect.
@@ -16,6 +16,6 @@ struct Effort {
   [[nodiscard]] double of_item(double steps) const { return item + steps * step; }
 };
 
-Effort effort_of(const Pipeline& pipeline, const Values& values);
+CtaEffort effort_of(const Pipeline& pipeline, const Values& values);
 
 }  // namespace wsmodel::sim

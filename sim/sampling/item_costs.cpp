@@ -37,7 +37,7 @@ double ItemCosts::busy_steps(const WorkItem& item) const {
   return static_cast<double>(item.steps) * busy / std::max(1, probes);
 }
 
-double ItemCosts::of(const Wave& wave) const {
+double ItemCosts::of(const GridWave& wave) const {
   double cycles = 0;
   for (const PlannedItem& item : wave.items) cycles += of(item.work);
   return soft_max(cycles / ctas_, wave.dram_bytes / dram_bytes_per_cycle_);

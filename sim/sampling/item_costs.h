@@ -17,7 +17,7 @@ class ItemCosts {
   [[nodiscard]] double of(const WorkItem& item) const {
     return item_cycles_ + busy_steps(item) * step_cycles_;
   }
-  [[nodiscard]] double of(const Wave& wave) const;
+  [[nodiscard]] double of(const GridWave& wave) const;
   /// The sum over all of a kernel's items, if it has this many.
   [[nodiscard]] double of_all(double items) const {
     return items * item_cycles_ + total_steps(demand_) * step_cycles_;

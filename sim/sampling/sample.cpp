@@ -32,7 +32,7 @@ class WaveSampler {
             most_followed_items / (Int{scheduler_.split_plan.clusters} * cluster_size(scheduler_)))) {
     double items = 0;
     double item_costs = 0;
-    for (const Wave& wave : waves_.list) {
+    for (const GridWave& wave : waves_.list) {
       total_ += wave.weight * wave_costs_.emplace_back(wave.weight > 0 ? costs.of(wave) : 0);
       if (!costs.are_unequal() || wave.weight == 0) continue;
       items += wave.weight * static_cast<double>(wave.items.size());
@@ -97,11 +97,11 @@ class WaveSampler {
 
   [[nodiscard]] Plan plan(const std::vector<int>& chosen) const {
     if (std::ssize(chosen) == wave_count(scheduler_)) return plan_of(waves_.list, waves_.footprint);
-    std::vector<Wave> waves;
+    std::vector<GridWave> waves;
     double cost = 0;
     for (const int i : chosen) {
       const bool follows = !waves.empty() && waves.back().index + 1 == waves_.list[i].index;
-      if (Wave& wave = waves.emplace_back(waves_.list[i]); !follows) excuse_absent_parts(wave);
+      if (GridWave& wave = waves.emplace_back(waves_.list[i]); !follows) excuse_absent_parts(wave);
       cost += wave_costs_[i];
     }
     // The items of stream-K's last wave depend on each other.
@@ -124,7 +124,7 @@ class WaveSampler {
   }
 
   /// A wave may begin in the middle of a shared tile.
-  static void excuse_absent_parts(Wave& wave) {
+  static void excuse_absent_parts(GridWave& wave) {
     const WorkItem first = wave.items.front().work;
     for (PlannedItem& item : wave.items) {
       if (item.work.parts > 1 && item.work.shared_tile == first.shared_tile) item.absent_parts = first.part;
@@ -199,7 +199,7 @@ struct SampleSize {
 
 /// Waves are left out first, as a wave that runs whole is the truer sample. Where the cost is concentrated,
 /// only the waves that hold it count.
-SampleSize size_sample(const TileScheduler& scheduler, const Effort& effort, double tile_steps,
+SampleSize size_sample(const TileScheduler& scheduler, const CtaEffort& effort, double tile_steps,
                        double concentration, Int budget, bool may_thin_loops) {
   const double ctas = scheduler.split_plan.clusters * cluster_size(scheduler);
   const double affordable = static_cast<double>(budget) / ctas;
@@ -241,7 +241,7 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
     return {{plan_of(waves.list, waves.footprint)}};
   };
   if (pipeline.schedule.custom) return whole();
-  const Effort effort = effort_of(pipeline, values);
+  const CtaEffort effort = effort_of(pipeline, values);
   const TileScheduler scheduler = pipeline.schedule.scheduler(values);
   if (size_sample(scheduler, effort, scheduler.steps, 1, budget, may_thin_loops).is_whole()) return whole();
 

@@ -10,7 +10,7 @@
 namespace wsmodel::sim {
 namespace {
 
-void fill(Wave& wave, const ItemLists& lists) {
+void fill(GridWave& wave, const ItemLists& lists) {
   const TileScheduler& scheduler = lists.scheduler();
   const bool is_last = wave.index + 1 == wave_count(scheduler);
   const int ctas = scheduler.split_plan.clusters * cluster_size(scheduler);
@@ -27,12 +27,12 @@ void fill(Wave& wave, const ItemLists& lists) {
 
 /// Each stretch begins with waves that only refill L2. An even stride could keep in step with the tile order,
 /// so each lies at another place in its part of the kernel.
-std::vector<Wave> choose_waves(int count, Int most) {
+std::vector<GridWave> choose_waves(int count, Int most) {
   // Once a stretch is long enough to refill L2, more of them show more of the kernel.
   const int stretches = static_cast<int>(std::clamp<Int>(most / 48, 24, 256));
   // Orders that even the work out do so over two waves.
   const int counted = 2 * static_cast<int>(std::max<Int>(1, most / (4 * (stretches + 1))));
-  std::vector<Wave> waves;
+  std::vector<GridWave> waves;
   if (count <= std::max<Int>(most, Int{4} * counted * (stretches + 1))) {
     for (int index = 0; index < count; ++index) waves.push_back({index});
     return waves;
@@ -55,8 +55,8 @@ std::vector<Wave> choose_waves(int count, Int most) {
   return waves;
 }
 
-std::vector<Wave> waves_of(const std::vector<std::vector<WorkItem>>& lists) {
-  std::vector<Wave> waves;
+std::vector<GridWave> waves_of(const std::vector<std::vector<WorkItem>>& lists) {
+  std::vector<GridWave> waves;
   for (int cta = 0; cta < std::ssize(lists); ++cta) {
     for (int index = 0; index < std::ssize(lists[cta]); ++index) {
       if (index == std::ssize(waves)) waves.push_back({index});
@@ -70,16 +70,16 @@ std::vector<Wave> waves_of(const std::vector<std::vector<WorkItem>>& lists) {
 }  // namespace
 
 Waves follow_waves(const Pipeline& pipeline, const Values& values, const Rates& rates, Int most) {
-  std::vector<Wave> waves;
+  std::vector<GridWave> waves;
   if (pipeline.schedule.custom) {
     waves = waves_of(pipeline.schedule.custom(values));
   } else {
     const ItemLists lists(pipeline.schedule, values);
     waves = choose_waves(wave_count(lists.scheduler()), most);
-    for (Wave& wave : waves) fill(wave, lists);
+    for (GridWave& wave : waves) fill(wave, lists);
   }
   Reuse reuse(pipeline, values, rates);
-  for (int next = 0; Wave & wave : waves) {
+  for (int next = 0; GridWave & wave : waves) {
     if (wave.index > next) reuse.pass_unseen(wave.index - next);
     wave.dram_bytes = reuse.pass(wave.items);
     next = wave.index + 1;
@@ -87,9 +87,9 @@ Waves follow_waves(const Pipeline& pipeline, const Values& values, const Rates& 
   return {std::move(waves), reuse.footprint()};
 }
 
-Plan plan_of(const std::vector<Wave>& waves, const Age& footprint) {
+Plan plan_of(const std::vector<GridWave>& waves, const Age& footprint) {
   Plan plan = {.assignment = {}, .footprint = footprint};
-  for (const Wave& wave : waves) {
+  for (const GridWave& wave : waves) {
     for (std::size_t i = 0; i < wave.items.size(); ++i) {
       if (wave.ctas[i] >= std::ssize(plan.assignment)) plan.assignment.resize(wave.ctas[i] + 1);
       plan.assignment[wave.ctas[i]].push_back(wave.items[i]);

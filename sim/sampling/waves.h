@@ -8,7 +8,7 @@
 namespace wsmodel::sim {
 
 /// One item for each CTA that has one. A helper's items all count to the last wave.
-struct Wave {
+struct GridWave {
   int index = 0;
   std::vector<PlannedItem> items{};
   /// Whose each item is.
@@ -21,7 +21,7 @@ struct Wave {
 
 /// A kernel's waves in their order, with the ages of their operands.
 struct Waves {
-  std::vector<Wave> list;
+  std::vector<GridWave> list;
   Age footprint;
 };
 
@@ -33,6 +33,6 @@ inline int cluster_size(const TileScheduler& s) { return s.shape.m * s.shape.n *
 Waves follow_waves(const Pipeline& pipeline, const Values& values, const Rates& rates, Int most);
 
 /// The plan that runs all of `waves`, in which a CTA has its items in their order.
-Plan plan_of(const std::vector<Wave>& waves, const Age& footprint);
+Plan plan_of(const std::vector<GridWave>& waves, const Age& footprint);
 
 }  // namespace wsmodel::sim

@@ -1,5 +1,7 @@
 // An edited export generates what its steps say, or is refused.
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 #include "codegen/names.h"
 #include "tests/support.h"
@@ -69,7 +71,7 @@ TEST_F(ExportEdits, ARoleThatPrefetchesForItselfIsNotGenerated) {
 TEST_F(ExportEdits, AConstantMayNotHideWhatTheLaunchFunctionUses) {
   const std::string original = text;
   for (const std::string name : {"run", "Arguments", "size_t", "EOF"}) {
-    text = original + "define: {" + name + ": 3}\n";
+    text = fmt::format("{}define: {{{}: 3}}\n", original, name);
     EXPECT_THAT(refusal(), HasSubstr("another use for the name " + name));
   }
 }

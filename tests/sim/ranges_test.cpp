@@ -65,6 +65,7 @@ TEST_F(RandomExpressions, AreSettledByTheirParts) {
     std::map<std::vector<Int>, Int> seen;
     for (Int j = region.low[1]; j <= region.high[1]; ++j) {
       std::vector<Int> key;
+      key.reserve(parts.size());
       for (const Expr& part : parts) key.push_back(part.evaluate({0, j}));
       const Int like = seen.try_emplace(key, j).first->second;
       for (Int i = region.low[0]; i <= region.high[0]; ++i)

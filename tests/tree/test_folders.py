@@ -5,7 +5,19 @@ from pathlib import Path
 
 import pytest
 
-FOLDERS = ["base", "model", "sim", "solver", "codegen", "kernels", "calibrate", "formats", "workflows", "api", "cli"]
+FOLDERS = [
+    "base",
+    "model",
+    "sim",
+    "solver",
+    "codegen",
+    "kernels",
+    "calibrate",
+    "formats",
+    "workflows",
+    "api",
+    "cli",
+]
 
 
 def allowed_by_folder():
