@@ -31,7 +31,7 @@ std::vector<GridWave> choose_waves(int count, Int most) {
   // Once a stretch is long enough to refill L2, more of them show more of the kernel.
   const int stretches = static_cast<int>(std::clamp<Int>(most / 48, 24, 256));
   // Orders that even the work out do so over two waves.
-  const int counted = 2 * static_cast<int>(std::max<Int>(1, most / (4 * (stretches + 1))));
+  const int counted = 2 * static_cast<int>(std::max<Int>(1, most / (Int{4} * (stretches + 1))));
   std::vector<GridWave> waves;
   if (count <= std::max<Int>(most, Int{4} * counted * (stretches + 1))) {
     for (int index = 0; index < count; ++index) waves.push_back({index});
