@@ -47,8 +47,9 @@ TileQuestions::TileQuestions(const Pipeline& pipeline, Survey& survey)
 }
 
 std::optional<Expr> TileQuestions::ask(const Survey::Question& question) {
-  std::string key = fmt::format("{} {} {} {}", question.value.text(), question.inner.slot,
-                                static_cast<int>(question.of_inner), static_cast<int>(question.of_outer));
+  std::string key =
+      fmt::format("{} {} {} {} {}", question.value.text(), question.inner.slot, question.inner.count.text(),
+                  static_cast<int>(question.of_inner), static_cast<int>(question.of_outer));
   for (const Counter& counter : question.outer) {
     if (question.value.symbols()[counter.slot]) key += " " + counter.count.text();
   }
