@@ -37,13 +37,6 @@ void check_paths(const SimulationFiles& files) {
 
 }  // namespace
 
-std::string state_meaning(const std::string& state) {
-  for (int each = 0; each < sim::state_count; ++each) {
-    if (state == name_of(static_cast<sim::State>(each))) return meaning_of(static_cast<sim::State>(each));
-  }
-  throw InputError("state", "no role has one named " + state);
-}
-
 Simulation simulate_to_files(const Problem& problem, const Config& pins, const SimulationFiles& files,
                              const Options& options) {
   const Machine machine = machine_for(options);

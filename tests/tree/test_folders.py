@@ -1,6 +1,8 @@
 """The folders include what docs/source.md says that they may."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -50,6 +52,22 @@ def test_a_folder_includes_only_what_it_may(folder):
     for path, name in includes(folder):
         assert folder == "solver" or not name.startswith("z3"), path
         assert folder_of(name) in {None, *allowed}, path
+
+
+def symbols(folder, which):
+    library = Path(os.environ.get("WSMODEL_BINARY", "build/wsmodel")).with_name(f"libwsmodel_{folder}.a")
+    listed = subprocess.run(["nm", "-Cg", which, library], capture_output=True, text=True, check=True).stdout
+    return set(re.findall(r"^.{16} [TDBRU] (wsmodel::.*)$", listed, re.MULTILINE))
+
+
+@pytest.mark.parametrize("folder", FOLDERS[:-2])
+def test_a_folder_calls_only_what_it_may_include(folder):
+    """The public headers declare functions of every folder, and only some linkers mind a call upwards."""
+    called = symbols(folder, "--undefined-only")
+    for other in set(FOLDERS[:-1]) - allowed_by_folder()[folder]:
+        defined = symbols(other, "--defined-only")
+        assert defined
+        assert called & defined == set(), other
 
 
 def test_the_table_has_every_folder_of_the_build():

@@ -89,6 +89,13 @@ Json alternatives_of(const Request& request, const Ranked& config) {
 
 }  // namespace
 
+std::string state_meaning(const std::string& state) {
+  for (int each = 0; each < sim::state_count; ++each) {
+    if (state == name_of(static_cast<sim::State>(each))) return meaning_of(static_cast<sim::State>(each));
+  }
+  throw InputError("state", "no role has one named " + state);
+}
+
 std::string report_page(const Request& request, const Ranked& config, const Simulation& simulation,
                         const Recording& recording) {
   const Machine& machine = request.subject().machine;
