@@ -221,7 +221,7 @@ class Engine : public TransferGrid {
           sfu_issue_cycles(rates_, at(work.amount), at(work.streamed), at(work.half_rate)) / lanes_of(agent);
       // With equal times the warpgroups would lock into one pattern, which those of a GPU drift out of.
       const double luck = 1 + std::min(rates_.softmax_jitter, 0.9) *
-                                  (2 * static_cast<double>(random_()) / std::minstd_rand::modulus - 1);
+                                  (2 * static_cast<double>(agent.random()) / std::minstd_rand::modulus - 1);
       sfu.begin(rates_, id_of(agent), agent.now,
                 clock_.ns(luck * sfu_cycles(rates_, at(work.amount), at(work.half_rate))),
                 clock_.ns(luck * alone));
@@ -277,8 +277,10 @@ class Engine : public TransferGrid {
       done =
           std::max(done, sm_of(agent).units[static_cast<int>(Unit::Alu)].serve(agent.now, clock_.ns(busy)));
     if (const auto bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values)); bytes > 0) {
-      done =
-          std::max(done, sm_of(agent).smem.serve(agent.now, clock_.ns(bytes / rates_.smem_bytes_per_cycle)));
+      // Like TMA, threads do not wait for the MMAs that are queued, but take their time from them.
+      const double duration = clock_.ns(bytes / rates_.smem_bytes_per_cycle);
+      sm_of(agent).smem.serve(agent.now, duration);
+      done = std::max(done, sm_of(agent).thread_smem.serve(agent.now, duration));
       clock_.activity().smem_bytes += bytes;
     }
     advance(agent, done, agent.past_main_loop ? State::Epilogue : State::Computing);
@@ -318,7 +320,6 @@ class Engine : public TransferGrid {
   }
 
   double item_cycles_;
-  std::minstd_rand random_{1};
   double first_item_cycles_;
 };
 

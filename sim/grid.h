@@ -72,6 +72,7 @@ class Grid {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
         agent.values = values;
+        agent.random.seed(std::mt19937(agents_.size())());
       }
     }
   }

@@ -141,14 +141,17 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
-/// Within a wave L2 is followed box by box, and so is data that lies in no panel.
+/// Within a wave L2 is followed box by box, and so is data that lies in no panel. CTAs that use a box in the
+/// same step count as in step: how far they drift apart turns on chance, and no sample would show it.
 double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
   const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
+  if (in_panel && cached.wave >= requester.wave && requester.step >= 0 && cached.step == requester.step)
+    return 0;
   if (cached.wave >= (in_panel ? requester.wave : 0))
     return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
   const bool is_new =
-      requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
+      requester.step >= 0 && (requester.step < panel.first_step || requester.step >= panel.end_step);
   return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
 }
 
@@ -164,7 +167,8 @@ void Memory::bring_in(const Placed& box, double missed, const Requester& request
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
-    own.wave = std::max(own.wave, requester.wave);
+    if (own.wave < requester.wave)
+      own.wave = requester.wave, own.lost = static_cast<float>(missed / box.real.bytes);
   }
 }
 
@@ -194,24 +198,21 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
     bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
-  cached.wave = std::max(cached.wave, requester.wave);
+  if (cached.wave < requester.wave) cached.wave = requester.wave, cached.lost = 0;
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
-  double& served = cached.served[seat.gpc % merge_groups];
-  const double window = clock_.ns(rates_.merge_window_cycles);
-  const double in_flight = served > 0 && via != Via::Multicast
-                               ? std::clamp(1 - (now - std::max(served, cached.ready)) / window, 0.0, 1.0)
-                               : 0;
-  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
-  const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
+  int& next_wave = cached.next_waves[seat.gpc % merge_groups];
+  const bool merges = next_wave > requester.wave && cached.step == requester.step && via != Via::Multicast;
+  next_wave = std::max(next_wave, requester.wave + 1);
+  cached.step = requester.step;
   const double sent =
       fabric_bytes(rates_, box.real, by_threads) *
-      (1 - in_flight * merge_saving(rates_, box.real, by_threads, requester.wave == 0, missing));
+      (merges ? 1 - merge_saving(rates_, box.real, by_threads, requester.wave == 0, cached.lost) : 1);
   clock_.activity().l2_bytes += sent;
   const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
-  if (in_flight < 0.5) served = done;
 
+  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   result.latency_ns = result.miss_ns + request_delay(seat, now) +
                       (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
   result.at_gpc = {std::max(done, *warm_at), State::WaitL2};

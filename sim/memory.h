@@ -53,10 +53,10 @@ class Memory {
   enum class Via : std::uint8_t { Tma, Multicast, Copy, Plain };
   struct Requester {
     int cta;
-    Int wave;
+    int wave;
     const PlannedItem& item;
-    /// In a main loop: its step, counted from the start of the tile's.
-    std::optional<Int> step;
+    /// Counted from the start of the tile's main loop, or -1 outside it.
+    int step;
   };
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
@@ -110,9 +110,13 @@ class Memory {
   struct CachedBox {
     double ready = 0;
     double traffic_at_use = 0;
-    Int wave = -1;
-    /// When each GPC's latest request for it left the port.
-    std::array<double, merge_groups> served{};
+    int wave = -1;
+    /// Of its latest request: the step, or -1 outside a main loop.
+    int step = -1;
+    /// The share that its wave's first request missed.
+    float lost = 0;
+    /// By GPC: the wave after the latest that asked for it.
+    std::array<int, merge_groups> next_waves{};
   };
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
   [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via,
@@ -144,7 +148,7 @@ class Memory {
   /// By tensor, and then by a box's place.
   std::vector<StableMap<CachedBox>> cache_;
   double traffic_ = 0;
-  Int leading_wave_ = 0;
+  int leading_wave_ = 0;
   /// As if the waves that are skipped had run too.
   double dirty_bytes_ = 0;
   /// What a dirty byte costs DRAM.

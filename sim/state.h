@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <random>
 #include <vector>
 
 #include "sim/memory.h"
@@ -52,6 +53,7 @@ struct Sm {
   SharedSfu sfu;
   /// The tensor cores' reads, and what else takes its time.
   Server smem;
+  Server thread_smem;
   Completion last_mma;
 };
 
@@ -97,6 +99,8 @@ struct Agent {
   std::vector<Cursor> cursors{};
   std::array<InFlight, unit_count> in_flight{};
   Values values{};
+  /// Its own, so that its luck does not change with the order of events.
+  std::minstd_rand random{};
 };
 
 }  // namespace wsmodel::sim

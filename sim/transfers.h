@@ -50,8 +50,9 @@ class TransferGrid : public BarrierGrid {
   [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
     static const PlannedItem outside_items{};
     const Int step = agent.values[builtin::ItemFirstStep] + agent.values[builtin::StepIndex];
-    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items,
-            agent.in_main_loop ? std::optional(step) : std::nullopt};
+    return {agent.who.cta, static_cast<int>(wave_of(agent)),
+            agent.item != nullptr ? *agent.item : outside_items,
+            agent.in_main_loop ? static_cast<int>(step) : -1};
   }
   Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
     return memory_.fetch(box, via, requester(agent), agent.now);
@@ -112,12 +113,12 @@ class TransferGrid : public BarrierGrid {
     const Placed box = memory_.place(copy.box, agent.values);
     const WarpCopy part = memory_.describe(copy, box, agent.values);
     const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Copy);
-    spend(agent, crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_) *
-                     (copy_cycles(rates_, part) +
-                      (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
+    const double crowded = crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_);
+    spend(agent, crowded * (copy_cycles(rates_, part) +
+                            (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
     advance(agent,
-            agent.now + part.rounds() *
-                            (clock_.ns(rates_.plain_round_cycles) + fetch.miss_ns * rates_.plain_miss_cost),
+            agent.now + part.rounds() * (clock_.ns(crowded * rates_.plain_round_cycles) +
+                                         fetch.miss_ns * rates_.plain_miss_cost),
             State::WaitLatency);
     if (box.box_bytes == 0) return true;
     use_smem(cta, fetch.issued, box.box_bytes, rates_.copy_conflict_cycles_per_kb);

@@ -183,9 +183,16 @@ class WavePricer {
                 wave_share * (unpacks(d_) ? 1 + r_.unpack_dram_cost : 1);
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
       any_missing = std::max(any_missing, missing);
-      if (by_copy)
-        wave.copy_miss =
-            std::max(wave.copy_miss, std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_);
+      if (by_copy) {
+        const double miss = std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_;
+        wave.copy_miss = std::max(wave.copy_miss, miss);
+        // Warps that stall on a miss fall behind its other readers, who then wait for half of it on average.
+        const double first_reader = load.is_private
+                                        ? 1
+                                        : std::min(1.0, own_share * misses_.wave_bytes[axis] * wave_share /
+                                                            (cta_steps * load.bytes * operand.real_share));
+        wave.stalled_miss = std::max(wave.stalled_miss, miss * (1 + first_reader) / 2);
+      }
       by_tma |= !by_copy;
       wave.steps_per_miss = i == 0 ? load.steps_per_miss : std::min(wave.steps_per_miss, load.steps_per_miss);
     }

@@ -51,6 +51,8 @@ struct WaveClass {
   double latency = 0;
   double copy_latency = 0;
   double copy_miss = 0;
+  /// Of that, what a round of plain loads waits for.
+  double stalled_miss = 0;
   /// Of `latency`, what misses add, and in how many steps one of them comes.
   double miss = 0;
   double steps_per_miss = 0;

@@ -11,7 +11,7 @@ double Limiters::period() const { return soft_max(math, supply(), latency); }
 Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const WaveClass& wave,
                   bool alone) {
   const double tenants = alone ? 1 + (wave.tenants - 1) * r.closed_tenant_share : wave.tenants;
-  const double stalls = sm.rounds * wave.copy_miss * r.plain_miss_cost;
+  const double stalls = sm.rounds * wave.stalled_miss * r.plain_miss_cost;
   const double in_flight = std::max(1.0, demand.depth - demand.held);
   // A box that the miss before has brought is a hit, unless both were in flight together.
   const double spared =

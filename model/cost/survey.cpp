@@ -60,14 +60,17 @@ class Moments {
     ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value);
   }
   [[nodiscard]] double of(Survey::Statistic statistic) const {
+    if (statistic == Survey::Statistic::Deviation) return deviation();
     return statistic == Survey::Statistic::Most ? most_ : sum_ / count_;
   }
   /// Three standard errors of the mean.
-  [[nodiscard]] double margin() const {
-    return 3 * std::sqrt(std::max(0.0, squares_ - sum_ * sum_ / count_)) / count_;
-  }
+  [[nodiscard]] double margin() const { return 3 * deviation() / std::sqrt(count_); }
 
  private:
+  [[nodiscard]] double deviation() const {
+    return std::sqrt(std::max(0.0, squares_ - sum_ * sum_ / count_) / count_);
+  }
+
   double count_ = 0, sum_ = 0, squares_ = 0, most_ = 0;
 };
 
@@ -131,7 +134,7 @@ Expr Survey::inputs() const {
   return all;
 }
 
-Survey::Answer Survey::work_out(const Question& question, Values values) {
+Survey::Answer Survey::work_out(const Question& question, Values values, Int closeness) {
   SymbolSet known = ~SymbolSet().set(question.inner.slot);
   for (const Counter& counter : question.outer) known.reset(counter.slot);
   const Expr value = question.value.bind(values, known);
@@ -146,7 +149,8 @@ Survey::Answer Survey::work_out(const Question& question, Values values) {
       std::min(outer_count, question.of_outer == Statistic::Most           ? 64
                             : inner.count > 1 || question.starts_typically ? longest_axis
                                                                            : most_points);
-  const Int inner_points = std::min({inner.count, longest_axis, most_points / outer_points});
+  const Int inner_points =
+      std::min(inner.count, closeness * std::min(longest_axis, most_points / outer_points));
   Tape tape;
   const Tape::Register result = tape.add(value);
   Tape::Registers registers;
@@ -175,6 +179,10 @@ Survey::Answer Survey::work_out(const Question& question, Values values) {
     if (question.of_inner == Statistic::Most) of_inner.add(value_at(0)), of_inner.add(value_at(1));
     of_outer.add(of_inner.of(question.of_inner));
   }
+  // A few tiles may hold all the work.
+  if (question.starts_typically && closeness == 1 && inner_points < inner.count &&
+      all.margin() >= all.of(Statistic::Mean) / 8)
+    return work_out(question, values, 16);
   const double likely = of_outer.of(question.of_outer);
   const double margin = outer_points < outer_count ? of_outer.margin()
                         : inner_points < inner.count && question.of_inner == Statistic::Mean ? all.margin()

@@ -25,7 +25,7 @@ class Survey {
   /// Answers count in parts of this size.
   static constexpr Int unit = 1 << 16;
 
-  enum class Statistic : std::uint8_t { Mean, Most };
+  enum class Statistic : std::uint8_t { Mean, Most, Deviation };
 
   /// A statistic over the `outer` counters of a statistic over the `inner` one.
   struct Question {
@@ -63,7 +63,8 @@ class Survey {
   };
 
   void add(Question question);
-  static Answer work_out(const Question& question, Values values);
+  /// `closeness` multiplies the inner counter's points.
+  static Answer work_out(const Question& question, Values values, Int closeness = 1);
 
   int first_slot_;
   std::vector<Question> questions_;

@@ -111,9 +111,11 @@ Misses count_misses(const Demand& d, const Machine& machine, double wave_tiles, 
   const double lost_in_band = (evicted_share(r, 0.75 * in_wave + 0.25 * in_band) +
                                evicted_share(r, 0.25 * in_wave + 0.75 * in_band)) /
                               2;
+  // Where a problem's tiles fill many waves, those of short tiles read little of it again.
+  const double read_again = std::min(1.0, d.steps / d.reach_steps + tiles / (rows * columns));
   const auto later_share = [&](double all, double in_one, double lost) {
     const double fresh = std::clamp((all * d.batches / (problems * in_one) - 1) / later_waves, 0.0, 1.0);
-    return fresh * misses.first_share + (1 - fresh) * lost;
+    return fresh * misses.first_share + (1 - fresh) * lost * read_again;
   };
   misses.later_share = by_axis(d, later_share(rows, wave_rows, evicted_share(r, in_wave)),
                                later_share(columns, wave_columns, lost_in_band));

@@ -63,6 +63,7 @@ Age Reuse::footprint() const {
 /// Returns the bytes that it misses.
 double Reuse::use_panel(const PlannedItem& planned, std::size_t axis) {
   const WorkItem& item = planned.work;
+  if (item.steps == 0) return 0;
   const int now = static_cast<int>(left_.size()) - 1;
   const double bytes = real_rows(item, axis) * sides_[axis].row_bytes;
   const int reader = axis == 0 ? item.n : item.m;
@@ -82,8 +83,10 @@ double Reuse::use_panel(const PlannedItem& planned, std::size_t axis) {
 
   // Of a panel that follows the loop, only the steps' part is read. One that does not is too small to matter.
   double missed_steps = use.end_step - use.first_step - (before.end_step - before.first_step);
-  if (const Age& age = planned.ages[axis]; before.wave >= 0 && before.wave < now) {
-    missed_steps += (before.end_step - before.first_step) *
+  const int fresh_before = before.wave == now ? before.fresh_steps : 0;
+  use.fresh_steps = std::max(fresh_before, item.steps);
+  if (const Age& age = planned.ages[axis]; age.bytes < Age::never_used) {
+    missed_steps += std::max(0.0, use.fresh_steps - fresh_before - missed_steps) *
                     evicted_share(rates_, age.bytes + rates_.l2_shared_cost * age.shared_bytes);
   }
   return bytes * missed_steps / steps_;

@@ -28,6 +28,8 @@ class Reuse {
     bool shared = false;
     int first_step = 0;
     int end_step = 0;
+    /// Of those steps, the ones that its wave has used.
+    int fresh_steps = 0;
   };
   struct Side {
     double row_bytes = 0;

@@ -19,6 +19,8 @@ constexpr double fewest_steps = 64;
 constexpr double smaller = 1.0 / 3;
 /// Items that are followed through L2, for each step of the budget. One costs about a tenth of a step.
 constexpr double followed_items = 0.75;
+/// The most light waves that run for each heavy one. Beyond that, heavy ones stand in for them.
+constexpr double most_light_waves = 16;
 
 /// Picks waves that stand for a kernel, and makes plans of them.
 class WaveSampler {
@@ -52,14 +54,13 @@ class WaveSampler {
 
   /// The waves over those that hold the kernel's cost: 1 if all cost the same, and 10 if a tenth do all.
   [[nodiscard]] double concentration() const {
-    constexpr double most = 16;
     double sum = 0;
     double squares = 0;
     for (std::size_t i = 0; i < wave_costs_.size(); ++i) {
       sum += waves_.list[i].weight * wave_costs_[i];
       squares += waves_.list[i].weight * wave_costs_[i] * wave_costs_[i];
     }
-    return std::min(most, wave_count(scheduler_) * squares / (sum * sum));
+    return wave_count(scheduler_) * squares / (sum * sum);
   }
 
   [[nodiscard]] std::vector<int> all() const {
@@ -115,10 +116,18 @@ class WaveSampler {
 
  private:
   /// Removes them from `sorted`, in which each stands for an equal run.
-  static std::vector<int> take_evenly(std::vector<int>& sorted, int count) {
+  std::vector<int> take_evenly(std::vector<int>& sorted, int count) const {
+    const double heavy = most_light_waves * total_ / wave_count(scheduler_);
+    std::vector<double> ends;
+    for (double sum = 0; const int i : sorted)
+      ends.push_back(sum += waves_.list[i].weight * std::max(1.0, wave_costs_[i] / heavy));
     std::vector<int> taken;
-    for (Int i = 0; i < count; ++i)
-      taken.push_back(sorted[(2 * i + 1) * std::ssize(sorted) / (2 * Int{count})]);
+    for (Int i = 0, at = -1; i < count; ++i) {
+      const double middle = (static_cast<double>(i) + 0.5) / count * ends.back();
+      at = std::clamp<Int>(std::upper_bound(ends.begin(), ends.end(), middle) - ends.begin(), at + 1,
+                           std::ssize(sorted) - count + i);
+      taken.push_back(sorted[at]);
+    }
     std::erase_if(sorted, [&](int wave) { return std::count(taken.begin(), taken.end(), wave) > 0; });
     return taken;
   }
@@ -207,6 +216,7 @@ SampleSize size_sample(const TileScheduler& scheduler, const CtaEffort& effort, 
       std::min<double>(scheduler.steps, tile_steps * concentration) /
       (scheduler.shape.k * (scheduler.split_plan.whole_tiles > 0 ? 1 : scheduler.split_plan.owners));
   const double both = 1 + smaller;
+  concentration = std::min(concentration, most_light_waves);
   double waves = wave_count(scheduler) / concentration;
   SampleSize size;
   const double wanted = std::max(fewest_waves, (affordable / effort.of_item(steps) - 4) / both);

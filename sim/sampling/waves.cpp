@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
+#include <numeric>
 
 #include "sim/sampling/reuse.h"
 #include "sim/shapes.h"
@@ -25,9 +27,28 @@ void fill(GridWave& wave, const ItemLists& lists) {
   }
 }
 
+/// For equal runs of the waves, a running sum of how densely to sample them. That is even, unless a few hold
+/// much of the work.
+std::vector<double> cumulative_density(const ItemLists& lists, int waves, int runs) {
+  constexpr double most_unevenness = 4;
+  constexpr int probes = 1 << 15;
+  const TileScheduler& scheduler = lists.scheduler();
+  std::vector<double> density(lists.are_unequal() ? std::min(runs, probes) : 1, 1.0);
+  for (Int i = 0; i < probes && density.size() > 1; ++i) {
+    const auto cluster = static_cast<int>(i * 61 % scheduler.split_plan.clusters);
+    density[i * std::ssize(density) / probes] +=
+        lists.item(cluster, {0, 0, 0}, static_cast<int>(2 + i * waves / probes)).steps + 1;
+  }
+  const double usual = most_unevenness * std::accumulate(density.begin(), density.end(), 0.0) /
+                       static_cast<double>(density.size());
+  for (double sum = 0; double& own : density) own = sum += std::max(1.0, own / usual);
+  return density;
+}
+
 /// Each stretch begins with waves that only refill L2. An even stride could keep in step with the tile order,
 /// so each lies at another place in its part of the kernel.
-std::vector<GridWave> choose_waves(int count, Int most) {
+std::vector<GridWave> choose_waves(const ItemLists& lists, Int most) {
+  const int count = wave_count(lists.scheduler());
   // Once a stretch is long enough to refill L2, more of them show more of the kernel.
   const int stretches = static_cast<int>(std::clamp<Int>(most / 48, 24, 256));
   // Orders that even the work out do so over two waves.
@@ -37,21 +58,24 @@ std::vector<GridWave> choose_waves(int count, Int most) {
     for (int index = 0; index < count; ++index) waves.push_back({index});
     return waves;
   }
-  const auto add = [&](Int first, int length, double weight) {
-    for (int i = 0; i < length; ++i)
-      waves.push_back({.index = static_cast<int>(first + i), .weight = weight});
+  std::map<int, double> weights = {{0, 1}};
+  const auto add = [&](int first, int length, double weight) {
+    for (int index = std::max(0, first - counted); index < first + length; ++index)
+      weights[index] += index < first ? 0 : weight;
   };
-  const int middle = count - 3;
-  add(0, 1, 1);
-  for (Int i = 0; i < stretches; ++i) {
-    const double room = static_cast<double>(middle) / stretches - 3 * counted - 2;
-    const double place = std::fmod(0.5 + static_cast<double>(i) * std::numbers::phi, 1.0);
-    const Int first = (2 + middle * i / stretches + static_cast<Int>(place * room)) / 2 * 2;
-    add(first, counted, 0);
-    add(first + counted, counted, static_cast<double>(middle) / (stretches * counted));
+  const int runs = (count - 4) / counted;
+  const std::vector<double> sums = cumulative_density(lists, runs * counted, runs);
+  for (int i = 0; i < stretches; ++i) {
+    const double place = (i + std::fmod(0.5 + i * std::numbers::phi, 1.0)) / stretches * sums.back();
+    const auto cell = std::upper_bound(sums.begin(), sums.end(), place) - sums.begin();
+    const double density = sums[cell] - (cell > 0 ? sums[cell - 1] : 0);
+    const auto cells = static_cast<double>(sums.size());
+    const auto run =
+        static_cast<int>((static_cast<double>(cell) + 1 - (sums[cell] - place) / density) / cells * runs);
+    add(2 + run * counted, counted, (count - 3) * sums.back() / (cells * density * stretches * counted));
   }
-  add(count - 2 - counted, counted, 0);
   add(count - 2, 2, 1);
+  for (const auto& [index, weight] : weights) waves.push_back({.index = index, .weight = weight});
   return waves;
 }
 
@@ -75,7 +99,7 @@ Waves follow_waves(const Pipeline& pipeline, const Values& values, const Rates& 
     waves = waves_of(pipeline.schedule.custom(values));
   } else {
     const ItemLists lists(pipeline.schedule, values);
-    waves = choose_waves(wave_count(lists.scheduler()), most);
+    waves = choose_waves(lists, most);
     for (GridWave& wave : waves) fill(wave, lists);
   }
   Reuse reuse(pipeline, values, rates);

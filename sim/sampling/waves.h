@@ -29,7 +29,8 @@ struct Waves {
 inline int wave_count(const TileScheduler& s) { return s.full_waves + (s.left_over > 0 ? 1 : 0); }
 inline int cluster_size(const TileScheduler& s) { return s.shape.m * s.shape.n * s.shape.k; }
 
-/// All the waves, or if they are more than `most`, evenly spread stretches of them, with the first and last.
+/// All the waves, or if they are more than `most`, stretches from all over the kernel, with the first and
+/// last.
 Waves follow_waves(const Pipeline& pipeline, const Values& values, const Rates& rates, Int most);
 
 /// The plan that runs all of `waves`, in which a CTA has its items in their order.
