@@ -96,6 +96,8 @@ class Engine : public TransferGrid {
     return true;
   }
 
+  static bool perform(Agent& /*agent*/, const TileAccess& /*access*/) { return true; }
+
   static bool perform(Agent& agent, const Jump& jump) {
     agent.next = jump.target;
     return true;

@@ -13,8 +13,9 @@ namespace {
 
 class Flattener {
  public:
-  Flattener(const Pipeline& pipeline, int copy, const Values& values)
+  Flattener(const Pipeline& pipeline, int copy, const Values& values, bool with_tiles)
       : pipeline_(pipeline),
+        with_tiles_(with_tiles),
         values_(values),
         known_(~pipeline.runtime_symbols()),
         spare_slot_(static_cast<int>(pipeline.symbols.size())) {
@@ -33,6 +34,7 @@ class Flattener {
       const int first = here();
       step.visit([&](const auto& s) { this->add(s); });
       if (here() == first + 1 && program_.back().line == 0) program_.back().line = step.line;
+      if (with_tiles_) add_tiles(step);
     }
   }
   Program take() { return std::move(program_); }
@@ -57,6 +59,30 @@ class Flattener {
     }
     invariants_.emplace_back(spare_slot_, expr);
     return Expr::symbol("invariant", spare_slot_++);
+  }
+
+  void add_tiles(const Step& step) {
+    TileUses uses = step.tiles;
+    const TileRef implicit = {TileAccess::implicit_accumulator};
+    const auto* access = std::get_if<Access>(&step);
+    const bool moves_sums = (access != nullptr && access->direction == Direction::Write) ||
+                            std::holds_alternative<Partials>(step) || std::holds_alternative<Scatter>(step);
+    if (moves_sums && uses.reads.empty() && uses.writes.empty()) uses.reads = {implicit};
+    if (is_mma(step)) {
+      if (uses.writes.empty()) uses.writes = {implicit};
+      // Its write covers the sums that it adds to.
+      std::erase_if(uses.reads, [&](const TileRef& read) {
+        return std::ranges::any_of(uses.writes, [&](const TileRef& written) {
+          return written.tile == read.tile && is_same(written.index.value_or(-1), read.index.value_or(-1));
+        });
+      });
+    }
+    for (const bool writes : {false, true}) {
+      for (TileRef& ref : writes ? uses.writes : uses.reads) {
+        if (ref.index) bind(*ref.index);
+        program_.emplace_back(TileAccess{ref, writes, is_mma(step)}).line = step.line;
+      }
+    }
   }
 
   template <class Head>
@@ -167,6 +193,7 @@ class Flattener {
   }
 
   const Pipeline& pipeline_;
+  bool with_tiles_;
   Values values_;
   SymbolSet known_;
   int spare_slot_;
@@ -178,11 +205,11 @@ class Flattener {
 
 }  // namespace
 
-std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values) {
+std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values, bool with_tiles) {
   std::deque<RoleProgram> programs;
   for (int role = 0; role < std::ssize(pipeline.roles); ++role) {
     for (int copy = 0; copy < pipeline.roles[role].instances.evaluate(values); ++copy) {
-      Flattener flattener(pipeline, copy, values);
+      Flattener flattener(pipeline, copy, values, with_tiles);
       flattener.add_all(pipeline.roles[role].body);
       programs.push_back({role, copy, flattener.take()});
     }

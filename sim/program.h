@@ -39,10 +39,19 @@ struct JumpUnless {
   /// Otherwise the compiler predicates the body, which costs nothing.
   bool is_rare;
 };
+/// The step before it reads or writes a register tile.
+struct TileAccess {
+  /// What the MMAs that name no tile write, and what the steps that move unnamed sums use.
+  static constexpr TileId implicit_accumulator = -1;
 
-struct Instruction
-    : std::variant<NextItem, NextStep, Jump, JumpUnless, Acquire, Put, PutLanes, Get, Consumed, Skip, Load,
-                   Copy, Scatter, Access, Partials, Store, Work, Wait, Sync, Fence, AtomicArrive, TakeStamp> {
+  TileRef ref;
+  bool writes;
+  bool by_mma;
+};
+
+struct Instruction : std::variant<NextItem, NextStep, Jump, JumpUnless, TileAccess, Acquire, Put, PutLanes,
+                                  Get, Consumed, Skip, Load, Copy, Scatter, Access, Partials, Store, Work,
+                                  Wait, Sync, Fence, AtomicArrive, TakeStamp> {
   using variant::variant;
 
   /// Of its step.
@@ -62,8 +71,10 @@ struct RoleProgram {
   Program program;
 };
 
-/// Throws `InputError` if the loops unroll to too many steps.
-std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values);
+/// Throws `InputError` if the loops unroll to too many steps. Register tiles take no time, so only the
+/// protocol check asks for them.
+std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values,
+                                      bool with_tiles = false);
 
 /// Sets the run-time symbols as they are when a CTA starts.
 void enter_cta(Values& values, const ClusterShape& rank, Int items);

@@ -1,5 +1,5 @@
 kind: machine
-version: 1
+version: 2
 name: 'h100'
 calibration:
   gpu: 'NVIDIA H100 80GB HBM3'
@@ -121,11 +121,10 @@ rates:
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
   l2_bytes_per_cycle: 4804.6              # loads by all SMs
-  l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
+  l2_merge_saving: 0.59245                # on a box that the same GPC asks for in the same wave and step
   l2_first_merge_saving: 0.72658          # the same in the first wave, whose CTAs start together
   l2_copy_merge_saving: 0.51572           # the same for cp.async
-  miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
-  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
+  miss_merge_saving: 0.16068              # of what those leave, the share saved too if the box comes from DRAM
   multicast_cost: 1.0393                  # of a multicast byte at the GPC's port, relative to a plain one
   split_line_load_cost: 0.19809           # there and in L2, the relative extra for a row that straddles lines
   split_line_copy_fabric_cost: 0.73286    # the same for cp.async

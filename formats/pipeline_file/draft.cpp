@@ -24,7 +24,10 @@ Rule rule_at(const YamlNode& node, Rule::Source source, const Expr& holds, const
 }  // namespace
 
 Expr Draft::formula(const YamlNode& node, const SymbolSet& running) const {
-  const std::string text = node.text();
+  return formula(node, node.text(), running);
+}
+
+Expr Draft::formula(const YamlNode& node, const std::string& text, const SymbolSet& running) const {
   Expr expr = node.locating_errors([&] { return parse_formula(text, pipeline, aliases); });
   const SymbolSet early = expr.symbols() & pipeline.runtime_symbols() & ~running;
   for (int slot = 0; early.any(); ++slot) {

@@ -11,7 +11,7 @@
 
 namespace wsmodel::pipeline_file {
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 
 /// Above any real size, and small enough for products of a few to stay exact in doubles and in 64 bits.
 constexpr Int largest_amount = Int{1} << 40;
@@ -35,6 +35,8 @@ struct Draft {
 
   /// It may use no run-time symbol but those in `running`.
   [[nodiscard]] Expr formula(const YamlNode& node, const SymbolSet& running = {}) const;
+  /// The same of a part of the node's text.
+  [[nodiscard]] Expr formula(const YamlNode& node, const std::string& text, const SymbolSet& running) const;
 
   /// Adds a rule, unless it always holds. `what` has a `{}` for each figure, and follows the node's place.
   void require(const YamlNode& node, const Expr& holds, const std::string& what,
@@ -76,6 +78,10 @@ std::optional<int> index_of(const std::vector<Named>& list, const std::string& n
 
 /// `sizes`, `fixed`, `parameters` and `define`.
 void read_symbols(const YamlNode& root, Draft& draft);
+
+void declare_register_tiles(const YamlNode& root, Draft& draft);
+/// Once the steps are read: adds the rule that each role's live tiles fit its registers.
+void check_register_tiles(const YamlNode& root, Draft& draft);
 
 /// Adds the generator's rules that compare the steps with those of their family.
 void limit_generated_steps(Draft& draft);

@@ -255,7 +255,7 @@ bool is_pipeline(const YamlNode& root) {
 Family read(const YamlNode& root, const std::string& kernel) {
   root.check_format({"pipeline"}, format_version);
   root.allow_only({"kind", "version", "family", "fixed", "waive", "sizes", "parameters", "define", "require",
-                   "grid", "tensors", "channels", "stagings", "barriers", "roles"});
+                   "grid", "tensors", "channels", "stagings", "barriers", "register_tiles", "roles"});
   Draft draft = {Pipeline(kernel)};
   inherit(root, draft);
   Pipeline& pipeline = draft.pipeline;
@@ -267,7 +267,9 @@ Family read(const YamlNode& root, const std::string& kernel) {
                    {"item.column", symbol(builtin::ItemN) * pipeline.schedule.tile_n}};
   for (const YamlNode& tensor : entries_of(root, "tensors")) read_tensor(tensor, draft);
   declare_rings(root, draft);
+  declare_register_tiles(root, draft);
   read_roles(root.at("roles"), draft);
+  check_register_tiles(root, draft);
   complete_rings(root, draft);
   if (draft.family != nullptr) limit_generated_steps(draft);
   add_resource_rules(pipeline);

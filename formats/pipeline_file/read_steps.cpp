@@ -39,9 +39,7 @@ bool only_writes(const Steps& steps) {
 }
 
 bool has_loads(const Steps& steps) {
-  bool found = false;
-  for_each_step(steps, [&](const Step& step) { found |= std::holds_alternative<Load>(step); });
-  return found;
+  return any_step(steps, [](const Step& step) { return std::holds_alternative<Load>(step); });
 }
 
 class StepReader {
@@ -99,7 +97,10 @@ class StepReader {
       if (entries.size() > 1)
         entries[1].fail("a step has one key; indent its own keys, or start another with '-'");
       if (kind.keys.empty() && !step.is_null()) step.fail("takes no value");
-      return kind.read(StepFields(step, kind.keys, scope, draft_));
+      const StepFields fields(step, kind.keys, scope, draft_);
+      Steps steps = kind.read(fields);
+      if (steps.size() == 1) steps.front().tiles = read_tile_uses(fields, steps.front());
+      return steps;
     }
     step.fail("unknown step" + suggestion(step.key(), known));
   }

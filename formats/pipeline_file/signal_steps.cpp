@@ -133,7 +133,7 @@ std::vector<StepKind> signal_steps() {
       {"await_turn", {"barrier"}, read_await_turn},
       {"pass_turn", {"barrier"}, read_pass_turn},
       {"meet", {"barrier", "relaxed"}, read_meet},
-      {"wait", {"for", "in_flight", "call"}, read_wait},
+      {"wait", {"for", "in_flight", "reads", "writes", "call"}, read_wait},
       {"sync", {}, read_sync},
       {"fence", {}, [](const StepFields& /*f*/) { return Steps{Fence{}}; }},
   };

@@ -67,8 +67,13 @@ ChannelId StepFields::channel(const YamlNode& name, Channel::Use use) const {
   const std::optional<int> id = index_of(channels, name.text());
   if (id && channels[*id].use == use) return *id;
   constexpr std::array kinds = {"channel", "barrier for turns", "barrier of the CTA or the cluster"};
-  name.fail(fmt::format("{} is no {}; {}", quote(name.text()), kinds.at(static_cast<int>(use)),
-                        names_in(channels, [&](const Channel& each) { return each.use == use; })));
+  const std::vector<RegisterTile>& tiles = draft.pipeline.register_tiles;
+  const bool may_be_tile = !tiles.empty() && (name.key() == "reads" || name.key() == "writes");
+  name.fail(fmt::format("{} is no {}; {}{}", quote(name.text()), kinds.at(static_cast<int>(use)),
+                        names_in(channels, [&](const Channel& each) { return each.use == use; }),
+                        may_be_tile ? ". Nor is it a register tile; " +
+                                          names_in(tiles, [](const RegisterTile&) { return true; })
+                                    : ""));
 }
 
 std::optional<StagingId> StepFields::staging(const YamlNode& name) const {

@@ -68,6 +68,12 @@ std::vector<StepKind> signal_steps();
 std::vector<StepKind> transfer_steps();
 std::vector<StepKind> work_steps();
 
+/// Whether an entry of `reads` or `writes` is a register tile, and no channel or staging.
+bool names_tile(const StepFields& f, const YamlNode& name);
+/// The tiles that its keys name. With none, a step that has one of its family's calls uses what that call
+/// does.
+TileUses read_tile_uses(const StepFields& f, const Step& step);
+
 /// Gives each `read` and `write` the defaults that it left out: those of the accumulators' layout, or if it
 /// `is_plain`, those of whole rows.
 void settle_accesses(Steps& steps, bool is_plain, const Role& role, const Pipeline& pipeline);

@@ -1,6 +1,7 @@
 // Work on the tensor cores, the ALUs and the SFUs.
 
 #include "formats/pipeline_file/step_fields.h"
+#include "model/pipeline/liveness.h"
 
 namespace wsmodel::pipeline_file {
 namespace {
@@ -8,12 +9,17 @@ namespace {
 Work read_operands(const StepFields& f, Unit unit) {
   Work work = {.unit = unit, .amount = 0, .call = f.text("call")};
   if (const std::optional<YamlNode> reads = f.find("reads")) {
-    for (const YamlNode& name : reads->one_or_many()) work.reads.push_back(f.channel(name));
+    for (const YamlNode& name : reads->one_or_many()) {
+      if (!names_tile(f, name)) work.reads.push_back(f.channel(name));
+    }
   }
-  if (const std::optional<YamlNode> name = f.find("writes")) {
-    work.stages = f.staging(*name);
+  const std::optional<YamlNode> writes = f.find("writes");
+  for (const YamlNode& name : writes ? writes->one_or_many() : std::vector<YamlNode>{}) {
+    if (names_tile(f, name) || unit == Unit::Tensor) continue;
+    if (work.stages || work.writes) name.fail("a step writes one channel or staging at most");
+    work.stages = f.staging(name);
     if (work.stages) f.draft.stagers[*work.stages].insert(f.scope.role);
-    if (!work.stages) work.writes = f.channel(*name);
+    if (!work.stages) work.writes = f.channel(name);
   }
   return work;
 }
@@ -23,7 +29,6 @@ void count_by_shape(const StepFields& f, Work& work) {
   constexpr Int rows = 64;
   constexpr Int widest = 256;
   constexpr Int depth_bytes = 32;
-  constexpr Int spare_registers = 26;
   const auto side = [&](const char* key) { return f.draft.bounded(f.at(key), 1, 1 << 16, f.scope.guard); };
   const Expr m = side("m");
   const Expr n = side("n");
@@ -38,9 +43,21 @@ void count_by_shape(const StepFields& f, Work& work) {
       "an MMA of {}x{}x{} needs 64 rows for each warpgroup, and multiples of 8 columns and of 32 B in depth",
       {m, n, k});
   const Expr accumulators = m * n / (role.warps * builtin::symbol(builtin::WarpSize));
-  f.require(accumulators + spare_registers <= role.registers,
-            "a thread needs {} registers for accumulators and 26 more, and gets {}",
-            {accumulators, role.registers});
+  const std::vector<TileRef> sums = read_tile_uses(f, work).writes;
+  Expr room = 0;
+  for (const TileRef& ref : sums) {
+    const RegisterTile& tile = f.draft.pipeline.register_tiles[ref.tile];
+    room = room + (ref.index ? tile.bytes : tile.count * tile.bytes);
+  }
+  if (sums.empty()) {
+    f.require(accumulators + spare_registers <= role.registers,
+              "a thread needs {} registers for accumulators and 26 more, and gets {}",
+              {accumulators, role.registers});
+  } else {
+    // Sums are of 16 bits at the least.
+    f.require(2 * m * n <= room, "{}x{} sums do not fit the {} B of the tile that they are written to",
+              {m, n, room});
+  }
 
   const Expr pieces = ceil_div(n, widest);
   // Against 16-bit operands, 8-bit ones run twice as fast, and 32-bit ones half.
@@ -106,7 +123,7 @@ std::vector<StepKind> work_steps() {
                                               "reads", "writes",          "call"};
   return {
       {"mma",
-       {"flop", "m", "n", "k", "dtype", "element_bytes", "a_in_registers", "reads", "instructions",
+       {"flop", "m", "n", "k", "dtype", "element_bytes", "a_in_registers", "reads", "writes", "instructions",
         "smem_bytes", "density", "joins", "interleaved", "call"},
        read_mma},
       {"alu", lane_keys, [](const StepFields& f) { return read_lane_work(f, Unit::Alu); }},

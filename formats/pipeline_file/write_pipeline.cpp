@@ -27,6 +27,8 @@ std::string scalar(const std::string& text, bool in_flow) {
   return plain ? text : "'" + replace_all(text, "'", "''") + "'";
 }
 
+bool is_list(const std::string& key) { return key == "reads" || key == "writes"; }
+
 class Writer {
  public:
   Writer(const Pipeline& pipeline, const Values& values) : pipeline_(pipeline), values_(values) {
@@ -60,13 +62,13 @@ class Writer {
     std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
     std::vector<std::string> pairs;
     for (const auto& [key, value] : fields)
-      pairs.push_back(key + ": " + (key == "reads" ? value : scalar(value, true)));
+      pairs.push_back(key + ": " + (is_list(key) ? value : scalar(value, true)));
     const std::string flow = fmt::format("{}: {{{}}}", head, fmt::join(pairs, ", "));
     if (indent + flow.size() <= line_width) return line(indent, flow);
     line(indent, head + ":");
     for (const auto& [key, value] : fields)
       line(indent + (head.starts_with("- ") ? 4 : 2),
-           key + ": " + (key == "reads" ? value : scalar(value, false)));
+           key + ": " + (is_list(key) ? value : scalar(value, false)));
   }
 
   /// Settles all that the fixed settings decide, and keeps the other names.
@@ -184,7 +186,10 @@ class Writer {
   }
 
   void steps(const Steps& list, int indent) {
-    for (const Step& step : list) step.visit([&](const auto& kind) { this->write(kind, indent); });
+    for (const Step& step : list) {
+      tiles_ = step.tiles;
+      step.visit([&](const auto& kind) { this->write(kind, indent); });
+    }
   }
 
   /// Takes the block's head back if its body comes to nothing.
@@ -220,8 +225,21 @@ class Writer {
         "then", branch.body);
   }
 
+  std::string list_of(std::vector<std::string> names, const std::vector<TileRef>& tiles) {
+    for (const auto& [tile, index] : tiles)
+      names.push_back(
+          scalar(pipeline_.register_tiles[tile].name + (index ? "[" + formula(*index) + "]" : ""), true));
+    if (names.size() > 1) return fmt::format("[{}]", fmt::join(names, ", "));
+    return names.empty() ? "" : names.front();
+  }
+
   /// With just its first key, a step is written short.
-  void step(int indent, const std::string& name, const Fields& fields) {
+  void step(int indent, const std::string& name, Fields fields,
+            const std::vector<std::string>& rings_read = {},
+            const std::vector<std::string>& rings_written = {}) {
+    fields.insert(
+        fields.end() - (fields.back().first == "call" ? 1 : 0),
+        {{"reads", list_of(rings_read, tiles_.reads)}, {"writes", list_of(rings_written, tiles_.writes)}});
     if (std::any_of(fields.begin() + 1, fields.end(),
                     [](const auto& field) { return !field.second.empty(); }))
       return mapping(indent, "- " + name, fields);
@@ -322,9 +340,8 @@ class Writer {
           {"call", s.call}});
   }
   void write(const Work& s, int indent) {
-    std::vector<std::string> names;
-    for (const ChannelId id : s.reads) names.push_back(channel(id).second);
-    const std::string reads = names.empty() ? "" : fmt::format("[{}]", fmt::join(names, ", "));
+    std::vector<std::string> reads;
+    for (const ChannelId id : s.reads) reads.push_back(channel(id).second);
     if (s.unit == Unit::Tensor) {
       return step(indent, "mma",
                   {{"flop", formula(s.amount)},
@@ -333,12 +350,12 @@ class Writer {
                    {"density", formula(s.density, 1)},
                    {"joins", yes_if(s.joins)},
                    {"interleaved", formula(s.interleaved, 0)},
-                   {"reads", reads},
-                   {"call", s.call}});
+                   {"call", s.call}},
+                  reads);
     }
-    const std::string writes = s.writes   ? channel(*s.writes).second
-                               : s.stages ? pipeline_.stagings[*s.stages].name
-                                          : "";
+    std::vector<std::string> writes;
+    if (s.writes) writes.push_back(channel(*s.writes).second);
+    if (s.stages) writes.push_back(pipeline_.stagings[*s.stages].name);
     step(indent, s.unit == Unit::Alu ? "alu" : "sfu",
          {{"ops", formula(s.amount, 0)},
           {"independent_ops", formula(s.streamed, 0)},
@@ -347,9 +364,8 @@ class Writer {
           {"votes", formula(s.votes, 0)},
           {"stall_cycles", formula(s.stall_cycles, 0)},
           {"smem_bytes", formula(s.smem_bytes, 0)},
-          {"reads", reads},
-          {"writes", writes},
-          {"call", s.call}});
+          {"call", s.call}},
+         reads, writes);
   }
   void write(const Wait& s, int indent) {
     step(indent, "wait",
@@ -369,6 +385,8 @@ class Writer {
   const Pipeline& pipeline_;
   const Values& values_;
   SymbolSet fixed_;
+  /// Of the step that is being written.
+  TileUses tiles_;
   std::map<std::string, Expr> used_;
   std::string text_;
 };

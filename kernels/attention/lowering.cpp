@@ -2,6 +2,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/attention/terms.h"
+#include "model/pipeline/liveness.h"
 #include "model/pipeline/resources.h"
 
 namespace wsmodel::attention {
@@ -10,7 +11,7 @@ Pipeline lower() {
   Pipeline pipeline("attention");
   const Terms terms(pipeline);
   pipeline.roles = {dma_role(terms), transpose_role(terms), math_role(terms)};
-  pipeline.rules = rules(terms);
+  pipeline.rules = rules(terms, peak_registers(pipeline, pipeline.roles.back()));
   add_resource_rules(pipeline);
   for (Rule& rule : advice(terms, pipeline.schedule)) pipeline.rules.push_back(std::move(rule));
   return pipeline;

@@ -16,27 +16,32 @@ Work lane_work(std::string call, const Expr& streamed = 0, const Expr& half_rate
 }
 
 /// S = Q K^T, for one block of the step's keys.
-Work scores_work(const Terms& t, int block, bool q_in_registers) {
+Step scores_work(const Terms& t, int block, bool q_in_registers) {
   const Expr row_bytes = t.head_dim * t.input_bytes;
-  return {.unit = Unit::Tensor,
-          .amount = 2 * scores_of(t) * t.head_dim,
-          .mmas = row_bytes / mma_depth_bytes,
-          .smem_bytes = ((q_in_registers ? 0 : band_rows) + t.block_keys) * row_bytes,
-          .density = 2 / t.input_bytes,
-          .reads = q_in_registers ? std::vector{t.keys} : std::vector{t.keys, t.queries},
-          .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block,
-                              q_in_registers ? "own_queries" : "queries.slot() + copy * band_bytes")};
+  const Work work = {
+      .unit = Unit::Tensor,
+      .amount = 2 * scores_of(t) * t.head_dim,
+      .mmas = row_bytes / mma_depth_bytes,
+      .smem_bytes = ((q_in_registers ? 0 : band_rows) + t.block_keys) * row_bytes,
+      .density = 2 / t.input_bytes,
+      .reads = q_in_registers ? std::vector{t.keys} : std::vector{t.keys, t.queries},
+      .call = fmt::format("multiply_keys(scores[{0}], {1}, keys.slot(), {0})", block,
+                          q_in_registers ? "own_queries" : "queries.slot() + copy * band_bytes")};
+  return on_tiles(work, q_in_registers ? std::vector{TileRef{t.query_tile}} : std::vector<TileRef>{},
+                  {{t.scores, block}});
 }
 
 /// O += P V.
-Work output_work(const Terms& t, int block, ChannelId ring, const char* name) {
-  return {.unit = Unit::Tensor,
-          .amount = 2 * scores_of(t) * t.value_columns,
-          .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * t.output_parts,
-          .smem_bytes = t.block_keys * t.value_columns * t.input_bytes,
-          .density = 2 / t.input_bytes,
-          .reads = {ring},
-          .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
+Step output_work(const Terms& t, int block, ChannelId ring, const char* name) {
+  const Work work = {
+      .unit = Unit::Tensor,
+      .amount = 2 * scores_of(t) * t.value_columns,
+      .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * t.output_parts,
+      .smem_bytes = t.block_keys * t.value_columns * t.input_bytes,
+      .density = 2 / t.input_bytes,
+      .reads = {ring},
+      .call = fmt::format("multiply_values(output, weights[{0}], {1}.slot(), {0})", block, name)};
+  return on_tiles(work, {{t.weights, block}, {t.output}}, {{t.output}});
 }
 
 /// The same steps with Q in registers, or in its slot.
@@ -78,18 +83,24 @@ Steps multiply_both(const Terms& t, int block) {
   return both;
 }
 
-Step await_scores(int block, Int in_flight = 0) {
-  return Wait{Unit::Tensor, in_flight, fmt::format("settle(scores[{}])", block)};
+Step await_scores(const Terms& t, int block, Int in_flight = 0) {
+  return on_tiles(Wait{Unit::Tensor, in_flight, fmt::format("settle(scores[{}])", block)},
+                  {{t.scores, block}});
 }
-Step await_output() { return Wait{Unit::Tensor, 0, "settle(output)"}; }
+Step await_output(const Terms& t) { return on_tiles(Wait{Unit::Tensor, 0, "settle(output)"}, {{t.output}}); }
+
+Step updating_output(const Terms& t, Step step) {
+  return on_tiles(std::move(step), {{t.output}}, {{t.output}});
+}
 
 std::string amend(int block) {
   return fmt::format("softmax.amend(weights[{0}], scores[{0}], output)", block);
 }
 
 /// Ends the MMAs that ran beside the softmax of `block`.
-Step await_and_amend(int block, const std::string& settle_scores = {}) {
-  return Wait{Unit::Tensor, 0, settle_scores + "settle(output), " + amend(block)};
+Step await_and_amend(const Terms& t, int block, const std::string& settle_scores = {}) {
+  return on_tiles(Wait{Unit::Tensor, 0, settle_scores + "settle(output), " + amend(block)},
+                  {{t.scores, block}, {t.weights, block}, {t.output}}, {{t.weights, block}, {t.output}});
 }
 
 Steps mask(const Terms& t, const Expr& step, int block) {
@@ -98,7 +109,8 @@ Steps mask(const Terms& t, const Expr& step, int block) {
   const Work work = lane_work("", 0, select(t.open_keys < first_key + t.block_keys, 2 * scores_of(t), 0));
   const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
   const Expr has_edge = t.causal || !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
-  return {lane_work(fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
+  return {on_tiles(lane_work(fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
+                   {{t.scores, block}}, {{t.scores, block}}),
           If{has_edge, {work}, false, mean_steps}};
 }
 
@@ -112,18 +124,25 @@ Work exponentiate(const Terms& t, std::string call, Int votes) {
           .votes = votes};
 }
 
-Steps weigh(const Terms& t, int block, const std::string& then = {}) {
-  return {exponentiate(t, fmt::format("softmax.weigh(weights[{0}], scores[{0}]){1}", block, then), 1)};
+Steps weigh(const Terms& t, int block, bool amends = false) {
+  const std::string call = fmt::format("softmax.weigh(weights[{0}], scores[{0}])", block);
+  Step step = on_tiles(exponentiate(t, amends ? call + ", " + amend(block) : call, 1), {{t.scores, block}},
+                       {{t.weights, block}});
+  if (amends) step.tiles.reads.push_back({t.output}), step.tiles.writes.push_back({t.output});
+  return {step};
 }
 
 /// It finds the base, and subtracts it from each score before it scales them.
 Steps weigh_first(const Terms& t) {
   Work work = exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2);
   work.streamed = work.streamed + scores_of(t);
-  return mask(t, 0, 0) + Steps{lane_work("", 0, scores_of(t)), work};
+  return mask(t, 0, 0) +
+         Steps{lane_work("", 0, scores_of(t)), on_tiles(work, {{t.scores, 0}}, {{t.weights, 0}})};
 }
 
-Step collect_sums(const Terms& t) { return If{t.fp8, {lane_work("softmax.collect_sums(output)")}}; }
+Step collect_sums(const Terms& t) {
+  return If{t.fp8, {updating_output(t, lane_work("softmax.collect_sums(output)"))}};
+}
 
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
 Step take_turn(const Terms& t) { return If{t.pingpong, {Get{t.turn}}}; }
@@ -139,14 +158,17 @@ Step promote(const Terms& t) {
   work.smem_bytes = 2 * outputs_of(t) * 4;
   work.stages = t.totals;
   return If{t.promoted,
-            {If{divides(t.promotion_steps, symbol(builtin::StepIndex)), {work}, false, t.promotion_steps}}};
+            {If{divides(t.promotion_steps, symbol(builtin::StepIndex)),
+                {updating_output(t, work)},
+                false,
+                t.promotion_steps}}};
 }
 
 /// Each step multiplies its own keys, and the values of the step before.
 Steps whole_step(const Terms& t) {
   return Steps{Get{t.keys}, take_turn(t)} + multiply_keys(t, 0) + get_values(t) + multiply_values(t, 0) +
-         pass_turn(t) + Steps{await_scores(0, 1), Consumed{t.keys}, await_output()} + free_values(t) +
-         mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0, ", " + amend(0));
+         pass_turn(t) + Steps{await_scores(t, 0, 1), Consumed{t.keys}, await_output(t)} + free_values(t) +
+         mask(t, symbol(builtin::StepIndex), 0) + weigh(t, 0, true);
 }
 
 /// The same in two blocks. While the tensor core has one's registers, the softmax has the other's.
@@ -155,7 +177,7 @@ Steps overlapped_step(const Terms& t) {
     const Steps masking = mask(t, weighed_step, 1 - multiplied);
     return Steps{If{t.interleaved, masking}, take_turn(t)} + multiply_both(t, multiplied) + pass_turn(t) +
            Steps{If{!t.interleaved, masking}} + weigh(t, 1 - multiplied) +
-           Steps{await_and_amend(1 - multiplied, fmt::format("settle(scores[{}]), ", multiplied))};
+           Steps{await_and_amend(t, 1 - multiplied, fmt::format("settle(scores[{}]), ", multiplied))};
   };
   const Expr step = symbol(builtin::StepIndex);
   return Steps{Get{t.keys}} + get_values(t) + half(0, step - 1) + half(1, step) + Steps{Consumed{t.keys}} +
@@ -163,17 +185,17 @@ Steps overlapped_step(const Terms& t) {
 }
 
 Steps first_keys(const Terms& t) {
-  const Steps whole = Steps{await_scores(0), Consumed{t.keys}} + weigh_first(t);
-  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(0, 1)} + weigh_first(t) +
-                           Steps{await_scores(1), Consumed{t.keys}};
+  const Steps whole = Steps{await_scores(t, 0), Consumed{t.keys}} + weigh_first(t);
+  const Steps overlapped = multiply_keys(t, 1) + Steps{await_scores(t, 0, 1)} + weigh_first(t) +
+                           Steps{await_scores(t, 1), Consumed{t.keys}};
   return Steps{Get{t.keys}} + multiply_keys(t, 0) + Steps{If{!t.overlap, whole}, If{t.overlap, overlapped}};
 }
 
 Steps last_values(const Terms& t) {
   const Steps second_block = mask(t, symbol(builtin::ItemSteps) - 1, 1) + weigh(t, 1) +
-                             Steps{await_and_amend(1)} + multiply_values(t, 1);
+                             Steps{await_and_amend(t, 1)} + multiply_values(t, 1);
   return get_values(t) + multiply_values(t, 0) +
-         Steps{If{t.overlap, second_block}, await_output(), collect_sums(t)} + free_values(t);
+         Steps{If{t.overlap, second_block}, await_output(t), collect_sums(t)} + free_values(t);
 }
 
 Steps attend(const Terms& t) {
@@ -186,14 +208,15 @@ Steps attend(const Terms& t) {
   const Work add_totals = lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t));
   // The first keys and the last values make up the step that the loop passes over. The closed form counts
   // that step in their place.
-  return {Get{t.queries},
-          If{t.q_in_registers, {fetch_queries}},
-          If{1, first_keys(t), true},
-          If{t.q_in_registers, {Consumed{t.queries}}},
-          ForSteps{{If{0 < symbol(builtin::StepIndex), step}}},
-          If{!t.q_in_registers, {Consumed{t.queries}}},
-          If{1, last_values(t), true},
-          If{t.promoted, {If{t.promotion_steps < symbol(builtin::ItemSteps), {add_totals}}}}};
+  return {
+      Get{t.queries},
+      If{t.q_in_registers, {on_tiles(fetch_queries, {}, {{t.query_tile}})}},
+      If{1, first_keys(t), true},
+      If{t.q_in_registers, {Consumed{t.queries}}},
+      ForSteps{{If{0 < symbol(builtin::StepIndex), step}}},
+      If{!t.q_in_registers, {Consumed{t.queries}}},
+      If{1, last_values(t), true},
+      If{t.promoted, {If{t.promotion_steps < symbol(builtin::ItemSteps), {updating_output(t, add_totals)}}}}};
 }
 
 /// Every part writes its sums, and the last to arrive merges them all in order.
@@ -209,11 +232,13 @@ Steps merge_parts(const Terms& t) {
   Work rescale = lane_work("", 2 * outputs_of(t) * exposed / band_rows);
   rescale.stall_cycles = rescale_cycles * rounds * exposed / band_rows;
   return {AtomicArrive{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
-          Partials{Direction::Write, bytes, 1, 1, "write_part(params, item, copy, tile, output, softmax)"},
+          on_tiles(Partials{Direction::Write, bytes, 1, 1,
+                            "write_part(params, item, copy, tile, output, softmax)"},
+                   {{t.output}}),
           If{!last, {AtomicArrive{false, "__any_sync(~0u, arrive(params, item, copy))"}}},
           If{last,
-             {Partials{Direction::Read, bytes, parts, rounds,
-                       "merge_parts(params, item, copy, tile, output, softmax)"},
+             {updating_output(t, Partials{Direction::Read, bytes, parts, rounds,
+                                          "merge_parts(params, item, copy, tile, output, softmax)"}),
               rescale}}};
 }
 
@@ -227,7 +252,7 @@ Steps write_output(const Terms& t) {
       .operations = 2,
       .lane_elements = 4};
   return {If{.condition = t.has_queries, .body = {write}, .is_surveyed = true},
-          lane_work("write_rows(params, tile, copy, output, softmax)")};
+          on_tiles(lane_work("write_rows(params, tile, copy, output, softmax)"), {{t.output}})};
 }
 
 }  // namespace
@@ -235,7 +260,7 @@ Steps write_output(const Terms& t) {
 Role math_role(const Terms& t) {
   const Expr copy = symbol(builtin::Instance);
   const Expr shared = 1 < symbol(builtin::ItemParts);
-  const Steps item = {lane_work("clear(output)", outputs_of(t) / 2),
+  const Steps item = {on_tiles(lane_work("clear(output)", outputs_of(t) / 2), {}, {{t.output}}),
                       If{0 < symbol(builtin::ItemSteps), attend(t)},
                       If{t.in_workspace, {If{shared, merge_parts(t)}}},
                       If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};

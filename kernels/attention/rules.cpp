@@ -1,5 +1,6 @@
 #include "kernels/attention/terms.h"
 #include "kernels/shared_rules.h"
+#include "model/pipeline/liveness.h"
 
 namespace wsmodel::attention {
 namespace {
@@ -41,9 +42,7 @@ Rules problem_rules(const Terms& t) {
   };
 }
 
-Rules tile_rules(const Terms& t) {
-  // What a MATH thread needs beside its MMAs' operands.
-  constexpr Int spare_registers = 26;
+Rules tile_rules(const Terms& t, const Expr& tile_registers) {
   const Expr one_mma = max(t.block_keys, t.output_width + t.ones) / 2 + 4 + spare_registers;
   const Expr key_unit = (1 + t.overlap) * mma_depth_bytes / t.input_bytes;
   // The margins come from compiling random configs near the limit.
@@ -51,7 +50,7 @@ Rules tile_rules(const Terms& t) {
   const Expr for_overlap =
       (t.overlap && !t.fp8 && t.math_warpgroups < 3) * select(t.in_workspace, 12 + 4 * t.lse, 8 * t.lse);
   const Expr spill_free =
-      t.operand_registers + 32 + equal(t.head_dim, 256) * for_wide_heads + 8 * t.in_workspace + for_overlap;
+      tile_registers + 32 + equal(t.head_dim, 256) * for_wide_heads + 8 * t.in_workspace + for_overlap;
   return {
       {"band_each",
        hardware,
@@ -75,9 +74,9 @@ Rules tile_rules(const Terms& t) {
        {t.tile_n, t.cluster_m}},
       {"operand_registers",
        hardware,
-       t.operand_registers + spare_registers <= t.math_registers,
+       tile_registers + spare_registers <= t.math_registers,
        "a MATH thread needs {} registers for its MMAs and 26 more, and gets {}",
-       {t.operand_registers, t.math_registers}},
+       {tile_registers, t.math_registers}},
       {"mma_registers",
        hardware,
        one_mma <= t.at_launch,
@@ -119,9 +118,9 @@ Rules schedule_rules(const Terms& t) {
 
 }  // namespace
 
-Rules rules(const Terms& t) {
+Rules rules(const Terms& t, const Expr& tile_registers) {
   Rules all;
-  for (const Rules& group : {problem_rules(t), schedule_rules(t), tile_rules(t)})
+  for (const Rules& group : {problem_rules(t), schedule_rules(t), tile_rules(t, tile_registers)})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -63,7 +63,10 @@ void Terms::add_registers(Pipeline& p) {
   math_registers = p.define("math_registers", select(plenty, at_launch, math));
   merged_at_once =
       p.define("merged_at_once", select(64 < head_dim && head_dim / 2 + 64 + 48 <= math_registers, 64, 32));
-  operand_registers = (value_columns + tile_n) / 2 + (tile_n + q_in_registers * head_dim) * input_bytes / 8;
+  query_tile = p.add(RegisterTile{"own_queries", band_bytes});
+  scores = p.add(RegisterTile{"scores", band_rows * block_keys * 4, 1 + overlap});
+  weights = p.add(RegisterTile{"weights", band_rows * block_keys * input_bytes, 1 + overlap});
+  output = p.add(RegisterTile{"output", band_rows * value_columns * 4});
 }
 
 void Terms::add_buffers(Pipeline& p) {

@@ -57,14 +57,14 @@ struct Terms : ProblemTerms, Knobs {
   /// Whether any row of the tile exists.
   Expr has_queries;
   Expr threads, at_launch, helper_registers, math_registers;
-  /// A MATH thread's registers that MMAs use at once.
-  Expr operand_registers;
   /// The outputs of another part that a thread loads in one round.
   Expr merged_at_once;
 
   TensorId q = 0, k = 0, v = 0, o = 0;
   ChannelId queries = 0, keys = 0, values = 0, transposed = 0, turn = 0;
   StagingId totals = 0;
+  /// Scores and weights come in one tile for each block of a step.
+  TileId query_tile = 0, scores = 0, weights = 0, output = 0;
   Expr slab, box, band, lap;
 
  private:
@@ -84,7 +84,8 @@ Expr length_of(const Expr& sequence, const Expr& least, const Expr& most);
 Role dma_role(const Terms& t);
 Role transpose_role(const Terms& t);
 Role math_role(const Terms& t);
-std::vector<Rule> rules(const Terms& t);
+/// `tile_registers` are those of a MATH thread's register tiles at their peak.
+std::vector<Rule> rules(const Terms& t, const Expr& tile_registers);
 std::vector<Rule> advice(const Terms& t, const Schedule& schedule);
 
 }  // namespace wsmodel::attention

@@ -1,5 +1,6 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/terms.h"
+#include "model/pipeline/liveness.h"
 #include "model/pipeline/resources.h"
 
 namespace wsmodel::gemm {
@@ -8,7 +9,7 @@ Pipeline lower() {
   Pipeline pipeline("gemm");
   const Terms terms(pipeline);
   pipeline.roles = {dma_role(terms), math_role(terms)};
-  pipeline.rules = rules(terms);
+  pipeline.rules = rules(terms, peak_registers(pipeline, pipeline.roles.back()));
   add_resource_rules(pipeline);
   for (Rule& rule : advice(terms, pipeline.schedule)) pipeline.rules.push_back(std::move(rule));
   return pipeline;

@@ -23,11 +23,15 @@ Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const 
 Steps main_loop(const Terms& t) {
   const Expr step = symbol(builtin::StepIndex);
   // A slot is released as many steps late as there are MMA groups in flight.
-  const Steps fast = {multiply(t, t.tall / mma_rows, t.team, t.tile_k,
-                               "multiply(accumulator, ring.slot(), member, step > 0)"),
+  const Steps fast = {on_tiles(multiply(t, t.tall / mma_rows, t.team, t.tile_k,
+                                        "multiply(accumulator, ring.slot(), member, step > 0)"),
+                               {}, {{t.accumulator}}),
                       Wait{Unit::Tensor, t.mma_depth}, If{t.mma_depth <= step, {Consumed{t.ring}}}};
   const auto promote = [&](const char* call, Int percent) {
-    return Work{.unit = Unit::Alu, .amount = 0, .streamed = mma_rows * t.wide * percent / 100, .call = call};
+    const TileRef sums = {t.accumulator, t.band};
+    return on_tiles(
+        Work{.unit = Unit::Alu, .amount = 0, .streamed = mma_rows * t.wide * percent / 100, .call = call},
+        {sums, {t.recent}}, {sums});
   };
   // Block scales come through shared memory ahead of the MMAs, and give each addition a third operand.
   // A slab's bands wait for them once between them.
@@ -39,8 +43,9 @@ Steps main_loop(const Terms& t) {
                .smem_bytes = 512 * select(t.swapped, t.wide / 8 + 1, 3),
                .call = "scales.read(ring.slot(), member, slab, band)",
                .stall_cycles = 90 / t.bands}}},
-      multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
-      Wait{Unit::Tensor, 0, "settle(recent)"},
+      on_tiles(multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
+               {}, {{t.recent}}),
+      on_tiles(Wait{Unit::Tensor, 0, "settle(recent)"}, {{t.recent}}),
       If{!t.block_scaled, {promote("promote(accumulator[band], recent)", 100)}},
       If{t.block_scaled, {promote("scales.promote(accumulator[band], recent)", 125)}}};
   const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
@@ -110,16 +115,24 @@ Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const s
       fmt::format("store_group_rows<{}>(params, params.{}, item, {}, {}, staging.slot())", width.text(), map,
                   box.row.text(), box.column.text());
   return Steps{Wait{Unit::Store, t.store_buffers - 1}, Sync{}} + read_addends(t, chunk, width) +
-         Steps{stage, Fence{}, Sync{}, If{!t.grouped, {Store{t.staging, box}}},
+         Steps{on_tiles(stage, {{t.accumulator}}), Fence{}, Sync{}, If{!t.grouped, {Store{t.staging, box}}},
                If{t.grouped, {Store{t.staging, box, {}, of_group}}}};
 }
 
 /// Finishes a CTA's share of one band in registers, and writes it from there.
 Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
   const Expr lane_elements = select(!t.swapped && 2 * t.output_bytes <= t.d_align, 2, 1);
-  return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{Access{Direction::Write, band_box(t, t.d, 0, t.out_wide), piece_elements(t), sharers,
-                      t.swapped, fused_operations(t), lane_elements, 32, false, std::move(call)}};
+  const Access write = {Direction::Write,
+                        band_box(t, t.d, 0, t.out_wide),
+                        piece_elements(t),
+                        sharers,
+                        t.swapped,
+                        fused_operations(t),
+                        lane_elements,
+                        32,
+                        false,
+                        std::move(call)};
+  return read_addends(t, 0, t.out_wide, sharers) + Steps{on_tiles(write, {{t.accumulator}})};
 }
 
 Steps store_tile(const Terms& t) {
@@ -144,8 +157,9 @@ Steps reduce_in_cluster(const Terms& t) {
   return {Acquire{t.partials},
           Sync{},
           Put{t.partials, mine * t.split_k * t.fragment_bytes},
-          Scatter{t.partials, t.fragments, t.fragment_bytes,
-                  "scatter(accumulator, partials.slot(), partials.barrier(), member, rank_k)"},
+          on_tiles(Scatter{t.partials, t.fragments, t.fragment_bytes,
+                           "scatter(accumulator, partials.slot(), partials.barrier(), member, rank_k)"},
+                   {{t.accumulator}}),
           Get{t.partials, true},
           add,
           Repeat{t.band, t.out_bands, store_directly(t, t.split_k, "")},
@@ -158,19 +172,23 @@ Steps reduce_in_workspace(const Terms& t) {
   const Expr last = symbol(builtin::ArrivedLast);
   const Expr reloads_own = 1 < symbol(builtin::ItemPart);
   const Expr bytes = share(t.tall * t.wide * 4, t.team);
+  const TileRef sums = {t.accumulator};
   // Measured, and not explained: stream-K ends 1 us later in these kernels, or 2 us after whole waves.
   const Expr waves = ceil_div(ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n) * t.batch,
                               symbol(builtin::Sms) * t.ctas_per_sm);
   const Work late = {.unit = Unit::Alu, .amount = 0, .stall_cycles = select(1 < waves, 4400, 2400)};
-  return {AtomicArrive{true, "others_have_arrived(params, item, member)"},
-          If{!last || reloads_own,
-             {Partials{Direction::Write, bytes, 1, 1, "write_sums(params, item, member, accumulator)"}}},
-          If{!last, {AtomicArrive{false, "arrive(params, item, member)"}}},
-          If{last,
-             {Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
-                       ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
-                       "add_sums(params, item, member, accumulator)"},
-              If{(t.packed || t.block_scaled) && equal(t.reduction, Int{StreamK}), {late}, false, waves}}}};
+  return {
+      AtomicArrive{true, "others_have_arrived(params, item, member)"},
+      If{!last || reloads_own,
+         {on_tiles(Partials{Direction::Write, bytes, 1, 1, "write_sums(params, item, member, accumulator)"},
+                   {sums})}},
+      If{!last, {AtomicArrive{false, "arrive(params, item, member)"}}},
+      If{last,
+         {on_tiles(Partials{Direction::Read, bytes, symbol(builtin::ItemParts) - 1 + reloads_own,
+                            ceil_div(t.bands * t.wide / 8, t.loads_in_flight),
+                            "add_sums(params, item, member, accumulator)"},
+                   {sums}, {sums}),
+          If{(t.packed || t.block_scaled) && equal(t.reduction, Int{StreamK}), {late}, false, waves}}}};
 }
 
 Steps tile(const Terms& t) {
@@ -178,10 +196,11 @@ Steps tile(const Terms& t) {
   const Steps before = {
       If{t.reads_vectors || t.beta, {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
       If{t.promoted,
-         {Work{.unit = Unit::Alu,
-               .amount = 0,
-               .streamed = share(t.tall * t.wide, t.team),
-               .call = "clear(accumulator)"}}},
+         {on_tiles(Work{.unit = Unit::Alu,
+                        .amount = 0,
+                        .streamed = share(t.tall * t.wide, t.team),
+                        .call = "clear(accumulator)"},
+                   {}, {{t.accumulator}})}},
       // Item i passes the tensor core on through the channel's use number i.
       If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
@@ -189,7 +208,7 @@ Steps tile(const Terms& t) {
       If{0 < t.stagger,
          {If{equal(symbol(builtin::Instance), 0), {Acquire{t.lead}, Sync{}, Put{t.lead}}, true}}},
       If{!t.promoted,
-         {Wait{Unit::Tensor, 0, "settle(accumulator)"},
+         {on_tiles(Wait{Unit::Tensor, 0, "settle(accumulator)"}, {{t.accumulator}}),
           Repeat{t.lap, t.mma_depth, {If{t.lap < symbol(builtin::ItemSteps), {Consumed{t.ring}}}}}}},
       If{t.in_cluster, reduce_in_cluster(t)},
       If{t.in_workspace, {If{shared, reduce_in_workspace(t)}}},

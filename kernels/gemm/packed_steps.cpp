@@ -66,12 +66,10 @@ Steps multiply_packed(const Terms& t) {
                       {Consumed{t.ring}},
                       false,
                       t.slabs * t.bands * (4 / t.group_slices)};
-  return {Repeat{
-      t.slab,
-      t.slabs,
-      {Repeat{t.band,
-              t.bands,
-              {Repeat{t.part, 4 / t.group_slices, {unpack, multiply, Wait{Unit::Tensor, 1}, release}}}}}}};
+  const TileRef set = {t.weights, select(equal(t.group_slices, 4), (t.slab * t.bands + t.band) % 2, t.part)};
+  const Steps group = {on_tiles(unpack, {}, {set}), on_tiles(multiply, {set}, {{t.accumulator, t.band}}),
+                       Wait{Unit::Tensor, 1}, release};
+  return {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, {Repeat{t.part, 4 / t.group_slices, group}}}}}};
 }
 
 }  // namespace wsmodel::gemm

@@ -1,5 +1,6 @@
 #include "kernels/gemm/terms.h"
 #include "kernels/shared_rules.h"
+#include "model/pipeline/liveness.h"
 
 namespace wsmodel::gemm {
 namespace {
@@ -113,9 +114,7 @@ Rules group_rules(const Terms& t) {
   };
 }
 
-Rules mma_rules(const Terms& t) {
-  // What a MATH thread needs beside its accumulators.
-  constexpr Int spare_registers = 26;
+Rules mma_rules(const Terms& t, const Expr& tile_registers) {
   // Packed weights are an operand in four more.
   const Expr one_mma = min(t.wide, widest_mma) / 2 + spare_registers + 4 * t.packed;
   return {
@@ -141,9 +140,9 @@ Rules mma_rules(const Terms& t) {
        {t.tile_k, mma_depth_bytes / t.input_bytes}},
       {"accumulator_registers",
        hardware,
-       t.accumulators + spare_registers <= t.math_registers,
+       tile_registers + spare_registers <= t.math_registers,
        "a MATH thread needs {} registers for accumulators and 26 more, and gets {}",
-       {t.accumulators, t.math_registers}},
+       {tile_registers, t.math_registers}},
       {"mma_registers",
        hardware,
        one_mma <= t.at_launch,
@@ -257,10 +256,10 @@ Rules schedule_rules(const Terms& t) {
 
 }  // namespace
 
-Rules rules(const Terms& t) {
+Rules rules(const Terms& t, const Expr& tile_registers) {
   Rules all;
   for (const Rules& group : {problem_rules(t), packed_rules(t), block_scale_rules(t), group_rules(t),
-                             schedule_rules(t), loader_rules(t), mma_rules(t)})
+                             schedule_rules(t), loader_rules(t), mma_rules(t, tile_registers)})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -126,6 +126,9 @@ Terms::Registers Terms::share_registers(const Expr& dma_warpgroups) const {
 }
 
 void Terms::add_registers(Pipeline& p) {
+  accumulator = p.add(RegisterTile{"accumulator", mma_rows * wide * 4, bands});
+  recent = p.add(RegisterTile{"recent", mma_rows * wide * 4});
+  weights = p.add(RegisterTile{"weights", mma_rows * 16 * group_slices * 2, 2});
   accumulators = (bands + promoted) * wide / 2;
   const Expr reads_in_epilogue = beta || reads_vectors;
   // A narrow last chunk has addresses of its own.

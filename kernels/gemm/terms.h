@@ -103,6 +103,8 @@ struct Terms : ProblemTerms, Knobs {
   TensorId c = 0, d = 0, codes = 0, weight_scales = 0, block_scales = 0;
   ChannelId ring = 0, turn = 0, lead = 0, partials = 0;
   StagingId staging = 0;
+  /// A warpgroup's sums by band, the latest ones that it promotes, and its two sets of unpacked weights.
+  TileId accumulator = 0, recent = 0, weights = 0;
   Expr slab, box, lap, band, chunk, part;
 
  private:
@@ -128,7 +130,8 @@ Steps multiply_packed(const Terms& t);
 
 Role dma_role(const Terms& t);
 Role math_role(const Terms& t);
-std::vector<Rule> rules(const Terms& t);
+/// `tile_registers` are those of a MATH thread's register tiles at their peak.
+std::vector<Rule> rules(const Terms& t, const Expr& tile_registers);
 std::vector<Rule> advice(const Terms& t, const Schedule& schedule);
 
 }  // namespace wsmodel::gemm

@@ -20,6 +20,7 @@ class Summer {
       : pipeline_(pipeline), questions_(questions), sums_(sums) {
     pipeline.for_each_step(
         [&](const Step& step) { has_main_loop_ |= std::holds_alternative<ForSteps>(step); });
+    sums.steps = has_main_loop_ ? pipeline.schedule.steps : 1;
   }
 
   void add(const Role& role) {
@@ -121,13 +122,11 @@ class Summer {
   }
   /// A signal costs too little to be worth a question.
   static bool holds_amounts(const Steps& steps) {
-    bool holds = false;
-    for_each_step(steps, [&](const Step& step) {
-      holds |= step.visit([](const auto& kind) {
+    return any_step(steps, [](const Step& step) {
+      return step.visit([](const auto& kind) {
         return requires { kind.box; };
       }) || std::holds_alternative<Work>(step);
     });
-    return holds;
   }
 
   void signal(const Scope& scope) {
@@ -206,7 +205,7 @@ class Summer {
   [[nodiscard]] Expr in_item(const Scope& scope, const Expr& in_each_step) const {
     if (!scope.in_step) return in_each_step;
     return questions_.are_unequal() ? part_of(in_each_step, questions_.mean_steps())
-                                    : in_each_step * pipeline_.schedule.steps;
+                                    : in_each_step * sums_.steps;
   }
 
   [[nodiscard]] Expr whole_bytes(TensorId id) const {
@@ -403,7 +402,6 @@ Sums sum_up(const Pipeline& pipeline, Survey& survey) {
   sums.batches = schedule.batches;
   sums.group = schedule.group;
   sums.transposed = schedule.transposed;
-  sums.steps = schedule.steps;
   sums.reduction = schedule.reduction;
   sums.split = schedule.split;
   sums.hand_off_steps = schedule.hand_off_steps;

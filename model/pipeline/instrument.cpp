@@ -30,8 +30,9 @@ class Instrumenter {
   Steps walk(const Steps& steps, const Scope& scope) {
     Steps stamped;
     for (const Step& step : steps) {
-      for (const Step& added : step.visit([&](const auto& s) { return this->add(s, scope); }))
-        stamped.emplace_back(added).line = step.line;
+      Steps own = step.visit([&](const auto& s) { return this->add(s, scope); });
+      own.front().tiles = step.tiles;
+      for (const Step& added : own) stamped.emplace_back(added).line = step.line;
     }
     return stamped;
   }

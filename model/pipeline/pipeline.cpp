@@ -116,6 +116,7 @@ Expr Pipeline::define(std::string value_name, const Expr& definition) {
 TensorId Pipeline::add(Tensor tensor) { return append(tensors, std::move(tensor)); }
 ChannelId Pipeline::add(Channel channel) { return append(channels, std::move(channel)); }
 StagingId Pipeline::add(Staging staging) { return append(stagings, std::move(staging)); }
+TileId Pipeline::add(RegisterTile tile) { return append(register_tiles, std::move(tile)); }
 
 std::optional<int> Pipeline::find(const std::string& symbol_name) const {
   for (std::size_t slot = 0; slot < symbols.size(); ++slot) {

@@ -163,6 +163,14 @@ struct Staging {
   Expr instances = 1;
 };
 
+/// Data in the registers of one instance of a role, spread evenly over its threads.
+struct RegisterTile {
+  std::string name;
+  Expr bytes;
+  /// More than 1 for an array of such tiles.
+  Expr count = 1;
+};
+
 /// A line of device code, for the configs that need it.
 struct Local {
   std::string declaration;
@@ -264,6 +272,7 @@ struct Pipeline {
   std::vector<Tensor> tensors;
   std::vector<Channel> channels;
   std::vector<Staging> stagings;
+  std::vector<RegisterTile> register_tiles;
   std::vector<Role> roles;
   Schedule schedule;
   std::vector<Rule> rules;
@@ -273,6 +282,7 @@ struct Pipeline {
   TensorId add(Tensor tensor);
   ChannelId add(Channel channel);
   StagingId add(Staging staging);
+  TileId add(RegisterTile tile);
 
   [[nodiscard]] std::optional<int> find(const std::string& symbol_name) const;
   [[nodiscard]] std::vector<int> slots_of(SymbolKind kind) const;

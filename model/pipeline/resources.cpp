@@ -11,9 +11,8 @@ namespace {
 
 template <class Predicate>
 bool any_step(const Pipeline& pipeline, const Predicate& holds) {
-  bool any = false;
-  pipeline.for_each_step([&](const Step& step) { any = any || holds(step); });
-  return any;
+  return std::ranges::any_of(pipeline.roles,
+                             [&](const Role& role) { return wsmodel::any_step(role.body, holds); });
 }
 
 /// Each role's warpgroups, with those of the roles that pack behind it, which then have none.

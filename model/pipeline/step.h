@@ -16,6 +16,7 @@ constexpr int unit_count = 5;
 using ChannelId = int;
 using StagingId = int;
 using TensorId = int;
+using TileId = int;
 
 /// A rectangle of a tensor in global memory, in elements.
 struct Box {
@@ -36,6 +37,17 @@ struct Box {
   [[nodiscard]] SymbolSet place() const {
     return row.symbols() | column.symbols() | batch.symbols() | layer.symbols();
   }
+};
+
+/// A register tile. Of an array of them, it is all unless it has an index.
+struct TileRef {
+  TileId tile;
+  std::optional<Expr> index{};
+};
+/// An MMA uses its tiles until a `Wait` sees it end, and any other step uses them at once.
+struct TileUses {
+  std::vector<TileRef> reads;
+  std::vector<TileRef> writes;
 };
 
 struct Step;
@@ -261,6 +273,7 @@ struct Step
 
   /// In the pipeline's file, or 0.
   int line = 0;
+  TileUses tiles{};
 
   template <class Visitor>
   decltype(auto) visit(Visitor&& visitor) const {
@@ -279,13 +292,22 @@ void for_each_step(const Steps& steps, const Action& action) {
   }
 }
 
-inline bool has_mmas(const Steps& steps) {
-  bool has = false;
-  for_each_step(steps, [&](const Step& step) {
-    const Work* work = std::get_if<Work>(&step);
-    has |= work != nullptr && work->unit == Unit::Tensor;
-  });
-  return has;
+template <class Predicate>
+bool any_step(const Steps& steps, const Predicate& holds) {
+  bool any = false;
+  for_each_step(steps, [&](const Step& step) { any = any || holds(step); });
+  return any;
+}
+
+inline bool is_mma(const Step& step) {
+  const Work* work = std::get_if<Work>(&step);
+  return work != nullptr && work->unit == Unit::Tensor;
+}
+inline bool has_mmas(const Steps& steps) { return any_step(steps, is_mma); }
+
+inline Step on_tiles(Step step, std::vector<TileRef> reads, std::vector<TileRef> writes = {}) {
+  step.tiles = {std::move(reads), std::move(writes)};
+  return step;
 }
 
 inline Steps operator+(Steps first, const Steps& second) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/protocol/busy_tiles.h"
 #include "sim/protocol/order.h"
 #include "sim/protocol/outline.h"
 
@@ -54,6 +55,8 @@ class Checker {
   void issue(int agent, Unit unit, bool joins = false);
   /// A read by threads, or else by the agent's latest MMA group or store.
   void read(Actor actor, const SlotUse& use, Unit unit);
+  /// If it is an MMA's, that is of the agent's latest group.
+  void use_tile(Actor actor, const TileAccess& access, std::optional<Int> index);
   /// The agent has waited until so many of its operations on the unit are unfinished.
   void retire(int agent, Unit unit, Int in_flight);
   void fence(int agent);
@@ -123,6 +126,7 @@ class Checker {
     bool copying = false;
     /// Its MMA groups and its stores.
     std::array<Int, unit_count> issued{};
+    BusyTiles tiles{};
     Int stores_waited = 0;
     /// Only the issuing thread waits for stores; the others learn of it at a sync.
     Int stores_known_done = 0;

@@ -41,6 +41,7 @@ void Checker::add_agent(Fingerprint& print, int agent) const {
   // Further MMAs may join the latest group.
   const Int groups = state.issued[static_cast<int>(Unit::Tensor)];
   add_if_any(groups > 0 ? std::optional(Action{agent, 0, Until::Mmas, groups - 1}) : std::nullopt);
+  state.tiles.add_to(print, groups);
   print.add_flag(state.last_store && !order_.ending(*state.last_store));
   for (const StagingRing& ring : state.stagings) {
     print.add(static_cast<Int>(ring.state));

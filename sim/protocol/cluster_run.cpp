@@ -285,6 +285,13 @@ bool ClusterRun::perform(Agent& agent, const Work& work) {
   return true;
 }
 
+bool ClusterRun::perform(Agent& agent, const TileAccess& access) {
+  const std::optional<Expr>& index = access.ref.index;
+  checker_.use_tile(actor(agent), access,
+                    index ? std::optional(index->evaluate(agent.values)) : std::nullopt);
+  return true;
+}
+
 bool ClusterRun::perform(Agent& agent, const Wait& wait) {
   checker_.retire(actor(agent).agent, wait.unit, wait.in_flight.evaluate(agent.values));
   return true;

@@ -136,6 +136,7 @@ class ClusterRun {
   bool perform(Agent& agent, const Scatter& scatter);
   bool perform(Agent& agent, const Store& store);
   bool perform(Agent& agent, const Work& work);
+  bool perform(Agent& agent, const TileAccess& access);
   bool perform(Agent& agent, const Wait& wait);
   bool perform(Agent& agent, const Sync& step);
   bool perform(Agent& agent, const Fence& fence);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "sim/protocol/ranges.h"
 
@@ -40,6 +41,16 @@ Program pruned(Program program, bool keeps_tallies) {
   for (Instruction& instruction : program) {
     auto* work = std::get_if<Work>(&instruction);
     if (work != nullptr && work->stages && !is_stored(*work->stages)) work->stages.reset();
+  }
+  // Only an MMA can make a hazard of a tile's use.
+  std::set<TileId> busy;
+  for (const Instruction& instruction : program) {
+    if (const auto* access = std::get_if<TileAccess>(&instruction); access != nullptr && access->by_mma)
+      busy.insert(access->ref.tile);
+  }
+  for (int i = 0; i < std::ssize(program); ++i) {
+    const auto* access = std::get_if<TileAccess>(&program[i]);
+    if (access != nullptr && !busy.contains(access->ref.tile)) program[i] = Jump{i + 1};
   }
   for (int i = 0; i < std::ssize(program) && !keeps_tallies; ++i) {
     if (std::holds_alternative<AtomicArrive>(program[i])) program[i] = Jump{i + 1};
@@ -125,6 +136,9 @@ class Surveyor {
     for (const ChannelId id : work.reads) use(id).reads = true;
     if (work.writes) use(*work.writes);
   }
+  void note(const TileAccess& access) {
+    if (access.ref.index) probe(*access.ref.index);
+  }
   void note(const Wait& wait) { probe(wait.in_flight); }
   template <class Other>
   void note(const Other& /*step*/) {}
@@ -156,7 +170,7 @@ Outline::Outline(const Pipeline& of, const Values& config)
     lap = std::max<Int>(lap, ring.depth + 4);
     reaches.push_back(ring.depth > 0 && ring.peers > 1 ? ring.peers * ring.peer_stride : 1);
   }
-  for (const RoleProgram& own : flatten_roles(of, config)) {
+  for (const RoleProgram& own : flatten_roles(of, config, true)) {
     const auto outlined = [&](bool keeps_tallies) {
       RoleOutline role = {own.role, own.instance, pruned(own.program, keeps_tallies)};
       Surveyor(*this, role).survey();

@@ -22,7 +22,7 @@ struct ChannelRole {
 struct RoleOutline {
   int role;
   int instance;
-  /// It jumps over the loops and branches that touch neither a barrier nor shared memory.
+  /// It jumps over the loops and branches that touch no barrier, no shared memory and no MMA's registers.
   Program program;
   std::vector<ChannelRole> channels{};
   bool has_items = false;

@@ -118,7 +118,7 @@ TEST_F(PipelineFile, AMistakeNamesItsLineAndItsCause) {
       {"- wait: mmas", "- for_items: [sync]", "24", "inside no other"},
       {"- wait: mmas", "- {diverge: 40, then: [alu: 1]}", "24", "40 lanes"},
       {"- wait: mmas", "- {diverge: 4, then: [consumed: ring]}", "24", "divergent"},
-      {"sizes:", "version: 2\nsizes:", "1", "version"}};
+      {"sizes:", "version: 3\nsizes:", "1", "version"}};
   for (const auto& [from, to, line, cause] : mistakes)
     EXPECT_THAT(error<InputError>({{from, to}}), AllOf(HasSubstr("p.yaml:" + line), HasSubstr(cause))) << to;
 }

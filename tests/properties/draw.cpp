@@ -76,7 +76,7 @@ Problem ProblemDraw::any_pipeline() {
                              "configs/pipelines/gemm_layernorm.yaml", "configs/pipelines/pilot_gemm.yaml",
                              "configs/pipelines/round_robin.yaml", "configs/pipelines/sparse_gather.yaml",
                              "configs/pipelines/thunderkittens.yaml", "configs/pipelines/two_dma_warps.yaml",
-                             "tests/faults/backward_causal.yaml", "configs/pipelines/rmsnorm.yaml",
+                             "configs/pipelines/attention_backward.yaml", "configs/pipelines/rmsnorm.yaml",
                              "configs/pipelines/softmax.yaml"}),
                      {}};
   const Pipeline& pipeline = family_of(problem.kernel).pipeline;

@@ -17,7 +17,7 @@ class ProblemDraw {
   /// With low-bit weights, block scales or groups, by `kind`. The first two may have groups too.
   Problem any_inference_gemm(int kind);
   Problem any_attention();
-  /// One of the example files, or the causal backward pass among the tests.
+  /// One of the example files.
   Problem any_pipeline();
   /// Each family in its turn.
   Problem any(int turn);

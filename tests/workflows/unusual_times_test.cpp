@@ -39,6 +39,35 @@ TEST(UnusualTimes, APrefillOfAMillionTokensTakesWhatTheClosedFormSays) {
   EXPECT_NEAR(pass_us({}) / pass_us(closed_form), 1, 0.05);
 }
 
+TEST(UnusualTimes, AFewWorkingTilesAmongMillionsOfEmptyOnesAreFound) {
+  const Problem problem = attention_problem(5, 2, 151'301'553, 64, {{"causal", "yes"}, {"seq_kv", 559'678}});
+  const Config pins = {
+      {"tile", "192x96"}, {"overlap", "no"}, {"cluster_m", 1}, {"split_k", 1}, {"persistent", "yes"}};
+  // The queries that see keys are a problem of their own, and the others only write zeros.
+  const double working_us =
+      predict(attention_problem(5, 2, 559'678, 64, {{"causal", "yes"}}), pins, closed_form).predicted_us;
+  const double zeros_us = 10.0 * 151'301'553 * 64 * 2 / h100().rates.dram_gb_per_s / 1e3;
+  expect_about(working_us + zeros_us, 0.12, problem, pins);
+}
+
+TEST(UnusualTimes, FasterDramDoesNotTipCtasOutOfStep) {
+  for (const auto& [problem, pins] : std::vector<std::pair<Problem, Config>>{
+           {{"configs/pipelines/gemm_layernorm.yaml", {{"m", 65'092}, {"n", 448}, {"k", 3104}}},
+            {{"tile_m", 64}, {"tile_k", 32}, {"stages", 5}}},
+           {{"configs/pipelines/dequantize.yaml", {{"m", 48}, {"n", 16'976}, {"k", 22'000}}},
+            {{"tile", "64x128x128"}, {"dequantize_warps", 8}, {"stages", 5}, {"widened_stages", 3}}}}) {
+    const Values values = Request(problem, pins, h100()).pick(closed_form, Legality::Hardware).values;
+    double before = unlimited_us;
+    for (const double gb_per_s : {3000, 3300, 3600, 4100}) {
+      Machine machine = h100();
+      machine.rates.dram_gb_per_s = gb_per_s;
+      const double us = estimate(Engine::Sim, Request(problem, pins, machine).subject(), values).time_us;
+      EXPECT_LE(us, 1.01 * before) << problem.kernel << " at " << gb_per_s;
+      before = us;
+    }
+  }
+}
+
 TEST(UnusualTimes, MmasThatABranchSkipsCountNowhere) {
   const Problem problem = {"tests/faults/backward_causal.yaml", {}};
   const Config pins = {{"block_q", 64}, {"stages", 2}};

@@ -1,0 +1,65 @@
+kind: tuning
+version: 1
+description: 'gemm --m 512 --n 512 --k 512 --dtype bf16 --tile 64x32x64 --cluster 1x1 --ctas-per-sm 2 --reduction cluster --split-k 2 --math-warpgroups 1 --dma-warps 2 --stages 3 --store direct --raster-group 7 --store-buffers 2'
+machine: 'h100'
+l2: cold
+regime: burst
+gpu: 'NVIDIA H100 80GB HBM3'
+driver: '580.178.04 CUDA 13.0'
+date: '2026-12-31'
+measured_us: 5.000
+problem:
+  kernel: gemm
+  accumulation: fast
+  activation: none
+  align_a_bytes: 16
+  align_b_bytes: 16
+  align_d_bytes: 16
+  alpha: no
+  batch: 1
+  beta: no
+  bias: no
+  dtype_a: bf16
+  dtype_b: bf16
+  dtype_d: bf16
+  gather: no
+  group_rows: none
+  group_size: 0
+  grouped: no
+  groups: 0
+  k: 512
+  layout_a: mk
+  layout_b: nk
+  lda: 0
+  ldb: 0
+  ldd: 0
+  m: 512
+  n: 512
+  scale_a: none
+  scale_b: none
+  skew: 0
+  zero_points: no
+config:
+  cluster_m: 1
+  cluster_n: 1
+  ctas_per_sm: 2
+  dma_warps: 2
+  loader: tma
+  math_warpgroups: 1
+  mma_depth: 1
+  persistent: yes
+  raster: m
+  raster_group: 7
+  reduction: cluster
+  schedule: cooperative
+  sms: 0
+  split_k: 2
+  stages: 3
+  stagger: 0
+  store: direct
+  store_buffers: 2
+  swap: no
+  tile_k: 64
+  tile_m: 64
+  tile_n: 32
+  tma_operand: none
