@@ -28,6 +28,7 @@ struct Run {
   std::vector<std::array<double, state_count>> role_ns;
   /// Of each cluster's place on the GPU: when the last cluster in it ended.
   std::vector<double> cluster_ends;
+  std::vector<int> cluster_gpcs;
   std::vector<SmActivity> sms;
 };
 

@@ -32,6 +32,8 @@ class Grid {
         programs_(flatten_roles(pipeline, values)) {
     run_.sms.resize(machine.limits.sms);
     run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
+    for (int cta = 0; cta < std::ssize(ctas_); cta += cluster_size_)
+      run_.cluster_gpcs.push_back(seats_[cta].gpc);
     make_agents(values);
     for (int cta = 0; cta < std::ssize(ctas_); ++cta) launch(cta, cta, 0, cta * rates_.cta_launch_ns);
   }

@@ -1,6 +1,7 @@
 #include "sim/memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/pipeline/resources.h"
 
@@ -142,33 +143,30 @@ double Memory::request_delay(const Seat& seat, double now) const {
 }
 
 /// Within a wave L2 is followed box by box, and so is data that lies in no panel. CTAs that use a box in the
-/// same step count as in step: how far they drift apart turns on chance, and no sample would show it.
+/// same step count as in step.
 double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
-  const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
-  if (in_panel && cached.wave >= requester.wave && requester.step >= 0 && cached.step == requester.step)
-    return 0;
-  if (cached.wave >= (in_panel ? requester.wave : 0))
-    return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
+  const bool in_panel = is_in_panel(box, via);
+  if (in_panel && cached.is_used && requester.step >= 0 && cached.step == requester.step) return 0;
+  if (cached.is_used) return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
   const bool is_new =
       requester.step >= 0 && (requester.step < panel.first_step || requester.step >= panel.end_step);
   return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
 }
 
-void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
-                      double now) {
+void Memory::bring_in(const Placed& box, double missed, Via via, const Requester& requester,
+                      CachedBox& cached, double now) {
   const Seat& seat = seats_[requester.cta];
   // The more of a box is missing, the more surely some of it must wait for DRAM.
   const double share = std::min(1.0, 4 * missed / box.real.bytes);
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
-    CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
+    CachedBox& own = i == 0 ? cached : entry_of(box, i * box.columns, via, requester);
     allocate(missed, now);
     const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real) * packing_cost_, seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
-    if (own.wave < requester.wave)
-      own.wave = requester.wave, own.lost = static_cast<float>(missed / box.real.bytes);
+    if (!std::exchange(own.is_used, true)) own.lost = static_cast<float>(missed / box.real.bytes);
   }
 }
 
@@ -192,18 +190,18 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
     return result;
   }
 
-  CachedBox& cached = cache_[box.tensor][box.key];
+  CachedBox& cached = entry_of(box, 0, via, requester);
   const double age = age_of(box, cached, via, requester);
   const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
-    bring_in(box, missed, requester, cached, now);
+    bring_in(box, missed, via, requester, cached, now);
   cached.traffic_at_use = traffic_;
-  if (cached.wave < requester.wave) cached.wave = requester.wave, cached.lost = 0;
+  cached.is_used = true;
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
-  int& next_wave = cached.next_waves[seat.gpc % merge_groups];
-  const bool merges = next_wave > requester.wave && cached.step == requester.step && via != Via::Multicast;
-  next_wave = std::max(next_wave, requester.wave + 1);
+  const std::uint64_t gpc = std::uint64_t{1} << seat.gpc;
+  const bool merges = (cached.gpcs & gpc) != 0 && cached.step == requester.step && via != Via::Multicast;
+  cached.gpcs |= gpc;
   cached.step = requester.step;
   const double sent =
       fabric_bytes(rates_, box.real, by_threads) *

@@ -92,17 +92,28 @@ struct Totals {
   Activity work;
   Phases phases_ns{};
   std::vector<std::array<double, state_count>> role_ns;
+  /// By GPC: when its clusters end on average, and when the last does.
+  struct Ends {
+    double mean_ns = 0;
+    double last_ns = 0;
+  };
+  std::vector<Ends> gpcs{};
 
   [[nodiscard]] double end_ns() const { return dram_ns + other_ns + tail_ns; }
 };
 
 Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values, const Machine& machine) {
-  // CTAs that are not persistent go wherever there is room, so their tail does not grow with the kernel.
-  const double mean_end = std::accumulate(run.cluster_ends.begin(), run.cluster_ends.end(), 0.0) /
-                          static_cast<double>(run.cluster_ends.size());
-  const double tail = pipeline.schedule.persistent.evaluate(values) != 0 ? 0 : run.end_ns - mean_end;
+  const double tail = run.end_ns - std::accumulate(run.cluster_ends.begin(), run.cluster_ends.end(), 0.0) /
+                                       static_cast<double>(run.cluster_ends.size());
   const double dram = run.work.dram_bytes / machine.rates.dram_gb_per_s;
   Totals totals = {dram, run.end_ns - dram - tail, tail, run.cycles, run.work, phases_ns(run), run.role_ns};
+  totals.gpcs.resize(machine.limits.gpcs);
+  for (std::size_t i = 0; i < run.cluster_ends.size(); ++i) {
+    Totals::Ends& own = totals.gpcs[run.cluster_gpcs[i]];
+    own.mean_ns +=
+        run.cluster_ends[i] / static_cast<double>(std::ranges::count(run.cluster_gpcs, run.cluster_gpcs[i]));
+    own.last_ns = std::max(own.last_ns, run.cluster_ends[i]);
+  }
   const auto ctas =
       static_cast<double>(std::ssize(run.cluster_ends) * pipeline.schedule.cluster_size().evaluate(values));
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
@@ -118,10 +129,19 @@ Totals extrapolate(Totals totals, const Totals& smaller, double share, double sm
   const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
   const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
   grow(totals.dram_ns, smaller.dram_ns);
-  // DRAM may be busy in the tail too, so only these two together are sure to grow.
-  totals.other_ns += tail_grows ? totals.tail_ns : 0;
-  grow(totals.other_ns, smaller.other_ns + (tail_grows ? smaller.tail_ns : 0));
-  if (tail_grows) grow(totals.tail_ns, smaller.tail_ns), totals.other_ns -= totals.tail_ns;
+  // A tail that is longer in the smaller run is so by chance. DRAM may be busy in the tail too, so only the
+  // rest of the time together with it is sure to grow.
+  const double later = tail_grows ? std::max(0.0, totals.tail_ns - smaller.tail_ns) : 0;
+  totals.other_ns += reach * std::max(-later, totals.other_ns - smaller.other_ns);
+  totals.tail_ns += reach * later;
+  // A GPC that is slow need not end last in a short run, if the last wave leaves it out.
+  for (std::size_t i = 0; tail_grows && i < totals.gpcs.size(); ++i) {
+    Totals::Ends& own = totals.gpcs[i];
+    const double spread = own.last_ns - own.mean_ns;
+    grow(own.mean_ns, smaller.gpcs[i].mean_ns);
+    own.last_ns = own.mean_ns + spread;
+    totals.tail_ns += std::max(0.0, own.last_ns - totals.end_ns());
+  }
   grow(totals.cycles, smaller.cycles);
   totals.work.add(totals.work, reach);
   totals.work.add(smaller.work, -reach);
@@ -152,8 +172,10 @@ Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& ma
     whole_loops.push_back(extrapolate(runs[i].front(), runs[i].back(), plans.front().step_share,
                                       plans.back().step_share, true));
   }
+  // CTAs that are not persistent go wherever there is room, so their tail does not grow with the waves.
   return extrapolate(whole_loops.front(), whole_loops.back(), miniatures.front().front().item_share,
-                     miniatures.back().front().item_share, false);
+                     miniatures.back().front().item_share,
+                     pipeline.schedule.persistent.evaluate(values) != 0);
 }
 
 Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const Machine& machine,
@@ -167,7 +189,11 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
     const double share = miniatures.back().front().item_share;
     Activity work;
     work.add(burst.work, 1 / share);
-    stretch = sustained_stretch(machine, work, burst.cycles / share + launch_us * rates.clock_mhz);
+    // As much of its tail as one wave takes is the last wave's, which the whole kernel has only once too.
+    const auto waves = static_cast<double>(miniatures.back().front().assignment.front().size());
+    const double tail = std::min(burst.tail_ns, burst.end_ns() / waves) / burst.end_ns();
+    stretch = sustained_stretch(machine, work,
+                                burst.cycles * ((1 - tail) / share + tail) + launch_us * rates.clock_mhz);
   }
   Totals totals = run_all(pipeline, values, machine, miniatures, stretch, listener);
   const double end_ns = totals.end_ns();

@@ -90,8 +90,9 @@ roles:
               - if: pingpong
                 then: [pass_turn: main_loop]
               - wait: mmas
-              - if: 0 < mma_depth
-                then: [consumed: ring]
+              - repeat: mma_depth
+                as: lap
+                do: [{if: lap < item.steps, then: [consumed: ring]}]
 
               # Each part of a split tile hands its sums on, and the last adds them.
               - if: in_workspace
