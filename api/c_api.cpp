@@ -8,6 +8,8 @@
 #include "api/json_request.h"
 #include "base/spelling.h"
 #include "codegen/runtime/loaded_kernel.h"
+#include "codegen/signature/arguments.h"
+#include "kernels/family.h"
 #include "kernels/gemm/packing/packer.h"
 #include "kernels/gemm/packing/unpack.h"
 #include "wsmodel/bulk.h"
@@ -185,6 +187,21 @@ wsmodel_status wsmodel_tune(const char* request, char** result) {
 wsmodel_status wsmodel_size_classes(const char* request, char** result) {
   return answer(request, result, {"most"}, [](const JsonRequest& r) {
     return Json{{"classes", size_classes(r.count("most", 0))}};
+  });
+}
+
+wsmodel_status wsmodel_arguments(const char* request, char** result) {
+  return answer(request, result, {}, [](const JsonRequest& r) {
+    constexpr std::array types = {"int64", "int32", "float", "pointer"};
+    const ArgumentStruct& arguments = find_family(r.problem().kernel).arguments();
+    Json fields = Json::array();
+    for (const ArgumentStruct::Field& field : arguments.fields()) {
+      fields.push_back({{"name", field.name},
+                        {"type", types.at(static_cast<int>(field.type))},
+                        {"offset", field.offset},
+                        {"count", field.count}});
+    }
+    return Json{{"size", arguments.size()}, {"fields", fields}};
   });
 }
 

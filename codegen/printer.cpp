@@ -161,28 +161,35 @@ bool is_taken_in_roles(const std::string& name) {
   return locals.find(" " + name + " ") != std::string_view::npos || is_reserved_in_cpp(name);
 }
 
-std::string print_constants(const Pipeline& pipeline, const Values& values) {
-  SourceWriter out;
-  const auto constant = [&](const std::string& name, const std::string& definition) {
-    out.line(fmt::format("[[maybe_unused]] constexpr int {} = {}", name, definition));
-  };
+std::map<std::string, Int> constants_of(const Pipeline& pipeline, const Values& values) {
+  std::map<std::string, Int> constants = {
+      {"cluster_size", pipeline.schedule.cluster_size().evaluate(values)},
+      {"launch_registers", launch_registers(pipeline).evaluate(values)},
+      {"least_launch_registers", least_launch_registers(pipeline, values)}};
   for (const SymbolKind kind : {SymbolKind::Size, SymbolKind::Knob}) {
     for (const int slot : pipeline.slots_of(kind)) {
-      const Symbol& symbol = pipeline.symbols[slot];
-      if (symbol.is_argument) continue;
-      const std::string& meaning = symbol.labels.empty() ? symbol.help : symbol.labels.at(values[slot]);
-      constant(symbol.name, fmt::format("{};  // {}", values[slot], meaning));
+      if (!pipeline.symbols[slot].is_argument) constants[pipeline.symbols[slot].name] = values[slot];
     }
-    out.line();
   }
   for (const Expr& definition : pipeline.definitions)
-    constant(definition.name(), fmt::format("{};", definition.evaluate(values)));
+    constants[definition.name()] = definition.evaluate(values);
+  return constants;
+}
 
-  const Schedule& schedule = pipeline.schedule;
-  const Int at_launch = launch_registers(pipeline).evaluate(values);
-  constant("cluster_size", fmt::format("{};", schedule.cluster_size().evaluate(values)));
-  constant("launch_registers", fmt::format("{};", at_launch));
-  constant("least_launch_registers", fmt::format("{};", least_launch_registers(pipeline, values)));
+std::string print_constants(const Pipeline& pipeline, const Values& values,
+                            const std::set<std::string>& used) {
+  std::vector<std::string> declarators;
+  std::vector<std::string> pins;
+  for (const auto& [name, value] : constants_of(pipeline, values)) {
+    if (!used.contains(name)) continue;
+    declarators.push_back(fmt::format("{} = {}", name, value));
+    pins.push_back(fmt::format("{} == {}", name, value));
+  }
+  SourceWriter out;
+  out.wrapped("constexpr int ", declarators, ",", ";");
+  out.wrapped("static_assert(", pins, " &&", ",");
+  out.line(
+      "              \"the code is cut to these values; for others, change the command above and run it\");");
   return out.text();
 }
 

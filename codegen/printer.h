@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 
 #include "model/pipeline/pipeline.h"
@@ -11,8 +13,11 @@ namespace wsmodel {
 /// Whether a role's function would refuse the name, or hide it behind one of its own.
 bool is_taken_in_roles(const std::string& name);
 
-/// The settings that are no run-time arguments, the config and the definitions, as constants.
-std::string print_constants(const Pipeline& pipeline, const Values& values);
+/// The settings that are no run-time arguments, the config and the definitions.
+std::map<std::string, Int> constants_of(const Pipeline& pipeline, const Values& values);
+/// Those of them that are `used`, with an assertion that fails if one is edited.
+std::string print_constants(const Pipeline& pipeline, const Values& values,
+                            const std::set<std::string>& used);
 
 /// A function for each role, and the kernel `symbol` that sets up the channels and runs them. `early_call`
 /// comes before it waits for the stream's earlier kernels.

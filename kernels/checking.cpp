@@ -33,8 +33,28 @@ Verdict verdict_of(const Findings& found, Int rows, Int columns) {
   return {fault.empty(), found.worst_error, fault};
 }
 
-void check_tensor_maps(int status) {
-  if (status != 0) throw CheckFailed(fmt::format("the driver refused a tensor map (error {})", status));
+Job Jobs::bind_each(const Pipeline& pipeline, const Values& values, const CompiledSignature& signature,
+                    const DeviceFunction& kernel, const std::vector<std::pair<const void*, void**>>& copies) {
+  const auto accept = [](const std::optional<Refusal>& refusal) {
+    if (refusal) throw CheckFailed(std::string("the launch was refused: ") + refusal->text);
+  };
+  const int resident = resident_clusters_for(pipeline, values, kernel);
+  Call first(signature, copies.front().first);
+  accept(first.size_refusal());
+  if (const std::size_t needed = first.workspace_bytes(resident); needed > workspace.size())
+    workspace = DeviceBuffer(needed);
+  LaunchShape shape = launch_shape_of(pipeline, values);
+  const auto params = std::make_shared<std::vector<ParamBytes>>();
+  for (const auto& [arguments, own_workspace] : copies) {
+    *own_workspace = workspace.data();
+    const Call::Packed packed =
+        Call(signature, arguments).pack(Gpu::get().tensor_map_encoder(), resident, params->emplace_back());
+    accept(packed.refusal);
+    shape.ctas = packed.clusters * shape.cluster;
+  }
+  return [params, kernel, kept_alive = workspace, shape, count = calls] {
+    kernel.launch(shape, (*params)[(*count)++ % params->size()]);
+  };
 }
 
 void check_foreign_launch(int status) {

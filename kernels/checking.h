@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "codegen/runtime/gpu.h"
+#include "codegen/runtime/launcher.h"
 #include "kernels/device/elements.h"
 #include "kernels/family.h"
 
@@ -19,9 +19,28 @@ void await_reference(double flop);
 /// Of an output of this shape.
 Verdict verdict_of(const Findings& found, Int rows, Int columns);
 
-/// Each throws `CheckFailed` unless the status is 0.
-void check_tensor_maps(int status);
+/// Throws `CheckFailed` unless the status is 0.
 void check_foreign_launch(int status);
+
+/// What the jobs of one workload share.
+struct Jobs {
+  DeviceBuffer workspace{16};
+  /// Each call of any job takes the next copy of the arguments.
+  std::shared_ptr<std::size_t> calls = std::make_shared<std::size_t>(0);
+
+  /// `Arguments` is the signature's struct, whose workspace this fills in.
+  template <class Arguments>
+  Job bind(const Pipeline& pipeline, const Values& values, Signature signature, const DeviceFunction& kernel,
+           std::vector<Arguments> copies) {
+    std::vector<std::pair<const void*, void**>> each;
+    for (Arguments& x : copies) each.emplace_back(&x, &x.workspace);
+    return bind_each(pipeline, values, CompiledSignature(std::move(signature)), kernel, each);
+  }
+
+ private:
+  Job bind_each(const Pipeline& pipeline, const Values& values, const CompiledSignature& signature,
+                const DeviceFunction& kernel, const std::vector<std::pair<const void*, void**>>& copies);
+};
 
 template <class Arguments>
 Job foreign_job(ForeignLaunch launch, const Arguments& arguments) {

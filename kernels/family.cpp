@@ -19,7 +19,8 @@ const Family& gemm_family() {
                                 gemm::better_layout,
                                 gemm::promise_no_more,
                                 gemm::generalize,
-                                gemm::launcher};
+                                gemm::signature,
+                                gemm::arguments};
   return family;
 }
 
@@ -31,7 +32,8 @@ const Family& attention_family() {
                                 .source = attention::source,
                                 .workload = attention::workload,
                                 .generalize = attention::generalize,
-                                .launcher = attention::launcher};
+                                .signature = attention::signature,
+                                .arguments = attention::arguments};
   return family;
 }
 

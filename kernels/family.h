@@ -13,7 +13,9 @@
 
 namespace wsmodel {
 
+class ArgumentStruct;
 class DeviceFunction;
+struct Signature;
 
 /// Queues one call on the GPU's stream.
 using Job = std::function<void()>;
@@ -59,21 +61,6 @@ class Workload {
   virtual void rotate_over(std::size_t bytes) = 0;
 };
 
-struct Binary {
-  std::string cubin;
-  std::string symbol;
-};
-
-/// A compiled kernel on one GPU. It takes the struct of the family's generated launch function, and throws
-/// `InputError` for what that would refuse.
-class Launcher {
- public:
-  virtual ~Launcher() = default;
-
-  virtual std::size_t workspace_bytes(const void* arguments) const = 0;
-  virtual void launch(const void* arguments, void* stream) const = 0;
-};
-
 /// A kind of kernel. The engines and the solver see only its pipeline.
 struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   Pipeline pipeline;
@@ -92,8 +79,9 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   /// `values` has sizes that stand for a class of problems. This makes its other settings stand for
   /// `actual`'s.
   void (*generalize)(const Pipeline& pipeline, const Values& actual, Values& values) = nullptr;
-  std::unique_ptr<Launcher> (*launcher)(const Pipeline& pipeline, const Values& values, const Binary& binary,
-                                        int device) = nullptr;
+  Signature (*signature)(const Pipeline& pipeline, const Values& values) = nullptr;
+  /// The same for every config.
+  const ArgumentStruct& (*arguments)() = nullptr;
   const Family* base = nullptr;
 
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }

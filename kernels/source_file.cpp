@@ -2,43 +2,72 @@
 
 #include "base/text.h"
 #include "codegen/printer.h"
+#include "codegen/signature/print_signature.h"
 #include "codegen/source_writer.h"
-#include "kernels/launching.h"
+#include "codegen/specialize/specialize.h"
 #include "model/pipeline/binding.h"
 
 namespace wsmodel {
 
-std::string SourceFile::text(const std::string& name, const Parts& parts) const {
-  check_function_name(name);
-  const std::string folder = "kernels/" + family_ + "/device/";
-  SourceWriter variant;
-  variant.wrapped("constexpr Variant variant = {", variant_fields(folder + "params.h"), ",", "};");
-  const std::vector<std::pair<const char*, std::string>> markers = {
-      {"@SUMMARY@", parts.summary},
-      {"@COMMAND@", command()},
-      {"@ARGUMENTS@", embedded_section("include/wsmodel/" + family_ + "_arguments.h", "fields")},
-      {"@CONSTANTS@", print_constants(pipeline_, values_)},
-      {"@SCHEDULER@", embedded_section("model/schedule/scheduler.h", "generated text") + parts.scheduler},
-      {"@TENSOR_MAP@", embedded_section("codegen/device/tensor_map.h", "generated text")},
-      {"@TENSOR_MAP_HOST@", embedded_section("codegen/device/tensor_map.h", "generated host text")},
-      {"@TALLY@", embedded_section("codegen/device/tally.h", "generated text")},
-      {"@TALLY_HOST@", embedded_section("codegen/device/tally.h", "generated host text")},
-      {"@GREEN_CONTEXT@", embedded_section("codegen/device/green_context.h", "generated host text")},
-      {"@PARAMS@", embedded_section(folder + "params.h", "generated text")},
-      {"@PARAMS_HOST@", parts.host + embedded_section(folder + "params.h", "generated host text")},
-      {"@CHECKS@", embedded_section(folder + "checks.h", "generated host text")},
-      {"@COMMON@", std::string(embedded_file("codegen/device/rounding.cuh")) + parts.common},
-      {"@HOPPER@", std::string(embedded_file("codegen/device/hopper.cuh"))},
-      {"@FUNCTIONS@", parts.device_functions},
-      {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", parts.early_call)},
-      {"@LAUNCH@", std::string(embedded_file("codegen/device/launch.cuh"))},
-      {"@VARIANT@", variant.text()},
-      {"@CALL@", device_file("call.cuh")},
-      {"@NAME@", name},
-  };
-  std::string text(embedded_file("kernels/device/file.cu.in"));
+namespace {
+
+std::string filled(const char* form, const std::vector<std::pair<const char*, std::string>>& markers) {
+  std::string text(embedded_file(form));
   for (const auto& [marker, part] : markers) text = replace_all(std::move(text), marker, part);
   return text;
+}
+
+std::string shared_text(const char* header) { return embedded_section(header, "generated text") + "\n"; }
+std::string host_text(const char* header) { return embedded_section(header, "generated host text") + "\n"; }
+
+std::string includes_of(const std::string& code) {
+  std::string text;
+  for (const auto& [header, use] : {std::pair{"algorithm", "std::min"},
+                                    {"chrono", "std::chrono"},
+                                    {"cmath", "std::sqrt"},
+                                    {"cstring", "std::memcpy"},
+                                    {"map", "std::map"},
+                                    {"mutex", "std::mutex"},
+                                    {"tuple", "std::tuple"}}) {
+    if (code.find(use) != std::string::npos) text += std::string("#include <") + header + ">\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string SourceFile::text(const std::string& name, const Signature& signature, const Parts& parts) const {
+  check_function_name(name);
+  specialize::Block code = specialize::parse(filled(
+      "kernels/device/code.cu.in",
+      {{"@SCHEDULER@", shared_text("model/schedule/scheduler.h") + parts.scheduler},
+       {"@TYPES@", shared_text("codegen/device/tensor_map.h") + shared_text("codegen/device/tally.h") +
+                       embedded_section("kernels/" + family_ + "/device/params.h", "generated text")},
+       {"@PARAMS@", print_params(signature)},
+       {"@COMMON@", std::string(embedded_file("codegen/device/rounding.cuh")) + parts.common},
+       {"@LIBRARY@", std::string(embedded_file("codegen/device/hopper.cuh")) + "\n" + parts.device_functions},
+       {"@HOST@", host_text("codegen/device/tensor_map.h") + host_text("codegen/device/tally.h") +
+                      host_text("codegen/device/green_context.h") +
+                      std::string(embedded_file("codegen/device/launch.cuh")) + "\n" + parts.host + "\n" +
+                      print_launch(signature)},
+       {"@NAME@", name},
+       {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", parts.early_call)}}));
+  // A file's calls are its author's code, in any format.
+  std::set<std::string> verbatim;
+  for (const Role& role : pipeline_.roles) {
+    if (!pipeline_.file.empty()) verbatim.insert("run_" + role.name);
+  }
+  const std::set<std::string> used =
+      specialize::cut_down(code, constants_of(pipeline_, values_), verbatim,
+                           {name + "_kernel", "run", "needed_workspace", "status_text"});
+  const std::string text = specialize::print(code);
+  return filled("kernels/device/file.cu.in", {{"@NAME@", name},
+                                              {"@SUMMARY@", parts.summary},
+                                              {"@ARGUMENTS@", signature.arguments.declarations()},
+                                              {"@INCLUDES@", includes_of(text)},
+                                              {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
+                                              {"@CODE@", text},
+                                              {"@COMMAND@", command()}});
 }
 
 std::string SourceFile::device_file(const std::string& name) const {

@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "codegen/signature/signature.h"
 #include "model/pipeline/pipeline.h"
 
 namespace wsmodel {
 
-/// Puts a generated .cu file together. A family keeps `params.h`, `checks.h` and `call.cuh` in its `device`
-/// folder, and its arguments in a public header.
+/// Puts a generated .cu file together, and cuts it down to what its config uses. A family keeps the types of
+/// its parameters in `device/params.h`.
 class SourceFile {
  public:
   SourceFile(std::string family, const Pipeline& pipeline, const Values& values)
@@ -22,10 +23,11 @@ class SourceFile {
     std::string device_functions;
     /// As `print_kernel` takes it.
     std::string early_call;
-    /// Host code that the family's parameters need.
+    /// Host code that its signature calls.
     std::string host{};
   };
-  [[nodiscard]] std::string text(const std::string& name, const Parts& parts) const;
+  [[nodiscard]] std::string text(const std::string& name, const Signature& signature,
+                                 const Parts& parts) const;
 
   [[nodiscard]] std::string device_file(const std::string& name) const;
   [[nodiscard]] Int at(const std::string& name) const { return pipeline_.value_of(name, values_); }

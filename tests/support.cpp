@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "codegen/runtime/compiler.h"
 #include "codegen/runtime/gpu.h"
+#include "codegen/signature/call.h"
 
 namespace wsmodel::test {
 namespace {
@@ -70,6 +71,14 @@ Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machi
 
 double gemm_us(Engine engine, const Values& values, const Machine& machine) {
   return estimate(engine, {gemm().pipeline, gemm().demand, machine}, values).time_us;
+}
+
+std::string refusal_of(const Family& family, const Values& values, const void* arguments, bool sizes_only) {
+  const CompiledSignature signature(family.signature(family.pipeline, values));
+  const Call call(signature, arguments);
+  const std::optional<Refusal> refusal =
+      call.size_refusal() || sizes_only ? call.size_refusal() : call.refusal();
+  return refusal ? refusal->name : "";
 }
 
 Scratch::Scratch() {

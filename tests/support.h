@@ -29,6 +29,11 @@ Config with(const Config& config, const Config& changes);
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine = h100());
 double gemm_us(Engine engine, const Values& values, const Machine& machine = h100());
 
+/// The name of what a launch refuses these arguments as, or "". With `sizes_only`, what it would even if
+/// empty.
+std::string refusal_of(const Family& family, const Values& values, const void* arguments,
+                       bool sizes_only = false);
+
 /// The message of the `E` that `action` throws.
 template <class E>
 std::string message_of(const std::function<void()>& action) {

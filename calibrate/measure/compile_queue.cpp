@@ -51,7 +51,7 @@ CompileQueue::~CompileQueue() {
 CompileQueue::Task& CompileQueue::task_of(const Trial& trial) {
   // Sizes are run-time arguments, so one kernel serves them all.
   const auto [entry, is_new] =
-      tasks_.try_emplace({trial.family, print_constants(trial.family->pipeline, trial.values)});
+      tasks_.try_emplace({trial.family, constants_of(trial.family->pipeline, trial.values)});
   Task& task = entry->second;
   if (is_new) {
     task.compile = std::packaged_task<Compiled()>([trial] { return compile(trial); });

@@ -50,7 +50,7 @@ class CompileQueue {
     std::shared_future<Compiled> result;
     bool started = false;
   };
-  using Key = std::pair<const Family*, std::string>;
+  using Key = std::pair<const Family*, std::map<std::string, Int>>;
   Task& task_of(const Trial& trial);
   void queue(const std::vector<Trial>& trials, bool first);
   void work();

@@ -26,6 +26,13 @@ unsigned longest(const ProbeKernels::Laps& laps) {
       ->cycles;
 }
 
+/// Of 16-bit elements, in swizzled boxes. Returns the driver's status.
+int map_matrix(const char* base, long long rows, long long columns, long long pitch, long long box_rows,
+               TensorMap& map) {
+  return map_tensor(Gpu::get().tensor_map_encoder(), map, reinterpret_cast<long long>(base), 2, true,
+                    {{columns, 2, 64}, {rows, pitch, box_rows}, {1, 0, 1}});
+}
+
 }  // namespace
 
 std::string probe_source() {
@@ -90,7 +97,7 @@ Job ProbeKernels::launch(unsigned ctas, unsigned cluster) const {
 
 ProbeKernels::Laps ProbeKernels::prologue(unsigned ctas) {
   TensorMap map{};
-  map_matrix(Gpu::get().tensor_map_encoder(), {{data_.data(), 1024, 0}, 512, 512, 1, 2}, 64, 64, map);
+  map_matrix(data_.data(), 512, 512, 1024, 64, map);
   return run(
       ctas,
       [&] {
@@ -133,13 +140,13 @@ ProbeKernels::Laps ProbeKernels::signal(const SignalPlan& plan) {
 ProbeKernels::Laps ProbeKernels::stream(Mover mover, unsigned ctas, const StreamPlan& plan, Cache cache,
                                         int skew_bytes) {
   const long long rows = 1LL * plan.panels * plan.boxes * plan.box_rows;
-  const Matrix matrix = {
-      {data_.data(), 128LL * plan.columns + skew_bytes, 0}, rows, 64LL * plan.columns, 1, 2};
+  const long long pitch = 128LL * plan.columns + skew_bytes;
   LoadMaps maps{};
-  if (static_cast<std::size_t>(rows * matrix.memory.pitch) > data_bytes / 4 * 3 ||
-      map_for_loads(Gpu::get().tensor_map_encoder(), matrix, plan.box_rows, maps) != 0) {
+  if (static_cast<std::size_t>(rows * pitch) > data_bytes / 4 * 3 ||
+      map_matrix(data_.data(), rows, 64LL * plan.columns, pitch, plan.box_rows, maps.whole) != 0) {
     throw CheckFailed("a microbenchmark's matrix does not fit its buffer");
   }
+  maps.last = maps.whole;
   const DeviceFunction function = kernel(mover == Mover::TmaLoad ? "load"
                                          : mover == Mover::Copy  ? "copy"
                                                                  : "store");
@@ -149,7 +156,7 @@ ProbeKernels::Laps ProbeKernels::stream(Mover mover, unsigned ctas, const Stream
     if (mover == Mover::TmaLoad) function.launch(shape, laps_.data(), plan, maps);
     if (mover == Mover::TmaStore) function.launch(shape, laps_.data(), plan, maps.whole);
     if (mover == Mover::Copy)
-      function.launch(shape, laps_.data(), plan, data_.data(), static_cast<unsigned>(matrix.memory.pitch));
+      function.launch(shape, laps_.data(), plan, data_.data(), static_cast<unsigned>(pitch));
   };
   return run(ctas, job, cache);
 }

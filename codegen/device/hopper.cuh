@@ -266,6 +266,11 @@ WSMODEL_DEVICE void wait_for_stores() {
   if (leads_warpgroup()) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
 }
 
+// The operands of an asm statement for so many sums in `d`, from the i-th on.
+#define WSMODEL_SUMS_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define WSMODEL_SUMS_16(i) \
+  WSMODEL_SUMS_4(i), WSMODEL_SUMS_4(i + 4), WSMODEL_SUMS_4(i + 8), WSMODEL_SUMS_4(i + 12)
+
 WSMODEL_DEVICE void begin_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WSMODEL_DEVICE void commit_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 

@@ -1,4 +1,15 @@
-// Launching through the CUDA runtime, with no need to link the driver.
+// On the host, sizes have 64 bits.
+constexpr long long ceil_div(long long a, long long b) { return (a + b - 1) / b; }
+constexpr long long least(long long a, long long b) { return a < b ? a : b; }
+constexpr long long greatest(long long a, long long b) { return a < b ? b : a; }
+inline long long address(const void* pointer) { return reinterpret_cast<long long>(pointer); }
+inline long long bits(float value) {
+  unsigned word;
+  return std::memcpy(&word, &value, sizeof word), word;
+}
+inline bool are_within(std::initializer_list<long long> all, long long low, long long high) {
+  return low <= std::min(all) && std::max(all) <= high;
+}
 
 struct DeviceState {
   cudaError_t status = cudaSuccess;
@@ -24,7 +35,7 @@ struct Launch {
   }
 };
 
-// The driver's functions, which the runtime finds.
+// The runtime finds these, so that nothing need link the driver.
 struct Driver {
   cudaError_t status = cudaSuccess;
   EncodeTensorMap encode = nullptr;
@@ -52,8 +63,7 @@ struct Driver {
   }
 };
 
-inline cudaError_t prepare_device(const void* kernel, int device, cudaStream_t stream, int green_sms,
-                                  DeviceState& state) {
+static cudaError_t prepare_device(int device, cudaStream_t stream, int green_sms, DeviceState& state) {
   cudaFuncAttributes attributes;
   if (auto error = cudaFuncGetAttributes(&attributes, kernel)) return error;
   // Built for any target but sm_90a, the kernel is an empty shell of one thread.
@@ -80,7 +90,7 @@ inline cudaError_t prepare_device(const void* kernel, int device, cudaStream_t s
 
 // The first call on each device, and in each green context, asks the driver; later ones only look the answer
 // up. It is static so that two libraries with kernels of one name do not share the answers.
-static DeviceState device_state(const void* kernel, cudaStream_t stream = nullptr) {
+static DeviceState device_state(cudaStream_t stream) {
   static const Driver driver;
   static std::mutex mutex;
   static std::map<std::tuple<int, void*, int>, DeviceState> prepared;
@@ -96,20 +106,13 @@ static DeviceState device_state(const void* kernel, cudaStream_t stream = nullpt
   const auto place = std::make_tuple(device, green.handle, green.sms);
   const std::lock_guard<std::mutex> lock(mutex);
   if (const auto known = prepared.find(place); known != prepared.end()) return known->second;
-  state.status = prepare_device(kernel, device, stream, green.sms, state);
+  state.status = prepare_device(device, stream, green.sms, state);
   if (state.status == cudaSuccess) prepared[place] = state;
   return state;
 }
 
-inline cudaError_t launch(const void* kernel, Params& params, cudaStream_t stream, bool programmatic) {
+static cudaError_t launch(Params& params, cudaStream_t stream, bool programmatic) {
   const Launch grid(params.scheduler.split_plan.clusters, stream, programmatic);
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&grid.config, kernel, arguments);
-}
-
-inline const char* status_text(int status) {
-  if (status < 0) return refusal_text(status);
-  if (status == cudaErrorNoKernelImageForDevice)
-    return "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a";
-  return cudaGetErrorString(static_cast<cudaError_t>(status));
 }

@@ -51,6 +51,10 @@ wsmodel_status wsmodel_tune(const char* request, char** result);
 /// Takes `most` alone, and gives the `classes` of a varying size up to that.
 wsmodel_status wsmodel_size_classes(const char* request, char** result);
 
+/// Takes a `problem` with its `kernel` alone, and gives the `size` of the struct that its launches take, and
+/// its `fields`, each with `name`, `type`, `offset` and, unless it is no array, a `count` above 0.
+wsmodel_status wsmodel_arguments(const char* request, char** result);
+
 /// Solves for a kernel and compiles it, unless the cache has it. It also takes `device`, and `varying`, a
 /// list of the sizes that change from call to call. The result has `config`, `tuned`, `compiled` and the
 /// cache's `key`.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/signature/signature.h"
 #include "kernels/family.h"
 
 // O = softmax(scale * Q K^T) V for each head, with the scores and the sums in fp32.
@@ -14,7 +15,7 @@ void generalize(const Pipeline& pipeline, const Values& actual, Values& values);
 
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name);
 std::unique_ptr<Workload> workload(const Pipeline& pipeline, const Values& values);
-std::unique_ptr<Launcher> launcher(const Pipeline& pipeline, const Values& values, const Binary& binary,
-                                   int device);
+const ArgumentStruct& arguments();
+Signature signature(const Pipeline& pipeline, const Values& values);
 
 }  // namespace wsmodel::attention

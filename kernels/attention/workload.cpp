@@ -6,7 +6,6 @@
 #include "kernels/attention/attention.h"
 #include "kernels/attention/device/reference.h"
 #include "kernels/attention/terms.h"
-#include "kernels/attention/variant.h"
 #include "kernels/checking.h"
 #include "wsmodel/attention_arguments.h"
 
@@ -54,22 +53,7 @@ class AttentionWorkload final : public Workload {
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    const int resident = resident_clusters_for(pipeline_, values, kernel);
-    const Variant variant = variant_of(pipeline_, values);
-    const auto needed =
-        static_cast<std::size_t>(workspace_bytes(variant, scheduler_of(variant, x_, resident).split_plan));
-    if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
-    const auto params = std::make_shared<std::vector<Params>>();
-    for (Arguments x : copies_) {
-      x.workspace = workspace_.data();
-      check_tensor_maps(
-          make_params(Gpu::get().tensor_map_encoder(), variant, x, resident, params->emplace_back()));
-    }
-    LaunchShape shape = launch_shape_of(pipeline_, values);
-    shape.ctas = params->front().scheduler.split_plan.clusters * shape.cluster;
-    return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
-      kernel.launch(shape, (*params)[(*calls)++ % params->size()]);
-    };
+    return jobs_.bind(pipeline_, values, signature(pipeline_, values), kernel, copies_);
   }
 
   Job bind_foreign(ForeignLaunch launch) override { return foreign_job(launch, x_); }
@@ -78,8 +62,8 @@ class AttentionWorkload final : public Workload {
 
   void poison() override {
     for (const DeviceBuffer& buffer : guarded_) buffer.fill(0xFF);
-    workspace_.fill(0xFF);
-    *calls_ = 0;
+    jobs_.workspace.fill(0xFF);
+    *jobs_.calls = 0;
   }
 
   void rotate_over(std::size_t bytes) override {
@@ -206,13 +190,12 @@ class AttentionWorkload final : public Workload {
   Values problem_;
   Recipe r_{};
   Arguments x_{};
-  /// `x_`, and then any that `rotate_over` made. Each call of any job takes the next.
+  /// `x_`, and then any that `rotate_over` made.
   std::vector<Arguments> copies_;
-  std::shared_ptr<std::size_t> calls_ = std::make_shared<std::size_t>(0);
   Expected expected_{};
   /// Q, K and V; O and the log-sum-exp; and the rest.
   std::vector<DeviceBuffer> inputs_, guarded_, buffers_;
-  DeviceBuffer workspace_{16};
+  Jobs jobs_;
   DeviceBuffer findings_{sizeof(Findings)};
   DeviceFunction compare_{reference_cubin(), "compare"};
 };

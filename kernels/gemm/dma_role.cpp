@@ -118,16 +118,16 @@ Role dma_role(const Terms& t) {
                             .piece_elements = 1,
                             .is_vector = true,
                             .call = "find_rows(params, item, indices, copy)"};
-  return {
-      "dma",
-      t.dma_warps,
-      1,
-      t.dma_registers,
-      {ForItems{{If{t.gathered, {find_rows}}, ForSteps{stage}}},
-       // A CTA may not exit while a peer can still release one of its slots.
-       If{1 < t.cluster_m * t.cluster_n, {Repeat{t.lap, t.stages, {Acquire{t.ring}}}}},
-       If{t.lanes_copy, {Wait{Unit::Load}}}},
-      {{"[[maybe_unused]] const int m = params.m, n = params.n;"}, {"RowIndices indices;", t.lanes_copy}}};
+  return {"dma",
+          t.dma_warps,
+          1,
+          t.dma_registers,
+          {ForItems{{If{t.gathered, {find_rows}}, ForSteps{stage}}},
+           // A CTA may not exit while a peer can still release one of its slots.
+           If{1 < t.cluster_m * t.cluster_n, {Repeat{t.lap, t.stages, {Acquire{t.ring}}}}},
+           If{t.lanes_copy, {Wait{Unit::Load}}}},
+          {{"[[maybe_unused]] const int m = params.m, n = params.n;"},
+           {"[[maybe_unused]] RowIndices indices;", t.lanes_copy}}};
 }
 
 }  // namespace wsmodel::gemm

@@ -61,11 +61,11 @@ std::string device_functions(const SourceFile& f) {
 std::string source(const Pipeline& pipeline, const Values& values, const std::string& name) {
   const SourceFile f("gemm", pipeline, values);
   return f.text(
-      name,
+      name, signature(pipeline, values),
       {summary(f),
        f.has("grouped") ? "\n" + embedded_section("model/schedule/group_order.h", "generated text") : "",
        f.device_file("finish.cuh"), device_functions(f), "prefetch_weights(params);",
-       embedded_section("kernels/gemm/device/packed.h", "generated host text") + "\n"});
+       f.device_file("zeros.cuh")});
 }
 
 }  // namespace wsmodel::gemm

@@ -1,6 +1,6 @@
 #include "kernels/gemm/terms.h"
 
-#include "kernels/gemm/device/packed.h"
+#include "kernels/gemm/packing/layout.h"
 #include "model/pipeline/resources.h"
 #include "model/schedule/group_loads.h"
 

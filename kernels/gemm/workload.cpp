@@ -5,8 +5,9 @@
 
 #include "kernels/checking.h"
 #include "kernels/gemm/cublas.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/packing/layout.h"
 #include "kernels/gemm/terms.h"
-#include "kernels/gemm/variant.h"
 #include "model/schedule/group_loads.h"
 #include "wsmodel/gemm_arguments.h"
 
@@ -73,37 +74,23 @@ class GemmWorkload final : public Workload {
   }
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
-    LaunchShape shape = launch_shape_of(pipeline_, values);
-    const int resident = resident_clusters_for(pipeline_, values, kernel);
-    const Variant variant = variant_of(pipeline_, values);
-    const auto needed = static_cast<std::size_t>(
-        workspace_bytes(variant, scheduler_of(variant, arguments(r_), resident).split_plan));
-    if (needed > workspace_.size()) workspace_ = DeviceBuffer(needed);
-    const EncodeTensorMap encoder = Gpu::get().tensor_map_encoder();
-    const auto params = std::make_shared<std::vector<Params>>(copies_.size());
-    for (std::size_t i = 0; i < copies_.size(); ++i) {
-      Arguments x = arguments(copies_[i]);
-      x.workspace = workspace_.data();
-      check_tensor_maps(make_params(encoder, variant, x, resident, (*params)[i]));
-    }
-    shape.ctas = params->front().scheduler.split_plan.clusters * shape.cluster;
-    return [params, kernel, kept_alive = workspace_, shape, calls = calls_] {
-      kernel.launch(shape, (*params)[(*calls)++ % params->size()]);
-    };
+    std::vector<Arguments> each;
+    for (const Recipe& copy : copies_) each.push_back(arguments_of(copy));
+    return jobs_.bind(pipeline_, values, signature(pipeline_, values), kernel, each);
   }
 
-  Job bind_foreign(ForeignLaunch launch) override { return foreign_job(launch, arguments(r_)); }
+  Job bind_foreign(ForeignLaunch launch) override { return foreign_job(launch, arguments_of(r_)); }
 
   std::vector<Baseline> baselines() override {
-    return cublas_baselines(r_, at("promoted") != 0, [copies = copies_, calls = calls_] {
+    return cublas_baselines(r_, at("promoted") != 0, [copies = copies_, calls = jobs_.calls] {
       return copies[(*calls)++ % copies.size()];
     });
   }
 
   void poison() override {
     guarded_->fill(0xFF);
-    workspace_.fill(0xFF);
-    *calls_ = 0;
+    jobs_.workspace.fill(0xFF);
+    *jobs_.calls = 0;
   }
 
   void rotate_over(std::size_t bytes) override {
@@ -244,9 +231,9 @@ class GemmWorkload final : public Workload {
     return on_device(rows);
   }
 
-  [[nodiscard]] Arguments arguments(const Recipe& r) const {
+  [[nodiscard]] Arguments arguments_of(const Recipe& r) const {
     Arguments x{};
-    x.m = at("m"), x.n = at("n"), x.k = at("k"), x.batch = at("batch");
+    x.size = sizeof x, x.m = at("m"), x.n = at("n"), x.k = at("k"), x.batch = at("batch");
     x.a = r.a.base, x.lda = at("lda"), x.stride_a = r.a.batch_stride;
     const View& b = r.packed.base != nullptr ? r.packed : r.b;
     x.b = b.base, x.ldb = at("ldb"), x.stride_b = b.batch_stride;
@@ -264,15 +251,14 @@ class GemmWorkload final : public Workload {
   const Pipeline& pipeline_;
   Values problem_;
   Recipe r_{};
-  /// `r_`, and then any that `rotate_over` made. Each call of any job takes the next.
+  /// `r_`, and then any that `rotate_over` made.
   std::vector<Recipe> copies_;
-  std::shared_ptr<std::size_t> calls_ = std::make_shared<std::size_t>(0);
   float* sums_ = nullptr;
   Int b_batches_ = 1;
   const int* group_ends_ = nullptr;
   std::vector<DeviceBuffer> buffers_;
   std::optional<DeviceBuffer> guarded_;
-  DeviceBuffer workspace_{16};
+  Jobs jobs_;
   DeviceBuffer findings_{sizeof(Findings)};
   DeviceFunction compare_{reference_cubin(), "compare"};
 };

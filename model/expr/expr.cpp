@@ -152,11 +152,17 @@ std::string Expr::text() const {
   if (op() == Op::Select) {
     return operand_text(x[0], 1) + " ? " + operand_text(x[1], 1) + " : " + operand_text(x[2], 1);
   }
+  if (op() == Op::Equal && x[1].is(0) && x[0].op() == Op::Equal)
+    return operand_text(x[0].operands()[0], 3) + " != " + operand_text(x[0].operands()[1], 4);
   if (op() == Op::Equal && x[1].is(0) && (x[0].op() == Op::Named || spelling(x[0].op()).precedence < 5))
     return "!" + operand_text(x[0], call_precedence);
   const auto [token, precedence] = spelling(op());
   if (precedence == call_precedence) return token + ("(" + x[0].text() + ", " + x[1].text() + ")");
-  return operand_text(x[0], precedence) + token + operand_text(x[1], precedence + 1);
+  // Compilers warn of && within || that has no brackets.
+  const auto side = [&](const Expr& own, int least) {
+    return operand_text(own, op() == Op::Or && own.op() == Op::And ? call_precedence : least);
+  };
+  return side(x[0], precedence) + token + side(x[1], precedence + 1);
 }
 
 }  // namespace wsmodel

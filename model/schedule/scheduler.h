@@ -164,6 +164,16 @@ struct TileScheduler {
             Divisor::of(split_plan.helpers > 0 ? split_plan.helpers : 1)};
   }
 
+  /// Of a grid that is counted in clusters, of which `resident` run at once.
+  WSMODEL_HOST_DEVICE static TileScheduler of(int rows, int columns, int batches, int steps, int band,
+                                              bool transposed, int cluster_m, int cluster_n, int reduction,
+                                              int split, int hand_off_steps, bool persistent, int resident) {
+    return make(TileOrder::make(rows, columns, band, transposed),
+                SplitKPlan::make(rows * columns * batches, steps, reduction, split, hand_off_steps,
+                                 persistent ? resident : 0x7FFFFFFF),
+                {cluster_m, cluster_n, reduction == InCluster ? split : 1}, steps);
+  }
+
   /// In these two, a kernel passes its `reduction` as a constant, which compiles the other cases away.
   WSMODEL_HOST_DEVICE int item_count(int reduction, int cluster) const {
     const int helper = cluster - left_over;

@@ -78,6 +78,15 @@ struct UnequalScheduler : TileScheduler {
             tile_order != InRows ? 1 : 0, 1.0 / most_steps};
   }
 
+  /// Of one column of tiles, as `TileScheduler::of`.
+  WSMODEL_HOST_DEVICE static UnequalScheduler of(int rows, int batches, int most_steps, int tile_order,
+                                                 int cluster_m, int reduction, int split, int hand_off_steps,
+                                                 bool persistent, int resident) {
+    return make(TileScheduler::of(rows, 1, batches, most_steps, rows, false, cluster_m, 1, reduction, split,
+                                  hand_off_steps, persistent, resident),
+                tile_order, resident, persistent, most_steps);
+  }
+
   WSMODEL_HOST_DEVICE WorkItem uncut_item(int reduction, int cluster, ClusterShape rank, int index) const {
     WorkItem placed = item(reduction, cluster, {0, rank.n, rank.k}, index);
     if (folds != 0) {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "calibrate/measure/activity.h"
-#include "codegen/runtime/gpu.h"
+#include "codegen/runtime/launcher.h"
 #include "tests/support.h"
 #include "wsmodel/launch.h"
 
@@ -63,7 +63,7 @@ TEST(HostState, ALaunchStaysInAGreenContextAndIsSizedForIt) {
       [] {
         const Values values =
             gemm_values(4096, 4096, 4096, {{"tile", "128x256x64"}, {"cluster", "1x1"}, {"split_k", 1}});
-        const auto launcher = gemm().launcher(gemm().pipeline, values, {}, 0);
+        const Launcher launcher(gemm().pipeline, values, gemm().signature(gemm().pipeline, values), {}, 0);
         alignas(16) char memory = 0;
         wsmodel_gemm_arguments x{};
         x.size = sizeof x, x.m = x.n = x.k = 4096, x.a = x.b = x.d = &memory;
@@ -73,8 +73,8 @@ TEST(HostState, ALaunchStaysInAGreenContextAndIsSizedForIt) {
         std::string log;
         for (void* context : std::vector<void*>{nullptr, &green, &other_gpu}) {
           driver::call("cuCtxSetCurrent", context);
-          launcher->launch(&x, nullptr);
-          launcher->launch(&x, &green_stream);
+          launcher.launch(&x, nullptr);
+          launcher.launch(&x, &green_stream);
           if (current_context() != context) log += "lost;";
         }
         return log;

@@ -132,11 +132,10 @@ cudaKernelNodeParams launch_of(Case& c, cudaStream_t stream) {
 
 // With half of its clusters, a launch leaves counts in the workspace, as one that is aborted does.
 void follow_an_unfinished_launch(cudaStream_t stream) {
-  using linear_detail::cluster_size;
   Case c{200, 264, 2048};
   for (const bool from_graph : {false, true}) {
     const cudaKernelNodeParams whole = launch_of(c, stream);
-    const linear_detail::Launch half(whole.gridDim.x / cluster_size / 2, stream, false);
+    const linear_detail::host::Launch half(whole.gridDim.x / cluster_size / 2, stream, false);
     REQUIRE(cudaLaunchKernelExC(&half.config, whole.func, whole.kernelParams) == cudaSuccess);
     cudaMemsetAsync(c.d.device.data, 0xFF, 2 * c.d.device.count, stream);
     REQUIRE((from_graph ? cudaGraphLaunch(capture(c, stream), stream) : c.launch(stream)) == 0);
@@ -166,8 +165,8 @@ void run_in_a_green_context(cudaStream_t whole_gpu) {
   DRIVER(cuDevResourceGenerateDesc, &description, &part, 1);
   DRIVER(cuGreenCtxCreate, &context, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
   DRIVER(cuGreenCtxStreamCreate, &stream, context, CU_STREAM_NON_BLOCKING, 0);
-  const unsigned ctas = launch_of(c, stream).gridDim.x, room = part.sm.smCount * linear_detail::ctas_per_sm;
-  REQUIRE(linear_detail::persistent ? room / 2 < ctas && ctas <= room : ctas == usual_ctas);
+  const unsigned ctas = launch_of(c, stream).gridDim.x, room = part.sm.smCount * ctas_per_sm;
+  REQUIRE(persistent ? room / 2 < ctas && ctas <= room : ctas == usual_ctas);
   REQUIRE(c.launch(stream) == 0 && cudaStreamSynchronize(stream) == cudaSuccess);
   c.check();
   REQUIRE(launch_of(c, whole_gpu).gridDim.x == usual_ctas);

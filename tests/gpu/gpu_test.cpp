@@ -240,7 +240,13 @@ TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
       {{"tile", "128x128x64"}, {"split_k", 1}, {"loader", "cp_async"}, {"persistent", "no"}}};
   parallel_for(pins.size(), [&](std::size_t i) {
     const Scratch scratch;
-    scratch.write("linear.cu", generate(gemm_problem(4096, 4096, 4096), pins[i], "linear").source);
+    const Values values = gemm_values(4096, 4096, 4096, pins[i]);
+    const auto at = [&](const char* name) { return gemm().pipeline.value_of(name, values); };
+    scratch.write("linear.cu",
+                  gemm().source(gemm().pipeline, values, "linear") +
+                      fmt::format("constexpr int cluster_size = {}, ctas_per_sm = {}, persistent = {};\n",
+                                  gemm().pipeline.schedule.cluster_size().evaluate(values), at("ctas_per_sm"),
+                                  at("persistent")));
     const Outcome outcome = build_and_run(scratch, "caller");
     EXPECT_EQ(outcome.status, 0) << "config " << i << ": " << outcome.out << outcome.err;
   });

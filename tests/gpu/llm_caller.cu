@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "kernels/gemm/device/packed.h"
+#include "kernels/gemm/packing/layout.h"
 #include "net.h"
 
 namespace {

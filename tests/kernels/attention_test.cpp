@@ -3,9 +3,9 @@
 
 #include "base/parallel.h"
 #include "codegen/runtime/compiler.h"
-#include "kernels/attention/device/checks.h"
+#include "codegen/signature/call.h"
+#include "kernels/attention/device/params.h"
 #include "kernels/attention/terms.h"
-#include "kernels/attention/variant.h"
 #include "model/schedule/item_lists.h"
 #include "sim/protocol/protocol.h"
 #include "sim/simulate.h"
@@ -59,9 +59,13 @@ TEST(AttentionKernel, TheDeviceDealsTheItemsThatAreSimulated) {
       x.batch = at("batch"), x.heads = at("heads"), x.kv_heads = at("kv_heads"), x.seq = at("seq"),
       x.seq_kv = at("seq_kv");
       x.q_lengths = queries.data(), x.kv_lengths = keys.data();
-      const attention::Scheduler device =
-          attention::scheduler_of(attention::variant_of(pipeline, values), x,
-                                  static_cast<int>(pipeline.schedule.resident_clusters().evaluate(values)));
+      x.size = sizeof x;
+      ParamBytes params;
+      const CompiledSignature signature(attention_family().signature(pipeline, values));
+      Call(signature, &x)
+          .pack([](auto...) { return 0; },
+                static_cast<int>(pipeline.schedule.resident_clusters().evaluate(values)), params);
+      const auto& device = reinterpret_cast<const attention::Scheduler&>(params);
       const ItemLists simulated(pipeline.schedule, values);
       const auto fields = [](const WorkItem& item) {
         return std::array{item.batch, item.m, item.first_step, item.steps, item.parts, item.part};
@@ -137,8 +141,7 @@ TEST(AttentionKernel, BadProblemsAndConfigsAreRefusedWithTheirCause) {
 }
 
 TEST(AttentionKernel, ALaunchRefusesWhatItCannotRun) {
-  const attention::Variant paged =
-      attention::variant_of(attention_family().pipeline, drawn(awkward_attention()[3], 1).at(0));
+  const Values paged = drawn(awkward_attention()[3], 1).at(0);
   alignas(16) std::array<int, 8> memory{};
   const auto status = [&](const std::function<void(wsmodel_attention_arguments&)>& change) {
     wsmodel_attention_arguments given{};
@@ -146,22 +149,20 @@ TEST(AttentionKernel, ALaunchRefusesWhatItCannotRun) {
     given.q = given.k = given.v = given.o = memory.data();
     given.block_table = memory.data(), given.block_table_stride = 3, given.pages = 6;
     change(given);
-    wsmodel_attention_arguments x{};
-    const int refusal = attention::read_arguments(paged, &given, x);
-    return refusal != 0 ? refusal : attention::check_tensors(paged, x);
+    return refusal_of(attention_family(), paged, &given);
   };
-  EXPECT_EQ(status([](auto& /*x*/) {}), 0);
-  EXPECT_EQ(status([](auto& x) { x.size = 8; }), attention::bad_struct);
-  EXPECT_EQ(status([](auto& x) { x.kv_heads = 3; }), attention::bad_size);
-  EXPECT_EQ(status([](auto& x) { x.batch = x.seq = 1 << 30; }), attention::bad_size);
-  EXPECT_EQ(status([&](auto& x) { x.k = &memory[1]; }), attention::bad_pointer);
-  EXPECT_EQ(status([](auto& x) { x.q_strides[2] = 132; }), attention::bad_stride);
-  EXPECT_EQ(status([](auto& x) { x.o_strides[2] = 128; }), attention::bad_stride);
-  EXPECT_EQ(status([](auto& x) { x.scale = -1; }), attention::bad_scale);
-  EXPECT_EQ(status([](auto& x) { x.block_table_stride = 2; }), attention::bad_pages);
+  EXPECT_EQ(status([](auto& /*x*/) {}), "");
+  EXPECT_EQ(status([](auto& x) { x.size = 8; }), "bad_struct");
+  EXPECT_EQ(status([](auto& x) { x.kv_heads = 3; }), "bad_size");
+  EXPECT_EQ(status([](auto& x) { x.batch = x.seq = 1 << 30; }), "bad_size");
+  EXPECT_EQ(status([&](auto& x) { x.k = &memory[1]; }), "bad_pointer");
+  EXPECT_EQ(status([](auto& x) { x.q_strides[2] = 132; }), "bad_stride");
+  EXPECT_EQ(status([](auto& x) { x.o_strides[2] = 128; }), "bad_stride");
+  EXPECT_EQ(status([](auto& x) { x.scale = -1; }), "bad_scale");
+  EXPECT_EQ(status([](auto& x) { x.block_table_stride = 2; }), "bad_pages");
   float lse = 0;
-  EXPECT_EQ(status([&](auto& x) { x.lse = &lse; }), attention::bad_option);
-  EXPECT_EQ(status([&](auto& x) { x.q_starts = memory.data(); }), attention::bad_option);
+  EXPECT_EQ(status([&](auto& x) { x.lse = &lse; }), "bad_option");
+  EXPECT_EQ(status([&](auto& x) { x.q_starts = memory.data(); }), "bad_option");
 }
 
 const Config usual_attention = {{"tile_m", 128},

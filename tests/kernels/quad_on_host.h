@@ -13,6 +13,20 @@
 
 namespace wsmodel::test::on_host {
 
+/// Those of a kernel's that the softmax reads.
+struct Params {
+  int group;
+  float scale;
+  char* o;
+  const char *q, *k, *v;
+  attention::Strides o_strides, q_strides, k_strides, v_strides;
+  const int* block_table;
+  long long block_table_stride;
+  const float *scale_q, *scale_k, *scale_v;
+  float* sums;
+  attention::Scheduler scheduler;
+};
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's own.
 struct Index {
   int x;

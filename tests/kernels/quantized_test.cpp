@@ -1,7 +1,5 @@
 #include <limits>
 
-#include "kernels/gemm/device/checks.h"
-#include "kernels/gemm/variant.h"
 #include "kernels/gemm/weight_types.h"
 #include "model/machine/conditions.h"
 #include "tests/support.h"
@@ -131,10 +129,9 @@ TEST(Grouped, TheLoadSetsTheTime) {
   }
 }
 
-kernel::Variant variant_for(const Settings& settings) {
+Values config_for(const Settings& settings) {
   const Request request(gemm_problem(64, 256, 256, settings), {}, h100());
-  return kernel::variant_of(gemm().pipeline,
-                            request.rank({Engine::Analytic}, Legality::Generatable).candidates[0].values);
+  return request.rank({Engine::Analytic}, Legality::Generatable).candidates[0].values;
 }
 
 Arguments arguments(const std::function<void(Arguments&)>& change) {
@@ -144,30 +141,29 @@ Arguments arguments(const std::function<void(Arguments&)>& change) {
   return x;
 }
 
-int refusal(const kernel::Variant& variant, const std::function<void(Arguments&)>& change) {
+std::string refusal(const Values& config, const std::function<void(Arguments&)>& change) {
   const Arguments given = arguments(change);
-  Arguments read{};
-  return kernel::read_arguments(variant, &given, read);
+  return refusal_of(gemm(), config, &given, true);
 }
 
 TEST(Grouped, ALaunchTakesUpToTheGeneratedGroups) {
-  const kernel::Variant eight = variant_for({{"groups", 8}});
+  const Values eight = config_for({{"groups", 8}});
   for (const Int groups : {-1, 0, 1, 7, 8, 9}) {
     EXPECT_EQ(refusal(eight, [&](Arguments& x) { x.groups = groups; }),
-              1 <= groups && groups <= 8 ? 0 : kernel::bad_groups);
+              1 <= groups && groups <= 8 ? "" : "bad_groups");
   }
-  EXPECT_EQ(refusal(eight, [](Arguments& x) { x.groups = x.batch = 2; }), kernel::bad_groups);
-  EXPECT_EQ(refusal(variant_for({}), [](Arguments& x) { x.groups = 1; }), kernel::bad_groups);
+  EXPECT_EQ(refusal(eight, [](Arguments& x) { x.groups = x.batch = 2; }), "bad_groups");
+  EXPECT_EQ(refusal(config_for({}), [](Arguments& x) { x.groups = 1; }), "bad_groups");
 }
 
 TEST(Quantized, ALaunchRefusesWhatTheLayoutsCannotHold) {
-  const kernel::Variant packed = variant_for({{"dtype_b", "int4"}, {"activation", "swiglu"}});
-  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.n = 128; }), 0);
-  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.n = 192; }), kernel::bad_halves);
-  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.ldb = 256; }), kernel::bad_pitch);
-  const kernel::Variant scaled = variant_for(block_scaled);
+  const Values packed = config_for({{"dtype_b", "int4"}, {"activation", "swiglu"}});
+  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.n = 128; }), "");
+  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.n = 192; }), "bad_halves");
+  EXPECT_EQ(refusal(packed, [](Arguments& x) { x.ldb = 256; }), "bad_pitch");
+  const Values scaled = config_for(block_scaled);
   for (const Int stride : {Int{-1}, Int{1} << 30, std::numeric_limits<Int>::min()})
-    EXPECT_EQ(refusal(scaled, [&](Arguments& x) { x.scale_a_row_stride = stride; }), kernel::bad_pitch);
+    EXPECT_EQ(refusal(scaled, [&](Arguments& x) { x.scale_a_row_stride = stride; }), "bad_pitch");
 }
 
 }  // namespace

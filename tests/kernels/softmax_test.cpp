@@ -15,7 +15,7 @@ constexpr int causal = 0, causal_align = 0, packed_heads = 1, pingpong = 0, in_w
 constexpr int band_tokens = 64, block_keys = 128, head_dim = 32, output_width = head_dim,
               outputs = head_dim / 2;
 using LaneBlock = std::array<float, block_keys / 2>;
-using attention::Params, attention::Strides, attention::Tile;
+using attention::Strides, attention::Tile;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays,readability-duplicate-include): the device's types, once for each
 // kernel.

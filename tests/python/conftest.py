@@ -1,7 +1,9 @@
 import ctypes
 import itertools
 import os
+import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +16,17 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WSMODEL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield Path(os.environ["WSMODEL_CACHE_DIR"])
+
+
+def unpacked(kernel, arguments):
+    from wsmodel.torch._arguments import layout_of
+
+    size, fields = layout_of(kernel)
+    assert len(arguments) == size
+    values = {name: struct.unpack_from(form, arguments, offset) for name, (offset, form) in fields.items()}
+    return SimpleNamespace(
+        **{name: list(each) if len(each) > 1 else each[0] for name, each in values.items()}
+    )
 
 
 def view_of(address, sizes, strides, dtype):
@@ -36,9 +49,7 @@ class HostKernel:
     def launch(self, arguments, _stream):
         import torch
 
-        from wsmodel.torch._arguments import GemmArguments
-
-        x, p = GemmArguments.from_buffer_copy(arguments), self.problem
+        x, p = unpacked("gemm", arguments), self.problem
         dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}[p["dtype"]]
 
         def view(address, rows, columns, pitch, stride, transposed=False, align=2):
@@ -72,9 +83,7 @@ class HostAttention(HostKernel):
         import torch
         from attention_cases import exact
 
-        from wsmodel.torch._attention_launch import AttentionArguments
-
-        x, p = AttentionArguments.from_buffer_copy(arguments), self.problem
+        x, p = unpacked("attention", arguments), self.problem
         dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}[p["dtype"]]
 
         def entry(array, index, otherwise):
@@ -194,9 +203,7 @@ class HostInference(HostKernel):
         import torch
         from inference_cases import activate
 
-        from wsmodel.torch._arguments import GemmArguments
-
-        x, p = GemmArguments.from_buffer_copy(arguments), self.problem
+        x, p = unpacked("gemm", arguments), self.problem
         assert x.workspace
         assert (bool(x.bias), bool(x.a_rows)) == (p["bias"], p["gather"])
         assert (bool(x.scale_a), bool(x.scale_b)) == (p["scale_a"] != "none", p["scale_b"] != "none")
@@ -228,9 +235,8 @@ def device(monkeypatch):
     if torch.cuda.is_available():
         return "cuda"
     monkeypatch.setattr(_launch._native, "Kernel", host_kernel)
-    for module in (_launch, _cuda):
-        monkeypatch.setattr(module, "allocate", lambda size, _device, _stream: size)
-        monkeypatch.setattr(module, "release", lambda _address: None)
+    monkeypatch.setattr(_cuda, "allocate", lambda size, _device, _stream: size)
+    monkeypatch.setattr(_cuda, "release", lambda _address: None)
     monkeypatch.setattr(_launch, "is_on_gpu", lambda _tensor: True)
     monkeypatch.setattr(_plans, "known", {})
     return "cpu"

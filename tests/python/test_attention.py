@@ -1,8 +1,5 @@
 """The front ends, on a GPU or with a stand-in for the kernels."""
 
-import re
-from pathlib import Path
-
 import pytest
 import torch
 from attention_cases import Case, sequences_of
@@ -10,7 +7,6 @@ from torch.nn.functional import scaled_dot_product_attention
 
 import wsmodel
 from wsmodel.torch import attention, ragged_attention
-from wsmodel.torch._attention_launch import AttentionArguments
 
 PINS = {"config": {"tile": "64x64", "split_k": 2, "overlap": "no"}}
 
@@ -100,8 +96,3 @@ def test_arrays_of_the_wrong_type_or_length_are_refused(device):
         ragged_attention(q, k, v, kv_lengths=torch.tensor([3, 4], device=device))
     with pytest.raises(wsmodel.InputError, match=r"q_lengths: the shape .* does not suit 2 sequences"):
         ragged_attention(q, k, v, q_lengths=torch.ones(3, dtype=torch.int32, device=device))
-
-
-def test_the_struct_has_the_headers_fields_in_order():
-    header = re.sub(r"//.*|\[3\]", "", Path("include/wsmodel/attention_arguments.h").read_text())
-    assert [field[0] for field in AttentionArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]

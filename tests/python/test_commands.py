@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -75,8 +76,22 @@ def test_a_deadlock_is_a_failed_check(tmp_path):
         wsmodel.predict({"kernel": path}, {"tile": "64x64x64", "a_depth": 2, "b_depth": 2})
 
 
-def test_the_struct_has_the_headers_fields_in_order():
-    from wsmodel.torch._arguments import GemmArguments
+@pytest.mark.parametrize("kernel", ["gemm", "attention"])
+def test_the_packer_lays_the_struct_out_as_a_compiler_does(kernel, tmp_path):
+    from wsmodel.torch._arguments import layout_of
 
-    header = re.sub(r"//.*", "", Path("include/wsmodel/gemm_arguments.h").read_text())
-    assert [field[0] for field in GemmArguments._fields_] == re.findall(r"(\w+)[,;]", header)[:-1]
+    size, fields = layout_of(kernel)
+    header = re.sub(r"//.*|\[3\]", "", Path(f"include/wsmodel/{kernel}_arguments.h").read_text())
+    assert list(fields) == re.findall(r"(\w+)[,;]", header)[:-1]
+    whole = f"wsmodel_{kernel}_arguments"
+    claims = [f"sizeof({whole}) == {size}"]
+    for name, (offset, form) in fields.items():
+        claims += [
+            f"offsetof({whole}, {name}) == {offset}",
+            f"sizeof({whole}::{name}) == {struct.calcsize(form)}",
+        ]
+    source = tmp_path / "layout.cpp"
+    source.write_text(
+        f'#include "wsmodel/{kernel}_arguments.h"\n' + "".join(f"static_assert({each});" for each in claims)
+    )
+    subprocess.run(["c++", "-fsyntax-only", "-Iinclude", source], check=True)

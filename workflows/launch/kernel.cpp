@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "codegen/runtime/kernel_cache.h"
-#include "codegen/runtime/loaded_kernel.h"
+#include "codegen/runtime/launcher.h"
 #include "formats/families.h"
 #include "model/machine/conditions.h"
 #include "sim/protocol/protocol.h"
@@ -104,7 +104,9 @@ struct Kernel::Compiled {
 
   const Launcher& loaded() {
     std::call_once(is_loaded, [&] {
-      launcher = family.launcher(family.pipeline, values, {cached.cubin, function_name + "_kernel"}, device);
+      launcher =
+          std::make_unique<Launcher>(family.pipeline, values, family.signature(family.pipeline, values),
+                                     Binary{cached.cubin, function_name + "_kernel"}, device);
     });
     return *launcher;
   }

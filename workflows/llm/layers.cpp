@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "kernels/gemm/device/packed.h"
+#include "kernels/gemm/packing/layout.h"
 #include "kernels/gemm/weight_types.h"
 #include "model/expr/expr.h"
 #include "workflows/llm/config_values.h"

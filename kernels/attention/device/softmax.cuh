@@ -232,7 +232,8 @@ class Softmax {
   // In FP8 it first mends the scores: large ones are multiplied again, and sinks are taken out.
   WSMODEL_DEVICE Peaks survey(Scores& scores) {
     Peaks peaks;
-    bool is_rescored = false, has_changed;
+    [[maybe_unused]] bool is_rescored = false;
+    bool has_changed;
 #pragma unroll 1
     do {
       peaks = peaks_of(scores);

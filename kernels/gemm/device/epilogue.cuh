@@ -19,10 +19,11 @@ class Epilogue {
  public:
   // Problems of a batch may have scales of their own, so only the first one's are read ahead.
   WSMODEL_DEVICE explicit Epilogue(const Params& params)
-      : params_(&params), factor_(common_factor(params, 0)) {}
+      : params_(&params), factor_(finishes ? common_factor(params, 0) : 1) {}
 
   WSMODEL_DEVICE void locate(const WorkItem& item, int member) {
-    if (item.batch != batch_) factor_ = common_factor(*params_, item.batch);
+    if (!finishes && stores_by_tma && !in_cluster) return;
+    if (finishes && item.batch != batch_) factor_ = common_factor(*params_, item.batch);
     batch_ = item.batch;
     top_ = (swapped ? item.n * out_tall : first_row(item)) + member * 64;
     left_ = swapped ? first_row(item) : item.n * out_wide;
@@ -68,7 +69,6 @@ class Epilogue {
   // Left to itself, ptxas starts activations until it has no register left, and at times spills. So those of
   // the store after the next wait for this one's values, and for a shuffle, which no barrier is moved past.
   WSMODEL_DEVICE void pace(Epilogue& copy, uint2 first, uint2 second) {
-    if (activation <= relu) return;
     const int zero = afresh(first.x & first.y & second.x & second.y & params_->m >> 31);
     copy.one_ = one_ = next_one_;
     next_one_ = __int_as_float(__float_as_int(1) | zero);
@@ -156,7 +156,7 @@ WSMODEL_DEVICE void store_band(const Epilogue& epilogue, const Accumulator& accu
 template <int Width>
 WSMODEL_DEVICE void stage_chunk(Epilogue& located, const Accumulator& accumulator, int band, int chunk,
                                 unsigned slot) {
-  Epilogue epilogue = located.anew();
+  [[maybe_unused]] Epilogue epilogue = located.anew();
   const int lane = threadIdx.x % 32, strip = threadIdx.x / 32 % 4;
 #pragma unroll
   for (int group = 0; group < Width / 8; group += 2) {
@@ -168,13 +168,14 @@ WSMODEL_DEVICE void stage_chunk(Epilogue& located, const Accumulator& accumulato
                              : Width == 64 ? slot + row * 128 + (across ^ lane % 8) * 16
                                            : slot + row * Width * 2 + across * 16;
     const auto rounded = [&](int which) {
-      const Quad quad = epilogue.outputs(accumulator, band, chunk * 8 + which);
+      const Quad quad = finishes ? epilogue.outputs(accumulator, band, chunk * 8 + which)
+                                 : quad_of(accumulator, band, chunk * 8 + which, 0);
       return uint2{round_pair(quad.value[0], quad.value[1]), round_pair(quad.value[2], quad.value[3])};
     };
     if (group + 1 < Width / 8) {
       const uint2 first = rounded(group), second = rounded(group + 1);
       store_matrices<swapped>(address, first, second);
-      located.pace(epilogue, first, second);
+      if (activation > relu) located.pace(epilogue, first, second);
     } else {
       store_matrices<swapped>(address, rounded(group));
     }

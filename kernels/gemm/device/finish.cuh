@@ -2,7 +2,10 @@
 
 enum Scaling { unscaled, per_tensor, per_row, per_block };
 enum Activation { identity, relu, gelu, gelu_tanh, silu, swiglu };
-[[maybe_unused]] constexpr bool output_is_bf16 = dtype_d == 0;
+constexpr bool output_is_bf16 = dtype_d == 0;
+constexpr bool is_scaled = alpha || (!block_scaled && (scale_a != unscaled || scale_b != unscaled));
+// Otherwise the outputs are the sums.
+constexpr bool finishes = is_scaled || bias || beta || activation != identity;
 
 __device__ __forceinline__ unsigned round_pair(float low, float high) {
   return round_pair<output_is_bf16>(low, high);
@@ -66,7 +69,7 @@ __device__ __forceinline__ float scale_and_add(const Params& params, float facto
   if constexpr (scale_a == per_row)
     factor *= params.scale_a[batch * params.stride_scale_a + (gathered ? params.a_rows[row] : row)];
   if constexpr (scale_b == per_row) factor *= params.scale_b[batch * params.stride_scale_b + column];
-  float value = alpha || (!block_scaled && (scale_a != unscaled || scale_b != unscaled)) ? factor * sum : sum;
+  float value = is_scaled ? factor * sum : sum;
   if constexpr (bias) value += load_element(params.bias + 1LL * column * output_bytes);
   if (beta && params.beta != 0) value += params.beta * load_element(element_of(params.c, batch, row, column));
   return value;

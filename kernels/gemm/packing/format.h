@@ -2,7 +2,7 @@
 
 // A blob's header, and the sizes that follow from it.
 
-#include "kernels/gemm/device/packed.h"
+#include "kernels/gemm/packing/layout.h"
 #include "kernels/gemm/weight_types.h"
 #include "wsmodel/packing.h"
 

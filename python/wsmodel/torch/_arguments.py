@@ -1,59 +1,62 @@
-"""The struct that a launch takes."""
+"""The struct that a launch takes, as its kernel's signature lays it out."""
 
+import ctypes
+import functools
 import struct
-from collections.abc import Callable
-from ctypes import Structure, c_float, c_int, c_int64, c_size_t, c_void_p, sizeof
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from wsmodel.torch._layout import Operand
+from wsmodel import _native
 
-
-def fields(kind: type, names: str) -> list[tuple[str, type]]:
-    return [(name, kind) for name in names.split()]
-
-
-class GemmArguments(Structure):
-    """`wsmodel_gemm_arguments`."""
-
-    _fields_ = (
-        *fields(c_size_t, "size"),
-        *fields(c_int64, "m n k"),
-        *fields(c_void_p, "a b d"),
-        *fields(c_int64, "lda ldb ldd"),
-        *fields(c_void_p, "workspace"),
-        *fields(c_int64, "batch stride_a stride_b stride_d"),
-        *fields(c_int, "programmatic_launch"),
-        *fields(c_void_p, "a_rows scale_a scale_b"),
-        *fields(c_int64, "stride_scale_a stride_scale_b"),
-        *fields(c_float, "alpha beta"),
-        *fields(c_void_p, "c"),
-        *fields(c_int64, "ldc stride_c"),
-        *fields(c_void_p, "bias"),
-        *fields(c_int64, "scale_a_row_stride scale_a_block_stride groups"),
-        *fields(c_void_p, "group_ends"),
-    )
+_CODES = {"int64": "q", "int32": "i", "float": "f", "pointer": "Q"}
+Value = float | Sequence[int]
+#: From the fields that change between calls, in the order of their names, to the struct's bytes.
+Packer = Callable[..., bytes]
 
 
-_SIZES = slice(0, GemmArguments.a.offset)
-_PITCHES = slice(GemmArguments.lda.offset, GemmArguments.workspace.offset)
-_REST = slice(GemmArguments.batch.offset, GemmArguments.bias.offset)
-_ZEROS = slice(GemmArguments.scale_a_row_stride.offset, sizeof(GemmArguments))
-_pack = struct.Struct(
-    "{}s3P{}sP{}sP{}x".format(*(part.stop - part.start for part in (_SIZES, _PITCHES, _REST, _ZEROS)))
-).pack
-
-#: From the addresses of A, B, D, the workspace and the bias to the struct's bytes.
-Packer = Callable[[int, int, int, int, int], bytes]
+class Field(NamedTuple):
+    offset: int
+    #: For the module `struct`.
+    format: str
 
 
-def packer(a: Operand, b: Operand, batch: int) -> Packer:
-    """Only the addresses change between calls, and packing them is far quicker than setting fields."""
-    fixed = GemmArguments(size=sizeof(GemmArguments), m=a.rows, n=b.rows, k=a.depth, lda=a.pitch, ldb=b.pitch)
-    fixed.batch, fixed.stride_a, fixed.stride_b, fixed.stride_d = (
-        batch,
-        a.batch_stride,
-        b.batch_stride,
-        a.rows * b.rows,
-    )
-    fixed.programmatic_launch = 1
-    sizes, pitches, rest = (bytes(fixed)[part] for part in (_SIZES, _PITCHES, _REST))
-    return lambda a, b, d, workspace, bias: _pack(sizes, a, b, d, pitches, workspace, rest, bias)
+class Layout(NamedTuple):
+    size: int
+    fields: dict[str, Field]
+
+
+@functools.cache
+def layout_of(kernel: str) -> Layout:
+    found = _native.call("arguments", {"problem": {"kernel": kernel}})
+    fields = {
+        each["name"]: Field(each["offset"], "=" + _CODES[each["type"]] * max(1, each["count"]))
+        for each in found["fields"]
+    }
+    return Layout(found["size"], fields)
+
+
+def packer(kernel: str, fixed: Mapping[str, Value], addresses: Sequence[str]) -> Packer:
+    """Only addresses change between calls, so one call of `struct` puts them among the bytes of the rest.
+
+    The packer takes them in the order of the struct, which `addresses` must have too.
+    """
+    size, fields = layout_of(kernel)
+    rest = bytearray(size)
+    for name, value in {"size": size, "programmatic_launch": 1, **fixed}.items():
+        offset, form = fields[name]
+        struct.pack_into(form, rest, offset, *(value if isinstance(value, Sequence) else [value]))
+    offsets = [fields[name].offset for name in addresses]
+    if offsets != sorted(offsets):
+        raise ValueError(f"the struct has another order than {addresses}")
+    width = ctypes.sizeof(ctypes.c_void_p)
+    starts = [0, *(offset + width for offset in offsets)]
+    pieces = [bytes(rest[start:end]) for start, end in zip(starts, [*offsets, size], strict=True)]
+    pack = struct.Struct("=" + "Q".join(f"{len(piece)}s" for piece in pieces)).pack
+    slots: list[object] = [each for piece in pieces for each in (piece, 0)][:-1]
+
+    def packed(*values: int) -> bytes:
+        own = slots.copy()
+        own[1::2] = values
+        return pack(*own)
+
+    return packed

@@ -1,7 +1,6 @@
 """Attention on the current stream, for tensors whose indices are (outer, head, token, column)."""
 
 import json
-from ctypes import Structure, c_float, c_int, c_int64, c_size_t, c_void_p, sizeof
 from typing import NamedTuple
 
 import torch
@@ -9,31 +8,12 @@ from torch import Tensor
 
 from wsmodel._errors import InputError
 from wsmodel.torch import _cuda, _launch
-from wsmodel.torch._arguments import fields
-from wsmodel.torch._plans import StructPlan, remembered
+from wsmodel.torch._arguments import Value
+from wsmodel.torch._plans import Plan, kernel_for, remembered
 
 DTYPES = _launch.DTYPES | {torch.float8_e4m3fn: "e4m3"}
 HEAD_SIZES = (64, 128, 256)
 ARRAYS = ("q_lengths", "kv_lengths", "q_starts", "kv_starts", "block_table", "scale_q", "scale_k", "scale_v")
-
-
-class AttentionArguments(Structure):
-    """`wsmodel_attention_arguments`."""
-
-    _fields_ = (
-        *fields(c_size_t, "size"),
-        *fields(c_int64, "batch heads kv_heads seq seq_kv"),
-        *fields(c_void_p, "q k v o"),
-        *fields(c_int64 * 3, "q_strides k_strides v_strides o_strides"),
-        *fields(c_void_p, "workspace"),
-        *fields(c_float, "scale"),
-        *fields(c_int, "programmatic_launch"),
-        *fields(c_void_p, "lse q_lengths kv_lengths q_starts kv_starts"),
-        *fields(c_int64, "q_tokens kv_tokens"),
-        *fields(c_void_p, "block_table"),
-        *fields(c_int64, "block_table_stride pages"),
-        *fields(c_void_p, "scale_q scale_k scale_v"),
-    )
 
 
 class Call(NamedTuple):
@@ -72,18 +52,17 @@ def _is_loadable(tensor: Tensor) -> bool:
     return tensor.stride(3) == 1 and is_told_apart and all(each % 16 == 0 for each in in_bytes)
 
 
-def _problem(x: AttentionArguments, q: Tensor, k: Tensor, call: Call) -> dict[str, object]:
-    is_ragged = bool(x.q_lengths or x.q_starts), bool(x.kv_lengths or x.kv_starts)
-    seq_kv = max(1, x.seq_kv)
+def _problem(
+    x: dict[str, int], given: dict[str, Tensor], q: Tensor, k: Tensor, call: Call
+) -> dict[str, object]:
+    is_ragged = [f"{side}_lengths" in given or f"{side}_starts" in given for side in ("q", "kv")]
+    seq_kv = max(1, call.seq_kv)
     return {
         "kernel": "attention",
-        "batch": x.batch,
-        "heads": x.heads,
-        "kv_heads": x.kv_heads,
-        "seq": x.seq,
+        **x,
         "seq_kv": seq_kv,
         # Only the device knows the lengths, so the solver takes them to spread widely.
-        "min_seq": -(-x.seq // 4) if is_ragged[0] else x.seq,
+        "min_seq": -(-call.seq // 4) if is_ragged[0] else call.seq,
         "min_seq_kv": -(-seq_kv // 4) if is_ragged[1] else seq_kv,
         "lengths": "padded" if any(is_ragged) else "fixed",
         "head_dim": q.shape[3],
@@ -91,33 +70,41 @@ def _problem(x: AttentionArguments, q: Tensor, k: Tensor, call: Call) -> dict[st
         "causal": call.mask != "none",
         "causal_align": "top_left" if call.mask == "top_left" else "bottom_right",
         "lse": call.with_lse,
-        "page_size": k.shape[2] if x.block_table else 0,
+        "page_size": k.shape[2] if "block_table" in given else 0,
     }
 
 
-def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call, green_sms: int) -> StructPlan:
+def _plan(tensors: tuple[Tensor, ...], arrays: list[Tensor | None], call: Call, green_sms: int) -> Plan:
     q, k, _, _ = tensors
     if not (_launch.is_on_gpu(q) and q.dtype in DTYPES):
         raise InputError(f"expected bfloat16, float16 or float8_e4m3fn on a GPU, not {q.dtype} on {q.device}")
     given = {name: array for name, array in zip(ARRAYS, arrays, strict=True) if array is not None}
-    x = AttentionArguments(size=sizeof(AttentionArguments), scale=call.scale, programmatic_launch=1)
-    x.batch = len(given["q_starts"]) - 1 if "q_starts" in given else q.shape[0]
-    x.heads, x.kv_heads, x.seq, x.seq_kv = q.shape[1], k.shape[1], call.seq, call.seq_kv
-    for name, tensor in zip("qkvo", tensors, strict=True):
-        getattr(x, f"{name}_strides")[:] = _strides(tensor)
-    for name, array in given.items():
-        setattr(x, name, _cuda.address_of(name, array))
-    x.q_tokens, x.kv_tokens = q.shape[2] if x.q_starts else 0, k.shape[2] if x.kv_starts else 0
+    batch = len(given["q_starts"]) - 1 if "q_starts" in given else q.shape[0]
+    sizes = {
+        "batch": batch,
+        "heads": q.shape[1],
+        "kv_heads": k.shape[1],
+        "seq": call.seq,
+        "seq_kv": call.seq_kv,
+    }
+    fixed: dict[str, Value] = {
+        f"{name}_strides": _strides(each) for name, each in zip("qkvo", tensors, strict=True)
+    }
+    fixed |= {"scale": call.scale, **sizes}
+    fixed["q_tokens"] = q.shape[2] if "q_starts" in given else 0
+    fixed["kv_tokens"] = k.shape[2] if "kv_starts" in given else 0
     if "block_table" in given:
-        x.block_table_stride, x.pages = given["block_table"].shape[1], k.shape[0]
+        fixed["block_table_stride"], fixed["pages"] = given["block_table"].shape[1], k.shape[0]
     # Rounding a small size up would change how the work fills the GPU.
-    varying = [name for name in ("batch", "seq", "seq_kv") if getattr(x, name) > 8]
+    varying = [name for name in ("batch", "seq", "seq_kv") if sizes[name] > 8]
     request: dict[str, object] = {
-        "problem": _problem(x, q, k, call),
+        "problem": _problem(sizes, given, q, k, call),
         "config": json.loads(call.config),
         "varying": varying,
     }
-    return StructPlan.of(request, x, q, green_sms)
+    return Plan.of(
+        kernel_for(request, q, green_sms), "attention", fixed, (*"qkvo", "workspace", "lse", *ARRAYS)
+    )
 
 
 def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call) -> tuple[Tensor, Tensor]:
@@ -138,12 +125,10 @@ def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
         *(None if array is None else array.shape for array in arrays),
         q.dtype, device, green_sms, call,
     )  # fmt: skip
+    addresses = [
+        0 if each is None else _cuda.address_of(name, each) for name, each in zip(ARRAYS, arrays, strict=True)
+    ]
     plan = remembered(key, lambda: _plan((q, k, v, o), arrays, call, green_sms))
-    x = AttentionArguments.from_buffer_copy(plan.arguments)
-    x.q, x.k, x.v, x.o = q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr()
-    x.lse = lse.data_ptr() if call.with_lse else None
-    for name, array in zip(ARRAYS, arrays, strict=True):
-        if array is not None:
-            setattr(x, name, _cuda.address_of(name, array))
-    plan.launch(x, device, stream)
+    tensors = (q.data_ptr(), k.data_ptr(), v.data_ptr(), o.data_ptr())
+    plan.launch(tensors, (lse.data_ptr() if call.with_lse else 0, *addresses), device, stream)
     return o, lse

@@ -1,19 +1,17 @@
 """Products with packed weights, scales or groups, on the current stream."""
 
 import math
-from ctypes import sizeof
 
 import torch
 from torch import Tensor
 
 from wsmodel.torch import _cuda
-from wsmodel.torch._arguments import GemmArguments
 from wsmodel.torch._inference_call import INPUT_DTYPES, OUTPUT_DTYPES, Call, Extras, check, scalings
 from wsmodel.torch._layout import Operand, operand_of, problem_of
-from wsmodel.torch._plans import StructPlan, remembered
+from wsmodel.torch._plans import Plan, kernel_for, remembered
 
 #: The struct's field for each of `Extras`.
-_EXTRA_FIELDS = ("bias", "scale_a", "scale_b", "a_rows", "group_ends")
+_ADDRESSES = ("a", "b", "d", "workspace", "a_rows", "scale_a", "scale_b", "bias", "group_ends")
 
 
 def _first_operand(a: Tensor) -> Operand | None:
@@ -58,25 +56,19 @@ def _settings(text: str) -> dict[str, str]:
     return {name: value for name, _, value in (pair.partition("=") for pair in text.split(";") if pair)}
 
 
-def _arguments(a: Operand, b: Operand, extras: Extras, has_block_scales: bool) -> GemmArguments:
-    x = GemmArguments(size=sizeof(GemmArguments), programmatic_launch=1)
-    x.m, x.n, x.k, x.lda, x.ldb = a.rows, b.rows, a.depth, a.pitch, b.pitch
+def _sizes(a: Operand, b: Operand, extras: Extras, has_block_scales: bool) -> dict[str, int]:
+    x = {"m": a.rows, "n": b.rows, "k": a.depth, "lda": a.pitch, "ldb": b.pitch, "groups": 0}
     if extras.offs is not None:
-        x.groups, x.stride_b = len(extras.offs), b.batch_stride
-        x.stride_scale_b = 0 if extras.scale_b is None else extras.scale_b.numel() // x.groups
+        x["groups"], x["stride_b"] = len(extras.offs), b.batch_stride
+        x["stride_scale_b"] = 0 if extras.scale_b is None else extras.scale_b.numel() // len(extras.offs)
     if has_block_scales and extras.scale_a is not None:
-        x.scale_a_row_stride, x.scale_a_block_stride = (max(1, stride) for stride in extras.scale_a.stride())
+        x["scale_a_row_stride"], x["scale_a_block_stride"] = (
+            max(1, each) for each in extras.scale_a.stride()
+        )
     return x
 
 
-def _set_addresses(x: GemmArguments, a: Tensor, b: Tensor, extras: Extras, d: Tensor) -> None:
-    x.a, x.b, x.d = a.data_ptr(), b.data_ptr(), d.data_ptr()
-    for field, tensor in zip(_EXTRA_FIELDS, extras, strict=True):
-        if tensor is not None:
-            setattr(x, field, tensor.data_ptr())
-
-
-def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms: int) -> StructPlan | None:
+def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms: int) -> Plan | None:
     """None if a tensor must be copied first."""
     check(a, b, extras, d, call)
     scale_a, scale_b = scalings(math.prod(a.shape[:-1]), extras, call)
@@ -86,8 +78,7 @@ def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms
         return None
     if extras.rows is not None:
         first = first._replace(rows=len(extras.rows))
-    x = _arguments(first, second, extras, scale_a == "block")
-    _set_addresses(x, a, b, extras, d)
+    sizes = _sizes(first, second, extras, scale_a == "block")
     problem = problem_of(first, second, 1) | {
         "dtype_a": INPUT_DTYPES[a.dtype],
         "dtype_b": call.packed_dtype or INPUT_DTYPES[b.dtype],
@@ -98,7 +89,7 @@ def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms
         "bias": extras.bias is not None,
         "gather": extras.rows is not None,
         "activation": call.activation,
-        "groups": x.groups,
+        "groups": sizes["groups"],
         **_settings(call.load),
     }
     if call.packed_dtype:
@@ -110,7 +101,7 @@ def _plan(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call, green_sms
         "config": _settings(call.config),
         "varying": ["m"] if "m" in problem else [],
     }
-    return StructPlan.of(request, x, a, green_sms)
+    return Plan.of(kernel_for(request, a, green_sms), "gemm", sizes, _ADDRESSES)
 
 
 def run(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> None:
@@ -126,6 +117,6 @@ def run(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> None:
     if plan is None:
         run(*_readable(a, b, extras, call), d, call)
         return
-    x = GemmArguments.from_buffer_copy(plan.arguments)
-    _set_addresses(x, a, b, extras, d)
-    plan.launch(x, a.get_device(), stream)
+    arrays = (extras.rows, extras.scale_a, extras.scale_b, extras.bias, extras.offs)
+    addresses = [0 if each is None else each.data_ptr() for each in arrays]
+    plan.launch((a.data_ptr(), b.data_ptr(), d.data_ptr()), addresses, a.get_device(), stream)

@@ -1,26 +1,14 @@
 """D = A · Bᵀ + bias on the current stream. B is one matrix, or A and B are both batches."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
-from wsmodel import _native
 from wsmodel._errors import InputError
 from wsmodel.torch import _plans
-from wsmodel.torch._arguments import Packer, packer
-from wsmodel.torch._cuda import allocate, place_of, release
+from wsmodel.torch._cuda import place_of
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 
 DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
-
-
-class Plan(NamedTuple):
-    launch: Callable[[bytes, int], int]
-    pack: Packer
-    workspace_bytes: int
-    kernel: _native.Kernel
 
 
 def is_on_gpu(tensor: Tensor) -> bool:
@@ -48,12 +36,13 @@ def output_shape(a: Tensor, b: Tensor, bias: Tensor | None) -> tuple[int, ...]:
 
 def plan_for(
     a: Operand, b: Operand, batch: int, like: Tensor, has_bias: bool, tokens_in_k: bool, green_sms: int
-) -> Plan:
+) -> _plans.Plan:
     problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
     varying = ["k" if tokens_in_k else "m", "batch"]
     kernel = _plans.kernel_for({"problem": problem, "varying": varying}, like, green_sms)
-    pack = packer(a, b, batch)
-    return Plan(kernel.launch, pack, kernel.workspace_bytes(pack(0, 0, 0, 0, 0)), kernel)
+    sizes = {"m": a.rows, "n": b.rows, "k": a.depth, "lda": a.pitch, "ldb": b.pitch, "batch": batch}
+    strides = {"stride_a": a.batch_stride, "stride_b": b.batch_stride, "stride_d": a.rows * b.rows}
+    return _plans.Plan.of(kernel, "gemm", sizes | strides, ("a", "b", "d", "workspace", "bias"))
 
 
 def _first_call(
@@ -87,16 +76,10 @@ def run(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
     known = _plans.known.get(key)
     if known is None:
         return _first_call(key, a, b, bias, tokens_in_k, green_sms)
-    (launch, pack, workspace_bytes, _), (shape, strides) = known
+    plan, (shape, strides) = known
     # Given the strides, PyTorch parses the call sooner.
     d = a.new_empty_strided(shape, strides)
-    # PyTorch's allocator reuses it only for later work on the same stream.
-    workspace = allocate(workspace_bytes, device, stream) if workspace_bytes else 0
-    status = launch(
-        pack(a_address, b_address, d.data_ptr(), workspace, 0 if bias is None else bias.data_ptr()), stream
+    plan.launch(
+        (a_address, b_address, d.data_ptr()), (0 if bias is None else bias.data_ptr(),), device, stream
     )
-    if workspace:
-        release(workspace)
-    if status:
-        _native.check(status)
     return d

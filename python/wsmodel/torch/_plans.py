@@ -1,14 +1,13 @@
 """What the operators keep from one call to the next, and the options that it was solved for."""
 
 import os
-from collections.abc import Callable
-from ctypes import Structure
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from torch import Tensor
 
 from wsmodel import _native
-from wsmodel.torch import _cuda
+from wsmodel.torch import _arguments, _cuda
 
 _MOST_PLANS = 65_536
 _options: dict[str, object] = {"regime": "sustained"}
@@ -49,24 +48,31 @@ def kernel_for(request: dict[str, object], like: Tensor, green_sms: int) -> _nat
     return _native.Kernel({**request, "device": max(0, like.get_device()), **_options})
 
 
-class StructPlan(NamedTuple):
-    """A kernel, and the struct of arguments into a copy of which each call puts its addresses."""
+class Plan(NamedTuple):
+    """A kernel, and what packs its arguments."""
 
     kernel: _native.Kernel
-    arguments: bytes
+    pack: _arguments.Packer
     workspace_bytes: int
 
     @classmethod
     def of(
-        cls, request: dict[str, object], arguments: Structure, like: Tensor, green_sms: int
-    ) -> "StructPlan":
-        kernel = kernel_for(request, like, green_sms)
-        return cls(kernel, bytes(arguments), kernel.workspace_bytes(bytes(arguments)))
+        cls,
+        kernel: _native.Kernel,
+        family: str,
+        fixed: Mapping[str, _arguments.Value],
+        addresses: Sequence[str],
+    ) -> "Plan":
+        """`addresses` are those of every launch, with the workspace's among them."""
+        pack = _arguments.packer(family, fixed, addresses)
+        return cls(kernel, pack, kernel.workspace_bytes(pack(*[0] * len(addresses))))
 
-    def launch(self, arguments: Structure, device: int, stream: int) -> None:
+    def launch(self, before: Sequence[int], after: Sequence[int], device: int, stream: int) -> None:
+        """With the addresses before the workspace's, and those after it."""
+        # PyTorch's allocator reuses it only for later work on the same stream.
         workspace = _cuda.allocate(self.workspace_bytes, device, stream) if self.workspace_bytes else 0
-        arguments.workspace = workspace
-        status = self.kernel.launch(bytes(arguments), stream)
+        status = self.kernel.launch(self.pack(*before, workspace, *after), stream)
         if workspace:
             _cuda.release(workspace)
-        _native.check(status)
+        if status:
+            _native.check(status)

@@ -1,9 +1,7 @@
-#include "kernels/launching.h"
+#include "codegen/runtime/launcher.h"
 
 #include <functional>
-#include <sstream>
 
-#include "codegen/source_writer.h"
 #include "model/pipeline/resources.h"
 
 namespace wsmodel {
@@ -20,16 +18,11 @@ int checked_room(const Pipeline& pipeline, const Values& values, int registers,
   return clusters;
 }
 
-}  // namespace
-
-std::vector<std::string> variant_fields(const std::string& header) {
-  std::vector<std::string> found;
-  std::istringstream declarations(embedded_section(header, "variant"));
-  for (std::string word; declarations >> word;) {
-    if (word != "int") found.push_back(word.substr(0, word.size() - 1));
-  }
-  return found;
+void accept(const std::optional<Refusal>& refusal) {
+  if (refusal) throw InputError(refusal->text);
 }
+
+}  // namespace
 
 LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values) {
   const auto at = [&](const char* name) { return static_cast<unsigned>(pipeline.value_of(name, values)); };
@@ -37,16 +30,38 @@ LaunchShape launch_shape_of(const Pipeline& pipeline, const Values& values) {
   return {cluster, at("threads"), at("launch_smem_bytes"), cluster, at("ctas_per_sm")};
 }
 
-int resident_clusters_for(const Pipeline& pipeline, const Values& values, const LoadedKernel& kernel) {
-  return checked_room(pipeline, values, kernel.registers(),
-                      [&](int sms) { return kernel.resident_clusters(sms); });
-}
-
 int resident_clusters_for(const Pipeline& pipeline, const Values& values, const DeviceFunction& kernel) {
   const LaunchShape shape = launch_shape_of(pipeline, values);
   kernel.allow_smem(shape.smem_bytes);
   return checked_room(pipeline, values, kernel.registers(),
                       [&](int sms) { return kernel.resident_clusters(shape, sms); });
+}
+
+Launcher::Launcher(const Pipeline& pipeline, const Values& values, Signature signature, const Binary& binary,
+                   int device)
+    : signature_(std::move(signature)),
+      kernel_(device, binary.cubin, binary.symbol, launch_shape_of(pipeline, values)),
+      resident_(checked_room(pipeline, values, kernel_.registers(),
+                             [&](int sms) { return kernel_.resident_clusters(sms); })) {}
+
+std::size_t Launcher::workspace_bytes(const void* arguments) const {
+  Call call(signature_, arguments);
+  accept(call.size_refusal());
+  return call.workspace_bytes(resident_);
+}
+
+void Launcher::launch(const void* arguments, void* stream) const {
+  Call call(signature_, arguments);
+  accept(call.size_refusal());
+  if (call.is_empty()) return;
+  if (const Signature::Detour* detour = call.detour()) throw InputError(detour->key, detour->reason);
+  accept(call.refusal());
+  const LoadedKernel::Current current(kernel_);
+  ParamBytes params;
+  const auto [clusters, refusal] =
+      call.pack(encode_, kernel_.resident_clusters_on(current, stream, resident_), params);
+  accept(refusal);
+  kernel_.launch(current, clusters, &params, stream, call.is_programmatic());
 }
 
 }  // namespace wsmodel

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "codegen/specialize/syntax.h"
+
+namespace wsmodel::specialize {
+namespace {
+
+constexpr std::size_t page_width = 110;
+
+/// Text that no line break may split, after the whitespace that it had.
+struct Piece {
+  std::string lead;
+  std::string text;
+};
+
+void flatten(const Tokens& tokens, std::vector<Piece>& pieces) {
+  const auto add = [&](const std::string& lead, const std::string& text) {
+    if (pieces.empty() || !lead.empty()) pieces.push_back({lead, ""});
+    pieces.back().text += text;
+  };
+  for (const Token& token : tokens) {
+    add(token.lead, token.text);
+    flatten(token.inside, pieces);
+    if (!token.closing.empty()) add(token.closing_lead, token.closing);
+  }
+}
+
+std::string spacing_between(const Piece& before, const Piece& piece) {
+  return before.text.ends_with('(') || (before.text.ends_with('{') && piece.lead != " ") ? "" : " ";
+}
+
+std::string on_one_line(std::span<const Piece> pieces) {
+  std::string text;
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    text += (i == 0 ? "" : spacing_between(pieces[i - 1], pieces[i])) + pieces[i].text;
+  return text;
+}
+
+/// Breaks each line after its last comma or operator.
+std::string wrapped(std::span<const Piece> pieces, std::size_t indent) {
+  std::string text;
+  for (std::size_t room = page_width - indent;; room = page_width - indent - 4) {
+    std::size_t fitting = 1;
+    while (fitting < pieces.size() && on_one_line(pieces.first(fitting + 1)).size() <= room) ++fitting;
+    std::size_t count = fitting;
+    const auto may_end = [&](const Piece& piece) {
+      return std::string_view(",&|?=;\"").find(piece.text.back()) != std::string_view::npos &&
+             piece.text != "==";
+    };
+    while (fitting < pieces.size() && count > 0 && !may_end(pieces[count - 1])) --count;
+    if (count == 0) count = fitting;
+    text += on_one_line(pieces.first(count));
+    pieces = pieces.subspan(count);
+    if (pieces.empty()) return text;
+    text += "\n" + std::string(indent + 4, ' ');
+  }
+}
+
+/// With the line breaks that it had, unless it has changed.
+std::string text_of(const Tokens& tokens, const Statement& s, std::size_t indent) {
+  std::vector<Piece> pieces;
+  flatten(tokens, pieces);
+  if (pieces.empty()) return {};
+  // A lambda's body closes on a line of its own, and a comment runs to its line's end.
+  const bool needs_lines = std::ranges::any_of(pieces, [](const Piece& piece) {
+    return piece.text.starts_with("//") || piece.text[0] == '#' ||
+           (piece.text[0] == '}' && piece.lead[0] == '\n');
+  });
+  const bool fits = indent + on_one_line(pieces).size() <= page_width;
+  const bool has_lines =
+      std::any_of(pieces.begin() + 1, pieces.end(), [](const Piece& piece) { return piece.lead[0] == '\n'; });
+  if (!needs_lines && (fits || s.is_changed || !has_lines)) return wrapped(pieces, indent);
+  std::string text = pieces[0].text;
+  for (const Piece& piece : std::span(pieces).subspan(1)) {
+    const std::size_t line = piece.lead.rfind('\n');
+    const std::size_t column = std::max(piece.lead.size() - line - 1 + indent, s.column) - s.column;
+    text += (line == std::string::npos ? piece.lead : "\n" + std::string(column, ' ')) + piece.text;
+  }
+  return text;
+}
+
+class Printer {
+ public:
+  void block(const Block& statements, std::size_t indent) {
+    for (const Statement& s : statements) statement(s, indent, &s == statements.data());
+  }
+  std::string text;
+
+ private:
+  void line(std::size_t indent, const std::string& own) {
+    text += std::string(own.empty() || own[0] == '#' ? 0 : indent, ' ') + own + "\n";
+  }
+
+  /// A body of one plain statement, as it would stand on its head's line.
+  static std::optional<std::string> short_body(const Statement& s, std::size_t indent) {
+    if (s.body.empty() && s.otherwise.empty()) return " {}";
+    const bool is_control = s.starts_with("if") || s.starts_with("for") || s.starts_with("while");
+    if (s.body.size() != 1 || !s.otherwise.empty() || !s.tail.empty()) return std::nullopt;
+    const Statement& only = s.body[0];
+    const bool is_commented =
+        std::ranges::any_of(only.above, [](const std::string& own) { return !own.empty(); });
+    if (only.has_body || is_commented || !only.comment.empty() || (!is_control && name_of(s).empty()))
+      return std::nullopt;
+    const std::string own = text_of(only.head, only, indent + 2);
+    return is_control ? " " + own : " { " + own + " }";
+  }
+
+  void statement(const Statement& s, std::size_t indent, bool is_first) {
+    for (const std::string& above : s.above) {
+      if (!above.empty() || !is_first) line(indent, above);
+    }
+    if (s.head.empty() && !s.has_body) return;
+    const std::string comment = s.comment.empty() ? "" : "  " + s.comment;
+    std::string head = text_of(s.head, s, indent);
+    if (!s.has_body)
+      return line(s.starts_with("public") || s.starts_with("private") ? indent - 1 : indent, head + comment);
+    if (const std::optional<std::string> body = short_body(s, indent); body && s.tail.empty()) {
+      const std::size_t last_line =
+          head.rfind('\n') == std::string::npos ? indent + head.size() : head.size() - head.rfind('\n');
+      if (last_line + body->size() <= page_width || s.body.empty())
+        return line(indent, head + *body + comment);
+      if (!body->starts_with(" {")) return line(indent, head), line(indent + 2, body->substr(1) + comment);
+    }
+    line(indent, head + (head.empty() ? "{" : " {"));
+    block(s.body, s.has("namespace") ? indent : indent + 2);
+    const Statement* branch = &s;
+    while (branch->otherwise.size() == 1 && branch->otherwise[0].starts_with("if") &&
+           branch->otherwise[0].above.empty()) {
+      branch = branch->otherwise.data();
+      line(indent, "} else " + text_of(branch->head, *branch, indent) + " {");
+      block(branch->body, indent + 2);
+    }
+    if (!branch->otherwise.empty()) line(indent, "} else {"), block(branch->otherwise, indent + 2);
+    line(indent, (s.starts_with("do") ? "} " : "}") + text_of(s.tail, s, indent) + comment);
+  }
+};
+
+}  // namespace
+
+std::string print(const Block& block) {
+  Printer printer;
+  printer.block(block, 0);
+  return std::move(printer.text);
+}
+
+}  // namespace wsmodel::specialize
