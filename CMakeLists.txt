@@ -71,7 +71,7 @@ add_folder(workflows wsmodel_formats)
 add_folder(api wsmodel_workflows)
 set(libraries base model sim solver codegen kernels calibrate formats workflows api)
 # These are hot. In units as large as a folder, GCC would stop inlining before it came to the accessors.
-foreach(hot wsmodel_model wsmodel_sim wsmodel_codegen)
+foreach(hot wsmodel_model wsmodel_sim)
   target_compile_options(${hot} PRIVATE $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=400>)
 endforeach()
 # These are never hot, and their templates are slow to optimize.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/source_file.h"
 #include "model/cost/demand.h"
 #include "model/pipeline/pipeline.h"
 #include "wsmodel/settings.h"
@@ -69,8 +70,7 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   // A pipeline from a file has these only if it names a built-in family, which is then its `base`.
   /// Useful floating-point operations.
   double (*flop)(const Pipeline& pipeline, const Values& values) = nullptr;
-  /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
-  std::string (*source)(const Pipeline& pipeline, const Values& values, const std::string& name) = nullptr;
+  SourceDraft (*draft)(const Pipeline& pipeline, const Values& values, const std::string& name) = nullptr;
   std::unique_ptr<Workload> (*workload)(const Pipeline& pipeline, const Values& values) = nullptr;
   /// Settings that lay the same problem out better in memory, if there are any.
   Settings (*better_layout)(const Pipeline& pipeline, const Values& values) = nullptr;
@@ -84,6 +84,11 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   const ArgumentStruct& (*arguments)() = nullptr;
   const Family* base = nullptr;
 
+  /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
+  [[nodiscard]] std::string source(const Pipeline& steps, const Values& values,
+                                   const std::string& name) const {
+    return draft(steps, values, name).finish();
+  }
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }
 };
 

@@ -36,9 +36,9 @@ std::string includes_of(const std::string& code) {
 
 }  // namespace
 
-std::string SourceFile::text(const std::string& name, const Signature& signature, const Parts& parts) const {
+SourceDraft SourceFile::draft(const std::string& name, const Signature& signature, const Parts& parts) const {
   check_function_name(name);
-  specialize::Block code = specialize::parse(filled(
+  const std::string whole = filled(
       "kernels/device/code.cu.in",
       {{"@SCHEDULER@", shared_text("model/schedule/scheduler.h") + parts.scheduler},
        {"@TYPES@", shared_text("codegen/device/tensor_map.h") + shared_text("codegen/device/tally.h") +
@@ -51,7 +51,18 @@ std::string SourceFile::text(const std::string& name, const Signature& signature
                       std::string(embedded_file("codegen/device/launch.cuh")) + "\n" + parts.host + "\n" +
                       print_launch(signature)},
        {"@NAME@", name},
-       {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", parts.early_call)}}));
+       {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", parts.early_call)}});
+  // The comment at the top of a file names the sizes, which the code does not depend on.
+  std::string identity = std::to_string(specialize::revision) + signature.arguments.declarations() + whole;
+  for (const auto& [constant, value] : constants_of(pipeline_, values_))
+    identity += constant + "=" + std::to_string(value) + "\n";
+  return {std::move(identity), [=, *this, arguments = signature.arguments.declarations(),
+                                summary = parts.summary] { return finish(name, whole, summary, arguments); }};
+}
+
+std::string SourceFile::finish(const std::string& name, const std::string& whole, const std::string& summary,
+                               const std::string& arguments) const {
+  specialize::Block code = specialize::parse(whole);
   // A file's calls are its author's code, in any format.
   std::set<std::string> verbatim;
   for (const Role& role : pipeline_.roles) {
@@ -62,8 +73,8 @@ std::string SourceFile::text(const std::string& name, const Signature& signature
                            {name + "_kernel", "run", "needed_workspace", "status_text"});
   const std::string text = specialize::print(code);
   return filled("kernels/device/file.cu.in", {{"@NAME@", name},
-                                              {"@SUMMARY@", parts.summary},
-                                              {"@ARGUMENTS@", signature.arguments.declarations()},
+                                              {"@SUMMARY@", summary},
+                                              {"@ARGUMENTS@", arguments},
                                               {"@INCLUDES@", includes_of(text)},
                                               {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
                                               {"@CODE@", text},

@@ -1,11 +1,20 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "codegen/signature/signature.h"
 #include "model/pipeline/pipeline.h"
 
 namespace wsmodel {
+
+/// Cutting a file down takes a tenth of a second, which a kernel that is found in the cache does not need.
+struct SourceDraft {
+  /// All that the file's code is made from.
+  std::string identity;
+  /// It refers to the pipeline and the values that the draft was made from.
+  std::function<std::string()> finish;
+};
 
 /// Puts a generated .cu file together, and cuts it down to what its config uses. A family keeps the types of
 /// its parameters in `device/params.h`.
@@ -26,8 +35,8 @@ class SourceFile {
     /// Host code that its signature calls.
     std::string host{};
   };
-  [[nodiscard]] std::string text(const std::string& name, const Signature& signature,
-                                 const Parts& parts) const;
+  [[nodiscard]] SourceDraft draft(const std::string& name, const Signature& signature,
+                                  const Parts& parts) const;
 
   [[nodiscard]] std::string device_file(const std::string& name) const;
   [[nodiscard]] Int at(const std::string& name) const { return pipeline_.value_of(name, values_); }
@@ -35,6 +44,8 @@ class SourceFile {
   [[nodiscard]] std::string label(const std::string& name) const;
 
  private:
+  [[nodiscard]] std::string finish(const std::string& name, const std::string& whole,
+                                   const std::string& summary, const std::string& arguments) const;
   [[nodiscard]] std::string command() const;
 
   std::string family_;

@@ -49,7 +49,7 @@ void check_engine(const Family& family, Engine engine) {
 }
 
 void check_generatable(const Family& family) {
-  if (family.source != nullptr) return;
+  if (family.draft != nullptr) return;
   throw InputError(family.pipeline.name +
                    " names no family, whose device functions its steps would call, so it cannot be "
                    "generated; `wsmodel export` writes a pipeline that can");

@@ -16,13 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t format_version = 1;
 
-/// The comment at the top names the sizes, which the code does not depend on.
-std::string_view code_of(std::string_view source) {
-  while (source.starts_with("//") && source.find('\n') != std::string_view::npos)
-    source.remove_prefix(source.find('\n') + 1);
-  return source;
-}
-
 struct Entry {
   std::string cubin;
   std::string description;
@@ -46,13 +39,13 @@ std::string KernelCache::description_of(const fs::path& entry) {
   return read_entry(entry).value_or(Entry{}).description;
 }
 
-void KernelCache::keep(const std::string& key, const KernelRecipe& recipe,
+void KernelCache::keep(const std::string& key, const KernelRecipe& recipe, const std::string& source,
                        const Compilation& compiled) const {
   const fs::path draft = folder_ / draft_name();
   std::error_code ignored;
   try {
     fs::create_directories(draft);
-    write_text_file(draft / "kernel.cu", recipe.source);
+    write_text_file(draft / "kernel.cu", source);
     write_text_file(draft / "kernel.ptx", compiled.ptx);
     write_text_file(draft / "kernel.cubin", compiled.cubin);
     write_text_file(draft / "compiler.log", compiled.log);
@@ -70,18 +63,18 @@ void KernelCache::keep(const std::string& key, const KernelRecipe& recipe,
 }
 
 CachedCubin KernelCache::get(const KernelRecipe& recipe, const Compile& compile) const {
-  const std::string key =
-      digest(fmt::format("{}\n{}\n{}", recipe.compiler, recipe.machine, code_of(recipe.source)));
+  const std::string key = digest(fmt::format("{}\n{}\n{}", recipe.compiler, recipe.machine, recipe.identity));
   if (const std::optional<Entry> entry = read_entry(folder_ / key)) return {entry->cubin, key};
 
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
   const FileLock lock(folder_ / ("." + key + ".lock"), FileLock::IfTaken::Wait);
   if (const std::optional<Entry> entry = read_entry(folder_ / key)) return {entry->cubin, key};
-  const Compilation compiled = compile(recipe.source);
+  const std::string source = recipe.source();
+  const Compilation compiled = compile(source);
   CachedCubin result = {compiled.cubin, key, true};
   try {
-    keep(key, recipe, compiled);
+    keep(key, recipe, source, compiled);
   } catch (const std::runtime_error& error) {
     result.trouble = error.what();
   }

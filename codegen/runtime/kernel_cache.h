@@ -9,10 +9,12 @@
 namespace wsmodel {
 
 struct KernelRecipe {
-  std::string source;
+  /// It stands for the code, and `source` is called only if that must be compiled.
+  std::string identity;
+  std::function<std::string()> source;
   /// For people who list the cache.
   std::string description;
-  /// With the source's code, each of these tells entries apart.
+  /// With the identity, each of these tells entries apart.
   std::string compiler;
   std::string machine;
 };
@@ -41,7 +43,8 @@ class KernelCache {
   static std::string description_of(const std::filesystem::path& entry);
 
  private:
-  void keep(const std::string& key, const KernelRecipe& recipe, const Compilation& compiled) const;
+  void keep(const std::string& key, const KernelRecipe& recipe, const std::string& source,
+            const Compilation& compiled) const;
 
   std::filesystem::path folder_;
 };

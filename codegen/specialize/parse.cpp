@@ -210,7 +210,7 @@ std::vector<std::string> declared_in(const Tokens& tokens) {
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     in_declaration &= tokens[i].text != ";" && tokens[i].text != ":";
     if (!tokens[i].is_word() || tokens[i].lead.empty()) continue;
-    const std::string_view after = i + 1 < tokens.size() ? tokens[i + 1].text : ";";
+    const std::string_view after = i + 1 < tokens.size() ? std::string_view(tokens[i + 1].text) : ";";
     const bool ends_declarator =
         after.size() == 1 && std::string_view(";,=([{:").find(after[0]) != std::string::npos;
     if (ends_declarator && (ends_type(tokens, i - 1) || (in_declaration && tokens[i - 1].text == ",")))

@@ -11,6 +11,9 @@
 
 namespace wsmodel::specialize {
 
+/// Raise it with a change that must not find its kernels in users' caches.
+constexpr int revision = 1;
+
 using Constants = std::map<std::string, Int>;
 
 /// Folds and prunes until nothing changes. Returns what `prune` does.

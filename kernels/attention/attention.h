@@ -13,7 +13,7 @@ Pipeline lower();
 double flop(const Pipeline& pipeline, const Values& values);
 void generalize(const Pipeline& pipeline, const Values& actual, Values& values);
 
-std::string source(const Pipeline& pipeline, const Values& values, const std::string& name);
+SourceDraft draft(const Pipeline& pipeline, const Values& values, const std::string& name);
 std::unique_ptr<Workload> workload(const Pipeline& pipeline, const Values& values);
 const ArgumentStruct& arguments();
 Signature signature(const Pipeline& pipeline, const Values& values);

@@ -15,7 +15,7 @@ Settings better_layout(const Pipeline& pipeline, const Values& values);
 void promise_no_more(const Pipeline& pipeline, const Values& other, Values& values);
 void generalize(const Pipeline& pipeline, const Values& actual, Values& values);
 
-std::string source(const Pipeline& pipeline, const Values& values, const std::string& name);
+SourceDraft draft(const Pipeline& pipeline, const Values& values, const std::string& name);
 std::unique_ptr<Workload> workload(const Pipeline& pipeline, const Values& values);
 const ArgumentStruct& arguments();
 Signature signature(const Pipeline& pipeline, const Values& values);

@@ -58,9 +58,9 @@ std::string device_functions(const SourceFile& f) {
 
 }  // namespace
 
-std::string source(const Pipeline& pipeline, const Values& values, const std::string& name) {
+SourceDraft draft(const Pipeline& pipeline, const Values& values, const std::string& name) {
   const SourceFile f("gemm", pipeline, values);
-  return f.text(
+  return f.draft(
       name, signature(pipeline, values),
       {summary(f),
        f.has("grouped") ? "\n" + embedded_section("model/schedule/group_order.h", "generated text") : "",

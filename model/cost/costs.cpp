@@ -56,12 +56,23 @@ std::array<Waves, 3> classify_waves(const Demand& d, const SplitKPlan& split_pla
   return {of(1, clusters), of(full_waves - 1, clusters), last};
 }
 
+/// A cluster's CTAs, less the share of their tiles that lies beyond the edges.
+double ctas_inside(const Demand& d) {
+  return std::min(d.cluster_m * d.cluster_n,
+                  d.extent_m * d.extent_n / (d.rows * d.columns * d.tile_m * d.tile_n));
+}
+
+/// What so many tiles, which run at once, have lost from L2 when they read it again.
+double lost_rereads(const Demand& d, const Rates& r, double tiles) {
+  if (d.reread_bytes == 0) return 0;
+  const double ctas = tiles * ctas_inside(d);
+  return ctas * d.reread_bytes * evicted_share(r, ctas * (d.plain_bytes + d.looped_store_bytes / 2));
+}
+
 /// What one cluster's tile reads plainly, or loads and shares with no other.
 double own_bytes(const Demand& d) {
   const double tiles = d.rows * d.columns;
-  const double inside =
-      std::min(1.0, d.extent_m * d.extent_n / (tiles * d.cluster_m * d.cluster_n * d.tile_m * d.tile_n));
-  double bytes = d.plain_bytes * d.cluster_m * d.cluster_n * inside;
+  double bytes = d.plain_bytes * ctas_inside(d);
   if (bytes > 0)
     bytes = std::max(bytes, d.other_input_bytes / (tiles * d.batches) - d.addend_bytes * cluster_size_of(d));
   for (const Demand::Stream& load : d.loads) bytes += load.is_private ? load.tensor_bytes / tiles : 0;
@@ -143,7 +154,7 @@ class WavePricer {
     double sent = 0;
     for (const Demand::RoleDemand& role : d_.roles) sent += role.step.plain_bytes;
     double sent_by_fullest = sent;
-    double missed = w.tiles * own_bytes_ * misses_.first_share;
+    double missed = w.tiles * own_bytes_ * misses_.first_share + lost_rereads(d_, machine_.rates, w.tiles);
     double idle_dram = 0;
     double any_missing = 0;
     bool by_tma = false;

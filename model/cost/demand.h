@@ -93,6 +93,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T addend_bytes{}, scattered_bytes{}, partial_bytes{}, partial_rounds{};
   /// Of one item: what plain reads bring from DRAM, and the part of its stores that its main loop makes.
   T plain_bytes{}, looped_store_bytes{};
+  /// Of those plain reads, what a later pass over the item reads again.
+  T reread_bytes{};
   /// Of the tiles, those that skip their store, in the survey's unit. `store` is the mean over all.
   T unstored_share{};
   /// Of the whole kernel, with each byte counted once: what it reads beside its `loads`, and what it writes.
@@ -130,7 +132,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
         self.spread_steps, self.surveyed, self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
-        self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes,
+        self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes, self.reread_bytes,
         self.unstored_share, self.other_input_bytes, self.output_bytes);
     for (auto& role : self.roles) {
       effort(role.step);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "model/cost/physics.h"
 #include "model/cost/tile_questions.h"
@@ -95,7 +96,9 @@ class Summer {
   void add(const ForSteps& loop, Scope scope) {
     scope.in_step = true;
     survey(scope);
+    ++pass_;
     walk(loop.body, scope);
+    ++pass_;
   }
   void add(const Repeat& loop, Scope scope) {
     scope.by_one = scope.by_one * loop.count;
@@ -239,11 +242,8 @@ class Summer {
     grow(moved[box.tensor], covered_bytes(box, bytes_of(box), scope));
   }
 
-  /// Whether DRAM sends it to each tile: every row of tiles shares a vector, and a second pass finds its box
-  /// in L2.
-  Expr misses(const Box& box) {
-    const std::string place = box.row.text() + box.column.text() + box.batch.text() + box.layer.text();
-    if (!plain_boxes_.emplace(box.tensor, place).second) return 0;
+  /// Whether each tile has the box to itself, and does not share it as a row of tiles shares a vector.
+  [[nodiscard]] Expr is_tiles_own(const Box& box) const {
     const Schedule& schedule = pipeline_.schedule;
     return (Int{box.place()[builtin::ItemM]} || schedule.extent_m <= schedule.tile_m) &&
            (Int{box.place()[builtin::ItemN]} || schedule.extent_n <= schedule.tile_n) &&
@@ -343,7 +343,12 @@ class Summer {
     const Expr across = select(access.swapped, access.box.rows, access.box.columns);
     const Expr rounds = scope.all(ceil_div(across, access.round_width * access.sharers));
     if (access.is_plain && !access.is_vector) {
-      const Expr missing = misses(access.box);
+      const Box& box = access.box;
+      const std::string place = box.row.text() + box.column.text() + box.batch.text() + box.layer.text();
+      const auto [latest, is_first] = plain_passes_.try_emplace({box.tensor, place}, pass_);
+      const Expr missing = is_first ? is_tiles_own(box) : 0;
+      if (std::exchange(latest->second, pass_) != pass_)
+        grow(sums_.reread_bytes, distinct_part(box, in_item(scope, bytes)) * is_tiles_own(box));
       grow(e.plain_rounds, rounds * missing);
       grow(e.read_rounds, rounds * !missing);
       grow(e.plain_bytes, bytes);
@@ -375,7 +380,9 @@ class Summer {
   std::set<TensorId> outputs_;
   /// By tensor: the bytes that its boxes cover, beside those of `streams_`.
   std::map<TensorId, Expr> read_, written_;
-  std::set<std::pair<TensorId, std::string>> plain_boxes_;
+  /// The latest pass that reads a box plainly. A main loop is a pass, and so is what lies between two.
+  std::map<std::pair<TensorId, std::string>, int> plain_passes_;
+  int pass_ = 0;
   bool takes_turns_ = false;
   bool has_main_loop_ = false;
   bool in_items_ = false;

@@ -26,7 +26,10 @@ class BusyTiles {
   /// The MMA whose end `use` would have to wait for, if there is one.
   [[nodiscard]] const Use* hazard_for(const Use& use) const {
     for (const auto& [key, busy] : uses_) {
-      const bool overlaps = busy.tile == use.tile && (!busy.index || !use.index || busy.index == use.index);
+      // Sums that go out under no name may be those of any MMA.
+      const bool may_be_any = use.tile == TileAccess::implicit_accumulator && !use.by_mma;
+      const bool overlaps =
+          may_be_any || (busy.tile == use.tile && (!busy.index || !use.index || busy.index == use.index));
       // MMAs add to one accumulator in their order.
       const bool is_ordered = use.by_mma && use.writes && busy.writes;
       if (overlaps && (use.writes || busy.writes) && !is_ordered) return &busy;

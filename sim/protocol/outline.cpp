@@ -46,7 +46,7 @@ Program pruned(Program program, bool keeps_tallies) {
   std::set<TileId> busy;
   for (const Instruction& instruction : program) {
     if (const auto* access = std::get_if<TileAccess>(&instruction); access != nullptr && access->by_mma)
-      busy.insert(access->ref.tile);
+      busy.insert({access->ref.tile, TileAccess::implicit_accumulator});
   }
   for (int i = 0; i < std::ssize(program); ++i) {
     const auto* access = std::get_if<TileAccess>(&program[i]);

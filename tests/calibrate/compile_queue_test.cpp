@@ -11,7 +11,9 @@ TEST(CompileQueue, CompilesAKernelOnceForAllSizesAndKeepsFailures) {
   const Values small = gemm_values(512, 512, 512, {{"tile", "64x64x64"}, {"split_k", 1}});
   const Values large = gemm_values(1024, 512, 512, settings_of(pipeline, SymbolKind::Knob, small));
   Family broken = {pipeline, DemandModel(pipeline), nullptr, nullptr, nullptr};
-  broken.source = [](const Pipeline&, const Values&, const std::string&) { return std::string("nonsense"); };
+  broken.draft = [](const Pipeline&, const Values&, const std::string&) {
+    return SourceDraft{"", [] { return "nonsense"; }};
+  };
 
   CompileQueue queue;
   queue.add({{&gemm(), small}, {&gemm(), large}, {&broken, small}});

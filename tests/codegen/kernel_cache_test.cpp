@@ -14,7 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const KernelRecipe recipe = {"// For m = 1\ncode", "a kernel", "NVRTC 13.0 -O3", "h100"};
+const KernelRecipe recipe = {"code", [] { return "// For m = 1\ncode"; }, "a kernel", "NVRTC 13.0 -O3",
+                             "h100"};
 
 class Cache : public testing::Test {
  protected:
@@ -46,7 +47,7 @@ TEST_F(Cache, AnEntryKeepsTheSourceThePtxAndTheLog) {
   EXPECT_TRUE(first.was_compiled);
   EXPECT_FALSE(get().was_compiled);
   EXPECT_EQ(get().cubin, first.cubin);
-  EXPECT_EQ(read_text_file(entry() / "kernel.cu"), recipe.source);
+  EXPECT_EQ(read_text_file(entry() / "kernel.cu"), recipe.source());
   EXPECT_EQ(read_text_file(entry() / "kernel.ptx"), "the ptx");
   EXPECT_EQ(read_text_file(entry() / "compiler.log"), "the log");
   EXPECT_EQ(KernelCache::description_of(entry()), "a kernel");
@@ -54,11 +55,11 @@ TEST_F(Cache, AnEntryKeepsTheSourceThePtxAndTheLog) {
 
 TEST_F(Cache, EachChangeMissesAndAMoveHits) {
   EXPECT_TRUE(get().was_compiled);
-  EXPECT_TRUE(get({recipe.source, "", "NVRTC 13.0 -O2", recipe.machine}).was_compiled);
-  EXPECT_TRUE(get({recipe.source, "", "NVRTC 12.8 -O3", recipe.machine}).was_compiled);
-  EXPECT_TRUE(get({"// For m = 1\nother code", "", recipe.compiler, recipe.machine}).was_compiled);
-  EXPECT_TRUE(get({recipe.source, "", recipe.compiler, "h200"}).was_compiled);
-  EXPECT_FALSE(get({"// For m = 2\ncode", "", recipe.compiler, recipe.machine}).was_compiled);
+  EXPECT_TRUE(get({recipe.identity, recipe.source, "", "NVRTC 13.0 -O2", recipe.machine}).was_compiled);
+  EXPECT_TRUE(get({recipe.identity, recipe.source, "", "NVRTC 12.8 -O3", recipe.machine}).was_compiled);
+  EXPECT_TRUE(get({"other code", recipe.source, "", recipe.compiler, recipe.machine}).was_compiled);
+  EXPECT_TRUE(get({recipe.identity, recipe.source, "", recipe.compiler, "h200"}).was_compiled);
+  EXPECT_FALSE(get({recipe.identity, nullptr, "", recipe.compiler, recipe.machine}).was_compiled);
   fs::rename(scratch.path("cache"), scratch.path("moved"));
   EXPECT_FALSE(get(recipe, "moved").was_compiled);
 }

@@ -45,7 +45,7 @@ TEST_F(ExportEdits, AStepWithNoDeviceCodeIsPredictedAndNotGenerated) {
   for (const char* step : {"- read: extra", "- write: extra", "- read: a", "- write: d", "- sfu: {ops: 4096}",
                            "- alu: {ops: 64}"}) {
     text = original;
-    insert("- wait: {for: mmas, call", step);
+    insert("- repeat: mma_depth", step);
     EXPECT_THAT(predict(edited(), {}, {.engine = "analytic"}).generator_limits, testing::SizeIs(1)) << step;
     EXPECT_THAT(refusal(), AllOf(HasSubstr("needs a call"), HasSubstr("e.yaml:"))) << step;
   }
@@ -83,13 +83,13 @@ TEST_F(ExportEdits, CodeThatDoesNotCompileIsRefused) {
   for (const char* step :
        {"- read: {tensor: extra, call: add_extra(accumulator)}", "- {if: k < 64, then: [sync]}"}) {
     text = original;
-    insert("- wait: {for: mmas, call", step);
+    insert("- repeat: mma_depth", step);
     EXPECT_THAT(refusal(), AllOf(HasSubstr("does not compile"), HasSubstr("is undefined"))) << step;
   }
 }
 
 TEST_F(ExportEdits, AStepWithACallIsPrinted) {
-  insert("- wait: {for: mmas, call", "- read: {tensor: extra, call: '__nanosleep(index)'}");
+  insert("- repeat: mma_depth", "- read: {tensor: extra, call: '__nanosleep(index)'}");
   text += "define: {index: 20}\n";
   EXPECT_THAT(source(), HasSubstr("__nanosleep(index);"));
 }

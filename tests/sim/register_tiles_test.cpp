@@ -55,6 +55,11 @@ TEST_F(RegisterTiles, AWriteOfTheImplicitAccumulatorWaitsForItsMmas) {
   EXPECT_THAT(verdict("for_steps: [mma: {MMA}], write_sums: 1024, wait: mmas"), HasSubstr("the accumulator"));
 }
 
+TEST_F(RegisterTiles, AWriteThatNamesNoTileWaitsForEveryMma) {
+  EXPECT_THAT(verdict("mma: {MMA, writes: S}, write: d, wait: mmas, alu: {reads: S}"), HasSubstr("race"));
+  EXPECT_EQ(verdict("mma: {MMA, writes: S}, wait: mmas, write: d, alu: {reads: S}"), sound);
+}
+
 TEST_F(RegisterTiles, EachKindOfHazardIsARace) {
   const std::vector<std::array<std::string, 3>> cases = {
       {"mma: {MMA, writes: S}", "alu: {reads: S}", "reads S while an MMA"},

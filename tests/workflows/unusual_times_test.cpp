@@ -149,6 +149,27 @@ TEST(UnusualTimes, DramBindsPlainReadsAndWrites) {
   }
 }
 
+TEST(UnusualTimes, ASecondPassComesFromDramOnceL2HasLostTheFirst) {
+  const Scratch scratch;
+  const std::string file = scratch.write("two_passes.yaml", R"(
+sizes: {m: 2048, k: 262144, n: 1}
+parameters: {tile_m: 1, tile_k: 8192, ctas_per_sm: 8}
+tensors: {x: {rows: m, columns: k, dtype: bf16}, y: {rows: m, columns: k, dtype: bf16}}
+roles:
+  main:
+    warps: 4
+    steps:
+      - for_items:
+          - for_steps: [read: &x {tensor: x, columns: tile_k, column: step * tile_k}]
+          - for_steps: [read: *x, write: {tensor: y, columns: tile_k, column: step * tile_k}]
+)");
+  for (const char* engine : {"sim", "ode", "analytic"}) {
+    const Prediction p = predict({file, {}}, {}, {.engine = engine});
+    // The floor has two of the three passes.
+    EXPECT_THAT(p.predicted_us / p.floor_us, AllOf(testing::Gt(1.45), testing::Lt(1.8))) << engine;
+  }
+}
+
 TEST(UnusualTimes, AFrontHoldsTheFastestConfigOfALoopThatStores) {
   const Problem problem = {"tests/faults/backward.yaml", {{"seq", 4096}, {"batch", 64}}};
   const Prediction fastest = solve(problem, {}, {.top = 100, .method = "enumerate"}).candidates.front();

@@ -30,7 +30,7 @@ KernelPool::KernelPool(const std::vector<Request>& shapes, std::vector<double> w
     if (symbol.kind == SymbolKind::Knob || (symbol.kind == SymbolKind::Size && !symbol.is_argument))
       constants_.push_back(tape_.add(*pipeline.lookup(symbol.name)));
   }
-  if (family_.source != nullptr) {
+  if (family_.draft != nullptr) {
     for (const Expr& definition : pipeline.definitions) constants_.push_back(tape_.add(definition));
   }
   Expr legal = 1;

@@ -54,8 +54,9 @@ CachedCubin compiled(const Request& request, const Values& values, const std::st
   const Family& family = request.family();
   const Prediction p =
       request.describe(values, Engine::Analytic, estimate(Engine::Analytic, request.subject(), values));
-  const KernelRecipe recipe = {family.source(family.pipeline, values, function_name),
-                               problem_flags(p) + " " + config_flags(p), compiler_identity(), machine};
+  const SourceDraft draft = family.draft(family.pipeline, values, function_name);
+  const KernelRecipe recipe = {draft.identity, draft.finish, problem_flags(p) + " " + config_flags(p),
+                               compiler_identity(), machine};
   CachedCubin result = KernelCache(kernels_folder()).get(recipe, [&](const std::string& source) {
     sim::require_sound(family.pipeline, values);
     return compile_cuda_fully(source);
