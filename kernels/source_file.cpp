@@ -63,11 +63,9 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
 std::string SourceFile::finish(const std::string& name, const std::string& whole, const std::string& summary,
                                const std::string& arguments) const {
   specialize::Block code = specialize::parse(whole);
-  // A file's calls are its author's code, in any format.
+  // A role's calls may be a file's own code, in any format.
   std::set<std::string> verbatim;
-  for (const Role& role : pipeline_.roles) {
-    if (!pipeline_.file.empty()) verbatim.insert("run_" + role.name);
-  }
+  for (const Role& role : pipeline_.roles) verbatim.insert("run_" + role.name);
   const std::set<std::string> used =
       specialize::cut_down(code, constants_of(pipeline_, values_), verbatim,
                            {name + "_kernel", "run", "needed_workspace", "status_text"});

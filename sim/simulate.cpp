@@ -129,9 +129,11 @@ Totals extrapolate(Totals totals, const Totals& smaller, double share, double sm
   const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
   const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
   grow(totals.dram_ns, smaller.dram_ns);
-  // A tail that is longer in the smaller run is so by chance. DRAM may be busy in the tail too, so only the
-  // rest of the time together with it is sure to grow.
-  const double later = tail_grows ? std::max(0.0, totals.tail_ns - smaller.tail_ns) : 0;
+  // A tail that shrinks, or grows faster than the work, does so by chance. DRAM may be busy in the tail too,
+  // so only the rest of the time together with it is sure to grow.
+  const double in_proportion = totals.tail_ns * (1 - smaller_share / share);
+  const double later =
+      tail_grows ? std::max(0.0, std::min(totals.tail_ns - smaller.tail_ns, in_proportion)) : 0;
   totals.other_ns += reach * std::max(-later, totals.other_ns - smaller.other_ns);
   totals.tail_ns += reach * later;
   // A GPC that is slow need not end last in a short run, if the last wave leaves it out.

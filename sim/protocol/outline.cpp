@@ -31,6 +31,31 @@ void jump_over_idle_blocks(Program& program) {
   }
 }
 
+/// For each instruction, whether any path comes to it with an MMA in flight.
+std::vector<bool> meets_mmas(const Program& program) {
+  std::vector<bool> meets(program.size() + 1);
+  std::vector<int> open;
+  for (int i = 0; i < std::ssize(program); ++i) {
+    const auto* work = std::get_if<Work>(&program[i]);
+    if (work != nullptr && work->unit == Unit::Tensor) open.push_back(i);
+  }
+  while (!open.empty()) {
+    const int at = open.back();
+    open.pop_back();
+    if (meets[at]) continue;
+    meets[at] = true;
+    if (at == std::ssize(program)) continue;
+    program[at].visit([&]<class Kind>(const Kind& kind) {
+      if constexpr (is_one_of<Kind, NextItem, NextStep>) open.push_back(kind.exit);
+      if constexpr (is_one_of<Kind, Jump, JumpUnless>) open.push_back(kind.target);
+      bool goes_on = !std::is_same_v<Kind, Jump>;
+      if constexpr (std::is_same_v<Kind, Wait>) goes_on = kind.unit != Unit::Tensor || !kind.in_flight.is(0);
+      if (goes_on) open.push_back(at + 1);
+    });
+  }
+  return meets;
+}
+
 Program pruned(Program program, bool keeps_tallies) {
   const auto is_stored = [&](StagingId staging) {
     return std::any_of(program.begin(), program.end(), [&](const Instruction& instruction) {
@@ -48,9 +73,12 @@ Program pruned(Program program, bool keeps_tallies) {
     if (const auto* access = std::get_if<TileAccess>(&instruction); access != nullptr && access->by_mma)
       busy.insert({access->ref.tile, TileAccess::implicit_accumulator});
   }
+  const std::vector<bool> meets = meets_mmas(program);
   for (int i = 0; i < std::ssize(program); ++i) {
     const auto* access = std::get_if<TileAccess>(&program[i]);
-    if (access != nullptr && !busy.contains(access->ref.tile)) program[i] = Jump{i + 1};
+    if (access == nullptr) continue;
+    const bool may_not_exist = access->ref.index && !access->ref.index->is(0);
+    if (!busy.contains(access->ref.tile) || !(meets[i] || may_not_exist)) program[i] = Jump{i + 1};
   }
   for (int i = 0; i < std::ssize(program) && !keeps_tallies; ++i) {
     if (std::holds_alternative<AtomicArrive>(program[i])) program[i] = Jump{i + 1};

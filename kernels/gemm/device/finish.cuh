@@ -5,7 +5,7 @@ enum Activation { identity, relu, gelu, gelu_tanh, silu, swiglu };
 constexpr bool output_is_bf16 = dtype_d == 0;
 constexpr bool is_scaled = alpha || (!block_scaled && (scale_a != unscaled || scale_b != unscaled));
 // Otherwise the outputs are the sums.
-constexpr bool finishes = is_scaled || bias || beta || activation != identity;
+[[maybe_unused]] constexpr bool finishes = is_scaled || bias || beta || activation != identity;
 
 __device__ __forceinline__ unsigned round_pair(float low, float high) {
   return round_pair<output_is_bf16>(low, high);
