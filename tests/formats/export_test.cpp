@@ -7,9 +7,11 @@
 namespace wsmodel::test {
 namespace {
 
-/// The sources differ in which constants have names.
-std::string cubin_of(const Problem& problem, const Config& pins) {
-  return compile_cuda(generate(problem, pins, "k", {.engine = "analytic"}).source, Spills::Allowed);
+/// The sources differ in which constants have names, and those are listed ahead of the kernel.
+std::string ptx_of(const Problem& problem, const Config& pins) {
+  const std::string ptx =
+      compile_cuda_fully(generate(problem, pins, "k", {.engine = "analytic"}).source, Spills::Allowed).ptx;
+  return ptx.substr(ptx.find(".entry"));
 }
 
 void expect_round_trip(const Problem& problem, const Values& values, bool compiles) {
@@ -23,7 +25,7 @@ void expect_round_trip(const Problem& problem, const Values& values, bool compil
     EXPECT_EQ(p.config, config);
     EXPECT_EQ(p.predicted_us, predict(problem, config, {.engine = engine}).predicted_us) << engine;
   }
-  EXPECT_TRUE(!compiles || cubin_of(read, {}) == cubin_of(problem, config));
+  EXPECT_TRUE(!compiles || ptx_of(read, {}) == ptx_of(problem, config));
 }
 
 TEST(Export, RandomConfigsReadBackToTheSamePredictionAndCode) {
