@@ -32,6 +32,7 @@ struct Strided {
 
 inline long long cover(long long extent, long long unit) { return (extent + unit - 1) / unit; }
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): generated files do without <array>.
 // begin generated host text
 struct Dimension {
   long long extent, stride_bytes, box;
@@ -54,5 +55,6 @@ inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, in
                 extents, strides + 1, box, dense, 0, swizzle, promote_128_bytes, 0);
 }
 // end generated host text
+// NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace wsmodel

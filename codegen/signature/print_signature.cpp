@@ -109,6 +109,7 @@ class LaunchPrinter {
     out_.line("const Arguments& x = *given;");
     for (const Signature::Bound& bound : s_.bounds) {
       std::vector<std::string> names;
+      names.reserve(bound.arguments.size());
       for (const Expr& argument : bound.arguments) names.push_back(argument.text());
       out_.line(fmt::format("if (!are_within({{{}}}, {}, {})) return {};", fmt::join(names, ", "),
                             bound.least, bound.most, name_of(bound.refusal)));
@@ -117,7 +118,7 @@ class LaunchPrinter {
   }
 
   std::string text(const Assignment::Input& input) {
-    const std::string number = text(input.value);
+    std::string number = text(input.value);
     if (input.type.empty()) return number;
     if (input.value.op() != Op::Symbol) return fmt::format("reinterpret_cast<{}>({})", input.type, number);
     // The symbol of a pointer or a float is a call on its argument.

@@ -27,6 +27,7 @@ TileRef read_ref(const StepFields& f, const YamlNode& node) {
   const std::optional<TileId> tile = index_of(tiles, text.substr(0, bracket));
   if (!tile) {
     std::vector<std::string> names;
+    names.reserve(tiles.size());
     for (const RegisterTile& each : tiles) names.push_back(each.name);
     node.fail(fmt::format("{} is no register tile; {}", quote(text),
                           names.empty() ? "the file has none" : "expected " + one_of(names)));

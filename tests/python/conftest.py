@@ -229,12 +229,13 @@ def device(monkeypatch):
     """A GPU if there is one, and otherwise the CPU with a stand-in for the kernels."""
     import torch
 
+    from wsmodel import _native
     from wsmodel.torch import _cuda, _launch, _plans
 
     torch.manual_seed(0)
     if torch.cuda.is_available():
         return "cuda"
-    monkeypatch.setattr(_launch._native, "Kernel", host_kernel)
+    monkeypatch.setattr(_native, "Kernel", host_kernel)
     monkeypatch.setattr(_cuda, "allocate", lambda size, _device, _stream: size)
     monkeypatch.setattr(_cuda, "release", lambda _address: None)
     monkeypatch.setattr(_launch, "is_on_gpu", lambda _tensor: True)
