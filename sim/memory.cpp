@@ -1,7 +1,6 @@
 #include "sim/memory.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "model/pipeline/resources.h"
 
@@ -142,31 +141,30 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
-/// Within a wave L2 is followed box by box, and so is data that lies in no panel. CTAs that use a box in the
-/// same step count as in step.
+/// Within a wave L2 is followed box by box, and so is data that lies in no panel.
 double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
-  const bool in_panel = is_in_panel(box, via);
-  if (in_panel && cached.is_used && requester.step >= 0 && cached.step == requester.step) return 0;
-  if (cached.is_used) return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
+  const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
+  if (cached.wave >= (in_panel ? requester.wave : 0))
+    return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
   const bool is_new =
-      requester.step >= 0 && (requester.step < panel.first_step || requester.step >= panel.end_step);
+      requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
   return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
 }
 
-void Memory::bring_in(const Placed& box, double missed, Via via, const Requester& requester,
-                      CachedBox& cached, double now) {
+void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
+                      double now) {
   const Seat& seat = seats_[requester.cta];
   // The more of a box is missing, the more surely some of it must wait for DRAM.
   const double share = std::min(1.0, 4 * missed / box.real.bytes);
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
-    CachedBox& own = i == 0 ? cached : entry_of(box, i * box.columns, via, requester);
+    CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
     allocate(missed, now);
     const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real) * packing_cost_, seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
-    if (!std::exchange(own.is_used, true)) own.lost = static_cast<float>(missed / box.real.bytes);
+    own.wave = std::max(own.wave, requester.wave);
   }
 }
 
@@ -190,27 +188,30 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
     return result;
   }
 
-  CachedBox& cached = entry_of(box, 0, via, requester);
+  CachedBox& cached = cache_[box.tensor][box.key];
   const double age = age_of(box, cached, via, requester);
   const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
-    bring_in(box, missed, via, requester, cached, now);
+    bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
-  cached.is_used = true;
+  cached.wave = std::max(cached.wave, requester.wave);
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
-  const std::uint64_t gpc = std::uint64_t{1} << seat.gpc;
-  const bool merges = (cached.gpcs & gpc) != 0 && cached.step == requester.step && via != Via::Multicast;
-  cached.gpcs |= gpc;
-  cached.step = requester.step;
+  double& served = cached.served[seat.gpc % merge_groups];
+  const double window = clock_.ns(rates_.merge_window_cycles);
+  const double in_flight = served > 0 && via != Via::Multicast
+                               ? std::clamp(1 - (now - std::max(served, cached.ready)) / window, 0.0, 1.0)
+                               : 0;
+  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
+  const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
   const double sent =
       fabric_bytes(rates_, box.real, by_threads) *
-      (merges ? 1 - merge_saving(rates_, box.real, by_threads, requester.wave == 0, cached.lost) : 1);
+      (1 - in_flight * merge_saving(rates_, box.real, by_threads, requester.wave == 0, missing));
   clock_.activity().l2_bytes += sent;
   const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
+  if (in_flight < 0.5) served = done;
 
-  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   result.latency_ns = result.miss_ns + request_delay(seat, now) +
                       (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
   result.at_gpc = {std::max(done, *warm_at), State::WaitL2};

@@ -50,9 +50,8 @@ class TransferGrid : public BarrierGrid {
   [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
     static const PlannedItem outside_items{};
     const Int step = agent.values[builtin::ItemFirstStep] + agent.values[builtin::StepIndex];
-    return {agent.who.cta, static_cast<int>(wave_of(agent)),
-            agent.item != nullptr ? *agent.item : outside_items,
-            agent.in_main_loop ? static_cast<int>(step) : -1};
+    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items,
+            agent.in_main_loop ? std::optional(step) : std::nullopt};
   }
   Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
     return memory_.fetch(box, via, requester(agent), agent.now);

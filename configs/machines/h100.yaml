@@ -1,5 +1,5 @@
 kind: machine
-version: 2
+version: 1
 name: 'h100'
 calibration:
   gpu: 'NVIDIA H100 80GB HBM3'
@@ -121,10 +121,11 @@ rates:
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
   l2_bytes_per_cycle: 4804.6              # loads by all SMs
-  l2_merge_saving: 0.52                   # on a box that the same GPC asks for in the same wave and step
+  l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
   l2_first_merge_saving: 0.72658          # the same in the first wave, whose CTAs start together
   l2_copy_merge_saving: 0.51572           # the same for cp.async
-  miss_merge_saving: 0.16068              # of what those leave, the share saved too if the box comes from DRAM
+  miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
+  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
   multicast_cost: 1.0393                  # of a multicast byte at the GPC's port, relative to a plain one
   split_line_load_cost: 0.19809           # there and in L2, the relative extra for a row that straddles lines
   split_line_copy_fabric_cost: 0.73286    # the same for cp.async
@@ -222,7 +223,7 @@ rates:
   closed_transfer_share: 0.71983          # of a slot's transfer, what lengthens its round trip
   closed_tenant_share: 1.1226             # of another tenant's work, what one CTA waits for
   closed_first_meeting: 0.9284            # of the repeated requests in the first wave, the share that merge, relative to the simulator's
-  closed_meeting: 1.283                   # the same in later waves
+  closed_meeting: 1.1355                  # the same in later waves
   closed_copy_meeting: 0.9224             # the same for cp.async
   closed_l2_share: 0.88252                # scales the time at L2 and the busiest GPC's port
   closed_store_share: 0.71504             # scales the stores' time at that port

@@ -67,8 +67,6 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T most_steps{}, longest_steps{}, reach_steps{}, order{};
   /// That mean, or 0 if all tiles are alike. Like the last two, it counts in the survey's unit until then.
   T mean_steps{};
-  /// The standard deviation of a row's steps from problem to problem, in the same unit.
-  T spread_steps{};
   /// Whether a role must work out each tile's length.
   bool finds_lengths = false;
   /// It only shows which knobs the survey depends on.
@@ -129,7 +127,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.resident_clusters,
         self.persistent, self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps,
-        self.spread_steps, self.surveyed, self.groups);
+        self.surveyed, self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes, self.reread_bytes,

@@ -423,7 +423,6 @@ Sums sum_up(const Pipeline& pipeline, Survey& survey) {
   if (questions.are_unequal()) {
     sums.mean_steps = questions.mean_steps();
     sums.reach_steps = questions.reach_steps();
-    sums.spread_steps = questions.spread_steps();
     sums.longest_steps = questions.longest_steps();
   }
 

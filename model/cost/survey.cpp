@@ -60,7 +60,6 @@ class Moments {
     ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value);
   }
   [[nodiscard]] double of(Survey::Statistic statistic) const {
-    if (statistic == Survey::Statistic::Deviation) return deviation();
     return statistic == Survey::Statistic::Most ? most_ : sum_ / count_;
   }
   /// Three standard errors of the mean.

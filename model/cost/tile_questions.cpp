@@ -35,12 +35,6 @@ TileQuestions::TileQuestions(const Pipeline& pipeline, Survey& survey)
   if (schedule_.tile_steps) {
     mean_steps_ = over_rows(*schedule_.tile_steps, Statistic::Mean);
     reach_steps_ = over_rows(*schedule_.tile_steps, Statistic::Most);
-    spread_steps_ = ask({*schedule_.tile_steps,
-                         {builtin::ItemBatch, schedule_.batches},
-                         Statistic::Deviation,
-                         {{builtin::ItemM, schedule_.rows() * schedule_.cluster_m}},
-                         Statistic::Mean})
-                        .value_or(0);
   }
   if (!busy.is_constant()) {
     busy_share_ = max(1, over_steps(busy, {}).value_or(Survey::unit));

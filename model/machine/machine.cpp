@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t format_version = 2;
+constexpr std::int64_t format_version = 1;
 const char* const builtin_folder = "configs/machines";
 
 struct LimitField {
@@ -61,18 +61,13 @@ std::vector<std::string> names_of(const Fields& fields) {
   return names;
 }
 
-/// Version 1 also has these, for effects that the engines no longer model.
-constexpr std::array rates_of_version_1 = {"merge_window_cycles"};
-
-/// The section's entries, each under its rate's name. Any other key is refused.
-std::map<std::string, YamlNode> by_rate(const YamlNode& section, const YamlNode& root) {
-  std::vector<std::string> names = names_of(rate_fields());
-  if (const auto version = root.find("version"); !version || version->integer(1, format_version) == 1)
-    names.insert(names.end(), rates_of_version_1.begin(), rates_of_version_1.end());
+/// The section's entries, each under its field's name. Any other key is refused.
+template <class Fields>
+std::map<std::string, YamlNode> by_field(const YamlNode& section, const Fields& fields) {
+  const std::vector<std::string> names = names_of(fields);
   section.allow_only(names);
   std::map<std::string, YamlNode> entries;
   for (const YamlNode& entry : section.entries(names)) entries.emplace(entry.key(), entry);
-  for (const char* name : rates_of_version_1) entries.erase(name);
   return entries;
 }
 
@@ -119,7 +114,7 @@ void read_values(const YamlNode& root, Machine& machine) {
   }
 
   const YamlNode rates = root.at("rates");
-  const auto given = by_rate(rates, root);
+  const auto given = by_field(rates, rate_fields());
   if (given.size() < rate_fields().size()) machine.rates = load_machine("h100").rates;
   for (const RateField& field : rate_fields()) {
     const auto entry = given.find(field.name);
@@ -139,7 +134,7 @@ void override_values(const YamlNode& root, Machine& machine) {
     }
   }
   if (const auto rates = root.find("rates")) {
-    const auto given = by_rate(*rates, root);
+    const auto given = by_field(*rates, rate_fields());
     for (const RateField& field : rate_fields()) {
       if (const auto entry = given.find(field.name); entry != given.end())
         override_value(machine, field.name, read_rate(entry->second, field));

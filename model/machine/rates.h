@@ -116,6 +116,7 @@ struct Rates {
   double l2_first_merge_saving = 0;
   double l2_copy_merge_saving = 0;
   double miss_merge_saving = 0;
+  double merge_window_cycles = 0;
   double multicast_cost = 0;
   double split_line_load_cost = 0;
   double split_line_copy_fabric_cost = 0;

@@ -119,6 +119,7 @@ class WaveSampler {
   std::vector<int> take_evenly(std::vector<int>& sorted, int count) const {
     const double heavy = most_light_waves * total_ / wave_count(scheduler_);
     std::vector<double> ends;
+    ends.reserve(sorted.size());
     for (double sum = 0; const int i : sorted)
       ends.push_back(sum += waves_.list[i].weight * std::max(1.0, wave_costs_[i] / heavy));
     std::vector<int> taken;

@@ -29,7 +29,7 @@ TEST(Released, AMachineKeepsEveryRateThatTheEnginesRead) {
     EXPECT_EQ(machine.rates.*field.member, given ? given->real(0, 1e12) : h100().rates.*field.member);
     kept += given ? 1 : 0;
   }
-  EXPECT_EQ(kept, rates.entries().size() - 1);
+  EXPECT_EQ(kept, rates.entries().size());
   EXPECT_EQ(machine.calibration.gpu, "NVIDIA H200");
   const Prediction p =
       predict(gemm_problem(16, 8192, 8192), {}, {.machine = released + "machine.yaml", .engine = "analytic"});
@@ -37,15 +37,6 @@ TEST(Released, AMachineKeepsEveryRateThatTheEnginesRead) {
       p.predicted_us,
       predict(gemm_problem(16, 8192, 8192), {}, {.machine = "h200", .engine = "analytic"}).predicted_us);
   EXPECT_EQ(machine_yaml(parse_machine(machine_yaml(machine), "m.yaml")), machine_yaml(machine));
-}
-
-TEST(Released, OnlyVersion1OfAMachineHasTheMergeWindow) {
-  const auto with_version = [](int version) {
-    parse_machine(fmt::format("{{version: {}, extends: h100, rates: {{merge_window_cycles: 9}}}}", version),
-                  "m");
-  };
-  EXPECT_NO_THROW(with_version(1));
-  EXPECT_THAT(message_of<InputError>([&] { with_version(2); }), HasSubstr("merge_window_cycles"));
 }
 
 TEST(Released, EveryMeasuredRowIsScored) {
