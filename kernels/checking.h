@@ -33,6 +33,7 @@ struct Jobs {
   Job bind(const Pipeline& pipeline, const Values& values, Signature signature, const DeviceFunction& kernel,
            std::vector<Arguments> copies) {
     std::vector<std::pair<const void*, void**>> each;
+    each.reserve(copies.size());
     for (Arguments& x : copies) each.emplace_back(&x, &x.workspace);
     return bind_each(pipeline, values, CompiledSignature(std::move(signature)), kernel, each);
   }
