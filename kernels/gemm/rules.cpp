@@ -5,7 +5,6 @@
 namespace wsmodel::gemm {
 namespace {
 
-using builtin::symbol;
 using Rules = std::vector<Rule>;
 
 constexpr Rule::Source hardware = Rule::Source::Hardware;

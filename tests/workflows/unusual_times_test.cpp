@@ -43,11 +43,17 @@ TEST(UnusualTimes, AFewWorkingTilesAmongMillionsOfEmptyOnesAreFound) {
   const Problem problem = attention_problem(5, 2, 151'301'553, 64, {{"causal", "yes"}, {"seq_kv", 559'678}});
   const Config pins = {
       {"tile", "192x96"}, {"overlap", "no"}, {"cluster_m", 1}, {"split_k", 1}, {"persistent", "yes"}};
-  // The queries that see keys are a problem of their own, and the others only write zeros.
-  const double working_us =
-      predict(attention_problem(5, 2, 559'678, 64, {{"causal", "yes"}}), pins, closed_form).predicted_us;
-  const double zeros_us = 10.0 * 151'301'553 * 64 * 2 / h100().rates.dram_gb_per_s / 1e3;
-  expect_about(working_us + zeros_us, 0.12, problem, pins);
+  const Config pick = predict(problem, pins, closed_form).config;
+  for (const char* engine : {"analytic", "ode", "sim"}) {
+    const auto us = [&](Int seq, Int seq_kv) {
+      return predict(attention_problem(5, 2, seq, 64, {{"causal", "yes"}, {"seq_kv", seq_kv}}), pick,
+                     {.engine = engine})
+          .predicted_us;
+    };
+    // The queries that see keys are a problem of their own, and the others only write zeros.
+    const double apart_us = us(559'678, 559'678) + us(151'301'553 - 559'678, 1);
+    EXPECT_NEAR(us(151'301'553, 559'678) / apart_us, 1, 0.05) << engine;
+  }
 }
 
 TEST(UnusualTimes, MmasThatABranchSkipsCountNowhere) {
