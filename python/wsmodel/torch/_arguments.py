@@ -52,7 +52,7 @@ def packer(kernel: str, fixed: Mapping[str, Value], addresses: Sequence[str]) ->
     starts = [0, *(offset + width for offset in offsets)]
     pieces = [bytes(rest[start:end]) for start, end in zip(starts, [*offsets, size], strict=True)]
     pack = struct.Struct("=" + "Q".join(f"{len(piece)}s" for piece in pieces)).pack
-    slots: list[object] = [each for piece in pieces for each in (piece, 0)][:-1]
+    slots: list[bytes | int] = [each for piece in pieces for each in (piece, 0)][:-1]
 
     def packed(*values: int) -> bytes:
         own = slots.copy()
