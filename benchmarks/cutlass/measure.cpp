@@ -14,7 +14,7 @@
 namespace wsmodel {
 namespace {
 
-struct Kernel {
+struct Library {
   std::string name;
   ForeignLaunch launch;
   int stages;
@@ -22,22 +22,22 @@ struct Kernel {
   [[nodiscard]] bool has_column_major_output() const { return name.find("_tnn_") != std::string::npos; }
 };
 
-Kernel open_kernel(const std::filesystem::path& path) {
+Library open_kernel(const std::filesystem::path& path) {
   const SharedLibrary library(path, {std::filesystem::absolute(path)});
   return {path.stem(), reinterpret_cast<ForeignLaunch>(library.address("launch")),
           library.call("stage_count")};
 }
 
 /// A kernel with a column-major output runs on the problem with its operands exchanged.
-void measure(const Settings& sizes, const std::vector<Kernel>& all, bool exchanged, Timer& timer) {
+void measure(const Settings& sizes, const std::vector<Library>& all, bool exchanged, Timer& timer) {
   Settings on_gpu = sizes;
   if (exchanged) std::swap(on_gpu.at("m"), on_gpu.at("n"));
   const Family& gemm = find_family("gemm");
   const auto workload = gemm.workload(gemm.pipeline, bind_settings(gemm.pipeline, {}, on_gpu, {}).values);
 
-  std::vector<const Kernel*> kernels;
+  std::vector<const Library*> kernels;
   std::vector<Job> jobs;
-  for (const Kernel& kernel : all) {
+  for (const Library& kernel : all) {
     if (kernel.has_column_major_output() != exchanged) continue;
     kernels.push_back(&kernel);
     workload->poison();
@@ -61,7 +61,7 @@ void run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) throw InputError("expected a sweep file, and then kernels");
   const SweepPlan plan = parse_sweep(read_text_file(arguments[0]), arguments[0], load_machine("h100"));
   Timer timer;
-  std::vector<Kernel> kernels;
+  std::vector<Library> kernels;
   std::transform(arguments.begin() + 1, arguments.end(), std::back_inserter(kernels), open_kernel);
   fmt::print(
       "Provider,OperationKind,Operation,Disposition,m,n,k,split_k_slices,batch_count,stages,Runtime\n");

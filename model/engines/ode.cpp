@@ -20,7 +20,7 @@ namespace odeint = boost::numeric::odeint;
 enum Component : std::uint8_t {
   InFlight,  // Issued, and not landed.
   Landed,    // And not consumed.
-  Consumed,  // Of the current item.
+  Finished,  // Of the current item.
   Sag,       // Of the clock, which follows the load.
   Worked,    // The load, summed over the cycles so far.
   Elapsed,   // In unloaded cycles.
@@ -58,7 +58,7 @@ struct Flow {
     const double consumed = std::min(math_rate, x[Landed] / lag);
     change[InFlight] = issued - landed;
     change[Landed] = landed - consumed;
-    change[Consumed] = consumed;
+    change[Finished] = consumed;
     change[Sag] =
         (sag_per_stage * consumed - x[Sag]) * cycle_length / (rates->clock_settle_us * rates->clock_mhz);
     change[Worked] = sag_per_stage * consumed;
@@ -96,14 +96,14 @@ class Integrator {
 
   /// Runs to the event at which `stages` are consumed.
   void consume(const Flow& flow, double stages) {
-    x[Consumed] = 0;
+    x[Finished] = 0;
     stepper_.initialize(x, cycle, flow.lag);
-    while (stepper_.current_state()[Consumed] < stages) {
+    while (stepper_.current_state()[Finished] < stages) {
       step(flow);
       if (stepper_.current_time() - cycle > settled_cycles(*flow.rates)) leap(flow, stages);
     }
-    const double before = stepper_.previous_state()[Consumed];
-    const double share = (stages - before) / (stepper_.current_state()[Consumed] - before);
+    const double before = stepper_.previous_state()[Finished];
+    const double share = (stages - before) / (stepper_.current_state()[Finished] - before);
     stop_at(flow, std::lerp(stepper_.previous_time(), stepper_.current_time(), share));
   }
 
@@ -111,7 +111,7 @@ class Integrator {
   void sample(const Flow& flow, const State& state, double at) {
     if (samples == nullptr) return;
     const double mhz = flow.rates->clock_mhz;
-    const double held = flow.math_rate > 0 ? std::min(flow.held, state[Consumed]) : 0;
+    const double held = flow.math_rate > 0 ? std::min(flow.held, state[Finished]) : 0;
     samples->push_back(
         {state[Elapsed] / mhz, state[InFlight], state[Landed] + held, mhz / (1 + flow.stretch(state, at))});
   }
@@ -130,12 +130,12 @@ class Integrator {
   /// An explicit stepper's steps stay as short as the fastest lag even at rest, so skip the flat part.
   void leap(const Flow& flow, double stages) {
     State state = stepper_.current_state();
-    const double remaining = stages - 1 - state[Consumed];
+    const double remaining = stages - 1 - state[Finished];
     if (remaining <= 0) return;
     const double now = stepper_.current_time();
-    const double cycles = remaining * (now - cycle) / state[Consumed];
+    const double cycles = remaining * (now - cycle) / state[Finished];
     state[Elapsed] += cycles * (1 + flow.stretch(state, now));
-    state[Consumed] += remaining;
+    state[Finished] += remaining;
     state[Worked] += remaining * flow.sag_per_stage;
     stepper_.initialize(state, now + cycles, flow.lag);
     stepper_.do_step(flow);
@@ -146,10 +146,10 @@ class Integrator {
 };
 
 /// Takes a kernel through its waves.
-class Kernel {
+class WaveRun {
  public:
-  Kernel(const Demand& demand, const Machine& machine, std::optional<double> held_stretch,
-         std::vector<FluidSample>* samples)
+  WaveRun(const Demand& demand, const Machine& machine, std::optional<double> held_stretch,
+          std::vector<FluidSample>* samples)
       : demand_(demand), machine_(machine), costs_(price(demand, machine)), held_stretch_(held_stretch) {
     run_.samples = samples;
   }
@@ -251,9 +251,9 @@ Estimate ode(const Demand& demand, const Machine& machine, std::vector<FluidSamp
   const double clock_mhz = machine.rates.clock_mhz;
   const bool meets_power_limit =
       machine.conditions.sustained || closed_form.time_us > machine.rates.power_delay_us;
-  Kernel kernel(demand, machine,
-                meets_power_limit ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt,
-                samples);
+  WaveRun kernel(demand, machine,
+                 meets_power_limit ? std::optional(clock_mhz / closed_form.clock_mhz - 1) : std::nullopt,
+                 samples);
   const auto [cycles, elapsed] = kernel.run();
   Estimate result = {kernel.launch_us() + elapsed / clock_mhz, closed_form.bound,
                      clock_mhz * cycles / elapsed, closed_form.phases_us};

@@ -121,7 +121,7 @@ TEST(Printer, PrintsThePipelinesOwnSteps) {
   EXPECT_THAT(gemm().source(changed, values, "kernel"),
               HasSubstr("wait_for_stores<0>();\n  wait_for_mmas<7>();\n}"));
   changed.roles[1].body.emplace_back(AtomicArrive{});
-  EXPECT_THROW(gemm().source(changed, values, "kernel"), InputError);
+  EXPECT_THROW(static_cast<void>(gemm().source(changed, values, "kernel")), InputError);
 }
 
 TEST(Printer, LanesThatAlsoStorePlainlyAreCountedTwice) {
