@@ -16,9 +16,8 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
   // A box that the miss before has brought is a hit, unless both were in flight together.
   const double spared =
       wave.steps_per_miss > in_flight ? wave.miss * (1 - in_flight / wave.steps_per_miss) : 0;
-  const double round_trip = demand.loads.empty() ? 0
-                                                 : sm.hand_off + stalls + wave.latency - spared +
-                                                       sm.transfer * r.closed_transfer_share + sm.hold;
+  const double round_trip =
+      demand.loads.empty() ? 0 : sm.hand_off + stalls + wave.latency - spared + sm.transfer + sm.hold;
   const double latency =
       std::max(round_trip / in_flight, sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
   // Requests queue on some channels before all are busy, which matters the more, the fewer are in flight.
@@ -74,10 +73,10 @@ double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, 
   } else if (demand.takes_turns != 0) {
     // A straggler finishes its tiles with both warpgroups at once, which then share the SM's ports.
     const double shared = wave.adding > 0 ? std::min(1.0, rates.closed_turn_sharing) * between : 0;
-    path = soft_max((between + loop) / 2, loop + rates.closed_turn_cycles, shared);
+    path = soft_max((between + loop) / 2, loop + rates.wake_cycles, shared);
   } else {
     // The ring refills during the previous epilogue.
-    const double prefetched = std::min(demand.depth, wave.steps) * std::min(1.0, rates.closed_refill_share);
+    const double prefetched = std::min(demand.depth, wave.steps);
     path = std::max(loop, between + prefetched * alone.math + (wave.steps - prefetched) * period);
   }
   return above_shared_units(path, rates, sm, wave);
