@@ -57,7 +57,9 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
   const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back,
                                  wave.store + wave.steps * wave.looped_store);
-  return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
+  return softly_above(std::max({path, sm.beside,
+                                wave.tenants * std::max(wave.steps * sm.units + sm.shared_units,
+                                                        sm.lanes * wave.finishing_share)}),
                       memory, rates.closed_corner);
 }
 

@@ -242,7 +242,8 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
         plain_read_cycles(e, r) +
         filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.copy_latency_cycles);
     const double outside = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) + all / role.instances +
-                           work.issuing + work.waiting + e.read_pieces * filled * r.read_piece_cycles;
+                           std::max(work.issuing, work.busiest_pipe()) + work.waiting +
+                           e.read_pieces * filled * r.read_piece_cycles;
     // Each staging slot makes one store at a time.
     const double awaited =
         e.boxes / (role.instances * std::max(1.0, d.staging_depth)) * r.store_latency_cycles;
@@ -255,6 +256,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     sm.cold = std::max(sm.cold, cold_share(machine) *
                                     (instructions * r.cold_issue_cycles + blocks * r.cold_block_cycles) /
                                     role.instances);
+    sm.lanes += work.busiest_pipe();
     if (e.boxes > 0) stagers += role.instances;
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
