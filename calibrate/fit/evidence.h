@@ -16,10 +16,15 @@ class Evidence {
 
   [[nodiscard]] Residuals closed_form(std::vector<Machine> cards,
                                       Estimate (*engine)(const Demand&, const Machine&)) const;
-  /// Of one measurement in `stride`. The others' residuals are 0.
-  [[nodiscard]] Residuals simulated(const std::vector<Machine>& cards, std::size_t stride = 1) const;
-  /// The same with 0 for those that `simulated` would leave out.
-  [[nodiscard]] Residuals thinned(Residuals residuals, std::size_t stride) const;
+  [[nodiscard]] Residuals simulated(const std::vector<Machine>& cards) const;
+  /// The `known` residuals, with those of some measurements simulated anew.
+  [[nodiscard]] Residuals simulated(const std::vector<Machine>& cards, const std::vector<std::size_t>& some,
+                                    Residuals known) const;
+  /// One measurement in `stride`.
+  [[nodiscard]] std::vector<std::size_t> every(std::size_t stride) const;
+
+  /// A measurement's residual of time. That of its clock comes next.
+  static Eigen::Index time_row(std::size_t measurement) { return 2 * static_cast<Eigen::Index>(measurement); }
 
  private:
   void compare(std::size_t measurement, const Estimate& estimate, Residuals& residuals) const;

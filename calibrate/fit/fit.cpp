@@ -1,10 +1,7 @@
 #include "calibrate/fit/fit.h"
 
-#include <map>
-
-#include "calibrate/fit/evidence.h"
 #include "calibrate/fit/least_squares.h"
-#include "calibrate/fit/parameters.h"
+#include "calibrate/fit/simulator_slopes.h"
 #include "model/engines/analytic.h"
 #include "model/engines/paper.h"
 
@@ -17,23 +14,23 @@ using Point = Parameters::Point;
 /// No rate moves by more than this factor.
 constexpr double furthest = 4;
 
-/// Fits `sim` and `analytic` together. A simulation of every measurement for each rate would take hours, so
-/// the closed form lends the simulator its slopes, and each round corrects what that leaves.
+/// Fits `sim` and `analytic` together. Each round steps along the slopes, and simulates to see what is left.
 class JointFit {
  public:
   JointFit(const Evidence& evidence, const Parameters& rates, std::vector<double> prior_weights, Point start)
       : evidence_(evidence),
         rates_(rates),
         prior_weights_(std::move(prior_weights)),
-        start_(start),
         best_(std::move(start)),
-        simulated_(evidence.simulated(rates.machines(best_))) {
-    probe_simulator();
+        simulated_(evidence.simulated(rates.machines(best_))),
+        slopes_(evidence, rates, best_, simulated_) {
+    // A sample has that much less to say against the prior.
+    for (std::size_t i = 0; i < best_.size(); ++i) prior_weights_[i] *= std::sqrt(slopes_.coverage(i));
   }
 
   void improve() {
-    const VectorXd offset = simulated_ - expected(best_);
-    const LeastSquares nearby = problem([&](const Point& x) -> VectorXd { return offset + expected(x); });
+    const VectorXd offset = simulated_ - slopes_.at(best_);
+    const LeastSquares nearby = problem([&](const Point& x) -> VectorXd { return offset + slopes_.at(x); });
     Point tried = minimize(nearby, best_);
     for (std::size_t i = 0; i < tried.size(); ++i) tried[i] = std::lerp(best_[i], tried[i], trust_);
     VectorXd simulated = evidence_.simulated(rates_.machines(tried));
@@ -48,43 +45,12 @@ class JointFit {
   [[nodiscard]] const Point& best() const { return best_; }
 
  private:
-  /// The simulator's own slopes, on a sample of the measurements, for the rates that the closed form does not
-  /// read. The step is long, as the order of events makes its times jagged.
-  void probe_simulator() {
-    constexpr double step = 0.5;
-    constexpr std::size_t stride = 11;
-    const VectorXd closed = closed_form(best_);
-    for (std::size_t i = 0; i < best_.size(); ++i) {
-      Point moved = best_;
-      moved[i] += step;
-      if (rates_.kind(i) == FittedBy::ClosedForm || closed_form(moved) != closed) continue;
-      own_slopes_[i] =
-          (evidence_.simulated(rates_.machines(moved), stride) - evidence_.thinned(simulated_, stride)) /
-          step;
-      // The sample has that much less to say against the prior.
-      prior_weights_[i] /= std::sqrt(stride);
-    }
-  }
-
-  [[nodiscard]] VectorXd closed_form(const Point& x) const {
-    return evidence_.closed_form(rates_.machines(x), analytic);
-  }
-
-  /// The simulator's residuals, but for an offset.
-  [[nodiscard]] VectorXd expected(Point x) const {
-    for (std::size_t i = 0; i < x.size(); ++i)
-      x[i] = rates_.kind(i) == FittedBy::ClosedForm ? start_[i] : x[i];
-    VectorXd residuals = closed_form(x);
-    for (const auto& [i, slopes] : own_slopes_) residuals += x[i] * slopes;
-    return residuals;
-  }
-
   [[nodiscard]] LeastSquares problem(std::function<VectorXd(const Point&)> simulated) const {
     // The closed form has rates of its own to make up for what the simulator needs of the others.
-    static constexpr double closed_form_weight = 0.6;
+    static constexpr double closed_form_weight = 0.5;
     const auto both = [this, simulated = std::move(simulated)](const Point& x) {
       VectorXd residuals(2 * simulated_.size());
-      residuals << closed_form_weight * closed_form(x), simulated(x);
+      residuals << closed_form_weight * evidence_.closed_form(rates_.machines(x), analytic), simulated(x);
       return residuals;
     };
     return {.residuals = both, .prior_weights = prior_weights_, .limit = std::log(furthest), .rounds = 2};
@@ -93,10 +59,9 @@ class JointFit {
   const Evidence& evidence_;
   const Parameters& rates_;
   std::vector<double> prior_weights_;
-  Point start_;
   Point best_;
   VectorXd simulated_;
-  std::map<std::size_t, VectorXd> own_slopes_;
+  SimulatorSlopes slopes_;
   /// Of a step, the share that is taken.
   double trust_ = 1;
 };

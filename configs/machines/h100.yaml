@@ -87,25 +87,25 @@ rates:
   sm_split_line_cost: 0.87946             # there, the relative extra for a row that straddles 128 B lines
   zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
   empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
-  gpc_load_bytes_per_cycle: 564.41        # loads by the SMs of one GPC
-  gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
-  l2_latency_cycles: 298.68               # a TMA load that hits, less its transfer
+  gpc_load_bytes_per_cycle: 590.25        # loads by the SMs of one GPC
+  gpc_knee_cycles: 345.92                 # queue at which that port's delay starts to grow
+  l2_latency_cycles: 320.5               # a TMA load that hits, less its transfer
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 174.36                   # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 5070.6              # loads by all SMs
-  l2_merge_saving: 0.54222                # on a box that the same GPC asks for in the same wave and step
-  l2_first_merge_saving: 0.7523           # the same in the first wave, whose CTAs start together
+  l2_bytes_per_cycle: 5074.5              # loads by all SMs
+  l2_merge_saving: 0.61686                # on a box that the same GPC asks for in the same wave and step
+  l2_first_merge_saving: 0.75717          # the same in the first wave, whose CTAs start together
   split_line_cost: 0.19077                # at the GPC's port and in L2, the relative extra for TMA's rows that straddle lines
   split_sector_load_cost: 1.5786          # the same for each byte fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.65619          # the share of a merge's saving that straddling rows lose
-  l2_usable_mb: 34.668                    # other data after which half of a tensor is gone
+  l2_usable_mb: 33.63                     # other data after which half of a tensor is gone
   l2_eviction_spread: 1.9834              # the relative range over which that loss sets in
   l2_shared_cost: 0.35742                 # extra room for a byte that SMs on both sides of L2 read
   l2_warm_mb: 43.858                      # a call's data of which half is gone when the next call comes for it
   l2_warm_spread: 0.42233                 # the relative range over which that loss sets in
   l2_dirty_mb: 24.946                     # output that L2 holds before it writes back as fast as it takes in
   dram_latency_ns: 300.91                 # added by a miss
-  dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
+  dram_knee_ns: 910                    # queue at which DRAM's delay starts to grow
   dram_gb_per_s: 3041.7                   # streaming rate
   dram_write_cost: 0.16659                # relative extra for a byte written back
   dram_piece_bytes: 10.006                # added to a write-back for each piece that threads wrote
@@ -118,7 +118,7 @@ rates:
   gpc_store_bytes_per_cycle: 249.14       # stores by the SMs of one GPC, in whole sectors
   l2_store_bytes_per_cycle: 2184.1        # stores by all SMs
   l2_piece_cycles: 0.0074383              # L2's time for each piece that threads write
-  store_blocking_cycles: 673.34           # the longest that a load's request waits behind the GPC's stores
+  store_blocking_cycles: 697.89           # the longest that a load's request waits behind the GPC's stores
   store_latency_cycles: 113.01            # until a wait sees that a TMA store has left its slot
   load_unit_queue_cycles: 200             # of the load unit's cp.async or stores, what may wait without stalling the warps
   write_issue_cycles: 30.538              # a warp's time for one guarded store
@@ -127,7 +127,7 @@ rates:
   thread_latency_cycles: 454.27           # a round of plain loads that hit in L2, or the wait until a store is visible
   copy_issue_cycles: 9.8959               # a warp's time to issue one cp.async, or one plain load of an operand
   narrow_copy_cycles: 6.5404              # added to that if a lane moves under 16 B, in a loop that is not unrolled
-  copy_step_cycles: 53.288                # a warp's time to set up its copies of one stage, or to guard a block at an edge
+  copy_step_cycles: 59.252                # a warp's time to set up its copies of one stage, or to guard a block at an edge
   copy_block_cycles: 97.421               # the same for one block
   edge_copy_cycles: 9.1109                # added to an instruction if any of its lanes may be predicated off
   gather_cycles: 31.791                   # added to an instruction by an address that comes through an index
@@ -149,13 +149,13 @@ rates:
   peer_latency_cycles: 390.66             # until they have landed
   tally_check_cycles: 645.53              # a read of a tile's counter
   tally_cycles: 1258.5                    # an arrival at it, once the CTA's stores have left
-  tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
+  tally_queue_share: 1.7127               # of the loads' queue, what either waits behind
   tally_write_back_cycles: 535.72         # added to an arrival once L2 is full of dirty lines
   partial_write_bytes_per_cycle: 19.221   # one SM's writing of its sums
   partial_write_cost: 1.1305              # of those bytes at the GPC's port, relative to TMA's
   partial_bytes_per_cycle: 63.874         # its reading of other parts' sums
   partial_latency_cycles: 332.1           # a round of those reads
-  partial_loss: 3.1071                    # how much sooner than operands those sums leave L2
+  partial_loss: 3.3603                    # how much sooner than operands those sums leave L2
   closed_turn_sharing: 0.66009            # only analytic and ode read those that begin so; of the reductions of warpgroups that take turns, what they cannot overlap
   closed_lead_share: 0.059261             # of a stagger's steps, what hides an epilogue
   closed_staging_share: 0.446             # of staging's time at shared memory, what other MMAs lose
