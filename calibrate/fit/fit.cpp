@@ -76,11 +76,12 @@ std::vector<double> prior_weights(const Parameters& rates, std::size_t measureme
   return weights;
 }
 
-Machine fit_paper(const Machine& start, const Evidence& evidence, int cards) {
+/// The baseline has no clock, and so cannot allow for other cards.
+Machine fit_paper(const Machine& start, std::vector<Measurement> measurements) {
+  std::erase_if(measurements, [](const Measurement& m) { return m.card > 0; });
+  const Evidence evidence(measurements);
   const Parameters rates(start, {FittedBy::Paper}, 1);
-  const auto residuals = [&](const Point& x) {
-    return evidence.closed_form(std::vector(cards, rates.machines(x).front()), paper);
-  };
+  const auto residuals = [&](const Point& x) { return evidence.closed_form(rates.machines(x), paper); };
   const LeastSquares fit = {.residuals = residuals,
                             .prior_weights = std::vector(rates.origin().size(), 0.01),
                             .limit = std::log(furthest)};
@@ -93,8 +94,8 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
                     const FitOptions& options) {
   const Evidence evidence(measurements);
   const int cards = 1 + std::ranges::max(measurements, {}, &Measurement::card).card;
-  const Parameters rates(fit_paper(start, evidence, cards),
-                         {FittedBy::Chip, FittedBy::Sm, FittedBy::ClosedForm}, cards);
+  const Parameters rates(fit_paper(start, measurements), {FittedBy::Chip, FittedBy::Sm, FittedBy::ClosedForm},
+                         cards);
   const LeastSquares closed_form = {
       .residuals = [&](const Point& x) { return evidence.closed_form(rates.machines(x), analytic); },
       .prior_weights = prior_weights(rates, measurements.size()),
