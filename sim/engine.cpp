@@ -122,7 +122,8 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const PutLanes& put) {
-    spend(agent, rates_.arrive_cycles);
+    // With all lanes at the barrier, it takes as long as a wait.
+    spend(agent, rates_.barrier_cycles);
     const SlotUse use = current_use(agent, put.channel);
     const bool later = put.on_landing && agent.copies.time > agent.now;
     signal(use, Side::Full, later ? agent.copies : Completion{agent.now, State::WaitWriter}, 1, 0);

@@ -68,11 +68,13 @@ class JointFit {
 
 /// Every Hopper has the same SM, so its rates are held more firmly than the chip's. Rows of one problem err
 /// alike, so in a large sweep each says less.
-std::vector<double> prior_weights(const Parameters& rates, std::size_t measurements) {
+std::vector<double> prior_weights(const Parameters& rates, std::size_t measurements, double of_closed_form) {
   const double of_chip = 0.4 * std::sqrt(std::max(1.0, static_cast<double>(measurements) / 1000));
   std::vector<double> weights = rates.origin();
   for (std::size_t i = 0; i < weights.size(); ++i)
-    weights[i] = rates.kind(i) == FittedBy::Chip ? of_chip : rates.kind(i) == FittedBy::Sm ? 1.5 : 0.5;
+    weights[i] = rates.kind(i) == FittedBy::Chip ? of_chip
+                 : rates.kind(i) == FittedBy::Sm ? 1.5
+                                                 : of_closed_form;
   return weights;
 }
 
@@ -98,7 +100,7 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
                          cards);
   const LeastSquares closed_form = {
       .residuals = [&](const Point& x) { return evidence.closed_form(rates.machines(x), analytic); },
-      .prior_weights = prior_weights(rates, measurements.size()),
+      .prior_weights = prior_weights(rates, measurements.size(), 1.5),
       .limit = std::log(furthest),
       .rounds = 6};
   Point best = minimize(closed_form, rates.origin());
@@ -107,7 +109,9 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
     // The closed form finds the scale of a new GPU, but its own faults would only spoil a start that is
     // close.
     const bool start_is_close = loss_at(closed_form, best) > 0.7 * loss_at(closed_form, rates.origin());
-    JointFit fit(evidence, rates, closed_form.prior_weights, start_is_close ? rates.origin() : best);
+    // Once the simulator pins the other rates, the closed form's own may move more freely.
+    JointFit fit(evidence, rates, prior_weights(rates, measurements.size(), 0.5),
+                 start_is_close ? rates.origin() : best);
     for (int round = 1; round <= options.simulator_rounds; ++round) {
       fit.improve();
       if (options.on_progress) options.on_progress(round, options.simulator_rounds);

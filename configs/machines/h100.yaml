@@ -139,7 +139,7 @@ rates:
   copy_stall_cycles_per_kb: 1.2414        # that they take from the tensor cores even if shared memory has time to spare
   sm_copy_bytes_per_cycle: 60.868         # cp.async loads by one SM
   split_line_copy_cost: 0.65069           # there and in L2, the relative extra for a row that straddles lines
-  copy_window_bytes: 31459                # that one SM's cp.async or reads of sums keep in flight
+  copy_window_bytes: 33000                # that one SM's cp.async or reads of sums keep in flight
   copy_latency_cycles: 251.81             # a cp.async that hits in L2, less its transfer, or a read of a bias, scales or indices
   copy_wait_cycles: 31.037                # added to that if the warp waits for it
   edge_load_cycles: 4.7013                # added again if it has rows to copy, and for the branch of each plain load there

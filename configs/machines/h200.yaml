@@ -17,7 +17,7 @@ limits:
   max_smem_bytes: 232448
   max_cluster_ctas: 8
   larger_gpcs: 2
-  memory_mib: 0
+  memory_mib: 143771
 rates:
   clock_mhz: 1862.9                       # SM clock in a light kernel
   clock_early_sag: 0.037065               # a cycle's relative growth as any kernel starts

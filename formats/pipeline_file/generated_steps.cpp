@@ -49,8 +49,7 @@ std::optional<std::string> silent_deed(const Pipeline& pipeline, const Step& ste
   const auto* work = std::get_if<Work>(&step);
   if (work == nullptr || !work->call.empty() || work->unit == Unit::Tensor) return std::nullopt;
   const bool touches_slots = !work->reads.empty() || work->writes || work->stages;
-  return std::string(work->instructions.sfu.is(0) ? "alu" : "sfu") +
-         (touches_slots ? " step on a slot" : " step");
+  return touches_slots ? "alu or sfu step on a slot" : "alu or sfu step";
 }
 
 /// A TMA step's box, and whether the printer spells its instruction.

@@ -138,7 +138,7 @@ Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
   // The call skips the columns that lie beyond the edge.
   const Expr outputs = mma_rows * min(t.out_wide, select(t.swapped, t.m, t.n)) / sharers;
   return read_addends(t, 0, t.out_wide, sharers) +
-         Steps{lane_work(activation_of(t, outputs)), on_tiles(write, {{t.accumulator}})};
+         Steps{If{t.activation, {lane_work(activation_of(t, outputs))}}, on_tiles(write, {{t.accumulator}})};
 }
 
 Steps store_tile(const Terms& t) {

@@ -66,7 +66,8 @@ MathStep price_step(const Demand& d, const Demand::RoleDemand& role, const Machi
   const double others_mmas = own_mmas * (role.instances - 1) * r.closed_lane_exposure;
   const auto cycles_of = [&](const Instructions<double>& work, double beside) {
     const LaneCost lanes = lane_cost(machine, work, role.warps, role.instances);
-    return beside_mmas(r, lanes.issuing, beside) + lanes.waiting;
+    const double issuing = std::max(lanes.issuing, role.relays ? lanes.busiest_pipe() : 0);
+    return beside_mmas(r, issuing, beside) + lanes.waiting;
   };
   const Instructions<double> all = e.instructions + Instructions<double>{.full_rate = e.store_operations};
   const Instructions<double>& under_mmas = drains == 0 ? all : role.covered;
@@ -79,7 +80,9 @@ MathStep price_step(const Demand& d, const Demand::RoleDemand& role, const Machi
     return {std::max(own + stalled, (own + mma + r.mma_latency_cycles) / (d.held + 1)),
             (own + stalled) / std::max(e.mma_slots, groups)};
   }
-  const double multiplying = std::max(mma, issue + covered) + drains * r.mma_latency_cycles;
+  // Work ahead of a wait meets only the group of MMAs that is then in flight.
+  const double unmet = mma * std::max(0.0, 1 - drains / groups);
+  const double multiplying = std::max(mma, std::max(issue, unmet) + covered) + drains * r.mma_latency_cycles;
   // Of several slots, each is kept only for its own MMAs.
   return {exposed + multiplying, e.mma_slots > 1 ? multiplying / e.mma_slots : exposed + multiplying};
 }

@@ -13,7 +13,7 @@ inline constexpr auto renamed_rates =
                                                         {"grouped_start_cycles", "first_search_cycles"},
                                                         {"closed_meeting", "closed_merge_scale"},
                                                         {"closed_round_share", "closed_sums_scale"},
-                                                        {"store_queue_cycles", "load_unit_queue_cycles"},
+                                                        {"copy_queue_cycles", "load_unit_queue_cycles"},
                                                         {"split_line_load_cost", "split_line_cost"}});
 
 /// Other rates now stand for these.
@@ -72,7 +72,7 @@ inline constexpr std::array retired_rates = {"clock_sag_l2",
                                              "copy_arrive_cycles",
                                              "real_edge_copy_cycles",
                                              "edge_block_cycles",
-                                             "copy_queue_cycles",
+                                             "store_queue_cycles",
                                              "plain_load_cycles",
                                              "tally_landing_share",
                                              "partial_window_bytes",

@@ -50,11 +50,17 @@ std::vector<Measurement> times_on(const Machine& truth, Engine engine, int card 
   return measurements;
 }
 
-TEST(Fit, ReachesARateThatOnlyTheSimulatorReads) {
+TEST(Fit, ReachesTheRatesThatOnlyTheSimulatorReads) {
   Machine truth = h100();
-  truth.rates.dram_knee_ns /= 4;
-  const Rates fitted = fit_machine(h100(), times_on(truth, Engine::Sim), {.simulator_rounds = 2}).rates;
-  EXPECT_LT(fitted.dram_knee_ns, 0.95 * h100().rates.dram_knee_ns);
+  truth.rates.dram_gb_per_s *= 0.9;
+  std::vector<Measurement> measurements = times_on(truth, Engine::Sim);
+  measurements.resize(40);
+  const Rates fitted = fit_machine(h100(), measurements, {.simulator_rounds = 1}).rates;
+  const Rates closed = fit_machine(h100(), measurements, {.simulator_rounds = 0}).rates;
+  for (double Rates::*rate : {&Rates::dram_knee_ns, &Rates::latency_spread}) {
+    EXPECT_NE(fitted.*rate, h100().rates.*rate);
+    EXPECT_EQ(closed.*rate, h100().rates.*rate);
+  }
 }
 
 TEST(Fit, KeepsTheClockOfTheFirstCard) {

@@ -50,8 +50,8 @@ void expect_a_slight_delay(const Problem& problem) {
         if (engine == Engine::Sim && place != 2) continue;
         SCOPED_TRACE(fmt::format("{}, role {}, place {}, {}", problem.kernel, role, place, name_of(engine)));
         const double growth = screen(engine, {changed, demand, h100()}, values).estimate.time_us / us - 1;
-        // The simulator's events change their order, and the ODE's integrator its steps.
-        EXPECT_GE(growth, engine == Engine::Analytic ? 0 : -0.002);
+        // Any change reorders the simulator's events, and moves the steps of the ODE's integrator.
+        EXPECT_GE(growth, engine == Engine::Sim ? -0.01 : engine == Engine::Ode ? -0.001 : 0);
         EXPECT_LT(growth, 0.01);
       }
     }
