@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cli/arguments.h"
 #include "cli/report.h"
@@ -16,13 +15,8 @@ void run_calibrate(const Arguments& arguments) {
     return print_accuracy(calibration.accuracy);
   }
   print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, files));
-  const std::vector<std::string>& others = arguments.calibration.intervals_from;
-  if (others.empty()) {
-    fmt::print(
-        "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
-  } else {
-    fmt::print("\nError on {}, outside the fit.\n", fmt::join(others, ", "));
-  }
+  fmt::print(
+      "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
   print_accuracy(calibration.accuracy);
 }
 

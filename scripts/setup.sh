@@ -78,9 +78,7 @@ build_targets() {
 
 # Usage: run_cpp_tests [GTEST_FLAG...]      with no flag, on every core
 run_cpp_tests() {
-  # Not every toolkit has nvdisasm.
-  local -x PATH
-  PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:$(echo "$venv"/lib/*/site-packages/nvidia/cu13/bin)
+  local -x PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
   if (($# > 0)); then
     "$build/wsmodel_tests" "$@"
     return

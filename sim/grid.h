@@ -63,6 +63,7 @@ class Grid {
                          takes_turns ? 0 : copy,
                          static_cast<int>(description.team.value_or(description.instances).evaluate(values)),
                          std::vector(program.size(), takes_turns && copy > 0),
+                         has_softmax(program),
                          &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
@@ -73,7 +74,7 @@ class Grid {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
         agent.values = values;
-        agent.random.seed(agents_.size() * 0x9E3779B97F4A7C15 >> 33);
+        agent.random.seed(std::mt19937(agents_.size())());
       }
     }
   }
@@ -99,7 +100,7 @@ class Grid {
   void end(const Agent& agent) {
     const double drained = agent.now + memory_.store_backlog(agent.who.cta, agent.now);
     double& sm_end = run_.sms[seats_[agent.who.cta].sm].end;
-    sm_end = std::max(sm_end, drained + clock_.ns(rates_.thread_latency_cycles));
+    sm_end = std::max(sm_end, drained + clock_.ns(rates_.store_drain_cycles));
     run_.end_ns = std::max(run_.end_ns, sm_end);
     const int first = agent.who.cta - agent.who.cta % cluster_size_;
     Cta& head = ctas_[first];
@@ -110,7 +111,7 @@ class Grid {
     const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
     if (persistent_ || item >= std::ssize(assignment_[source])) return;
     later_ctas_ += cluster_size_;
-    const double when = head.end_ns + clock_.ns(rates_.relaunch_cycles);
+    const double when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
     for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
   }
 

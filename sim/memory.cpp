@@ -30,6 +30,10 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
     are_private_.push_back(is_private(pipeline, id));
     if (is_written(pipeline, id)) output_bytes += bytes;
   }
+  pipeline.for_each_step([&](const Step& step) {
+    const auto* work = std::get_if<Work>(&step);
+    if (work != nullptr && work->unpacking.evaluate(values) > 0) packing_cost_ = 1 + rates_.unpack_dram_cost;
+  });
   overwrites_ = first_touch_share_ < 0.5;
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
@@ -107,6 +111,18 @@ double Memory::from_dram(double bytes, double now) {
   return dram_.serve(now, bytes / rates_.dram_gb_per_s, rates_.dram_knee_ns);
 }
 
+/// A saturated DRAM serves the GPCs in turn, however many requests each has waiting.
+double Memory::fetch_from_dram(double bytes, const Seat& seat, double now) {
+  GpcPorts& own = gpcs_[seat.gpc];
+  double rivals = 0;
+  for (const GpcPorts& gpc : gpcs_) rivals += &gpc != &own && gpc.misses_done > now ? 1 : 0;
+  const double backlog = dram_.backlog(now);
+  const double saturation = backlog > 0 ? backlog / (backlog + rates_.dram_latency_ns) : 0;
+  const double turns = 1 + rivals * saturation * rates_.dram_fairness;
+  return own.misses_done =
+             std::max(from_dram(bytes, now), own.misses.serve(now, turns * bytes / rates_.dram_gb_per_s));
+}
+
 /// Makes room in L2, and returns when the write-backs that this takes are done.
 double Memory::allocate(double bytes, double now) {
   traffic_ += bytes;
@@ -125,37 +141,36 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
-/// Within a wave L2 is followed box by box, and so is data that lies in no panel. CTAs that use a box in the
-/// same step count as in step.
+/// Within a wave L2 is followed box by box, and so is data that lies in no panel.
 double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
-  const bool in_panel = is_in_panel(box, via);
-  if (in_panel && cached.is_used && requester.step >= 0 && cached.step == requester.step) return 0;
-  if (cached.is_used) return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
+  const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
+  if (cached.wave >= (in_panel ? requester.wave : 0))
+    return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
   const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
   const bool is_new =
-      requester.step >= 0 && (requester.step < panel.first_step || requester.step >= panel.end_step);
+      requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
   return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
 }
 
-void Memory::bring_in(const Placed& box, double missed, Via via, const Requester& requester,
-                      CachedBox& cached, double now) {
+void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
+                      double now) {
   const Seat& seat = seats_[requester.cta];
   // The more of a box is missing, the more surely some of it must wait for DRAM.
   const double share = std::min(1.0, 4 * missed / box.real.bytes);
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
-    CachedBox& own = i == 0 ? cached : entry_of(box, i * box.columns, via, requester);
+    CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
     allocate(missed, now);
-    const double streamed = from_dram(missed * dram_cost(rates_, box.real), now);
+    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real) * packing_cost_, seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
-    own.is_used = true;
+    own.wave = std::max(own.wave, requester.wave);
   }
 }
 
-double Memory::through_fabric(double bytes, const Seat& seat, double now) {
+double Memory::through_fabric(double bytes, double port_bytes, const Seat& seat, double now) {
   return std::max(l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
-                  gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
+                  gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
                                               clock_.ns(rates_.gpc_knee_cycles)));
 }
 
@@ -168,38 +183,45 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   if (box.filled_bytes > 0)
     dram_.serve(now, clock_.ns(idle_dram_cycles(rates_, box.filled_bytes)), rates_.dram_knee_ns);
   if (box.real.bytes == 0) {
-    if (box.filled_bytes > 0) result.at_gpc.time = through_fabric(box.filled_bytes, seat, now);
+    if (box.filled_bytes > 0)
+      result.at_gpc.time = through_fabric(box.filled_bytes, box.filled_bytes, seat, now);
     return result;
   }
 
-  CachedBox& cached = entry_of(box, 0, via, requester);
+  CachedBox& cached = cache_[box.tensor][box.key];
   const double age = age_of(box, cached, via, requester);
   const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
-    bring_in(box, missed, via, requester, cached, now);
+    bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
-  cached.is_used = true;
+  cached.wave = std::max(cached.wave, requester.wave);
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
-  const std::uint64_t gpc = std::uint64_t{1} << seat.gpc;
-  const bool merges = (cached.gpcs & gpc) != 0 && cached.step == requester.step && via != Via::Multicast;
-  cached.gpcs |= gpc;
-  cached.step = requester.step;
-  const double sent = fabric_bytes(rates_, box.real, by_threads) *
-                      (merges ? 1 - merge_saving(rates_, box.real, requester.wave == 0) : 1);
-  clock_.activity().l2_bytes += sent;
-  const double done = through_fabric(sent + box.filled_bytes, seat, now);
-
+  double& served = cached.served[seat.gpc % merge_groups];
+  const double window = clock_.ns(rates_.merge_window_cycles);
+  const double in_flight = served > 0 && via != Via::Multicast
+                               ? std::clamp(1 - (now - std::max(served, cached.ready)) / window, 0.0, 1.0)
+                               : 0;
   result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
-  result.latency_ns = result.miss_ns + request_delay(seat, now);
+  const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
+  const double sent =
+      fabric_bytes(rates_, box.real, by_threads) *
+      (1 - in_flight * merge_saving(rates_, box.real, by_threads, requester.wave == 0, missing));
+  clock_.activity().l2_bytes += sent;
+  const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
+  const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
+  if (in_flight < 0.5) served = done;
+
+  result.latency_ns = result.miss_ns + request_delay(seat, now) +
+                      (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
   result.at_gpc = {std::max(done, *warm_at), State::WaitL2};
   if (const double streamed = cached.ready - result.miss_ns; streamed > result.at_gpc.time)
     result.at_gpc = {streamed, State::WaitDram};
   return result;
 }
 
-Completion Memory::arrive(const Placed& box, const Fetch& fetch, double through_port, double duration,
-                          double latency_cycles) {
+Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port,
+                          double duration, double latency_cycles) {
   clock_.activity().smem_bytes += box.box_bytes;
   // A box streams through every unit at once, so the slowest sets its time.
   Completion landed =
@@ -207,6 +229,7 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, double through_
   const double latency = clock_.ns(latency_cycles) + fetch.latency_ns;
   if (landed.time - fetch.issued - duration < latency / 2) landed.cause = State::WaitLatency;
   landed.time += latency;
+  sm.loads_land = std::max(sm.loads_land, landed.time);
   return landed;
 }
 
@@ -216,7 +239,7 @@ Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool 
                 : box.box_bytes / rates_.sm_load_bytes_per_cycle;
   const double duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
-  return arrive(box, fetch, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
+  return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
                 duration, rates_.l2_latency_cycles);
 }
 
@@ -230,7 +253,7 @@ Completion Memory::deliver_copy(const Placed& box, const Fetch& fetch, int cta, 
   const double through_port =
       std::max(sm.copies.serve(fetch.issued, duration),
                sm.loads.serve(fetch.issued, clock_.ns(box.real.bytes / rates_.sm_load_bytes_per_cycle)));
-  const Completion landed = arrive(box, fetch, through_port, duration, rates_.copy_latency_cycles);
+  const Completion landed = arrive(box, fetch, sm, through_port, duration, rates_.copy_latency_cycles);
   // Plain loads have landed once the warp is through with them.
   const double last =
       issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.latency_ns);
@@ -238,7 +261,7 @@ Completion Memory::deliver_copy(const Placed& box, const Fetch& fetch, int cta, 
 }
 
 double Memory::takes_copies_at(int cta, double now) const {
-  return now + sms_[seats_[cta].sm].copies.backlog(now) - clock_.ns(rates_.load_unit_queue_cycles);
+  return now + sms_[seats_[cta].sm].copies.backlog(now) - clock_.ns(rates_.copy_queue_cycles);
 }
 
 double Memory::write(const StoreCost& store, int cta, double now) {
@@ -247,6 +270,8 @@ double Memory::write(const StoreCost& store, int cta, double now) {
   double left = std::max({sms_[seat.sm].stores.serve(now, clock_.ns(store.sm_cycles)),
                           gpc.stores.serve(now, clock_.ns(store.gpc_cycles)),
                           l2_stores_.serve(now, clock_.ns(store.l2_cycles))});
+  gpc.loads.serve(now, clock_.ns(store.gpc_cycles * rates_.store_load_conflict),
+                  clock_.ns(rates_.gpc_knee_cycles));
   clock_.activity().l2_bytes += store.bytes;
   if (store.bytes > 0 && !overwrites_) {
     const double added = store.bytes / wave_share_;
@@ -270,7 +295,7 @@ double Memory::read(const Access& access, const Placed& placed, const Values& va
   const auto rounds =
       static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
   return sms_[seats_[cta].sm].stores.serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
-         clock_.ns(rounds * (access.is_vector ? rates_.copy_latency_cycles : rates_.thread_latency_cycles));
+         clock_.ns(rounds * (access.is_vector ? rates_.vector_latency_cycles : rates_.thread_latency_cycles));
 }
 
 double Memory::read_sums(double bytes, double traffic_at_write, const Requester& requester, double now) {
@@ -284,7 +309,7 @@ double Memory::read_sums(double bytes, double traffic_at_write, const Requester&
       clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
   const double streaming = clock_.ns(bytes / rates_.partial_bytes_per_cycle);
   // The window's time includes the latency of the bytes that fill it last.
-  const double duration = std::max(streaming, bytes / rates_.copy_window_bytes * latency);
+  const double duration = std::max(streaming, bytes / rates_.partial_window_bytes * latency);
   return latency +
          std::max({sms_[seat.sm].copies.serve(now, duration) - std::min(latency, duration - streaming),
                    gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
@@ -303,7 +328,7 @@ double Memory::counter_delay(int cta, bool releases, double now) const {
       std::max({sm.loads.backlog(now), sm.copies.backlog(now), gpcs_[seat.gpc].loads.backlog(now)});
   const double delay = rates_.tally_queue_share * queued + request_delay(seat, now);
   if (!releases) return delay;
-  return delay + store_backlog(cta, now) +
+  return delay + store_backlog(cta, now) + rates_.tally_landing_share * std::max(0.0, sm.loads_land - now) +
          clock_.ns(rates_.tally_write_back_cycles) * write_back_share(rates_, dirty_bytes_);
 }
 

@@ -53,10 +53,10 @@ class Memory {
   enum class Via : std::uint8_t { Tma, Multicast, Copy, Plain };
   struct Requester {
     int cta;
-    int wave;
+    Int wave;
     const PlannedItem& item;
-    /// Counted from the start of the tile's main loop, or -1 outside it.
-    int step;
+    /// In a main loop: its step, counted from the start of the tile's.
+    std::optional<Int> step;
   };
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
@@ -95,41 +95,34 @@ class Memory {
     /// Also for all that an epilogue's threads move themselves.
     Server stores;
     double stores_left = 0;
+    double loads_land = 0;
     /// When its tensor maps and page tables have come.
     std::optional<double> warm_at{};
   };
   struct GpcPorts {
     ChannelledServer loads;
+    Server misses;
+    double misses_done = 0;
     Server stores;
   };
+  /// GPCs that lie this far apart count as one for merging.
+  static constexpr std::size_t merge_groups = 8;
   struct CachedBox {
     double ready = 0;
     double traffic_at_use = 0;
-    /// A bit for each GPC that has asked for it.
-    std::uint64_t gpcs = 0;
-    /// Of its latest request: the step, or -1 outside a main loop.
-    int step = -1;
-    bool is_used = false;
+    Int wave = -1;
+    /// When each GPC's latest request for it left the port.
+    std::array<double, merge_groups> served{};
   };
-  [[nodiscard]] bool is_in_panel(const Placed& box, Via via) const {
-    return via != Via::Plain && !are_private_[box.tensor];
-  }
-  /// Each wave has a panel's boxes to itself, as if the others ran wholly before or after it. How far CTAs
-  /// drift apart turns on chance, and no sample would show it.
-  CachedBox& entry_of(const Placed& box, Int further_columns, Via via, const Requester& requester) {
-    constexpr std::uint64_t far_apart = 0xD6E8FEB86659FD93;
-    return cache_[box.tensor]
-                 [box.key + further_columns + (is_in_panel(box, via) ? requester.wave * far_apart : 0)];
-  }
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
   [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via,
                               const Requester& requester) const;
-  void bring_in(const Placed& box, double missed, Via via, const Requester& requester, CachedBox& cached,
-                double now);
-  double through_fabric(double bytes, const Seat& seat, double now);
+  void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
+  double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
   double allocate(double bytes, double now);
   double from_dram(double bytes, double now);
-  Completion arrive(const Placed& box, const Fetch& fetch, double through_port, double duration,
+  double fetch_from_dram(double bytes, const Seat& seat, double now);
+  Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port, double duration,
                     double latency_cycles);
 
   const Rates& rates_;
@@ -137,6 +130,7 @@ class Memory {
   const std::vector<Seat>& seats_;
   double cold_share_;
   double first_touch_share_;
+  double packing_cost_ = 1;
   /// Of the kernel's waves, the share that runs.
   double wave_share_;
   std::vector<TensorShape> tensors_;
@@ -150,7 +144,7 @@ class Memory {
   /// By tensor, and then by a box's place.
   std::vector<StableMap<CachedBox>> cache_;
   double traffic_ = 0;
-  int leading_wave_ = 0;
+  Int leading_wave_ = 0;
   /// As if the waves that are skipped had run too.
   double dirty_bytes_ = 0;
   /// What a dirty byte costs DRAM.

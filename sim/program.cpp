@@ -167,10 +167,12 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.flop, work.mmas, work.smem_bytes, work.density, work.interleaved);
-    bool acts = work.unit == Unit::Tensor || !work.reads.empty() || work.writes || work.stages;
-    Instructions<Expr>::each(work.instructions, [&](Expr& count) { bind(count), acts |= !count.is(0); });
-    if (!acts && work.smem_bytes.is(0)) return;
+    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles,
+         work.half_rate, work.votes, work.interleaved, work.unpacking);
+    const bool touches_slots = !work.reads.empty() || work.writes || work.stages;
+    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) &&
+        work.half_rate.is(0) && work.votes.is(0) && work.unpacking.is(0) && !touches_slots)
+      return;
     program_.emplace_back(std::move(work));
   }
   void add(Put put) {
@@ -234,6 +236,16 @@ void NextItem::enter(const WorkItem& item, Values& values) const {
   values[builtin::ItemSteps] = item.steps;
   values[builtin::ItemParts] = item.parts;
   for (const auto& [slot, expr] : invariants) values[slot] = expr.evaluate(values);
+}
+
+bool has_softmax(const Program& program) {
+  int loop_end = 0;
+  for (int i = 0; i < std::ssize(program); ++i) {
+    if (const auto* loop = std::get_if<NextStep>(&program[i])) loop_end = loop->exit;
+    const auto* work = std::get_if<Work>(&program[i]);
+    if (work != nullptr && work->unit == Unit::Sfu && i < loop_end) return true;
+  }
+  return false;
 }
 
 bool awaits_loads(const Program& program) {

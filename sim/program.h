@@ -105,5 +105,7 @@ struct Cursor {
 
 /// Whether it ever waits for a TMA load that it issued.
 bool awaits_loads(const Program& program);
+/// Whether its main loop works on the SFU.
+bool has_softmax(const Program& program);
 
 }  // namespace wsmodel::sim

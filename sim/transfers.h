@@ -50,9 +50,8 @@ class TransferGrid : public BarrierGrid {
   [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
     static const PlannedItem outside_items{};
     const Int step = agent.values[builtin::ItemFirstStep] + agent.values[builtin::StepIndex];
-    return {agent.who.cta, static_cast<int>(wave_of(agent)),
-            agent.item != nullptr ? *agent.item : outside_items,
-            agent.in_main_loop ? static_cast<int>(step) : -1};
+    return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items,
+            agent.in_main_loop ? std::optional(step) : std::nullopt};
   }
   Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
     return memory_.fetch(box, via, requester(agent), agent.now);
@@ -122,8 +121,8 @@ class TransferGrid : public BarrierGrid {
             State::WaitLatency);
     if (box.box_bytes == 0) return true;
     use_smem(cta, fetch.issued, box.box_bytes, rates_.copy_conflict_cycles_per_kb);
-    sm_of(agent).tensor.serve(fetch.issued,
-                              clock_.ns(box.box_bytes / 1024 * rates_.copy_stall_cycles_per_kb));
+    sm_of(agent).units[static_cast<int>(Unit::Tensor)].serve(
+        fetch.issued, clock_.ns(box.box_bytes / 1024 * rates_.copy_stall_cycles_per_kb));
     const Completion landed = memory_.deliver_copy(box, fetch, cta, part.lane_bytes, agent.now);
     if (landed.time > agent.copies.time) agent.copies = landed;
     advance(agent, memory_.takes_copies_at(cta, fetch.issued), State::WaitTma);
@@ -156,7 +155,7 @@ class TransferGrid : public BarrierGrid {
     const double share = 1 / static_cast<double>(pieces);
     const double left = memory_.write(store.times(share), agent.who.cta, agent.now);
     spend(agent, issue_cycles * share);
-    advance(agent, left - clock_.ns(rates_.load_unit_queue_cycles), state);
+    advance(agent, left - clock_.ns(rates_.store_queue_cycles), state);
     has_more(agent, pieces);
   }
 
@@ -201,10 +200,10 @@ class TransferGrid : public BarrierGrid {
     const double stores = each / static_cast<double>(access.lane_elements.evaluate(values));
     const double operations = each * static_cast<double>(access.operations.evaluate(values));
     const double cold = coldness(agent);
-    write_piece(
-        agent, memory_.direct_store(access, box, values),
-        rates_.write_band_cycles + stores * rates_.write_issue_cycles + operations * rates_.lane_issue_cycles,
-        access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore);
+    write_piece(agent, memory_.direct_store(access, box, values),
+                rates_.write_band_cycles + stores * rates_.write_issue_cycles +
+                    operations * rates_.stream_issue_cycles,
+                access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore);
     spend(agent, cold * (rates_.cold_block_cycles +
                          (operations + store_instructions * stores) * rates_.cold_issue_cycles));
     return true;
@@ -243,7 +242,7 @@ class TransferGrid : public BarrierGrid {
     const double left = memory_.write(tma_store_cost(rates_, box.real, 1), agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);
     track(agent, Unit::Store, {left + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
-    spend(agent, rates_.tma_issue_cycles);
+    spend(agent, rates_.store_issue_cycles);
     return true;
   }
 

@@ -17,8 +17,6 @@ struct Measurement {
   /// Whether it is among the solver's best for its problem.
   bool ranked = false;
   Conditions conditions{};
-  /// Counts the days of measuring. Another day may bring another card of the model, with another clock.
-  int card = 0;
 };
 
 struct FitOptions {

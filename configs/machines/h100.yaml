@@ -1,10 +1,10 @@
 kind: machine
-version: 2
+version: 1
 name: 'h100'
 calibration:
   gpu: 'NVIDIA H100 80GB HBM3'
   driver: '580.178.04 CUDA 13.0'
-  date: '2026-12-30'
+  date: '2026-12-25'
   method: 'cupti, cold and warm L2, burst and sustained'
 limits:
   sms: 132
@@ -19,170 +19,244 @@ limits:
   larger_gpcs: 2
   memory_mib: 81559
 rates:
-  clock_mhz: 1910.5                       # SM clock in a light kernel
-  clock_early_sag: 0.038679               # a cycle's relative growth as any kernel starts
-  clock_early_us: 11.105                  # time constant with which that fades
-  clock_sag_tensor: 0.07464               # a cycle's relative growth with every tensor core busy
-  clock_sag_fp8: 0.020073                 # added to that if the operands are FP8
-  clock_sag_smem: 0.03666                 # the same for shared memory at its full rate, and again for L2
-  clock_sag_dram: 0.030476                # the same for DRAM
-  clock_sag_sfu: 0.013238                 # the same for the SFUs, with the ALU work around them
-  clock_settle_us: 1.297                  # time constant with which the clock follows the load
-  overload_sag: 0.069786                  # the sag beyond which the regulator lowers the clock further
-  overload_delay_us: 55.849               # until it reacts, and the time constant with which it then relents
-  overload_peak: 1.662                    # what it adds at first, relative to the excess sag
-  overload_settled: 0.52232               # what it adds for good
-  sustained_mhz: 1958.4                   # SM clock in light calls that follow each other without rest
-  power_tensor: 0.41902                   # under the power limit, a cycle's growth with every tensor core busy
-  power_fp8: 0.03319                      # added to that if the operands are FP8
-  power_smem: 0.099679                    # the same for shared memory at its full rate, and again for L2
-  power_dram: 0.16421                     # the same for DRAM
-  power_sfu: 0.16008                      # the same for the SFUs
-  power_headroom: 0.19394                 # of the sum of those, what fits under the limit
-  sustained_gap_us: 1.8362                # for which the GPU idles between such calls
-  power_delay_us: 15998                   # after which the power limit holds within a single call too
-  launch_us: 0.74673                      # an empty kernel
-  cluster_launch_us: 0.13529              # added to that by a cluster
-  cta_launch_ns: 0.84984                  # from one CTA's entry to the next one's
-  prologue_cycles: 600.64                 # from a CTA's entry until its roles look for their first tile
-  cluster_prologue_cycles: 90.942         # added to that for each doubling of the cluster
-  relaunch_cycles: 312.98                 # from a CTA's exit to its successor's entry
-  item_cycles: 207.09                     # a role's arithmetic to find its next tile, and again to find its part of a shared one
-  cold_issue_cycles: 0.42371              # added to an ALU instruction or a store the first time that it runs
-  cold_block_cycles: 41.755               # added to each piece of an epilogue, and each group of wgmma, the first time
-  warm_fetch_share: 0.31472               # of the costs of a first time, what is left if the same call has just run
+  clock_mhz: 1912                         # SM clock in a light kernel
+  clock_early_sag: 0.040416               # a cycle's relative growth as any kernel starts
+  clock_early_us: 11.6                    # time constant with which that fades
+  clock_sag_tensor: 0.065251              # a cycle's relative growth with every tensor core busy
+  clock_sag_fp8: 0.021032                 # added to that if the operands are FP8
+  clock_sag_smem: 0.044176                # the same for shared memory at its full rate
+  clock_sag_l2: 0.041108                  # the same for L2
+  clock_sag_dram: 0.037699                # the same for DRAM
+  clock_sag_sfu: 0.012556                 # the same for the SFUs, with the ALU work of a softmax around them
+  clock_settle_us: 1.3215                 # time constant with which the clock follows the load
+  overload_sag: 0.081698                  # the sag beyond which the regulator lowers the clock further
+  overload_delay_us: 54.91                # until it reacts
+  overload_peak: 1.6758                   # what it then adds, relative to the excess sag, for a while
+  overload_recovery_us: 64.703            # time constant of that while
+  overload_settled: 0.48088               # what it adds for good
+  sustained_mhz: 1951.5                   # SM clock in light calls that follow each other without rest
+  power_tensor: 0.41372                   # under the power limit, a cycle's growth with every tensor core busy
+  power_fp8: 0.03307                      # added to that if the operands are FP8
+  power_smem: 0.098987                    # the same for shared memory at its full rate
+  power_l2: 0.10255                       # the same for L2
+  power_dram: 0.16653                     # the same for DRAM
+  power_sfu: 0.16                         # the same for the SFUs
+  power_headroom: 0.19445                 # of the sum of those, what fits under the limit
+  sustained_gap_us: 1.8442                # for which the GPU idles between such calls
+  power_delay_us: 16000                   # after which the power limit holds within a single call too
+  launch_us: 0.76613                      # an empty kernel
+  cluster_launch_us: 0.13318              # added to that by a cluster
+  cta_launch_ns: 0.80491                  # from one CTA's entry to the next one's
+  prologue_cycles: 396.36                 # from a CTA's entry to the start of its roles
+  cluster_prologue_cycles: 90.122         # added to that for each doubling of the cluster
+  relaunch_cycles: 317.6                  # from a CTA's exit to its successor's entry
+  cluster_relaunch_cycles: 81.633         # added to that for each doubling of the cluster
+  item_cycles: 178.85                     # a role's arithmetic to find its next tile
+  shared_item_cycles: 153.14              # added to that if CTAs may share a tile in the workspace
+  first_item_cycles: 224.32               # added to that in a new CTA
+  cold_item_cycles: 172.36                # added again while the code is fetched from DRAM
+  cold_issue_cycles: 0.42514              # added to an ALU instruction or a store the first time that it runs
+  cold_block_cycles: 42.668               # added to each piece of an epilogue the first time
+  cold_mma_cycles: 46.302                 # the same for each group of wgmma
+  warm_fetch_share: 0.31831               # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4096             # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128               # operand reads by one SM's tensor cores
-  mma_least_cycles: 15.958                # of one wgmma, however narrow
-  mma_latency_cycles: 73.162              # from an MMA's last cycle until a wait sees it
-  mma_slot_cycles: 85.058                 # a warpgroup's time to make its descriptors of a slot that it has just got
-  mma_instruction_cycles: 4.7914          # its time to issue one wgmma, or to open and commit a group of them
-  mma_queue_cycles: 139.73                # tensor work that a warpgroup may leave queued
-  mma_queue_depth: 3.9563                 # wgmma that it may leave queued beside that
-  mma_lockstep: 0.66861                   # how far warpgroups that keep wgmma in flight interleave them, and so end together
-  tma_conflict_cycles_per_kb: 2.8146      # that TMA's writes take from the tensor cores' reads of shared memory
-  staging_conflict_cycles_per_kb: 30.411  # the same for an epilogue's staging
+  mma_least_cycles: 16                    # of one wgmma, however narrow
+  mma_latency_cycles: 78.85               # from an MMA's last cycle until a wait sees it
+  mma_issue_cycles: 110.11                # a warpgroup's time to open and commit a group of wgmma
+  mma_queue_cycles: 139.46                # tensor work that a warpgroup may leave queued
+  mma_queue_depth: 3.0418                 # wgmma that it may leave queued beside that
+  mma_lockstep: 0.62404                   # how far warpgroups that share a slot interleave their wgmma, and so end together
+  tma_conflict_cycles_per_kb: 2.4654      # that TMA's writes take from the tensor cores' reads of shared memory
+  staging_conflict_cycles_per_kb: 31.795  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
-  lane_issue_cycles: 1.1179               # between one warp's instructions on registers
-  dependent_cycles: 3.1863                # added to one that waits for the result of the one before
-  half_rate_cost: 1.3998                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
-  lane_conflict: 0.89326                  # relative growth of all their times while the tensor core runs at its full rate
-  mma_conflict: 0.053623                  # of the lanes' time meanwhile, the share that the tensor core loses
-  lane_jitter: 0.33424                    # by which one step's lane work may be longer or shorter than the mean
-  grouped_item_cycles: 504.92             # added to finding a tile if its group must be searched for
-  unequal_item_cycles: 1235.9             # added to finding a tile if its length must be worked out
-  first_search_cycles: 1196.2             # added to a CTA's first search of either kind, which reads their sizes
-  barrier_cycles: 53.846                  # one mbarrier wait that need not block
-  arrive_cycles: 20.663                   # one arrival
-  wake_cycles: 64.411                     # from a phase's end until a blocked warp runs on
-  cluster_signal_cycles: 121.33           # for an arrival to reach another CTA
-  sync_cycles: 84.672                     # a warpgroup barrier
-  fence_cycles: 68.744                    # a proxy fence
-  branch_cycles: 95.972                   # a branch on a warp's vote, or one that is seldom taken
-  step_cycles: 23.732                     # a role's time to go round its main loop
-  tma_issue_cycles: 63.848                # a warp's time to issue one box, to load or to store
-  tma_box_cycles: 13.781                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 125.41         # loads by one SM
-  sm_split_line_cost: 0.88373             # there, the relative extra for a row that straddles 128 B lines
-  zero_fill_cost: 0.50104                 # the same for bytes beyond a row's end
-  empty_row_cycles: 3.9698                # its time to fill a row that lies wholly beyond the edge
-  gpc_load_bytes_per_cycle: 575.3         # loads by the SMs of one GPC
-  gpc_knee_cycles: 330.97                 # queue at which that port's delay starts to grow
-  l2_latency_cycles: 293.75               # a TMA load that hits, less its transfer
-  latency_spread: 0.093317                # by which SMs near to L2 and far from it differ from the mean
-  first_load_ns: 175.25                   # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 5199                # loads by all SMs
-  l2_merge_saving: 0.57815                # on a box that the same GPC asks for in the same wave and step
-  l2_first_merge_saving: 0.77206          # the same in the first wave, whose CTAs start together
-  split_line_cost: 0.18149                # at the GPC's port and in L2, the relative extra for TMA's rows that straddle lines
-  split_sector_load_cost: 1.5623          # the same for each byte fetched only because it shares a 32 B sector
-  split_line_merge_loss: 0.65212          # the share of a merge's saving that straddling rows lose
-  l2_usable_mb: 33.354                    # other data after which half of a tensor is gone
-  l2_eviction_spread: 1.9477              # the relative range over which that loss sets in
-  l2_shared_cost: 0.34834                 # extra room for a byte that SMs on both sides of L2 read
-  l2_warm_mb: 43.424                      # a call's data of which half is gone when the next call comes for it
-  l2_warm_spread: 0.42242                 # the relative range over which that loss sets in
-  l2_dirty_mb: 27.231                     # output that L2 holds before it writes back as fast as it takes in
-  dram_latency_ns: 308.22                 # added by a miss
-  dram_knee_ns: 882.88                    # queue at which DRAM's delay starts to grow
-  dram_gb_per_s: 3032.5                   # streaming rate
-  dram_write_cost: 0.1608                 # relative extra for a byte written back
-  dram_piece_bytes: 9.9435                # added to a write-back for each piece that threads wrote
-  dram_fill_bytes: 28.105                 # read at once, and written back again, for each sector that a store writes only in part
-  dram_split_line_cost: 0.11681           # relative extra for rows that straddle lines, read or written
-  sm_store_bytes_per_cycle: 32.343        # stores by one SM, in whole sectors
-  store_line_cycles: 2.6158               # the TMA unit's least time for each line that it stores to
-  write_piece_cycles: 1.2238              # the load unit's time for each contiguous piece that threads write
-  direct_store_cost: 2.0179               # of their sectors at the GPC's port, relative to TMA's
-  gpc_store_bytes_per_cycle: 234.46       # stores by the SMs of one GPC, in whole sectors
-  l2_store_bytes_per_cycle: 2309.3        # stores by all SMs
-  l2_piece_cycles: 0.0074015              # L2's time for each piece that threads write
-  store_blocking_cycles: 703.74           # the longest that a load's request waits behind the GPC's stores
-  store_latency_cycles: 113.34            # until a wait sees that a TMA store has left its slot
-  load_unit_queue_cycles: 200.35          # of the load unit's cp.async or stores, what may wait without stalling the warps
-  write_issue_cycles: 29.803              # a warp's time for one guarded store
-  write_band_cycles: 84.819               # its time to set up a band of them
-  read_piece_cycles: 3.6059               # the load unit's time for each contiguous piece that an epilogue reads
-  thread_latency_cycles: 450.84           # a round of plain loads that hit in L2, or the wait until a store is visible
-  copy_issue_cycles: 9.8046               # a warp's time to issue one cp.async, or one plain load of an operand
-  narrow_copy_cycles: 6.4813              # added to that if a lane moves under 16 B, in a loop that is not unrolled
-  copy_step_cycles: 59.319                # a warp's time to set up its copies of one stage, or to guard a block at an edge
-  copy_block_cycles: 97.346               # the same for one block
-  edge_copy_cycles: 9.123                 # added to an instruction if any of its lanes may be predicated off
-  gather_cycles: 30.898                   # added to an instruction by an address that comes through an index
-  narrow_gather_cycles: 12.894            # the same if a lane moves under 16 B, whose loop hides some of it
-  copy_crowding: 0.23735                  # relative growth of those times for each other warp that issues from the same scheduler
-  spin_crowding: 0.12027                  # the same for each other warp there, which polls a barrier while it waits
-  copy_port_cycles: 5.8984                # the load unit's least time for one cp.async
-  copy_conflict_cycles_per_kb: 8.2001     # that its writes take from the tensor cores' reads of shared memory
-  copy_stall_cycles_per_kb: 1.2414        # that they take from the tensor cores even if shared memory has time to spare
-  sm_copy_bytes_per_cycle: 60.868         # cp.async loads by one SM
-  split_line_copy_cost: 0.65069           # there and in L2, the relative extra for a row that straddles lines
-  copy_window_bytes: 33000                # that one SM's cp.async or reads of sums keep in flight
-  copy_latency_cycles: 251.81             # a cp.async that hits in L2, less its transfer, or a read of a bias, scales or indices
-  copy_wait_cycles: 31.037                # added to that if the warp waits for it
-  edge_load_cycles: 4.7013                # added again if it has rows to copy, and for the branch of each plain load there
-  plain_round_cycles: 348.84              # a round of plain loads of an operand
-  plain_miss_cost: 0.72043                # DRAM latencies that a round waits for if it misses
-  peer_bytes_per_cycle: 17.885            # stores by one SM into others' shared memory
-  peer_latency_cycles: 395.5              # until they have landed
-  tally_check_cycles: 682.3               # a read of a tile's counter
-  tally_cycles: 1340.4                    # an arrival at it, once the CTA's stores have left
-  tally_queue_share: 1.8485               # of the loads' queue, what either waits behind
-  tally_write_back_cycles: 546.39         # added to an arrival once L2 is full of dirty lines
-  partial_write_bytes_per_cycle: 20.44    # one SM's writing of its sums
-  partial_write_cost: 1.1618              # of those bytes at the GPC's port, relative to TMA's
-  partial_bytes_per_cycle: 65.966         # its reading of other parts' sums
-  partial_latency_cycles: 326.91          # a round of those reads
-  partial_loss: 3.422                     # how much sooner than operands those sums leave L2
-  closed_turn_sharing: 0.66519            # only analytic and ode read those that begin so; of the reductions of warpgroups that take turns, what they cannot overlap
-  closed_lead_share: 0.058855             # of a stagger's steps, what hides an epilogue
-  closed_staging_share: 0.46725           # of staging's time at shared memory, what other MMAs lose
-  closed_tenant_share: 1.3717             # of another tenant's work, what one CTA waits for
-  closed_merge_scale: 1.2472              # scales the share of repeated L2 requests that merge after the first wave
-  closed_l2_share: 0.92734                # scales the time at L2 and the busiest GPC's port
-  closed_store_share: 0.53917             # scales the stores' time at that port
-  closed_l2_knee: 0.15067                 # of a latency, what adds in quadrature to the time at L2
-  closed_dram_knee: 0.62914               # the same for DRAM
-  closed_miss_reach: 0.75697              # steps that wait for DRAM, for each whose operand misses
-  closed_write_back_share: 0.3963         # of the write-backs, what falls within the main loop
-  closed_dirty_share: 0.46138             # scales the output that L2 holds at the end
-  closed_corner: 0.010047                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_contention: 0.71368              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
-  closed_straggler_contention: 1.288      # the same for the CTA that has fallen behind
-  closed_straggler_handing: 0.28965       # of a hand-over of its sums, what that CTA pays
-  closed_loss_share: 0.32388              # of the traffic meanwhile, what pushes sums out of L2
-  closed_sums_scale: 0.69321              # scales the time to read and add sums
-  closed_imbalance: 0.24228               # scales the wait for the CTA that happens to get the longest tiles
-  closed_lane_exposure: 1.5708            # scales the other warpgroups' MMAs that run beside one's lane work
-  closed_lane_corner: 0.10979             # added to a step if its path, its lanes and its MMAs take equally long
-  paper_load_elements_per_us: 1.1916e+05  # only the paper engine reads this and the rest
-  paper_load_latency_us: 0.089376         # per operand and stage
-  paper_math_volume_per_us: 3.2317e+06    # multiply-adds
-  paper_math_latency_us: 0.00075144       # per stage
-  paper_epilogue_us: 1.8081               # per wave
-  paper_launch_us: 1.2276                 # per kernel
+  warp_issue_cycles: 2.2038               # between one warp's ALU instructions
+  stream_issue_cycles: 1.9441             # the same if they do not wait for each other
+  loop_issue_cycles: 1.6185               # the same inside the main loop
+  promotion_conflict: 0.45                # relative growth of their time while the tensor core runs, as in promoting sums
+  promotion_mma_conflict: 0.1             # of that time, the share that the tensor core loses
+  half_rate_issue_cycles: 4.8             # the same for comparisons and conversions
+  sfu_issue_cycles: 7.49                  # the same for the SFU, with a few ALU instructions in between
+  sfu_conversion_cost: 0.0716             # of a conversion among them, relative to an SFU operation
+  sfu_conflict: 0.66119                   # relative growth of the SFUs' time while the tensor core runs
+  sfu_warp_conflict: 0.806                # the same of one warp's own time
+  vote_cycles: 110.06                     # a branch on a warp's vote
+  softmax_group_cycles: 68.12             # a warpgroup's time to open and commit a group of wgmma, if it also runs a softmax
+  softmax_mma_cycles: 14.3                # its time for each wgmma of the group
+  softmax_queue_depth: 8.64               # wgmma that it may leave queued
+  softmax_switch_cycles: 10.5             # that the tensor core loses ahead of its group, for each other warpgroup
+  softmax_jitter: 0.341                   # by which one softmax may be longer or shorter than the mean
+  unpack_issue_cycles: 1.5342             # between one warp's instructions that unpack weights
+  unpack_lanes_per_cycle: 79.647          # of those, per SM
+  unpack_conflict: 0.51682                # of the time of wgmma on registers, the share that is lost to unpacking
+  unpack_step_instructions: 48.427        # a warp's others in each step, which take turns with those
+  unpack_dram_cost: 0.0094913             # added to a byte of packed weights, whose long runs load the channels less evenly
+  unpack_power_share: 0.016804            # the power of one, relative to a softmax's for one exponential
+  unpacked_group_cycles: 19.116           # a warpgroup's time to open and commit wgmma on unpacked weights
+  unpacked_mma_cycles: 3.2892             # added to that for each wgmma
+  grouped_item_cycles: 500                # added to finding a tile if its group must be searched for
+  grouped_start_cycles: 1800              # a CTA's time to read the groups' ends and count their tiles
+  unequal_item_cycles: 1745.3             # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 964.36       # added to that in a new CTA
+  barrier_cycles: 54.924                  # one mbarrier wait that need not block
+  arrive_cycles: 21.519                   # one arrival
+  wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
+  cluster_signal_cycles: 125.87           # for an arrival to reach another CTA
+  sync_cycles: 83.27                      # a warpgroup barrier
+  fence_cycles: 76.371                    # a proxy fence
+  branch_cycles: 72.696                   # a branch that is seldom taken
+  dma_step_cycles: 34.66                  # a lone warp's time to go round its main loop
+  math_step_cycles: 19.477                # a warpgroup's
+  tma_issue_cycles: 63.036                # a warp's time to issue one box
+  tma_box_cycles: 12.363                  # the TMA unit's fixed time for one box
+  sm_load_bytes_per_cycle: 124.39         # loads by one SM
+  sm_split_line_cost: 0.87514             # there, the relative extra for a row that straddles 128 B lines
+  zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
+  empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
+  gpc_load_bytes_per_cycle: 607.47        # loads by the SMs of one GPC
+  gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
+  l2_latency_cycles: 320.5                # a TMA load that hits, less its transfer
+  multicast_latency_cycles: 40.447        # added to that by multicast
+  latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
+  first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
+  l2_bytes_per_cycle: 4804.6              # loads by all SMs
+  l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
+  l2_first_merge_saving: 0.72658          # the same in the first wave, whose CTAs start together
+  l2_copy_merge_saving: 0.51572           # the same for cp.async
+  miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
+  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
+  multicast_cost: 1.0393                  # of a multicast byte at the GPC's port, relative to a plain one
+  split_line_load_cost: 0.19809           # there and in L2, the relative extra for a row that straddles lines
+  split_line_copy_fabric_cost: 0.73286    # the same for cp.async
+  split_sector_load_cost: 1.5767          # the same for each byte fetched only because it shares a 32 B sector
+  split_line_merge_loss: 0.65947          # the share of a merge's saving that straddling rows lose
+  l2_usable_mb: 35.566                    # other data after which half of a tensor is gone
+  l2_eviction_spread: 1.9757              # the relative range over which that loss sets in
+  l2_shared_cost: 0.35919                 # extra room for a byte that SMs on both sides of L2 read
+  l2_warm_mb: 44.68                       # a call's data of which half is gone when the next call comes for it
+  l2_warm_spread: 0.42257                 # the relative range over which that loss sets in
+  l2_dirty_mb: 23.056                     # output that L2 holds before it writes back as fast as it takes in
+  dram_latency_ns: 296.91                 # added by a miss
+  dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
+  dram_gb_per_s: 3058.4                   # streaming rate
+  dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
+  dram_write_cost: 0.17717                # relative extra for a byte written back
+  dram_split_sector_bytes: 26.886         # added to a write-back for each sector that two tiles share
+  dram_piece_bytes: 9.9974                # the same for each piece that threads wrote
+  dram_fill_bytes: 27.587                 # read at once for each sector that a store writes only in part
+  dram_partial_line_cost: 0.11469         # the same for each byte that a stored row leaves unwritten in its lines
+  dram_split_line_cost: 0.11764           # relative extra for reading rows that straddle lines
+  sm_store_bytes_per_cycle: 32.406        # stores by one SM, in whole sectors
+  store_box_cycles: 18.235                # the TMA unit's fixed time for one stored box
+  store_line_cycles: 2.6502               # its least time for each line that it touches
+  write_piece_cycles: 1.1594              # the load unit's time for each contiguous piece that threads write
+  direct_store_cost: 1.8388               # of their sectors at the GPC's port, relative to TMA's
+  gpc_store_bytes_per_cycle: 275.78       # stores by the SMs of one GPC, in whole sectors
+  l2_store_bytes_per_cycle: 2145.2        # stores by all SMs
+  split_line_store_cost: 0.21401          # at the GPC's port, lines' worth added by each line that is written in part
+  split_sector_store_cost: 0.60088        # in L2, sectors' worth added by each that a TMA store writes in part
+  l2_piece_cycles: 0.0075424              # L2's time for each piece that threads write
+  store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
+  store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
+  store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
+  store_issue_cycles: 54.151              # a warp's time to issue one
+  staging_fence_cycles: 63.248            # the proxy fence ahead of it
+  store_drain_cycles: 470.82              # from leaving the SM until a store is visible to all
+  store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
+  write_issue_cycles: 31.01               # a warp's time for one guarded store
+  write_band_cycles: 84.658               # its time to set up a band of them
+  read_piece_cycles: 3.6166               # the load unit's time for each contiguous piece that an epilogue reads
+  thread_latency_cycles: 420.46           # a round of plain loads that hit in L2
+  vector_latency_cycles: 234.51           # the same for a bias, scales or indices, which mostly hit in L1
+  copy_issue_cycles: 10.026               # a warp's time to issue one cp.async
+  narrow_copy_cycles: 6.6168              # added to that if a lane moves under 16 B, in a loop that is not unrolled
+  copy_step_cycles: 52.045                # a warp's time to set up its copies of one stage
+  copy_block_cycles: 94.149               # the same for one block
+  copy_arrive_cycles: 48.289              # its time to signal from every lane
+  edge_copy_cycles: 9.0715                # added to an instruction if any of its lanes may be predicated off
+  real_edge_copy_cycles: 4.2952           # added again if it has rows to copy
+  edge_block_cycles: 47.113               # added to a block if so
+  gather_cycles: 33                       # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 13                # the same if a lane moves under 16 B, whose loop hides some of it
+  copy_crowding: 0.25017                  # relative growth of those times for each other warp that issues from the same scheduler
+  spin_crowding: 0.11986                  # the same for each other warp there, which polls a barrier while it waits
+  copy_port_cycles: 5.9076                # the load unit's least time for one cp.async
+  copy_queue_cycles: 405.27               # of the load unit's work that may wait without stalling the warps
+  copy_conflict_cycles_per_kb: 7.4926     # that its writes take from the tensor cores' reads of shared memory
+  copy_stall_cycles_per_kb: 1.2312        # that they take from the tensor cores even if shared memory has time to spare
+  sm_copy_bytes_per_cycle: 65.868         # cp.async loads by one SM
+  split_line_copy_cost: 0.60799           # there, the relative extra for a row that straddles lines
+  copy_window_bytes: 34719                # that one SM's cp.async keep in flight
+  copy_latency_cycles: 253.88             # a cp.async that hits in L2, less its transfer
+  copy_wait_cycles: 30.847                # added to that if the warp waits for it
+  plain_load_cycles: 8.7967               # a warp's time to issue and pack one plain load of an operand
+  edge_load_cycles: 5.0829                # added to that at an edge, where each load has a branch
+  plain_round_cycles: 372.26              # a round of those loads
+  plain_miss_cost: 0.73969                # DRAM latencies that a round waits for if it misses
+  peer_bytes_per_cycle: 18.798            # stores by one SM into others' shared memory
+  peer_latency_cycles: 387.09             # until they have landed
+  tally_check_cycles: 626.36              # a read of a tile's counter
+  tally_cycles: 1214.6                    # an arrival at it, once the CTA's stores have left
+  tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
+  tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
+  tally_write_back_cycles: 530.54         # added to an arrival once L2 is full of dirty lines
+  partial_write_bytes_per_cycle: 17.387   # one SM's writing of its sums
+  partial_write_cost: 1.0317              # of those bytes at the GPC's port, relative to TMA's
+  partial_bytes_per_cycle: 61.474         # its reading of other parts' sums
+  partial_latency_cycles: 341.51          # a round of those reads
+  partial_window_bytes: 30584             # that they keep in flight
+  partial_loss: 3.0066                    # how much sooner than operands those sums leave L2
+  closed_start_cycles: 64.496             # only the closed form and the ODE read this and those down to the paper's; added to a kernel's start
+  closed_restart_cycles: 58.119           # added to the start of a CTA that takes another's place
+  closed_turnover_cycles: 89.837          # from the last MMA of an item to its epilogue
+  closed_turn_cycles: 94.538              # for warpgroups to change turns
+  closed_turn_sharing: 0.68099            # of their reductions, what they cannot overlap
+  closed_hand_off_cycles: 104             # added to a slot's round trip, as its warps wake
+  closed_staging_cycles: 148.06           # that an epilogue waits for each reuse of a staging slot
+  closed_cluster_cycles: 186.29           # of signals and skew in a reduction within the cluster
+  closed_tally_cycles: 177.24             # that an arrival at a counter waits behind other traffic
+  closed_promotion_lockstep: 0.16731      # how far warpgroups with ALU work between their MMAs interleave them
+  closed_lead_share: 0.13549              # of a stagger's steps, what hides an epilogue
+  closed_staging_share: 0.38246           # of staging's time at shared memory, what other MMAs lose
+  closed_refill_share: 0.8674             # of the ring, what refills during an epilogue
+  closed_transfer_share: 0.71983          # of a slot's transfer, what lengthens its round trip
+  closed_tenant_share: 1.1226             # of another tenant's work, what one CTA waits for
+  closed_first_meeting: 0.9284            # of the repeated requests in the first wave, the share that merge, relative to the simulator's
+  closed_meeting: 1.1355                  # the same in later waves
+  closed_copy_meeting: 0.9224             # the same for cp.async
+  closed_l2_share: 0.88252                # scales the time at L2 and the busiest GPC's port
+  closed_store_share: 0.71504             # scales the stores' time at that port
+  closed_l2_knee: 0.38297                 # of a latency, what adds in quadrature to the time at L2
+  closed_dram_knee: 0.59788               # the same for DRAM
+  closed_tail_share: 0.30454              # scales the time for which the fullest GPCs read on alone
+  closed_miss_reach: 0.71435              # steps that wait for DRAM, for each whose operand misses
+  closed_copy_miss_reach: 0.80292         # the same for cp.async
+  closed_write_back_share: 0.47116        # of the write-backs, what falls within the main loop
+  closed_dirty_share: 0.71481             # scales the output that L2 holds at the end
+  closed_corner: 0.045328                 # added to a wave if a CTA's path and the shared units take equally long
+  closed_contention: 0.76264              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
+  closed_straggler_contention: 1.2835     # the same for the CTA that has fallen behind
+  closed_straggler_handing: 0.24028       # of a hand-over of its sums, what that CTA pays
+  closed_lag_share: 0.75757               # of the waves, by how many it lags
+  closed_loss_share: 0.40817              # of the traffic meanwhile, what pushes sums out of L2
+  closed_round_share: 0.76904             # scales the latencies of reading sums
+  closed_streaming_share: 0.74322         # scales their transfer
+  closed_visit_share: 0.80979             # scales a stream-K helper's hand-overs
+  closed_unpack_corner: 0.11701           # added to a step that unpacks if two of its bounds are equal
+  closed_sfu_exposure: 3.39               # scales the other warpgroups' MMAs that run beside a softmax
+  closed_softmax_cycles: 135              # added to each of its steps if its own MMAs run meanwhile
+  closed_softmax_corner: 0.0855           # added to that step if two of its bounds are equal
+  closed_softmax_hold: 0.668              # scales the time for which it keeps a slot
+  closed_unequal_item_share: 0.434        # of the time to find an unequal tile, what other warpgroups do not cover
+  closed_imbalance: 0.462                 # scales the wait for the CTA that happens to get the longest tiles
+  ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
+  paper_load_elements_per_us: 93473       # only the paper engine reads this and the rest
+  paper_load_latency_us: 0.069872         # per operand and stage
+  paper_math_volume_per_us: 3.2214e+06    # multiply-adds
+  paper_math_latency_us: 0.00018786       # per stage
+  paper_epilogue_us: 1.8473               # per wave
+  paper_launch_us: 1.1471                 # per kernel
 microbenchmarks:  # as measured; the fit starts from these
   barrier_pair_cycles: 66.584
   cluster_hand_off_cycles: 218.94
@@ -248,33 +322,33 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.12
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.94962, high: 1.102, count: 333}
-    irregular: {low: 0.71043, high: 1.2048, count: 63}
-    copies: {low: 0.77171, high: 1.2629, count: 252}
-    softmax: {low: 0.83981, high: 1.1839, count: 152}
-    split_softmax: {low: 0.65982, high: 1.0964, count: 46}
-    pooled: {low: 0.82983, high: 1.1944, count: 846}
+    tma: {low: 0.94787, high: 1.1045, count: 333}
+    irregular: {low: 0.84763, high: 1.2032, count: 63}
+    copies: {low: 0.7992, high: 1.3092, count: 252}
+    softmax: {low: 0.80806, high: 1.1986, count: 152}
+    split_softmax: {low: 0.6666, high: 1.0998, count: 46}
+    pooled: {low: 0.83159, high: 1.1902, count: 846}
   ode:
-    tma: {low: 0.95169, high: 1.099, count: 333}
-    irregular: {low: 0.70691, high: 1.2381, count: 63}
-    copies: {low: 0.76941, high: 1.2555, count: 252}
-    softmax: {low: 0.83627, high: 1.1879, count: 152}
-    split_softmax: {low: 0.71821, high: 1.1418, count: 46}
-    pooled: {low: 0.82128, high: 1.1934, count: 846}
+    tma: {low: 0.94861, high: 1.1006, count: 333}
+    irregular: {low: 0.84723, high: 1.221, count: 63}
+    copies: {low: 0.78894, high: 1.2969, count: 252}
+    softmax: {low: 0.80853, high: 1.1994, count: 152}
+    split_softmax: {low: 0.68609, high: 1.1071, count: 46}
+    pooled: {low: 0.83441, high: 1.19, count: 846}
   paper:
-    tma: {low: 0.6056, high: 1.6334, count: 333}
-    irregular: {low: 0.49123, high: 5.9223, count: 63}
-    copies: {low: 0.72912, high: 3.519, count: 252}
-    softmax: {low: 0.9089, high: 3.3891, count: 152}
-    split_softmax: {low: 1.0602, high: 8.1142, count: 46}
-    pooled: {low: 0.70021, high: 3.2361, count: 846}
+    tma: {low: 0.5941, high: 1.7185, count: 333}
+    irregular: {low: 0.49165, high: 5.8143, count: 63}
+    copies: {low: 0.73904, high: 3.5072, count: 252}
+    softmax: {low: 0.85006, high: 3.3895, count: 152}
+    split_softmax: {low: 1.059, high: 7.8906, count: 46}
+    pooled: {low: 0.70215, high: 3.2045, count: 846}
   sim:
-    tma: {low: 0.9344, high: 1.063, count: 333}
-    irregular: {low: 0.76293, high: 1.2335, count: 63}
-    copies: {low: 0.85682, high: 1.2417, count: 252}
-    softmax: {low: 0.92784, high: 1.1352, count: 152}
-    split_softmax: {low: 0.81405, high: 1.1562, count: 46}
-    pooled: {low: 0.88908, high: 1.1643, count: 846}
+    tma: {low: 0.9433, high: 1.0706, count: 333}
+    irregular: {low: 0.81491, high: 1.2562, count: 63}
+    copies: {low: 0.87025, high: 1.2693, count: 252}
+    softmax: {low: 0.87128, high: 1.1078, count: 152}
+    split_softmax: {low: 0.54038, high: 1.1083, count: 46}
+    pooled: {low: 0.85429, high: 1.1696, count: 846}
 calibrated_over:
   attention:
     time_us: [8.416, 36333.27]
@@ -303,7 +377,7 @@ calibrated_over:
     time_us: [2.176, 42879.094]
     sizes:
       k: [3, 32512]
-      m: [1, 65536]
+      m: [1, 29696]
       n: [6, 53248]
     labels:
       accumulation: ['fast', 'promoted']
@@ -330,4 +404,3 @@ calibrated_over:
       store: ['direct', 'tma']
       swap: ['no', 'yes']
       tma_operand: ['a', 'b', 'none']
-      zero_points: ['no', 'yes']

@@ -1,5 +1,5 @@
 kind: machine
-version: 2
+version: 1
 name: 'h200'
 calibration:
   gpu: 'NVIDIA H200'
@@ -19,170 +19,244 @@ limits:
   larger_gpcs: 2
   memory_mib: 143771
 rates:
-  clock_mhz: 1862.9                       # SM clock in a light kernel
-  clock_early_sag: 0.037065               # a cycle's relative growth as any kernel starts
-  clock_early_us: 10.929                  # time constant with which that fades
-  clock_sag_tensor: 0.064058              # a cycle's relative growth with every tensor core busy
-  clock_sag_fp8: 0.020646                 # added to that if the operands are FP8
-  clock_sag_smem: 0.036728                # the same for shared memory at its full rate, and again for L2
-  clock_sag_dram: 0.031378                # the same for DRAM
-  clock_sag_sfu: 0.013612                 # the same for the SFUs, with the ALU work around them
-  clock_settle_us: 1.2495                 # time constant with which the clock follows the load
-  overload_sag: 0.068478                  # the sag beyond which the regulator lowers the clock further
-  overload_delay_us: 56.208               # until it reacts, and the time constant with which it then relents
-  overload_peak: 1.692                    # what it adds at first, relative to the excess sag
-  overload_settled: 0.51307               # what it adds for good
-  sustained_mhz: 1886.7                   # SM clock in light calls that follow each other without rest
-  power_tensor: 0.42851                   # under the power limit, a cycle's growth with every tensor core busy
-  power_fp8: 0.034038                     # added to that if the operands are FP8
-  power_smem: 0.10518                     # the same for shared memory at its full rate, and again for L2
-  power_dram: 0.15607                     # the same for DRAM
-  power_sfu: 0.15577                      # the same for the SFUs
-  power_headroom: 0.19889                 # of the sum of those, what fits under the limit
-  sustained_gap_us: 1.8503                # for which the GPU idles between such calls
-  power_delay_us: 15998                   # after which the power limit holds within a single call too
-  launch_us: 0.50262                      # an empty kernel
-  cluster_launch_us: 0.13104              # added to that by a cluster
-  cta_launch_ns: 0.96937                  # from one CTA's entry to the next one's
-  prologue_cycles: 595.94                 # from a CTA's entry until its roles look for their first tile
-  cluster_prologue_cycles: 91.18          # added to that for each doubling of the cluster
-  relaunch_cycles: 311.98                 # from a CTA's exit to its successor's entry
-  item_cycles: 206.9                      # a role's arithmetic to find its next tile, and again to find its part of a shared one
-  cold_issue_cycles: 0.42204              # added to an ALU instruction or a store the first time that it runs
-  cold_block_cycles: 41.551               # added to each piece of an epilogue, and each group of wgmma, the first time
-  warm_fetch_share: 0.31604               # of the costs of a first time, what is left if the same call has just run
+  clock_mhz: 1880.1                       # SM clock in a light kernel
+  clock_early_sag: 0.040393               # a cycle's relative growth as any kernel starts
+  clock_early_us: 11.25                   # time constant with which that fades
+  clock_sag_tensor: 0.0547                # a cycle's relative growth with every tensor core busy
+  clock_sag_fp8: 0.021                    # added to that if the operands are FP8
+  clock_sag_smem: 0.043081                # the same for shared memory at its full rate
+  clock_sag_l2: 0.042565                  # the same for L2
+  clock_sag_dram: 0.040984                # the same for DRAM
+  clock_sag_sfu: 0.012661                 # the same for the SFUs, with the ALU work of a softmax around them
+  clock_settle_us: 1.2279                 # time constant with which the clock follows the load
+  overload_sag: 0.076041                  # the sag beyond which the regulator lowers the clock further
+  overload_delay_us: 56.34                # until it reacts
+  overload_peak: 1.7171                   # what it then adds, relative to the excess sag, for a while
+  overload_recovery_us: 63.345            # time constant of that while
+  overload_settled: 0.47412               # what it adds for good
+  sustained_mhz: 1910.4                   # SM clock in light calls that follow each other without rest
+  power_tensor: 0.43973                   # under the power limit, a cycle's growth with every tensor core busy
+  power_fp8: 0.034292                     # added to that if the operands are FP8
+  power_smem: 0.10409                     # the same for shared memory at its full rate
+  power_l2: 0.10517                       # the same for L2
+  power_dram: 0.15314                     # the same for DRAM
+  power_sfu: 0.15178                      # the same for the SFUs
+  power_headroom: 0.20463                 # of the sum of those, what fits under the limit
+  sustained_gap_us: 1.8606                # for which the GPU idles between such calls
+  power_delay_us: 16000                   # after which the power limit holds within a single call too
+  launch_us: 0.56938                      # an empty kernel
+  cluster_launch_us: 0.13163              # added to that by a cluster
+  cta_launch_ns: 0.98187                  # from one CTA's entry to the next one's
+  prologue_cycles: 392.86                 # from a CTA's entry to the start of its roles
+  cluster_prologue_cycles: 90.45          # added to that for each doubling of the cluster
+  relaunch_cycles: 314.92                 # from a CTA's exit to its successor's entry
+  cluster_relaunch_cycles: 81.488         # added to that for each doubling of the cluster
+  item_cycles: 179.88                     # a role's arithmetic to find its next tile
+  shared_item_cycles: 154.28              # added to that if CTAs may share a tile in the workspace
+  first_item_cycles: 223.19               # added to that in a new CTA
+  cold_item_cycles: 172.36                # added again while the code is fetched from DRAM
+  cold_issue_cycles: 0.422                # added to an ALU instruction or a store the first time that it runs
+  cold_block_cycles: 42.56                # added to each piece of an epilogue the first time
+  cold_mma_cycles: 46.334                 # the same for each group of wgmma
+  warm_fetch_share: 0.31852               # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4092.5           # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128.01            # operand reads by one SM's tensor cores
-  mma_least_cycles: 15.959                # of one wgmma, however narrow
-  mma_latency_cycles: 73.7                # from an MMA's last cycle until a wait sees it
-  mma_slot_cycles: 86.208                 # a warpgroup's time to make its descriptors of a slot that it has just got
-  mma_instruction_cycles: 4.8303          # its time to issue one wgmma, or to open and commit a group of them
-  mma_queue_cycles: 140.18                # tensor work that a warpgroup may leave queued
-  mma_queue_depth: 3.9772                 # wgmma that it may leave queued beside that
-  mma_lockstep: 0.6685                    # how far warpgroups that keep wgmma in flight interleave them, and so end together
-  tma_conflict_cycles_per_kb: 2.8139      # that TMA's writes take from the tensor cores' reads of shared memory
-  staging_conflict_cycles_per_kb: 30.395  # the same for an epilogue's staging
+  mma_least_cycles: 16.001                # of one wgmma, however narrow
+  mma_latency_cycles: 79.225              # from an MMA's last cycle until a wait sees it
+  mma_issue_cycles: 111.83                # a warpgroup's time to open and commit a group of wgmma
+  mma_queue_cycles: 139.86                # tensor work that a warpgroup may leave queued
+  mma_queue_depth: 3.0602                 # wgmma that it may leave queued beside that
+  mma_lockstep: 0.62441                   # how far warpgroups that share a slot interleave their wgmma, and so end together
+  tma_conflict_cycles_per_kb: 2.4524      # that TMA's writes take from the tensor cores' reads of shared memory
+  staging_conflict_cycles_per_kb: 31.426  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
-  lane_issue_cycles: 1.1224               # between one warp's instructions on registers
-  dependent_cycles: 3.1832                # added to one that waits for the result of the one before
-  half_rate_cost: 1.4185                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
-  lane_conflict: 0.64673                  # relative growth of all their times while the tensor core runs at its full rate
-  mma_conflict: 0.053691                  # of the lanes' time meanwhile, the share that the tensor core loses
-  lane_jitter: 0.32903                    # by which one step's lane work may be longer or shorter than the mean
-  grouped_item_cycles: 505.97             # added to finding a tile if its group must be searched for
-  unequal_item_cycles: 1247.4             # added to finding a tile if its length must be worked out
-  first_search_cycles: 1207.7             # added to a CTA's first search of either kind, which reads their sizes
-  barrier_cycles: 54.869                  # one mbarrier wait that need not block
-  arrive_cycles: 20.851                   # one arrival
-  wake_cycles: 64.376                     # from a phase's end until a blocked warp runs on
-  cluster_signal_cycles: 121.23           # for an arrival to reach another CTA
-  sync_cycles: 84.558                     # a warpgroup barrier
-  fence_cycles: 68.45                     # a proxy fence
-  branch_cycles: 97.767                   # a branch on a warp's vote, or one that is seldom taken
-  step_cycles: 23.901                     # a role's time to go round its main loop
-  tma_issue_cycles: 64.948                # a warp's time to issue one box, to load or to store
-  tma_box_cycles: 13.804                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 122.95         # loads by one SM
-  sm_split_line_cost: 0.86708             # there, the relative extra for a row that straddles 128 B lines
-  zero_fill_cost: 0.50102                 # the same for bytes beyond a row's end
-  empty_row_cycles: 3.9709                # its time to fill a row that lies wholly beyond the edge
-  gpc_load_bytes_per_cycle: 666.3         # loads by the SMs of one GPC
-  gpc_knee_cycles: 299.21                 # queue at which that port's delay starts to grow
-  l2_latency_cycles: 258.35               # a TMA load that hits, less its transfer
-  latency_spread: 0.096884                # by which SMs near to L2 and far from it differ from the mean
-  first_load_ns: 163.5                    # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 6515.8              # loads by all SMs
-  l2_merge_saving: 0.56301                # on a box that the same GPC asks for in the same wave and step
-  l2_first_merge_saving: 0.73654          # the same in the first wave, whose CTAs start together
-  split_line_cost: 0.2798                 # at the GPC's port and in L2, the relative extra for TMA's rows that straddle lines
-  split_sector_load_cost: 1.552           # the same for each byte fetched only because it shares a 32 B sector
-  split_line_merge_loss: 0.65975          # the share of a merge's saving that straddling rows lose
-  l2_usable_mb: 43.033                    # other data after which half of a tensor is gone
-  l2_eviction_spread: 1.8714              # the relative range over which that loss sets in
-  l2_shared_cost: 0.34929                 # extra room for a byte that SMs on both sides of L2 read
-  l2_warm_mb: 46.949                      # a call's data of which half is gone when the next call comes for it
-  l2_warm_spread: 0.42418                 # the relative range over which that loss sets in
-  l2_dirty_mb: 33.079                     # output that L2 holds before it writes back as fast as it takes in
-  dram_latency_ns: 368.26                 # added by a miss
-  dram_knee_ns: 1092.2                    # queue at which DRAM's delay starts to grow
-  dram_gb_per_s: 4391                     # streaming rate
-  dram_write_cost: 0.35454                # relative extra for a byte written back
-  dram_piece_bytes: 9.7879                # added to a write-back for each piece that threads wrote
-  dram_fill_bytes: 26.396                 # read at once, and written back again, for each sector that a store writes only in part
-  dram_split_line_cost: 0.11662           # relative extra for rows that straddle lines, read or written
-  sm_store_bytes_per_cycle: 32.489        # stores by one SM, in whole sectors
-  store_line_cycles: 2.6125               # the TMA unit's least time for each line that it stores to
-  write_piece_cycles: 1.224               # the load unit's time for each contiguous piece that threads write
-  direct_store_cost: 1.9779               # of their sectors at the GPC's port, relative to TMA's
-  gpc_store_bytes_per_cycle: 259.21       # stores by the SMs of one GPC, in whole sectors
-  l2_store_bytes_per_cycle: 3250.4        # stores by all SMs
-  l2_piece_cycles: 0.0074465              # L2's time for each piece that threads write
-  store_blocking_cycles: 722.21           # the longest that a load's request waits behind the GPC's stores
-  store_latency_cycles: 113.09            # until a wait sees that a TMA store has left its slot
-  load_unit_queue_cycles: 205.25          # of the load unit's cp.async or stores, what may wait without stalling the warps
-  write_issue_cycles: 29.538              # a warp's time for one guarded store
-  write_band_cycles: 84.874               # its time to set up a band of them
-  read_piece_cycles: 3.6917               # the load unit's time for each contiguous piece that an epilogue reads
-  thread_latency_cycles: 465.87           # a round of plain loads that hit in L2, or the wait until a store is visible
-  copy_issue_cycles: 9.4681               # a warp's time to issue one cp.async, or one plain load of an operand
-  narrow_copy_cycles: 6.411               # added to that if a lane moves under 16 B, in a loop that is not unrolled
-  copy_step_cycles: 58.785                # a warp's time to set up its copies of one stage, or to guard a block at an edge
-  copy_block_cycles: 96.402               # the same for one block
-  edge_copy_cycles: 8.9503                # added to an instruction if any of its lanes may be predicated off
-  gather_cycles: 30.63                    # added to an instruction by an address that comes through an index
-  narrow_gather_cycles: 12.761            # the same if a lane moves under 16 B, whose loop hides some of it
-  copy_crowding: 0.2353                   # relative growth of those times for each other warp that issues from the same scheduler
-  spin_crowding: 0.11931                  # the same for each other warp there, which polls a barrier while it waits
-  copy_port_cycles: 5.9061                # the load unit's least time for one cp.async
-  copy_conflict_cycles_per_kb: 8.2793     # that its writes take from the tensor cores' reads of shared memory
-  copy_stall_cycles_per_kb: 1.2416        # that they take from the tensor cores even if shared memory has time to spare
-  sm_copy_bytes_per_cycle: 59.78          # cp.async loads by one SM
-  split_line_copy_cost: 0.64928           # there and in L2, the relative extra for a row that straddles lines
-  copy_window_bytes: 32242                # that one SM's cp.async or reads of sums keep in flight
-  copy_latency_cycles: 232.37             # a cp.async that hits in L2, less its transfer, or a read of a bias, scales or indices
-  copy_wait_cycles: 31.06                 # added to that if the warp waits for it
-  edge_load_cycles: 4.6757                # added again if it has rows to copy, and for the branch of each plain load there
-  plain_round_cycles: 347.95              # a round of plain loads of an operand
-  plain_miss_cost: 0.72141                # DRAM latencies that a round waits for if it misses
-  peer_bytes_per_cycle: 17.988            # stores by one SM into others' shared memory
-  peer_latency_cycles: 399.26             # until they have landed
-  tally_check_cycles: 788.92              # a read of a tile's counter
-  tally_cycles: 1149.6                    # an arrival at it, once the CTA's stores have left
-  tally_queue_share: 1.8741               # of the loads' queue, what either waits behind
-  tally_write_back_cycles: 546.81         # added to an arrival once L2 is full of dirty lines
-  partial_write_bytes_per_cycle: 20.75    # one SM's writing of its sums
-  partial_write_cost: 1.1509              # of those bytes at the GPC's port, relative to TMA's
-  partial_bytes_per_cycle: 65.626         # its reading of other parts' sums
-  partial_latency_cycles: 301.16          # a round of those reads
-  partial_loss: 3.3689                    # how much sooner than operands those sums leave L2
-  closed_turn_sharing: 0.6862             # only analytic and ode read those that begin so; of the reductions of warpgroups that take turns, what they cannot overlap
-  closed_lead_share: 0.058875             # of a stagger's steps, what hides an epilogue
-  closed_staging_share: 0.456             # of staging's time at shared memory, what other MMAs lose
-  closed_tenant_share: 1.2663             # of another tenant's work, what one CTA waits for
-  closed_merge_scale: 1.2008              # scales the share of repeated L2 requests that merge after the first wave
-  closed_l2_share: 0.95529                # scales the time at L2 and the busiest GPC's port
-  closed_store_share: 0.71829             # scales the stores' time at that port
-  closed_l2_knee: 0.15075                 # of a latency, what adds in quadrature to the time at L2
-  closed_dram_knee: 0.64066               # the same for DRAM
-  closed_miss_reach: 0.76637              # steps that wait for DRAM, for each whose operand misses
-  closed_write_back_share: 0.39193        # of the write-backs, what falls within the main loop
-  closed_dirty_share: 0.44887             # scales the output that L2 holds at the end
-  closed_corner: 0.010066                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_contention: 0.68095              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
-  closed_straggler_contention: 1.3238     # the same for the CTA that has fallen behind
-  closed_straggler_handing: 0.29511       # of a hand-over of its sums, what that CTA pays
-  closed_loss_share: 0.30322              # of the traffic meanwhile, what pushes sums out of L2
-  closed_sums_scale: 0.63601              # scales the time to read and add sums
-  closed_imbalance: 0.24227               # scales the wait for the CTA that happens to get the longest tiles
-  closed_lane_exposure: 1.5945            # scales the other warpgroups' MMAs that run beside one's lane work
-  closed_lane_corner: 0.11615             # added to a step if its path, its lanes and its MMAs take equally long
-  paper_load_elements_per_us: 65687       # only the paper engine reads this and the rest
-  paper_load_latency_us: 0.023178         # per operand and stage
-  paper_math_volume_per_us: 3.0454e+06    # multiply-adds
-  paper_math_latency_us: 0.0012075        # per stage
-  paper_epilogue_us: 2.8773               # per wave
-  paper_launch_us: 0.55665                # per kernel
+  warp_issue_cycles: 2.1994               # between one warp's ALU instructions
+  stream_issue_cycles: 1.9173             # the same if they do not wait for each other
+  loop_issue_cycles: 1.6213               # the same inside the main loop
+  promotion_conflict: 0.45                # relative growth of their time while the tensor core runs, as in promoting sums
+  promotion_mma_conflict: 0.1             # of that time, the share that the tensor core loses
+  half_rate_issue_cycles: 4.7956          # the same for comparisons and conversions
+  sfu_issue_cycles: 8.6438                # the same for the SFU, with a few ALU instructions in between
+  sfu_conversion_cost: 0.071893           # of a conversion among them, relative to an SFU operation
+  sfu_conflict: 0.66809                   # relative growth of the SFUs' time while the tensor core runs
+  sfu_warp_conflict: 0.62528              # the same of one warp's own time
+  vote_cycles: 110.34                     # a branch on a warp's vote
+  softmax_group_cycles: 68.033            # a warpgroup's time to open and commit a group of wgmma, if it also runs a softmax
+  softmax_mma_cycles: 14.29               # its time for each wgmma of the group
+  softmax_queue_depth: 8.64               # wgmma that it may leave queued
+  softmax_switch_cycles: 10.486           # that the tensor core loses ahead of its group, for each other warpgroup
+  softmax_jitter: 0.341                   # by which one softmax may be longer or shorter than the mean
+  unpack_issue_cycles: 1.536              # between one warp's instructions that unpack weights
+  unpack_lanes_per_cycle: 78.527          # of those, per SM
+  unpack_conflict: 0.51797                # of the time of wgmma on registers, the share that is lost to unpacking
+  unpack_step_instructions: 48.554        # a warp's others in each step, which take turns with those
+  unpack_dram_cost: 0.0095029             # added to a byte of packed weights, whose long runs load the channels less evenly
+  unpack_power_share: 0.01681             # the power of one, relative to a softmax's for one exponential
+  unpacked_group_cycles: 19.121           # a warpgroup's time to open and commit wgmma on unpacked weights
+  unpacked_mma_cycles: 3.2897             # added to that for each wgmma
+  grouped_item_cycles: 500.46             # added to finding a tile if its group must be searched for
+  grouped_start_cycles: 1804.8            # a CTA's time to read the groups' ends and count their tiles
+  unequal_item_cycles: 1732.4             # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 963.54       # added to that in a new CTA
+  barrier_cycles: 55.964                  # one mbarrier wait that need not block
+  arrive_cycles: 21.622                   # one arrival
+  wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
+  cluster_signal_cycles: 124.88           # for an arrival to reach another CTA
+  sync_cycles: 83.3                       # a warpgroup barrier
+  fence_cycles: 76.058                    # a proxy fence
+  branch_cycles: 72.696                   # a branch that is seldom taken
+  dma_step_cycles: 34.966                 # a lone warp's time to go round its main loop
+  math_step_cycles: 19.51                 # a warpgroup's
+  tma_issue_cycles: 65.443                # a warp's time to issue one box
+  tma_box_cycles: 12.361                  # the TMA unit's fixed time for one box
+  sm_load_bytes_per_cycle: 122.75         # loads by one SM
+  sm_split_line_cost: 0.86008             # there, the relative extra for a row that straddles 128 B lines
+  zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
+  empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
+  gpc_load_bytes_per_cycle: 731.95        # loads by the SMs of one GPC
+  gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
+  l2_latency_cycles: 267.83               # a TMA load that hits, less its transfer
+  multicast_latency_cycles: 40.345        # added to that by multicast
+  latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
+  first_load_ns: 172.79                   # added to an SM's first loads, which find no tensor map or page table cached
+  l2_bytes_per_cycle: 5133.5              # loads by all SMs
+  l2_merge_saving: 0.57481                # on a box that is already on its way to the same GPC
+  l2_first_merge_saving: 0.6777           # the same in the first wave, whose CTAs start together
+  l2_copy_merge_saving: 0.48638           # the same for cp.async
+  miss_merge_saving: 0.16026              # of what those leave, the share saved too while the box is on its way from DRAM
+  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
+  multicast_cost: 1.1785                  # of a multicast byte at the GPC's port, relative to a plain one
+  split_line_load_cost: 0.30418           # there and in L2, the relative extra for a row that straddles lines
+  split_line_copy_fabric_cost: 0.73092    # the same for cp.async
+  split_sector_load_cost: 1.5593          # the same for each byte fetched only because it shares a 32 B sector
+  split_line_merge_loss: 0.66704          # the share of a merge's saving that straddling rows lose
+  l2_usable_mb: 46.463                    # other data after which half of a tensor is gone
+  l2_eviction_spread: 1.9832              # the relative range over which that loss sets in
+  l2_shared_cost: 0.36593                 # extra room for a byte that SMs on both sides of L2 read
+  l2_warm_mb: 46.137                      # a call's data of which half is gone when the next call comes for it
+  l2_warm_spread: 0.42128                 # the relative range over which that loss sets in
+  l2_dirty_mb: 28.711                     # output that L2 holds before it writes back as fast as it takes in
+  dram_latency_ns: 336.85                 # added by a miss
+  dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
+  dram_gb_per_s: 4406.2                   # streaming rate
+  dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
+  dram_write_cost: 0.38425                # relative extra for a byte written back
+  dram_split_sector_bytes: 26.914         # added to a write-back for each sector that two tiles share
+  dram_piece_bytes: 9.9615                # the same for each piece that threads wrote
+  dram_fill_bytes: 27.846                 # read at once for each sector that a store writes only in part
+  dram_partial_line_cost: 0.11478         # the same for each byte that a stored row leaves unwritten in its lines
+  dram_split_line_cost: 0.11712           # relative extra for reading rows that straddle lines
+  sm_store_bytes_per_cycle: 32.523        # stores by one SM, in whole sectors
+  store_box_cycles: 18.23                 # the TMA unit's fixed time for one stored box
+  store_line_cycles: 2.6503               # its least time for each line that it touches
+  write_piece_cycles: 1.1593              # the load unit's time for each contiguous piece that threads write
+  direct_store_cost: 1.8489               # of their sectors at the GPC's port, relative to TMA's
+  gpc_store_bytes_per_cycle: 267.78       # stores by the SMs of one GPC, in whole sectors
+  l2_store_bytes_per_cycle: 2584.1        # stores by all SMs
+  split_line_store_cost: 0.21383          # at the GPC's port, lines' worth added by each line that is written in part
+  split_sector_store_cost: 0.60096        # in L2, sectors' worth added by each that a TMA store writes in part
+  l2_piece_cycles: 0.0074951              # L2's time for each piece that threads write
+  store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
+  store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
+  store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
+  store_issue_cycles: 54.074              # a warp's time to issue one
+  staging_fence_cycles: 63.143            # the proxy fence ahead of it
+  store_drain_cycles: 486.2               # from leaving the SM until a store is visible to all
+  store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
+  write_issue_cycles: 30.757              # a warp's time for one guarded store
+  write_band_cycles: 84.7                 # its time to set up a band of them
+  read_piece_cycles: 3.7112               # the load unit's time for each contiguous piece that an epilogue reads
+  thread_latency_cycles: 435.81           # a round of plain loads that hit in L2
+  vector_latency_cycles: 233.95           # the same for a bias, scales or indices, which mostly hit in L1
+  copy_issue_cycles: 9.5229               # a warp's time to issue one cp.async
+  narrow_copy_cycles: 6.5136              # added to that if a lane moves under 16 B, in a loop that is not unrolled
+  copy_step_cycles: 51.727                # a warp's time to set up its copies of one stage
+  copy_block_cycles: 93.06                # the same for one block
+  copy_arrive_cycles: 48.289              # its time to signal from every lane
+  edge_copy_cycles: 8.8382                # added to an instruction if any of its lanes may be predicated off
+  real_edge_copy_cycles: 4.2454           # added again if it has rows to copy
+  edge_block_cycles: 46.892               # added to a block if so
+  gather_cycles: 32.337                   # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 12.814            # the same if a lane moves under 16 B, whose loop hides some of it
+  copy_crowding: 0.24841                  # relative growth of those times for each other warp that issues from the same scheduler
+  spin_crowding: 0.11826                  # the same for each other warp there, which polls a barrier while it waits
+  copy_port_cycles: 5.921                 # the load unit's least time for one cp.async
+  copy_queue_cycles: 405.27               # of the load unit's work that may wait without stalling the warps
+  copy_conflict_cycles_per_kb: 7.6165     # that its writes take from the tensor cores' reads of shared memory
+  copy_stall_cycles_per_kb: 1.2336        # that they take from the tensor cores even if shared memory has time to spare
+  sm_copy_bytes_per_cycle: 63.646         # cp.async loads by one SM
+  split_line_copy_cost: 0.60726           # there, the relative extra for a row that straddles lines
+  copy_window_bytes: 34303                # that one SM's cp.async keep in flight
+  copy_latency_cycles: 256.81             # a cp.async that hits in L2, less its transfer
+  copy_wait_cycles: 30.874                # added to that if the warp waits for it
+  plain_load_cycles: 8.7559               # a warp's time to issue and pack one plain load of an operand
+  edge_load_cycles: 5.0945                # added to that at an edge, where each load has a branch
+  plain_round_cycles: 366.15              # a round of those loads
+  plain_miss_cost: 0.73068                # DRAM latencies that a round waits for if it misses
+  peer_bytes_per_cycle: 18.797            # stores by one SM into others' shared memory
+  peer_latency_cycles: 391.49             # until they have landed
+  tally_check_cycles: 685.74              # a read of a tile's counter
+  tally_cycles: 938.71                    # an arrival at it, once the CTA's stores have left
+  tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
+  tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
+  tally_write_back_cycles: 530.2          # added to an arrival once L2 is full of dirty lines
+  partial_write_bytes_per_cycle: 17.997   # one SM's writing of its sums
+  partial_write_cost: 1.0311              # of those bytes at the GPC's port, relative to TMA's
+  partial_bytes_per_cycle: 61.783         # its reading of other parts' sums
+  partial_latency_cycles: 329.95          # a round of those reads
+  partial_window_bytes: 31599             # that they keep in flight
+  partial_loss: 2.9491                    # how much sooner than operands those sums leave L2
+  closed_start_cycles: 64.694             # only the closed form and the ODE read this and those down to the paper's; added to a kernel's start
+  closed_restart_cycles: 58.022           # added to the start of a CTA that takes another's place
+  closed_turnover_cycles: 90.006          # from the last MMA of an item to its epilogue
+  closed_turn_cycles: 94.548              # for warpgroups to change turns
+  closed_turn_sharing: 0.68248            # of their reductions, what they cannot overlap
+  closed_hand_off_cycles: 103.63          # added to a slot's round trip, as its warps wake
+  closed_staging_cycles: 148.61           # that an epilogue waits for each reuse of a staging slot
+  closed_cluster_cycles: 186.71           # of signals and skew in a reduction within the cluster
+  closed_tally_cycles: 176.7              # that an arrival at a counter waits behind other traffic
+  closed_promotion_lockstep: 0.16778      # how far warpgroups with ALU work between their MMAs interleave them
+  closed_lead_share: 0.13534              # of a stagger's steps, what hides an epilogue
+  closed_staging_share: 0.37928           # of staging's time at shared memory, what other MMAs lose
+  closed_refill_share: 0.85195            # of the ring, what refills during an epilogue
+  closed_transfer_share: 0.71199          # of a slot's transfer, what lengthens its round trip
+  closed_tenant_share: 1.117              # of another tenant's work, what one CTA waits for
+  closed_first_meeting: 0.93574           # of the repeated requests in the first wave, the share that merge, relative to the simulator's
+  closed_meeting: 1.1332                  # the same in later waves
+  closed_copy_meeting: 0.9209             # the same for cp.async
+  closed_l2_share: 0.867                  # scales the time at L2 and the busiest GPC's port
+  closed_store_share: 0.75152             # scales the stores' time at that port
+  closed_l2_knee: 0.38319                 # of a latency, what adds in quadrature to the time at L2
+  closed_dram_knee: 0.60243               # the same for DRAM
+  closed_tail_share: 0.3045               # scales the time for which the fullest GPCs read on alone
+  closed_miss_reach: 0.72105              # steps that wait for DRAM, for each whose operand misses
+  closed_copy_miss_reach: 0.79791         # the same for cp.async
+  closed_write_back_share: 0.46855        # of the write-backs, what falls within the main loop
+  closed_dirty_share: 0.71529             # scales the output that L2 holds at the end
+  closed_corner: 0.045299                 # added to a wave if a CTA's path and the shared units take equally long
+  closed_contention: 0.75535              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
+  closed_straggler_contention: 1.2948     # the same for the CTA that has fallen behind
+  closed_straggler_handing: 0.24166       # of a hand-over of its sums, what that CTA pays
+  closed_lag_share: 0.75057               # of the waves, by how many it lags
+  closed_loss_share: 0.40347              # of the traffic meanwhile, what pushes sums out of L2
+  closed_round_share: 0.76796             # scales the latencies of reading sums
+  closed_streaming_share: 0.7158          # scales their transfer
+  closed_visit_share: 0.8114              # scales a stream-K helper's hand-overs
+  closed_unpack_corner: 0.11704           # added to a step that unpacks if two of its bounds are equal
+  closed_sfu_exposure: 3.3968             # scales the other warpgroups' MMAs that run beside a softmax
+  closed_softmax_cycles: 135.44           # added to each of its steps if its own MMAs run meanwhile
+  closed_softmax_corner: 0.086173         # added to that step if two of its bounds are equal
+  closed_softmax_hold: 0.67127            # scales the time for which it keeps a slot
+  closed_unequal_item_share: 0.43539      # of the time to find an unequal tile, what other warpgroups do not cover
+  closed_imbalance: 0.46196               # scales the wait for the CTA that happens to get the longest tiles
+  ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
+  paper_load_elements_per_us: 65390       # only the paper engine reads this and the rest
+  paper_load_latency_us: 0.022881         # per operand and stage
+  paper_math_volume_per_us: 3.0378e+06    # multiply-adds
+  paper_math_latency_us: 0.00020559       # per stage
+  paper_epilogue_us: 2.8755               # per wave
+  paper_launch_us: 0.55602                # per kernel
 microbenchmarks:  # as measured; the fit starts from these
   barrier_pair_cycles: 66.584
   cluster_hand_off_cycles: 218.94
@@ -250,29 +324,29 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.07
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.95465, high: 1.1273, count: 102}
-    irregular: {low: 0.77878, high: 1.1755, count: 43}
-    copies: {low: 0.72756, high: 1.236, count: 127}
-    softmax: {low: 0.82186, high: 1.2423, count: 20}
-    pooled: {low: 0.78289, high: 1.1898, count: 298}
+    tma: {low: 0.95109, high: 1.1158, count: 102}
+    irregular: {low: 0.77414, high: 1.1725, count: 43}
+    copies: {low: 0.73922, high: 1.2339, count: 127}
+    softmax: {low: 0.77986, high: 1.2529, count: 24}
+    pooled: {low: 0.78486, high: 1.1924, count: 298}
   ode:
-    tma: {low: 0.95707, high: 1.1215, count: 102}
-    irregular: {low: 0.76126, high: 1.1874, count: 43}
-    copies: {low: 0.64794, high: 1.2331, count: 127}
-    softmax: {low: 0.82551, high: 1.279, count: 20}
-    pooled: {low: 0.75817, high: 1.1894, count: 298}
+    tma: {low: 0.95286, high: 1.1035, count: 102}
+    irregular: {low: 0.72807, high: 1.1918, count: 43}
+    copies: {low: 0.63754, high: 1.2519, count: 127}
+    softmax: {low: 0.79147, high: 1.2833, count: 24}
+    pooled: {low: 0.76143, high: 1.1847, count: 298}
   paper:
-    tma: {low: 0.52314, high: 1.6507, count: 102}
-    irregular: {low: 0.52124, high: 2.3014, count: 43}
-    copies: {low: 0.60773, high: 4.296, count: 127}
-    softmax: {low: 0.74777, high: 2.447, count: 20}
-    pooled: {low: 0.5549, high: 3.1611, count: 298}
+    tma: {low: 0.52287, high: 1.6506, count: 102}
+    irregular: {low: 0.52162, high: 2.3028, count: 43}
+    copies: {low: 0.60784, high: 4.2988, count: 127}
+    softmax: {low: 0.74638, high: 2.6842, count: 24}
+    pooled: {low: 0.55498, high: 3.1626, count: 298}
   sim:
-    tma: {low: 0.94369, high: 1.0976, count: 102}
-    irregular: {low: 0.81728, high: 1.2181, count: 43}
-    copies: {low: 0.78686, high: 1.2481, count: 127}
-    softmax: {low: 0.87035, high: 1.1895, count: 20}
-    pooled: {low: 0.81966, high: 1.1793, count: 298}
+    tma: {low: 0.94769, high: 1.0891, count: 102}
+    irregular: {low: 0.87034, high: 1.2738, count: 43}
+    copies: {low: 0.84047, high: 1.2781, count: 127}
+    softmax: {low: 0.74501, high: 1.1319, count: 24}
+    pooled: {low: 0.84682, high: 1.1888, count: 298}
 calibrated_over:
   attention:
     time_us: [11.264, 5344.281]

@@ -49,7 +49,7 @@ std::optional<std::string> silent_deed(const Pipeline& pipeline, const Step& ste
   const auto* work = std::get_if<Work>(&step);
   if (work == nullptr || !work->call.empty() || work->unit == Unit::Tensor) return std::nullopt;
   const bool touches_slots = !work->reads.empty() || work->writes || work->stages;
-  return touches_slots ? "alu or sfu step on a slot" : "alu or sfu step";
+  return std::string(work->unit == Unit::Alu ? "alu" : "sfu") + (touches_slots ? " step on a slot" : " step");
 }
 
 /// A TMA step's box, and whether the printer spells its instruction.

@@ -344,7 +344,7 @@ class Writer {
     for (const ChannelId id : s.reads) reads.push_back(channel(id).second);
     if (s.unit == Unit::Tensor) {
       return step(indent, "mma",
-                  {{"flop", formula(s.flop)},
+                  {{"flop", formula(s.amount)},
                    {"instructions", formula(s.mmas, 0)},
                    {"smem_bytes", formula(s.smem_bytes, 0)},
                    {"density", formula(s.density, 1)},
@@ -356,16 +356,13 @@ class Writer {
     std::vector<std::string> writes;
     if (s.writes) writes.push_back(channel(*s.writes).second);
     if (s.stages) writes.push_back(pipeline_.stagings[*s.stages].name);
-    const Instructions<Expr>& counts = s.instructions;
-    const bool on_sfu = !counts.sfu.is(0);
-    step(indent, on_sfu ? "sfu" : "alu",
-         {{"ops", formula(on_sfu ? counts.sfu : counts.full_rate, 0)},
-          {"independent_ops", formula(on_sfu ? counts.full_rate : 0, 0)},
-          {"half_rate_ops", formula(counts.half_rate, 0)},
-          {"dependent_ops", formula(counts.dependent, 0)},
-          {"votes", formula(counts.votes, 0)},
-          {"misses", formula(counts.misses, 0)},
-          {"stall_cycles", formula(counts.stall_cycles, 0)},
+    step(indent, s.unit == Unit::Alu ? "alu" : "sfu",
+         {{"ops", formula(s.amount, 0)},
+          {"independent_ops", formula(s.streamed, 0)},
+          {"half_rate_ops", formula(s.half_rate, 0)},
+          {"unpack_ops", formula(s.unpacking, 0)},
+          {"votes", formula(s.votes, 0)},
+          {"stall_cycles", formula(s.stall_cycles, 0)},
           {"smem_bytes", formula(s.smem_bytes, 0)},
           {"call", s.call}},
          reads, writes);

@@ -21,11 +21,6 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          implies(equal(t.reduction, 1),
                  tiles * t.split_k <= select(is_ragged, 8, 2) * resident && 2 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
-  // The engines let half of the SMs draw all of DRAM's rate, which long parts should not count on.
-  advise("long_parts_use_most_sms",
-         implies(1 < t.split_k && t.split_k < 32 && 2 * tiles * t.split_k <= resident,
-                 t.seq_kv < 2048 * t.split_k),
-         {t.split_k});
   const Expr last_wave = tiles % resident;
   advise("stream_k_fills_the_last_wave",
          implies(equal(t.reduction, 2), 0 < last_wave && !tapers && !is_ragged &&

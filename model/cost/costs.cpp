@@ -112,8 +112,10 @@ class WavePricer {
                       .steps = w.steps,
                       .busy_share = std::min(1.0, ctas / static_cast<double>(machine_.limits.sms)),
                       .tenants = std::ceil(ctas / d_.usable_sms)};
-    const double in_gpc = ctas_in_fullest_gpc(d_, machine_.limits, w.clusters);
+    const FullestGpcs fullest = fullest_gpcs(d_, machine_.limits, w.clusters);
+    const double in_gpc = fullest.ctas;
     price_loads(w, index == 0, in_gpc, wave);
+    if (tiles_ <= classes_[0].tiles) wave.dram *= 1 + tail_share(fullest, ctas);
     price_stores(w, index == 0, in_gpc, wave);
     if (w.shared) price_reduction(w, in_gpc, wave);
     // With no ring to pace them, the CTAs soon fall out of step, and some read while others write.
@@ -122,6 +124,15 @@ class WavePricer {
   }
 
  private:
+  /// DRAM serves the GPCs in turn, so the fullest read on alone at the end, as fast as their ports let them.
+  [[nodiscard]] double tail_share(const FullestGpcs& fullest, double ctas) const {
+    const double others = static_cast<double>(machine_.limits.gpcs) - fullest.count;
+    if (others < 1) return 0;
+    const double excess = fullest.ctas - (ctas - fullest.count * fullest.ctas) / others;
+    return r_.closed_tail_share * std::max(0.0, excess) / ctas *
+           std::clamp(dram_bytes_per_cycle_ / r_.gpc_load_bytes_per_cycle - fullest.count, 0.0, others);
+  }
+
   /// Of all that is written. L2 keeps the less of it, the more is read meanwhile.
   [[nodiscard]] double written_back_share() const {
     const double written = tiles_ * tile_bytes_ + split_plan_.shared_tiles * sum_bytes_ + 1;
@@ -157,12 +168,19 @@ class WavePricer {
       const bool by_copy = load.blocks > 0;
       // CTAs that share a panel run in step, so one's miss delays them all.
       const double missing = first || load.is_private ? misses_.first_share : misses_.later_share[axis];
-      const double saving = (first ? 1 : r_.closed_merge_scale) * merge_saving(r_, operand.footprint, first);
-      const double saved = load.is_private ? 0 : repeated[axis] * std::min(1.0, saving);
+      const double meeting = by_copy ? r_.closed_copy_meeting
+                             : first ? r_.closed_first_meeting
+                                     : r_.closed_meeting;
+      const double saved =
+          load.is_private
+              ? 0
+              : repeated[axis] *
+                    std::min(1.0, meeting * merge_saving(r_, operand.footprint, by_copy, first, missing));
       const double bytes = load.bytes * fabric_bytes(r_, operand.footprint, by_copy) * (1 - saved);
       // A box that crosses the end of a group is loaded whole.
       sent += bytes * (d_.groups > 0 && !by_copy && load.follows == Axis::M ? 1 : operand.real_share);
-      sent_by_fullest += bytes * (operand.real_share + operand.fullest_share) / 2;
+      sent_by_fullest += bytes * (operand.real_share + operand.fullest_share) / 2 *
+                         (load.landed_bytes > load.bytes ? r_.multicast_cost : 1);
       if (load.fills_rows) {
         const double filled = load.bytes * std::max(0.0, 1 - operand.real_share);
         const double in_a_box = std::min(load.bytes, filled * tiles_along(d_, load.follows)) / load.boxes;
@@ -172,12 +190,12 @@ class WavePricer {
       const double wave_share = w.tiles / classes_[0].tiles;
       const double own_share =
           load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
-      missed +=
-          own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
+      missed += own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) *
+                wave_share * (unpacks(d_) ? 1 + r_.unpack_dram_cost : 1);
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
       any_missing = std::max(any_missing, missing);
       if (by_copy) {
-        const double miss = std::min(1.0, missing * r_.closed_miss_reach) * miss_cycles_;
+        const double miss = std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_;
         wave.copy_miss = std::max(wave.copy_miss, miss);
         // Warps that stall on a miss fall behind its other readers, who then wait for half of it on average.
         const double first_reader = load.is_private
@@ -201,7 +219,8 @@ class WavePricer {
     for (std::size_t i = 0; i < d_.roles.size(); ++i) {
       wave.work.flop += cta_steps * d_.roles[i].step.flop;
       wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
-      wave.work.sfu_ops += cta_steps * d_.roles[i].step.instructions.sfu;
+      wave.work.sfu_ops +=
+          cta_steps * (d_.roles[i].step.sfu_ops + d_.roles[i].step.unpack_ops * r_.unpack_power_share);
     }
     wave.work.fp8_flop = d_.density > 1 ? wave.work.flop : 0;
     wave.work.l2_bytes = cta_steps * sent;
@@ -245,19 +264,21 @@ class WavePricer {
         std::max(in_gpc * sums.gpc_cycles, w.clusters * cluster_size_of(d_) * sums.l2_cycles);
     const double writing = soft_max(wave.tenants * sums.sm_cycles, wave.contention * together);
     wave.checking = r_.tally_check_cycles;
-    wave.hand_over = writing + r_.tally_cycles + written_back_ * r_.tally_write_back_cycles;
+    wave.hand_over =
+        writing + r_.tally_cycles + r_.closed_tally_cycles + written_back_ * r_.tally_write_back_cycles;
     wave.handing_share = split_plan_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
     if (waves > 1) wave.store += together;
 
-    const double lagging =
-        (straggles ? waves : 1) * (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
+    const double lagging = (straggles ? waves * r_.closed_lag_share : 1) *
+                           (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
     const double lost = evicted_share(r_, r_.partial_loss * lagging);
     const double latency = r_.partial_latency_cycles + lost * miss_cycles_;
     const double streaming = std::max({d_.partial_bytes / r_.partial_bytes_per_cycle,
-                                       d_.partial_bytes / r_.copy_window_bytes * latency,
+                                       d_.partial_bytes / r_.partial_window_bytes * latency,
                                        in_gpc / parts * d_.partial_bytes / r_.gpc_load_bytes_per_cycle});
-    wave.adding = (parts - (split_plan_.owners > 2 ? 0 : 1)) * (d_.partial_rounds * latency + streaming) *
-                  r_.closed_sums_scale;
+    wave.adding =
+        (parts - (split_plan_.owners > 2 ? 0 : 1)) *
+        (d_.partial_rounds * latency * r_.closed_round_share + streaming * r_.closed_streaming_share);
     if (waves > 1 && !straggles) wave.finishing_share = 1 / parts;
     wave.write_back += (straggles ? 0.5 : 1) * lost * w.tiles * sum_bytes_ / dram_bytes_per_cycle_;
 
@@ -265,8 +286,9 @@ class WavePricer {
     // The owners finish no tile before its helper has come.
     const double visits = std::ceil(static_cast<double>(split_plan_.shared_tiles) / split_plan_.helpers);
     const double step = std::max({sm_.units * wave.tenants, sm_.transfer, wave.l2});
-    const double helping = visits * ((d_.steps - split_plan_.owned_steps) * step + r_.tally_check_cycles +
-                                     sums.sm_cycles + r_.tally_cycles);
+    const double helping =
+        visits * ((d_.steps - split_plan_.owned_steps) * step +
+                  r_.closed_visit_share * (r_.tally_check_cycles + sums.sm_cycles + r_.tally_cycles));
     wave.adding += std::max(0.0, helping - w.steps * step - wave.handing_share * wave.hand_over);
   }
 
@@ -310,13 +332,16 @@ Costs price(const Demand& d, const Machine& machine) {
   const WavePricer pricer(d, operands, costs.sm, machine);
   for (std::size_t i = 0; i < costs.waves.size(); ++i) costs.waves[i] = pricer.price(i);
 
-  const ItemSearch search = item_search(d);
-  const double entering = prologue_cycles(r, cluster_size) + search.cycles(r) + search.first_cycles(r);
+  const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles +
+                          (d.finds_lengths ? r.unequal_item_cycles + r.unequal_first_item_cycles : 0) +
+                          (d.groups > 0 ? r.grouped_item_cycles + r.grouped_start_cycles : 0);
   costs.launch_us = launch_us(r, cluster_size > 1);
-  costs.start = entering + cold_share(machine) * (r.item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +
+  costs.start = entering + r.closed_start_cycles +
+                cold_share(machine) * (r.cold_item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +
                 split_plan_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
-  costs.drain = r.thread_latency_cycles;
-  if (d.persistent == 0) costs.restart = r.relaunch_cycles + entering;
+  costs.drain = r.store_drain_cycles;
+  if (d.persistent == 0)
+    costs.restart = relaunch_cycles(r, cluster_size) + entering + r.closed_restart_cycles;
 
   // This comes from the geometry alone, so that more resources never make DRAM slower.
   double length = costs.start + costs.drain + 1;

@@ -32,7 +32,6 @@ struct SmCosts {
   double beside = 0;            // The same of a role with no main loop, which overlaps the next item's.
   double cold = 0;              // Added to that the first time.
   double shared_units = 0;      // What the epilogue takes from another main loop's units.
-  double lanes = 0;             // Of the busiest pipe, which the epilogues of other items share.
   double unbuffered_share = 0;  // Of the tile, what must leave before the last of it fits in staging.
   double overlap = 0;           // Of an epilogue, what a stagger hides behind other warpgroups' MMAs.
   StoreCost store;              // Of the fullest tile.

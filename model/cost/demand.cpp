@@ -78,7 +78,6 @@ Demand DemandModel::evaluate(const Values& values, bool at_least) const {
   if (demand.groups > 0) make_groups_a_batch(demand);
   demand.most_steps = demand.steps;
   if (demand.mean_steps > 0) demand.steps = demand.mean_steps / Survey::unit;
-  demand.spread_steps /= Survey::unit;
   for (double* steps : {&demand.reach_steps, &demand.longest_steps})
     *steps = std::max(demand.steps, *steps / Survey::unit);
   // A kernel need not touch all of a tensor.

@@ -19,32 +19,23 @@ using Few = boost::container::small_vector<T, 3>;
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
 template <class T>
 struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allocate.
-  /// A count of one instance's. It is split so that the number of instances stays out of the geometry.
-  struct PerInstance {
-    T of_each{}, of_all{};
-
-    [[nodiscard]] T among(const T& instances) const { return of_each + of_all / instances; }
-  };
   /// The work of all the instances of a role that share an item.
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
-    PerInstance mma_groups{};
-    PerInstance mma_drains{};  // Waits for all of its MMAs.
-    T mma_slots{};             // Of one instance: groups that are the first to read a slot.
-    T interleaved_mmas{};      // Whose issue is spread through the work after them.
-    Instructions<T> instructions{};
-    T idle{};  // Of those, the ones of lanes that a branch has switched off.
-    T boxes{}, syncs{}, fences{};
+    T mma_groups{};                  // If an instance has several in a step.
+    T idle_ops{}, stall_cycles{}, half_rate_ops{}, votes{}, unpack_ops{};
+    T unpacking_lanes{};  // Of all instances, which makes their number a part of the geometry.
+    // Of a role that works on the SFU: the MMAs that are in flight meanwhile, all its groups of them, the
+    // MMAs whose issue is spread through that work, and the conversions within it.
+    T covered_flop{}, commits{}, interleaved_mmas{}, sfu_conversions{};
+    T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T plain_rounds{}, plain_bytes{};                   // Of plain reads.
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
-    T store_operations{};  // That go with those stores, and are skipped beyond the edge as they are.
   };
   struct RoleDemand {
     Effort step;
     Effort item;  // Outside the main loop.
-    /// Of its step's instructions, the ones that it issues while its own MMAs are in flight.
-    Instructions<T> covered{};
     T signals{};  // Channel operations of one instance in a step.
     T warps{};
     T instances{};  // That share an item.
@@ -76,8 +67,6 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T most_steps{}, longest_steps{}, reach_steps{}, order{};
   /// That mean, or 0 if all tiles are alike. Like the last two, it counts in the survey's unit until then.
   T mean_steps{};
-  /// The standard deviation of a row's steps from problem to problem, in the same unit.
-  T spread_steps{};
   /// Whether a role must work out each tile's length.
   bool finds_lengths = false;
   /// It only shows which knobs the survey depends on.
@@ -124,11 +113,11 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   static void each_geometry(Self& self, Visit visit) {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
     const auto effort = [&](auto& e) {
-      all(e.flop, e.mmas, e.smem_bytes, e.mma_groups.of_each, e.mma_groups.of_all, e.mma_drains.of_each,
-          e.mma_drains.of_all, e.mma_slots, e.interleaved_mmas, e.idle, e.boxes, e.syncs, e.fences,
-          e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces, e.lane_stores,
-          e.store_operations, e.plain_rounds, e.plain_bytes);
-      Instructions<T>::each(e.instructions, visit);
+      all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
+          e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
+          e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop, e.commits,
+          e.interleaved_mmas, e.sfu_conversions, e.unpack_ops, e.unpacking_lanes, e.plain_rounds,
+          e.plain_bytes);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
@@ -138,7 +127,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.resident_clusters,
         self.persistent, self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps,
-        self.spread_steps, self.surveyed, self.groups);
+        self.surveyed, self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes, self.reread_bytes,
@@ -147,7 +136,6 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
       effort(role.step);
       effort(role.item);
       all(role.signals, role.warps);
-      Instructions<T>::each(role.covered, visit);
     }
     for (auto& load : self.loads) stream(load);
     stream(self.store);
@@ -160,6 +148,10 @@ using Demand = DemandOf<double>;
 SplitKPlan split_plan_of(const Demand& demand);
 inline double cluster_size_of(const Demand& d) { return d.cluster_m * d.cluster_n * d.cluster_k; }
 inline bool streams_k(const Demand& d) { return static_cast<int>(d.reduction) == StreamK; }
+inline bool unpacks(const Demand& d) {
+  return std::any_of(d.roles.begin(), d.roles.end(),
+                     [](const auto& role) { return role.step.unpack_ops > 0; });
+}
 inline double tiles_along(const Demand& d, Axis axis) {
   return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
 }

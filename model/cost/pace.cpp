@@ -16,8 +16,9 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
   // A box that the miss before has brought is a hit, unless both were in flight together.
   const double spared =
       wave.steps_per_miss > in_flight ? wave.miss * (1 - in_flight / wave.steps_per_miss) : 0;
-  const double round_trip =
-      demand.loads.empty() ? 0 : sm.hand_off + stalls + wave.latency - spared + sm.transfer + sm.hold;
+  const double round_trip = demand.loads.empty() ? 0
+                                                 : sm.hand_off + stalls + wave.latency - spared +
+                                                       sm.transfer * r.closed_transfer_share + sm.hold;
   const double latency =
       std::max(round_trip / in_flight, sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
   // Requests queue on some channels before all are busy, which matters the more, the fewer are in flight.
@@ -57,9 +58,7 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
   const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back,
                                  wave.store + wave.steps * wave.looped_store);
-  return softly_above(std::max({path, sm.beside,
-                                wave.tenants * std::max(wave.steps * sm.units + sm.shared_units,
-                                                        sm.lanes * wave.finishing_share)}),
+  return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
                       memory, rates.closed_corner);
 }
 
@@ -75,10 +74,10 @@ double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, 
   } else if (demand.takes_turns != 0) {
     // A straggler finishes its tiles with both warpgroups at once, which then share the SM's ports.
     const double shared = wave.adding > 0 ? std::min(1.0, rates.closed_turn_sharing) * between : 0;
-    path = soft_max((between + loop) / 2, loop + rates.wake_cycles, shared);
+    path = soft_max((between + loop) / 2, loop + rates.closed_turn_cycles, shared);
   } else {
     // The ring refills during the previous epilogue.
-    const double prefetched = std::min(demand.depth, wave.steps);
+    const double prefetched = std::min(demand.depth, wave.steps) * std::min(1.0, rates.closed_refill_share);
     path = std::max(loop, between + prefetched * alone.math + (wave.steps - prefetched) * period);
   }
   return above_shared_units(path, rates, sm, wave);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include "model/cost/lanes.h"
 #include "model/machine/machine.h"
 
 // The cost of single operations, shared by the engines and the simulator so that one fit serves all.
@@ -56,7 +55,8 @@ struct Footprint {
 
 /// What a load costs L2 and its GPC's port, in bytes of aligned rows.
 inline double fabric_bytes(const Rates& r, const Footprint& load, bool by_copy) {
-  return load.bytes + (by_copy ? r.split_line_copy_cost : r.split_line_cost) * load.straddled_bytes() +
+  return load.bytes +
+         (by_copy ? r.split_line_copy_fabric_cost : r.split_line_load_cost) * load.straddled_bytes() +
          r.split_sector_load_cost * load.spare_bytes();
 }
 
@@ -65,8 +65,12 @@ inline double dram_cost(const Rates& r, const Footprint& load) {
 }
 
 /// What is saved on a request that its GPC has just made.
-inline double merge_saving(const Rates& r, const Footprint& load, bool first_wave) {
-  return std::clamp((first_wave ? r.l2_first_merge_saving : r.l2_merge_saving) *
+inline double merge_saving(const Rates& r, const Footprint& load, bool by_copy, bool first_wave,
+                           double missing) {
+  const double on_hit = by_copy      ? r.l2_copy_merge_saving
+                        : first_wave ? r.l2_first_merge_saving
+                                     : r.l2_merge_saving;
+  return std::clamp((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
                         (1 - r.split_line_merge_loss * load.straddled_share()),
                     0.0, 1.0);
 }
@@ -137,18 +141,18 @@ struct StoreCost {
 };
 
 inline double written_back_bytes(const Rates& r, const Footprint& rows) {
-  return rows.bytes * (1 + r.dram_write_cost) + r.dram_fill_bytes * rows.spare_bytes() / 16 +
-         r.dram_split_line_cost * (rows.lines * line_bytes - rows.bytes);
+  return rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * rows.spare_bytes() / 16 +
+         r.dram_partial_line_cost * (rows.lines * line_bytes - rows.bytes);
 }
 
 inline StoreCost tma_store_cost(const Rates& r, const Footprint& rows, double boxes) {
   const double sent = rows.sectors * sector_bytes;
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
   return {rows.bytes,
-          boxes * r.tma_box_cycles +
+          boxes * r.store_box_cycles +
               std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),
-          (sent + r.split_line_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
-          (sent + 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
+          (sent + r.split_line_store_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
+          (sent + r.split_sector_store_cost * 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
           written_back_bytes(r, rows),
           r.dram_fill_bytes * rows.spare_bytes() / 16};
 }
@@ -183,6 +187,41 @@ inline double tensor_cycles(const Rates& r, double flop, double mmas, double sme
       {flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles, smem_bytes / r.smem_bytes_per_cycle});
 }
 
+inline double alu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + 2 * half_rate_ops) / r.alu_lanes_per_cycle;
+}
+
+/// With the conversions that go between its operations.
+inline double sfu_cycles(const Rates& r, double ops, double half_rate_ops) {
+  return (ops + half_rate_ops * r.sfu_conversion_cost) / r.sfu_lanes_per_cycle;
+}
+
+/// Summed over the lanes, a warp's own time for those, and for the independent operations between them.
+inline double sfu_issue_cycles(const Rates& r, double ops, double independent_ops, double half_rate_ops) {
+  return std::max((ops + half_rate_ops * r.sfu_conversion_cost) * r.sfu_issue_cycles,
+                  (ops + independent_ops + half_rate_ops) * r.loop_issue_cycles);
+}
+
+/// A warpgroup's time to issue MMAs whose operands its own softmax makes.
+inline double softmax_issue_cycles(const Rates& r, double groups, double mmas) {
+  return groups * r.softmax_group_cycles + mmas * r.softmax_mma_cycles;
+}
+
+/// The same if it has unpacked them.
+inline double unpacked_issue_cycles(const Rates& r, double groups, double mmas) {
+  return groups * r.unpacked_group_cycles + mmas * r.unpacked_mma_cycles;
+}
+
+/// What unpacking takes of the ALUs, with the other instructions of warps that have `step_lanes` in all.
+inline double unpack_cycles(const Rates& r, double ops, double step_lanes) {
+  return (ops + step_lanes * r.unpack_step_instructions) / r.unpack_lanes_per_cycle;
+}
+
+/// The tensor work that a warpgroup may leave queued, if its `mmas` take `cycles`.
+inline double queued_cycles(const Rates& r, double cycles, double mmas) {
+  return r.mma_queue_cycles + (mmas > 0 ? r.mma_queue_depth * cycles / mmas : 0);
+}
+
 /// Of the costs of running code for the first time, what a call in these conditions pays.
 inline double cold_share(const Machine& machine) {
   return machine.conditions.warm_l2 || machine.conditions.sustained ? machine.rates.warm_fetch_share : 1;
@@ -194,22 +233,10 @@ inline double launch_us(const Rates& r, bool clustered) {
 inline double prologue_cycles(const Rates& r, double cluster_size) {
   return r.prologue_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
 }
-
-/// What a role has to find out about each of its items, beside where its tile lies.
-struct ItemSearch {
-  bool part = false;  // Of a tile whose sums meet in the workspace.
-  bool group = false;
-  bool length = false;
-
-  [[nodiscard]] double cycles(const Rates& r) const {
-    return (part ? 2 : 1) * r.item_cycles + (group ? r.grouped_item_cycles : 0) +
-           (length ? r.unequal_item_cycles : 0);
-  }
-  /// Added to that in a new CTA.
-  [[nodiscard]] double first_cycles(const Rates& r) const {
-    return group || length ? r.first_search_cycles : 0;
-  }
-};
+/// From the last exit in a cluster to its successor's entry.
+inline double relaunch_cycles(const Rates& r, double cluster_size) {
+  return r.relaunch_cycles + r.cluster_relaunch_cycles * std::log2(cluster_size);
+}
 
 /// One warp's part in a `Copy`, in rows of 128 B.
 struct WarpCopy {
@@ -231,21 +258,24 @@ inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
   const double instructions = copy.rows * 4 / copy.lane_bytes;
   const double addresses = std::min(instructions, copy.rows);
   const double branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
-  const double each =
-      r.copy_issue_cycles + (4 <= copy.lane_bytes && copy.lane_bytes < 16 ? r.narrow_copy_cycles : 0);
+  const double each = copy.lane_bytes < 4    ? r.plain_load_cycles
+                      : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
+                                             : r.copy_issue_cycles;
   const double gathering = !copy.gathered         ? 0
                            : copy.lane_bytes < 16 ? r.narrow_gather_cycles
                                                   : r.gather_cycles;
-  return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.copy_step_cycles : 0)) +
+  return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.edge_block_cycles : 0)) +
          branches * r.edge_load_cycles + instructions * each +
          addresses * (gathering + (copy.diverges ? r.edge_copy_cycles : 0)) +
-         (copy.diverges ? addresses * copy.real_rows / std::max(1.0, copy.rows) * r.edge_load_cycles : 0);
+         (copy.diverges ? addresses * copy.real_rows / std::max(1.0, copy.rows) * r.real_edge_copy_cycles
+                        : 0);
 }
 
 /// How much slower a copying warp runs on an SM with so many that copy, and so many `others`.
 inline double crowding(const Rates& r, double copying, double others) {
-  return 1 + r.copy_crowding * std::max(0.0, copying / warp_schedulers - 1) +
-         r.spin_crowding * std::max(0.0, others / warp_schedulers - 1);
+  constexpr double schedulers = 4;
+  return 1 + r.copy_crowding * std::max(0.0, copying / schedulers - 1) +
+         r.spin_crowding * std::max(0.0, others / schedulers - 1);
 }
 
 inline double copy_port_cycles(const Rates& r, const Footprint& load, double box_bytes, double lane_bytes) {

@@ -17,10 +17,6 @@ using Operands = Few<Operand>;
 
 Operands describe_operands(const Demand& d);
 
-inline ItemSearch item_search(const Demand& d) {
-  return {d.reduction >= Int{InWorkspace}, d.groups > 0, d.finds_lengths};
-}
-
 SmCosts price_sm(const Demand& d, const Operands& operands, const Machine& machine);
 
 }  // namespace wsmodel

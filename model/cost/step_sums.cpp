@@ -30,7 +30,12 @@ class Summer {
     role_->instances = role.team.value_or(role.instances);
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
     raise(sums_.lead_steps, role.lead_steps);
-    held_ = has_mmas_in_flight_ = has_new_slot_ = 0;
+    held_ = flop_in_flight_ = 0;
+    uses_sfu_ = false;
+    for_each_step(role.body, [&](const Step& step) {
+      const Work* work = std::get_if<Work>(&step);
+      uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
+    });
     takes_turns_ = !role.takes_turns.is(0);
     walk(role.body, {.guard = 1,
                      .by_one = 1,
@@ -133,10 +138,7 @@ class Summer {
   void add(const Acquire& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Put& /*step*/, const Scope& scope) { signal(scope); }
   void add(const PutLanes& /*step*/, const Scope& scope) { signal(scope); }
-  void add(const Get& /*step*/, const Scope& scope) {
-    signal(scope);
-    has_new_slot_ = has_new_slot_ || scope.guard;
-  }
+  void add(const Get& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Skip& /*step*/, const Scope& /*scope*/) {}
   void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
@@ -150,17 +152,9 @@ class Summer {
     if (scope.in_step && wait.unit == Unit::Tensor) {
       // Only the groups that the step's last wait leaves in flight keep their slots into the next.
       held_ = select(scope.guard, wait.in_flight, held_);
-      const Expr drains = scope.guard && !wait.in_flight;
-      count_for_instance(role_->step.mma_drains, scope, drains && has_mmas_in_flight_);
-      has_mmas_in_flight_ = has_mmas_in_flight_ && !drains;
+      flop_in_flight_ = select(scope.guard && !wait.in_flight, 0, flop_in_flight_);
     }
     if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
-  }
-
-  /// The instances share out what a short loop repeats.
-  static void count_for_instance(Sums::PerInstance& sum, const Scope& scope, const Expr& count) {
-    if (scope.by_one.is(1)) return grow(sum.of_each, scope.each(count));
-    grow(sum.of_all, scope.all(count));
   }
 
   void add(const Work& work, const Scope& scope) {
@@ -172,21 +166,28 @@ class Summer {
       lower(sums_.relay_depth, pipeline_.channels[*work.writes].depth);
     }
     if (work.unit != Unit::Tensor) {
-      const Instructions<Expr> more = work.instructions.map([&](const Expr& n) { return scope.all(n); },
-                                                            [&](const Expr& n) { return scope.each(n); });
-      e.instructions = e.instructions + more;
-      grow(e.idle, scope.all(work.idle));
-      const auto if_covered = [&](const Expr& n) { return select(has_mmas_in_flight_, n, 0); };
-      if (scope.in_step) role_->covered = role_->covered + more.map(if_covered, if_covered);
+      grow(e.idle_ops, scope.all(work.idle));
+      grow(e.stall_cycles, scope.each(work.stall_cycles));
+      grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
+      // Beside the SFU's own operations, a warp has time for the others.
+      if (work.unit == Unit::Alu) grow(e.streamed_ops, scope.all(work.streamed));
+      grow(work.unit == Unit::Sfu ? e.sfu_conversions : e.half_rate_ops, scope.all(work.half_rate));
+      grow(e.unpack_ops, scope.all(work.unpacking));
+      if (!work.unpacking.is(0))
+        e.unpacking_lanes = scope.once(role_->instances * role_->warps * builtin::symbol(builtin::WarpSize));
+      grow(e.votes, scope.each(work.votes));
+      if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
       return;
     }
-    grow(e.flop, scope.all(work.flop) / work.density);
+    grow(e.flop, scope.all(work.amount) / work.density);
+    if (scope.in_step && uses_sfu_) {
+      flop_in_flight_ = flop_in_flight_ + scope.all(work.amount) / work.density;
+      if (!work.joins) grow(e.commits, scope.each(1));
+      grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
+    }
     grow(e.mmas, scope.all(work.mmas));
-    grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
-    if (!work.joins) count_for_instance(e.mma_groups, scope, 1);
-    grow(e.mma_slots, scope.once(has_new_slot_));
-    has_new_slot_ = has_new_slot_ && !scope.guard;
-    if (scope.in_step) has_mmas_in_flight_ = has_mmas_in_flight_ || scope.guard;
+    // One group for each instance is taken for granted, which keeps their number out of the geometry.
+    if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
     raise(sums_.density, work.density);
   }
 
@@ -336,7 +337,7 @@ class Summer {
       grow(e.write_bands, scope.all(1));
       grow(role_->item.written_pieces, in_item(scope, pieces));
       grow(e.lane_stores, scope.all(elements / access.lane_elements));
-      grow(e.store_operations, scope.all(elements * access.operations));
+      grow(e.streamed_ops, scope.all(elements * access.operations));
       return;
     }
     const Expr across = select(access.swapped, access.box.rows, access.box.columns);
@@ -385,11 +386,10 @@ class Summer {
   bool takes_turns_ = false;
   bool has_main_loop_ = false;
   bool in_items_ = false;
-  /// Of the role's step so far: the MMA groups in flight, whether there are any, and whether it has got a
-  /// slot that no MMA has read.
+  bool uses_sfu_ = false;
+  /// Of the role's step so far: the MMA groups in flight, and their FLOP.
   Expr held_;
-  Expr has_mmas_in_flight_;
-  Expr has_new_slot_;
+  Expr flop_in_flight_;
 };
 
 }  // namespace
@@ -423,7 +423,6 @@ Sums sum_up(const Pipeline& pipeline, Survey& survey) {
   if (questions.are_unequal()) {
     sums.mean_steps = questions.mean_steps();
     sums.reach_steps = questions.reach_steps();
-    sums.spread_steps = questions.spread_steps();
     sums.longest_steps = questions.longest_steps();
   }
 

@@ -60,7 +60,6 @@ class Moments {
     ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value);
   }
   [[nodiscard]] double of(Survey::Statistic statistic) const {
-    if (statistic == Survey::Statistic::Deviation) return deviation();
     return statistic == Survey::Statistic::Most ? most_ : sum_ / count_;
   }
   /// Three standard errors of the mean.
@@ -89,7 +88,7 @@ Expr busy_in(const Steps& steps, const Pipeline& pipeline, bool in_main_loop) {
         or_when(counts ? kind.condition && inside : inside);
       } else if constexpr (requires { kind.body; }) {
         or_when(busy_in(kind.body, pipeline, in_main_loop || std::is_same_v<Kind, ForSteps>));
-      } else if (requires { kind.box; } || is_mma(step)) {
+      } else if constexpr (requires { kind.box; } || std::is_same_v<Kind, Work>) {
         or_when(Int{in_main_loop});
       }
     });

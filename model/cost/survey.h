@@ -25,7 +25,7 @@ class Survey {
   /// Answers count in parts of this size.
   static constexpr Int unit = 1 << 16;
 
-  enum class Statistic : std::uint8_t { Mean, Most, Deviation };
+  enum class Statistic : std::uint8_t { Mean, Most };
 
   /// A statistic over the `outer` counters of a statistic over the `inner` one.
   struct Question {

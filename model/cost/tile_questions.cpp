@@ -35,10 +35,6 @@ TileQuestions::TileQuestions(const Pipeline& pipeline, Survey& survey)
   if (schedule_.tile_steps) {
     mean_steps_ = over_rows(*schedule_.tile_steps, Statistic::Mean);
     reach_steps_ = over_rows(*schedule_.tile_steps, Statistic::Most);
-    const Counter problems = {builtin::ItemBatch, schedule_.batches};
-    const std::vector<Counter> rows = {{builtin::ItemM, schedule_.rows() * schedule_.cluster_m}};
-    spread_steps_ =
-        ask({*schedule_.tile_steps, problems, Statistic::Deviation, rows, Statistic::Mean}).value_or(0);
   }
   if (!busy.is_constant()) {
     busy_share_ = max(1, over_steps(busy, {}).value_or(Survey::unit));
@@ -147,10 +143,10 @@ bool TileQuestions::can_tell(const SymbolSet& running) {
 
 std::optional<Expr> TileQuestions::share_of(const Expr& condition, const std::vector<Counter>& counters,
                                             bool in_step) {
-  if (condition.is_constant() && (!in_step || busy_share_.is_constant())) return std::nullopt;
-  std::optional<Expr> share = condition.is_constant() ? Survey::unit : over_steps(condition, counters);
+  if (condition.is_constant()) return std::nullopt;
+  std::optional<Expr> share = over_steps(condition, counters);
   if (!share || !in_step) return share;
-  return *share * Survey::unit / busy_share_;
+  return min(Survey::unit, *share * Survey::unit / busy_share_);
 }
 
 }  // namespace wsmodel

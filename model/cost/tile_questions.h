@@ -26,8 +26,6 @@ class TileQuestions {
   [[nodiscard]] const Expr& reach_steps() const { return reach_steps_; }
   /// The same as a whole number, rounded up.
   [[nodiscard]] Expr whole_reach_steps() const;
-  /// The standard deviation of a row's steps from problem to problem.
-  [[nodiscard]] const Expr& spread_steps() const { return spread_steps_; }
   /// Of all the steps that tiles run, those in which they work.
   [[nodiscard]] const Expr& busy_share() const { return busy_share_; }
 
@@ -55,7 +53,7 @@ class TileQuestions {
   std::map<std::string, std::optional<Expr>> asked_;
   bool are_unequal_ = false;
   Expr busy_share_ = Survey::unit;
-  Expr mean_steps_, longest_steps_, reach_steps_, spread_steps_;
+  Expr mean_steps_, longest_steps_, reach_steps_;
 };
 
 }  // namespace wsmodel

@@ -24,7 +24,7 @@ ByAxis by_axis(const Demand& d, double of_rows, double of_columns) {
 
 }  // namespace
 
-double ctas_in_fullest_gpc(const Demand& d, const Limits& limits, double clusters) {
+FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters) {
   const auto sms = static_cast<double>(limits.sms);
   const auto gpcs = static_cast<double>(limits.gpcs);
   const auto reachable = static_cast<double>(limits.sms_in_large_clusters + 2 * limits.larger_gpcs);
@@ -37,7 +37,9 @@ double ctas_in_fullest_gpc(const Demand& d, const Limits& limits, double cluster
   if (size > 2) {
     const double tenants = std::round(d.resident_clusters * size / d.usable_sms);
     const double in_that = std::min(std::floor(rest_of_that * tenants / size), std::floor(clusters / gpcs));
-    return size * std::ceil((clusters - in_that) / std::max(1.0, gpcs - 1));
+    const double others = std::max(1.0, gpcs - 1);
+    const double most = std::ceil((clusters - in_that) / others);
+    return {most * size, clusters - in_that - (most - 1) * others};
   }
   // Of two tenants, the second ones take their seats as the first did.
   const double rounds = std::ceil(ctas / sms) - 1;
@@ -48,7 +50,8 @@ double ctas_in_fullest_gpc(const Demand& d, const Limits& limits, double cluster
                          (size == 1 && d.as_clusters == 0 ? share * rest_of_that
                                                           : std::min(rest_of_that, (last - first) / gpcs));
   const double in_largest = std::max(size, (rounds + share) * largest);
-  return in_that > in_largest ? in_that : std::min(ctas, in_largest);
+  if (in_that > in_largest) return {in_that, 1};
+  return {std::min(ctas, in_largest), std::max(1.0, static_cast<double>(limits.larger_gpcs))};
 }
 
 ByAxis repeated_shares(const Demand& d, const Limits& limits, double clusters, double tiles) {

@@ -11,7 +11,12 @@ namespace wsmodel {
 
 using ByAxis = std::array<double, 2>;
 
-double ctas_in_fullest_gpc(const Demand& d, const Limits& limits, double clusters);
+/// The GPCs that get the most CTAs.
+struct FullestGpcs {
+  double ctas;
+  double count;
+};
+FullestGpcs fullest_gpcs(const Demand& d, const Limits& limits, double clusters);
 
 /// The share of the requests that repeat another of the same GPC. Lone CTAs fill one GPC after another, while
 /// clusters are scattered over them. Multicast requests are not merged.

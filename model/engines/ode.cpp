@@ -72,7 +72,7 @@ double settled_cycles(const Rates& r) {
   constexpr double longest = 1e6;
   return std::min(longest,
                   (r.overload_delay_us +
-                   time_constants * std::max({r.overload_delay_us, r.clock_early_us, r.clock_settle_us})) *
+                   time_constants * std::max({r.overload_recovery_us, r.clock_early_us, r.clock_settle_us})) *
                       r.clock_mhz);
 }
 
@@ -198,9 +198,7 @@ class WaveRun {
   void run_from_empty(const Flow& flow, const WaveClass& wave, double delay) {
     run_.x[InFlight] = run_.x[Landed] = 0;
     const double first_stage = wave.latency + std::min(costs_.sm.math, 1 / flow.issue_rate);
-    // Of a round trip's three lags, by how many the fluid's first stage is late.
-    constexpr double late_lags = 1.3;
-    run_.run_for(stopped(flow), delay + first_stage - late_lags * flow.lag);
+    run_.run_for(stopped(flow), delay + first_stage - machine_.rates.ode_fill_lags * flow.lag);
     run_.consume(flow, wave.steps);
   }
 

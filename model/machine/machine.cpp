@@ -12,14 +12,13 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/yaml_node.h"
-#include "model/machine/version_1.h"
 
 namespace wsmodel {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t format_version = 2;
+constexpr std::int64_t format_version = 1;
 const char* const builtin_folder = "configs/machines";
 
 struct LimitField {
@@ -62,19 +61,13 @@ std::vector<std::string> names_of(const Fields& fields) {
   return names;
 }
 
-/// The section's entries, each under its rate's present name. Any other key is refused.
-std::map<std::string, YamlNode> by_rate(const YamlNode& section, const YamlNode& root) {
-  std::vector<std::string> names = names_of(rate_fields());
-  if (const auto version = root.find("version"); !version || version->integer(1, format_version) == 1) {
-    names.insert(names.end(), version_1::retired_rates.begin(), version_1::retired_rates.end());
-    for (const auto& [before, now] : version_1::renamed_rates) names.emplace_back(before);
-  }
+/// The section's entries, each under its field's name. Any other key is refused.
+template <class Fields>
+std::map<std::string, YamlNode> by_field(const YamlNode& section, const Fields& fields) {
+  const std::vector<std::string> names = names_of(fields);
   section.allow_only(names);
   std::map<std::string, YamlNode> entries;
   for (const YamlNode& entry : section.entries(names)) entries.emplace(entry.key(), entry);
-  for (const auto& [before, now] : version_1::renamed_rates) {
-    if (const auto entry = entries.extract(before)) entries.emplace(now, entry.mapped());
-  }
   return entries;
 }
 
@@ -121,9 +114,8 @@ void read_values(const YamlNode& root, Machine& machine) {
   }
 
   const YamlNode rates = root.at("rates");
-  const auto given = by_rate(rates, root);
-  const auto is_given = [&](const RateField& field) { return given.contains(field.name); };
-  if (!std::ranges::all_of(rate_fields(), is_given)) machine.rates = load_machine("h100").rates;
+  const auto given = by_field(rates, rate_fields());
+  if (given.size() < rate_fields().size()) machine.rates = load_machine("h100").rates;
   for (const RateField& field : rate_fields()) {
     const auto entry = given.find(field.name);
     if (entry == given.end() && std::count(required_rates.begin(), required_rates.end(), field.member) == 0)
@@ -131,9 +123,6 @@ void read_values(const YamlNode& root, Machine& machine) {
     machine.rates.*field.member =
         read_rate(entry != given.end() ? entry->second : rates.at(field.name), field);
   }
-  // Version 1 counted this part of the prologue by itself.
-  if (given.contains("first_item_cycles") && given.contains("prologue_cycles"))
-    machine.rates.prologue_cycles += given.at("first_item_cycles").real(0, largest_rate);
 }
 
 void override_values(const YamlNode& root, Machine& machine) {
@@ -145,13 +134,10 @@ void override_values(const YamlNode& root, Machine& machine) {
     }
   }
   if (const auto rates = root.find("rates")) {
-    const auto given = by_rate(*rates, root);
+    const auto given = by_field(*rates, rate_fields());
     for (const RateField& field : rate_fields()) {
       if (const auto entry = given.find(field.name); entry != given.end())
         override_value(machine, field.name, read_rate(entry->second, field));
-    }
-    for (const char* name : version_1::retired_rates) {
-      if (given.contains(name)) machine.retired.emplace_back(name);
     }
   }
 }

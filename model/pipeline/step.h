@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "model/expr/expr.h"
-#include "model/pipeline/instructions.h"
 
 namespace wsmodel {
 
-enum class Unit : std::uint8_t { Tensor, Lanes, Load, Store };
-constexpr int unit_count = 4;
+enum class Unit : std::uint8_t { Tensor, Alu, Sfu, Load, Store };
+constexpr int unit_count = 5;
 
 // Indices into a pipeline's lists.
 using ChannelId = int;
@@ -205,9 +204,10 @@ struct Store {
 /// Register-level work by one instance of a role. Tensor work is asynchronous until a `Wait`.
 struct Work {
   Unit unit;
-  Expr flop = 0;
-  /// Of work on the lanes.
-  Instructions<Expr> instructions{};
+  /// FLOP on the tensor core, or operations summed over lanes.
+  Expr amount;
+  /// Further ALU operations that do not wait for each other, and so issue back to back, or between the SFU's.
+  Expr streamed = 0;
   /// MMA instructions, and the bytes that the work moves from or to shared memory.
   Expr mmas = 0;
   Expr smem_bytes = 0;
@@ -219,14 +219,22 @@ struct Work {
   std::optional<ChannelId> writes{};
   /// A staging ring whose next slot it fills.
   std::optional<StagingId> stages{};
-  /// The device function call that does it. Empty for lane work that a neighbouring step's call includes.
+  /// The device function call that does it. Empty for ALU work that a neighbouring step's call includes.
   std::string call{};
-  /// Of its instructions, those of lanes that a divergent branch has switched off.
+  /// Of `amount` and `streamed`, the operations of lanes that a divergent branch has switched off.
   Expr idle = 0;
+  /// Cycles for which the role then waits on its own results, and uses no unit.
+  Expr stall_cycles = 0;
+  /// Further independent operations, which only half of the ALU's lanes serve: comparisons and conversions.
+  Expr half_rate = 0;
+  /// Branches on a warp's vote, each of which waits for all the work before it.
+  Expr votes = 0;
   /// Of MMAs: whether they belong to the group before them, and whether their issue is spread through the
   /// work after them.
   bool joins = false;
   Expr interleaved = 0;
+  /// Further operations on pairs of 16-bit values, which make an MMA's first operand in registers.
+  Expr unpacking = 0;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {
@@ -296,10 +304,6 @@ inline bool is_mma(const Step& step) {
   return work != nullptr && work->unit == Unit::Tensor;
 }
 inline bool has_mmas(const Steps& steps) { return any_step(steps, is_mma); }
-
-inline Work lane_work(const Instructions<Expr>& instructions, std::string call = {}) {
-  return {.unit = Unit::Lanes, .instructions = instructions, .call = std::move(call)};
-}
 
 inline Step on_tiles(Step step, std::vector<TileRef> reads, std::vector<TileRef> writes = {}) {
   step.tiles = {std::move(reads), std::move(writes)};

@@ -44,10 +44,10 @@ int edge_of(const Expr& condition, Int period, Values values) {
   return 0;
 }
 
-/// One that goes through the memory system, or shares the lanes, is several times as dear as the others.
+/// One that goes through the memory system, or shares the SFU, is several times as dear as the others.
 double cost_of(const Instruction& instruction) {
   constexpr double of_plain_step = 26;
-  if (const auto* work = std::get_if<Work>(&instruction); work != nullptr && work->unit == Unit::Lanes)
+  if (const auto* work = std::get_if<Work>(&instruction); work != nullptr && work->unit == Unit::Sfu)
     return 10 / of_plain_step;
   // Each warp's run of rows is a box of its own in L2's table, which then outgrows the host's caches.
   if (std::holds_alternative<Copy>(instruction)) return 12 / of_plain_step;

@@ -56,24 +56,6 @@ TEST(UnusualTimes, AFewWorkingTilesAmongMillionsOfEmptyOnesAreFound) {
   }
 }
 
-TEST(UnusualTimes, FasterDramDoesNotTipCtasOutOfStep) {
-  for (const auto& [problem, pins] : std::vector<std::pair<Problem, Config>>{
-           {{"configs/pipelines/gemm_layernorm.yaml", {{"m", 65'092}, {"n", 448}, {"k", 3104}}},
-            {{"tile_m", 64}, {"tile_k", 32}, {"stages", 5}}},
-           {{"configs/pipelines/dequantize.yaml", {{"m", 48}, {"n", 16'976}, {"k", 22'000}}},
-            {{"tile", "64x128x128"}, {"dequantize_warps", 8}, {"stages", 5}, {"widened_stages", 3}}}}) {
-    const Values values = Request(problem, pins, h100()).pick(closed_form, Legality::Hardware).values;
-    double before = unlimited_us;
-    for (const double gb_per_s : {3000, 3300, 3600, 4100}) {
-      Machine machine = h100();
-      machine.rates.dram_gb_per_s = gb_per_s;
-      const double us = estimate(Engine::Sim, Request(problem, pins, machine).subject(), values).time_us;
-      EXPECT_LE(us, 1.01 * before) << problem.kernel << " at " << gb_per_s;
-      before = us;
-    }
-  }
-}
-
 TEST(UnusualTimes, MmasThatABranchSkipsCountNowhere) {
   const Problem problem = {"tests/faults/backward_causal.yaml", {}};
   const Config pins = {{"block_q", 64}, {"stages", 2}};
