@@ -111,14 +111,16 @@ class StepPrinter {
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
     out_.line(has_many_boxes(loop) ? "#pragma unroll 4" : "#pragma unroll");
+    const bool outer = std::exchange(is_among_mmas_, has_mmas(loop.body));
     block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)),
           loop.body);
+    is_among_mmas_ = outer;
   }
   void print_step(const If& branch) {
     const auto* release = branch.body.size() == 1 ? std::get_if<Consumed>(&branch.body.front()) : nullptr;
     if (is_fixed_at(branch.condition, 1)) {
       print(branch.body);
-    } else if (release != nullptr && has_unpacked_) {
+    } else if (release != nullptr && is_among_mmas_) {
       uses_.released.insert(release->channel);
       out_.call(channel(release->channel) + ".consumed_if", {text(branch.condition)});
     } else if (!is_fixed_at(branch.condition, 0) && !prints_nothing(branch.body)) {
@@ -209,7 +211,6 @@ class StepPrinter {
                             text(store.box.batch), pipeline_.stagings[store.staging].name + ".slot()"});
   }
   void print_step(const Work& work) {
-    has_unpacked_ |= !work.unpacking.is(0);
     if (work.stages) uses_.stagings.insert(*work.stages);
     if (work.unit != Unit::Tensor) return call_unless_empty(work.call);
     if (!work.joins || !out_.take_back("commit_mmas();")) out_.call("begin_mmas", {});
@@ -243,7 +244,8 @@ class StepPrinter {
   std::set<ChannelId> signalled_twice_;
   SourceWriter& out_;
   Uses uses_;
-  bool has_unpacked_ = false;
+  /// A branch between the MMA groups of a step would keep the compiler from overlapping them.
+  bool is_among_mmas_ = false;
 };
 
 }  // namespace

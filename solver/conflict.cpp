@@ -2,9 +2,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "base/text.h"
+#include "model/expr/tape.h"
 #include "solver/encoder.h"
 #include "solver/smt.h"
 #include "solver/smtlib.h"
@@ -79,6 +81,34 @@ std::string reason(const Rule& rule, const Values& values) {
   return fmt::format("{} (rule {}{})", rule.explain(values), rule.name, source);
 }
 
+/// Ends an explanation with the knobs on which its rules depend.
+std::string hint_on(const Space& space, const Expr& involved) {
+  std::vector<std::string> tried;
+  for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);
+  return tried.empty() ? ""
+                       : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
+}
+
+/// If a limit is passed whatever the knobs are, the config that comes closest. Z3 can take minutes to prove
+/// that of a product of many knobs, which a count through them shows at once.
+std::optional<Values> closest_to_unreachable(const Space& space, const Rule& limit) {
+  constexpr std::size_t most_configs = 1 << 22;
+  const std::vector<int> knobs = space.support(limit.holds);
+  if (limit.holds.op() != Op::LessEqual || space.count(knobs) > most_configs) return std::nullopt;
+  Tape tape;
+  const Tape::Register excess =
+      tape.add(space.resolve()(limit.holds.operands()[0] - limit.holds.operands()[1]));
+  Tape::Registers registers;
+  Int least = std::numeric_limits<Int>::max();
+  Values closest{};
+  space.for_each(knobs, space.base(), [&](const Values& values) {
+    if (least <= 0) return;
+    tape.run(values, registers);
+    if (registers[excess] < least) least = registers[excess], closest = values;
+  });
+  return least > 0 ? std::optional(space.derived(closest)) : std::nullopt;
+}
+
 }  // namespace
 
 std::string explain_refusal(const Rule& rule, const Values& values) {
@@ -89,6 +119,10 @@ std::string explain_conflict(const Space& space, std::string* smt2) {
   if (smt2 != nullptr) *smt2 = RuleSet(space).as_smt2();
   for (const Rule* rule : space.rules()) {
     if (space.resolve()(rule->holds).is(0)) return explain_refusal(*rule, space.base());
+  }
+  for (auto rule = space.rules().rbegin(); rule != space.rules().rend(); ++rule) {
+    if (const std::optional<Values> closest = closest_to_unreachable(space, **rule))
+      return explain_refusal(**rule, *closest) + hint_on(space, (*rule)->holds);
   }
   RuleSet rules(space);
   std::vector<std::size_t> all(space.rules().size());
@@ -108,15 +142,11 @@ std::string explain_conflict(const Space& space, std::string* smt2) {
     const std::string number = core.size() > 1 ? fmt::format("({}) ", reasons.size() + 1) : "";
     reasons.push_back(number + reason(rule, rules.closest_miss(core, index)));
   }
-  std::vector<std::string> tried;
-  for (const int slot : space.support(involved)) tried.push_back(space.pipeline().symbols[slot].name);
-  const std::string hint =
-      tried.empty() ? "" : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
   const std::string lead =
       core.size() > 1
           ? fmt::format("{} conditions conflict, and each fails where the rest are met: ", core.size())
           : "";
-  return fmt::format("no legal config: {}{}{}", lead, fmt::join(reasons, "; "), hint);
+  return fmt::format("no legal config: {}{}{}", lead, fmt::join(reasons, "; "), hint_on(space, involved));
 }
 
 }  // namespace wsmodel

@@ -134,6 +134,13 @@ TEST(Rules, ARefusalGivesTheArithmetic) {
               HasSubstr("aligned to 2; cp_async loads any (rule tma_serves_a)"));
 }
 
+TEST(Rules, ALimitThatNoKnobHelpsIsNamedAlone) {
+  const Problem huge = gemm_problem(50'000'000, 300'000'256, 4096, {{"dtype_b", "int4"}, {"groups", 20}});
+  EXPECT_THAT(message_of<InputError>([&] { predict(huge, {}, closed_form); }),
+              AllOf(testing::StartsWith("no legal config: the output has"), HasSubstr("rule tile_count"),
+                    HasSubstr("No searched value of tile_m")));
+}
+
 TEST(Rules, AConflictNamesOnlyTheRulesInIt) {
   // One warpgroup has too few registers, and two or three do not divide the rows.
   const std::string message = refusal({{"tile", "320x96x64"}});
