@@ -102,16 +102,11 @@ Problem ProblemDraw::any(int turn) {
 }
 
 std::optional<Values> first_pick(const Request& request) {
-  // `rank` would also explain why there is none, which takes longer than the rest of a case.
   try {
-    for (const Legality legality : {Legality::Advised, Legality::Generatable, Legality::Hardware}) {
-      const Ranking ranking = rank_configs(request.subject(), request.space(legality), {Engine::Analytic});
-      if (!ranking.candidates.empty()) return ranking.candidates.front().values;
-    }
+    return request.rank({Engine::Analytic}, Legality::Hardware).candidates.front().values;
   } catch (const InputError&) {
-    // The protocol check cannot cover these sizes, and says so.
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 int case_count(int usual) {
