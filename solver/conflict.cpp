@@ -89,7 +89,7 @@ std::string hint_on(const Space& space, const Expr& involved) {
                        : ". No searched value of " + one_of(tried) + " helps, but a pin may go beyond them";
 }
 
-/// If a limit is passed whatever the knobs are, the config that comes closest. Z3 can take minutes to prove
+/// If a limit is passed whatever the knobs are, the config that comes closest. Z3 can be very slow to prove
 /// that of a product of many knobs, which a count through them shows at once.
 std::optional<Values> closest_to_unreachable(const Space& space, const Rule& limit) {
   constexpr std::size_t most_configs = 1 << 22;
