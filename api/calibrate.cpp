@@ -82,8 +82,8 @@ Split hold_out(const std::vector<Measurement>& measurements) {
   return split;
 }
 
-Machine fitted_to(const SavedMeasurements& saved, const Machine& start, const Options& options) {
-  const Split split = hold_out(saved.measurements);
+Machine fitted_to(const SavedMeasurements& saved, const Split& split, const Machine& start,
+                  const Options& options) {
   FitOptions fit;
   fit.on_progress = [&](std::size_t done, std::size_t total) {
     report_progress(options, "fitting", done, total);
@@ -104,12 +104,15 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
   if (measures && !how.also_from.empty())
     throw InputError("from", "the first file of measurements is missing");
   if (measures && how.keep_rates) throw InputError("keep_rates", "it needs saved measurements");
+  if (how.keep_rates && !how.intervals_from.empty())
+    throw InputError("intervals_from", "with keep_rates, the intervals come from `from`");
   const ContextKeeper keeper;
   Machine machine = measures ? machine_for_this_gpu(options) : machine_for(options);
   std::vector<std::string> csv_paths = {measures ? how.measurements : how.from};
   if (csv_paths[0].empty()) csv_paths[0] = machine_path + ".csv";
   csv_paths.insert(csv_paths.end(), how.also_from.begin(), how.also_from.end());
   for (const std::string& path : csv_paths) check_output(machine_path, path);
+  for (const std::string& path : how.intervals_from) check_output(machine_path, path);
   check_output(machine_path, probes_path(csv_paths[0]));
   if (measures) {
     check_output(csv_paths[0], options.machine);
@@ -123,14 +126,18 @@ Calibration calibrate(const std::string& machine_path, const CalibrateOptions& h
     throw InputError(fmt::format("{}: {} measurements are too few to fit; it takes {}", csv_paths[0],
                                  saved.measurements.size(), fewest_measurements));
   }
+  std::vector<Measurement> scored = saved.measurements;
   if (how.keep_rates) {
-    machine.residuals = residuals_of(machine, saved.measurements);
+    machine.residuals = residuals_of(machine, scored);
+  } else if (how.intervals_from.empty()) {
+    machine = fitted_to(saved, hold_out(saved.measurements), machine, options);
   } else {
-    machine = fitted_to(saved, machine, options);
+    scored = load_measurement_files(how.intervals_from, machine, options).measurements;
+    machine = fitted_to(saved, {saved.measurements, scored}, machine, options);
   }
   machine.name = how.name.empty() ? std::filesystem::path(machine_path).stem().string() : how.name;
   write_text_file(machine_path, machine_yaml(machine));
-  return {machine.name, csv_paths[0], score_engines(saved.measurements, machine)};
+  return {machine.name, csv_paths[0], score_engines(scored, machine)};
 }
 
 }  // namespace wsmodel

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/arguments.h"
 #include "cli/report.h"
@@ -15,8 +16,13 @@ void run_calibrate(const Arguments& arguments) {
     return print_accuracy(calibration.accuracy);
   }
   print_line("wrote", fmt::format("{}, fitted to {}", arguments.output, files));
-  fmt::print(
-      "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
+  const std::vector<std::string>& others = arguments.calibration.intervals_from;
+  if (others.empty()) {
+    fmt::print(
+        "\nError on those measurements, of which three quarters were fitted; `score` gives it on others.\n");
+  } else {
+    fmt::print("\nError on {}, outside the fit.\n", fmt::join(others, ", "));
+  }
   print_accuracy(calibration.accuracy);
 }
 

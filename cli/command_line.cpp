@@ -325,6 +325,9 @@ class Grammar {
            },
            "fit to saved measurements of one GPU")
         ->type_name("CSV");
+    sub.add_option("--intervals-from", args_.calibration.intervals_from,
+                   "take the intervals from these, and fit to all of the others")
+        ->type_name("CSV");
     sub.add_flag("--keep-rates", args_.calibration.keep_rates,
                  "with --from: fit nothing, and renew the intervals");
     sub.add_option("--measurements", args_.calibration.measurements, "where to save them (default: FILE.csv)")

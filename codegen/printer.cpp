@@ -68,6 +68,8 @@ class KernelPrinter {
     out_.line("const int rank_k = blockIdx.x % cluster_size / (cluster_m * cluster_n);");
     for (const ChannelId id : uses.channels)
       out_.line(fmt::format("auto {0} = make_{0}(smem);", channels_[id].name));
+    for (const ChannelId id : uses.filled_ahead)
+      out_.line(fmt::format("auto {} = {};", filling_view(channels_[id]), channels_[id].name));
     for (const ChannelId id : uses.released)
       out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
     for (const StagingId id : uses.stagings) {

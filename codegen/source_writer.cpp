@@ -20,12 +20,13 @@ void SourceWriter::call(const std::string& function, const std::vector<std::stri
 void SourceWriter::wrapped(const std::string& first, const std::vector<std::string>& words,
                            const std::string& separator, const std::string& last) {
   constexpr std::size_t page_width = 110;
+  constexpr std::size_t widest_hang = 32;
   std::string current = first;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string word = words[i] + (i + 1 < words.size() ? separator : last);
     if (i > 0 && 2 * depth_ + current.size() + word.size() >= page_width) {
       line(current);
-      current.assign(first.size(), ' ');
+      current.assign(first.size() <= widest_hang ? first.size() : 4, ' ');
     } else if (i > 0) {
       current += ' ';
     }

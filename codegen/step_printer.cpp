@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "wsmodel/error.h"
 
@@ -10,6 +12,8 @@ namespace {
 
 /// Settles the choices in an expression that the config makes, and keeps the names of the rest.
 Expr simplify(const Expr& e, const Values& values, const SymbolSet& runtime) {
+  // Generated code has no names for the machine's limits.
+  if (e.op() == Op::Symbol && e.value() < builtin::Instance) return e.evaluate(values);
   if (e.operands().empty() || e.op() == Op::Named) return e;
   std::vector<Expr> operands;
   for (const Expr& operand : e.operands()) {
@@ -23,6 +27,13 @@ Expr simplify(const Expr& e, const Values& values, const SymbolSet& runtime) {
                                                                 : simplify(operand, values, runtime));
   }
   return Expr::make(e.op(), std::move(operands));
+}
+
+Expr zeroed(const Expr& e, const SymbolSet& counters) {
+  if ((e.symbols() & counters).none() || e.op() == Op::Named) return e;
+  std::vector<Expr> operands;
+  for (const Expr& operand : e.operands()) operands.push_back(zeroed(operand, counters));
+  return operands.empty() ? 0 : Expr::make(e.op(), std::move(operands));
 }
 
 /// The symbols that its text has. A definition is printed as a constant.
@@ -43,6 +54,34 @@ SymbolSet varying_symbols(const Pipeline& pipeline) {
   return varying;
 }
 
+/// Adds the channels that an instance acquires, and those whose next slot it gets.
+void find_waits(const Steps& steps, const Values& values, const SymbolSet& known,
+                std::set<ChannelId>& acquired, std::set<ChannelId>& got) {
+  for (const Step& step : steps) {
+    if (const auto* acquire = std::get_if<Acquire>(&step)) acquired.insert(acquire->channel);
+    if (const auto* get = std::get_if<Get>(&step); get != nullptr && !get->acquired) got.insert(get->channel);
+    if (const auto* branch = std::get_if<If>(&step);
+        branch != nullptr && branch->condition.bind(values, known).is(0))
+      continue;
+    step.visit([&](const auto& kind) {
+      if constexpr (requires { kind.body; }) find_waits(kind.body, values, known, acquired, got);
+    });
+  }
+}
+
+std::set<ChannelId> channels_filled_ahead(const Pipeline& pipeline, const Role& role, Values values) {
+  const SymbolSet known = (~varying_symbols(pipeline)).set(builtin::Instance);
+  std::set<ChannelId> both;
+  for (Int instance = 0; instance < role.instances.evaluate(values); ++instance) {
+    values[builtin::Instance] = instance;
+    std::set<ChannelId> acquired;
+    std::set<ChannelId> got;
+    find_waits(role.body, values, known, acquired, got);
+    std::ranges::set_intersection(acquired, got, std::inserter(both, both.end()));
+  }
+  return both;
+}
+
 class StepPrinter {
  public:
   StepPrinter(const Pipeline& pipeline, const Role& role, const Values& values, const Uses& surveyed,
@@ -54,7 +93,9 @@ class StepPrinter {
                 : surveyed.all_lanes            ? "elect_one()"
                                                 : ""),
         signalled_twice_(surveyed.signalled_twice),
-        out_(out) {}
+        out_(out) {
+    uses_.filled_ahead = channels_filled_ahead(pipeline, role, values);
+  }
 
   void print(const Steps& steps) {
     for (const Step& step : steps) step.visit([&](const auto& s) { this->print_step(s); });
@@ -65,13 +106,19 @@ class StepPrinter {
   [[nodiscard]] bool is_fixed_at(const Expr& e, Int value) const {
     return e.bind(values_, ~pipeline_.runtime_symbols() & ~(varying_ & spelled_in(e))).is(value);
   }
-  [[nodiscard]] std::string text(const Expr& e) const { return simplify(e, values_, varying_).text(); }
+  [[nodiscard]] std::string text(const Expr& e) const {
+    return simplify(zeroed(e, lone_counters_), values_, varying_).text();
+  }
   void call_unless_empty(const std::string& call) {
     if (!call.empty()) out_.line(call + ";");
   }
   const std::string& channel(ChannelId id) {
     uses_.channels.insert(id);
     return pipeline_.channels[id].name;
+  }
+  std::string filled(ChannelId id) {
+    const std::string& name = channel(id);
+    return uses_.filled_ahead.contains(id) ? filling_view(pipeline_.channels[id]) : name;
   }
   std::string map(const Box& box) {
     uses_.maps.insert(box.map);
@@ -102,6 +149,12 @@ class StepPrinter {
   }
   void print_step(const ForSteps& loop) {
     out_.line("#pragma unroll 1");
+    if (loop.bounds) {
+      const auto& [counter, begin, end] = *loop.bounds;
+      return block(
+          fmt::format("for (int {0} = {1}; {2}; ++{0})", counter.text(), text(begin), text(counter < end)),
+          loop.body);
+    }
     // The compiler would keep a branch that only passes over the first step.
     const If* guard = loop.body.size() == 1 ? std::get_if<If>(&loop.body.front()) : nullptr;
     const bool skips_first = guard != nullptr && guard->condition.text() == "0 < step";
@@ -110,6 +163,14 @@ class StepPrinter {
   }
   void print_step(const Repeat& loop) {
     if (is_fixed_at(loop.count, 0) || prints_nothing(loop.body)) return;
+    if (is_fixed_at(loop.count, 1) && !is_in_a_call(loop)) {
+      const bool outer = std::exchange(is_among_mmas_, has_mmas(loop.body));
+      lone_counters_.set(loop.counter.value());
+      print(loop.body);
+      lone_counters_.reset(loop.counter.value());
+      is_among_mmas_ = outer;
+      return;
+    }
     out_.line(has_many_boxes(loop) ? "#pragma unroll 4" : "#pragma unroll");
     const bool outer = std::exchange(is_among_mmas_, has_mmas(loop.body));
     block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.counter.text(), text(loop.count)),
@@ -127,6 +188,17 @@ class StepPrinter {
       block("if (" + text(branch.condition) + ")", branch.body);
     }
   }
+  /// Whether a call that the config has may read the loop's counter.
+  [[nodiscard]] bool is_in_a_call(const Repeat& loop) const {
+    SourceWriter trial;
+    StepPrinter printer(*this, trial);
+    printer.lone_counters_ = SymbolSet(lone_counters_).set(loop.counter.value());
+    printer.print(loop.body);
+    std::string words = " " + trial.text();
+    std::ranges::replace_if(
+        words, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+    return words.find(" " + loop.counter.name() + " ") != std::string::npos;
+  }
   /// Unrolled whole, such a loop holds more coordinates than a DMA warp has registers for.
   [[nodiscard]] bool has_many_boxes(const Repeat& loop) const {
     constexpr Int most_unrolled = 8;
@@ -142,17 +214,17 @@ class StepPrinter {
     return trial.text().empty();
   }
 
-  void print_step(const Acquire& step) { out_.call(channel(step.channel) + ".acquire", {}); }
+  void print_step(const Acquire& step) { out_.call(filled(step.channel) + ".acquire", {}); }
   void print_step(const Put& step) {
     const std::string guard = leader_.empty() ? "" : "if (" + leader_ + ") ";
-    out_.wrapped(guard + channel(step.channel) + ".put(",
+    out_.wrapped(guard + filled(step.channel) + ".put(",
                  split(replace_all(text(step.bytes), ") + (", ") +\n("), '\n'), "", ");");
   }
   void print_step(const PutLanes& step) {
     if (step.on_landing && step.after_plain_stores.evaluate(values_) != 0)
       uses_.signalled_twice.insert(step.channel);
-    out_.call(channel(step.channel) + (step.on_landing ? ".put_on_landing" : ".put_lanes"), {});
-    if (signalled_twice_.contains(step.channel)) out_.call(channel(step.channel) + ".put_lanes", {});
+    out_.call(filled(step.channel) + (step.on_landing ? ".put_on_landing" : ".put_lanes"), {});
+    if (signalled_twice_.contains(step.channel)) out_.call(filled(step.channel) + ".put_lanes", {});
   }
   void print_step(const Get& step) {
     out_.call(channel(step.channel) + (step.acquired ? ".get_acquired" : ".get"), {});
@@ -161,7 +233,11 @@ class StepPrinter {
     uses_.released.insert(step.channel);
     out_.call(channel(step.channel) + ".consumed", {});
   }
-  void print_step(const Skip& step) { out_.call(channel(step.channel) + ".skip", {text(step.count)}); }
+  void print_step(const Skip& step) {
+    out_.call(channel(step.channel) + ".skip", {text(step.count)});
+    if (uses_.filled_ahead.contains(step.channel))
+      out_.call(filled(step.channel) + ".skip", {text(step.count)});
+  }
   void print_step(const Sync& /*step*/) { out_.call("sync_warpgroup", {}); }
   void print_step(const Fence& /*step*/) { out_.call("fence_async_proxy", {}); }
   void print_step(const Access& access) { call_unless_empty(access.call); }
@@ -182,17 +258,20 @@ class StepPrinter {
     return call;
   }
 
+  [[nodiscard]] std::string issues(const Load& load) const {
+    if (text(load.issuer) == "copy") return leader_.empty() ? "true" : leader_;
+    return "copy == " + text(load.issuer) + (leader_.empty() ? "" : " && " + leader_);
+  }
   void print_step(const Load& load) {
-    const std::string& ring = channel(load.channel);
+    const std::string ring = filled(load.channel);
     if (!load.call.empty()) {
       map(load.box);
-      return out_.line(fmt::format("if (copy == {}{}) {};", text(load.issuer),
-                                   leader_.empty() ? "" : " && " + leader_, load.call));
+      return out_.line(fmt::format("if ({}) {};", issues(load), load.call));
     }
     const Box& box = load.box;
     const Tensor& tensor = pipeline_.tensors[box.tensor];
     const bool shared_along_n = tensor.follows == Axis::M;
-    out_.open("if (copy == " + text(load.issuer) + (leader_.empty() ? "" : " && " + leader_) + ")");
+    out_.open("if (" + issues(load) + ")");
     out_.call(
         fmt::format("tma_load<{}, {}, {}>", text(box.rows), text(load.multicast), text(tensor.transposed)),
         {map(box), text(tensor.rows), text(box.row), text(box.column), text(box.batch),
@@ -207,8 +286,9 @@ class StepPrinter {
       map(store.box);
       return out_.line(store.call + ";");
     }
-    out_.call("tma_store", {map(store.box), text(store.box.row), text(store.box.column),
-                            text(store.box.batch), pipeline_.stagings[store.staging].name + ".slot()"});
+    out_.call(store.adds ? "tma_add" : "tma_store",
+              {map(store.box), text(store.box.row), text(store.box.column), text(store.box.batch),
+               pipeline_.stagings[store.staging].name + ".slot()"});
   }
   void print_step(const Work& work) {
     if (work.stages) uses_.stagings.insert(*work.stages);
@@ -246,6 +326,8 @@ class StepPrinter {
   Uses uses_;
   /// A branch between the MMA groups of a step would keep the compiler from overlapping them.
   bool is_among_mmas_ = false;
+  /// Of the loops around it that have one trip, and so are not printed.
+  SymbolSet lone_counters_;
 };
 
 }  // namespace
@@ -256,6 +338,8 @@ Uses print_steps(const Pipeline& pipeline, const Role& role, const Values& value
   printer.print(role.body);
   return printer.uses();
 }
+
+std::string filling_view(const Channel& channel) { return channel.name + "_filling"; }
 
 std::string print_expr(const Pipeline& pipeline, const Expr& expr, const Values& values) {
   return simplify(expr, values, varying_symbols(pipeline)).text();

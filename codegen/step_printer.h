@@ -12,6 +12,8 @@ namespace wsmodel {
 struct Uses {
   std::set<ChannelId> channels;
   std::set<ChannelId> released;
+  /// Those that one instance fills ahead of the slots that it reads. It has a second view of each, to fill.
+  std::set<ChannelId> filled_ahead;
   /// Those on which each copying lane arrives a second time, to publish its plain stores.
   std::set<ChannelId> signalled_twice;
   std::set<StagingId> stagings;
@@ -24,6 +26,8 @@ struct Uses {
 /// Prints the steps that a role runs under one config. `surveyed` is what an earlier call returned.
 Uses print_steps(const Pipeline& pipeline, const Role& role, const Values& values, const Uses& surveyed,
                  SourceWriter& out);
+
+std::string filling_view(const Channel& channel);
 
 /// The expression as C++, less the choices that the config settles.
 std::string print_expr(const Pipeline& pipeline, const Expr& expr, const Values& values);

@@ -84,6 +84,8 @@ void read_row(const CsvRow& row, const std::string& path, const Limits& limits, 
                                 parse_real("measured_us", cell(row, "measured_us"), 1e-3, 1e12),
                                 parse_real("sm_mhz", cell(row, "sm_mhz", "0"), 0, 1e6),
                                 row.cells.contains("rank"), conditions});
+  const int next_card = static_cast<int>(saved.cards.size());
+  saved.measurements.back().card = saved.cards.try_emplace(cell(row, "date"), next_card).first->second;
   saved.rows.push_back(row);
   saved.contenders.push_back(read_contender(row, saved.measurements.back().time_us, has_climb));
 

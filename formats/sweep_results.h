@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct SavedMeasurements {
   std::vector<Contender> contenders{};
   /// Rows of the CUTLASS profiler whose kernel failed, or is of a kind that is not modelled.
   std::size_t unmodelled = 0;
+  /// By date, as `Measurement` counts them.
+  std::map<std::string, int> cards{};
 };
 
 SavedMeasurements read_measurements(const std::string& path, const Limits& limits);

@@ -78,7 +78,9 @@ build_targets() {
 
 # Usage: run_cpp_tests [GTEST_FLAG...]      with no flag, on every core
 run_cpp_tests() {
-  local -x PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+  # Not every toolkit has nvdisasm.
+  local from_pip=("$venv"/lib/*/site-packages/nvidia/cu13/bin)
+  local -x PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:${from_pip[0]}
   if (($# > 0)); then
     "$build/wsmodel_tests" "$@"
     return

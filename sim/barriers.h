@@ -67,8 +67,8 @@ class BarrierGrid : public Grid {
     for (const Agent& agent : agents_) {
       if (agent.next == std::ssize(*agent.program)) continue;
       require_sound(pipeline_, agent.values);
-      throw std::logic_error("the simulation of a sound pipeline stalled" +
-                             pipeline_.place((*agent.program)[agent.next].line));
+      throw Stalled("the simulation of a sound pipeline stalled" +
+                    pipeline_.place((*agent.program)[agent.next].line));
     }
   }
 };

@@ -80,14 +80,21 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const NextStep& loop) {
-    if (agent.in_main_loop) spend(agent, agent.warps > 1 ? rates_.math_step_cycles : rates_.dma_step_cycles);
-    agent.in_main_loop = NextStep::begins_another(agent.values, agent.in_main_loop);
-    Int& step = agent.values[builtin::StepIndex];
-    if (agent.in_main_loop) step = agent.item->steps.next(agent.item->work, step);
-    agent.past_main_loop = !agent.in_main_loop;
-    agent.has_copied = agent.has_unpacked = false;
-    if (agent.in_main_loop) return true;
-    agent.next = loop.exit;
+    std::size_t open = agent.loops.size();
+    if (open > loop.depth) spend(agent, agent.warps > 1 ? rates_.math_step_cycles : rates_.dma_step_cycles);
+    const bool goes_on = loop.begins_another(agent.values, open);
+    agent.loops.resize(open, &loop);
+    if (const StepSample& sample = agent.item->steps; goes_on && sample.thins(loop.depth)) {
+      Int& step = agent.values[loop.counter];
+      step = sample.next(loop.begin.evaluate(agent.values), loop.trips.evaluate(agent.values), step);
+    }
+    agent.past_main_loop = !agent.in_main_loop();
+    agent.has_copied = false;
+    // With equal times the warpgroups would lock into one pattern, which those of a GPU drift out of.
+    const double draw = 2 * static_cast<double>(agent.random()) / std::minstd_rand::modulus - 1;
+    agent.luck = agent.in_main_loop() ? 1 + std::min(rates_.lane_jitter, 0.9) * draw : 1;
+    if (!goes_on) agent.next = loop.exit;
+    if (agent.in_main_loop()) return true;
     if (const std::optional<double> since = std::exchange(agent.working_since, std::nullopt)) {
       const auto& mmas = agent.in_flight[static_cast<int>(Unit::Tensor)].operations;
       run_.sms[seats_[agent.who.cta].sm].loops.emplace_back(
@@ -111,6 +118,7 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const Acquire& step) { return enter(agent, step.channel, Side::Empty); }
   bool perform(Agent& agent, const Get& step) {
+    agent.has_new_slot = true;
     return enter(agent, step.channel, Side::Full, step.acquired);
   }
 
@@ -145,10 +153,10 @@ class Engine : public TransferGrid {
   static bool perform(Agent& agent, const Skip& skip) {
     Int count = skip.count.evaluate(agent.values);
     // A role that passes over another's whole main loop has only those of its steps to pass that run.
-    if (agent.item != nullptr && !agent.in_main_loop && count > agent.item->steps.edge) {
+    if (agent.item != nullptr && !agent.in_main_loop() && count > agent.item->steps.edge) {
       const WorkItem& item = agent.item->work;
-      count -=
-          (item.steps - agent.item->steps.count(item)) * ((count + item.steps / 2) / std::max(1, item.steps));
+      count -= (item.steps - agent.item->steps.count(item.first_step, item.steps)) *
+               ((count + item.steps / 2) / std::max(1, item.steps));
     }
     agent.cursors[skip.channel].skip(count);
     return true;
@@ -156,11 +164,9 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
-    if (agent.in_main_loop && !agent.working_since) agent.working_since = agent.now;
+    if (agent.in_main_loop() && !agent.working_since) agent.working_since = agent.now;
     if (work.unit == Unit::Tensor) {
       multiply(agent, work);
-    } else if (work.unit == Unit::Sfu && !has_shared_sfu(agent, work)) {
-      --agent.next;
     } else {
       compute(agent, work);
     }
@@ -169,134 +175,82 @@ class Engine : public TransferGrid {
 
   void multiply(Agent& agent, const Work& work) {
     const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
-    const Int density = work.density.evaluate(agent.values);
-    const double flop = at(work.amount) / static_cast<double>(density);
+    const double density = at(work.density);
+    const double flop = at(work.flop) / density;
+    const double mmas = at(work.mmas);
     const double smem_bytes = at(work.smem_bytes);
-    const double cycles = tensor_cycles(rates_, flop, at(work.mmas), smem_bytes);
-    const State cause =
-        cycles > flop / rates_.tensor_flop_per_cycle ? State::WaitNarrowMma : State::WaitTensor;
+    const double cycles = tensor_cycles(rates_, flop, mmas, smem_bytes);
+    const double at_full_rate = flop / rates_.tensor_flop_per_cycle;
+    const State cause = cycles > at_full_rate ? State::WaitNarrowMma : State::WaitTensor;
     Sm& sm = sm_of(agent);
-    const double interleaved =
-        agent.alternates || agent.has_softmax ? 0 : rates_.mma_lockstep * (agent.team - 1);
-    const double switching =
-        agent.has_softmax && !work.joins ? rates_.softmax_switch_cycles * (agent.team - 1) : 0;
-    const double served =
-        sm.units[static_cast<int>(Unit::Tensor)].serve(agent.now, clock_.ns(switching + cycles));
+    const double served = sm.tensor.serve(agent.now, clock_.ns(cycles));
     if (listener_ != nullptr) [[unlikely]]
       listener_->on_mmas(agent.who, served - clock_.ns(cycles), served);
+    const double among_team = cycles * (1 + (agent.drains ? 0 : rates_.mma_lockstep * (agent.team - 1)));
     const double done =
         std::max({served, sm.smem.serve(agent.now, clock_.ns(smem_bytes / rates_.smem_bytes_per_cycle)),
-                  agent.now + clock_.ns(cycles * (1 + interleaved))});
+                  agent.now + clock_.ns(among_team)});
     sm.last_mma = {done, cause};
-    sm.sfu.keep_tensor_busy(rates_, agent.now, served);
+    if (cycles > 0)
+      sm.lanes.keep_tensor_busy(agent.now, served, 1 + rates_.lane_conflict * at_full_rate / cycles);
     clock_.activity().flop += flop;
     if (density > 1) clock_.activity().fp8_flop += flop;
     clock_.activity().smem_bytes += smem_bytes;
     auto& groups = agent.in_flight[static_cast<int>(Unit::Tensor)].operations;
     if (work.joins && !groups.empty()) groups.pop_back();
     track(agent, Unit::Tensor, {done + clock_.ns(rates_.mma_latency_cycles), cause});
-    const double mmas = at(work.mmas);
-    const double cold = coldness(agent) * rates_.cold_mma_cycles;
-    if (agent.unpacks) {
-      sm.units[static_cast<int>(Unit::Alu)].serve(
-          agent.now, clock_.ns(rates_.unpack_conflict * flop / rates_.tensor_flop_per_cycle));
-      advance(agent, done - clock_.ns(queued_cycles(rates_, cycles, mmas)), cause);
-      spend(agent, unpacked_issue_cycles(rates_, 1, mmas) + cold);
-    } else if (!agent.has_softmax) {
-      advance(agent, done - clock_.ns(queued_cycles(rates_, cycles * (1 + interleaved), mmas)), cause);
-      spend(agent, rates_.mma_issue_cycles + cold);
-    } else if (work.interleaved.evaluate(agent.values) == 0) {
-      advance(agent,
-              done - clock_.ns(rates_.mma_queue_cycles +
-                               rates_.softmax_queue_depth * cycles / std::max(1.0, mmas)),
-              cause);
-      spend(agent, softmax_issue_cycles(rates_, work.joins ? 0 : 1, mmas) + cold);
-    }
+    const double slots = std::exchange(agent.has_new_slot, false) ? 1 : 0;
+    if (at(work.interleaved) != 0) return;
+    advance(agent, done - clock_.ns(queued_cycles(rates_, among_team, mmas)), cause);
+    spend(agent, mma_issue_cycles(rates_, slots, work.joins ? 0 : 1, mmas) +
+                     coldness(agent) * rates_.cold_mma_cycles);
   }
 
-  /// Returns whether the agent is through. If not, it is to look again when it next runs.
-  bool has_shared_sfu(Agent& agent, const Work& work) {
-    const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
-    SharedSfu& sfu = sm_of(agent).sfu;
-    if (!std::exchange(agent.is_on_sfu, true) && at(work.amount) > 0) {
-      const double alone =
-          sfu_issue_cycles(rates_, at(work.amount), at(work.streamed), at(work.half_rate)) / lanes_of(agent);
-      // With equal times the warpgroups would lock into one pattern, which those of a GPU drift out of.
-      const double luck = 1 + std::min(rates_.softmax_jitter, 0.9) *
-                                  (2 * static_cast<double>(agent.random()) / std::minstd_rand::modulus - 1);
-      sfu.begin(rates_, id_of(agent), agent.now,
-                clock_.ns(luck * sfu_cycles(rates_, at(work.amount), at(work.half_rate))),
-                clock_.ns(luck * alone));
-      clock_.activity().sfu_ops += at(work.amount);
-    }
-    const double end = sfu.end_of(rates_, id_of(agent), agent.now);
-    agent.is_on_sfu = end > agent.now;
-    advance(agent, end, agent.past_main_loop ? State::Epilogue : State::Computing);
-    return !agent.is_on_sfu;
-  }
-
-  /// Operations in a main loop and the MMAs that run meanwhile slow each other. Returns the operations'
-  /// delay.
-  double contend_with_mmas(const Agent& agent, double operations) {
-    Server& tensor = sm_of(agent).units[static_cast<int>(Unit::Tensor)];
-    const double together = std::min(clock_.ns(operations * rates_.loop_issue_cycles / lanes_of(agent)),
-                                     tensor.backlog(agent.now));
-    if (together > 0) tensor.serve(agent.now, rates_.promotion_mma_conflict * together);
-    return rates_.promotion_conflict * together;
-  }
-
-  /// All but the SFU's part, within which any independent operations have been issued.
+  /// Others may join it on the lanes, so it runs again until its instructions have all been issued.
   void compute(Agent& agent, const Work& work) {
-    const auto on_alu = [&](const Expr& e) {
-      return work.unit == Unit::Alu ? static_cast<double>(e.evaluate(agent.values)) : 0;
-    };
-    const double amount = on_alu(work.amount);
-    const double streamed = on_alu(work.streamed);
-    const double half_rate = on_alu(work.half_rate);
-    const double unpacking = on_alu(work.unpacking);
     const auto at = [&](const Expr& e) { return static_cast<double>(e.evaluate(agent.values)); };
-    const double cold = agent.past_main_loop || agent.in_main_loop || agent.has_softmax ? coldness(agent) : 0;
-    const double cycles =
-        (amount * rates_.warp_issue_cycles +
-         streamed * (agent.past_main_loop ? rates_.stream_issue_cycles : rates_.loop_issue_cycles) +
-         half_rate * rates_.half_rate_issue_cycles + unpacking * rates_.unpack_issue_cycles +
-         (cold > 0 ? cold * (at(work.amount) + at(work.streamed) + at(work.half_rate) + unpacking) *
-                         rates_.cold_issue_cycles
-                   : 0)) /
-            lanes_of(agent) +
-        cold * rates_.cold_block_cycles + static_cast<double>(work.stall_cycles.evaluate(agent.values)) +
-        static_cast<double>(work.votes.evaluate(agent.values)) * rates_.vote_cycles;
-    agent.alternates |= agent.in_main_loop;
-    agent.unpacks |= unpacking > 0;
-    const bool begins_step = unpacking > 0 && !std::exchange(agent.has_unpacked, true);
-    clock_.activity().sfu_ops += unpacking * rates_.unpack_power_share;
-    double done = agent.now + clock_.ns(cycles);
-    if (agent.in_main_loop && !agent.has_softmax && !agent.unpacks)
-      done += contend_with_mmas(agent, streamed);
-    if (const double busy = alu_cycles(rates_, amount + streamed, half_rate) +
-                            unpack_cycles(rates_, unpacking, begins_step ? lanes_of(agent) : 0);
-        busy > 0)
-      done =
-          std::max(done, sm_of(agent).units[static_cast<int>(Unit::Alu)].serve(agent.now, clock_.ns(busy)));
-    if (const auto bytes = static_cast<double>(work.smem_bytes.evaluate(agent.values)); bytes > 0) {
-      // Like TMA, threads do not wait for the MMAs that are queued, but take their time from them.
-      const double duration = clock_.ns(bytes / rates_.smem_bytes_per_cycle);
-      sm_of(agent).smem.serve(agent.now, duration);
-      done = std::max(done, sm_of(agent).thread_smem.serve(agent.now, duration));
-      clock_.activity().smem_bytes += bytes;
+    const State state = agent.past_main_loop ? State::Epilogue : State::Computing;
+    Sm& sm = sm_of(agent);
+    if (!agent.lane_wait_ns) {
+      const Instructions<double> counts = work.instructions.map(at, at);
+      const LaneCost cost = lane_cost(machine_, counts, agent.warps);
+      if (cost.issuing > 0)
+        sm.lanes.begin(id_of(agent), agent.now, cost, clock_.ns(agent.luck * cost.issuing));
+      if (const double beside = std::min(clock_.ns(cost.busiest_pipe()), sm.tensor.backlog(agent.now));
+          beside > 0)
+        sm.tensor.serve(agent.now, rates_.mma_conflict * beside);
+      clock_.activity().sfu_ops += counts.sfu;
+      const double each = counts.issued() / lanes_of(agent);
+      const double cold =
+          each * rates_.cold_issue_cycles + std::min(1.0, each / 16) * rates_.cold_block_cycles;
+      agent.lane_wait_ns = clock_.ns(cost.waiting + coldness(agent) * cold);
+      if (const double bytes = at(work.smem_bytes); bytes > 0) {
+        // Like TMA, threads do not wait for the MMAs that are queued, but take their time from them.
+        const double duration = clock_.ns(bytes / rates_.smem_bytes_per_cycle);
+        sm.smem.serve(agent.now, duration);
+        agent.smem_done = sm.thread_smem.serve(agent.now, duration);
+        clock_.activity().smem_bytes += bytes;
+      }
     }
-    advance(agent, done, agent.past_main_loop ? State::Epilogue : State::Computing);
+    if (const double end = sm.lanes.end_of(id_of(agent), agent.now); end > agent.now) {
+      advance(agent, end, state);
+      --agent.next;
+      return;
+    }
+    advance(agent, std::max(agent.smem_done, agent.now + *std::exchange(agent.lane_wait_ns, std::nullopt)),
+            state);
   }
 
   bool perform(Agent& agent, const Wait& wait) {
     InFlight& unit = agent.in_flight[static_cast<int>(wait.unit)];
     const Int allowed = std::max<Int>(0, wait.in_flight.evaluate(agent.values));
+    agent.drains |= wait.unit == Unit::Tensor && allowed == 0 && agent.in_main_loop();
     while (std::ssize(unit.operations) > allowed) {
       advance(agent, unit.operations.front().time, unit.operations.front().cause);
       unit.operations.erase(unit.operations.begin());
     }
     if (wait.unit == Unit::Load && agent.copies.time > agent.now)
-      advance(agent, agent.copies.time + (agent.in_main_loop ? clock_.ns(rates_.copy_wait_cycles) : 0),
+      advance(agent, agent.copies.time + (agent.in_main_loop() ? clock_.ns(rates_.copy_wait_cycles) : 0),
               agent.copies.cause);
     return true;
   }
@@ -307,9 +261,9 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const Fence& fence) {
-    spend(agent, fence.releases       ? rates_.thread_latency_cycles
-                 : agent.in_main_loop ? rates_.fence_cycles
-                                      : rates_.staging_fence_cycles);
+    spend(agent, fence.releases         ? rates_.thread_latency_cycles
+                 : agent.in_main_loop() ? rates_.fence_cycles
+                                        : rates_.staging_fence_cycles);
     return true;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <stdexcept>
 #include <vector>
 
 #include "sim/clock.h"
@@ -32,7 +33,13 @@ struct Run {
   std::vector<SmActivity> sms;
 };
 
-/// Executes every step of every role of every CTA in time order. Throws `CheckFailed` if they get stuck.
+/// A sound pipeline can stall only if its loops are thinned.
+struct Stalled : std::logic_error {
+  using logic_error::logic_error;
+};
+
+/// Executes every step of every role of every CTA in time order. Throws `CheckFailed` or `Stalled` if they
+/// get stuck.
 Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
             const Pacing& pacing, Listener* listener);
 

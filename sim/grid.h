@@ -63,7 +63,6 @@ class Grid {
                          takes_turns ? 0 : copy,
                          static_cast<int>(description.team.value_or(description.instances).evaluate(values)),
                          std::vector(program.size(), takes_turns && copy > 0),
-                         has_softmax(program),
                          &load_groups_.emplace_back(load_groups(program, shapes_of(pipeline_, values)))});
     }
     agents_per_cta_ = static_cast<int>(per_cta.size());
@@ -74,7 +73,7 @@ class Grid {
         Agent& agent = agents_.emplace_back(model);
         agent.who.cta = cta;
         agent.values = values;
-        agent.random.seed(std::mt19937(agents_.size())());
+        agent.random.seed(agents_.size() * 0x9E3779B97F4A7C15 >> 33);
       }
     }
   }

@@ -27,13 +27,9 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
                          static_cast<double>(shape.columns * shape.element_bytes) *
                          static_cast<double>(pipeline.schedule.batches.evaluate(values));
     all_bytes += bytes;
-    are_private_.push_back(is_private(pipeline, id));
+    sharings_.push_back(sharing_of(pipeline, id));
     if (is_written(pipeline, id)) output_bytes += bytes;
   }
-  pipeline.for_each_step([&](const Step& step) {
-    const auto* work = std::get_if<Work>(&step);
-    if (work != nullptr && work->unpacking.evaluate(values) > 0) packing_cost_ = 1 + rates_.unpack_dram_cost;
-  });
   overwrites_ = first_touch_share_ < 0.5;
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
@@ -141,15 +137,27 @@ double Memory::request_delay(const Seat& seat, double now) const {
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
+double Memory::lost_since(const CachedBox& cached) const {
+  return evicted_share(rates_, (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost));
+}
+
 /// Within a wave L2 is followed box by box, and so is data that lies in no panel.
-double Memory::age_of(const Placed& box, const CachedBox& cached, Via via, const Requester& requester) const {
-  const bool in_panel = via != Via::Plain && !are_private_[box.tensor];
-  if (cached.wave >= (in_panel ? requester.wave : 0))
-    return (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost);
-  const Age& panel = requester.item.ages[static_cast<int>(tensors_[box.tensor].follows)];
-  const bool is_new =
-      requester.step && (*requester.step < panel.first_step || *requester.step >= panel.end_step);
-  return !in_panel || is_new ? Age::never_used : panel.bytes + rates_.l2_shared_cost * panel.shared_bytes;
+double Memory::missing_share(const Placed& box, const CachedBox& cached, Via via,
+                             const Requester& requester) const {
+  const Sharing& sharing = sharings_[box.tensor];
+  const bool in_panel = via != Via::Plain && !sharing.is_private;
+  // CTAs that use a box in the same wave and step count as in step. How far they drift apart turns on chance,
+  // and no sample would show it.
+  if (in_panel && requester.step && cached.step == requester.step && cached.wave == requester.wave) return 0;
+  if (cached.wave >= (in_panel ? requester.wave : 0)) return lost_since(cached);
+  const std::size_t place = place_of_age(sharing, box.tensor);
+  if (!in_panel || place >= requester.item.ages.size()) return first_touch_share_;
+  const Age& panel = requester.item.ages[place];
+  const bool is_new = sharing.is_even && requester.step &&
+                      (*requester.step < panel.first_step || *requester.step >= panel.end_step);
+  if (is_new || panel.bytes >= Age::never_used) return first_touch_share_;
+  return std::lerp(evicted_share(rates_, panel.bytes + rates_.l2_shared_cost * panel.shared_bytes),
+                   first_touch_share_, panel.new_share);
 }
 
 void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
@@ -160,7 +168,7 @@ void Memory::bring_in(const Placed& box, double missed, const Requester& request
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
     CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
     allocate(missed, now);
-    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real) * packing_cost_, seat, now);
+    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
@@ -189,12 +197,12 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   }
 
   CachedBox& cached = cache_[box.tensor][box.key];
-  const double age = age_of(box, cached, via, requester);
-  const double lost = age < Age::never_used ? evicted_share(rates_, age) : first_touch_share_;
+  const double lost = missing_share(box, cached, via, requester);
   if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
     bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
   cached.wave = std::max(cached.wave, requester.wave);
+  cached.step = requester.step;
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
   double& served = cached.served[seat.gpc % merge_groups];
@@ -282,6 +290,15 @@ double Memory::write(const StoreCost& store, int cta, double now) {
     left = std::max(left, now + (allocate(store.bytes, now) - now) * write_back_share(rates_, dirty_bytes_));
   }
   return sms_[seat.sm].stores_left = std::max(sms_[seat.sm].stores_left, left);
+}
+
+double Memory::add(const StoreCost& store, const Placed& box, int cta, double now) {
+  CachedBox& cached = cache_[box.tensor][box.key];
+  const StoreCost cost = adding_cost(store, cached.wave >= 0 ? lost_since(cached) : first_touch_share_);
+  cached.wave = std::max<Int>(cached.wave, 0);
+  cached.traffic_at_use = traffic_;
+  clock_.activity().l2_bytes += l2_cost_of_add * store.bytes - cost.bytes;
+  return write(cost, cta, now);
 }
 
 double Memory::read(const Access& access, const Placed& placed, const Values& values, int cta, double now) {

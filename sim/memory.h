@@ -4,6 +4,7 @@
 
 #include "model/cost/physics.h"
 #include "model/machine/gpcs.h"
+#include "model/pipeline/sharing.h"
 #include "sim/clock.h"
 #include "sim/events.h"
 #include "sim/sampling/plan.h"
@@ -55,7 +56,8 @@ class Memory {
     int cta;
     Int wave;
     const PlannedItem& item;
-    /// In a main loop: its step, counted from the start of the tile's.
+    /// In a main loop: its step, counted from the start of the tile's. Other loops give each trip some
+    /// number.
     std::optional<Int> step;
   };
   /// A box that L2 has been asked for, once however many CTAs receive it.
@@ -74,6 +76,8 @@ class Memory {
 
   /// Returns when the store has left the SM.
   double write(const StoreCost& store, int cta, double now);
+  /// The same of one that adds to a box.
+  double add(const StoreCost& store, const Placed& box, int cta, double now);
   /// Each of these returns when it is done.
   double read(const Access& access, const Placed& placed, const Values& values, int cta, double now);
   double read_sums(double bytes, double traffic_at_write, const Requester& requester, double now);
@@ -111,12 +115,14 @@ class Memory {
     double ready = 0;
     double traffic_at_use = 0;
     Int wave = -1;
+    std::optional<Int> step{};
     /// When each GPC's latest request for it left the port.
     std::array<double, merge_groups> served{};
   };
   [[nodiscard]] double request_delay(const Seat& seat, double now) const;
-  [[nodiscard]] double age_of(const Placed& box, const CachedBox& cached, Via via,
-                              const Requester& requester) const;
+  [[nodiscard]] double lost_since(const CachedBox& cached) const;
+  [[nodiscard]] double missing_share(const Placed& box, const CachedBox& cached, Via via,
+                                     const Requester& requester) const;
   void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
   double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
   double allocate(double bytes, double now);
@@ -130,12 +136,10 @@ class Memory {
   const std::vector<Seat>& seats_;
   double cold_share_;
   double first_touch_share_;
-  double packing_cost_ = 1;
   /// Of the kernel's waves, the share that runs.
   double wave_share_;
   std::vector<TensorShape> tensors_;
-  /// By tensor, as `is_private` says.
-  std::vector<bool> are_private_;
+  std::vector<Sharing> sharings_;
   std::vector<SmPorts> sms_;
   std::vector<GpcPorts> gpcs_;
   Server l2_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/pipeline/loops.h"
 #include "sim/protocol/ranges.h"
 #include "wsmodel/error.h"
 
@@ -28,7 +29,7 @@ class Flattener {
     for (const Step& step : steps) {
       if (++unrolled_ > most_unrolled) {
         throw InputError(
-            fmt::format("a role's loops unroll to more than {} steps{}; a long loop is for_steps",
+            fmt::format("a role's loops unroll to more than {} steps{}; a long loop is for or for_steps",
                         most_unrolled, pipeline_.place(step.line)));
       }
       const int first = here();
@@ -44,12 +45,16 @@ class Flattener {
 
   template <class... Exprs>
   void bind(Exprs&... exprs) {
-    ((exprs = hoist(exprs.bind(values_, known_))), ...);
+    ((exprs = hoist(bound(exprs))), ...);
+  }
+  [[nodiscard]] Expr bound(const Expr& expr) const {
+    return counted_from_zero(expr, nest_).bind(values_, known_);
   }
 
   Expr hoist(const Expr& expr) {
     if (!in_item_ || expr.operands().empty() || spare_slot_ == max_symbols) return expr;
-    if (expr.symbols()[builtin::StepIndex] || expr.symbols()[builtin::ArrivedLast]) {
+    const auto counts = [&](const LoopBounds& loop) { return expr.symbols()[loop.slot()]; };
+    if (std::ranges::any_of(nest_, counts) || expr.symbols()[builtin::ArrivedLast]) {
       std::vector<Expr> parts;
       for (const Expr& part : expr.operands()) parts.push_back(hoist(part));
       return Expr::make(expr.op(), std::move(parts));
@@ -86,21 +91,32 @@ class Flattener {
   }
 
   template <class Head>
-  void add_loop(const Steps& body) {
+  void add_loop(const Head& loop, const Steps& body) {
     const int head = here();
-    program_.emplace_back(Head{});
+    program_.emplace_back(loop);
     add_all(body);
     program_.emplace_back(Jump{head});
-    program_[head] = Head{here()};
+    std::get<Head>(program_[head]).exit = here();
   }
   void add(const ForItems& loop) {
     const int head = here();
     in_item_ = true;
-    add_loop<NextItem>(loop.body);
+    add_loop(NextItem{}, loop.body);
     in_item_ = false;
     std::get<NextItem>(program_[head]).invariants = std::exchange(invariants_, {});
   }
-  void add(const ForSteps& loop) { add_loop<NextStep>(loop.body); }
+  void add(const ForSteps& loop) {
+    const LoopBounds bounds = bounds_of(loop);
+    const NextStep head = {0,
+                           bounds.slot(),
+                           bound(loop.bounds ? bounds.begin : builtin::symbol(builtin::ItemFirstStep)),
+                           bound(loop.bounds ? bounds.trips() : bounds.end),
+                           nest_.size(),
+                           !loop.bounds};
+    nest_.push_back(bounds);
+    add_loop(head, loop.body);
+    nest_.pop_back();
+  }
 
   void add(const Repeat& loop) {
     const Int count = loop.count.evaluate(values_);
@@ -111,7 +127,7 @@ class Flattener {
   }
 
   void add(const If& branch) {
-    const Expr condition = branch.condition.bind(values_, known_);
+    const Expr condition = bound(branch.condition);
     if (condition.is_constant()) {
       if (!condition.is(0)) add_all(branch.body);
       return;
@@ -167,12 +183,10 @@ class Flattener {
     program_.emplace_back(std::move(store));
   }
   void add(Work work) {
-    bind(work.amount, work.streamed, work.mmas, work.smem_bytes, work.density, work.stall_cycles,
-         work.half_rate, work.votes, work.interleaved, work.unpacking);
-    const bool touches_slots = !work.reads.empty() || work.writes || work.stages;
-    if (work.unit == Unit::Alu && work.amount.is(0) && work.streamed.is(0) && work.stall_cycles.is(0) &&
-        work.half_rate.is(0) && work.votes.is(0) && work.unpacking.is(0) && !touches_slots)
-      return;
+    bind(work.flop, work.mmas, work.smem_bytes, work.density, work.interleaved);
+    bool acts = work.unit == Unit::Tensor || !work.reads.empty() || work.writes || work.stages;
+    Instructions<Expr>::each(work.instructions, [&](Expr& count) { bind(count), acts |= !count.is(0); });
+    if (!acts && work.smem_bytes.is(0)) return;
     program_.emplace_back(std::move(work));
   }
   void add(Put put) {
@@ -198,6 +212,7 @@ class Flattener {
   SymbolSet known_;
   int spare_slot_;
   bool in_item_ = false;
+  Nest nest_;
   int unrolled_ = 0;
   std::vector<std::pair<int, Expr>> invariants_;
   Program program_;
@@ -236,16 +251,6 @@ void NextItem::enter(const WorkItem& item, Values& values) const {
   values[builtin::ItemSteps] = item.steps;
   values[builtin::ItemParts] = item.parts;
   for (const auto& [slot, expr] : invariants) values[slot] = expr.evaluate(values);
-}
-
-bool has_softmax(const Program& program) {
-  int loop_end = 0;
-  for (int i = 0; i < std::ssize(program); ++i) {
-    if (const auto* loop = std::get_if<NextStep>(&program[i])) loop_end = loop->exit;
-    const auto* work = std::get_if<Work>(&program[i]);
-    if (work != nullptr && work->unit == Unit::Sfu && i < loop_end) return true;
-  }
-  return false;
 }
 
 bool awaits_loads(const Program& program) {

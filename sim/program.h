@@ -8,7 +8,7 @@
 
 namespace wsmodel::sim {
 
-/// The heads and ends of the two loops that remain once a config is bound, and a branch.
+/// The heads and ends of the loops that remain once a config is bound, and a branch.
 struct NextItem {
   int exit;
   /// Parts of expressions that stay the same throughout an item, and the spare slots that hold them.
@@ -21,13 +21,22 @@ struct NextItem {
   }
   void enter(const WorkItem& item, Values& values) const;
 };
+/// Its counter holds the trips so far, to which the instructions inside add `begin` themselves.
 struct NextStep {
   int exit;
+  int counter;
+  Expr begin;
+  Expr trips;
+  /// The loops around it, beside that over the items.
+  std::size_t depth;
+  bool is_main;
 
-  static bool begins_another(Values& values, bool in_main_loop) {
-    Int& step = values[builtin::StepIndex];
-    step = in_main_loop ? step + 1 : 0;
-    return step < values[builtin::ItemSteps];
+  /// `open` counts the loops that the role is in.
+  bool begins_another(Values& values, std::size_t& open) const {
+    values[counter] = open > depth ? values[counter] + 1 : 0;
+    const bool goes_on = values[counter] < trips.evaluate(values);
+    open = goes_on ? depth + 1 : depth;
+    return goes_on;
   }
 };
 struct Jump {
@@ -105,7 +114,5 @@ struct Cursor {
 
 /// Whether it ever waits for a TMA load that it issued.
 bool awaits_loads(const Program& program);
-/// Whether its main loop works on the SFU.
-bool has_softmax(const Program& program);
 
 }  // namespace wsmodel::sim

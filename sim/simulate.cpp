@@ -222,13 +222,16 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
     return simulate_miniatures(pipeline, values, machine, miniatures, options.listener);
   } catch (const CheckFailed&) {
     if (miniatures.front().size() == 1) throw;
+  } catch (const Stalled&) {
+    if (miniatures.front().size() == 1) throw;
   }
   // The protocol is sound, so its signals pair steps far apart, of which the thinned loops lost one.
   constexpr double longest = 2e7;
   if (sample_effort(pipeline, values, options.step_budget, false) > longest)
-    throw InputError(
-        "engine",
-        "the signals tie distant steps together, and the loop is too long to simulate whole; use analytic");
+    throw InputError("engine",
+                     "the signals tie distant steps or unlike loops together, and the loops are too long to "
+                     "simulate whole; "
+                     "use analytic");
   return simulate_miniatures(pipeline, values, machine,
                              sample_kernel(pipeline, values, machine, options.step_budget, false), nullptr);
 }

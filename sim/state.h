@@ -6,7 +6,7 @@
 
 #include "sim/memory.h"
 #include "sim/program.h"
-#include "sim/shared_sfu.h"
+#include "sim/shared_lanes.h"
 
 // What the engine keeps of each CTA and each running role.
 
@@ -48,9 +48,8 @@ struct Cta {
 };
 
 struct Sm {
-  /// The tensor core and the ALUs.
-  std::array<Server, 2> units;
-  SharedSfu sfu;
+  Server tensor;
+  SharedLanes lanes;
   /// The tensor cores' reads, and what else takes its time.
   Server smem;
   Server thread_smem;
@@ -63,7 +62,7 @@ struct InFlight {
 };
 
 /// One instance of a role in one CTA.
-struct Agent {
+struct Agent {  // NOLINT(bugprone-exception-escape): as `SharedLanes`.
   Who who;
   const Program* program;
   double warps;
@@ -73,8 +72,6 @@ struct Agent {
   int team;
   /// By instruction: whether the SM has fetched its code.
   std::vector<bool> fetched;
-  /// Whether its MMAs alternate with work on the SFU.
-  bool has_softmax;
   /// By instruction, as `load_groups` gives them.
   const std::vector<int>* load_groups;
   int next = 0;
@@ -84,15 +81,19 @@ struct Agent {
   double now = 0;
   /// When it first worked in this main loop.
   std::optional<double> working_since{};
-  bool in_main_loop = false;
+  /// The loops that it is in, beside that over the items.
+  boost::container::small_vector<const NextStep*, 2> loops{};
   bool past_main_loop = false;
   bool has_copied = false;  // In this step.
-  /// Whether it has ALU work between its MMAs, during which its team falls out of step.
-  bool alternates = false;
-  bool unpacks = false;
-  /// In this step.
-  bool has_unpacked = false;
-  bool is_on_sfu = false;
+  /// Whether its main loop waits for all its MMAs, during which its team falls out of step.
+  bool drains = false;
+  /// Whether it has got a slot since its last MMA.
+  bool has_new_slot = false;
+  /// While it is on the lanes: for how long it will wait afterwards, and when shared memory has served it.
+  std::optional<double> lane_wait_ns{};
+  double smem_done = 0;
+  /// Scales the time of its lane work in this step.
+  double luck = 1;
   /// When all the copies that it has issued will have landed.
   Completion copies{};
   std::array<double, state_count> ns_in{};
@@ -101,6 +102,8 @@ struct Agent {
   Values values{};
   /// Its own, so that its luck does not change with the order of events.
   std::minstd_rand random{};
+
+  [[nodiscard]] bool in_main_loop() const { return !loops.empty(); }
 };
 
 }  // namespace wsmodel::sim

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container_hash/hash.hpp>
+
 #include <map>
 #include <utility>
 
@@ -49,9 +51,17 @@ class TransferGrid : public BarrierGrid {
 
   [[nodiscard]] Memory::Requester requester(const Agent& agent) const {
     static const PlannedItem outside_items{};
-    const Int step = agent.values[builtin::ItemFirstStep] + agent.values[builtin::StepIndex];
+    std::size_t step = 0;
+    for (const NextStep* loop : agent.loops) {
+      const Int trip = agent.values[loop->counter];
+      if (loop->is_main && agent.loops.size() == 1) {
+        step = agent.values[builtin::ItemFirstStep] + trip;
+      } else {
+        boost::hash_combine(step, std::pair(loop->exit, trip));
+      }
+    }
     return {agent.who.cta, wave_of(agent), agent.item != nullptr ? *agent.item : outside_items,
-            agent.in_main_loop ? std::optional(step) : std::nullopt};
+            agent.loops.empty() ? std::nullopt : std::optional(static_cast<Int>(step))};
   }
   Memory::Fetch fetch_box(const Agent& agent, const Placed& box, Memory::Via via) {
     return memory_.fetch(box, via, requester(agent), agent.now);
@@ -121,8 +131,8 @@ class TransferGrid : public BarrierGrid {
             State::WaitLatency);
     if (box.box_bytes == 0) return true;
     use_smem(cta, fetch.issued, box.box_bytes, rates_.copy_conflict_cycles_per_kb);
-    sm_of(agent).units[static_cast<int>(Unit::Tensor)].serve(
-        fetch.issued, clock_.ns(box.box_bytes / 1024 * rates_.copy_stall_cycles_per_kb));
+    sm_of(agent).tensor.serve(fetch.issued,
+                              clock_.ns(box.box_bytes / 1024 * rates_.copy_stall_cycles_per_kb));
     const Completion landed = memory_.deliver_copy(box, fetch, cta, part.lane_bytes, agent.now);
     if (landed.time > agent.copies.time) agent.copies = landed;
     advance(agent, memory_.takes_copies_at(cta, fetch.issued), State::WaitTma);
@@ -150,10 +160,13 @@ class TransferGrid : public BarrierGrid {
 
   /// Threads store in pieces, so that SMs which store at the same time also finish together.
   static Int pieces_of(double bytes) { return std::min(most_pieces, 1 + static_cast<Int>(bytes / 12'000)); }
-  void write_piece(Agent& agent, const StoreCost& store, double issue_cycles, State state) {
+  void write_piece(Agent& agent, const StoreCost& store, double issue_cycles, State state,
+                   std::optional<Placed> added_to = {}) {
     const Int pieces = pieces_of(store.bytes);
     const double share = 1 / static_cast<double>(pieces);
-    const double left = memory_.write(store.times(share), agent.who.cta, agent.now);
+    if (added_to) added_to->key += agent.piece;
+    const double left = added_to ? memory_.add(store.times(share), *added_to, agent.who.cta, agent.now)
+                                 : memory_.write(store.times(share), agent.who.cta, agent.now);
     spend(agent, issue_cycles * share);
     advance(agent, left - clock_.ns(rates_.store_queue_cycles), state);
     has_more(agent, pieces);
@@ -189,7 +202,7 @@ class TransferGrid : public BarrierGrid {
     }
     if (access.direction == Direction::Read) {
       advance(agent, memory_.read(access, box, values, agent.who.cta, agent.now),
-              agent.in_main_loop ? State::WaitLatency : State::Epilogue);
+              agent.in_main_loop() ? State::WaitLatency : State::Epilogue);
       return true;
     }
     const Int elements = access.swapped.evaluate(values) != 0
@@ -200,10 +213,11 @@ class TransferGrid : public BarrierGrid {
     const double stores = each / static_cast<double>(access.lane_elements.evaluate(values));
     const double operations = each * static_cast<double>(access.operations.evaluate(values));
     const double cold = coldness(agent);
-    write_piece(agent, memory_.direct_store(access, box, values),
-                rates_.write_band_cycles + stores * rates_.write_issue_cycles +
-                    operations * rates_.stream_issue_cycles,
-                access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore);
+    write_piece(
+        agent, memory_.direct_store(access, box, values),
+        rates_.write_band_cycles + stores * rates_.write_issue_cycles + operations * rates_.lane_issue_cycles,
+        access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore,
+        access.adds ? std::optional(box) : std::nullopt);
     spend(agent, cold * (rates_.cold_block_cycles +
                          (operations + store_instructions * stores) * rates_.cold_issue_cycles));
     return true;
@@ -239,7 +253,9 @@ class TransferGrid : public BarrierGrid {
   bool perform(Agent& agent, const Store& store) {
     if (must_yield(agent)) return false;
     const Placed box = memory_.place(store.box, agent.values);
-    const double left = memory_.write(tma_store_cost(rates_, box.real, 1), agent.who.cta, agent.now);
+    const StoreCost cost = tma_store_cost(rates_, box.real, 1);
+    const double left = store.adds ? memory_.add(cost, box, agent.who.cta, agent.now)
+                                   : memory_.write(cost, agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);
     track(agent, Unit::Store, {left + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
     spend(agent, rates_.store_issue_cycles);

@@ -10,7 +10,7 @@ compile_by_folder(wsmodel_tests ${test_sources})
 # The exhaustive search visits millions of states.
 set_source_files_properties(sim/explorer.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # The linker would take its unoptimized copy of the class for the simulator too.
-set_source_files_properties(sim/shared_sfu_test.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(sim/shared_lanes_test.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # It includes device code, with CUDA's pragmas, and runs it on long rows.
 set_source_files_properties(kernels/softmax_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unknown-pragmas")
 # The command-line tests run the wsmodel that lies beside the test program.

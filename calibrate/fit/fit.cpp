@@ -1,150 +1,138 @@
 #include "calibrate/fit/fit.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/parallel.h"
 #include "calibrate/fit/least_squares.h"
+#include "calibrate/fit/simulator_slopes.h"
 #include "model/engines/analytic.h"
 #include "model/engines/paper.h"
-#include "model/machine/conditions.h"
-#include "sim/simulate.h"
 
 namespace wsmodel {
 namespace {
 
-/// The fit's variables are the logarithms of the factors by which some rates move.
-class Parameters {
+using Eigen::VectorXd;
+using Point = Parameters::Point;
+
+/// No rate moves by more than this factor.
+constexpr double furthest = 4;
+
+/// Fits `sim` and `analytic` together. Each round steps along the slopes, and simulates to see what is left.
+class JointFit {
  public:
-  Parameters(const Machine& start, const std::vector<FittedBy>& fits) {
-    // The fit copies this often, so it leaves out the records that no engine reads.
-    start_.limits = start.limits;
-    start_.rates = start.rates;
-    for (const RateField& field : rate_fields()) {
-      if (std::find(fits.begin(), fits.end(), field.fitted_by) != fits.end()) fields_.push_back(&field);
+  JointFit(const Evidence& evidence, const Parameters& rates, std::vector<double> prior_weights, Point start)
+      : evidence_(evidence),
+        rates_(rates),
+        prior_weights_(std::move(prior_weights)),
+        best_(std::move(start)),
+        simulated_(evidence.simulated(rates.machines(best_))),
+        slopes_(evidence, rates, best_, simulated_) {}
+
+  /// Returns whether its step was a gain.
+  bool improve() {
+    const VectorXd offset = simulated_ - slopes_.at(best_);
+    const LeastSquares nearby = problem([&](const Point& x) -> VectorXd { return offset + slopes_.at(x); });
+    Point tried = minimize(corrected(nearby), best_);
+    for (std::size_t i = 0; i < tried.size(); ++i) tried[i] = std::lerp(best_[i], tried[i], trust_);
+    VectorXd simulated = evidence_.simulated(rates_.machines(tried));
+    const double loss = loss_at(problem([&](const Point& /*x*/) { return simulated; }), tried);
+    if (loss >= loss_at(nearby, best_)) {
+      trust_ /= 2;
+      return false;
     }
+    best_ = std::move(tried);
+    simulated_ = std::move(simulated);
+    return true;
   }
 
-  [[nodiscard]] std::vector<double> origin() const { return std::vector<double>(fields_.size()); }
-  /// Every Hopper has the same SM, so its rates are held more firmly than the chip's.
-  [[nodiscard]] std::vector<double> prior_weights(double of_chip, double of_others) const {
-    std::vector<double> weights;
-    weights.reserve(fields_.size());
-    for (const RateField* field : fields_)
-      weights.push_back(field->fitted_by == FittedBy::Chip ? of_chip : of_others);
-    return weights;
-  }
-  [[nodiscard]] Machine machine(const std::vector<double>& x, FittedBy held = FittedBy::Nothing) const {
-    Machine moved = start_;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      if (fields_[i]->fitted_by != held) moved.rates.*fields_[i]->member *= std::exp(x[i]);
-    }
-    return moved;
-  }
+  [[nodiscard]] const Point& best() const { return best_; }
 
  private:
-  Machine start_;
-  std::vector<const RateField*> fields_;
+  /// The corrections of the slopes add a parabola in each variable, which joins that of its prior.
+  [[nodiscard]] LeastSquares corrected(LeastSquares nearby) const {
+    const auto [slope, curvature] =
+        slopes_.correction(simulated_, weights_at(nearby, best_).tail(simulated_.size()));
+    for (Eigen::Index i = 0; i < slope.size(); ++i) {
+      const double stiffness = prior_weights_[i] * prior_weights_[i] + curvature[i];
+      nearby.prior_weights[i] = std::sqrt(stiffness);
+      nearby.prior_centre.push_back((curvature[i] * best_[i] - slope[i]) / stiffness);
+    }
+    return nearby;
+  }
+
+  [[nodiscard]] LeastSquares problem(std::function<VectorXd(const Point&)> simulated) const {
+    // The closed form has rates of its own to make up for what the simulator needs of the others.
+    static constexpr double closed_form_weight = 0.5;
+    const auto both = [this, simulated = std::move(simulated)](const Point& x) {
+      VectorXd residuals(2 * simulated_.size());
+      residuals << closed_form_weight * evidence_.closed_form(rates_.machines(x), analytic), simulated(x);
+      return residuals;
+    };
+    return {.residuals = both, .prior_weights = prior_weights_, .limit = std::log(furthest), .rounds = 2};
+  }
+
+  const Evidence& evidence_;
+  const Parameters& rates_;
+  std::vector<double> prior_weights_;
+  Point best_;
+  VectorXd simulated_;
+  SimulatorSlopes slopes_;
+  /// Of a step, the share that is taken.
+  double trust_ = 1;
 };
 
-using Residual = std::vector<double>;
+/// Every Hopper has the same SM, so its rates are held more firmly than the chip's. Rows of one problem err
+/// alike, so in a large sweep each says less.
+std::vector<double> prior_weights(const Parameters& rates, std::size_t measurements, double of_closed_form) {
+  const double of_chip = 0.4 * std::sqrt(std::max(1.0, static_cast<double>(measurements) / 1000));
+  std::vector<double> weights = rates.origin();
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    weights[i] = rates.kind(i) == FittedBy::ClosedForm ? of_closed_form
+                 : rates.kind(i) == FittedBy::Sm       ? 1.5
+                                                       : of_chip;
+  return weights;
+}
 
-/// The measurements, and each engine's distance from them.
-class Evidence {
- public:
-  explicit Evidence(const std::vector<Measurement>& measurements) : measurements_(measurements) {
-    demands_.reserve(measurements.size());
-    for (const Measurement& m : measurements) demands_.push_back(m.family->demand.evaluate(m.values));
-  }
-
-  [[nodiscard]] Residual closed_form(Machine machine,
-                                     Estimate (*engine)(const Demand&, const Machine&)) const {
-    Residual residuals;
-    for (std::size_t i = 0; i < demands_.size(); ++i) {
-      machine.conditions = measurements_[i].conditions;
-      add(measurements_[i], engine(demands_[i], machine), residuals);
-    }
-    return residuals;
-  }
-
-  [[nodiscard]] Residual simulated(const Machine& machine) const {
-    std::vector<Estimate> estimates(measurements_.size());
-    parallel_for(estimates.size(), [&](std::size_t i) {
-      const Measurement& m = measurements_[i];
-      estimates[i] = sim::simulate(m.family->pipeline, m.values, under(m.conditions, machine),
-                                   {.step_budget = sim::screening_budget})
-                         .estimate;
-    });
-    Residual residuals;
-    for (std::size_t i = 0; i < estimates.size(); ++i) add(measurements_[i], estimates[i], residuals);
-    return residuals;
-  }
-
- private:
-  /// The measured clock pins the clock's rates, which total times alone would trade against all the others.
-  static void add(const Measurement& measured, const Estimate& estimate, Residual& residuals) {
-    // The solver's picks matter most, and sustained rows are few.
-    const double weight = measured.conditions.sustained ? 2 : measured.ranked ? 1.3 : 0.7;
-    residuals.push_back(weight * std::log(estimate.time_us / measured.time_us));
-    // In a shorter call, the launch gaps around it dominate the clock reading.
-    constexpr double shortest_clocked_us = 60;
-    if (measured.sm_mhz > 0 && estimate.clock_mhz > 0 &&
-        (measured.time_us > shortest_clocked_us || measured.conditions.sustained)) {
-      residuals.push_back(weight * std::log(estimate.clock_mhz / measured.sm_mhz));
-    }
-  }
-
-  const std::vector<Measurement>& measurements_;
-  std::vector<Demand> demands_;
-};
-
-Residual joined(Residual first, const Residual& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+/// The baseline has no clock, and so cannot allow for other cards.
+Machine fit_paper(const Machine& start, std::vector<Measurement> measurements) {
+  std::erase_if(measurements, [](const Measurement& m) { return m.card > 0; });
+  const Evidence evidence(measurements);
+  const Parameters rates(start, {FittedBy::Paper}, 1);
+  const auto residuals = [&](const Point& x) { return evidence.closed_form(rates.machines(x), paper); };
+  const LeastSquares fit = {.residuals = residuals,
+                            .prior_weights = std::vector(rates.origin().size(), 0.01),
+                            .limit = std::log(furthest)};
+  return rates.machines(minimize(fit, rates.origin())).front();
 }
 
 }  // namespace
 
 Machine fit_machine(const Machine& start, const std::vector<Measurement>& measurements,
                     const FitOptions& options) {
-  using Point = std::vector<double>;
   const Evidence evidence(measurements);
-  const double limit = std::log(4.0);
-
-  const Parameters baseline(start, {FittedBy::Paper});
-  const LeastSquares paper_fit = {
-      .residuals = [&](const Point& x) { return evidence.closed_form(baseline.machine(x), paper); },
-      .prior_weights = baseline.prior_weights(0.01, 0.01),
-      .limit = limit};
-  const Parameters rates(baseline.machine(minimize(paper_fit, baseline.origin())),
-                         {FittedBy::Chip, FittedBy::Sm, FittedBy::ClosedForm});
-
-  const auto closed_form = [&](const Point& x) { return evidence.closed_form(rates.machine(x), analytic); };
-  LeastSquares fit = {
-      .residuals = closed_form, .prior_weights = rates.prior_weights(0.4, 1.5), .limit = limit, .rounds = 6};
-  Point best = minimize(fit, rates.origin());
+  const int cards = 1 + std::ranges::max(measurements, {}, &Measurement::card).card;
+  const Parameters rates(fit_paper(start, measurements),
+                         {FittedBy::Clock, FittedBy::Chip, FittedBy::Sm, FittedBy::ClosedForm}, cards);
+  const LeastSquares closed_form = {
+      .residuals = [&](const Point& x) { return evidence.closed_form(rates.machines(x), analytic); },
+      .prior_weights = prior_weights(rates, measurements.size(), 1.5),
+      .limit = std::log(furthest),
+      .rounds = 6};
+  Point best = minimize(closed_form, rates.origin());
 
   if (options.simulator_rounds > 0) {
-    fit.residuals = [&](const Point& x) {
-      return joined(closed_form(x), evidence.simulated(rates.machine(x)));
-    };
-    // Event order makes the simulator's time too jagged to differentiate, so the closed form lends its
-    // slopes.
-    fit.smooth_residuals = [&](const Point& x) {
-      return joined(closed_form(x), evidence.closed_form(rates.machine(x, FittedBy::ClosedForm), analytic));
-    };
-    fit.rounds = options.simulator_rounds;
-    fit.steps_per_round = 2;
-    fit.on_round = [&](int round) {
-      if (options.on_progress) options.on_progress(round, options.simulator_rounds);
-    };
     // The closed form finds the scale of a new GPU, but its own faults would only spoil a start that is
     // close.
-    const bool start_is_close = loss_at(fit, rates.origin()) < loss_at(fit, best);
-    best = minimize(fit, start_is_close ? rates.origin() : best);
+    const bool start_is_close = loss_at(closed_form, best) > 0.7 * loss_at(closed_form, rates.origin());
+    // Once the simulator pins the other rates, the closed form's own may move more freely.
+    JointFit fit(evidence, rates, prior_weights(rates, measurements.size(), 0.5),
+                 start_is_close ? rates.origin() : best);
+    for (int round = 1; round <= options.simulator_rounds; ++round) {
+      // From a start that is close, one step gains nearly all that there is.
+      if (fit.improve() && start_is_close) round = options.simulator_rounds;
+      if (options.on_progress) options.on_progress(round, options.simulator_rounds);
+    }
+    best = fit.best();
   }
   Machine fitted = start;
-  fitted.rates = rates.machine(best).rates;
+  fitted.rates = rates.machines(best).front().rates;
   return fitted;
 }
 

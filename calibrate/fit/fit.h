@@ -17,6 +17,8 @@ struct Measurement {
   /// Whether it is among the solver's best for its problem.
   bool ranked = false;
   Conditions conditions{};
+  /// Counts the days of measuring. Another day may bring another card of the model, with another clock.
+  int card = 0;
 };
 
 struct FitOptions {

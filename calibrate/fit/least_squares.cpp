@@ -16,7 +16,11 @@ VectorXd to_eigen(const std::vector<double>& values) {
 }
 std::vector<double> to_list(const VectorXd& values) { return {values.data(), values.data() + values.size()}; }
 
-struct Point {
+VectorXd from_centre(const LeastSquares& problem, const VectorXd& x) {
+  return problem.prior_centre.empty() ? x : VectorXd(x - to_eigen(problem.prior_centre));
+}
+
+struct Evaluation {
   VectorXd x;
   VectorXd residuals;
   /// The slope of the soft-L1 loss at each residual, over the residual.
@@ -24,23 +28,21 @@ struct Point {
   double loss;
 };
 
-Point evaluate(const LeastSquares& problem, const VectorXd& x) {
-  const VectorXd residuals = to_eigen(problem.residuals(to_list(x)));
+Evaluation evaluate(const LeastSquares& problem, const VectorXd& x) {
+  const VectorXd residuals = problem.residuals(to_list(x));
   const double scale = problem.robust_scale;
   const Eigen::ArrayXd root = (1 + (residuals.array() / scale).square()).sqrt();
-  const double loss =
-      2 * scale * scale * (root - 1).sum() + to_eigen(problem.prior_weights).cwiseProduct(x).squaredNorm();
+  const double loss = 2 * scale * scale * (root - 1).sum() +
+                      to_eigen(problem.prior_weights).cwiseProduct(from_centre(problem, x)).squaredNorm();
   return {x, residuals, root.inverse(), loss};
 }
 
-MatrixXd jacobian(const LeastSquares& problem, const Point& at) {
-  const auto& function = problem.smooth_residuals ? problem.smooth_residuals : problem.residuals;
-  const VectorXd here = to_eigen(function(to_list(at.x)));
+MatrixXd jacobian(const LeastSquares& problem, const Evaluation& at) {
   MatrixXd slopes(at.residuals.size(), at.x.size());
   parallel_for(at.x.size(), [&](std::size_t column) {
     std::vector<double> moved = to_list(at.x);
     moved[column] += problem.probe;
-    slopes.col(static_cast<Eigen::Index>(column)) = (to_eigen(function(moved)) - here) / problem.probe;
+    slopes.col(static_cast<Eigen::Index>(column)) = (problem.residuals(moved) - at.residuals) / problem.probe;
   });
   return slopes;
 }
@@ -51,21 +53,26 @@ double loss_at(const LeastSquares& problem, const std::vector<double>& x) {
   return evaluate(problem, to_eigen(x)).loss;
 }
 
+VectorXd weights_at(const LeastSquares& problem, const std::vector<double>& x) {
+  return evaluate(problem, to_eigen(x)).weights;
+}
+
 std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x) {
   const VectorXd prior = to_eigen(problem.prior_weights).cwiseAbs2();
-  Point best = evaluate(problem, to_eigen(x));
+  Evaluation best = evaluate(problem, to_eigen(x));
   double damping = 0.05;
   for (int round = 1; round <= problem.rounds; ++round) {
     const MatrixXd slopes = jacobian(problem, best);
+    const MatrixXd undamped = slopes.transpose() * (best.weights.asDiagonal() * slopes);
     const double loss_before = best.loss;
     constexpr int most_retreats = 5;
     for (int step = 0, retreats = 0; step < problem.steps_per_round && retreats < most_retreats; ++step) {
-      const MatrixXd weighted = best.weights.asDiagonal() * slopes;
-      MatrixXd curvature = slopes.transpose() * weighted;
+      MatrixXd curvature = undamped;
       curvature.diagonal().array() += prior.array() + damping;
-      const VectorXd gradient = weighted.transpose() * best.residuals + prior.cwiseProduct(best.x);
+      const VectorXd gradient = slopes.transpose() * best.weights.cwiseProduct(best.residuals) +
+                                prior.cwiseProduct(from_centre(problem, best.x));
       const VectorXd moved = best.x - curvature.ldlt().solve(gradient);
-      const Point tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
+      const Evaluation tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
       if (tried.loss < best.loss) {
         best = tried, damping *= 0.5;
       } else {
@@ -73,9 +80,7 @@ std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x)
       }
     }
     damping = std::min(damping, 1.0);
-    const bool converged = best.loss > loss_before * (1 - 1e-5) && !problem.smooth_residuals;
-    if (problem.on_round) problem.on_round(converged ? problem.rounds : round);
-    if (converged) break;
+    if (best.loss > loss_before * (1 - 1e-5)) break;
   }
   x = to_list(best.x);
   return x;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <functional>
 #include <vector>
 
@@ -7,23 +8,24 @@ namespace wsmodel {
 
 struct LeastSquares {
   /// Must be safe to call from several threads.
-  std::function<std::vector<double>(const std::vector<double>&)> residuals;
-  /// If given, its slopes stand in for those of `residuals`, which then runs on one thread at a time.
-  std::function<std::vector<double>(const std::vector<double>&)> smooth_residuals{};
+  std::function<Eigen::VectorXd(const std::vector<double>&)> residuals;
   /// A residual beyond this counts linearly, so that outliers do not steer the fit.
   double robust_scale = 0.03;
   /// The pull of each parameter toward zero.
   std::vector<double> prior_weights;
+  /// What they pull towards, if not zero.
+  std::vector<double> prior_centre{};
   /// No parameter leaves [-limit, limit].
   double limit = 1;
   /// The step of the finite differences.
-  double probe = 1e-3;
+  double probe = 1e-2;
   /// Slopes cost an evaluation for each parameter, so each round uses its own for several steps.
   int rounds = 50;
   int steps_per_round = 10;
-  std::function<void(int)> on_round{};
 };
 
+/// By residual: the weight that gives its square the slope of the loss.
+Eigen::VectorXd weights_at(const LeastSquares& problem, const std::vector<double>& x);
 double loss_at(const LeastSquares& problem, const std::vector<double>& x);
 
 /// Levenberg-Marquardt with reweighted residuals, from `x`.

@@ -29,7 +29,7 @@ unsigned longest(const ProbeKernels::Laps& laps) {
 /// Of 16-bit elements, in swizzled boxes. Returns the driver's status.
 int map_matrix(const char* base, long long rows, long long columns, long long pitch, long long box_rows,
                TensorMap& map) {
-  return map_tensor(Gpu::get().tensor_map_encoder(), map, reinterpret_cast<long long>(base), 2, true,
+  return map_tensor(Gpu::get().tensor_map_encoder(), map, reinterpret_cast<long long>(base), MapUint16, true,
                     {{columns, 2, 64}, {rows, pitch, box_rows}, {1, 0, 1}});
 }
 

@@ -30,7 +30,7 @@ ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   const bool straggles =
       !streams_k(demand) && split_plan.shared_tiles > 0 && split_plan.dealt() > split_plan.clusters;
   const auto has_softmax = [](const Demand::RoleDemand& role) {
-    return role.step.flop > 0 && role.step.sfu_ops > 0;
+    return role.step.flop > 0 && role.step.instructions.sfu > 0;
   };
   if (std::any_of(demand.roles.begin(), demand.roles.end(), has_softmax))
     return straggles ? ResidualGroup::SplitSoftmax : ResidualGroup::Softmax;

@@ -259,6 +259,16 @@ WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int bat
       : "memory");
 }
 
+// The same, but L2 adds the box to the tensor, in the map's element type.
+WSMODEL_DEVICE void tma_add(const TensorMap& map, int row, int column, int batch, unsigned source) {
+  if (!leads_warpgroup()) return;
+  asm volatile(
+      "cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3}], [%4];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(column), "r"(row), "r"(batch), "r"(source)
+      : "memory");
+}
+
 WSMODEL_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 template <int InFlight>

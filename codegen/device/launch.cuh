@@ -112,7 +112,7 @@ static DeviceState device_state(cudaStream_t stream) {
 }
 
 static cudaError_t launch(Params& params, cudaStream_t stream, bool programmatic) {
-  const Launch grid(params.scheduler.split_plan.clusters, stream, programmatic);
+  const Launch grid(params.scheduler.launched(), stream, programmatic);
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&grid.config, kernel, arguments);
 }

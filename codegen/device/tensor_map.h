@@ -32,6 +32,15 @@ struct Strided {
 
 inline long long cover(long long extent, long long unit) { return (extent + unit - 1) / unit; }
 
+/// Values of CUtensorMapDataType. Only a store that adds minds more than an element's size.
+enum MapType : int {
+  MapUint8 = 0,
+  MapUint16 = 1,
+  MapFp16 = 6,
+  MapBf16 = 9
+};  // NOLINT(performance-enum-size)
+inline MapType map_type_of_size(long long element_bytes) { return element_bytes == 1 ? MapUint8 : MapUint16; }
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): generated files do without <array>.
 // begin generated host text
 struct Dimension {
@@ -40,19 +49,18 @@ struct Dimension {
 /// The contiguous one comes first, and the first with no box ends them.
 using Dimensions = Dimension[5];
 
-/// Returns the driver's status.
-inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, int element_bytes,
-                      bool swizzles, const Dimensions& dimensions) {
-  constexpr int uint8_type = 0, uint16_type = 1, swizzle_64_bytes = 2, swizzle_128_bytes = 3,
-                promote_128_bytes = 2;
+/// Returns the driver's status. The `type` is a CUtensorMapDataType.
+inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, int type, bool swizzles,
+                      const Dimensions& dimensions) {
+  constexpr int swizzle_64_bytes = 2, swizzle_128_bytes = 3, promote_128_bytes = 2;
   unsigned long long extents[5] = {}, strides[5] = {};
   unsigned box[5] = {}, dense[5] = {1, 1, 1, 1, 1}, rank = 0;
   for (const Dimension* own = dimensions; rank < 5 && own->box > 0; ++own, ++rank)
     extents[rank] = own->extent, strides[rank] = own->stride_bytes, box[rank] = own->box;
-  const int swizzle = !swizzles ? 0 : box[0] * element_bytes == 128 ? swizzle_128_bytes : swizzle_64_bytes;
+  const int swizzle = !swizzles ? 0 : box[0] * strides[0] == 128 ? swizzle_128_bytes : swizzle_64_bytes;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside its allocation.
-  return encode(&map, element_bytes == 1 ? uint8_type : uint16_type, rank, reinterpret_cast<void*>(base),
-                extents, strides + 1, box, dense, 0, swizzle, promote_128_bytes, 0);
+  return encode(&map, type, rank, reinterpret_cast<void*>(base), extents, strides + 1, box, dense, 0, swizzle,
+                promote_128_bytes, 0);
 }
 // end generated host text
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -92,9 +92,7 @@ SplitKPlan Call::schedule(int resident_clusters, ParamBytes& params) {
   evaluate();
   std::fill_n(params.bytes.begin(), signature_.parameter_bytes, std::byte{});
   assign(false, params);
-  TileScheduler scheduler{};
-  std::memcpy(&scheduler, params.bytes.data(), sizeof scheduler);
-  return scheduler.split_plan;
+  return signature_.plan_in(params.bytes.data());
 }
 
 void Call::take_plan(const SplitKPlan& plan) {
@@ -128,7 +126,7 @@ Call::Packed Call::pack(EncodeTensorMap encode, int resident_clusters, ParamByte
     Dimensions dimensions = {};
     for (std::size_t rank = 0; rank < map.dimensions.size(); ++rank, next += 3)
       dimensions[rank] = {registers_[next[0]], registers_[next[1]], registers_[next[2]]};
-    if (map_tensor(encode, map_at(i), base, map.element_bytes, map.swizzles, dimensions) != 0)
+    if (map_tensor(encode, map_at(i), base, map.type, map.swizzles, dimensions) != 0)
       return {.refusal = Signature::bad_tensor_map};
   }
   const Int workspace = registers_[compiled_.workspace_];

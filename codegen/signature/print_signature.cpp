@@ -150,7 +150,7 @@ class LaunchPrinter {
             ? ""
             : fmt::format("if ({}) {} = {}; else ", text(map.is_idle), map.place.text, s_.maps[0].place.text);
     statement(fmt::format("{}if (map_tensor(device.encode, {}, {}, {}, {}, {{{}}})) return {};", unless_idle,
-                          map.place.text, text(map.base), map.element_bytes, map.swizzles,
+                          map.place.text, text(map.base), static_cast<int>(map.type), map.swizzles,
                           fmt::join(dimensions, ", "), name_of(Signature::bad_tensor_map)));
   }
 

@@ -6,9 +6,9 @@ namespace wsmodel {
 
 void Signature::add_workspace(const std::optional<Workspace>& needed) {
   workspace = needed;
+  if (!workspace) return;
   const auto arrivals = add<Arrivals>("Arrivals", "arrivals");
   const auto sums = add<float*>("float*", "sums");
-  if (!workspace) return;
   set<arrivals_in>(arrivals, "arrivals_in", arguments["workspace"]);
   set(sums, arguments["workspace"] + workspace->sums_offset());
 }

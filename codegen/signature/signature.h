@@ -6,6 +6,7 @@
 #include "codegen/device/tensor_map.h"
 #include "codegen/signature/arguments.h"
 #include "codegen/signature/place.h"
+#include "model/schedule/scheduler.h"
 
 namespace wsmodel {
 
@@ -48,7 +49,7 @@ struct Signature {
 
     Place<TensorMap> place;
     Expr base;
-    int element_bytes;
+    MapType type;
     /// The contiguous one comes first.
     std::vector<Dimension> dimensions;
     bool swizzles = true;
@@ -86,12 +87,14 @@ struct Signature {
   Expr is_empty = 0;
   std::vector<Check> checks{};
   std::optional<Detour> detour{};
-  /// The first is the `scheduler`, which is a `TileScheduler` or derives from one.
+  /// The first is the `scheduler`.
   std::vector<Parameter> parameters{};
   std::size_t parameter_bytes = 0;
   std::vector<Assignment> assignments{};
   std::vector<Map> maps{};
   std::optional<Workspace> workspace{};
+  /// Of the scheduler in a launch's parameters.
+  SplitKPlan (*plan_in)(const std::byte* parameters) = nullptr;
 
   /// It is zero unless it is set.
   template <class T>
@@ -100,6 +103,16 @@ struct Signature {
     const std::size_t offset = parameter_bytes + -parameter_bytes % alignof(T);
     parameter_bytes = offset + sizeof(T);  // NOLINT(bugprone-sizeof-expression): it may be a pointer.
     return {"params." + name, offset};
+  }
+
+  template <class T>
+  Place<T> add_scheduler(std::string type) {
+    plan_in = [](const std::byte* bytes) {
+      T scheduler{};
+      std::memcpy(&scheduler, bytes, sizeof scheduler);
+      return scheduler.plan();
+    };
+    return add<T>(std::move(type), "scheduler");
   }
 
   template <class T>
@@ -113,7 +126,7 @@ struct Signature {
         signature_detail::assignment_of<function>(function, place, std::move(name), {inputs...}));
   }
 
-  /// Adds the parameters `arrivals` and `sums`, which are the workspace's two parts.
+  /// If one is needed, adds the parameters `arrivals` and `sums`, which are its two parts.
   void add_workspace(const std::optional<Workspace>& needed);
 
   void refuse(const Expr& fails, const Refusal& refusal) {

@@ -157,6 +157,8 @@ class Folder {
       const std::string name = name_of(s);
       // A constructor is also called without its name.
       if (!scope.is_class || name != class_name_) known_.bind(s, inner);
+      const auto initializers = s.is_class() ? s.head.end() : std::ranges::find(s.head, ":", &Token::text);
+      for (Token& token : std::span(initializers, s.head.end())) fold_in(s, token.inside, inner, false);
       for_each_list(s.head, [&](const Tokens& list) { found.note(list, inner, name); });
       if (s.is_class() || s.has("namespace")) {
         class_name_ = name;

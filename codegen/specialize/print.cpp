@@ -84,7 +84,10 @@ std::string text_of(const Tokens& tokens, const Statement& s, std::size_t indent
 class Printer {
  public:
   void block(const Block& statements, std::size_t indent) {
-    for (const Statement& s : statements) statement(s, indent, &s == statements.data());
+    for (bool is_first = true; const Statement& s : statements) {
+      statement(s, indent, is_first);
+      is_first = s.starts_with("public") || s.starts_with("private");
+    }
   }
   std::string text;
 
@@ -112,6 +115,7 @@ class Printer {
       if (!above.empty() || !is_first) line(indent, above);
     }
     if (s.head.empty() && !s.has_body) return;
+    if (s.head.empty() && s.body.size() == 1 && s.body[0].starts_with("asm")) return block(s.body, indent);
     const std::string comment = s.comment.empty() ? "" : "  " + s.comment;
     std::string head = text_of(s.head, s, indent);
     if (!s.has_body)

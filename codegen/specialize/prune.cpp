@@ -32,8 +32,8 @@ struct Mentions {
     for (const Block* block : {&s.body, &s.otherwise}) {
       Scope inner = {&scope};
       for (const Statement& each : *block) {
-        add(each, inner);
         if (!each.has_body) inner.declare(each.head);
+        add(each, inner);
       }
     }
   }
@@ -108,7 +108,10 @@ class Pruner {
       if (!is_data && !names.empty() && std::ranges::none_of(names, is_used)) continue;
       if (!kept_.insert(&member).second) continue;
       for (const Statement& inner : member.is_class() ? member.body : Block{}) used_.add(inner, scope);
-      if (!member.is_class()) used_.add(member, scope);
+      // To declare a member is not to use another class's of that name.
+      Scope own = {&scope};
+      if (is_data) own.declare(member.head);
+      if (!member.is_class()) used_.add(member, own);
     }
   }
 

@@ -12,7 +12,7 @@
 namespace wsmodel::specialize {
 
 /// Raise it with a change that must not find its kernels in users' caches.
-constexpr int revision = 1;
+constexpr int revision = 2;
 
 using Constants = std::map<std::string, Int>;
 

@@ -1,5 +1,5 @@
 kind: machine
-version: 1
+version: 2
 name: 'h200'
 calibration:
   gpu: 'NVIDIA H200'
@@ -63,7 +63,8 @@ rates:
   smem_bytes_per_cycle: 128.01            # operand reads by one SM's tensor cores
   mma_least_cycles: 16.001                # of one wgmma, however narrow
   mma_latency_cycles: 79.225              # from an MMA's last cycle until a wait sees it
-  mma_issue_cycles: 111.83                # a warpgroup's time to open and commit a group of wgmma
+  mma_slot_cycles: 100.1                  # a warpgroup's time to make its descriptors of a slot that it has just got
+  mma_instruction_cycles: 2               # its time to issue one wgmma, or to open and commit a group of them
   mma_queue_cycles: 139.86                # tensor work that a warpgroup may leave queued
   mma_queue_depth: 3.0602                 # wgmma that it may leave queued beside that
   mma_lockstep: 0.62441                   # how far warpgroups that share a slot interleave their wgmma, and so end together
@@ -71,41 +72,23 @@ rates:
   staging_conflict_cycles_per_kb: 31.426  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
-  warp_issue_cycles: 2.1994               # between one warp's ALU instructions
-  stream_issue_cycles: 1.9173             # the same if they do not wait for each other
-  loop_issue_cycles: 1.6213               # the same inside the main loop
-  promotion_conflict: 0.45                # relative growth of their time while the tensor core runs, as in promoting sums
-  promotion_mma_conflict: 0.1             # of that time, the share that the tensor core loses
-  half_rate_issue_cycles: 4.7956          # the same for comparisons and conversions
-  sfu_issue_cycles: 8.6438                # the same for the SFU, with a few ALU instructions in between
-  sfu_conversion_cost: 0.071893           # of a conversion among them, relative to an SFU operation
-  sfu_conflict: 0.66809                   # relative growth of the SFUs' time while the tensor core runs
-  sfu_warp_conflict: 0.62528              # the same of one warp's own time
-  vote_cycles: 110.34                     # a branch on a warp's vote
-  softmax_group_cycles: 68.033            # a warpgroup's time to open and commit a group of wgmma, if it also runs a softmax
-  softmax_mma_cycles: 14.29               # its time for each wgmma of the group
-  softmax_queue_depth: 8.64               # wgmma that it may leave queued
-  softmax_switch_cycles: 10.486           # that the tensor core loses ahead of its group, for each other warpgroup
-  softmax_jitter: 0.341                   # by which one softmax may be longer or shorter than the mean
-  unpack_issue_cycles: 1.536              # between one warp's instructions that unpack weights
-  unpack_lanes_per_cycle: 78.527          # of those, per SM
-  unpack_conflict: 0.51797                # of the time of wgmma on registers, the share that is lost to unpacking
-  unpack_step_instructions: 48.554        # a warp's others in each step, which take turns with those
-  unpack_dram_cost: 0.0095029             # added to a byte of packed weights, whose long runs load the channels less evenly
-  unpack_power_share: 0.01681             # the power of one, relative to a softmax's for one exponential
-  unpacked_group_cycles: 19.121           # a warpgroup's time to open and commit wgmma on unpacked weights
-  unpacked_mma_cycles: 3.2897             # added to that for each wgmma
+  lane_issue_cycles: 0.9998               # between one warp's instructions on registers
+  dependent_cycles: 3.0959                # added to one that waits for the result of the one before
+  half_rate_cost: 1.4999                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
+  lane_conflict: 0.91232                  # relative growth of all their times while the tensor core runs at its full rate
+  mma_conflict: 0.053861                  # of the lanes' time meanwhile, the share that the tensor core loses
+  lane_jitter: 0.34682                    # by which one step's lane work may be longer or shorter than the mean
   grouped_item_cycles: 500.46             # added to finding a tile if its group must be searched for
   grouped_start_cycles: 1804.8            # a CTA's time to read the groups' ends and count their tiles
-  unequal_item_cycles: 1732.4             # added to finding a tile if its length must be worked out
-  unequal_first_item_cycles: 963.54       # added to that in a new CTA
+  unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 1887.8       # added to that in a new CTA
   barrier_cycles: 55.964                  # one mbarrier wait that need not block
   arrive_cycles: 21.622                   # one arrival
   wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
   cluster_signal_cycles: 124.88           # for an arrival to reach another CTA
   sync_cycles: 83.3                       # a warpgroup barrier
   fence_cycles: 76.058                    # a proxy fence
-  branch_cycles: 72.696                   # a branch that is seldom taken
+  branch_cycles: 97.767                   # a branch on a warp's vote, or one that is seldom taken
   dma_step_cycles: 34.966                 # a lone warp's time to go round its main loop
   math_step_cycles: 19.51                 # a warpgroup's
   tma_issue_cycles: 65.443                # a warp's time to issue one box
@@ -216,7 +199,6 @@ rates:
   closed_staging_cycles: 148.61           # that an epilogue waits for each reuse of a staging slot
   closed_cluster_cycles: 186.71           # of signals and skew in a reduction within the cluster
   closed_tally_cycles: 176.7              # that an arrival at a counter waits behind other traffic
-  closed_promotion_lockstep: 0.16778      # how far warpgroups with ALU work between their MMAs interleave them
   closed_lead_share: 0.13534              # of a stagger's steps, what hides an epilogue
   closed_staging_share: 0.37928           # of staging's time at shared memory, what other MMAs lose
   closed_refill_share: 0.85195            # of the ring, what refills during an epilogue
@@ -243,13 +225,10 @@ rates:
   closed_round_share: 0.76796             # scales the latencies of reading sums
   closed_streaming_share: 0.7158          # scales their transfer
   closed_visit_share: 0.8114              # scales a stream-K helper's hand-overs
-  closed_unpack_corner: 0.11704           # added to a step that unpacks if two of its bounds are equal
-  closed_sfu_exposure: 3.3968             # scales the other warpgroups' MMAs that run beside a softmax
-  closed_softmax_cycles: 135.44           # added to each of its steps if its own MMAs run meanwhile
-  closed_softmax_corner: 0.086173         # added to that step if two of its bounds are equal
-  closed_softmax_hold: 0.67127            # scales the time for which it keeps a slot
-  closed_unequal_item_share: 0.43539      # of the time to find an unequal tile, what other warpgroups do not cover
-  closed_imbalance: 0.46196               # scales the wait for the CTA that happens to get the longest tiles
+  closed_unequal_item_share: 0.63263      # of the time to find an unequal tile, what other warpgroups do not cover
+  closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles
+  closed_lane_exposure: 1.5137            # scales the other warpgroups' MMAs that run beside one's lane work
+  closed_lane_corner: 0.13565             # added to a step if its path, its lanes and its MMAs take equally long
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
   paper_load_elements_per_us: 65390       # only the paper engine reads this and the rest
   paper_load_latency_us: 0.022881         # per operand and stage

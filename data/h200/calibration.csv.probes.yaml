@@ -17,6 +17,7 @@ limits:
   max_smem_bytes: 232448
   max_cluster_ctas: 8
   larger_gpcs: 2
+  memory_mib: 143771
 rates:
   clock_mhz: 1908                         # SM clock in a light kernel
   clock_early_sag: 0.039529               # a cycle's relative growth as any kernel starts

@@ -12,7 +12,7 @@ namespace wsmodel::pipeline_file {
 namespace {
 
 const char* where_it_has_a_value(int slot) {
-  if (slot >= builtin::SlotCount) return "inside its repeat";
+  if (slot >= builtin::SlotCount) return "inside its loop";
   if (slot == builtin::StepIndex) return "inside for_steps";
   return slot >= builtin::ItemIndex ? "inside for_items" : "in a role's steps";
 }

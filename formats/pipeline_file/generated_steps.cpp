@@ -49,7 +49,7 @@ std::optional<std::string> silent_deed(const Pipeline& pipeline, const Step& ste
   const auto* work = std::get_if<Work>(&step);
   if (work == nullptr || !work->call.empty() || work->unit == Unit::Tensor) return std::nullopt;
   const bool touches_slots = !work->reads.empty() || work->writes || work->stages;
-  return std::string(work->unit == Unit::Alu ? "alu" : "sfu") + (touches_slots ? " step on a slot" : " step");
+  return touches_slots ? "alu or sfu step on a slot" : "alu or sfu step";
 }
 
 /// A TMA step's box, and whether the printer spells its instruction.
@@ -109,7 +109,7 @@ class Limiter {
     }
   }
 
-  /// On the device, a role has one place in a ring.
+  /// On the device, a role reads a ring either at the place where it fills it, or at one of its own.
   void limit_lookahead(const Role& role) {
     constexpr Int most_copies = 32;
     std::map<ChannelId, std::pair<const Step*, Expr>> both;
@@ -118,8 +118,8 @@ class Limiter {
       gather(pipeline_, role.body, copy < role.instances, copy, found);
       std::map<ChannelId, Expr> acquires;
       for (const auto& [step, guard] : found) {
-        if (const auto* acquire = std::get_if<Acquire>(step))
-          acquires[acquire->channel] = acquires[acquire->channel] || guard;
+        if (const auto* get = std::get_if<Get>(step); get != nullptr && get->acquired)
+          acquires[get->channel] = acquires[get->channel] || guard;
       }
       for (const auto& [step, guard] : found) {
         const auto* get = std::get_if<Get>(step);
@@ -130,7 +130,7 @@ class Limiter {
     }
     for (const auto& [channel, entry] : both)
       limit(*entry.first, !entry.second,
-            "a generated role that acquires a channel gets only the slot that it acquired last");
+            "a generated role that gets the slots that it acquired last gets no others of that channel");
   }
 
  private:

@@ -113,20 +113,33 @@ void check_ring_name(const YamlNode& node, Draft& draft) {
     node.fail("another channel, staging or barrier has this name");
 }
 
+/// The channel over which a ring lies, if any.
+std::optional<ChannelId> host_of(const YamlNode& ring, const Pipeline& pipeline) {
+  const std::optional<YamlNode> over = ring.find("over");
+  if (!over) return std::nullopt;
+  const std::optional<ChannelId> host = index_of(pipeline.channels, over->text());
+  if (!host) over->fail("expected a channel that stands before this one, and not " + quote(over->text()));
+  if (pipeline.channels[*host].over) over->fail("that channel lies over another itself");
+  return host;
+}
+
 /// All but the counts that follow from the roles' steps.
 void declare_rings(const YamlNode& root, Draft& draft) {
   Pipeline& pipeline = draft.pipeline;
   for (const YamlNode& node : entries_of(root, "channels")) {
-    node.allow_only({"depth", "bytes", "writers", "readers", "copying_warps", "peers", "peer_stride"});
+    node.allow_only(
+        {"depth", "bytes", "over", "writers", "readers", "copying_warps", "peers", "peer_stride"});
     check_ring_name(node, draft);
-    pipeline.add(Channel{node.key(), draft.bounded(node.at("depth"), 0, deepest_ring),
-                         draft.bounded_or(node, "bytes", 0, 0, largest_count)});
+    pipeline.add(Channel{.name = node.key(),
+                         .depth = draft.bounded(node.at("depth"), 0, deepest_ring),
+                         .slot_bytes = draft.bounded_or(node, "bytes", 0, 0, largest_count),
+                         .over = host_of(node, pipeline)});
   }
   for (const YamlNode& node : entries_of(root, "stagings")) {
-    node.allow_only({"depth", "bytes", "copies"});
+    node.allow_only({"depth", "bytes", "over", "copies"});
     check_ring_name(node, draft);
     pipeline.add(Staging{node.key(), draft.bounded_or(node, "depth", 1, 1, deepest_ring),
-                         draft.bounded(node.at("bytes"), 0, largest_count)});
+                         draft.bounded(node.at("bytes"), 0, largest_count), 1, host_of(node, pipeline)});
   }
   for (const YamlNode& node : entries_of(root, "barriers")) {
     check_ring_name(node, draft);

@@ -7,7 +7,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "formats/pipeline_file/step_fields.h"
-#include "model/cost/tile_questions.h"
+#include "model/pipeline/loops.h"
 
 namespace wsmodel::pipeline_file {
 namespace {
@@ -40,6 +40,10 @@ bool only_writes(const Steps& steps) {
 
 bool has_loads(const Steps& steps) {
   return any_step(steps, [](const Step& step) { return std::holds_alternative<Load>(step); });
+}
+
+bool acquires(const Step& step, ChannelId channel) {
+  return std::holds_alternative<Acquire>(step) && std::get<Acquire>(step).channel == channel;
 }
 
 class StepReader {
@@ -77,6 +81,7 @@ class StepReader {
   Steps one(const YamlNode& item, const Scope& scope) {
     static const std::vector<Block> blocks = {{{"for_items", "locals"}, &StepReader::for_items},
                                               {{"for_steps"}, &StepReader::for_steps},
+                                              {{"for", "from", "below", "do"}, &StepReader::loop},
                                               {{"repeat", "as", "do"}, &StepReader::repeat},
                                               {{"if", "then", "else", "one_in", "rare"}, &StepReader::branch},
                                               {{"diverge", "then", "else"}, &StepReader::diverge}};
@@ -129,28 +134,59 @@ class StepReader {
     const YamlNode body = item.at("for_steps");
     refuse_in_branch(body, scope);
     if (!scope.running[builtin::ItemIndex] || scope.running[builtin::StepIndex])
-      body.fail("stands inside for_items, and not inside another for_steps");
+      body.fail("stands inside for_items, and not inside another loop over step");
     scope.running.set(builtin::StepIndex);
+    scope.progress = symbol(builtin::StepIndex);
+    scope.in_main_loop = true;
     return {ForSteps{list(body, scope)}};
+  }
+
+  /// Gives a loop's counter a value in `scope`. Loops that stand side by side may share one.
+  Expr add_counter(const YamlNode& node, const std::string& name, Scope& scope) {
+    draft_.check_printed_name(node, name);
+    if (!pipeline_.lookup(name))
+      node.locating_errors([&] { pipeline_.add(Symbol{name, SymbolKind::Runtime}); });
+    const std::optional<int> slot = pipeline_.find(name);
+    if (!slot || *slot < builtin::SlotCount || pipeline_.symbols[*slot].kind != SymbolKind::Runtime ||
+        scope.running[*slot])
+      node.fail("this name is taken");
+    scope.running.set(*slot);
+    return Expr::symbol(name, *slot);
+  }
+
+  Steps loop(const YamlNode& item, const Scope& outer) {
+    Scope scope = outer;
+    const YamlNode name = item.at("for");
+    refuse_in_branch(name, scope);
+    if (!scope.running[builtin::ItemIndex]) name.fail("stands only inside for_items");
+    const auto bound = [&](const YamlNode& node) {
+      Expr value = draft_.formula(node, outer.running);
+      if (!follows_from_place(value.symbols()))
+        node.fail("may depend on the item's place and on outer counters, and not on a split tile or a group");
+      return value;
+    };
+    LoopBounds bounds = {symbol(builtin::StepIndex), item.find("from") ? bound(item.at("from")) : 0,
+                         bound(item.at("below"))};
+    // A family's device functions know the counter by this name.
+    if (name.text() != bounds.counter.name() || scope.running[builtin::StepIndex])
+      bounds.counter = add_counter(name, name.text(), scope);
+    scope.running.set(bounds.slot());
+    scope.progress = bounds.counter;
+    draft_.require(name, equal(pipeline_.schedule.reduction, Int{NoReduction}),
+                   "a reduction splits the steps of for_steps, and not the trips of for");
+    return {ForSteps{list(item.at("do"), scope), bounds}};
   }
 
   Steps repeat(const YamlNode& item, const Scope& outer) {
     Scope scope = outer;
     constexpr Int most_repeats = 4096;
     const Expr count = draft_.bounded(item.at("repeat"), 0, most_repeats, scope.guard);
-    note_count(count);
     const std::optional<YamlNode> as = item.find("as");
     const std::string name = as ? as->text() : fmt::format("repeat_{}", scope.depth);
-    draft_.check_printed_name(as.value_or(item), name);
-    if (!pipeline_.lookup(name))
-      item.locating_errors([&] { pipeline_.add(Symbol{name, SymbolKind::Runtime}); });
-    const std::optional<int> slot = pipeline_.find(name);
-    if (!slot || *slot < builtin::SlotCount || pipeline_.symbols[*slot].kind != SymbolKind::Runtime ||
-        scope.running[*slot])
-      as.value_or(item).fail("this name is taken");
-    scope.running.set(*slot);
+    const Expr counter = add_counter(as.value_or(item), name, scope);
+    scope.unrolled.set(counter.value());
     scope.guard = scope.guard && 0 < count;
-    return {Repeat{Expr::symbol(name, *slot), count, list(item.at("do"), scope)}};
+    return {Repeat{counter, count, list(item.at("do"), scope)}};
   }
 
   /// How seldom `step % 4 == 0` and `copy == 1` hold.
@@ -163,7 +199,7 @@ class StepReader {
     };
     const Role& role = pipeline_.roles[scope.role];
     if (is(left, builtin::Instance)) return role.team.value_or(role.instances);
-    if (is(left, builtin::StepIndex)) return pipeline_.schedule.steps;
+    if (is(left, builtin::StepIndex) && scope.in_main_loop) return pipeline_.schedule.steps;
     const bool is_periodic =
         left.op() == Op::Remainder && !is_static(left.operands()[0]) && is_static(left.operands()[1]);
     return is_periodic ? max(1, left.operands()[1]) : Expr(1);
@@ -171,7 +207,6 @@ class StepReader {
 
   Steps branch(const YamlNode& item, const Scope& scope) {
     const Expr condition = draft_.formula(item.at("if"), scope.running);
-    note_count(condition);
     const auto within = [&](const Expr& holds) {
       Scope inner = scope;
       if (is_static(holds)) inner.guard = scope.guard && holds;
@@ -183,7 +218,7 @@ class StepReader {
         If{condition, list(item.at("then"), within(condition)), rare && rare->boolean(),
            draft_.bounded_or(item, "one_in", rarity_of(condition, scope), 1, largest_count, scope.guard)}};
     // The survey knows better than a hint, and the floor must not rest on a wrong one.
-    if (draft_.family == nullptr && !is_static(condition) && TileQuestions::can_tell(condition.symbols()) &&
+    if (draft_.family == nullptr && !is_static(condition) && follows_from_place(condition.symbols()) &&
         !condition.symbols()[builtin::ItemIndex])
       std::get<If>(steps.front()).one_in = rarity_of(condition, scope);
     if (const std::optional<YamlNode> other = item.find("else"))
@@ -227,14 +262,6 @@ class StepReader {
     return (expr.symbols() & pipeline_.runtime_symbols()).none();
   }
 
-  /// A count that comes from the sizes behind the main loop's length would not follow a shortened loop.
-  void note_count(const Expr& count) {
-    for (const int slot : pipeline_.slots_of(SymbolKind::Size)) {
-      if (count.symbols()[slot] && pipeline_.schedule.steps.symbols()[slot])
-        pipeline_.schedule.has_exact_steps = true;
-    }
-  }
-
   /// What the loads of the copy that runs `step` bring to a channel.
   [[nodiscard]] Expr loaded_bytes(const Step& step, ChannelId channel, const YamlNode& put) const {
     const auto sum = [&](const Steps& body) {
@@ -242,12 +269,17 @@ class StepReader {
       for (const Step& inner : body) bytes = bytes + loaded_bytes(inner, channel, put);
       return bytes;
     };
-    if (const auto* loop = std::get_if<Repeat>(&step)) {
-      const Expr each = sum(loop->body);
-      if (each.symbols()[loop->counter.value()])
+    const auto repeated = [&](const Steps& body, const Expr& counter, const Expr& trips) {
+      const Expr each = sum(body);
+      if (each.symbols()[counter.value()])
         put.fail("the put needs bytes, as its loads differ from one repeat to the next");
-      return loop->count * each;
-    }
+      return trips * each;
+    };
+    if (const auto* loop = std::get_if<Repeat>(&step))
+      return repeated(loop->body, loop->counter, loop->count);
+    if (const auto* loop = std::get_if<ForSteps>(&step);
+        loop != nullptr && !any_step(loop->body, [&](const Step& inner) { return acquires(inner, channel); }))
+      return repeated(loop->body, bounds_of(*loop).counter, bounds_of(*loop).trips());
     if (const auto* branch = std::get_if<If>(&step)) return select(branch->condition, sum(branch->body), 0);
     const auto* load = std::get_if<Load>(&step);
     if (load == nullptr || load->channel != channel) return 0;
@@ -262,13 +294,11 @@ class StepReader {
   /// Of the loads in the put's own list, from the acquire before it to the next.
   Expr expected_bytes(const Steps& steps, std::size_t place, const YamlNode& put, const Scope& scope) {
     const ChannelId id = std::get<Put>(steps[place]).channel;
-    const auto acquires = [&](const Step& step) {
-      return std::holds_alternative<Acquire>(step) && std::get<Acquire>(step).channel == id;
-    };
+    const auto begins_slot = [&](const Step& step) { return acquires(step, id); };
     const auto own = steps.begin() + static_cast<std::ptrdiff_t>(place);
     Expr bytes = 0;
-    std::for_each(std::find_if(std::make_reverse_iterator(own), steps.rend(), acquires).base(),
-                  std::find_if(own, steps.end(), acquires),
+    std::for_each(std::find_if(std::make_reverse_iterator(own), steps.rend(), begins_slot).base(),
+                  std::find_if(own, steps.end(), begins_slot),
                   [&](const Step& step) { bytes = bytes + loaded_bytes(step, id, put); });
     const Expr room = pipeline_.channels[id].slot_bytes;
     if (is_static(bytes) && !bytes.is(0))

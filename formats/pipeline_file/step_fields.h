@@ -9,6 +9,11 @@ struct Scope {
   int role = 0;
   /// The run-time symbols that have a value here.
   SymbolSet running{};
+  /// Of those, the ones that are constant once the short loops are unrolled.
+  SymbolSet unrolled = SymbolSet().set(builtin::Instance);
+  /// In a loop: how far the innermost one has come.
+  Expr progress = 0;
+  bool in_main_loop = false;
   /// Whether the config has the step at all.
   Expr guard = 1;
   /// In a divergent branch: the lanes of each warp that take it.

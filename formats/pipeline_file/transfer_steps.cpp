@@ -38,9 +38,9 @@ Box read_box(const StepFields& f, const Expr& sharers, const Expr& place, bool i
                            : f.size("columns", across, 1, longest_side);
   box.row = f.running(
       "row", here(f, follows_m(f) ? builtin::ItemM : builtin::ItemN) * tile_side(f) + place * box.rows);
-  box.column = f.running(
-      "column", is_operand ? (here(f, builtin::ItemFirstStep) + here(f, builtin::StepIndex)) * box.columns
-                           : here(f, follows_m(f) ? builtin::ItemN : builtin::ItemM) * across);
+  box.column =
+      f.running("column", is_operand ? (here(f, builtin::ItemFirstStep) + f.scope.progress) * box.columns
+                                     : here(f, follows_m(f) ? builtin::ItemN : builtin::ItemM) * across);
   box.batch = f.running("batch", here(f, builtin::ItemBatch));
   box.layer = f.running("layer", 0);
   box.end_row = f.running("end_row", 0);
@@ -73,13 +73,12 @@ Steps read_load(const StepFields& f) {
   f.require(divides(line_bytes, promotion), "l2_promotion is {}, and must be 128 or 256", {promotion});
   f.limit_generator(equal(promotion, line_bytes), "a generated load has an l2_promotion of 128");
   const Expr rank = symbol(follows_m(f) ? builtin::RankN : builtin::RankM) % multicast;
-  SymbolSet unrolled = f.scope.running >> builtin::SlotCount << builtin::SlotCount;
   const std::optional<YamlNode> issuer = f.find("issuer");
   return {Load{
       channel,
       read_box(f, multicast, multicast.is(1) ? 0 : rank, true, f.text("map", f.text("tensor") + "_maps")),
       f.running("offset_bytes", 0), multicast,
-      issuer ? f.draft.formula(*issuer, unrolled.set(builtin::Instance)) : symbol(builtin::Instance),
+      issuer ? f.draft.formula(*issuer, f.scope.unrolled) : symbol(builtin::Instance),
       f.size("in_turns", 0, 0), fills, promotion, f.text("call")}};
 }
 
@@ -105,7 +104,8 @@ Steps read_copy(const StepFields& f) {
 Steps read_store(const StepFields& f) {
   f.refuse_divergence();
   const YamlNode from = f.at("from");
-  Store store = {0, read_output_box(f, f.text("map", f.text("tensor") + "_map")), {}, f.text("call")};
+  Store store = {
+      0, read_output_box(f, f.text("map", f.text("tensor") + "_map")), {}, f.text("call"), f.flag("add")};
   const Pipeline& pipeline = f.draft.pipeline;
   Expr slot_bytes;
   if (const std::optional<StagingId> staging = f.staging(from)) {
@@ -118,6 +118,7 @@ Steps read_store(const StepFields& f) {
   const Expr bytes = store.box.rows * store.box.columns * pipeline.tensors[store.box.tensor].element_bytes;
   f.require(bytes <= slot_bytes, "the box has {} B, and the slot that it is stored from {} B",
             {bytes, slot_bytes});
+  if (store.adds && !store.call.empty()) f.limit_generator(0, "a generated store that adds has no call");
   f.limit_generator(Int{!store.channel} && equal(f.role().warps, 4),
                     "a generated store is a warpgroup's, from its staging");
   return {store};
@@ -136,6 +137,8 @@ Steps read_access(const StepFields& f, Direction direction) {
                    if_given("round_columns"),
                    f.flag("cached"),
                    f.text("call")};
+  access.adds = f.flag("add");
+  if (access.adds) f.limit_generator(0, "a write that adds is not generated; a store that adds is");
   if (f.scope.lanes) access.box.rows = ceil_div(access.box.rows * *f.scope.lanes, symbol(builtin::WarpSize));
   return {access};
 }
@@ -201,13 +204,13 @@ std::vector<StepKind> transfer_steps() {
        read_load},
       {"copy", with_box({"into", "lane_bytes", "gathered", "for_threads", "blocks", "warp_rows", "call"}),
        read_copy},
-      {"store", with_box({"from", "map", "call"}), read_store},
+      {"store", with_box({"from", "add", "map", "call"}), read_store},
       {"read",
        with_box({"piece_elements", "round_columns", "cached", "sharers", "swapped", "writes", "call"}),
        [](const StepFields& f) { return read_access(f, Direction::Read); }},
       {"write",
-       with_box(
-           {"piece_elements", "lane_elements", "ops_per_element", "sharers", "swapped", "reads", "call"}),
+       with_box({"piece_elements", "lane_elements", "ops_per_element", "sharers", "swapped", "add", "reads",
+                 "call"}),
        [](const StepFields& f) { return read_access(f, Direction::Write); }},
       {"scatter", {"channel", "units", "unit_bytes", "reads", "call"}, read_scatter},
       {"write_sums",

@@ -7,7 +7,7 @@ namespace wsmodel::pipeline_file {
 namespace {
 
 Work read_operands(const StepFields& f, Unit unit) {
-  Work work = {.unit = unit, .amount = 0, .call = f.text("call")};
+  Work work = {.unit = unit, .call = f.text("call")};
   if (const std::optional<YamlNode> reads = f.find("reads")) {
     for (const YamlNode& name : reads->one_or_many()) {
       if (!names_tile(f, name)) work.reads.push_back(f.channel(name));
@@ -62,7 +62,7 @@ void count_by_shape(const StepFields& f, Work& work) {
   const Expr pieces = ceil_div(n, widest);
   // Against 16-bit operands, 8-bit ones run twice as fast, and 32-bit ones half.
   work.density = select(equal(element_bytes, 1), 2, 1);
-  work.amount = 2 * m * n * k * select(equal(element_bytes, 4), 2, 1);
+  work.flop = 2 * m * n * k * select(equal(element_bytes, 4), 2, 1);
   work.mmas = m / rows * pieces * (bytes / depth_bytes);
   work.smem_bytes = m / rows * ((f.flag("a_in_registers") ? Expr(0) : rows * pieces) + n) * bytes;
 }
@@ -88,7 +88,7 @@ Steps read_mma(const StepFields& f) {
   }
   refuse({"m", "n", "k", "dtype", "element_bytes", "a_in_registers"},
          "an MMA has a shape or flop, and not both");
-  work.amount = f.amount("flop");
+  work.flop = f.amount("flop");
   work.mmas = f.amount("instructions");
   work.smem_bytes = f.amount("smem_bytes");
   work.density = f.size("density", 1, 1, 2);
@@ -96,38 +96,43 @@ Steps read_mma(const StepFields& f) {
 }
 
 /// A warp issues an instruction for all its lanes, however few of them are active.
-Steps read_lane_work(const StepFields& f, Unit unit) {
-  Work work = read_operands(f, unit);
+Steps read_lane_work(const StepFields& f, Expr Instructions<Expr>::*pipe_of_ops) {
+  Work work = read_operands(f, Unit::Lanes);
   const Expr warp = builtin::symbol(builtin::WarpSize);
   const bool per_thread = f.flag("per_thread");
   const auto issued = [&](const char* key) {
     const Expr given = f.amount(key);
     return per_thread ? given * f.role().warps * warp : f.scope.lanes ? given * warp / *f.scope.lanes : given;
   };
-  work.amount = issued("ops");
-  work.streamed = issued("independent_ops");
-  work.half_rate = issued("half_rate_ops");
-  work.unpacking = issued("unpack_ops");
-  work.votes = f.amount("votes");
+  Instructions<Expr>& counts = work.instructions;
+  counts = {.full_rate = issued("independent_ops"),
+            .half_rate = issued("half_rate_ops") + issued("unpack_ops"),
+            .dependent = issued("dependent_ops"),
+            .votes = f.amount("votes"),
+            .misses = f.amount("misses"),
+            .stall_cycles = f.amount("stall_cycles")};
+  counts.*pipe_of_ops = counts.*pipe_of_ops + issued("ops");
+  // In common arithmetic, so many instructions wait for the one before.
+  if (pipe_of_ops != &Instructions<Expr>::sfu) counts.dependent = counts.dependent + issued("ops") * 3 / 8;
   work.smem_bytes = f.amount("smem_bytes");
-  work.stall_cycles = f.amount("stall_cycles");
-  if (f.scope.lanes) work.idle = (work.amount + work.streamed) * (warp - *f.scope.lanes) / warp;
+  if (f.scope.lanes) work.idle = counts.issued() * (warp - *f.scope.lanes) / warp;
   return {work};
 }
 
 }  // namespace
 
 std::vector<StepKind> work_steps() {
-  const std::vector<std::string> lane_keys = {"ops",   "independent_ops", "half_rate_ops", "unpack_ops",
-                                              "votes", "per_thread",      "stall_cycles",  "smem_bytes",
-                                              "reads", "writes",          "call"};
+  const std::vector<std::string> lane_keys = {
+      "ops",        "independent_ops", "half_rate_ops", "unpack_ops", "dependent_ops", "votes", "misses",
+      "per_thread", "stall_cycles",    "smem_bytes",    "reads",      "writes",        "call"};
   return {
       {"mma",
        {"flop", "m", "n", "k", "dtype", "element_bytes", "a_in_registers", "reads", "writes", "instructions",
         "smem_bytes", "density", "joins", "interleaved", "call"},
        read_mma},
-      {"alu", lane_keys, [](const StepFields& f) { return read_lane_work(f, Unit::Alu); }},
-      {"sfu", lane_keys, [](const StepFields& f) { return read_lane_work(f, Unit::Sfu); }},
+      {"alu", lane_keys,
+       [](const StepFields& f) { return read_lane_work(f, &Instructions<Expr>::full_rate); }},
+      {"sfu", lane_keys, [](const StepFields& f) { return read_lane_work(f, &Instructions<Expr>::sfu); }},
   };
 }
 

@@ -135,6 +135,10 @@ class Writer {
     line(0, row);
   }
 
+  [[nodiscard]] std::string name_of(std::optional<ChannelId> channel) const {
+    return channel ? pipeline_.channels[*channel].name : "";
+  }
+
   void rings() {
     line(0, "\nchannels:");
     for (const Channel& c : pipeline_.channels) {
@@ -143,6 +147,7 @@ class Writer {
           2, c.name,
           {{"depth", formula(c.depth)},
            {"bytes", formula(c.slot_bytes, 0)},
+           {"over", name_of(c.over)},
            {"writers", formula(c.writers)},
            {"readers", formula(c.readers)},
            {"copying_warps", formula(c.copying_warps, 0)},
@@ -153,9 +158,11 @@ class Writer {
     for (const Staging& s : pipeline_.stagings) {
       if (folded(s.instances).is(0)) continue;
       if (!std::exchange(has_heading, true)) line(0, "stagings:");
-      mapping(
-          2, s.name,
-          {{"depth", formula(s.depth)}, {"bytes", formula(s.slot_bytes)}, {"copies", formula(s.instances)}});
+      mapping(2, s.name,
+              {{"depth", formula(s.depth)},
+               {"bytes", formula(s.slot_bytes)},
+               {"over", name_of(s.over)},
+               {"copies", formula(s.instances)}});
     }
   }
 
@@ -209,7 +216,12 @@ class Writer {
     block(indent, {}, "for_items", loop.body);
     locals(indent + 2, loop.locals);
   }
-  void write(const ForSteps& loop, int indent) { block(indent, {}, "for_steps", loop.body); }
+  void write(const ForSteps& loop, int indent) {
+    if (!loop.bounds) return block(indent, {}, "for_steps", loop.body);
+    const auto& [counter, begin, end] = *loop.bounds;
+    block(indent, {{"for", counter.name()}, {"from", formula(begin, 0)}, {"below", formula(end)}}, "do",
+          loop.body);
+  }
   void write(const Repeat& loop, int indent) {
     if (!folded(loop.count).is(0))
       block(indent, {{"repeat", formula(loop.count)}, {"as", loop.counter.name()}}, "do", loop.body);
@@ -309,7 +321,7 @@ class Writer {
   void write(const Store& s, int indent) {
     step(indent, "store",
          box(s.box, {{"from", s.channel ? channel(*s.channel).second : pipeline_.stagings[s.staging].name}},
-             {{"call", s.call}}, "_map"));
+             {{"add", yes_if(s.adds)}, {"call", s.call}}, "_map"));
   }
   void write(const Access& s, int indent) {
     const bool reads = s.direction == Direction::Read;
@@ -320,6 +332,7 @@ class Writer {
               {"swapped", formula(s.swapped, 0)},
               {reads ? "round_columns" : "lane_elements", formula(reads ? s.round_width : s.lane_elements)},
               {"ops_per_element", formula(s.operations, 0)},
+              {"add", yes_if(s.adds)},
               {"cached", yes_if(s.is_vector)},
               {"call", s.call}}));
   }
@@ -344,7 +357,7 @@ class Writer {
     for (const ChannelId id : s.reads) reads.push_back(channel(id).second);
     if (s.unit == Unit::Tensor) {
       return step(indent, "mma",
-                  {{"flop", formula(s.amount)},
+                  {{"flop", formula(s.flop)},
                    {"instructions", formula(s.mmas, 0)},
                    {"smem_bytes", formula(s.smem_bytes, 0)},
                    {"density", formula(s.density, 1)},
@@ -356,13 +369,16 @@ class Writer {
     std::vector<std::string> writes;
     if (s.writes) writes.push_back(channel(*s.writes).second);
     if (s.stages) writes.push_back(pipeline_.stagings[*s.stages].name);
-    step(indent, s.unit == Unit::Alu ? "alu" : "sfu",
-         {{"ops", formula(s.amount, 0)},
-          {"independent_ops", formula(s.streamed, 0)},
-          {"half_rate_ops", formula(s.half_rate, 0)},
-          {"unpack_ops", formula(s.unpacking, 0)},
-          {"votes", formula(s.votes, 0)},
-          {"stall_cycles", formula(s.stall_cycles, 0)},
+    const Instructions<Expr>& counts = s.instructions;
+    const bool on_sfu = !counts.sfu.is(0);
+    step(indent, on_sfu ? "sfu" : "alu",
+         {{"ops", formula(counts.sfu, 0)},
+          {"independent_ops", formula(counts.full_rate, 0)},
+          {"half_rate_ops", formula(counts.half_rate, 0)},
+          {"dependent_ops", formula(counts.dependent, 0)},
+          {"votes", formula(counts.votes, 0)},
+          {"misses", formula(counts.misses, 0)},
+          {"stall_cycles", formula(counts.stall_cycles, 0)},
           {"smem_bytes", formula(s.smem_bytes, 0)},
           {"call", s.call}},
          reads, writes);

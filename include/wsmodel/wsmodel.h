@@ -326,12 +326,14 @@ struct CalibrateOptions {
   std::vector<std::string> also_from{};
   /// Fits nothing, and takes only the intervals from the measurements, which the machine must not have seen.
   bool keep_rates = false;
+  /// Other CSVs of the GPU, which give the intervals. All of `from` is then fitted.
+  std::vector<std::string> intervals_from{};
 };
 
 struct Calibration {
   std::string machine;
   std::string measurements_path;
-  /// On all the measurements, of which three quarters were fitted.
+  /// On `intervals_from`, or else on all the measurements, of which three quarters were fitted.
   std::vector<Accuracy> accuracy;
 };
 

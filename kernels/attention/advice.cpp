@@ -27,6 +27,9 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
                                             t.split_k <= resident / last_wave + 1 && t.split_k <= 8 &&
                                             4 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
+  // Beyond this many waves it has been measured to gain about 1% at best, which the engines cannot resolve.
+  advise("stream_k_has_a_share_to_gain", !equal(t.reduction, 2) || tiles <= 16 * resident,
+         {t.split_k, t.reduction});
   // After many waves the ways to share the last differ little, and would crowd other tiles off the short
   // list.
   advise("one_stream_k_of_many_waves",

@@ -38,20 +38,16 @@ Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, Chan
       .multicast = t.cluster_m,
       .issuer = Int{warp},
       .call = fmt::format("load_tokens(params.{0}, run, slab, {1}.slot(), {1}.barrier())", map, name)};
-  const Work find = {.unit = Unit::Alu,
-                     .amount = 0,
-                     .call = "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)"};
+  const Work find =
+      lane_work({}, "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)");
   return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes},
                     Repeat{t.box, boxes, {find, Repeat{t.slab, t.slabs, {load}}}}}}};
 }
 
 /// A CTA's first length, and then its first page, are each a plain load that misses.
 Work look_up(const Terms& t) {
-  constexpr Int miss_cycles = 500;
   const Expr misses = (Int{Fixed} < t.lengths) + (0 < t.page_size);
-  return {.unit = Unit::Alu,
-          .amount = 0,
-          .stall_cycles = select(equal(symbol(builtin::ItemIndex), 0), misses * miss_cycles, 0)};
+  return lane_work({.misses = select(equal(symbol(builtin::ItemIndex), 0), misses, 0)});
 }
 
 }  // namespace
@@ -79,22 +75,21 @@ Role dma_role(const Terms& t) {
 /// wgmma reads FP8 only with the summed index contiguous, which in V it is not.
 Role transpose_role(const Terms& t) {
   // A lane moves 16 B with a load, four permutations and a store.
-  const Work transpose = {.unit = Unit::Alu,
-                          .amount = t.stage_bytes / 8,
+  const Work transpose = {.unit = Unit::Lanes,
+                          .instructions = {.full_rate = t.stage_bytes / 8,
+                                           .half_rate = t.stage_bytes / 4,
+                                           .dependent = t.stage_bytes / 8},
                           .smem_bytes = 2 * t.stage_bytes,
                           .reads = {t.values},
                           .writes = t.transposed,
-                          .call = "transpose(values.slot(), transposed.slot())",
-                          .half_rate = t.stage_bytes / 4};
+                          .call = "transpose(values.slot(), transposed.slot())"};
   const Steps step = {Get{t.values}, Acquire{t.transposed}, transpose,         Fence{},
                       Sync{},        Put{t.transposed},     Consumed{t.values}};
   return {"transpose",
           t.fp8,
           4,
           t.helper_registers,
-          {If{t.fp8,
-              {Work{.unit = Unit::Alu, .amount = 0, .call = "write_ones(transposed.slot())"},
-               ForItems{{ForSteps{step}}}}}}};
+          {If{t.fp8, {lane_work({}, "write_ones(transposed.slot())"), ForItems{{ForSteps{step}}}}}}};
 }
 
 }  // namespace wsmodel::attention

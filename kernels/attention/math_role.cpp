@@ -10,17 +10,12 @@ using builtin::symbol;
 Expr scores_of(const Terms& t) { return band_rows * t.block_keys; }
 Expr outputs_of(const Terms& t) { return band_rows * t.head_dim; }
 
-Work lane_work(std::string call, const Expr& streamed = 0, const Expr& half_rate = 0) {
-  return {
-      .unit = Unit::Alu, .amount = 0, .streamed = streamed, .call = std::move(call), .half_rate = half_rate};
-}
-
 /// S = Q K^T, for one block of the step's keys.
 Step scores_work(const Terms& t, int block, bool q_in_registers) {
   const Expr row_bytes = t.head_dim * t.input_bytes;
   const Work work = {
       .unit = Unit::Tensor,
-      .amount = 2 * scores_of(t) * t.head_dim,
+      .flop = 2 * scores_of(t) * t.head_dim,
       .mmas = row_bytes / mma_depth_bytes,
       .smem_bytes = ((q_in_registers ? 0 : band_rows) + t.block_keys) * row_bytes,
       .density = 2 / t.input_bytes,
@@ -35,7 +30,7 @@ Step scores_work(const Terms& t, int block, bool q_in_registers) {
 Step output_work(const Terms& t, int block, ChannelId ring, const char* name) {
   const Work work = {
       .unit = Unit::Tensor,
-      .amount = 2 * scores_of(t) * t.value_columns,
+      .flop = 2 * scores_of(t) * t.value_columns,
       .mmas = t.block_keys * t.input_bytes / mma_depth_bytes * t.output_parts,
       .smem_bytes = t.block_keys * t.value_columns * t.input_bytes,
       .density = 2 / t.input_bytes,
@@ -106,22 +101,23 @@ Step await_and_amend(const Terms& t, int block, const std::string& settle_scores
 Steps mask(const Terms& t, const Expr& step, int block) {
   const Expr first_key = (symbol(builtin::ItemFirstStep) + step) * t.tile_n + block * t.block_keys;
   // The call finds the edge itself.
-  const Work work = lane_work("", 0, select(t.open_keys < first_key + t.block_keys, 2 * scores_of(t), 0));
+  const Expr masked = select(t.open_keys < first_key + t.block_keys, scores_of(t), 0);
+  const Work work = lane_work({.half_rate = 2 * masked, .dependent = masked});
   const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
   const Expr has_edge = t.causal || !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
-  return {on_tiles(lane_work(fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
+  return {on_tiles(lane_work({}, fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
                    {{t.scores, block}}, {{t.scores, block}}),
           If{has_edge, {work}, false, mean_steps}};
 }
 
-/// A multiply-add comes ahead of each exponential, and half a conversion and an addition after it.
+/// A multiply-add comes ahead of each exponential, and half a conversion and an addition after it. One weight
+/// in eight is checked.
 Work exponentiate(const Terms& t, std::string call, Int votes) {
-  return {.unit = Unit::Sfu,
-          .amount = scores_of(t),
-          .streamed = scores_of(t) * (2 - t.fp8),
-          .call = std::move(call),
-          .half_rate = scores_of(t) * select(t.fp8, 7, 4) / 8,
-          .votes = votes};
+  return lane_work({.full_rate = scores_of(t) * (2 - t.fp8),
+                    .half_rate = scores_of(t) * select(t.fp8, 7, 5) / 8,
+                    .sfu = scores_of(t),
+                    .votes = votes},
+                   std::move(call));
 }
 
 Steps weigh(const Terms& t, int block, bool amends = false) {
@@ -135,13 +131,13 @@ Steps weigh(const Terms& t, int block, bool amends = false) {
 /// It finds the base, and subtracts it from each score before it scales them.
 Steps weigh_first(const Terms& t) {
   Work work = exponentiate(t, "softmax.weigh_first(weights[0], scores[0])", 2);
-  work.streamed = work.streamed + scores_of(t);
-  return mask(t, 0, 0) +
-         Steps{lane_work("", 0, scores_of(t)), on_tiles(work, {{t.scores, 0}}, {{t.weights, 0}})};
+  work.instructions.full_rate = work.instructions.full_rate + scores_of(t);
+  return mask(t, 0, 0) + Steps{lane_work({.half_rate = scores_of(t), .dependent = scores_of(t)}),
+                               on_tiles(work, {{t.scores, 0}}, {{t.weights, 0}})};
 }
 
 Step collect_sums(const Terms& t) {
-  return If{t.fp8, {updating_output(t, lane_work("softmax.collect_sums(output)"))}};
+  return If{t.fp8, {updating_output(t, lane_work({}, "softmax.collect_sums(output)"))}};
 }
 
 /// Turn i lets warpgroup i % math_warpgroups multiply, and is given by the one before it.
@@ -154,7 +150,8 @@ Steps pass_turn(const Terms& t) {
 
 /// The tensor core keeps about 14 bits of an FP8 sum, so the output moves on to fp32 totals now and then.
 Step promote(const Terms& t) {
-  Work work = lane_work("promote(output, softmax, totals.slot(), step > promotion_steps)", 2 * outputs_of(t));
+  Work work = lane_work({.full_rate = 2 * outputs_of(t)},
+                        "promote(output, softmax, totals.slot(), step > promotion_steps)");
   work.smem_bytes = 2 * outputs_of(t) * 4;
   work.stages = t.totals;
   return If{t.promoted,
@@ -199,13 +196,14 @@ Steps last_values(const Terms& t) {
 }
 
 Steps attend(const Terms& t) {
-  Work fetch_queries =
-      lane_work("fetch_queries(own_queries, queries.slot() + copy * band_bytes)", t.band_bytes / 16);
+  Work fetch_queries = lane_work({.full_rate = t.band_bytes / 16},
+                                 "fetch_queries(own_queries, queries.slot() + copy * band_bytes)");
   fetch_queries.smem_bytes = t.band_bytes;
   fetch_queries.reads = {t.queries};
   const Steps step = {If{!t.overlap, whole_step(t)}, If{t.overlap, overlapped_step(t)}, collect_sums(t),
                       promote(t)};
-  const Work add_totals = lane_work("add_totals(output, softmax, totals.slot())", outputs_of(t));
+  const Work add_totals =
+      lane_work({.full_rate = outputs_of(t)}, "add_totals(output, softmax, totals.slot())");
   // The first keys and the last values make up the step that the loop passes over. The closed form counts
   // that step in their place.
   return {
@@ -225,12 +223,12 @@ Steps merge_parts(const Terms& t) {
   const Expr bytes = t.real_rows * (t.head_dim + 8) * 4;
   const Expr parts = select(0 < t.real_rows, symbol(builtin::ItemParts), 0);
   const Expr rounds = t.head_dim / 2 / t.merged_at_once;
-  // Between two rounds of loads, two exponentials and the additions wait for each other.
-  constexpr Int rescale_cycles = 140;
+  // Between two rounds of loads, the new base, two exponentials and the additions wait for each other.
+  constexpr Int chain = 40;
   // The first sums are added while the later ones stream in, which for a whole band takes the longer.
   const Expr exposed = parts * (band_rows - t.real_rows);
-  Work rescale = lane_work("", 2 * outputs_of(t) * exposed / band_rows);
-  rescale.stall_cycles = rescale_cycles * rounds * exposed / band_rows;
+  const Work rescale = lane_work({.full_rate = 2 * outputs_of(t) * exposed / band_rows,
+                                  .dependent = 128 * chain * rounds * exposed / band_rows});
   return {AtomicArrive{true, "__any_sync(~0u, others_have_arrived(params, item, copy))"},
           on_tiles(Partials{Direction::Write, bytes, 1, 1,
                             "write_part(params, item, copy, tile, output, softmax)"},
@@ -252,7 +250,7 @@ Steps write_output(const Terms& t) {
       .operations = 2,
       .lane_elements = 4};
   return {If{.condition = t.has_queries, .body = {write}, .is_surveyed = true},
-          on_tiles(lane_work("write_rows(params, tile, copy, output, softmax)"), {{t.output}})};
+          on_tiles(lane_work({}, "write_rows(params, tile, copy, output, softmax)"), {{t.output}})};
 }
 
 }  // namespace
@@ -260,10 +258,10 @@ Steps write_output(const Terms& t) {
 Role math_role(const Terms& t) {
   const Expr copy = symbol(builtin::Instance);
   const Expr shared = 1 < symbol(builtin::ItemParts);
-  const Steps item = {on_tiles(lane_work("clear(output)", outputs_of(t) / 2), {}, {{t.output}}),
-                      If{0 < symbol(builtin::ItemSteps), attend(t)},
-                      If{t.in_workspace, {If{shared, merge_parts(t)}}},
-                      If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};
+  const Steps item = {
+      on_tiles(lane_work({.full_rate = outputs_of(t) / 2}, "clear(output)"), {}, {{t.output}}),
+      If{0 < symbol(builtin::ItemSteps), attend(t)}, If{t.in_workspace, {If{shared, merge_parts(t)}}},
+      If{!t.in_workspace || !shared || symbol(builtin::ArrivedLast), write_output(t)}};
   const Expr is_last = equal(copy + 1, t.math_warpgroups);
   return {"math",
           t.math_warpgroups,

@@ -121,7 +121,7 @@ class SignatureBuilder {
   }
 
   void add_scheduler() {
-    const auto scheduler = s_.add<Scheduler>("Scheduler", "scheduler");
+    const auto scheduler = s_.add_scheduler<Scheduler>("Scheduler");
     const Expr seen = has("causal") && has("causal_align") ? min(seq_, seq_kv_) : seq_kv_;
     s_.set<UnequalScheduler::of>(
         Place<UnequalScheduler>{"static_cast<UnequalScheduler&>(" + scheduler.text + ")", scheduler.offset},
@@ -182,7 +182,7 @@ class SignatureBuilder {
     // A box's rows are its tokens, each with its heads.
     s_.maps.push_back({s_.add<TensorMap>("TensorMap", "q_map"),
                        q_.base,
-                       bytes,
+                       map_type_of_size(bytes),
                        {columns,
                         {group_, q_.head_stride, at("packed_heads")},
                         {q_.tokens, q_.token_stride, at("band_tokens")},
@@ -195,7 +195,7 @@ class SignatureBuilder {
     for (const Tokens* t : {&k_, &v_}) {
       s_.maps.push_back({s_.add<TensorMap>("TensorMap", t->name + "_map"),
                          t->base - box * t->token_stride,
-                         bytes,
+                         map_type_of_size(bytes),
                          {columns,
                           {box, t->token_stride, box},
                           {t->tokens + 1, t->token_stride, 1},

@@ -66,10 +66,12 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
                  t.bands * t.slabs < 4 || equal(t.bands, 1)),
          {t.ctas_per_sm});
   // It does so too if whole slabs of several bands have about 88 beside the accumulators, and not with 80
-  // or 96.
+  // or 96. With small groups, whose scales take 8 more, 80 are too few as well.
   const Expr spare = t.math_registers - t.accumulators;
   advise("unpacking_is_not_serialized",
-         implies(equal(t.group_slices, 4) && 1 < t.bands, spare < 84 || 92 <= spare), {t.tile_m});
+         implies(equal(t.group_slices, 4) && 1 < t.bands,
+                 spare < select(0 < t.group_size && t.group_size < 64, 0, 84) || 92 <= spare),
+         {t.tile_m});
   return all;
 }
 

@@ -12,7 +12,7 @@ Work multiply(const Terms& t, const Expr& all_bands, const Expr& sharers, const 
               std::string call) {
   const Expr depth_bytes = depth * t.input_bytes;
   return {.unit = Unit::Tensor,
-          .amount = share(2 * mma_rows * all_bands * t.wide * depth, sharers),
+          .flop = share(2 * mma_rows * all_bands * t.wide * depth, sharers),
           .mmas = share(all_bands * (depth_bytes / mma_depth_bytes), sharers),
           .smem_bytes = share(all_bands * (mma_rows + t.wide) * depth_bytes, sharers),
           .density = 2 / t.input_bytes,
@@ -27,27 +27,25 @@ Steps main_loop(const Terms& t) {
                                         "multiply(accumulator, ring.slot(), member, step > 0)"),
                                {}, {{t.accumulator}}),
                       Wait{Unit::Tensor, t.mma_depth}, If{t.mma_depth <= step, {Consumed{t.ring}}}};
-  const auto promote = [&](const char* call, Int percent) {
+  const auto promote = [&](const char* call) {
     const TileRef sums = {t.accumulator, t.band};
-    return on_tiles(
-        Work{.unit = Unit::Alu, .amount = 0, .streamed = mma_rows * t.wide * percent / 100, .call = call},
-        {sums, {t.recent}}, {sums});
+    return on_tiles(lane_work({.full_rate = mma_rows * t.wide}, call), {sums, {t.recent}}, {sums});
   };
-  // Block scales come through shared memory ahead of the MMAs, and give each addition a third operand.
-  // A slab's bands wait for them once between them.
+  // Block scales come through shared memory ahead of the MMAs, and their products wait for those loads.
+  const Expr loads = select(t.swapped, t.wide / 8 + 1, 3);
+  const Expr products = select(t.swapped, t.wide / 4, 2);
   const Steps one_band = {
       If{t.block_scaled,
-         {Work{.unit = Unit::Alu,
-               .amount = 0,
-               .streamed = 128 * select(t.swapped, t.wide * 5 / 8 + 4, 20),
-               .smem_bytes = 512 * select(t.swapped, t.wide / 8 + 1, 3),
-               .call = "scales.read(ring.slot(), member, slab, band)",
-               .stall_cycles = 90 / t.bands}}},
+         {Work{.unit = Unit::Lanes,
+               .instructions = {.full_rate = 128 * (loads + products),
+                                .dependent = 128 * (loads + products + 24)},
+               .smem_bytes = 512 * loads,
+               .call = "scales.read(ring.slot(), member, slab, band)"}}},
       on_tiles(multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
                {}, {{t.recent}}),
       on_tiles(Wait{Unit::Tensor, 0, "settle(recent)"}, {{t.recent}}),
-      If{!t.block_scaled, {promote("promote(accumulator[band], recent)", 100)}},
-      If{t.block_scaled, {promote("scales.promote(accumulator[band], recent)", 125)}}};
+      If{!t.block_scaled, {promote("promote(accumulator[band], recent)")}},
+      If{t.block_scaled, {promote("scales.promote(accumulator[band], recent)")}}};
   const Steps promoted = {Repeat{t.slab, t.slabs, {Repeat{t.band, t.bands, one_band}}}, Consumed{t.ring}};
   // Held back, the others leave the tensor core to the first warpgroup, and then hide its epilogue.
   const Expr holds_back =
@@ -57,17 +55,20 @@ Steps main_loop(const Terms& t) {
                     If{!t.promoted && !t.packed, fast}, If{t.promoted, promoted}}}};
 }
 
-/// Operations that the epilogue's options add to each output.
-Expr fused_operations(const Terms& t) {
+/// Instructions that the epilogue's scales and addends add to each output.
+Expr linear_operations(const Terms& t) {
   const Expr scaled = t.alpha || (!t.block_scaled && Int{Unscaled} < max(t.scale_a, t.scale_b));
-  const Expr linear = scaled + 2 * equal(t.scale_a, Int{PerRow}) + 2 * equal(t.scale_b, Int{PerRow}) +
-                      2 * t.bias + 4 * t.beta;
-  Expr activation = 0;
-  for (const auto& [which, cost] :
-       {std::pair<Int, Int>{Relu, 1}, {Gelu, 24}, {GeluTanh, 14}, {Silu, 12}, {SwiGlu, 13}}) {
-    activation = select(equal(t.activation, which), cost, activation);
-  }
-  return t.halves * linear + activation;
+  return t.halves * (scaled + 2 * equal(t.scale_a, Int{PerRow}) + 2 * equal(t.scale_b, Int{PerRow}) +
+                     3 * t.bias + 6 * t.beta);
+}
+
+/// As ptxas compiles the activation of so many outputs. The exact GELU's polynomial is a chain.
+Instructions<Expr> activation_of(const Terms& t, const Expr& outputs) {
+  const auto in = [&](Int which, Int each) { return equal(t.activation, which) * each * outputs; };
+  return {.full_rate = in(Gelu, 14) + in(GeluTanh, 6) + in(Silu, 3) + in(SwiGlu, 4),
+          .half_rate = in(Relu, 2) + in(Gelu, 11),
+          .sfu = in(Gelu, 1) + in(GeluTanh, 2) + in(Silu, 2) + in(SwiGlu, 2),
+          .dependent = in(Gelu, 7)};
 }
 
 /// `width` outputs of one band, from its chunk `chunk` on.
@@ -102,11 +103,14 @@ Steps read_addends(const Terms& t, const Expr& chunk, const Expr& width, const E
 
 /// Rounds one chunk of a band through a staging slot to global memory.
 Steps store_by_tma(const Terms& t, const Expr& chunk, const Expr& width, const std::string& map) {
+  const Expr outputs = mma_rows * width;
   const Work stage = {
-      .unit = Unit::Alu,
+      .unit = Unit::Lanes,
       // A conversion for two elements, and an stmatrix with its address for eight.
-      .amount = mma_rows * width * 3 / 4,
-      .streamed = mma_rows * width * fused_operations(t),
+      .instructions = Instructions<Expr>{.full_rate = outputs / 4 + outputs * linear_operations(t),
+                                         .half_rate = outputs / 2,
+                                         .dependent = (1 + linear_operations(t)) * outputs / 4} +
+                      activation_of(t, outputs),
       .stages = t.staging,
       .call = fmt::format("stage_chunk<{}>(epilogue, accumulator, band, {}, staging.next_slot())",
                           width.text(), chunk.text())};
@@ -127,12 +131,15 @@ Steps store_directly(const Terms& t, const Expr& sharers, std::string call) {
                         piece_elements(t),
                         sharers,
                         t.swapped,
-                        fused_operations(t),
+                        linear_operations(t),
                         lane_elements,
                         32,
                         false,
                         std::move(call)};
-  return read_addends(t, 0, t.out_wide, sharers) + Steps{on_tiles(write, {{t.accumulator}})};
+  // The call skips the columns that lie beyond the edge.
+  const Expr outputs = mma_rows * min(t.out_wide, select(t.swapped, t.m, t.n)) / sharers;
+  return read_addends(t, 0, t.out_wide, sharers) +
+         Steps{If{t.activation, {lane_work(activation_of(t, outputs))}}, on_tiles(write, {{t.accumulator}})};
 }
 
 Steps store_tile(const Terms& t) {
@@ -147,11 +154,12 @@ Steps store_tile(const Terms& t) {
 Steps reduce_in_cluster(const Terms& t) {
   const Expr mine = ceil_div(t.fragments - symbol(builtin::RankK), t.split_k);
   // A warp takes one fragment at a time, and finding its place costs about as much as adding it up.
-  const Work add = {
-      .unit = Unit::Alu,
-      .amount = share(t.out_tall * t.out_wide, t.team) * (20 + t.halves * t.split_k) / (2 * t.split_k),
-      .reads = {t.partials},
-      .call = "add_and_store(epilogue, partials.slot(), member, rank_k)"};
+  const Expr operations =
+      share(t.out_tall * t.out_wide, t.team) * (20 + t.halves * t.split_k) / (2 * t.split_k);
+  const Work add = {.unit = Unit::Lanes,
+                    .instructions = {.full_rate = operations, .dependent = operations / 3},
+                    .reads = {t.partials},
+                    .call = "add_and_store(epilogue, partials.slot(), member, rank_k)"};
   // After the last item nobody waits for the slot, and its owner may have exited.
   const Expr more_items = symbol(builtin::ItemIndex) + 1 < symbol(builtin::ItemCount);
   return {Acquire{t.partials},
@@ -173,10 +181,10 @@ Steps reduce_in_workspace(const Terms& t) {
   const Expr reloads_own = 1 < symbol(builtin::ItemPart);
   const Expr bytes = share(t.tall * t.wide * 4, t.team);
   const TileRef sums = {t.accumulator};
-  // Measured, and not explained: stream-K ends 1 us later in these kernels, or 2 us after whole waves.
+  // Measured, and not explained: in these kernels stream-K ends as much later as a few misses take.
   const Expr waves = ceil_div(ceil_div(t.m, t.tile_m) * ceil_div(t.n, t.tile_n) * t.batch,
                               symbol(builtin::Sms) * t.ctas_per_sm);
-  const Work late = {.unit = Unit::Alu, .amount = 0, .stall_cycles = select(1 < waves, 4400, 2400)};
+  const Work late = lane_work({.misses = select(1 < waves, 8, 4)});
   return {
       AtomicArrive{true, "others_have_arrived(params, item, member)"},
       If{!last || reloads_own,
@@ -194,13 +202,10 @@ Steps reduce_in_workspace(const Terms& t) {
 Steps tile(const Terms& t) {
   const Expr shared = 1 < symbol(builtin::ItemParts);
   const Steps before = {
-      If{t.reads_vectors || t.beta, {Work{.unit = Unit::Alu, .amount = 1024, .call = "epilogue.prefetch()"}}},
+      If{t.reads_vectors || t.beta, {lane_work({.full_rate = 1024}, "epilogue.prefetch()")}},
       If{t.promoted,
-         {on_tiles(Work{.unit = Unit::Alu,
-                        .amount = 0,
-                        .streamed = share(t.tall * t.wide, t.team),
-                        .call = "clear(accumulator)"},
-                   {}, {{t.accumulator}})}},
+         {on_tiles(lane_work({.full_rate = share(t.tall * t.wide, t.team)}, "clear(accumulator)"), {},
+                   {{t.accumulator}})}},
       // Item i passes the tensor core on through the channel's use number i.
       If{t.pingpong, {If{0 < symbol(builtin::ItemIndex), {Get{t.turn}}}}}};
   const Steps after = {
@@ -220,7 +225,7 @@ Steps tile(const Terms& t) {
 
 Role math_role(const Terms& t) {
   const Expr mine = equal(symbol(builtin::ItemIndex) % 2, symbol(builtin::Instance));
-  const Work locate = {.unit = Unit::Alu, .amount = 0, .call = "epilogue.locate(item, member)"};
+  const Work locate = lane_work({}, "epilogue.locate(item, member)");
   return {"math",
           t.math_warpgroups,
           4,

@@ -47,25 +47,27 @@ Steps load_packed(const Terms& t, Int half, const Expr& issuer) {
 Steps multiply_packed(const Terms& t) {
   constexpr Int threads = 128;
   const Expr depth = 16 * t.group_slices;
+  const Expr groups = t.slabs * t.bands * (4 / t.group_slices);
   // Loads of codes and scales, their addresses, and the sums with zero points.
   const Expr fixed =
       (ceil_div(t.weight_bits, 3) + 1 + t.zero_points) * select(0 < t.group_size && t.group_size < 64, 2, 1);
-  const Work unpack = {.unit = Unit::Alu,
-                       .amount = 0,
-                       .smem_bytes = mma_rows * depth * t.weight_bits / 8 + 256,
-                       .call = "weights.unpack(ring.slot(), member, slab, band, part)",
-                       .unpacking = t.packed * threads * (t.group_slices * quarter_instructions(t) + fixed)};
+  // The MMAs' descriptors, and the step's loop and barriers, take turns with those at the schedulers.
+  const Expr around = threads * 3 * t.group_slices + threads * 32 / max(1, groups);
+  const Work unpack = {
+      .unit = Unit::Lanes,
+      .instructions = {.full_rate = t.packed * (threads * fixed + around),
+                       .half_rate = t.packed * threads * t.group_slices * quarter_instructions(t)},
+      .smem_bytes = mma_rows * depth * t.weight_bits / 8 + 256,
+      .call = "weights.unpack(ring.slot(), member, slab, band, part)"};
   const Work multiply = {.unit = Unit::Tensor,
-                         .amount = 2 * mma_rows * t.wide * depth,
+                         .flop = 2 * mma_rows * t.wide * depth,
                          .mmas = t.group_slices,
                          .smem_bytes = t.wide * depth * 2,
                          .reads = {t.ring},
                          .call = "weights.multiply(accumulator, ring.slot(), slab, band, part, step > 0)"};
   // The first wait of a step sees the last MMAs of the step before end.
-  const If release = {!(t.slab + t.band + t.part) && 0 < symbol(builtin::StepIndex),
-                      {Consumed{t.ring}},
-                      false,
-                      t.slabs * t.bands * (4 / t.group_slices)};
+  const If release = {
+      !(t.slab + t.band + t.part) && 0 < symbol(builtin::StepIndex), {Consumed{t.ring}}, false, groups};
   const TileRef set = {t.weights, select(equal(t.group_slices, 4), (t.slab * t.bands + t.band) % 2, t.part)};
   const Steps group = {on_tiles(unpack, {}, {set}), on_tiles(multiply, {set}, {{t.accumulator, t.band}}),
                        Wait{Unit::Tensor, 1}, release};

@@ -140,22 +140,33 @@ class SignatureBuilder {
 
   template <class T>
   void add(const char* type, const char* name, const Expr& value, bool is_used = true) {
-    s_.set(s_.add<T>(type, name), is_used ? value : 0);
+    if (is_used) s_.set(s_.add<T>(type, name), value);
   }
 
-  void add_parameters() {
+  void add_scheduler() {
+    const Expr resident = at_launch::symbol(at_launch::ResidentClusters);
+    if (at("reduction") == NoReduction && !has("grouped")) {
+      return s_.set<WholeTiles::of>(s_.add_scheduler<WholeTiles>("WholeTiles"), "WholeTiles::of", rows_,
+                                    columns_, batches_, ceil_div(k_, at("tile_k")), at("raster_group"),
+                                    at("raster"), at("cluster_m"), at("cluster_n"),
+                                    has("persistent") ? resident : most_items);
+    }
     // Each group but the first may add a row of tiles.
-    s_.set<TileScheduler::of>(s_.add<TileScheduler>("TileScheduler", "scheduler"), "TileScheduler::of",
+    s_.set<TileScheduler::of>(s_.add_scheduler<TileScheduler>("TileScheduler"), "TileScheduler::of",
                               has("grouped") ? rows_ + x_["groups"] - 1 : rows_, columns_, batches_,
                               ceil_div(k_, at("tile_k")), at("raster_group"), at("raster"), at("cluster_m"),
                               at("cluster_n"), at("reduction"), at("split_k"), at("hand_off_steps"),
-                              at("persistent"), at_launch::symbol(at_launch::ResidentClusters));
+                              at("persistent"), resident);
+  }
+
+  void add_parameters() {
+    add_scheduler();
     for (const char* name : {"m", "n", "k"}) add<int>("int", name, x_[name]);
     add<int>("int", "is_programmatic", x_["programmatic_launch"]);
     for (const char* name : {"alpha", "beta"}) add<float>("float", name, x_[name], has(name));
     for (const auto& [name, own] : {std::pair{"d", &d_}, {"a", &a_}, {"b", &b_}, {"c", &c_}}) {
-      const auto place = s_.add<Strided>("Strided", name);
       if (own == &c_ && !has("beta")) continue;
+      const auto place = s_.add<Strided>("Strided", name);
       s_.set(place.member(&Strided::base, "base"), own->base);
       s_.set(place.member(&Strided::pitch, "pitch"), own->pitch);
       s_.set(place.member(&Strided::batch_stride, "batch_stride"), own->stride);
@@ -163,7 +174,7 @@ class SignatureBuilder {
     add<const int*>("const int*", "a_rows", x_["a_rows"], has("gathered"));
     for (const char* name : {"scale_a", "scale_b"})
       add<const float*>("const float*", name, x_[name], has(name));
-    add<long long>("long long", "stride_scale_a", x_["stride_scale_a"], has("scale_a") && !has("grouped"));
+    add<long long>("long long", "stride_scale_a", has("grouped") ? 0 : x_["stride_scale_a"], has("scale_a"));
     add<long long>("long long", "stride_scale_b", x_["stride_scale_b"], has("scale_b"));
     const Expr has_strides = x_["scale_a_row_stride"] || x_["scale_a_block_stride"];
     add<long long>("long long", "scale_a_block_stride", select(has_strides, x_["scale_a_block_stride"], m_),
@@ -185,7 +196,7 @@ class SignatureBuilder {
   void map(const Place<TensorMap>& place, const Matrix& own, const Expr& box_rows, Int box_columns) {
     s_.maps.push_back({place,
                        own.base,
-                       static_cast<int>(own.element_bytes),
+                       map_type_of_size(own.element_bytes),
                        {{own.columns, own.element_bytes, box_columns},
                         {own.rows, own.pitch, box_rows},
                         {own.batches, own.stride, 1}},
@@ -206,7 +217,7 @@ class SignatureBuilder {
       const auto place = s_.add<BandsMap>("BandsMap", name + (half == 0 ? "_map" : "_up_map"));
       s_.maps.push_back({place.member(&BandsMap::map, "map"),
                          b_.base + offset + half * bands * band_bytes,
-                         2,
+                         MapUint16,
                          {{64, 2, 64},
                           {band_bytes / 128, 128, lines},
                           {bands, band_bytes, at("b_tile_rows") / 64},
@@ -230,6 +241,7 @@ class SignatureBuilder {
       if (!has("stores_by_tma") || width == 0) continue;
       map(s_.add<TensorMap>("TensorMap", name), d_, has("swapped") ? width : mma_rows,
           has("swapped") ? mma_rows : width);
+      s_.maps.back().type = at("dtype_d") == OutBf16 ? MapBf16 : MapFp16;
     }
     if (!has("packed")) return;
     map_bands("codes", PackedLayout::header_bytes, packed_.band_code_bytes,

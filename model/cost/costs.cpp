@@ -155,6 +155,7 @@ class WavePricer {
     for (const Demand::RoleDemand& role : d_.roles) sent += role.step.plain_bytes;
     double sent_by_fullest = sent;
     double missed = w.tiles * own_bytes_ * misses_.first_share + lost_rereads(d_, machine_.rates, w.tiles);
+    missed += d_.added_input_bytes * w.tiles / tiles_ * misses_.first_share;
     double idle_dram = 0;
     double any_missing = 0;
     bool by_tma = false;
@@ -183,15 +184,24 @@ class WavePricer {
                          (load.landed_bytes > load.bytes ? r_.multicast_cost : 1);
       if (load.fills_rows) {
         const double filled = load.bytes * std::max(0.0, 1 - operand.real_share);
-        const double in_a_box = std::min(load.bytes, filled * tiles_along(d_, load.follows)) / load.boxes;
+        const double in_a_box =
+            std::min(load.bytes, filled * tiles_along(d_, load.follows)) / std::max(1.0, load.boxes);
         sent += filled, sent_by_fullest += filled;
         if (filled > 0) idle_dram += filled / in_a_box * idle_dram_cycles(r_, in_a_box);
       }
       const double wave_share = w.tiles / classes_[0].tiles;
       const double own_share =
           load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
-      missed += own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) *
-                wave_share * (unpacks(d_) ? 1 + r_.unpack_dram_cost : 1);
+      missed +=
+          own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
+      if (load.passes > Survey::unit) {
+        // Between two passes, the wave goes through its panels of this tensor, and a part of the others.
+        const double panels = misses_.wave_bytes[0] + misses_.wave_bytes[1] + w.tiles * own_bytes_;
+        const double own = load.is_private ? w.tiles * load.tensor_bytes / (d_.rows * d_.columns)
+                                           : own_share * misses_.wave_bytes[axis] * wave_share;
+        const double passes = load.passes / Survey::unit;
+        missed += (passes - 1) * own * evicted_share(r_, own + (panels - own) / passes);
+      }
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
       any_missing = std::max(any_missing, missing);
       if (by_copy) {
@@ -219,8 +229,7 @@ class WavePricer {
     for (std::size_t i = 0; i < d_.roles.size(); ++i) {
       wave.work.flop += cta_steps * d_.roles[i].step.flop;
       wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
-      wave.work.sfu_ops +=
-          cta_steps * (d_.roles[i].step.sfu_ops + d_.roles[i].step.unpack_ops * r_.unpack_power_share);
+      wave.work.sfu_ops += cta_steps * d_.roles[i].step.instructions.sfu;
     }
     wave.work.fp8_flop = d_.density > 1 ? wave.work.flop : 0;
     wave.work.l2_bytes = cta_steps * sent;
@@ -233,9 +242,11 @@ class WavePricer {
     const StoreCost all = sm_.store.times(bytes / sm_.store.bytes);
     const double storing = in_gpc * w.tiles / w.clusters;
     const double filled = machine_.conditions.warm_l2 && written_back_ == 0 ? 0 : all.fill_bytes;
+    const double added =
+        l2_cost_of_add * w.tiles * d_.cluster_m * d_.cluster_n * d_.added_bytes / r_.l2_store_bytes_per_cycle;
     wave.store = soft_max(wave.tenants * sm_.store.sm_cycles,
                           std::max(1.0, storing) * sm_.store.gpc_cycles * r_.closed_store_share,
-                          all.l2_cycles, filled / dram_bytes_per_cycle_);
+                          std::max(all.l2_cycles, added), filled / dram_bytes_per_cycle_);
     const double looped = std::min(1.0, d_.looped_store_bytes / d_.store.bytes);
     wave.looped_store = looped * wave.store / w.steps;
     wave.store *= 1 - looped;

@@ -11,6 +11,15 @@
 
 namespace wsmodel {
 
+/// One of the loops among which the slowest role spends its steps.
+struct LoopCosts {
+  double share;  // Its trips, for each step.
+  double math;
+  /// What it reads of the loaded slots in a trip, relative to the mean step.
+  double appetite;
+  double trips_in_a_row;
+};
+
 /// What one CTA needs with an SM to itself.
 struct SmCosts {
   // For one step of the main loop:
@@ -18,13 +27,14 @@ struct SmCosts {
   double units = 0;     // The busiest compute unit, which all the CTAs on an SM share.
   double load = 0;      // The SM's load units, or the warps that feed them.
   double transfer = 0;  // From a slot's first byte to its last.
-  double hand_off = 0;  // From a slot's release to its next load's issue, and from landing to the reader.
+  double hand_off = 0;  // Of a slot's round trip, all but the latency and the reader's hold.
   double hold = 0;      // That a reader keeps a slot, beyond the slots that it holds on purpose.
   double windows = 0;   // Latencies that its cp.async take at least, as only so many can be in flight.
   double rounds = 0;    // Of plain loads, each of which a miss prolongs.
   double blocking = 0;  // That a loader which waits for its loads spends beside their latency, or 0.
   Bound math_bound = Bound::Tensor;
   Bound load_bound = Bound::Tma;
+  std::vector<LoopCosts> loops;
 
   // For one item:
   double turnover = 0;          // To see the last MMA end, and to find the next item.
@@ -32,6 +42,7 @@ struct SmCosts {
   double beside = 0;            // The same of a role with no main loop, which overlaps the next item's.
   double cold = 0;              // Added to that the first time.
   double shared_units = 0;      // What the epilogue takes from another main loop's units.
+  double lanes = 0;             // Of the busiest pipe, which the epilogues of other items share.
   double unbuffered_share = 0;  // Of the tile, what must leave before the last of it fits in staging.
   double overlap = 0;           // Of an epilogue, what a stagger hides behind other warpgroups' MMAs.
   StoreCost store;              // Of the fullest tile.

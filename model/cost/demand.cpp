@@ -66,9 +66,14 @@ Demand DemandModel::evaluate(const Values& values, bool at_least) const {
     Demand::RoleDemand& own = demand.roles.emplace_back();
     own.feeds = role.feeds, own.works = role.works, own.relays = role.relays;
   }
+  for (const Sums::LoopDemand& loop : expressions_.loops) {
+    Demand::LoopDemand& own = demand.loops.emplace_back();
+    own.role_index = loop.role_index, own.trip.relays = loop.trip.relays;
+  }
   for (const Sums::Stream& load : expressions_.loads) {
     Demand::Stream& own = demand.loads.emplace_back();
     own.follows = load.follows, own.fills_rows = load.fills_rows, own.is_private = load.is_private;
+    own.is_even = load.is_even;
   }
   const Tape::Register* next = fields_.data();
   const auto fill = [&](double& field) { field = static_cast<double>(registers[*next++]); };
@@ -78,11 +83,15 @@ Demand DemandModel::evaluate(const Values& values, bool at_least) const {
   if (demand.groups > 0) make_groups_a_batch(demand);
   demand.most_steps = demand.steps;
   if (demand.mean_steps > 0) demand.steps = demand.mean_steps / Survey::unit;
+  demand.spread_steps /= Survey::unit;
   for (double* steps : {&demand.reach_steps, &demand.longest_steps})
     *steps = std::max(demand.steps, *steps / Survey::unit);
   // A kernel need not touch all of a tensor.
-  for (Demand::Stream& load : demand.loads)
-    load.tensor_bytes = std::min(load.tensor_bytes, boxed_bytes(demand, load));
+  for (Demand::Stream& load : demand.loads) {
+    load.tensor_bytes = std::min(
+        load.tensor_bytes, load.is_even ? boxed_bytes(demand, load) : load.distinct_bytes / demand.batches);
+  }
+  drop_streams(demand.loads, [](const Demand::Stream& load) { return !load.is_even && load.bytes == 0; });
   demand.store.tensor_bytes = std::min(
       demand.store.tensor_bytes, demand.rows * demand.columns * cluster_size_of(demand) * demand.store.bytes);
   return demand;

@@ -19,35 +19,57 @@ using Few = boost::container::small_vector<T, 3>;
 /// `double` after. The `paper`, `analytic` and `ode` engines read nothing else.
 template <class T>
 struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allocate.
+  /// A count of one instance's. It is split so that the number of instances stays out of the geometry.
+  struct PerInstance {
+    T of_each{}, of_all{};
+
+    [[nodiscard]] T among(const T& instances) const { return of_each + of_all / instances; }
+  };
   /// The work of all the instances of a role that share an item.
   struct Effort {
     T flop{}, mmas{}, smem_bytes{};  // FLOP are divided by the operands' density.
-    T mma_groups{};                  // If an instance has several in a step.
-    T idle_ops{}, stall_cycles{}, half_rate_ops{}, votes{}, unpack_ops{};
-    T unpacking_lanes{};  // Of all instances, which makes their number a part of the geometry.
-    // Of a role that works on the SFU: the MMAs that are in flight meanwhile, all its groups of them, the
-    // MMAs whose issue is spread through that work, and the conversions within it.
-    T covered_flop{}, commits{}, interleaved_mmas{}, sfu_conversions{};
-    T alu_ops{}, streamed_ops{}, sfu_ops{}, boxes{}, syncs{}, fences{};
+    PerInstance mma_groups{};
+    PerInstance mma_drains{};  // Waits for all of its MMAs.
+    T mma_slots{};             // Of one instance: groups that are the first to read a slot.
+    T interleaved_mmas{};      // Whose issue is spread through the work after them.
+    Instructions<T> instructions{};
+    T idle{};  // Of those, the ones of lanes that a branch has switched off.
+    T boxes{}, syncs{}, fences{};
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T plain_rounds{}, plain_bytes{};                   // Of plain reads.
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
+    T store_operations{};  // That go with those stores, and are skipped beyond the edge as they are.
   };
   struct RoleDemand {
     Effort step;
     Effort item;  // Outside the main loop.
+    /// Of its step's instructions, the ones that it issues while its own MMAs are in flight.
+    Instructions<T> covered{};
     T signals{};  // Channel operations of one instance in a step.
     T warps{};
     T instances{};  // That share an item.
     /// What its main loop does: load, work, and fill a slot by that work.
     bool feeds = false, works = false, relays = false;
   };
+  /// One loop of a pipeline whose loops have bounds of their own, without the loops inside it.
+  struct LoopDemand {
+    std::size_t role_index = 0;
+    /// Its `step` is one trip.
+    RoleDemand trip;
+    /// In an item, in the survey's unit: its trips, and how often it is entered.
+    T trips{}, entries{};
+    /// Of the loaded slots that one trip gets.
+    T got_bytes{};
+  };
   /// One tensor's loads in a step, or its stores in an item.
   struct Stream {
     Axis follows = Axis::M;
     bool fills_rows = false;
-    /// As `is_private` says.
-    bool is_private = false;
+    /// As in `Sharing`.
+    bool is_private = false, is_even = true;
+    /// If it is not shared evenly, in the survey's unit: the share of its boxes that lies inside it, and how
+    /// often an item loads each.
+    T inside_share{}, passes{};
     T boxes{}, bytes{};  // Issued by one CTA.
     T landed_bytes{};    // With those that its peers multicast.
     T tensor_bytes{};    // Of one problem in the batch.
@@ -67,6 +89,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T most_steps{}, longest_steps{}, reach_steps{}, order{};
   /// That mean, or 0 if all tiles are alike. Like the last two, it counts in the survey's unit until then.
   T mean_steps{};
+  /// The standard deviation of a row's steps from problem to problem, in the same unit.
+  T spread_steps{};
   /// Whether a role must work out each tile's length.
   bool finds_lengths = false;
   /// It only shows which knobs the survey depends on.
@@ -77,6 +101,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T groups{};
 
   Few<RoleDemand> roles;
+  /// With these, a role's `step` is the mean over its loops.
+  std::vector<LoopDemand> loops;
   Few<Stream> loads;
   Stream store{};
   /// Slots of the shallowest loaded channel, and how many a reader keeps while it waits for the next.
@@ -95,6 +121,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   T reread_bytes{};
   /// Of the tiles, those that skip their store, in the survey's unit. `store` is the mean over all.
   T unstored_share{};
+  /// What the stores of one item add to the output, and what the whole kernel reads for that.
+  T added_bytes{}, added_input_bytes{};
   /// Of the whole kernel, with each byte counted once: what it reads beside its `loads`, and what it writes.
   T other_input_bytes{}, output_bytes{};
 
@@ -113,30 +141,35 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
   static void each_geometry(Self& self, Visit visit) {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
     const auto effort = [&](auto& e) {
-      all(e.flop, e.mmas, e.mma_groups, e.smem_bytes, e.alu_ops, e.streamed_ops, e.sfu_ops, e.boxes, e.syncs,
-          e.fences, e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces,
-          e.lane_stores, e.idle_ops, e.stall_cycles, e.half_rate_ops, e.votes, e.covered_flop, e.commits,
-          e.interleaved_mmas, e.sfu_conversions, e.unpack_ops, e.unpacking_lanes, e.plain_rounds,
-          e.plain_bytes);
+      all(e.flop, e.mmas, e.smem_bytes, e.mma_groups.of_each, e.mma_groups.of_all, e.mma_drains.of_each,
+          e.mma_drains.of_all, e.mma_slots, e.interleaved_mmas, e.idle, e.boxes, e.syncs, e.fences,
+          e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces, e.lane_stores,
+          e.store_operations, e.plain_rounds, e.plain_bytes);
+      Instructions<T>::each(e.instructions, visit);
     };
     const auto stream = [&](auto& s) {
       all(s.boxes, s.bytes, s.landed_bytes, s.tensor_bytes, s.pitch_bytes, s.element_bytes, s.transposed,
-          s.steps_per_miss, s.blocks, s.run, s.lane_bytes, s.gathered, s.diverges, s.distinct_bytes);
+          s.steps_per_miss, s.blocks, s.run, s.lane_bytes, s.gathered, s.diverges, s.distinct_bytes,
+          s.inside_share, s.passes);
     };
     all(self.extent_m, self.extent_n, self.tile_m, self.tile_n, self.cluster_m, self.cluster_n,
         self.cluster_k, self.rows, self.columns, self.batches, self.group, self.transposed, self.steps);
     all(self.reduction, self.split, self.hand_off_steps, self.usable_sms, self.resident_clusters,
         self.persistent, self.as_clusters, self.reach_steps, self.longest_steps, self.order, self.mean_steps,
-        self.surveyed, self.groups);
+        self.spread_steps, self.surveyed, self.groups);
     all(self.held, self.staging_slot_bytes, self.takes_turns, self.awaits_loads, self.density,
         self.stores_swapped, self.copying_warps, self.other_warps, self.addend_bytes, self.scattered_bytes,
         self.partial_bytes, self.partial_rounds, self.plain_bytes, self.looped_store_bytes, self.reread_bytes,
-        self.unstored_share, self.other_input_bytes, self.output_bytes);
-    for (auto& role : self.roles) {
-      effort(role.step);
-      effort(role.item);
-      all(role.signals, role.warps);
-    }
+        self.unstored_share, self.other_input_bytes, self.output_bytes, self.added_bytes,
+        self.added_input_bytes);
+    const auto role = [&](auto& r) {
+      effort(r.step);
+      effort(r.item);
+      all(r.signals, r.warps);
+      Instructions<T>::each(r.covered, visit);
+    };
+    for (auto& each : self.roles) role(each);
+    for (auto& loop : self.loops) role(loop.trip), all(loop.trips, loop.entries, loop.got_bytes);
     for (auto& load : self.loads) stream(load);
     stream(self.store);
   }
@@ -148,10 +181,6 @@ using Demand = DemandOf<double>;
 SplitKPlan split_plan_of(const Demand& demand);
 inline double cluster_size_of(const Demand& d) { return d.cluster_m * d.cluster_n * d.cluster_k; }
 inline bool streams_k(const Demand& d) { return static_cast<int>(d.reduction) == StreamK; }
-inline bool unpacks(const Demand& d) {
-  return std::any_of(d.roles.begin(), d.roles.end(),
-                     [](const auto& role) { return role.step.unpack_ops > 0; });
-}
 inline double tiles_along(const Demand& d, Axis axis) {
   return axis == Axis::M ? d.rows * d.cluster_m : d.columns * d.cluster_n;
 }

@@ -1,17 +1,24 @@
 #include "model/cost/floor.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace wsmodel {
 namespace {
 
 /// Over the whole kernel.
-double total(const Demand& d, double Demand::Effort::*field) {
+template <class Count>
+double total(const Demand& d, const Count& count) {
   double sum = 0;
   for (const Demand::RoleDemand& role : d.roles)
-    sum += total_steps(d) * (role.step.*field + role.item.*field / d.steps);
+    sum += total_steps(d) * (std::invoke(count, role.step) + std::invoke(count, role.item) / d.steps);
   return sum;
 }
+
+double on_alus(const Demand::Effort& e) {
+  return e.instructions.full_rate + e.instructions.half_rate + e.store_operations;
+}
+double on_sfus(const Demand::Effort& e) { return e.instructions.sfu; }
 
 }  // namespace
 
@@ -23,10 +30,8 @@ double filled_share(const Demand& d) {
 }
 
 double active_lane_share(const Demand& d) {
-  using Effort = Demand::Effort;
-  const double all =
-      total(d, &Effort::alu_ops) + total(d, &Effort::streamed_ops) + total(d, &Effort::sfu_ops);
-  return all > 0 ? 1 - total(d, &Effort::idle_ops) / all : 1;
+  const double all = total(d, on_alus) + total(d, on_sfus);
+  return all > 0 ? 1 - total(d, &Demand::Effort::idle) / all : 1;
 }
 
 namespace {
@@ -36,7 +41,7 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
   const double mhz = machine.conditions.sustained ? std::max(r.sustained_mhz, r.clock_mhz) : r.clock_mhz;
   const double sm_cycles_per_us = static_cast<double>(machine.limits.sms) * mhz;
 
-  double read = d.other_input_bytes;
+  double read = d.other_input_bytes + d.added_input_bytes;
   for (const Demand::Stream& load : d.loads)
     read += std::min(load.tensor_bytes * d.batches, load.distinct_bytes);
   const double written = std::min(d.output_bytes, d.store.tensor_bytes * d.batches);
@@ -55,9 +60,9 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
                  r.dram_gb_per_s * 1e3,
                  0,
                  Bound::Launch};
-  const double lane_cycles = std::max(
-      (total(d, &Demand::Effort::alu_ops) + total(d, &Demand::Effort::streamed_ops)) / r.alu_lanes_per_cycle,
-      total(d, &Demand::Effort::sfu_ops) / r.sfu_lanes_per_cycle);
+  const double lane_cycles =
+      std::max(total(d, on_alus) * std::min(1.0, r.half_rate_cost) / r.alu_lanes_per_cycle,
+               total(d, on_sfus) / r.sfu_lanes_per_cycle);
   // Beside MMAs, the lanes' work is the config's and not the problem's.
   const double lanes_us =
       flop > 0 ? 0 : lane_cycles * active_lane_share(d) * filled_share(d) / sm_cycles_per_us;

@@ -6,7 +6,7 @@
 namespace wsmodel {
 
 double Limiters::supply() const { return soft_max(load, l2, dram); }
-double Limiters::period() const { return soft_max(math, supply(), latency); }
+double Limiters::period() const { return std::max(soft_max(math, supply(), latency), uneven); }
 
 Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const WaveClass& wave,
                   bool alone) {
@@ -16,9 +16,7 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
   // A box that the miss before has brought is a hit, unless both were in flight together.
   const double spared =
       wave.steps_per_miss > in_flight ? wave.miss * (1 - in_flight / wave.steps_per_miss) : 0;
-  const double round_trip = demand.loads.empty() ? 0
-                                                 : sm.hand_off + stalls + wave.latency - spared +
-                                                       sm.transfer * r.closed_transfer_share + sm.hold;
+  const double round_trip = demand.loads.empty() ? 0 : sm.hand_off + stalls + wave.latency - spared + sm.hold;
   const double latency =
       std::max(round_trip / in_flight, sm.blocking > 0 ? sm.blocking + stalls + wave.copy_latency : 0);
   // Requests queue on some channels before all are busy, which matters the more, the fewer are in flight.
@@ -26,7 +24,7 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
     const double met = alone ? wave.contention * streaming : streaming;
     return std::sqrt(met * met + knee * knee * latency * latency);
   };
-  return {
+  Limiters limit = {
       std::max(sm.math, tenants * sm.units),
       std::max({sm.load + stalls, tenants * std::max(sm.transfer, sm.windows * wave.copy_latency),
                 wave.looped_store}),
@@ -36,6 +34,11 @@ Limiters limiters(const Demand& demand, const Rates& r, const SmCosts& sm, const
              r.closed_dram_knee),
       round_trip,
       latency};
+  for (const LoopCosts& loop : sm.loops) {
+    const double starved = std::max(0.0, loop.appetite * std::max(limit.supply(), latency) - loop.math);
+    limit.uneven += loop.share * (loop.math + starved * std::max(0.0, 1 - in_flight / loop.trips_in_a_row));
+  }
+  return limit;
 }
 
 double between_loops(const Demand& demand, const Costs& costs, const WaveClass& wave) {
@@ -58,7 +61,9 @@ double after_last_loop(const Costs& costs, const WaveClass& wave) {
 double above_shared_units(double path, const Rates& rates, const SmCosts& sm, const WaveClass& wave) {
   const double memory = soft_max(wave.steps * wave.l2, wave.steps * wave.dram + wave.write_back,
                                  wave.store + wave.steps * wave.looped_store);
-  return softly_above(std::max({path, sm.beside, wave.tenants * (wave.steps * sm.units + sm.shared_units)}),
+  return softly_above(std::max({path, sm.beside,
+                                wave.tenants * std::max(wave.steps * sm.units + sm.shared_units,
+                                                        sm.lanes * wave.finishing_share)}),
                       memory, rates.closed_corner);
 }
 

@@ -16,6 +16,8 @@ struct Limiters {
   double round_trip;
   /// The round trip over the slots that go round, or a blocking loader's wait.
   double latency;
+  /// Of loops that each wait for another limit, and that the ring evens out only by its depth.
+  double uneven = 0;
 
   [[nodiscard]] double supply() const;
   [[nodiscard]] double period() const;

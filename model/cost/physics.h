@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "model/cost/lanes.h"
 #include "model/machine/machine.h"
 
 // The cost of single operations, shared by the engines and the simulator so that one fit serves all.
@@ -171,6 +172,18 @@ inline StoreCost direct_store_cost(const Rates& r, const Footprint& rows, double
           (sent > rows.bytes * (1 + 1e-9) ? pieces : 0) * r.dram_fill_bytes};
 }
 
+/// Of L2's time, relative to a store's, as benchmarks/l2_adds.cu measures it.
+constexpr double l2_cost_of_add = 1.25;
+
+/// Of the box that it adds to, the share `missing` comes from DRAM, and is then new to be written back.
+inline StoreCost adding_cost(const StoreCost& store, double missing) {
+  StoreCost cost = store.times(missing);
+  cost.sm_cycles = store.sm_cycles, cost.gpc_cycles = store.gpc_cycles;
+  cost.l2_cycles = l2_cost_of_add * store.l2_cycles;
+  cost.fill_bytes = cost.bytes;
+  return cost;
+}
+
 inline StoreCost partial_store_cost(const Rates& r, double bytes) {
   return {bytes, bytes / r.partial_write_bytes_per_cycle,
           bytes * r.partial_write_cost / r.gpc_store_bytes_per_cycle, bytes / r.l2_store_bytes_per_cycle,
@@ -185,41 +198,6 @@ constexpr double store_instructions = 6;
 inline double tensor_cycles(const Rates& r, double flop, double mmas, double smem_bytes) {
   return std::max(
       {flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles, smem_bytes / r.smem_bytes_per_cycle});
-}
-
-inline double alu_cycles(const Rates& r, double ops, double half_rate_ops) {
-  return (ops + 2 * half_rate_ops) / r.alu_lanes_per_cycle;
-}
-
-/// With the conversions that go between its operations.
-inline double sfu_cycles(const Rates& r, double ops, double half_rate_ops) {
-  return (ops + half_rate_ops * r.sfu_conversion_cost) / r.sfu_lanes_per_cycle;
-}
-
-/// Summed over the lanes, a warp's own time for those, and for the independent operations between them.
-inline double sfu_issue_cycles(const Rates& r, double ops, double independent_ops, double half_rate_ops) {
-  return std::max((ops + half_rate_ops * r.sfu_conversion_cost) * r.sfu_issue_cycles,
-                  (ops + independent_ops + half_rate_ops) * r.loop_issue_cycles);
-}
-
-/// A warpgroup's time to issue MMAs whose operands its own softmax makes.
-inline double softmax_issue_cycles(const Rates& r, double groups, double mmas) {
-  return groups * r.softmax_group_cycles + mmas * r.softmax_mma_cycles;
-}
-
-/// The same if it has unpacked them.
-inline double unpacked_issue_cycles(const Rates& r, double groups, double mmas) {
-  return groups * r.unpacked_group_cycles + mmas * r.unpacked_mma_cycles;
-}
-
-/// What unpacking takes of the ALUs, with the other instructions of warps that have `step_lanes` in all.
-inline double unpack_cycles(const Rates& r, double ops, double step_lanes) {
-  return (ops + step_lanes * r.unpack_step_instructions) / r.unpack_lanes_per_cycle;
-}
-
-/// The tensor work that a warpgroup may leave queued, if its `mmas` take `cycles`.
-inline double queued_cycles(const Rates& r, double cycles, double mmas) {
-  return r.mma_queue_cycles + (mmas > 0 ? r.mma_queue_depth * cycles / mmas : 0);
 }
 
 /// Of the costs of running code for the first time, what a call in these conditions pays.
@@ -273,9 +251,8 @@ inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
 
 /// How much slower a copying warp runs on an SM with so many that copy, and so many `others`.
 inline double crowding(const Rates& r, double copying, double others) {
-  constexpr double schedulers = 4;
-  return 1 + r.copy_crowding * std::max(0.0, copying / schedulers - 1) +
-         r.spin_crowding * std::max(0.0, others / schedulers - 1);
+  return 1 + r.copy_crowding * std::max(0.0, copying / warp_schedulers - 1) +
+         r.spin_crowding * std::max(0.0, others / warp_schedulers - 1);
 }
 
 inline double copy_port_cycles(const Rates& r, const Footprint& load, double box_bytes, double lane_bytes) {

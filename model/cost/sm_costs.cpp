@@ -6,9 +6,11 @@
 namespace wsmodel {
 namespace {
 
-double lane_cycles(const Demand::Effort& e, const Rates& r) {
-  return std::max(alu_cycles(r, e.alu_ops + e.streamed_ops, e.half_rate_ops),
-                  sfu_cycles(r, e.sfu_ops, e.sfu_conversions));
+/// With the share `filled` of the operations that go with its stores.
+LaneCost lane_cost(const Machine& machine, const Demand::RoleDemand& role, const Demand::Effort& e,
+                   double filled = 1) {
+  return lane_cost(machine, e.instructions + Instructions<double>{.full_rate = filled * e.store_operations},
+                   role.warps, role.instances);
 }
 
 double lanes_of(const Demand::RoleDemand& role, const Machine& machine) {
@@ -21,56 +23,99 @@ double plain_read_cycles(const Demand::Effort& e, const Rates& r) {
          e.plain_bytes / r.sm_copy_bytes_per_cycle;
 }
 
-/// One instance's own instructions in a step. Its first channel operation is a wait, and the others arrive.
-double own_cycles(const Demand::RoleDemand& role, const Machine& machine) {
+/// What one instance spends in a step beside its lane work and its MMAs. Its first channel operation is a
+/// wait, and the others arrive.
+double overhead_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
   const Demand::Effort& e = role.step;
-  const double shared =
-      (e.alu_ops * r.warp_issue_cycles + sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) +
-       e.streamed_ops * r.loop_issue_cycles + e.half_rate_ops * r.half_rate_issue_cycles +
-       e.unpack_ops * r.unpack_issue_cycles) /
-          lanes_of(role, machine) +
-      e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
-      e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
-      plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles +
-      e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
+  const double shared = e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
+                        e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
+                        plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles +
+                        e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
-         (role.signals - 1) * r.arrive_cycles + shared / role.instances + e.stall_cycles +
-         e.votes * r.vote_cycles;
+         (role.signals - 1) * r.arrive_cycles + shared / role.instances;
+}
+
+/// The step of one instance of a role with no MMAs, while others' take `beside` at the full rate.
+double own_cycles(const Demand::RoleDemand& role, const Machine& machine, double beside = 0) {
+  const LaneCost lanes = lane_cost(machine, role, role.step);
+  return overhead_cycles(role, machine) + beside_mmas(machine.rates, lanes.issuing, beside) + lanes.waiting;
 }
 
 bool multiplies(const Demand::RoleDemand& role) { return role.step.flop > 0; }
 
-struct SoftmaxStep {
-  double path;  // Of one warpgroup.
-  double sfu;
+/// The step of one instance of a role with MMAs.
+struct MathStep {
+  double path;
+  /// For which it keeps a slot.
   double hold;
 };
 
-/// Of a role that takes turns between the tensor core and the SFU, which MMAs slow down.
-SoftmaxStep price_softmax(const Demand::RoleDemand& role, const Machine& machine) {
+MathStep price_step(const Demand& d, const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
   const Demand::Effort& e = role.step;
   const double tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
-  const auto slowed = [](double time, double beside, double conflict) {
-    return time + std::min(time * conflict, beside * conflict / (1 + conflict));
-  };
-  // Copies that fill a slot together keep in step, so each also waits for the others' MMAs.
-  const double own_tensor = role.relays ? tensor : tensor / role.instances;
-  const double covered = own_tensor * e.covered_flop / e.flop;
-  const double awaited = own_tensor - covered;
-  const double alone =
-      sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) / lanes_of(role, machine) / role.instances;
-  const double softmax =
-      slowed(alone, covered + (tensor - awaited - covered) * r.closed_sfu_exposure, r.sfu_warp_conflict);
-  const double issue = softmax_issue_cycles(r, e.commits, e.mmas / role.instances) *
+  const double groups = std::max(1.0, e.mma_groups.among(role.instances));
+  const double drains = e.mma_drains.among(role.instances);
+  // Instances that fill a slot together keep in step. Others fall out of it by their work between two MMAs.
+  const double apart = drains > 0 ? lane_cost(machine, role, e).issuing / (r.mma_latency_cycles + 1) : 0;
+  const double lockstep = role.relays ? 1 : std::min(1.0, r.mma_lockstep) * std::max(0.0, 1 - apart);
+  const double mma = tensor * (lockstep + (1 - lockstep) / role.instances);
+  const double issue = mma_issue_cycles(r, e.mma_slots, groups, e.mmas / role.instances) *
                        (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
-  // A warpgroup that waits for its MMAs has issued them meanwhile.
-  const double multiplying = covered > 0 && !role.relays ? issue + r.closed_softmax_cycles
-                                                         : std::max(issue, awaited) + r.mma_latency_cycles;
-  const double path = own_cycles(role, machine) - alone + multiplying + std::max(softmax, covered);
-  return {path, slowed(sfu_cycles(r, e.sfu_ops, e.sfu_conversions), tensor, r.sfu_conflict),
-          (covered > 0 && !role.relays ? path : multiplying) * r.closed_softmax_hold};
+
+  const double own_mmas = e.flop / r.tensor_flop_per_cycle / role.instances;
+  const double others_mmas = own_mmas * (role.instances - 1) * r.closed_lane_exposure;
+  const auto cycles_of = [&](const Instructions<double>& work, double beside) {
+    const LaneCost lanes = lane_cost(machine, work, role.warps, role.instances);
+    const double issuing = std::max(lanes.issuing, role.relays ? lanes.busiest_pipe() : 0);
+    return beside_mmas(r, issuing, beside) + lanes.waiting;
+  };
+  const Instructions<double> all = e.instructions + Instructions<double>{.full_rate = e.store_operations};
+  const Instructions<double>& under_mmas = drains == 0 ? all : role.covered;
+  const double covered = cycles_of(under_mmas, own_mmas + others_mmas);
+  const double exposed = overhead_cycles(role, machine) + cycles_of(all - under_mmas, others_mmas);
+  if (drains == 0) {
+    const double own = exposed + covered + issue;
+    // A warp is stalled on its MMAs until the rest fits in the queue.
+    const double stalled = std::max(0.0, mma - groups * queued_cycles(r, tensor, e.mmas));
+    return {std::max(own + stalled, (own + mma + r.mma_latency_cycles) / (d.held + 1)),
+            (own + stalled) / std::max(e.mma_slots, groups)};
+  }
+  // Work ahead of a wait meets only the group of MMAs that is then in flight.
+  const double unmet = mma * std::max(0.0, 1 - drains / groups);
+  const double multiplying = std::max(mma, std::max(issue, unmet) + covered) + drains * r.mma_latency_cycles;
+  // Of several slots, each is kept only for its own MMAs, or for the work ahead of their wait.
+  return {exposed + multiplying,
+          e.mma_slots > 1 ? std::max(multiplying / e.mma_slots, covered) : exposed + multiplying};
+}
+
+/// A role's step. Where it has loops of its own, that is their mean, and `loops` gets each.
+MathStep price_role(const Demand& d, std::size_t index, const Machine& machine, double beside,
+                    std::vector<LoopCosts>& loops) {
+  const auto price = [&](const Demand::RoleDemand& role) {
+    if (multiplies(role)) return price_step(d, role, machine);
+    const double alone = own_cycles(role, machine, multiplies(d.roles[index]) ? 0 : beside);
+    return MathStep{alone, alone};
+  };
+  if (d.loops.empty()) return price(d.roles[index]);
+  MathStep mean = {0, 0};
+  double got_bytes = 0;
+  for (const Demand::LoopDemand& loop : d.loops) {
+    if (loop.role_index != index || loop.trips == 0) continue;
+    Demand::RoleDemand trip = loop.trip;
+    trip.instances = d.roles[index].instances;
+    const MathStep own = price(trip);
+    const double share = loop.trips / Survey::unit / d.steps;
+    const double tensor = tensor_cycles(machine.rates, trip.step.flop, trip.step.mmas, trip.step.smem_bytes);
+    loops.push_back(
+        {share, std::max(own.path, tensor), loop.got_bytes, loop.trips / std::max(1.0, loop.entries)});
+    mean.path += share * loops.back().math;
+    mean.hold += share * loop.got_bytes * own.hold;
+    got_bytes += share * loop.got_bytes;
+  }
+  for (LoopCosts& loop : loops) loop.appetite /= std::max(1.0, got_bytes);
+  return {mean.path, got_bytes > 0 ? mean.hold / got_bytes : mean.path};
 }
 
 void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
@@ -78,56 +123,26 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
   double flop = 0;
   double mmas = 0;
   double smem_bytes = 0;
-  double lanes = 0;
+  for (const Demand::RoleDemand& role : d.roles) {
+    if (role.instances > 0)
+      flop += role.step.flop, mmas += role.step.mmas, smem_bytes += role.step.smem_bytes;
+  }
+  const double at_full_rate = flop / r.tensor_flop_per_cycle;
+  LaneCost pipes;
   double longest_role = 0;
   double relaying = 0;
-  double switching = 0;
-  bool alternates = false;
-  for (const Demand::RoleDemand& role : d.roles) {
+  for (std::size_t index = 0; index < d.roles.size(); ++index) {
+    const Demand::RoleDemand& role = d.roles[index];
     if (role.instances == 0) continue;
-    const Demand::Effort& e = role.step;
-    flop += e.flop, mmas += e.mmas, smem_bytes += e.smem_bytes;
-    lanes += lane_cycles(e, r);
-    if (!multiplies(role)) {
-      if (role.feeds) continue;
-      const double own = own_cycles(role, machine);
-      longest_role = std::max(longest_role, own);
-      sm.hold = std::max(sm.hold, own);
-      if (role.relays) relaying = std::max(relaying, own + r.wake_cycles);
-      continue;
-    }
-    if (e.sfu_ops > 0) {
-      const SoftmaxStep step = price_softmax(role, machine);
-      longest_role = std::max(longest_role, step.path);
-      lanes += std::max(0.0, step.sfu - lane_cycles(e, r));
-      sm.hold = std::max(sm.hold, step.hold);
-      switching += r.softmax_switch_cycles * e.commits * role.instances * (role.instances - 1);
-      alternates = true;
-      continue;
-    }
-    if (e.unpack_ops > 0) {
-      // Each group's MMAs run while the next one's weights are unpacked.
-      const double own =
-          own_cycles(role, machine) + unpacked_issue_cycles(r, e.mma_groups, e.mmas) / role.instances;
-      const double tensor = tensor_cycles(r, e.flop, e.mmas, 0);
-      const double path = std::max(own, tensor / role.instances);
-      lanes += unpack_cycles(r, e.unpack_ops, e.unpacking_lanes) +
-               r.unpack_conflict * e.flop / r.tensor_flop_per_cycle;
-      longest_role = std::max(longest_role, path);
-      sm.hold = std::max(sm.hold, path * role.instances / e.mma_groups);
-      continue;
-    }
-    // A warp is stalled on its MMAs until the rest fits in the queue, and sees them end a latency late.
-    const double lockstep = std::min(1.0, e.streamed_ops > 0 ? r.closed_promotion_lockstep : r.mma_lockstep);
-    const double role_tensor = tensor_cycles(r, e.flop, e.mmas, e.smem_bytes);
-    const double mma = role_tensor * (lockstep + (1 - lockstep) / role.instances);
-    const double groups = std::max(1.0, e.mma_groups / role.instances);
-    const double own = own_cycles(role, machine) + (d.held > 0 ? r.mma_issue_cycles : 0);
-    const double latency = groups * r.mma_latency_cycles;
-    const double queued = queued_cycles(r, role_tensor, e.mmas);
-    const double stalled = d.held > 0 ? std::max(0.0, mma - queued) : mma + latency;
-    longest_role = std::max({longest_role, own + stalled, (own + mma + latency) / (d.held + 1)});
-    sm.hold = std::max(sm.hold, own + stalled);
+    const LaneCost own = lane_cost(machine, role, role.step);
+    pipes.alu += own.alu, pipes.sfu += own.sfu;
+    if (role.feeds && !multiplies(role)) continue;
+    std::vector<LoopCosts> loops;
+    const MathStep step = price_role(d, index, machine, at_full_rate, loops);
+    if (step.path >= longest_role) sm.loops = std::move(loops);
+    longest_role = std::max(longest_role, step.path);
+    sm.hold = std::max(sm.hold, step.hold);
+    if (role.relays && !multiplies(role)) relaying = std::max(relaying, step.path + r.wake_cycles);
   }
   // A slot that one role fills for another goes round as a loaded one does.
   if (relaying > 0)
@@ -140,20 +155,19 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     copied_kb += d.loads[i].blocks > 0 ? kb : 0;
     written += kb * (d.loads[i].blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
   }
+  const double lanes = beside_mmas(r, pipes.busiest_pipe(), at_full_rate);
   const double multiplying = tensor_cycles(r, flop, mmas, smem_bytes);
-  const double tensor = std::max(multiplying + switching + copied_kb * r.copy_stall_cycles_per_kb,
+  const double tensor = std::max(multiplying + r.mma_conflict * std::min(pipes.busiest_pipe(), multiplying) +
+                                     copied_kb * r.copy_stall_cycles_per_kb,
                                  smem_bytes / r.smem_bytes_per_cycle + written);
   sm.units = std::max(tensor, lanes);
-  sm.math = std::max(sm.units, longest_role);
-  if (sm.math == tensor) {
-    sm.math_bound = multiplying > flop / r.tensor_flop_per_cycle ? Bound::NarrowMma : Bound::Tensor;
+  // The warpgroups' turns at the lanes and at the tensor core never mesh exactly.
+  sm.math = softly_above(longest_role, sm.units, flop > 0 ? r.closed_lane_corner * lanes / sm.units : 0);
+  if (tensor >= std::max(lanes, longest_role)) {
+    sm.math_bound = multiplying > at_full_rate ? Bound::NarrowMma : Bound::Tensor;
   } else {
-    sm.math_bound =
-        sm.math == lanes || relaying > 0 || flop == 0 || alternates || unpacks(d) ? Bound::Alu : Bound::Issue;
+    sm.math_bound = relaying > 0 || flop == 0 || 4 * lanes > sm.units ? Bound::Alu : Bound::Issue;
   }
-  // The warpgroups' turns at the units never mesh exactly.
-  if (alternates) sm.math = softly_above(longest_role, sm.units, r.closed_softmax_corner);
-  if (unpacks(d)) sm.math = softly_above(longest_role, sm.units, r.closed_unpack_corner);
 }
 
 /// The first warp has the most real rows, and a later one may meet an edge.
@@ -218,6 +232,10 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
   // A slot's first bytes are on their way while the warps issue the rest.
   sm.hand_off = own + std::max(0.0, copying - sm.transfer) + r.closed_hand_off_cycles;
+  double slots = 1;
+  for (const Demand::RoleDemand& role : d.roles) slots = std::max(slots, role.step.mma_slots);
+  // Of a step's several slots, each waits only for its own bytes.
+  sm.hand_off += sm.transfer / slots * r.closed_transfer_share;
   if (d.awaits_loads != 0) sm.blocking = own + soft_max(copying, copy_transfer) + r.copy_wait_cycles;
   if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles + r.multicast_latency_cycles;
 }
@@ -257,32 +275,29 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     if ((role.feeds && !role.works) || role.instances == 0) continue;
     const Demand::Effort& e = role.item;
     const double lanes = lanes_of(role, machine);
-    const double streamed = e.streamed_ops * (e.lane_stores > 0 ? filled : 1);
+    const LaneCost work = lane_cost(machine, role, e, filled);
     const double all =
-        (e.alu_ops * r.warp_issue_cycles + sfu_issue_cycles(r, e.sfu_ops, 0, e.sfu_conversions) +
-         e.half_rate_ops * r.half_rate_issue_cycles + streamed * r.stream_issue_cycles +
-         e.lane_stores * filled * r.write_issue_cycles) /
-            lanes +
-        e.write_bands * r.write_band_cycles + e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles +
-        e.fences * r.staging_fence_cycles + plain_read_cycles(e, r) +
+        e.lane_stores * filled * r.write_issue_cycles / lanes + e.write_bands * r.write_band_cycles +
+        e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.staging_fence_cycles +
+        plain_read_cycles(e, r) +
         filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
+    const double own = all / role.instances + work.issuing + e.read_pieces * filled * r.read_piece_cycles;
     const double outside =
-        tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) +
-        std::max(all / role.instances + e.read_pieces * filled * r.read_piece_cycles, lane_cycles(e, r)) +
-        e.stall_cycles;
+        tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) + std::max(own, work.busiest_pipe()) + work.waiting;
     // Each staging slot makes one store at a time.
     const double awaited =
         e.boxes / (role.instances * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
     double& longest = role.works ? sm.epilogue : sm.beside;
     longest = std::max(longest, outside + awaited);
-    const double instructions =
-        (e.alu_ops + streamed + role.step.unpack_ops + store_instructions * filled * e.lane_stores) / lanes;
+    const double instructions = (e.instructions.issued() + role.step.instructions.issued() +
+                                 filled * (e.store_operations + store_instructions * e.lane_stores)) /
+                                lanes;
     sm.cold = std::max(
-        sm.cold, cold_share(machine) * ((instructions * r.cold_issue_cycles +
-                                         (e.boxes + e.write_bands + (unpacks(d) ? role.step.mma_groups : 0)) *
-                                             r.cold_block_cycles +
-                                         role.step.mma_groups * r.cold_mma_cycles) /
-                                        role.instances));
+        sm.cold, cold_share(machine) *
+                     (instructions * r.cold_issue_cycles + (e.boxes + e.write_bands) * r.cold_block_cycles +
+                      role.step.mma_groups.of_all * r.cold_mma_cycles) /
+                     role.instances);
+    sm.lanes += work.busiest_pipe();
     if (e.boxes > 0) stagers += role.instances;
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
@@ -320,7 +335,10 @@ Operands describe_operands(const Demand& d) {
     const double side = load.follows == Axis::M ? d.tile_m : d.tile_n;
     const Int strides =
         static_cast<Int>(load.pitch_bytes) | static_cast<Int>(load.transposed * side * load.element_bytes);
-    operands[i] = {boxed > 0 ? load.tensor_bytes / boxed : 1, std::min(1.0, fullest),
+    const double inside = !load.is_even ? std::max(1.0, load.inside_share) / Survey::unit
+                          : boxed > 0   ? load.tensor_bytes / boxed
+                                        : 1;
+    operands[i] = {inside, load.is_even ? std::min(1.0, fullest) : inside,
                    Footprint::of(1.0 / line_bytes, line_bytes, strides)};
   }
   return operands;

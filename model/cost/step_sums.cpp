@@ -7,6 +7,7 @@
 #include "model/cost/physics.h"
 #include "model/cost/tile_questions.h"
 #include "model/pipeline/resources.h"
+#include "model/pipeline/sharing.h"
 #include "model/schedule/group_loads.h"
 
 namespace wsmodel {
@@ -17,11 +18,18 @@ using Sums = DemandOf<Expr>;
 /// Walks a role's steps, and adds each to the sums as many times as it runs.
 class Summer {
  public:
-  Summer(const Pipeline& pipeline, TileQuestions& questions, Sums& sums)
-      : pipeline_(pipeline), questions_(questions), sums_(sums) {
-    pipeline.for_each_step(
-        [&](const Step& step) { has_main_loop_ |= std::holds_alternative<ForSteps>(step); });
-    sums.steps = has_main_loop_ ? pipeline.schedule.steps : 1;
+  /// With `only`, a step is one trip of that loop, and nothing outside it or in its inner loops counts.
+  Summer(const Pipeline& pipeline, TileQuestions& questions, Sums& sums, const ForSteps* only = nullptr)
+      : pipeline_(pipeline), questions_(questions), sums_(sums), only_(only), steps_(questions.mean_steps()) {
+    for (const Role& role : pipeline.roles) has_main_loop_ |= has_loops(role.body);
+    sums.steps = questions.counts_trips() ? ceil_div(questions.longest_steps(), Survey::unit)
+                 : has_main_loop_         ? pipeline.schedule.steps
+                                          : 1;
+  }
+
+  Sums::LoopDemand add_loop(std::size_t role_index) && {
+    add(pipeline_.roles[role_index]);
+    return {role_index, *role_, steps_, entries_, got_bytes_};
   }
 
   void add(const Role& role) {
@@ -30,12 +38,7 @@ class Summer {
     role_->instances = role.team.value_or(role.instances);
     sums_.takes_turns = sums_.takes_turns || role.takes_turns;
     raise(sums_.lead_steps, role.lead_steps);
-    held_ = flop_in_flight_ = 0;
-    uses_sfu_ = false;
-    for_each_step(role.body, [&](const Step& step) {
-      const Work* work = std::get_if<Work>(&step);
-      uses_sfu_ |= work != nullptr && work->unit == Unit::Sfu;
-    });
+    held_ = has_mmas_in_flight_ = has_new_slot_ = 0;
     takes_turns_ = !role.takes_turns.is(0);
     walk(role.body, {.guard = 1,
                      .by_one = 1,
@@ -49,6 +52,7 @@ class Summer {
     for (const auto& [id, bytes] : read_) {
       if (!streams_.contains(id)) grow(sums_.other_input_bytes, min(bytes, whole_bytes(id)));
     }
+    for (const auto& [id, bytes] : added_) grow(sums_.added_input_bytes, min(bytes, whole_bytes(id)));
     for (const auto& [id, bytes] : written_) grow(sums_.output_bytes, min(bytes, whole_bytes(id)));
   }
 
@@ -64,6 +68,9 @@ class Summer {
     /// The surveyed conditions around the steps, and how often all of them hold, in the survey's unit.
     Expr condition = 1;
     std::optional<Expr> share{};
+    /// The other loops around the steps, and the innermost of them.
+    Nest nest{};
+    const ForSteps* loop = nullptr;
 
     [[nodiscard]] Expr once(const Expr& amount) const { return select(guard, amount, 0); }
     [[nodiscard]] Expr times(const Expr& runs, const Expr& amount) const {
@@ -75,7 +82,11 @@ class Summer {
   };
 
   void walk(const Steps& steps, const Scope& scope) {
-    for (const Step& step : steps) step.visit([&](const auto& s) { this->add(s, scope); });
+    for (const Step& step : steps) {
+      step.visit([&](const auto& kind) {
+        if (requires { kind.body; } || only_ == nullptr || scope.loop == only_) this->add(kind, scope);
+      });
+    }
   }
   Sums::Effort& effort(const Scope& scope) { return scope.in_step ? role_->step : role_->item; }
   static void grow(Expr& sum, const Expr& more) { sum = sum + more; }
@@ -95,6 +106,13 @@ class Summer {
   }
   void add(const ForSteps& loop, Scope scope) {
     scope.in_step = true;
+    scope.nest.push_back(bounds_of(loop));
+    scope.loop = &loop;
+    if (&loop == only_) {
+      const auto is_outer = [&](std::size_t depth) { return depth + 1 < scope.nest.size(); };
+      steps_ = runs_in(scope, scope.nest);
+      entries_ = runs_in(scope, with_first_trips(scope.nest, is_outer));
+    }
     survey(scope);
     ++pass_;
     walk(loop.body, scope);
@@ -114,14 +132,20 @@ class Summer {
     scope.one_in = scope.one_in * branch.one_in;
     if (running.none()) {
       scope.guard = scope.guard && branch.condition;
-    } else if (branch.is_surveyed && branch.one_in.is(1) && !picks_turn && TileQuestions::can_tell(running)) {
+    } else if (branch.is_surveyed && branch.one_in.is(1) && !picks_turn && follows_from_place(running)) {
       scope.condition = scope.condition && branch.condition;
       if (holds_amounts(branch.body)) survey(scope);
     }
     walk(branch.body, scope);
   }
+  /// In an item, and in the survey's unit.
+  Expr runs_in(const Scope& scope, const Nest& nest) {
+    return questions_.mean_of({!!scope.condition, nest}, scope.counters);
+  }
   void survey(Scope& scope) {
-    scope.share = questions_.share_of(scope.condition, scope.counters, scope.in_step);
+    scope.share = questions_.counts_trips() && scope.in_step
+                      ? ratio_of(runs_in(scope, scope.nest), steps_)
+                      : questions_.share_of(scope.condition, scope.counters, scope.in_step);
   }
   /// A signal costs too little to be worth a question.
   static bool holds_amounts(const Steps& steps) {
@@ -138,7 +162,12 @@ class Summer {
   void add(const Acquire& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Put& /*step*/, const Scope& scope) { signal(scope); }
   void add(const PutLanes& /*step*/, const Scope& scope) { signal(scope); }
-  void add(const Get& /*step*/, const Scope& scope) { signal(scope); }
+  void add(const Get& get, const Scope& scope) {
+    signal(scope);
+    if (only_ != nullptr && is_loaded_into(pipeline_, get.channel))
+      grow(got_bytes_, scope.each(pipeline_.channels[get.channel].slot_bytes));
+    has_new_slot_ = has_new_slot_ || scope.guard;
+  }
   void add(const Consumed& /*step*/, const Scope& scope) { signal(scope); }
   void add(const Skip& /*step*/, const Scope& /*scope*/) {}
   void add(const TakeStamp& /*step*/, const Scope& /*scope*/) {}
@@ -151,10 +180,19 @@ class Summer {
   void add(const Wait& wait, const Scope& scope) {
     if (scope.in_step && wait.unit == Unit::Tensor) {
       // Only the groups that the step's last wait leaves in flight keep their slots into the next.
-      held_ = select(scope.guard, wait.in_flight, held_);
-      flop_in_flight_ = select(scope.guard && !wait.in_flight, 0, flop_in_flight_);
+      if (scope.loop == nullptr || !has_loops(scope.loop->body))
+        held_ = select(scope.guard, wait.in_flight, held_);
+      const Expr drains = scope.guard && !wait.in_flight;
+      count_for_instance(role_->step.mma_drains, scope, drains && has_mmas_in_flight_);
+      has_mmas_in_flight_ = has_mmas_in_flight_ && !drains;
     }
     if (scope.in_step && wait.unit == Unit::Load) raise(sums_.awaits_loads, scope.guard);
+  }
+
+  /// The instances share out what a short loop repeats.
+  static void count_for_instance(Sums::PerInstance& sum, const Scope& scope, const Expr& count) {
+    if (scope.by_one.is(1)) return grow(sum.of_each, scope.each(count));
+    grow(sum.of_all, scope.all(count));
   }
 
   void add(const Work& work, const Scope& scope) {
@@ -166,28 +204,21 @@ class Summer {
       lower(sums_.relay_depth, pipeline_.channels[*work.writes].depth);
     }
     if (work.unit != Unit::Tensor) {
-      grow(e.idle_ops, scope.all(work.idle));
-      grow(e.stall_cycles, scope.each(work.stall_cycles));
-      grow(work.unit == Unit::Sfu ? e.sfu_ops : e.alu_ops, scope.all(work.amount));
-      // Beside the SFU's own operations, a warp has time for the others.
-      if (work.unit == Unit::Alu) grow(e.streamed_ops, scope.all(work.streamed));
-      grow(work.unit == Unit::Sfu ? e.sfu_conversions : e.half_rate_ops, scope.all(work.half_rate));
-      grow(e.unpack_ops, scope.all(work.unpacking));
-      if (!work.unpacking.is(0))
-        e.unpacking_lanes = scope.once(role_->instances * role_->warps * builtin::symbol(builtin::WarpSize));
-      grow(e.votes, scope.each(work.votes));
-      if (work.unit == Unit::Sfu && scope.in_step) grow(e.covered_flop, scope.once(flop_in_flight_));
+      const Instructions<Expr> more = work.instructions.map([&](const Expr& n) { return scope.all(n); },
+                                                            [&](const Expr& n) { return scope.each(n); });
+      e.instructions = e.instructions + more;
+      grow(e.idle, scope.all(work.idle));
+      const auto if_covered = [&](const Expr& n) { return select(has_mmas_in_flight_, n, 0); };
+      if (scope.in_step) role_->covered = role_->covered + more.map(if_covered, if_covered);
       return;
     }
-    grow(e.flop, scope.all(work.amount) / work.density);
-    if (scope.in_step && uses_sfu_) {
-      flop_in_flight_ = flop_in_flight_ + scope.all(work.amount) / work.density;
-      if (!work.joins) grow(e.commits, scope.each(1));
-      grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
-    }
+    grow(e.flop, scope.all(work.flop) / work.density);
     grow(e.mmas, scope.all(work.mmas));
-    // One group for each instance is taken for granted, which keeps their number out of the geometry.
-    if (!scope.by_one.is(1)) grow(e.mma_groups, scope.all(1));
+    grow(e.interleaved_mmas, scope.all(work.mmas * work.interleaved));
+    if (!work.joins) count_for_instance(e.mma_groups, scope, 1);
+    grow(e.mma_slots, scope.once(has_new_slot_));
+    has_new_slot_ = has_new_slot_ && !scope.guard;
+    if (scope.in_step) has_mmas_in_flight_ = has_mmas_in_flight_ || scope.guard;
     raise(sums_.density, work.density);
   }
 
@@ -196,7 +227,6 @@ class Summer {
   }
   void add_bytes(Sums::Stream& stream, TensorId id, const Expr& bytes, const Expr& receivers = 1) const {
     const Tensor& tensor = pipeline_.tensors[id];
-    stream.follows = tensor.follows;
     stream.element_bytes = tensor.element_bytes;
     stream.pitch_bytes = tensor.pitch_bytes();
     stream.transposed = tensor.transposed;
@@ -231,6 +261,12 @@ class Summer {
     along(place[builtin::ItemN], schedule.columns() * schedule.cluster_n);
     along(place[builtin::ItemBatch], schedule.batches * max(1, sums_.groups));
     bytes = min(bytes, most_bytes);
+    if (questions_.counts_trips() && scope.in_step) {
+      const Expr trips = questions_.distinct_trips(box, {!!scope.condition, scope.nest}, scope.counters);
+      // The product may be far larger than any tensor.
+      bytes = select(bytes < most_bytes / (trips / Survey::unit + 1), part_of(trips, bytes), most_bytes);
+      return scope.once(distinct_part(box, bytes) / scope.one_in);
+    }
     if (place[builtin::StepIndex] && has_main_loop_)
       bytes = min(most_bytes, bytes * questions_.whole_reach_steps());
     bytes = distinct_part(box, bytes);
@@ -251,9 +287,10 @@ class Summer {
   }
 
   /// Several outputs count as one, in the layout of the first.
-  void add_output(const Box& box, const Expr& bytes, const Scope& scope) {
+  void add_output(const Box& box, const Expr& bytes, bool adds, const Scope& scope) {
     const TensorId id = box.tensor;
     count(written_, box, scope);
+    if (adds) count(added_, box, scope), grow(sums_.added_bytes, in_item(scope, bytes));
     Sums::Stream own;
     add_bytes(own, id, in_item(scope, bytes));
     if (scope.in_step && has_main_loop_) grow(sums_.looped_store_bytes, own.bytes);
@@ -267,11 +304,30 @@ class Summer {
     if (is_new) grow(sums_.store.tensor_bytes, own.tensor_bytes);
   }
 
+  Sums::Stream stream_of(const Box& box, const Scope& scope) {
+    const Sharing sharing = sharing_of(pipeline_, box.tensor);
+    Sums::Stream stream = {
+        .follows = sharing.axis, .is_private = sharing.is_private, .is_even = sharing.is_even};
+    if (sharing.is_even) return stream;
+    const Tensor& tensor = pipeline_.tensors[box.tensor];
+    stream.inside_share = Survey::unit * tensor.rows / round_up(tensor.rows, box.rows) * tensor.columns /
+                          round_up(tensor.columns, box.columns);
+    if (!questions_.counts_trips()) return stream;
+    const auto moves = [&](std::size_t depth) { return box.place().test(scope.nest[depth].slot()); };
+    stream.passes = ratio_of(runs_in(scope, scope.nest), runs_in(scope, with_first_trips(scope.nest, moves)));
+    return stream;
+  }
+
   Sums::Stream& stream_into(ChannelId channel, const Box& box, const Expr& bytes, const Scope& scope) {
     const auto [entry, is_new] = streams_.try_emplace(box.tensor, sums_.loads.size());
-    if (is_new) sums_.loads.emplace_back().is_private = is_private(pipeline_, box.tensor);
+    if (is_new) sums_.loads.push_back(stream_of(box, scope));
     role_->feeds = true;
-    lower(sums_.depth, pipeline_.channels[channel].depth);
+    // A slot that is filled once for all of an inner loop lasts that many steps.
+    constexpr Int ample_depth = 64;
+    const Expr& depth = pipeline_.channels[channel].depth;
+    lower(sums_.depth, scope.share && scope.loop != nullptr && has_loops(scope.loop->body)
+                           ? max(depth, min(ample_depth, depth * Survey::unit / max(1, *scope.share)))
+                           : depth);
     Sums::Stream& stream = sums_.loads[entry->second];
     stream.distinct_bytes = min(most_bytes, stream.distinct_bytes + covered_bytes(box, bytes, scope));
     return stream;
@@ -318,7 +374,7 @@ class Summer {
   }
 
   void add(const Store& store, const Scope& scope) {
-    add_output(store.box, scope.all(bytes_of(store.box)), scope);
+    add_output(store.box, scope.all(bytes_of(store.box)), store.adds, scope);
     grow(sums_.store.boxes, in_item(scope, scope.all(1)));
     grow(effort(scope).boxes, scope.all(1));
     if (store.channel) return;
@@ -333,11 +389,11 @@ class Summer {
     const Expr pieces = scope.all(elements / access.piece_elements);
     sums_.stores_swapped = access.swapped;
     if (access.direction == Direction::Write) {
-      add_output(access.box, bytes, scope);
+      add_output(access.box, bytes, access.adds, scope);
       grow(e.write_bands, scope.all(1));
       grow(role_->item.written_pieces, in_item(scope, pieces));
       grow(e.lane_stores, scope.all(elements / access.lane_elements));
-      grow(e.streamed_ops, scope.all(elements * access.operations));
+      grow(e.store_operations, scope.all(elements * access.operations));
       return;
     }
     const Expr across = select(access.swapped, access.box.rows, access.box.columns);
@@ -375,21 +431,27 @@ class Summer {
   const Pipeline& pipeline_;
   TileQuestions& questions_;
   Sums& sums_;
+  const ForSteps* only_;
+  /// Where trips are counted: those of an item that make its steps. The next two are of `only_`.
+  Expr steps_;
+  Expr entries_;
+  Expr got_bytes_;
   Sums::RoleDemand* role_ = nullptr;
   std::map<TensorId, std::size_t> streams_;
   std::set<TensorId> outputs_;
   /// By tensor: the bytes that its boxes cover, beside those of `streams_`.
-  std::map<TensorId, Expr> read_, written_;
+  std::map<TensorId, Expr> read_, written_, added_;
   /// The latest pass that reads a box plainly. A main loop is a pass, and so is what lies between two.
   std::map<std::pair<TensorId, std::string>, int> plain_passes_;
   int pass_ = 0;
   bool takes_turns_ = false;
   bool has_main_loop_ = false;
   bool in_items_ = false;
-  bool uses_sfu_ = false;
-  /// Of the role's step so far: the MMA groups in flight, and their FLOP.
+  /// Of the role's step so far: the MMA groups in flight, whether there are any, and whether it has got a
+  /// slot that no MMA has read.
   Expr held_;
-  Expr flop_in_flight_;
+  Expr has_mmas_in_flight_;
+  Expr has_new_slot_;
 };
 
 }  // namespace
@@ -423,12 +485,20 @@ Sums sum_up(const Pipeline& pipeline, Survey& survey) {
   if (questions.are_unequal()) {
     sums.mean_steps = questions.mean_steps();
     sums.reach_steps = questions.reach_steps();
+    sums.spread_steps = questions.spread_steps();
     sums.longest_steps = questions.longest_steps();
   }
 
   Summer summer(pipeline, questions, sums);
   for (const Role& role : pipeline.roles) summer.add(role);
   summer.total_tensors();
+  for (std::size_t role = 0; questions.counts_trips() && role < pipeline.roles.size(); ++role) {
+    for_each_step(pipeline.roles[role].body, [&](const Step& step) {
+      Sums unused;
+      if (const auto* loop = std::get_if<ForSteps>(&step))
+        sums.loops.push_back(Summer(pipeline, questions, unused, loop).add_loop(role));
+    });
+  }
   sums.surveyed = survey.inputs();
   // An amount that changes while a kernel runs counts as it is in the first step of a whole item.
   Substitution whole_item(

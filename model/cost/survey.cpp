@@ -60,6 +60,7 @@ class Moments {
     ++count_, sum_ += value, squares_ += value * value, most_ = std::max(most_, value);
   }
   [[nodiscard]] double of(Survey::Statistic statistic) const {
+    if (statistic == Survey::Statistic::Deviation) return deviation();
     return statistic == Survey::Statistic::Most ? most_ : sum_ / count_;
   }
   /// Three standard errors of the mean.
@@ -88,7 +89,7 @@ Expr busy_in(const Steps& steps, const Pipeline& pipeline, bool in_main_loop) {
         or_when(counts ? kind.condition && inside : inside);
       } else if constexpr (requires { kind.body; }) {
         or_when(busy_in(kind.body, pipeline, in_main_loop || std::is_same_v<Kind, ForSteps>));
-      } else if constexpr (requires { kind.box; } || std::is_same_v<Kind, Work>) {
+      } else if (requires { kind.box; } || is_mma(step)) {
         or_when(Int{in_main_loop});
       }
     });
@@ -110,6 +111,9 @@ void Survey::add(Question question) {
   for (const Expr& input : inputs_) seen |= input.symbols();
   for (int slot = builtin::Instance; slot < builtin::SlotCount; ++slot) seen.set(slot);
   for (const Counter& counter : question.outer) seen.set(counter.slot);
+  for (const NestedSum& sum : question.sums) {
+    for (const LoopBounds& loop : sum.nest) seen.set(loop.slot());
+  }
   collect_symbols(question.value, seen, inputs_);
   collect_symbols(question.inner.count, seen, inputs_);
   for (const Counter& counter : question.outer) collect_symbols(counter.count, seen, inputs_);
@@ -122,6 +126,7 @@ Survey Survey::after(Substitution& substitution) const {
     question.value = substitution(question.value);
     question.inner.count = substitution(question.inner.count);
     for (Counter& counter : question.outer) counter.count = substitution(counter.count);
+    for (NestedSum& sum : question.sums) sum = sum.rewritten(std::ref(substitution));
     changed.add(std::move(question));
   }
   return changed;
@@ -136,7 +141,13 @@ Expr Survey::inputs() const {
 Survey::Answer Survey::work_out(const Question& question, Values values, Int closeness) {
   SymbolSet known = ~SymbolSet().set(question.inner.slot);
   for (const Counter& counter : question.outer) known.reset(counter.slot);
+  for (const NestedSum& sum : question.sums) {
+    for (const LoopBounds& loop : sum.nest) known.reset(loop.slot());
+  }
   const Expr value = question.value.bind(values, known);
+  std::vector<NestedSum> sums;
+  for (const NestedSum& sum : question.sums)
+    sums.push_back(sum.rewritten([&](const Expr& e) { return e.bind(values, known); }));
   const Range inner(question.inner, value, values);
   std::vector<Range> outer;
   Int outer_count = 1;
@@ -150,11 +161,13 @@ Survey::Answer Survey::work_out(const Question& question, Values values, Int clo
                                                                            : most_points);
   const Int inner_points =
       std::min(inner.count, closeness * std::min(longest_axis, most_points / outer_points));
+  Adder adder;
   Tape tape;
   const Tape::Register result = tape.add(value);
   Tape::Registers registers;
   const auto value_at = [&](double inner_share) {
     values[inner.slot] = inner.at(inner_share);
+    if (!sums.empty()) return adder.add_up(sums, values);
     tape.run(values, registers);
     return static_cast<double>(registers[result]);
   };
@@ -186,7 +199,9 @@ Survey::Answer Survey::work_out(const Question& question, Values values, Int clo
   const double margin = outer_points < outer_count ? of_outer.margin()
                         : inner_points < inner.count && question.of_inner == Statistic::Mean ? all.margin()
                                                                                              : 0;
-  return {std::llround(likely * unit), std::llround(std::max(0.0, likely - margin) * unit)};
+  // A loop's sample has few points, and no measure of its error.
+  const double least = std::max(0.0, likely - margin) * (adder.has_sampled() ? 0.8 : 1);
+  return {std::llround(likely * unit), std::llround(least * unit)};
 }
 
 bool Survey::run(const Tape& tape, const Values& values, Tape::Registers& registers, bool at_least) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/expr/tape.h"
-#include "model/pipeline/pipeline.h"
+#include "model/pipeline/loops.h"
 
 namespace wsmodel {
 
@@ -25,7 +25,7 @@ class Survey {
   /// Answers count in parts of this size.
   static constexpr Int unit = 1 << 16;
 
-  enum class Statistic : std::uint8_t { Mean, Most };
+  enum class Statistic : std::uint8_t { Mean, Most, Deviation };
 
   /// A statistic over the `outer` counters of a statistic over the `inner` one.
   struct Question {
@@ -36,6 +36,8 @@ class Survey {
     Statistic of_outer;
     /// Whether the outer counter's first values stand for all of them better than a spread does.
     bool starts_typically = false;
+    /// If there are any, their total stands for `value`, which then only shows what they read.
+    std::vector<NestedSum> sums{};
   };
 
   explicit Survey(int first_spare_slot) : first_slot_(first_spare_slot) {}

@@ -36,10 +36,14 @@ double unequal_makespan(const Demand& d, const Rates& r, double waves) {
         {longest, waves + (order == LongestFirst ? 0.2 : 0.6) * longest, std::ceil(waves) * (2 - longest)});
 
   const double of_rows = d.reach_steps / d.steps;
-  const double by_chance = order == InRows ? longest - 1 : d.longest_steps / d.reach_steps - 1;
+  // No order evens out problems of unlike lengths, and that of the rows evens out nothing. The unluckiest
+  // cluster's excess grows with the tiles' spread, and slowly with the number of clusters.
+  const double spread = std::max(order == InRows ? (longest - 1) / 2 : 0, 2 * d.spread_steps / d.steps);
+  const double unluckiest = std::sqrt(2 * std::log(d.resident_clusters));
   const double paired = 2 * std::max(0.0, std::floor(waves / 2) - (order == LongestFirst ? 1 : 0));
   const double dealt = order == InRows ? std::ceil(waves) : paired + sorted_makespan(waves - paired, of_rows);
-  return std::max(longest, dealt + by_chance * std::sqrt(waves) * r.closed_imbalance);
+  return std::max(longest, std::min(dealt + unluckiest * spread * std::sqrt(waves) * r.closed_imbalance,
+                                    std::ceil(waves) * longest));
 }
 
 }  // namespace wsmodel

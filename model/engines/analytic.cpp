@@ -68,7 +68,7 @@ Estimate analytic(const Demand& demand, const Machine& machine) {
   const WaveClass* before = costs.waves.data();
   const Limiters first = limiters(demand, rates, sm, *before, false);
   const double supply = first.supply();
-  const double period = soft_max(first.math, supply, first.latency);
+  const double period = first.period();
   // An empty ring's first lap waits for no slot, but for one latency.
   const double prefetched = sm.blocking > 0 ? 0 : std::min(demand.depth, before->steps);
   ledger.charge(Bound::Latency, Phase::Fill,

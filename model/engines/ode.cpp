@@ -179,7 +179,7 @@ class WaveRun {
             .free_slots = std::max(1.0, demand_.depth - demand_.held),
             .lag = limit.round_trip / 3 + 1,
             .issue_rate = 1 / limit.load,
-            .supply = soft_max(limit.math, limit.latency, limit.load, limit.l2),
+            .supply = std::max(soft_max(limit.math, limit.latency, limit.load, limit.l2), limit.uneven),
             .dram = limit.dram * (1 + costs_.assumed_stretch),
             .math_rate = 1 / limit.math,
             .sag_per_stage = sag_cycles(machine_, wave.work) / wave.steps,

@@ -12,13 +12,14 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/yaml_node.h"
+#include "model/machine/version_1.h"
 
 namespace wsmodel {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 const char* const builtin_folder = "configs/machines";
 
 struct LimitField {
@@ -61,10 +62,12 @@ std::vector<std::string> names_of(const Fields& fields) {
   return names;
 }
 
-/// The section's entries, each under its field's name. Any other key is refused.
-template <class Fields>
-std::map<std::string, YamlNode> by_field(const YamlNode& section, const Fields& fields) {
-  const std::vector<std::string> names = names_of(fields);
+/// The section's entries, each under its rate's name. Any other key is refused.
+std::map<std::string, YamlNode> by_rate(const YamlNode& section, const YamlNode& root) {
+  std::vector<std::string> names = names_of(rate_fields());
+  if (const auto version = root.find("version"); !version || version->integer(1, format_version) == 1) {
+    names.insert(names.end(), version_1::retired_rates.begin(), version_1::retired_rates.end());
+  }
   section.allow_only(names);
   std::map<std::string, YamlNode> entries;
   for (const YamlNode& entry : section.entries(names)) entries.emplace(entry.key(), entry);
@@ -114,8 +117,9 @@ void read_values(const YamlNode& root, Machine& machine) {
   }
 
   const YamlNode rates = root.at("rates");
-  const auto given = by_field(rates, rate_fields());
-  if (given.size() < rate_fields().size()) machine.rates = load_machine("h100").rates;
+  const auto given = by_rate(rates, root);
+  const auto is_given = [&](const RateField& field) { return given.contains(field.name); };
+  if (!std::ranges::all_of(rate_fields(), is_given)) machine.rates = load_machine("h100").rates;
   for (const RateField& field : rate_fields()) {
     const auto entry = given.find(field.name);
     if (entry == given.end() && std::count(required_rates.begin(), required_rates.end(), field.member) == 0)
@@ -134,10 +138,13 @@ void override_values(const YamlNode& root, Machine& machine) {
     }
   }
   if (const auto rates = root.find("rates")) {
-    const auto given = by_field(*rates, rate_fields());
+    const auto given = by_rate(*rates, root);
     for (const RateField& field : rate_fields()) {
       if (const auto entry = given.find(field.name); entry != given.end())
         override_value(machine, field.name, read_rate(entry->second, field));
+    }
+    for (const char* name : version_1::retired_rates) {
+      if (given.contains(name)) machine.retired.emplace_back(name);
     }
   }
 }

@@ -58,6 +58,8 @@ struct Machine {
   Coverage calibrated_over{};
   /// The limits and rates in which it differs from the machines that it extends.
   std::vector<std::string> overridden{};
+  /// The rates that it was to override too, and that the engines no longer have.
+  std::vector<std::string> retired{};
 };
 
 std::vector<std::string> builtin_machines();

@@ -53,7 +53,8 @@ struct Rates {
   double smem_bytes_per_cycle = 0;
   double mma_least_cycles = 0;
   double mma_latency_cycles = 0;
-  double mma_issue_cycles = 0;
+  double mma_slot_cycles = 0;
+  double mma_instruction_cycles = 0;
   double mma_queue_cycles = 0;
   double mma_queue_depth = 0;
   double mma_lockstep = 0;
@@ -61,30 +62,12 @@ struct Rates {
   double staging_conflict_cycles_per_kb = 0;
   double alu_lanes_per_cycle = 0;
   double sfu_lanes_per_cycle = 0;
-  double warp_issue_cycles = 0;
-  double stream_issue_cycles = 0;
-  double loop_issue_cycles = 0;
-  double promotion_conflict = 0;
-  double promotion_mma_conflict = 0;
-  double half_rate_issue_cycles = 0;
-  double sfu_issue_cycles = 0;
-  double sfu_conversion_cost = 0;
-  double sfu_conflict = 0;
-  double sfu_warp_conflict = 0;
-  double vote_cycles = 0;
-  double softmax_group_cycles = 0;
-  double softmax_mma_cycles = 0;
-  double softmax_queue_depth = 0;
-  double softmax_switch_cycles = 0;
-  double softmax_jitter = 0;
-  double unpack_issue_cycles = 0;
-  double unpack_lanes_per_cycle = 0;
-  double unpack_conflict = 0;
-  double unpack_step_instructions = 0;
-  double unpack_dram_cost = 0;
-  double unpack_power_share = 0;
-  double unpacked_group_cycles = 0;
-  double unpacked_mma_cycles = 0;
+  double lane_issue_cycles = 0;
+  double dependent_cycles = 0;
+  double half_rate_cost = 0;
+  double lane_conflict = 0;
+  double mma_conflict = 0;
+  double lane_jitter = 0;
   double grouped_item_cycles = 0;
   double grouped_start_cycles = 0;
   double unequal_item_cycles = 0;
@@ -212,7 +195,6 @@ struct Rates {
   double closed_staging_cycles = 0;
   double closed_cluster_cycles = 0;
   double closed_tally_cycles = 0;
-  double closed_promotion_lockstep = 0;
   double closed_lead_share = 0;
   double closed_staging_share = 0;
   double closed_refill_share = 0;
@@ -239,13 +221,10 @@ struct Rates {
   double closed_round_share = 0;
   double closed_streaming_share = 0;
   double closed_visit_share = 0;
-  double closed_unpack_corner = 0;
-  double closed_sfu_exposure = 0;
-  double closed_softmax_cycles = 0;
-  double closed_softmax_corner = 0;
-  double closed_softmax_hold = 0;
   double closed_unequal_item_share = 0;
   double closed_imbalance = 0;
+  double closed_lane_exposure = 0;
+  double closed_lane_corner = 0;
   double ode_fill_lags = 0;
 
   double paper_load_elements_per_us = 0;
@@ -259,7 +238,8 @@ struct Rates {
 /// What a rate is fitted as, if at all.
 enum class FittedBy : std::uint8_t {
   Nothing,
-  Chip,        // It differs between Hopper GPUs: the clock, L2 and DRAM.
+  Clock,       // It differs between Hopper GPUs, and every engine has the same formulas for it.
+  Chip,        // It differs between them too: L2 and DRAM.
   Sm,          // It belongs to the SM, which they have in common.
   ClosedForm,  // It stands for something that the simulator works out.
   Paper,

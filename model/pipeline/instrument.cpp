@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/pipeline/loops.h"
+
 namespace wsmodel {
 namespace {
 
@@ -17,6 +19,8 @@ class Instrumenter {
   struct Scope {
     bool in_step = false;
     bool repeated = false;
+    /// Whether the loops around it are in their first trips.
+    Expr is_first = 1;
   };
 
   Step stamp(const std::string& label, const Scope& scope, bool reads_timer = false,
@@ -43,10 +47,12 @@ class Instrumenter {
     return {loop};
   }
   Steps add(const ForSteps& loop, const Scope& scope) {
-    return {ForSteps{walk(loop.body, {true, false})}, stamp("end main loop", scope)};
+    const LoopBounds bounds = bounds_of(loop);
+    const Scope inner = {true, false, scope.is_first && equal(bounds.counter, bounds.begin)};
+    return {ForSteps{walk(loop.body, inner), loop.bounds}, stamp("end main loop", scope)};
   }
   Steps add(Repeat loop, const Scope& scope) {
-    loop.body = walk(loop.body, {scope.in_step, true});
+    loop.body = walk(loop.body, {scope.in_step, true, scope.is_first});
     return {loop};
   }
   Steps add(If branch, const Scope& scope) {
@@ -54,7 +60,7 @@ class Instrumenter {
     return {branch};
   }
   Steps add(const Get& get, const Scope& scope) {
-    const Expr first = scope.in_step ? equal(builtin::symbol(builtin::StepIndex), 0) : Expr(0);
+    const Expr first = scope.in_step ? scope.is_first : Expr(0);
     return {get, stamp("get " + name_of(get.channel), scope, false, first)};
   }
   template <class Plain>

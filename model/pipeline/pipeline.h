@@ -115,6 +115,7 @@ enum class Axis : std::uint8_t { M, N };
 
 struct Tensor {
   std::string name;
+  /// It sets the way of a multicast, and where a file's boxes lie unless they say.
   Axis follows;
   Expr rows;
   Expr columns;
@@ -152,6 +153,8 @@ struct Channel {
   /// What a pipeline's file declared it as.
   enum class Use : std::uint8_t { Ring, Turns, Meeting };
   Use use = Use::Ring;
+  /// A channel whose shared memory it uses while that one is dead.
+  std::optional<ChannelId> over{};
 };
 
 /// A ring of buffers, private to each instance of a role, through which TMA stores go.
@@ -161,6 +164,8 @@ struct Staging {
   Expr slot_bytes;
   /// Instances of the role that owns it.
   Expr instances = 1;
+  /// As a channel's.
+  std::optional<ChannelId> over{};
 };
 
 /// Data in the registers of one instance of a role, spread evenly over its threads.
@@ -231,8 +236,6 @@ struct Schedule {
   Expr sm_limit = 0;
   /// Replaces the tile order and the grid size: returns each CTA's items. Only the simulator reads it.
   std::function<std::vector<std::vector<WorkItem>>(const Values&)> custom{};
-  /// Whether the roles count the steps in other ways than `item.steps`, so that no loop may be shortened.
-  bool has_exact_steps = false;
   /// Where tiles differ, the steps of the one at `item.m` in `item.batch`: the same throughout a cluster.
   /// `steps` is then the most. The first problems of a large batch must be typical of all.
   std::optional<Expr> tile_steps{};

@@ -45,6 +45,14 @@ bool is_loaded(const Pipeline& pipeline, TensorId tensor) {
       pipeline, [&](const Step& step) { return touches<Load>(step, tensor) || touches<Copy>(step, tensor); });
 }
 
+bool is_loaded_into(const Pipeline& pipeline, ChannelId channel) {
+  return any_step(pipeline, [&](const Step& step) {
+    const auto* load = std::get_if<Load>(&step);
+    const auto* copy = std::get_if<Copy>(&step);
+    return (load != nullptr && load->channel == channel) || (copy != nullptr && copy->channel == channel);
+  });
+}
+
 bool is_written(const Pipeline& pipeline, TensorId tensor) {
   return any_step(pipeline, [&](const Step& step) {
     return touches<Store>(step, tensor) ||
@@ -52,26 +60,25 @@ bool is_written(const Pipeline& pipeline, TensorId tensor) {
   });
 }
 
-bool is_private(const Pipeline& pipeline, TensorId tensor) {
-  return any_step(pipeline, [&](const Step& step) {
-    const Box* box = touches<Load>(step, tensor)   ? &std::get<Load>(step).box
-                     : touches<Copy>(step, tensor) ? &std::get<Copy>(step).box
-                                                   : nullptr;
-    return box != nullptr && box->place()[builtin::ItemM] && box->place()[builtin::ItemN];
-  });
-}
-
 SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<Staging>& stagings) {
-  SmemLayout layout;
-  Expr end = 0;
-  for (const Channel& channel : channels) {
-    layout.channel_offsets.push_back(end);
-    end = end + channel.depth * channel.slot_bytes;
-  }
-  for (const Staging& staging : stagings) {
-    layout.staging_offsets.push_back(end);
-    end = end + staging.instances * staging.depth * staging.slot_bytes;
-  }
+  SmemLayout layout = {std::vector<Expr>(channels.size()), std::vector<Expr>(stagings.size()), {}, {}};
+  // Places the rings that lie over `host`, and returns where they end.
+  const std::function<Expr(std::optional<ChannelId>, Expr)> place = [&](auto host, Expr end) {
+    for (ChannelId id = 0; id < std::ssize(channels); ++id) {
+      if (channels[id].over != host) continue;
+      const Expr start = layout.channel_offsets[id] = end;
+      const Expr guests_end = place(id, start);
+      end = start + channels[id].depth * channels[id].slot_bytes;
+      if (guests_end.identity() != start.identity()) end = max(end, guests_end);
+    }
+    for (StagingId id = 0; id < std::ssize(stagings); ++id) {
+      if (stagings[id].over != host) continue;
+      layout.staging_offsets[id] = end;
+      end = end + stagings[id].instances * stagings[id].depth * stagings[id].slot_bytes;
+    }
+    return end;
+  };
+  Expr end = place(std::nullopt, 0);
   for (const Channel& channel : channels) {
     layout.barrier_offsets.push_back(end);
     end = end + channel.depth * barrier_bytes_per_slot;

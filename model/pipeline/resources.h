@@ -11,7 +11,7 @@ constexpr Int smem_alignment = 1024;
 /// A slot's two mbarriers.
 constexpr Int barrier_bytes_per_slot = 16;
 
-/// Where each ring lies in a CTA's shared memory.
+/// Where each ring lies in a CTA's shared memory. Those over one channel lie side by side from its start.
 struct SmemLayout {
   std::vector<Expr> channel_offsets;
   std::vector<Expr> staging_offsets;
@@ -23,9 +23,8 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
 
 /// Whether any step may load the tensor into a channel, or write it.
 bool is_loaded(const Pipeline& pipeline, TensorId tensor);
+bool is_loaded_into(const Pipeline& pipeline, ChannelId channel);
 bool is_written(const Pipeline& pipeline, TensorId tensor);
-/// Whether each tile loads a part of the tensor that is its own, and no panel that a row or a column shares.
-bool is_private(const Pipeline& pipeline, TensorId tensor);
 
 /// Warps that run steps, without those that only fill a role's last warpgroup.
 Expr warp_count(const std::vector<Role>& roles);

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "model/expr/expr.h"
+#include "model/pipeline/instructions.h"
 
 namespace wsmodel {
 
-enum class Unit : std::uint8_t { Tensor, Alu, Sfu, Load, Store };
-constexpr int unit_count = 5;
+enum class Unit : std::uint8_t { Tensor, Lanes, Load, Store };
+constexpr int unit_count = 4;
 
 // Indices into a pipeline's lists.
 using ChannelId = int;
@@ -59,9 +60,20 @@ struct ForItems {
   /// Device code that declares the register tiles of one item, which are then free once it has used them.
   std::vector<std::string> locals{};
 };
-/// The main loop: runs `body` for each step of the current item.
+/// A counter goes from `begin` to just below `end`. They may depend on the item and on outer counters.
+struct LoopBounds {
+  Expr counter;
+  Expr begin;
+  Expr end;
+
+  [[nodiscard]] int slot() const { return static_cast<int>(counter.value()); }
+  [[nodiscard]] Expr trips() const { return max(0, end - begin); }
+};
+/// A loop within an item, which generated code does not unroll.
 struct ForSteps {
   Steps body;
+  /// Without them it is the main loop, over the steps that the scheduler gives the item.
+  std::optional<LoopBounds> bounds{};
 };
 /// A short loop, which generated code unrolls.
 struct Repeat {
@@ -182,6 +194,8 @@ struct Access {
   /// Whether it is a plain access to whole rows, of a role with no accumulators. Nothing prefetches such a
   /// read, so its warps wait for DRAM.
   bool is_plain = false;
+  /// Whether a write is an atomic add.
+  bool adds = false;
 };
 /// Threads write their sums of a shared tile to the workspace, or read and add `count` other parts'.
 struct Partials {
@@ -200,14 +214,15 @@ struct Store {
   std::optional<ChannelId> channel{};
   /// The device function call that does it, if the box may cross the end of a group.
   std::string call{};
+  /// Whether L2 adds the box to what the tensor holds.
+  bool adds = false;
 };
 /// Register-level work by one instance of a role. Tensor work is asynchronous until a `Wait`.
 struct Work {
   Unit unit;
-  /// FLOP on the tensor core, or operations summed over lanes.
-  Expr amount;
-  /// Further ALU operations that do not wait for each other, and so issue back to back, or between the SFU's.
-  Expr streamed = 0;
+  Expr flop = 0;
+  /// Of work on the lanes.
+  Instructions<Expr> instructions{};
   /// MMA instructions, and the bytes that the work moves from or to shared memory.
   Expr mmas = 0;
   Expr smem_bytes = 0;
@@ -219,22 +234,14 @@ struct Work {
   std::optional<ChannelId> writes{};
   /// A staging ring whose next slot it fills.
   std::optional<StagingId> stages{};
-  /// The device function call that does it. Empty for ALU work that a neighbouring step's call includes.
+  /// The device function call that does it. Empty for lane work that a neighbouring step's call includes.
   std::string call{};
-  /// Of `amount` and `streamed`, the operations of lanes that a divergent branch has switched off.
+  /// Of its instructions, those of lanes that a divergent branch has switched off.
   Expr idle = 0;
-  /// Cycles for which the role then waits on its own results, and uses no unit.
-  Expr stall_cycles = 0;
-  /// Further independent operations, which only half of the ALU's lanes serve: comparisons and conversions.
-  Expr half_rate = 0;
-  /// Branches on a warp's vote, each of which waits for all the work before it.
-  Expr votes = 0;
   /// Of MMAs: whether they belong to the group before them, and whether their issue is spread through the
   /// work after them.
   bool joins = false;
   Expr interleaved = 0;
-  /// Further operations on pairs of 16-bit values, which make an MMA's first operand in registers.
-  Expr unpacking = 0;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {
@@ -304,6 +311,10 @@ inline bool is_mma(const Step& step) {
   return work != nullptr && work->unit == Unit::Tensor;
 }
 inline bool has_mmas(const Steps& steps) { return any_step(steps, is_mma); }
+
+inline Work lane_work(const Instructions<Expr>& instructions, std::string call = {}) {
+  return {.unit = Unit::Lanes, .instructions = instructions, .call = std::move(call)};
+}
 
 inline Step on_tiles(Step step, std::vector<TileRef> reads, std::vector<TileRef> writes = {}) {
   step.tiles = {std::move(reads), std::move(writes)};

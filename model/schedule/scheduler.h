@@ -128,6 +128,32 @@ struct ClusterShape {
   int m, n, k;
 };
 
+/// Deals whole tiles round-robin, as `TileScheduler` does for a kernel with no reduction.
+struct WholeTiles {
+  TileOrder order;
+  ClusterShape shape;
+  int steps, clusters, full_waves, left_over;
+
+  /// Of a grid that is counted in clusters, of which at most so many run.
+  WSMODEL_HOST_DEVICE static WholeTiles of(int rows, int columns, int batches, int steps, int band,
+                                           bool transposed, int cluster_m, int cluster_n, int most_clusters) {
+    const int tiles = rows * columns * batches, clusters = tiles < most_clusters ? tiles : most_clusters;
+    const TileOrder order = TileOrder::make(rows, columns, band, transposed);
+    return {order, {cluster_m, cluster_n, 1}, steps, clusters, tiles / clusters, tiles % clusters};
+  }
+  WSMODEL_HOST_DEVICE int launched() const { return clusters; }
+  WSMODEL_HOST_DEVICE SplitKPlan plan() const {
+    return {clusters, full_waves * clusters + left_over, 0, 1, steps, 0};
+  }
+  WSMODEL_HOST_DEVICE int item_count(int /*reduction*/, int cluster) const {
+    return cluster < left_over ? full_waves + 1 : full_waves;
+  }
+  WSMODEL_HOST_DEVICE WorkItem item(int /*reduction*/, int cluster, ClusterShape rank, int index) const {
+    const TileOrder::Tile tile = order.tile(cluster + index * clusters);
+    return {tile.row * shape.m + rank.m, tile.column * shape.n + rank.n, 0, steps, 1, 0, 0, tile.batch};
+  }
+};
+
 /// Gives each CTA its items.
 struct TileScheduler {
   TileOrder order;
@@ -173,6 +199,9 @@ struct TileScheduler {
                                  persistent ? resident : 0x7FFFFFFF),
                 {cluster_m, cluster_n, reduction == InCluster ? split : 1}, steps);
   }
+
+  WSMODEL_HOST_DEVICE int launched() const { return split_plan.clusters; }
+  WSMODEL_HOST_DEVICE SplitKPlan plan() const { return split_plan; }
 
   /// In these two, a kernel passes its `reduction` as a constant, which compiles the other cases away.
   WSMODEL_HOST_DEVICE int item_count(int reduction, int cluster) const {

@@ -52,7 +52,7 @@ std::string Checker::unsynced(const Action& action) {
              : "";
 }
 
-void Checker::race(Actor actor, const char* verb, const SlotUse& use, const std::string& why) const {
+void Checker::race(Actor actor, std::string_view verb, const SlotUse& use, const std::string& why) const {
   throw CheckFailed(fmt::format("race: {} {} {} {}", name(actor), verb, name(use), why));
 }
 
@@ -145,6 +145,7 @@ void Checker::Slot::begin_content(Int new_sequence, Actor actor) {
   if (sequence == new_sequence) return;
   sequence = new_sequence;
   filler = actor;
+  evicter.reset();
   earlier_reads.swap(reads);
   reads.clear();
   writes.clear();
@@ -161,6 +162,7 @@ void Checker::Slot::add(const Write& write) {
 void Checker::overwrite(Actor actor, const SlotUse& use) {
   Slot& slot = slot_of(use);
   slot.begin_content(use.sequence, actor);
+  evict_others(actor, use);
   for (const std::vector<Action>* reads : {&slot.earlier_reads, &slot.reads}) {
     for (const Action& read : *reads) {
       if (!is_ordered(read, actor, reads == &slot.reads))
@@ -195,6 +197,8 @@ void Checker::read(Actor actor, const SlotUse& use, Unit unit) {
   if (slot.sequence > use.sequence)
     race(actor, "reads", use, "after it is overwritten by " + name(slot.filler));
   if (slot.sequence < use.sequence) race(actor, "reads", use, "before it is filled");
+  if (slot.evicter)
+    race(actor, "reads", use, "after " + name(*slot.evicter) + " has written another ring over it");
   const bool by_threads = unit != Unit::Tensor && unit != Unit::Store;
   for (const Write& each : slot.writes) {
     const auto& [write, unfenced, phase] = each;
@@ -288,6 +292,9 @@ void Checker::stage(Actor actor, StagingId staging) {
                     "stores and then sync",
                     name(actor), pipeline_.stagings[staging].name, pipeline_.place(store->line)));
   }
+  if (const Staging& own = pipeline_.stagings[staging]; own.over)
+    evict_channel(actor, who_[actor.agent].cta, *own.over, own.name);
+  ring.awaits_store = true;
   ring.state = Staged::Written;
   ring.line = actor.line;
 }
@@ -300,6 +307,7 @@ void Checker::store(Actor actor, StagingId staging) {
         fmt::format("race: {} stores from {} without a fence and then a sync after writing it{}", name(actor),
                     pipeline_.stagings[staging].name, pipeline_.place(ring.line)));
   }
+  ring.awaits_store = false;
   state.last_store = ring.stores[ring.current] =
       order_.begin(actor.agent, actor.line, Until::Stores, state.issued[static_cast<int>(Unit::Store)] - 1);
 }

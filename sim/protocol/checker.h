@@ -99,6 +99,8 @@ class Checker {
     /// Of its content, if it has had any.
     std::optional<Int> sequence{};
     Actor filler{};
+    /// What has written over that content, in another ring.
+    std::optional<Actor> evicter{};
     std::vector<Write> writes{};
     std::vector<Action> reads{};
     /// Of the content before; every part of the new content must come after them.
@@ -115,6 +117,7 @@ class Checker {
     std::size_t current = 0;
     Staged state = Staged::Visible;
     int line = 0;
+    bool awaits_store = false;
   };
   struct AgentState {
     bool is_one_warp;
@@ -143,6 +146,11 @@ class Checker {
   [[nodiscard]] bool is_ordered(const Action& earlier, Actor actor, bool by_threads) const;
   [[nodiscard]] bool is_over(const Write& write, const Slot& slot, ClockView by) const;
 
+  // In checker_reuse.cpp.
+  void evict_others(Actor actor, const SlotUse& use);
+  void evict_channel(Actor actor, int cta, ChannelId channel, const std::string& written);
+  void evict_staging(Actor actor, const SlotUse& use, StagingId staging);
+
   // In checker_state.cpp.
   [[nodiscard]] VectorClock known_to(const std::vector<int>& agents) const;
   void add_action(Fingerprint& print, const Action& action) const;
@@ -157,7 +165,8 @@ class Checker {
   }
   [[nodiscard]] std::string name(const SlotUse& use) const;
   static std::string unsynced(const Action& action);
-  [[noreturn]] void race(Actor actor, const char* verb, const SlotUse& use, const std::string& why) const;
+  [[noreturn]] void race(Actor actor, std::string_view verb, const SlotUse& use,
+                         const std::string& why) const;
 
   const Outline& outline_;
   const Pipeline& pipeline_;

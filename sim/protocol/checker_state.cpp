@@ -44,9 +44,12 @@ void Checker::add_agent(Fingerprint& print, int agent) const {
   state.tiles.add_to(print, groups);
   print.add_flag(state.last_store && !order_.ending(*state.last_store));
   for (const StagingRing& ring : state.stagings) {
+    const bool is_reused = pipeline_.stagings[&ring - state.stagings.data()].over.has_value();
     print.add(static_cast<Int>(ring.state));
+    print.add_flag(is_reused && ring.awaits_store);
     for (std::size_t i = 0; i < ring.stores.size(); ++i) {
       const std::optional<Action>& store = ring.stores[(ring.current + i) % ring.stores.size()];
+      if (is_reused) add_if_any(store && !order_.is_over(*store, print.common()) ? store : std::nullopt);
       const bool is_done = !store || store->ticket < state.stores_known_done;
       print.add(is_done ? 0
                 : store->ticket < state.stores_waited
@@ -111,11 +114,14 @@ Fingerprint Checker::fingerprint(const std::vector<Int>& origins) const {
           if (use.waits[side]) waiters[side].push_back(agent);
         }
       }
+      // Any agent may write another ring over it.
+      if (outline_.is_reused[channel]) readers = agents;
       const std::array waiters_know = {known_to(waiters[0]), known_to(waiters[1])};
       for (std::size_t i = 0; i < slots.size(); ++i) {
         const Slot& slot = slots[(origin + i) % slots.size()];
         print.add(slot.sequence ? *slot.sequence - origin : std::numeric_limits<Int>::min());
         for (const int side : {0, 1}) add_barrier(print, slot.barriers[side], waiters_know[side]);
+        if (outline_.is_reused[channel]) print.add(slot.evicter ? 2 : slot.writes.empty() ? 0 : 1);
         add_content(print, slot, readers);
       }
     }

@@ -82,7 +82,10 @@ std::optional<Cycle> ClusterRun::run(const Wave& wave, Effort& effort) {
   RepeatFinder<Mark> finder(outline_.lap);
   while (run_round(effort)) {
     const auto has_far_to_go = [&](const Agent& agent) {
-      return agent.in_main_loop && agent.step() + outline_.lap < agent.values[builtin::ItemSteps];
+      return std::ranges::any_of(agent.frames, [&](const Frame& frame) {
+        const Int worthwhile = &frame == &agent.frames.back() ? outline_.lap : 1;
+        return frame.step + worthwhile < frame.loop->trips.evaluate(agent.values);
+      });
     };
     if (std::any_of(agents_.begin(), agents_.end(), has_far_to_go))
       finder.visit([&] { return take_mark(effort); },
@@ -167,7 +170,7 @@ bool ClusterRun::perform(Agent& agent, const NextItem& loop) {
   const Turn turn = agent.waves.front()->turns[rank_in_cluster(agent.who.cta)];
   agent.kind = agent.waves.front()->kind;
   agent.waves.erase(agent.waves.begin());
-  ++agent.begun;
+  ++agent.items;
   agent.values[builtin::ItemIndex] = turn.index;
   agent.values[builtin::ItemCount] = turn.count;
   agent.takes_waves = turn.index < turn.count;
@@ -181,9 +184,17 @@ bool ClusterRun::perform(Agent& agent, const NextItem& loop) {
 }
 
 bool ClusterRun::perform(Agent& agent, const NextStep& loop) {
-  if (!agent.in_main_loop) ++agent.begun, ++other_loops_;
-  agent.in_main_loop = NextStep::begins_another(agent.values, agent.in_main_loop);
-  if (!agent.in_main_loop) agent.next = loop.exit;
+  std::size_t open = agent.frames.size();
+  if (open == loop.depth) {
+    agent.frames.push_back({&loop, ++agent.loops});
+    other_loops_ += loop.is_main ? 1 : 0;
+  }
+  if (loop.begins_another(agent.values, open)) {
+    agent.frames.back().step = agent.values[loop.counter];
+  } else {
+    agent.frames.pop_back();
+    agent.next = loop.exit;
+  }
   return true;
 }
 

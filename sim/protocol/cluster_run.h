@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/protocol/checker.h"
+#include "sim/protocol/ranges.h"
 #include "sim/protocol/repeats.h"
 
 namespace wsmodel::sim {
@@ -31,7 +32,7 @@ struct Cycle {
 /// When a CTA that shares a tile finds that it is the last to arrive.
 enum class Lastness : std::uint8_t { Never, AtFirstLook, OnArriving };
 
-/// Runs one cluster without a clock, under a `Checker`, wave by wave. Main loops have their real length, but
+/// Runs one cluster without a clock, under a `Checker`, wave by wave. Loops have their real length, but
 /// where the state comes back, and the conditions ahead repeat those since, it skips whole periods.
 /// A copy goes on from the same place.
 class ClusterRun {
@@ -61,6 +62,13 @@ class ClusterRun {
     /// In this phase.
     std::vector<Actor> arrived{};
   };
+  /// One run of a loop.
+  struct Frame {
+    const NextStep* loop;
+    /// Tells it from the agent's other runs.
+    Int number;
+    Int step = 0;
+  };
   struct Agent {
     Who who;
     const RoleOutline* outline;
@@ -73,9 +81,11 @@ class ClusterRun {
     std::vector<std::shared_ptr<const Wave>> waves{};
     bool takes_waves = outline->has_items;
     int next = 0;
-    bool in_main_loop = false;
-    /// The items and the main loops that it has begun.
-    Int begun = 0;
+    /// The loops that it is in, the outermost first.
+    std::vector<Frame> frames{};
+    /// Those that it has begun.
+    Int items = 0;
+    Int loops = 0;
 
     [[nodiscard]] const Program& program() const { return outline->program; }
     [[nodiscard]] bool has_ended() const { return next == std::ssize(program()); }
@@ -83,7 +93,11 @@ class ClusterRun {
     [[nodiscard]] bool is_idle() const {
       return has_ended() || (waves.empty() && std::holds_alternative<NextItem>(program()[next]));
     }
-    [[nodiscard]] Int step() const { return in_main_loop ? values[builtin::StepIndex] : 0; }
+    [[nodiscard]] const LoopOutline& outline_of(const Frame& frame) const {
+      return outline->loops.at(frame.loop->exit);
+    }
+    /// The values that it may see in a loop, from the step `first` on.
+    [[nodiscard]] Region region_of(const Frame& frame, Int first) const;
   };
   struct Awaited {
     SlotUse use;
@@ -93,8 +107,8 @@ class ClusterRun {
   struct Mark {
     struct Place {
       int next;
-      Int begun;
-      Int step;
+      Int items;
+      std::vector<Frame> frames;
       std::vector<Cursor> cursors;
     };
     Int round;
@@ -148,6 +162,8 @@ class ClusterRun {
   }
 
   // In cluster_state.cpp.
+  /// The outermost loop in which the agent has moved on, or the number of its loops.
+  static std::size_t depth_of_move(const Agent& agent, const Mark::Place& was);
   [[nodiscard]] std::vector<Int> shared_state(const std::vector<Int>& from, Effort& effort) const;
   [[nodiscard]] Mark take_mark(Effort& effort) const;
   [[nodiscard]] bool is_back_at(const Mark& mark, const std::vector<Int>& now) const;

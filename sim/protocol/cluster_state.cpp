@@ -15,6 +15,22 @@ constexpr std::array cursor_counts = {&Cursor::acquired, &Cursor::got, &Cursor::
 
 }  // namespace
 
+Region ClusterRun::Agent::region_of(const Frame& frame, Int first) const {
+  Region region(values);
+  region.set(frame.loop->counter, first, frame.loop->trips.evaluate(values) - 1);
+  region.set(builtin::ArrivedLast, 0, 1);
+  // Loops side by side may have one counter.
+  for (const NextStep& inner : outline_of(frame).inner) region.set(inner.counter, 0, 0);
+  for (const NextStep& inner : outline_of(frame).inner)
+    region.high[inner.counter] = std::max(region.high[inner.counter], range_of(inner.trips, region).high - 1);
+  return region;
+}
+
+std::size_t ClusterRun::depth_of_move(const Agent& agent, const Mark::Place& was) {
+  return std::ranges::mismatch(agent.frames, was.frames, {}, &Frame::step, &Frame::step).in1 -
+         agent.frames.begin();
+}
+
 std::vector<Int> ClusterRun::origins() const {
   std::vector<Int> all(outline_.ring_count());
   for (ChannelId channel = 0; channel < std::ssize(rings_); ++channel) {
@@ -61,8 +77,9 @@ std::vector<Int> ClusterRun::fingerprint(Effort& effort) const {
   const std::vector<Int> from = origins();
   std::vector<Int> words = shared_state(from, effort);
   for (const Agent& agent : agents_) {
-    words.insert(words.end(),
-                 {agent.next, agent.is_idle() ? -1 : agent.kind, agent.step(), std::ssize(agent.waves)});
+    words.insert(words.end(), {agent.next, agent.is_idle() ? -1 : agent.kind, std::ssize(agent.frames),
+                               std::ssize(agent.waves)});
+    for (const Frame& frame : agent.frames) words.push_back(frame.step);
     for (const auto& wave : agent.waves) words.push_back(wave->kind);
     for (std::size_t channel = 0; channel < rings_.size(); ++channel) {
       for (std::size_t which = 0; which < cursor_counts.size(); ++which) {
@@ -80,15 +97,23 @@ std::vector<Int> ClusterRun::fingerprint(Effort& effort) const {
 ClusterRun::Mark ClusterRun::take_mark(Effort& effort) const {
   Mark mark = {round_, {}, origins(), {}};
   for (const Agent& agent : agents_)
-    mark.places.push_back({agent.next, agent.begun, agent.step(), agent.cursors});
+    mark.places.push_back({agent.next, agent.items, agent.frames, agent.cursors});
   mark.shared_state = shared_state(mark.origins, effort);
   return mark;
 }
 
-/// Whether each agent is where it was, in the same loop, and each cursor that it used has kept pace.
+/// Whether each agent is where it was, but for some trips of one loop, and each cursor that it used has kept
+/// pace.
 bool ClusterRun::is_back_at(const Mark& mark, const std::vector<Int>& now) const {
   return std::ranges::equal(agents_, mark.places, [&](const Agent& agent, const Mark::Place& was) {
-    if (agent.next != was.next || agent.begun != was.begun) return false;
+    if (agent.next != was.next || agent.items != was.items || agent.frames.size() != was.frames.size())
+      return false;
+    const std::size_t moved = depth_of_move(agent, was);
+    for (std::size_t depth = 0; depth < was.frames.size(); ++depth) {
+      const Frame& frame = agent.frames[depth];
+      if (depth <= moved ? frame.number != was.frames[depth].number : frame.step != was.frames[depth].step)
+        return false;
+    }
     for (std::size_t channel = 0; channel < rings_.size(); ++channel) {
       const std::size_t ring = ring_of(agent, channel);
       for (std::size_t which = 0; which < cursor_counts.size(); ++which) {
@@ -108,13 +133,12 @@ Int ClusterRun::periods_ahead(const Mark& mark, Effort& effort) const {
   std::optional<Int> periods;
   for (std::size_t i = 0; i < agents_.size() && periods != 0; ++i) {
     const Agent& agent = agents_[i];
-    const Stride stride = {builtin::StepIndex, agent.step() - mark.places[i].step};
-    if (stride.length == 0) continue;
-    Region region(agent.values);
-    region.set(builtin::StepIndex, 0, agent.values[builtin::ItemSteps] - 1);
-    region.set(builtin::ArrivedLast, 0, 1);
-    const std::vector<Expr>& probes = agent.outline->step_probes;
-    const Int own = repeats_ahead(probes, region, stride, agent.step(), least);
+    const std::size_t depth = depth_of_move(agent, mark.places[i]);
+    if (depth == agent.frames.size()) continue;
+    const Frame& frame = agent.frames[depth];
+    const Stride stride = {frame.loop->counter, frame.step - mark.places[i].frames[depth].step};
+    const std::vector<Expr>& probes = agent.outline_of(frame).probes;
+    const Int own = repeats_ahead(probes, agent.region_of(frame, 0), stride, frame.step, least);
     effort.spend(100 + std::ssize(probes) * (own > 0 ? 1000 : 100));
     periods = std::min(own, periods.value_or(own));
   }
@@ -126,8 +150,13 @@ bool ClusterRun::skip_periods(const Mark& mark, Effort& effort) {
   const Int periods = is_back_at(mark, now) ? periods_ahead(mark, effort) : 0;
   if (periods == 0 || shared_state(now, effort) != mark.shared_state) return false;
   if (!cycle_) note_cycle(mark, now);
-  for (std::size_t i = 0; i < agents_.size(); ++i)
-    agents_[i].values[builtin::StepIndex] += periods * (agents_[i].step() - mark.places[i].step);
+  for (std::size_t i = 0; i < agents_.size(); ++i) {
+    const std::size_t depth = depth_of_move(agents_[i], mark.places[i]);
+    if (depth == agents_[i].frames.size()) continue;
+    Frame& frame = agents_[i].frames[depth];
+    frame.step += periods * (frame.step - mark.places[i].frames[depth].step);
+    agents_[i].values[frame.loop->counter] = frame.step;
+  }
   std::vector<Int> slots(now.size());
   for (std::size_t ring = 0; ring < now.size(); ++ring)
     slots[ring] = periods * (now[ring] - mark.origins[ring]);
@@ -135,7 +164,7 @@ bool ClusterRun::skip_periods(const Mark& mark, Effort& effort) {
   return true;
 }
 
-/// A repeat is a cycle if it lasts to the loops' ends, all go at one pace, and no cursor is left behind.
+/// A repeat is a cycle if it lasts to the main loops' ends, all go at one pace, and no cursor is left behind.
 void ClusterRun::note_cycle(const Mark& mark, const std::vector<Int>& now) {
   Cycle cycle = {0, 0};
   Int loops = 0;
@@ -148,15 +177,16 @@ void ClusterRun::note_cycle(const Mark& mark, const std::vector<Int>& now) {
           std::ranges::find(counts, true) != counts.end())
         return;
     }
-    const Int period = agent.step() - mark.places[i].step;
-    if (period == 0) continue;
-    Region region(agent.values);
-    region.set(builtin::StepIndex, mark.places[i].step, agent.values[builtin::ItemSteps] - 1);
-    region.set(builtin::ArrivedLast, 0, 1);
-    if ((loops++ > 0 && period != cycle.period) ||
-        !are_periodic(agent.outline->step_probes, region, {builtin::StepIndex, period}))
+    const std::size_t depth = depth_of_move(agent, mark.places[i]);
+    if (depth == agent.frames.size()) continue;
+    const Frame& frame = agent.frames[depth];
+    const Int first = mark.places[i].frames[depth].step;
+    const Int period = frame.step - first;
+    if (!frame.loop->is_main || (loops++ > 0 && period != cycle.period) ||
+        !are_periodic(agent.outline_of(frame).probes, agent.region_of(frame, first),
+                      {builtin::StepIndex, period}))
       return;
-    cycle = {std::max(cycle.steps, mark.places[i].step + 1), period};
+    cycle = {std::max(cycle.steps, first + 1), period};
   }
   other_loops_ -= loops;
   cycle_ = cycle;

@@ -107,7 +107,10 @@ class Surveyor {
   void probe(const Expr& hoisted) {
     const Expr expr = unhoist_(hoisted);
     add_distinct(next_ <= items_end_ ? role_.item_probes : role_.cta_probes, expr);
-    if (next_ <= steps_end_ && expr.symbols()[builtin::StepIndex]) add_distinct(role_.step_probes, expr);
+    for (const NextStep* loop : loops_) {
+      if (next_ <= loop->exit && expr.symbols()[loop->counter])
+        add_distinct(role_.loops[loop->exit].probes, expr);
+    }
   }
   ChannelRole& use(ChannelId id) {
     used_.push_back(id);
@@ -120,8 +123,12 @@ class Surveyor {
     invariants_ = loop.invariants;
   }
   void note(const NextStep& loop) {
-    role_.has_steps = true;
-    steps_end_ = loop.exit;
+    role_.has_steps |= loop.is_main;
+    std::erase_if(loops_, [&](const NextStep* outer) { return outer->exit < next_; });
+    if (!loop.is_main) probe(loop.trips);
+    for (const NextStep* outer : loops_) role_.loops[outer->exit].inner.push_back(loop);
+    role_.loops.try_emplace(loop.exit);
+    loops_.push_back(&loop);
   }
   void note(const Jump& jump) { next_ = std::max(next_, jump.target); }
   void note(const JumpUnless& branch) { probe(!!branch.condition); }
@@ -175,7 +182,7 @@ class Surveyor {
   RoleOutline& role_;
   int next_ = 0;
   int items_end_ = 0;
-  int steps_end_ = 0;
+  std::vector<const NextStep*> loops_;
   std::vector<ChannelId> used_;
   std::vector<std::pair<int, Expr>> invariants_;
   Substitution unhoist_{[this](int slot) -> std::optional<Expr> {
@@ -193,7 +200,14 @@ Outline::Outline(const Pipeline& of, const Values& config)
       values(config),
       cluster(cluster_shape(of.schedule, config)),
       tensors(shapes_of(of, config)),
-      rings(rings_of(of, config)) {
+      rings(rings_of(of, config)),
+      is_reused(rings.size()) {
+  for (std::size_t id = 0; id < rings.size(); ++id) {
+    if (const std::optional<ChannelId> host = of.channels[id].over) is_reused[id] = is_reused[*host] = true;
+  }
+  for (const Staging& staging : of.stagings) {
+    if (staging.over) is_reused[*staging.over] = true;
+  }
   for (const RingShape& ring : rings) {
     lap = std::max<Int>(lap, ring.depth + 4);
     reaches.push_back(ring.depth > 0 && ring.peers > 1 ? ring.peers * ring.peer_stride : 1);

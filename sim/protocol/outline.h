@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "sim/program.h"
@@ -18,6 +19,14 @@ struct ChannelRole {
   std::array<bool, 3> counts{};
 };
 
+/// What the course of one loop's trips depends on.
+struct LoopOutline {
+  /// The conditions, counts and bytes inside it that read its counter.
+  std::vector<Expr> probes{};
+  /// The loops inside it, each after those around it.
+  std::vector<NextStep> inner{};
+};
+
 /// The part of a role's program that the protocol depends on.
 struct RoleOutline {
   int role;
@@ -26,12 +35,14 @@ struct RoleOutline {
   Program program;
   std::vector<ChannelRole> channels{};
   bool has_items = false;
+  /// Whether it has a main loop.
   bool has_steps = false;
-  /// All that its course depends on, as conditions, counts and bytes: outside the loop over items, inside it,
-  /// and inside main loops.
+  /// All that its course depends on, as conditions, counts and bytes: outside the loop over items, and
+  /// inside.
   std::vector<Expr> cta_probes{};
   std::vector<Expr> item_probes{};
-  std::vector<Expr> step_probes{};
+  /// By their `exit`. One comes after those inside it.
+  std::map<int, LoopOutline> loops{};
 };
 
 /// A pipeline under one config, as the protocol check sees it.
@@ -53,6 +64,8 @@ struct Outline {
   std::vector<RingShape> rings;
   /// By channel: its signals and loads stay within runs of so many CTAs.
   std::vector<int> reaches;
+  /// By channel: whether it shares its memory with another ring.
+  std::vector<bool> is_reused;
   /// Steps within which the deepest ring comes round and settles. No shorter stretch is worth a skip.
   Int lap = 4;
   /// A CTA's agents.

@@ -75,16 +75,28 @@ WaveKinds::WaveKinds(const Outline& outline, const ItemLists& lists, Effort& eff
   whole.set(builtin::ItemFirstRow, -(Int{1} << 40), 0);
   whole.set(builtin::ArrivedLast, 0, 1);
   // A product of two counters must stay within the range that can be reasoned about.
+  whole.set(builtin::RankM, 0, outline.cluster.m - 1);
+  whole.set(builtin::RankN, 0, outline.cluster.n - 1);
+  whole.set(builtin::RankK, 0, outline.cluster.k - 1);
   for (const int slot : {builtin::StepIndex, builtin::ItemSteps}) whole.set(slot, 0, lists.scheduler().steps);
   int most_items_in_a_list = 1;
   for (int cluster = 0; cluster < lists.scheduler().split_plan.clusters; ++cluster)
     most_items_in_a_list = std::max(most_items_in_a_list, lists.count(cluster));
   for (const int slot : {builtin::ItemIndex, builtin::ItemCount}) whole.set(slot, 0, most_items_in_a_list);
+  SymbolSet within_item = SymbolSet().set(builtin::StepIndex).set(builtin::ArrivedLast);
+  for (const RoleOutline& role : outline.roles) {
+    for (const Instruction& instruction : role.program) {
+      const auto* loop = std::get_if<NextStep>(&instruction);
+      if (loop == nullptr || loop->is_main) continue;
+      within_item.set(loop->counter);
+      whole.set(loop->counter, 0, std::max(whole.high[loop->counter], range_of(loop->trips, whole).high));
+    }
+  }
   for (const Expr& probe : probes) {
     minds_lastness_ |= probe.symbols()[builtin::ArrivedLast] && lists.scheduler().split_plan.shared_tiles > 0;
     for (int rank = 0; rank < outline.cluster_size(); ++rank) {
       const Expr own = for_rank(probe, rank_of(rank, outline.cluster));
-      add_settling_parts(keys_, own, SymbolSet().set(builtin::StepIndex).set(builtin::ArrivedLast), whole);
+      add_settling_parts(keys_, own, within_item, whole);
     }
   }
   // A tally in a tile that is not shared is always the last.

@@ -12,6 +12,10 @@ struct CtaEffort {
   StepSample whole{};
   /// A shorter loop would not fill the deepest ring.
   int lap = 0;
+  /// Of the longest item that it has seen: the steps, and how many make one trip of the loops that are
+  /// thinned.
+  double most_steps = 0;
+  double steps_in_trip = 1;
 
   [[nodiscard]] double of_item(double steps) const { return item + steps * step; }
 };

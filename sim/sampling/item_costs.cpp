@@ -6,6 +6,7 @@ namespace wsmodel::sim {
 
 ItemCosts::ItemCosts(const Pipeline& pipeline, const Values& values, const Machine& machine)
     : demand_(DemandModel(pipeline).evaluate(values)),
+      trips_(pipeline, values),
       busy_(busy_condition(pipeline).bind(values, ~pipeline.runtime_symbols())),
       ctas_(split_plan_of(demand_).clusters * cluster_size_of(demand_)) {
   const Costs costs = price(demand_, machine);
@@ -19,7 +20,7 @@ ItemCosts::ItemCosts(const Pipeline& pipeline, const Values& values, const Machi
 }
 
 double ItemCosts::busy_steps(const WorkItem& item) const {
-  if (busy_.is_constant()) return item.steps;
+  if (trips_.has_own_loops() || busy_.is_constant()) return trips_.of(item);
   Values values;
   values[builtin::ItemM] = item.m;
   values[builtin::ItemN] = item.n;

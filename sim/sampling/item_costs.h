@@ -2,6 +2,7 @@
 
 #include "model/cost/demand.h"
 #include "model/machine/machine.h"
+#include "sim/sampling/trips.h"
 #include "sim/sampling/waves.h"
 
 namespace wsmodel::sim {
@@ -27,6 +28,7 @@ class ItemCosts {
   [[nodiscard]] double busy_steps(const WorkItem& item) const;
 
   Demand demand_;
+  TripCounter trips_;
   Expr busy_;
   double ctas_;
   double step_cycles_;

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <boost/container/small_vector.hpp>
 #include <cmath>
 #include <vector>
 
+#include "model/pipeline/sharing.h"
 #include "model/schedule/item_lists.h"
 
 // Which of a kernel's work items the simulator runs, and which of their steps.
@@ -21,10 +22,17 @@ struct Age {
   /// The steps, counted from the start of a tile's loop, in which that other data was used.
   int first_step = 0;
   int end_step = 0;
+  /// Of a panel that is not shared evenly: how much of what the item needs lies beyond those steps.
+  double new_share = 0;
 };
 
-/// Thins out a main loop. The steps that run keep their real numbers, so every condition and every address
-/// is what it is in the whole kernel.
+/// Among an item's ages. The tensors that are shared evenly along one axis have one between them.
+inline std::size_t place_of_age(const Sharing& sharing, TensorId tensor) {
+  return sharing.is_even ? static_cast<std::size_t>(sharing.axis) : 2 + tensor;
+}
+
+/// Thins out the loops at one depth. The steps that run keep their real numbers, so every condition and every
+/// address is what it is in the whole kernel.
 struct StepSample {
   /// Of the blocks of steps in a loop's middle, those that run.
   double share = 1;
@@ -34,23 +42,27 @@ struct StepSample {
   int period = 1;
   /// The steps at either end that always run, as rings fill and drain there.
   int edge = 0;
+  /// The loops around those.
+  std::size_t depth = 0;
 
-  /// The step to run in place of `step`, which follows one that ran.
-  [[nodiscard]] Int next(const WorkItem& item, Int step) const {
-    if (share == 1 || step < edge || (step - edge) % period != 0) return step;
-    const Int left = (item.steps - edge - step) / period;
+  [[nodiscard]] bool thins(std::size_t loop_depth) const { return share < 1 && loop_depth == depth; }
+
+  /// The step to run in place of `step`, which follows one that ran, in a loop of `steps` from `first` on.
+  [[nodiscard]] Int next(Int first, Int steps, Int step) const {
+    if (step < edge || (step - edge) % period != 0) return step;
+    const Int left = (steps - edge - step) / period;
     if (left <= 0) return step;
-    const Int block = (item.first_step + step) / period;
+    const Int block = (std::max<Int>(0, first) + step) / period;
     auto wanted = static_cast<Int>((static_cast<double>(kept_before(block) + 1) - phase) / share) - 2;
     for (wanted = std::max(wanted, block); kept_before(wanted + 1) == kept_before(block);) ++wanted;
     return step + period * std::min(left, wanted - block);
   }
 
-  /// How many of an item's steps run.
-  [[nodiscard]] Int count(const WorkItem& item) const {
-    const Int blocks = std::max(0, item.steps - 2 * edge) / period;
-    const Int first = (item.first_step + edge) / period;
-    return item.steps - period * (blocks - (kept_before(first + blocks) - kept_before(first)));
+  /// How many of those run.
+  [[nodiscard]] Int count(Int first, Int steps) const {
+    const Int blocks = std::max<Int>(0, steps - 2 * Int{edge}) / period;
+    const Int start = (std::max<Int>(0, first) + edge) / period;
+    return steps - period * (blocks - (kept_before(start + blocks) - kept_before(start)));
   }
 
  private:
@@ -59,10 +71,10 @@ struct StepSample {
   }
 };
 
-struct PlannedItem {
+struct PlannedItem {  // NOLINT(bugprone-exception-escape): moving a small vector may allocate.
   WorkItem work;
-  /// By axis: of its operands, if an earlier wave used them. This counts the waves that do not run too.
-  std::array<Age, 2> ages{};
+  /// Of its operands, if an earlier wave used them. This counts the waves that do not run too.
+  boost::container::small_vector<Age, 2> ages{};
   /// Of a shared tile, the parts that do not run, and count as having come.
   int absent_parts = 0;
   StepSample steps{};

@@ -172,16 +172,17 @@ void thin_helpers(Plan& plan, int first_helped) {
   }
 }
 
-double steps_of(const Plan& plan) {
+double steps_of(const Plan& plan, const TripCounter& trips) {
   double steps = 0;
   for (const std::vector<PlannedItem>& items : plan.assignment) {
-    for (const PlannedItem& item : items) steps += static_cast<double>(item.steps.count(item.work));
+    for (const PlannedItem& item : items) steps += trips.of(item.work, item.steps);
   }
   return steps;
 }
 
-Plan thinned(Plan plan, StepSample steps, double share, const SplitKPlan& split_plan) {
-  const double all = steps_of(plan);
+Plan thinned(Plan plan, StepSample steps, double share, const SplitKPlan& split_plan,
+             const TripCounter& trips) {
+  const double all = steps_of(plan, trips);
   steps.share = share;
   for (std::vector<PlannedItem>& items : plan.assignment) {
     for (double wave = 0; PlannedItem & item : items) {
@@ -191,7 +192,7 @@ Plan thinned(Plan plan, StepSample steps, double share, const SplitKPlan& split_
     }
   }
   if (split_plan.helpers > 0) thin_helpers(plan, split_plan.owners);
-  plan.step_share = all > 0 ? steps_of(plan) / all : 1;
+  plan.step_share = all > 0 ? steps_of(plan, trips) / all : 1;
   return plan;
 }
 
@@ -214,7 +215,7 @@ SampleSize size_sample(const TileScheduler& scheduler, const CtaEffort& effort, 
   const double ctas = scheduler.split_plan.clusters * cluster_size(scheduler);
   const double affordable = static_cast<double>(budget) / ctas;
   const double steps =
-      std::min<double>(scheduler.steps, tile_steps * concentration) /
+      std::min(effort.most_steps, tile_steps * concentration) /
       (scheduler.shape.k * (scheduler.split_plan.whole_tiles > 0 ? 1 : scheduler.split_plan.owners));
   const double both = 1 + smaller;
   concentration = std::min(concentration, most_light_waves);
@@ -225,9 +226,10 @@ SampleSize size_sample(const TileScheduler& scheduler, const CtaEffort& effort, 
   size.effort = ctas * waves * effort.of_item(steps);
   if (!may_thin_loops || effort.step == 0 || waves * effort.of_item(steps) <= affordable * 1.01) return size;
 
-  const double edges = 2 * effort.whole.edge;
-  const double middle = std::max({fewest_steps, std::max(effort.lap, 2 * effort.whole.period) / smaller,
-                                  (affordable / waves - 2 * effort.of_item(edges)) / effort.step / both});
+  const double edges = 2 * effort.whole.edge * effort.steps_in_trip;
+  const double middle = std::max(
+      {fewest_steps, std::max<double>(effort.lap, 2 * effort.whole.period * effort.steps_in_trip) / smaller,
+       (affordable / waves - 2 * effort.of_item(edges)) / effort.step / both});
   const double thinned_effort = ctas * waves * (2 * effort.of_item(edges) + both * middle * effort.step);
   if (thinned_effort >= size.effort) return size;
   // An even stride could keep in step with a condition's period.
@@ -241,8 +243,8 @@ SampleSize size_sample(const TileScheduler& scheduler, const CtaEffort& effort, 
 double sample_effort(const Pipeline& pipeline, const Values& values, Int budget, bool may_thin_loops) {
   if (pipeline.schedule.custom) return static_cast<double>(budget);
   const TileScheduler scheduler = pipeline.schedule.scheduler(values);
-  return size_sample(scheduler, effort_of(pipeline, values), scheduler.steps, 1, budget, may_thin_loops)
-      .effort;
+  const CtaEffort effort = effort_of(pipeline, values);
+  return size_sample(scheduler, effort, effort.most_steps, 1, budget, may_thin_loops).effort;
 }
 
 Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const Machine& machine, Int budget,
@@ -254,10 +256,12 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
   if (pipeline.schedule.custom) return whole();
   const CtaEffort effort = effort_of(pipeline, values);
   const TileScheduler scheduler = pipeline.schedule.scheduler(values);
-  if (size_sample(scheduler, effort, scheduler.steps, 1, budget, may_thin_loops).is_whole()) return whole();
+  if (size_sample(scheduler, effort, effort.most_steps, 1, budget, may_thin_loops).is_whole()) return whole();
 
   const ItemCosts costs(pipeline, values, machine);
-  const double steps = pipeline.schedule.tile_steps ? costs.mean_steps() : scheduler.steps;
+  const TripCounter trips(pipeline, values);
+  const double steps =
+      pipeline.schedule.tile_steps || trips.has_own_loops() ? costs.mean_steps() : scheduler.steps;
   const WaveSampler sampler(pipeline, values, machine, costs,
                             static_cast<Int>(followed_items * static_cast<double>(budget)));
   SampleSize size = size_sample(scheduler, effort, steps, sampler.concentration(), budget, may_thin_loops);
@@ -267,8 +271,8 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
        size.waves ? sampler.choose(*size.waves) : std::vector(1, sampler.all())) {
     Plan plan = sampler.plan(chosen);
     if (const std::optional<double> share = size.step_share) {
-      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.split_plan),
-                            thinned(plan, effort.whole, *share * smaller, scheduler.split_plan)});
+      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.split_plan, trips),
+                            thinned(plan, effort.whole, *share * smaller, scheduler.split_plan, trips)});
     } else {
       miniatures.push_back({std::move(plan)});
     }

@@ -37,6 +37,42 @@ TEST(Fit, RecoversAMachineFromItsTimesDespiteOutliers) {
   EXPECT_EQ(fitted.tensor_flop_per_cycle, 4096);
 }
 
+/// An engine's times of some small GEMMs on `truth`.
+std::vector<Measurement> times_on(const Machine& truth, Engine engine, int card = 0) {
+  std::mt19937_64 random(2);
+  std::vector<Measurement> measurements;
+  for (const Int size : {256, 384, 512, 768}) {
+    for (const Values& values : Request(gemm_problem(size, 1024, 512), {}, truth).draw(40, random)) {
+      const Estimate exact = estimate(engine, {gemm().pipeline, gemm().demand, truth}, values);
+      measurements.push_back({&gemm(), values, exact.time_us, exact.clock_mhz, true, {}, card});
+    }
+  }
+  return measurements;
+}
+
+TEST(Fit, ReachesTheRatesThatOnlyTheSimulatorReads) {
+  Machine truth = h100();
+  truth.rates.dram_gb_per_s *= 0.9;
+  std::vector<Measurement> measurements = times_on(truth, Engine::Sim);
+  measurements.resize(40);
+  const Rates fitted = fit_machine(h100(), measurements, {.simulator_rounds = 1}).rates;
+  const Rates closed = fit_machine(h100(), measurements, {.simulator_rounds = 0}).rates;
+  for (double Rates::*rate : {&Rates::dram_knee_ns, &Rates::latency_spread}) {
+    EXPECT_NE(fitted.*rate, h100().rates.*rate);
+    EXPECT_EQ(closed.*rate, h100().rates.*rate);
+  }
+}
+
+TEST(Fit, KeepsTheClockOfTheFirstCard) {
+  Machine slower = h100();
+  slower.rates.clock_mhz *= 0.9;
+  std::vector<Measurement> measurements = times_on(h100(), Engine::Analytic);
+  std::ranges::copy(times_on(slower, Engine::Analytic, 1), std::back_inserter(measurements));
+  EXPECT_NEAR(
+      fit_machine(h100(), measurements, {.simulator_rounds = 0}).rates.clock_mhz / h100().rates.clock_mhz, 1,
+      0.01);
+}
+
 TEST(Readings, MoveARateByTheirRatioOrSetItIfTheMachineHasNone) {
   Readings faster = h100().microbenchmarks;
   faster.at("dram_gb_per_s") *= 1.4;
@@ -105,6 +141,18 @@ TEST(Calibrate, StartsFromTheReadingsAndLimitsBesideTheMeasurements) {
   EXPECT_EQ(written.limits.max_smem_bytes, probed.limits.max_smem_bytes);
   EXPECT_NEAR(written.rates.tensor_flop_per_cycle, 2 * h100().rates.tensor_flop_per_cycle, 1);
   EXPECT_THROW(calibrate(scratch.path("some.csv.probes.yaml"), {.from = csv}), InputError);
+}
+
+TEST(Calibrate, CanTakeTheIntervalsFromOtherFiles) {
+  const Scratch scratch;
+  const std::string csv = scratch.write("some.csv", brief_rows("data/h100/calibration.csv", 5));
+  const std::string others = scratch.write("others.csv", brief_rows("data/h100/intervals.csv", 15));
+  const Calibration calibration =
+      calibrate(scratch.path("mine.yaml"), {.from = csv, .intervals_from = {others}});
+  EXPECT_EQ(calibration.accuracy[0].measurements, score(others)[0].measurements);
+  EXPECT_EQ(load_machine(scratch.path("mine.yaml")).residuals.at("sim").at(ResidualGroup::Pooled).count,
+            calibration.accuracy[0].measurements);
+  EXPECT_THROW(calibrate(others, {.from = csv, .intervals_from = {others}}), InputError);
 }
 
 TEST(Calibrate, CanKeepTheRatesAndRenewTheIntervals) {

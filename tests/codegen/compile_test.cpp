@@ -48,6 +48,30 @@ TEST(Nvrtc, ASpreadOfConfigsCompilesWithNoSpillOrSerialization) {
   });
 }
 
+TEST(Printer, AKernelHasEveryParameterThatItsCodeReads) {
+  const std::string path = "configs/sweeps/stress.yaml";
+  const SweepPlan plan = parse_sweep(read_text_file(path), path, h100());
+  constexpr std::size_t stride = 13;
+  parallel_for(plan.points / stride, [&](std::size_t i) {
+    std::mt19937_64 random(i);
+    const auto point = PointFinder(plan).at(i * stride);
+    const Family& family = *point.family;
+    for (const Values& values : Request(family, point.binding, h100()).draw(1, random)) {
+      const std::string source = family.source(family.pipeline, values, "kernel");
+      const std::size_t begin = source.find("struct Params {");
+      const std::string declared = source.substr(begin, source.find('}', begin) - begin);
+      for (const std::string use : {"params.", "params_.", "params_->"}) {
+        for (std::size_t at = 0; (at = source.find(use, at)) != std::string::npos;) {
+          at += use.size();
+          const std::string name =
+              source.substr(at, source.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", at) - at);
+          EXPECT_THAT(declared, ContainsRegex("[ *]" + name + "[,;]")) << source.substr(0, begin);
+        }
+      }
+    }
+  });
+}
+
 TEST(Nvrtc, TheMicrobenchmarksCompileWithNoSpillOrSerialization) {
   SKIP_IF(lacks_nvrtc());
   EXPECT_EQ(message_of<CheckFailed>([] { compile_cuda(probe_source()); }), "(nothing was thrown)");

@@ -49,8 +49,9 @@ std::string plain_gemm() {
 
 TEST(GeneratedFile, HoldsOnlyWhatItsKernelUses) {
   const std::string source = plain_gemm();
-  EXPECT_LE(std::ranges::count(source, '\n'), 1150);
-  for (const char* other : {"swiglu", "gelu", "GroupOrder", "unpack", "cp.async.cg", "multicast"})
+  EXPECT_LE(std::ranges::count(source, '\n'), 1010);
+  for (const char* other :
+       {"swiglu", "gelu", "GroupOrder", "unpack", "cp.async.cg", "multicast", "SplitKPlan", "Arrivals"})
     EXPECT_THAT(source, testing::Not(HasSubstr(other)));
   EXPECT_THAT(source, HasSubstr("lock(mutex);"));
 }

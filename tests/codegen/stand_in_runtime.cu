@@ -42,10 +42,18 @@ namespace {
 void* kept = nullptr;
 int ctas = 0;
 
+// Only a kernel that shares tiles has arrivals.
+template <class Params>
+auto clear_mark(Params& params, int /*preferred*/) -> decltype(void(params.arrivals)) {
+  params.arrivals.mark = 0;
+}
+template <class Params>
+void clear_mark(Params& /*params*/, long /*otherwise*/) {}
+
 void keep(const cudaLaunchConfig_t& config, const void* params) {
   k_detail::Params copy;
   std::memcpy(&copy, params, sizeof copy);
-  copy.arrivals.mark = 0;
+  clear_mark(copy, 0);
   std::memcpy(kept, &copy, sizeof copy);
   ctas = static_cast<int>(config.gridDim.x);
 }

@@ -63,9 +63,19 @@ TEST_F(ExportEdits, ALoadNeedsATensorMapThatIsMadeForIt) {
   }
 }
 
-TEST_F(ExportEdits, ARoleThatPrefetchesForItselfIsNotGenerated) {
+TEST_F(ExportEdits, ARoleThatPrefetchesForItselfHasAViewOfTheRingToFill) {
+  EXPECT_THAT(source(), testing::Not(HasSubstr("ring_filling")));
   insert("- get: ring", "- {if: step < 0, then: [acquire: ring]}");
-  EXPECT_THAT(refusal(), HasSubstr("gets only the slot that it acquired last"));
+  EXPECT_THAT(source(), AllOf(HasSubstr("ring_filling.acquire()"), HasSubstr("ring.get()")));
+  insert("- get: ring", "- {if: step < 0, then: [get: {channel: ring, acquired: yes}]}");
+  EXPECT_THAT(refusal(), HasSubstr("gets no others of that channel"));
+}
+
+TEST_F(ExportEdits, LoopsWithBoundsAndStoresThatAddArePrinted) {
+  text = replace_all(text, "- for_steps:\n", "- for: step\n            below: item.steps\n            do:\n");
+  insert("from: staging", "add: yes");
+  EXPECT_THAT(source(), AllOf(HasSubstr("for (int step = 0; step < item.steps; ++step)"),
+                              HasSubstr("tma_add(params.d_map"), HasSubstr("cp.reduce.async.bulk")));
 }
 
 TEST_F(ExportEdits, AConstantMayNotHideWhatTheLaunchFunctionUses) {

@@ -9,6 +9,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml_node.h"
+#include "calibrate/score/accuracy.h"
+#include "formats/sweep_results.h"
 #include "tests/support.h"
 #include "workflows/launch/records.h"
 #include "workflows/launch/size_classes.h"
@@ -23,20 +25,36 @@ const std::string released = "tests/released/118dac3/";
 TEST(Released, AMachineKeepsEveryRateThatTheEnginesRead) {
   const Machine machine = load_machine(released + "machine.yaml");
   const YamlNode rates = YamlNode::read(released + "machine.yaml").at("rates");
-  std::size_t kept = 0;
+  std::map<std::string, double> stored;
+  for (const YamlNode& entry : rates.entries()) stored[entry.key()] = entry.real(0, 1e12);
   for (const RateField& field : rate_fields()) {
-    const std::optional<YamlNode> given = rates.find(field.name);
-    EXPECT_EQ(machine.rates.*field.member, given ? given->real(0, 1e12) : h100().rates.*field.member);
-    kept += given ? 1 : 0;
+    EXPECT_EQ(machine.rates.*field.member,
+              stored.contains(field.name) ? stored.at(field.name) : h100().rates.*field.member)
+        << field.name;
   }
-  EXPECT_EQ(kept, rates.entries().size());
   EXPECT_EQ(machine.calibration.gpu, "NVIDIA H200");
-  const Prediction p =
-      predict(gemm_problem(16, 8192, 8192), {}, {.machine = released + "machine.yaml", .engine = "analytic"});
-  EXPECT_EQ(
-      p.predicted_us,
-      predict(gemm_problem(16, 8192, 8192), {}, {.machine = "h200", .engine = "analytic"}).predicted_us);
   EXPECT_EQ(machine_yaml(parse_machine(machine_yaml(machine), "m.yaml")), machine_yaml(machine));
+}
+
+TEST(Released, AMachinePredictsItsGpuAsWellAsItDid) {
+  const Machine machine = load_machine(released + "machine.yaml");
+  const std::vector<Measurement> rows =
+      read_measurements("data/h200/held_out.csv", machine.limits).measurements;
+  constexpr double error_at_the_release = 0.0751;
+  EXPECT_LT(accuracy_of(Engine::Analytic, rows, estimate_all(Engine::Analytic, rows, machine), {}).mean_error,
+            error_at_the_release + 0.005);
+}
+
+TEST(Released, AWhatIfOnARetiredRateIsToldOf) {
+  const Scratch scratch;
+  const auto predict_on = [&](int version, const std::string& rate) {
+    const std::string text = fmt::format("{{version: {}, extends: h100, rates: {{{}: 900}}}}", version, rate);
+    return run_wsmodel("predict gemm --m 512 --n 512 --k 512 --machine " + scratch.write("m.yaml", text));
+  };
+  EXPECT_THAT(predict_on(1, "vote_cycles").err, HasSubstr("vote_cycles has no effect"));
+  EXPECT_NE(predict_on(2, "vote_cycles").status, 0);
+  EXPECT_EQ(predict_on(1, "math_step_cycles").out, predict_on(2, "math_step_cycles").out);
+  EXPECT_NE(predict_on(1, "math_step_cycles").out, predict_on(1, "vote_cycles").out);
 }
 
 TEST(Released, EveryMeasuredRowIsScored) {

@@ -86,6 +86,14 @@ TEST_F(OnGpu, AnEditedExportIsCorrect) {
   }
 }
 
+TEST_F(OnGpu, ARoleThatFillsItsOwnRingAndStagesOverItIsCorrect) {
+  for (const Int k : {8, 128, 1000}) {
+    const Validation result = validate(
+        {"configs/pipelines/multistage.yaml", {{"m", 7777}, {"n", 1000}, {"k", k}}}, {}, {.repetitions = 1});
+    EXPECT_TRUE(result.correct) << result.fault;
+  }
+}
+
 TEST_F(OnGpu, PinsBeyondTheSearchedValuesAreCorrect) {
   Bench bench;
   std::vector<Trial> trials;
@@ -250,6 +258,16 @@ TEST_F(OnGpu, TheLaunchFunctionKeepsItsContract) {
     const Outcome outcome = build_and_run(scratch, "caller");
     EXPECT_EQ(outcome.status, 0) << "config " << i << ": " << outcome.out << outcome.err;
   });
+}
+
+TEST_F(OnGpu, AStoreThatAddsKeepsWhatTheOutputHeld) {
+  SKIP_IF(lacks_nvcc());
+  const Scratch scratch;
+  const std::string text = replace_all(read_text_file("configs/pipelines/multistage.yaml"), "from: staging",
+                                       "from: staging\n                      add: yes");
+  scratch.write("adding.cu", generate({scratch.write("adding.yaml", text), {}}, {}, "adding").source);
+  const Outcome outcome = build_and_run(scratch, "adding_caller");
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
 }
 
 TEST_F(OnGpu, PromotionKeepsALongPositiveSumThatFastAccumulationLoses) {

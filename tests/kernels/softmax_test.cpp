@@ -235,6 +235,15 @@ TEST(DeviceSoftmax, RandomRowsWithAMaskedEdgeAreWithinTheWeightsRounding) {
     expect_tolerances(normal_keys(700 + seed, 1 + static_cast<float>(seed), 0));
 }
 
+TEST(DeviceSoftmax, ASecondSinkWithNoValuesLeavesTheDivisorExact) {
+  for (const int key : {130, 262, 511}) {
+    Keys keys = {std::vector<float>(640, -60), std::vector<Columns>(640), 1};
+    keys.scores[0] = 0, keys.scores[key] = std::log2(4 * (1 + 0x0.Fp-8F));
+    keys.scores[600] = keys.scores[key] - 10, keys.values[600].fill(1);
+    expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
+  }
+}
+
 TEST(DeviceSoftmax, TheRoundingOfALateDominantWeightStaysOutOfTheOutput) {
   // BF16 rounds these multiples of the first block's largest weight by nearly 2^-8.
   for (const float multiple : {8 * (1 + 0x0.Fp-8F), 4096 * (1 + 0x0.Fp-8F)}) {

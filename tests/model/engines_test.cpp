@@ -102,7 +102,7 @@ TEST_P(EveryEngine, FollowsDramBandwidth) {
 
 TEST_P(EveryEngine, FollowsWarpCountsAndWarpSize) {
   Machine machine = ideal_machine(1);
-  machine.rates.warp_issue_cycles = 8;
+  machine.rates.lane_issue_cycles = 8;
   machine.rates.tma_issue_cycles = 1;
   const Config tile = {{"tile", "128x64x64"}, {"cluster", "1x1"}, {"stages", 4}, {"math_warpgroups", 1}};
   const double one_warpgroup = us(1280, 640, 64, tile, machine);
@@ -135,7 +135,7 @@ TEST_P(EveryEngine, HidesEpiloguesBehindAnotherMainLoop) {
   Machine machine = ideal_machine(1);
   machine.rates.tensor_flop_per_cycle = 4096;
   machine.rates.mma_queue_cycles = 1e4;
-  machine.rates.warp_issue_cycles = 20;
+  machine.rates.lane_issue_cycles = 20;
   const Config tile = {{"tile", "128x128x64"}, {"cluster", "1x1"}, {"stages", 3}, {"math_warpgroups", 1}};
   const double main_loops = 40 * 8 * 0.512;
   EXPECT_GT(us(5120, 128, 512, tile, machine), 1.4 * main_loops);

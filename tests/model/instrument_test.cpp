@@ -33,7 +33,7 @@ std::vector<std::string> stamps_of(const Instrumented& instrumented, int role, I
 Instrumented small_pipeline() {
   Pipeline pipeline("small");
   const ChannelId ring = pipeline.add(Channel{"ring", 2, 16});
-  const Work multiply = {.unit = Unit::Tensor, .amount = 1};
+  const Work multiply = {.unit = Unit::Tensor, .flop = 1};
   pipeline.roles = {{"dma", 1, 1, 40, {ForItems{{ForSteps{{Acquire{ring}, Put{ring}}}}}}},
                     {"math",
                      1,

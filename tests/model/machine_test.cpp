@@ -36,8 +36,8 @@ TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_THAT(error_after("dram_gb_per_s: [0-9.]+", "dram_gb_per_s: 0"),
               HasSubstr("dram_gb_per_s: expected a number"));
   EXPECT_THAT(error_after("launch_us: [0-9.]+", "launch_us: nan"), HasSubstr("launch_us: expected a number"));
-  EXPECT_THAT(error_after("version: 1", "version: 2"),
-              HasSubstr("m.yaml:2: version: 2 needs a newer wsmodel"));
+  EXPECT_THAT(error_after("version: 2", "version: 3"),
+              HasSubstr("m.yaml:2: version: 3 needs a newer wsmodel"));
   EXPECT_THAT(error_after("kind: machine", "kind: sweep"), HasSubstr("m.yaml:1: kind: expected machine"));
   EXPECT_THAT(error_after("limits:", "limits: ["), HasSubstr("not valid YAML"));
 }

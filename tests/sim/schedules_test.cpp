@@ -13,7 +13,7 @@ constexpr Int load = 10;
 constexpr Int mma = 100;
 
 Steps main_loop(ChannelId ring) {
-  return {ForSteps{{Get{ring}, Work{.unit = Unit::Tensor, .amount = mma, .reads = {ring}}, Wait{Unit::Tensor},
+  return {ForSteps{{Get{ring}, Work{.unit = Unit::Tensor, .flop = mma, .reads = {ring}}, Wait{Unit::Tensor},
                     Consumed{ring}}}};
 }
 
@@ -33,8 +33,8 @@ Pipeline ping_pong(Int epilogue, bool takes_turns) {
     const Expr index = symbol(builtin::ItemIndex);
     const Steps await = {If{0 < index, {Get{turn[me]}, Sync{}, Consumed{turn[me]}}}};
     const Steps pass = {Acquire{turn[1 - me]}, Sync{}, Put{turn[1 - me]}};
-    const Steps tile =
-        (takes_turns ? await + main_loop(ring) + pass : main_loop(ring)) + Steps{Work{Unit::Alu, epilogue}};
+    const Steps tile = (takes_turns ? await + main_loop(ring) + pass : main_loop(ring)) +
+                       Steps{lane_work({.full_rate = epilogue})};
     p.roles.push_back(
         {me == 0 ? "ping" : "pong",
          1,
@@ -79,8 +79,9 @@ Pipeline stream_k(int tile_count, int ctas) {
     return items;
   };
   const ChannelId ring = p.add(Channel{"ring", 4, load});
-  const Steps finish = {AtomicArrive{}, If{symbol(builtin::ArrivedLast),
-                                           {Work{Unit::Alu, reduction * symbol(builtin::ItemParts)}}}};
+  const Steps finish = {
+      AtomicArrive{},
+      If{symbol(builtin::ArrivedLast), {lane_work({.full_rate = reduction * symbol(builtin::ItemParts)})}}};
   p.roles = {loader_of(p, ring, load), {"math", 1, 4, 232, {ForItems{main_loop(ring) + finish}}}};
   return p;
 }
@@ -112,11 +113,11 @@ Pipeline attention(Int warpgroups, bool awaits_values = true) {
   const ChannelId values = p.add(Channel{"values", 2, load, 1, warpgroups});
   const Steps fetch = {Acquire{keys},   Put{keys, load},   load_of(p, keys, load),
                        Acquire{values}, Put{values, load}, load_of(p, values, load)};
-  const Steps scores = {Get{keys}, Work{.unit = Unit::Tensor, .amount = mma, .reads = {keys}},
-                        Wait{Unit::Tensor}, Consumed{keys}, Work{Unit::Sfu, softmax}};
+  const Steps scores = {Get{keys}, Work{.unit = Unit::Tensor, .flop = mma, .reads = {keys}},
+                        Wait{Unit::Tensor}, Consumed{keys}, lane_work({.sfu = softmax})};
   const Step take = awaits_values ? Step(Get{values}) : Step(Skip{values, 1});
-  const Steps output = {take, Work{.unit = Unit::Tensor, .amount = mma, .reads = {values}},
-                        Wait{Unit::Tensor}, Consumed{values}};
+  const Steps output = {take, Work{.unit = Unit::Tensor, .flop = mma, .reads = {values}}, Wait{Unit::Tensor},
+                        Consumed{values}};
   p.roles = {{"dma", 1, 1, 40, {ForItems{{ForSteps{fetch}}}}},
              {"math", warpgroups, 4, 160, {ForItems{{ForSteps{scores + output}}}}}};
   return p;

@@ -21,8 +21,7 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
     const ChannelId ring = p.add(Channel{"ring", r.depth, a_bytes + b_bytes});
     const Steps loads = {Acquire{ring},    Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
                          Wait{Unit::Load}, load_of(p, ring, b_bytes),    Wait{Unit::Load}};
-    const Steps math = {Get{ring},
-                        Work{.unit = Unit::Tensor, .amount = r.math - math_latency, .reads = {ring}},
+    const Steps math = {Get{ring}, Work{.unit = Unit::Tensor, .flop = r.math - math_latency, .reads = {ring}},
                         Wait{Unit::Tensor}, Consumed{ring}};
     p.roles = {{"dma", 1, 1, 40, {ForItems{{ForSteps{loads}}}}},
                {"math", 1, 4, 232, {ForItems{{ForSteps{math}}}}}};
@@ -67,7 +66,7 @@ TEST(Simulator, NamesWhatBinds) {
 
 TEST(Simulator, PromotionContendsOnlyWithAnotherWarpgroupsMmas) {
   Machine apart = h100();
-  apart.rates.promotion_conflict = apart.rates.promotion_mma_conflict = 0;
+  apart.rates.lane_conflict = apart.rates.mma_conflict = 0;
   const auto growth = [&](Int warpgroups) {
     const Config pins = {{"tile_m", 64 * warpgroups},     {"tile_n", 128},
                          {"math_warpgroups", warpgroups}, {"ctas_per_sm", 1},

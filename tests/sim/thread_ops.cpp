@@ -52,8 +52,7 @@ class Tracer {
     next_ = loop.exit;
   }
   void run(const sim::NextStep& loop) {
-    in_main_loop_ = sim::NextStep::begins_another(values_, in_main_loop_);
-    if (!in_main_loop_) next_ = loop.exit;
+    if (!loop.begins_another(values_, open_loops_)) next_ = loop.exit;
   }
   void run(const sim::Jump& jump) { next_ = jump.target; }
   void run(const sim::JumpUnless& jump) {
@@ -120,7 +119,7 @@ class Tracer {
   std::vector<ThreadOp> ops_;
   std::deque<int> open_reads_;
   int next_ = 0;
-  bool in_main_loop_ = false;
+  std::size_t open_loops_ = 0;
 };
 
 }  // namespace

@@ -161,7 +161,10 @@ class Softmax {
   template <class OnMove>
   WSMODEL_DEVICE void correct(Weights& weights, Scores& scores, const OnMove& on_move) {
     const auto must_move = [&](int half) {
-      return is_off(weights, half, 8) | (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
+      // Where V is zero at such a key, its rounding in the divisor would have nothing to cancel.
+      const bool dominates = !fp8 && (added_[half] > sum_over_quad(sum[half])) & has_keys(half);
+      return dominates | is_off(weights, half, 8) |
+             (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
     };
     if (__any_sync(~0u, must_move(0) | must_move(1))) {
       move_bases(scores);

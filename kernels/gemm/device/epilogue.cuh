@@ -49,12 +49,14 @@ class Epilogue {
           touch(params_->scale_b + batch_ * params_->stride_scale_b + column + thread * 8);
         if (bias) touch(params_->bias + 1LL * (column + thread * 8) * output_bytes);
       }
-      const int addend_rows = beta && params_->beta != 0 ? rows : 0;
+      if constexpr (beta) {
+        const int addend_rows = params_->beta != 0 ? rows : 0;
 #pragma unroll 1
-      for (int row = thread / 8; row < addend_rows; row += 16) {
+        for (int row = thread / 8; row < addend_rows; row += 16) {
 #pragma unroll 1
-        for (int i = thread % 8 * 32; i < columns; i += 256)
-          touch(element_of(params_->c, batch_, first_row + row, column + i));
+          for (int i = thread % 8 * 32; i < columns; i += 256)
+            touch(element_of(params_->c, batch_, first_row + row, column + i));
+        }
       }
     }
   }
@@ -172,7 +174,7 @@ WSMODEL_DEVICE void stage_chunk(Epilogue& located, const Accumulator& accumulato
                                  : quad_of(accumulator, band, chunk * 8 + which, 0);
       return uint2{round_pair(quad.value[0], quad.value[1]), round_pair(quad.value[2], quad.value[3])};
     };
-    if (group + 1 < Width / 8) {
+    if (Width % 16 == 0 || group + 1 < Width / 8) {
       const uint2 first = rounded(group), second = rounded(group + 1);
       store_matrices<swapped>(address, first, second);
       if (activation > relu) located.pace(epilogue, first, second);
