@@ -54,7 +54,7 @@ struct Keys {
 };
 
 struct Attended {
-  Columns output, output_of_a_part;
+  Columns output;
   double lse;
 };
 
@@ -134,11 +134,9 @@ void run_lane(const Params& params, const Keys& keys, Attended& result) {
   add_totals();
   softmax.finish(output);
   const float divisor = softmax.divisor(1);
-  const float for_a_part = softmax.sum_over_divisor(1) / sum_over_quad(softmax.sum[1]);
   for (int i = 0; i < outputs; ++i) {
     if (i / 2 % 2 == 0) continue;
     result.output.at(column_of(i, is_fp8)) = output.at(i) / divisor;
-    result.output_of_a_part.at(column_of(i, is_fp8)) = output.at(i) * for_a_part;
   }
   const float lse = softmax.log_sum_exp(1);
   if (threadIdx.x == 0) result.lse = lse;
@@ -185,17 +183,15 @@ void expect_near(Keys keys, double share, double lse_error) {
     }
   }
   const Attended own = attend<Kernel>(keys);
-  for (const Columns& output : {own.output, own.output_of_a_part}) {
-    double error = 0;
-    double norm = 0;
-    for (int column = 0; column < head_dim; ++column) {
-      error = std::hypot(error, output.at(column) - exact.at(column) / sum);
-      norm = std::hypot(norm, exact.at(column) / sum);
-    }
-    // Only FP16's own O can be subnormal.
-    const double least_place = Kernel::type == attention::Fp16 ? 0x1p-24 : 0;
-    EXPECT_LE(error, share * norm + least_place) << "dtype " << Kernel::type;
+  double error = 0;
+  double norm = 0;
+  for (int column = 0; column < head_dim; ++column) {
+    error = std::hypot(error, own.output.at(column) - exact.at(column) / sum);
+    norm = std::hypot(norm, exact.at(column) / sum);
   }
+  // Only FP16's own O can be subnormal.
+  const double least_place = Kernel::type == attention::Fp16 ? 0x1p-24 : 0;
+  EXPECT_LE(error, share * norm + least_place) << "dtype " << Kernel::type;
   const double lse = (most * keys.scale + std::log2(sum)) * std::numbers::ln2;
   EXPECT_NEAR(own.lse, lse, lse_error + 0x1p-22 * std::abs(lse)) << "dtype " << Kernel::type;
 }
@@ -244,17 +240,23 @@ TEST(DeviceSoftmax, ASecondSinkWithNoValuesLeavesTheDivisorExact) {
   }
 }
 
+TEST(DeviceSoftmax, AThirdSinkThatHoldsUnderHalfOfItsRowLeavesTheDivisorExact) {
+  // Each is in another lane of the quad, and BF16 rounds the third by nearly 2^-8.
+  Keys keys = {std::vector<float>(640, -60), std::vector<Columns>(640), 1};
+  keys.scores[0] = 0, keys.scores[130] = std::log2(1.5F), keys.scores[260] = std::log2(2 * (1 + 0x0.Fp-8F));
+  keys.scores[600] = keys.scores[260] - 10, keys.values[600].fill(1);
+  expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
+}
+
 TEST(DeviceSoftmax, TheRoundingOfALateDominantWeightStaysOutOfTheOutput) {
   // BF16 rounds these multiples of the first block's largest weight by nearly 2^-8.
   for (const float multiple : {8 * (1 + 0x0.Fp-8F), 4096 * (1 + 0x0.Fp-8F)}) {
     for (const int key : {129, 262, 348, 511}) {
       Keys keys = {std::vector<float>(640, -30), std::vector<Columns>(640), 1};
       keys.scores[0] = 0, keys.scores[key] = std::log2(multiple), keys.values[key].fill(1);
-      // In the divisor, the rounding is wrong for the other keys' share of the weight.
-      const double share = 1e-5 + 0x1p-8 / multiple;
-      expect_near<bf16::Kernel>(keys, share, 0x1p-8);
-      expect_near<bf16_with_lse::Kernel>(keys, share, 1e-5);
-      // A still later one moves the base, and with it what rounding has added.
+      expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
+      expect_near<bf16_with_lse::Kernel>(keys, 1e-5, 1e-5);
+      // A still later one moves the base again.
       keys.scores[600] = 19, keys.values[600].fill(1);
       expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
       expect_near<bf16_with_lse::Kernel>(keys, 1e-5, 1e-5);

@@ -10,8 +10,7 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
   if (!has_rows(params, tile, band)) return;
   softmax.finish(output);
   float4* part = part_of(params, item, band, item.part);
-  const float factor[2] = {softmax.sum_over_divisor(0), softmax.sum_over_divisor(1)};
-  const auto own = [&](int i) { return at(output, i) * factor[i / 2 % 2]; };
+  const auto own = [&](int i) { return at(output, i); };
 #pragma unroll
   for (int i = 0; i < outputs; i += 4)
     __stcg(part + i / 4 * 128, float4{own(i), own(i + 1), own(i + 2), own(i + 3)});
@@ -22,7 +21,6 @@ WSMODEL_DEVICE void write_part(const Params& params, const WorkItem& item, int b
 WSMODEL_DEVICE void merge_parts(const Params& params, const WorkItem& item, int band, const Tile& tile,
                                 Output& output, Softmax& softmax) {
   clear(output);
-  softmax.excess[0] = softmax.excess[1] = 0;
   const int parts = has_rows(params, tile, band) ? item.parts : 0;
 #pragma unroll
   for (int first = 0; first < outputs; first += merged_at_once) {

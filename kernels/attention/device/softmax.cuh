@@ -10,9 +10,6 @@ class Softmax {
   float base[2];
   // Each lane of a row's quad sums its own weights.
   float sum[2] = {0, 0};
-  // What rounding to 16 bits has added to the weights that stood out. Unless the log-sum-exp needs `sum` to
-  // be exact, it goes in there, which saves two registers.
-  float excess[2] = {0, 0};
   // What the totals that FP8 is promoted to were relative to.
   float totals_base[2] = {no_base, no_base};
 
@@ -59,7 +56,7 @@ class Softmax {
   WSMODEL_DEVICE void weigh(Weights& weights, Scores& scores) {
     const float offsets[2] = {offset(0), offset(1)};
     exponentiate(weights, scores, [&](float score, int half) { return fmaf(score, scale_, offsets[half]); });
-    const auto is_unusual = [&](int half) { return is_off(weights, half, 0) | is_faint(weights, half); };
+    const auto is_unusual = [&](int half) { return is_off(weights, half) | is_faint(weights, half); };
     is_unusual_ = __any_sync(~0u, is_unusual(0) | is_unusual(1) | totals_are_due());
     has_moved_ = false, factor_[0] = factor_[1] = 1;
     if (corrects_early && is_unusual_) correct(weights, scores, [&] { has_moved_ = true; });
@@ -100,16 +97,7 @@ class Softmax {
   WSMODEL_DEVICE float ratio(float from, float to) const { return exp2_of((from - to) * scale_); }
 
   // What a row's output is to be divided by.
-  WSMODEL_DEVICE float divisor(int half) const {
-    return sum_over_quad(keeps_excess ? sum[half] + excess[half] : sum[half]);
-  }
-
-  // An output that is multiplied by this can be divided by the plain sum, as merged parts are.
-  WSMODEL_DEVICE float sum_over_divisor(int half) const {
-    if (!keeps_excess) return 1;
-    const float whole = sum_over_quad(sum[half]), rounded = divisor(half);
-    return whole == rounded ? 1 : __fdividef(whole, rounded);
-  }
+  WSMODEL_DEVICE float divisor(int half) const { return sum_over_quad(sum[half]); }
 
   WSMODEL_DEVICE float log_sum_exp(int half) const {
     constexpr float ln2 = 0.69314718f;
@@ -129,7 +117,6 @@ class Softmax {
   }
 
  private:
-  static constexpr bool keeps_excess = lse && !fp8;
   // FP8 and FP16 have few exponents, so their bases follow the scores down as well as up.
   static constexpr bool is_narrow = dtype != 0;
   // The exponent of a row's largest weight when its base has just moved, and that weight.
@@ -161,17 +148,12 @@ class Softmax {
   template <class OnMove>
   WSMODEL_DEVICE void correct(Weights& weights, Scores& scores, const OnMove& on_move) {
     const auto must_move = [&](int half) {
-      // Where V is zero at such a key, its rounding in the divisor would have nothing to cancel.
-      const bool dominates = !fp8 && (added_[half] > sum_over_quad(sum[half])) & has_keys(half);
-      return dominates | is_off(weights, half, 8) |
-             (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
+      return is_off(weights, half) | (is_narrow && sum_over_quad(is_faint(weights, half)) == 4);
     };
     if (__any_sync(~0u, must_move(0) | must_move(1))) {
       move_bases(scores);
       on_move();
       exponentiate_exactly(weights, scores);
-    } else if (!fp8) {
-      note_rounding(weights);
     }
   }
 
@@ -190,11 +172,10 @@ class Softmax {
   }
 
   // Whether the base or the lane's new weights are too large. In FP8 they are when they saturate. In 16 bits
-  // they are when a run is heavy, or when they outweigh its earlier ones twice over and by `slack` units
-  // more.
-  WSMODEL_DEVICE bool is_off(const Weights& weights, int half, float slack) const {
+  // they are when a run is heavy, or when they outweigh its earlier ones twice over.
+  WSMODEL_DEVICE bool is_off(const Weights& weights, int half) const {
     const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0
-                              : is_heavy_[half] | (added_[half] > 2 * sum[half] + (2 + slack) * unit);
+                              : is_heavy_[half] | (added_[half] > 2 * sum[half] + 2 * unit);
     return (is_large | (fabsf(offset(half)) > largest_plain)) & has_keys(half);
   }
 
@@ -213,17 +194,6 @@ class Softmax {
     for (const uint4& w : weights)
       bits |= ((half == 0 ? w.x : w.y) + 0x02020202) | ((half == 0 ? w.z : w.w) + 0x02020202);
     return bits;
-  }
-
-  // A row's largest weight is exact only if the base has moved to it. Otherwise its rounding would go
-  // whole into an output that it dominates, so the divisor takes the same error.
-  WSMODEL_DEVICE void note_rounding(const Weights& weights) {
-    const auto both = [](unsigned pair) { return widen<dtype == 0>(pair) + widen<dtype == 0>(pair >> 16); };
-    float change[2] = {-added_[0], -added_[1]};
-#pragma unroll
-    for (const uint4& w : weights) change[0] += both(w.x) + both(w.z), change[1] += both(w.y) + both(w.w);
-    float(&total)[2] = keeps_excess ? excess : sum;
-    total[0] += change[0], total[1] += change[1];
   }
 
   WSMODEL_DEVICE void rescale(Output& output) const {
@@ -292,7 +262,6 @@ class Softmax {
   WSMODEL_DEVICE float move_base(int half, float next) {
     const float factor = ratio(base[half], next);
     sum[half] *= factor;
-    if (keeps_excess) excess[half] *= factor;
     base[half] = next;
     return factor;
   }
