@@ -95,10 +95,17 @@ class StepPrinter {
         signalled_twice_(surveyed.signalled_twice),
         out_(out) {
     uses_.filled_ahead = channels_filled_ahead(pipeline, role, values);
+    uses_.all_lanes = role.needs_all_lanes;
   }
 
   void print(const Steps& steps) {
-    for (const Step& step : steps) step.visit([&](const auto& s) { this->print_step(s); });
+    for (const Step& step : steps) {
+      if (step.code) {
+        print_own_code(step, *step.code);
+      } else {
+        step.visit([&](const auto& s) { this->print_step(s); });
+      }
+    }
   }
   [[nodiscard]] const Uses& uses() const { return uses_; }
 
@@ -132,6 +139,19 @@ class StepPrinter {
   [[noreturn]] void refuse(const char* what) const {
     throw InputError(
         fmt::format("{} uses {}, which can be simulated but not printed as CUDA", pipeline_.name, what));
+  }
+
+  void print_own_code(const Step& step, const std::string& code) {
+    if (const auto* work = std::get_if<Work>(&step); work != nullptr && work->stages)
+      uses_.stagings.insert(*work->stages);
+    if (std::holds_alternative<ForSteps>(step)) out_.line("#pragma unroll 1");
+    step.visit([&](const auto& kind) {
+      if constexpr (requires { kind.body; }) {
+        code.empty() ? print(kind.body) : block(code, kind.body);
+      } else if (!code.empty()) {
+        for (const std::string& line : split(code, '\n')) out_.line(line);
+      }
+    });
   }
 
   void print_step(const ForItems& loop) {

@@ -14,9 +14,7 @@
 
 namespace wsmodel {
 
-class ArgumentStruct;
 class DeviceFunction;
-struct Signature;
 
 /// Queues one call on the GPU's stream.
 using Job = std::function<void()>;
@@ -70,8 +68,8 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   // A pipeline from a file has these only if it names a built-in family, which is then its `base`.
   /// Useful floating-point operations.
   double (*flop)(const Pipeline& pipeline, const Values& values) = nullptr;
-  SourceDraft (*draft)(const Pipeline& pipeline, const Values& values, const std::string& name) = nullptr;
-  std::unique_ptr<Workload> (*workload)(const Pipeline& pipeline, const Values& values) = nullptr;
+  std::function<SourceDraft(const Pipeline&, const Values&, const std::string& name)> draft{};
+  std::function<std::unique_ptr<Workload>(const Pipeline&, const Values&)> workload{};
   /// Settings that lay the same problem out better in memory, if there are any.
   Settings (*better_layout)(const Pipeline& pipeline, const Values& values) = nullptr;
   /// Makes `values` promise no more of its arguments than a kernel that was generated for `other` relies on.
@@ -79,10 +77,12 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   /// `values` has sizes that stand for a class of problems. This makes its other settings stand for
   /// `actual`'s.
   void (*generalize)(const Pipeline& pipeline, const Values& actual, Values& values) = nullptr;
-  Signature (*signature)(const Pipeline& pipeline, const Values& values) = nullptr;
+  std::function<Signature(const Pipeline&, const Values&)> signature{};
   /// The same for every config.
-  const ArgumentStruct& (*arguments)() = nullptr;
+  std::function<const ArgumentStruct&()> arguments{};
   const Family* base = nullptr;
+  /// Of a tile program: the same steps with loops of so many trips, whatever its arguments.
+  std::function<Pipeline(Int trips)> with_trips{};
 
   /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
   [[nodiscard]] std::string source(const Pipeline& steps, const Values& values,
@@ -90,6 +90,7 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
     return draft(steps, values, name).finish();
   }
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }
+  [[nodiscard]] bool is_program() const { return with_trips != nullptr; }
 };
 
 std::vector<const Family*> families();

@@ -36,10 +36,17 @@ inline long long cover(long long extent, long long unit) { return (extent + unit
 enum MapType : int {
   MapUint8 = 0,
   MapUint16 = 1,
+  MapUint32 = 2,
+  MapUint64 = 4,
   MapFp16 = 6,
   MapBf16 = 9
 };  // NOLINT(performance-enum-size)
-inline MapType map_type_of_size(long long element_bytes) { return element_bytes == 1 ? MapUint8 : MapUint16; }
+inline MapType map_type_of_size(long long element_bytes) {
+  return element_bytes == 1   ? MapUint8
+         : element_bytes == 2 ? MapUint16
+         : element_bytes == 4 ? MapUint32
+                              : MapUint64;
+}
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): generated files do without <array>.
 // begin generated host text
@@ -52,12 +59,13 @@ using Dimensions = Dimension[5];
 /// Returns the driver's status. The `type` is a CUtensorMapDataType.
 inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, int type, bool swizzles,
                       const Dimensions& dimensions) {
-  constexpr int swizzle_64_bytes = 2, swizzle_128_bytes = 3, promote_128_bytes = 2;
+  constexpr int promote_128_bytes = 2;
   unsigned long long extents[5] = {}, strides[5] = {};
   unsigned box[5] = {}, dense[5] = {1, 1, 1, 1, 1}, rank = 0;
   for (const Dimension* own = dimensions; rank < 5 && own->box > 0; ++own, ++rank)
     extents[rank] = own->extent, strides[rank] = own->stride_bytes, box[rank] = own->box;
-  const int swizzle = !swizzles ? 0 : box[0] * strides[0] == 128 ? swizzle_128_bytes : swizzle_64_bytes;
+  // The codes 1, 2 and 3 stand for rows of 32, 64 and 128 B.
+  const int swizzle = swizzles ? 1 + static_cast<int>(box[0] * strides[0] / 64) : 0;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside its allocation.
   return encode(&map, type, rank, reinterpret_cast<void*>(base), extents, strides + 1, box, dense, 0, swizzle,
                 promote_128_bytes, 0);

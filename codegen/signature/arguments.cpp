@@ -58,6 +58,10 @@ Expr ArgumentStruct::at(const std::string& name, int index) const {
                       field->slot + index);
 }
 
+Expr ArgumentStruct::if_any(const std::string& name) const {
+  return std::ranges::count(fields_, name, &Field::name) > 0 ? at(name, 0) : 0;
+}
+
 bool ArgumentStruct::read(const void* arguments, Values& values) const {
   const char* const bytes = static_cast<const char*>(arguments);
   if (bytes == nullptr || load<Int>(bytes) != static_cast<Int>(size_)) return false;

@@ -39,6 +39,8 @@ class ArgumentStruct {
 
   [[nodiscard]] Expr operator[](const std::string& name) const { return at(name, 0); }
   [[nodiscard]] Expr at(const std::string& name, int index) const;
+  /// Zero if the struct has no such field.
+  [[nodiscard]] Expr if_any(const std::string& name) const;
 
   /// Returns false for null, and for a struct that gives another size.
   bool read(const void* arguments, Values& values) const;

@@ -30,9 +30,9 @@ CompiledSignature::CompiledSignature(Signature signature)
     : signature_(std::move(signature)),
       is_empty_(tape_.add(signature_.is_empty)),
       detour_(tape_.add(signature_.detour ? signature_.detour->applies : 0)),
-      workspace_(tape_.add(signature_.arguments["workspace"])),
+      workspace_(tape_.add(signature_.arguments.if_any("workspace"))),
       workspace_bytes_(tape_.add(signature_.workspace ? signature_.workspace->bytes() : 0)),
-      programmatic_(tape_.add(signature_.arguments["programmatic_launch"])) {
+      programmatic_(tape_.add(signature_.arguments.if_any("programmatic_launch"))) {
   if (signature_.parameter_bytes > sizeof(ParamBytes))
     throw std::logic_error("a kernel has too many parameters");
   for (const Signature::Check& check : signature_.size_checks) size_checks_.push_back(tape_.add(check.fails));

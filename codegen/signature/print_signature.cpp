@@ -37,7 +37,8 @@ class LaunchPrinter {
       exit_if(0 < at_launch::symbol(at_launch::SharedTiles) && is_misaligned(s_.arguments["workspace"], 16),
               name_of(Signature::bad_workspace));
     }
-    out_.line("return launch(params, stream, x.programmatic_launch != 0);");
+    out_.line(fmt::format("return launch(params, stream, {} != 0);",
+                          text(s_.arguments.if_any("programmatic_launch"))));
     out_.close();
     return out_.text();
   }

@@ -75,6 +75,7 @@ Spelling spelling(Op op) {
     case Op::Select: return {"", 0};
     case Op::CeilDivide: return {"ceil_div", call_precedence};
     case Op::GroupTiles: return {"group_tiles", call_precedence};
+    case Op::Lookup: return {"look_up", call_precedence};
     case Op::Min: return {"least", call_precedence};
     case Op::Max: return {"greatest", call_precedence};
     default: return {"", call_precedence};

@@ -38,6 +38,7 @@ enum class Op : std::uint8_t {
   And,
   Or,
   GroupTiles,
+  Lookup,
   Select,
 };
 
@@ -118,6 +119,9 @@ inline Int product(Int a, Int b) {
 /// As `group_tiles` in group_loads.h.
 Int count_group_tiles(Int load, Int tile_rows);
 
+/// As `lookup` in table.h.
+Int look_up(Int table, Int index);
+
 /// Applies a binary operator. Division by zero gives zero, since rules are evaluated on illegal configs too.
 inline Int apply(Op op, Int a, Int b) {
   switch (op) {
@@ -136,6 +140,7 @@ inline Int apply(Op op, Int a, Int b) {
     case Op::And: return static_cast<Int>(a != 0 && b != 0);
     case Op::Or: return static_cast<Int>(a != 0 || b != 0);
     case Op::GroupTiles: return count_group_tiles(a, b);
+    case Op::Lookup: return look_up(a, b);
     default: return 0;
   }
 }

@@ -268,6 +268,7 @@ std::string printed(const Expr& e, int least) {
     case Op::CeilDivide: return call("ceil_div");
     case Op::Share: return call("share");
     case Op::GroupTiles: return call("group_tiles");
+    case Op::Lookup: return call("look_up");
     case Op::Min: return call("min");
     case Op::Max: return call("max");
     default: return call("select");

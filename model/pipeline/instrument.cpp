@@ -35,7 +35,7 @@ class Instrumenter {
     Steps stamped;
     for (const Step& step : steps) {
       Steps own = step.visit([&](const auto& s) { return this->add(s, scope); });
-      own.front().tiles = step.tiles;
+      own.front().tiles = step.tiles, own.front().code = step.code;
       for (const Step& added : own) stamped.emplace_back(added).line = step.line;
     }
     return stamped;

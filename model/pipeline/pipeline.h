@@ -204,6 +204,8 @@ struct Role {
   bool each_warp_signals = false;
   /// Whether its warps follow the previous role's at once, and not from the next warpgroup on.
   bool packs = false;
+  /// Whether every lane of a lone warp runs its steps, and not only one.
+  bool needs_all_lanes = false;
 
   [[nodiscard]] Expr warpgroups() const { return ceil_div(instances * warps, 4); }
 };

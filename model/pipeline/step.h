@@ -281,6 +281,9 @@ struct Step
   /// In the pipeline's file, or 0.
   int line = 0;
   TileUses tiles{};
+  /// Device code that is printed in its place, or in that of the head of a loop or a branch. With it, the
+  /// step's expressions need only describe what the kernel works out as it runs.
+  std::optional<std::string> code{};
 
   template <class Visitor>
   decltype(auto) visit(Visitor&& visitor) const {
@@ -318,6 +321,11 @@ inline Work lane_work(const Instructions<Expr>& instructions, std::string call =
 
 inline Step on_tiles(Step step, std::vector<TileRef> reads, std::vector<TileRef> writes = {}) {
   step.tiles = {std::move(reads), std::move(writes)};
+  return step;
+}
+
+inline Step printed_as(Step step, std::string code) {
+  step.code = std::move(code);
   return step;
 }
 
