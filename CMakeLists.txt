@@ -64,12 +64,13 @@ add_folder(model wsmodel_base)
 add_folder(sim wsmodel_model)
 add_folder(solver wsmodel_sim ${Z3_LIBRARY})
 add_folder(codegen wsmodel_model ${CMAKE_DL_LIBS})
-add_folder(kernels wsmodel_codegen Eigen3::Eigen)
+add_folder(compiler wsmodel_codegen)
+add_folder(kernels wsmodel_compiler Eigen3::Eigen)
 add_folder(calibrate wsmodel_solver wsmodel_kernels)
 add_folder(formats wsmodel_calibrate nlohmann_json::nlohmann_json)
 add_folder(workflows wsmodel_formats)
 add_folder(api wsmodel_workflows)
-set(libraries base model sim solver codegen kernels calibrate formats workflows api)
+set(libraries base model sim solver codegen compiler kernels calibrate formats workflows api)
 # These are hot. In units as large as a folder, GCC would stop inlining before it came to the accessors.
 foreach(hot wsmodel_model wsmodel_sim)
   target_compile_options(${hot} PRIVATE $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=400>)
@@ -80,7 +81,7 @@ set_source_files_properties(formats/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_library(wsmodel::wsmodel ALIAS wsmodel_api)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     codegen/device/* kernels/device/* kernels/gemm/device/* kernels/attention/device/* calibrate/device/* configs/machines/*.yaml
+     codegen/device/* compiler/device/* kernels/device/* kernels/gemm/device/* kernels/attention/device/* calibrate/device/* configs/machines/*.yaml
      workflows/report/*.html workflows/report/*.css workflows/report/*.js workflows/llm/*.in)
 list(APPEND embedded model/schedule/scheduler.h model/schedule/unequal_tiles.h model/schedule/group_order.h include/wsmodel/gemm_arguments.h include/wsmodel/attention_arguments.h
      configs/sweeps/calibration.yaml configs/pipelines/cutlass.yaml)

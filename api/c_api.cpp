@@ -9,9 +9,12 @@
 #include "base/spelling.h"
 #include "codegen/runtime/loaded_kernel.h"
 #include "codegen/signature/arguments.h"
-#include "kernels/family.h"
+#include "compiler/compiler.h"
+#include "formats/families.h"
 #include "kernels/gemm/packing/packer.h"
 #include "kernels/gemm/packing/unpack.h"
+#include "workflows/interpret.h"
+#include "workflows/launch/tune.h"
 #include "wsmodel/bulk.h"
 #include "wsmodel/json.h"
 
@@ -193,7 +196,7 @@ wsmodel_status wsmodel_size_classes(const char* request, char** result) {
 wsmodel_status wsmodel_arguments(const char* request, char** result) {
   return answer(request, result, {}, [](const JsonRequest& r) {
     constexpr std::array types = {"int64", "int32", "float", "pointer"};
-    const ArgumentStruct& arguments = find_family(r.problem().kernel).arguments();
+    const ArgumentStruct& arguments = launchable_family(r.problem().kernel).arguments();
     Json fields = Json::array();
     for (const ArgumentStruct::Field& field : arguments.fields()) {
       fields.push_back({{"name", field.name},
@@ -202,6 +205,27 @@ wsmodel_status wsmodel_arguments(const char* request, char** result) {
                         {"count", field.count}});
     }
     return Json{{"size", arguments.size()}, {"fields", fields}};
+  });
+}
+
+wsmodel_status wsmodel_add_program(const char* request, char** result) {
+  return answer(request, result, {"name", "text", "dump"}, [](const JsonRequest& r) {
+    const Family& family = add_program(r.text("name", "program"), r.text("text", ""));
+    const compiler::Program& program = *family.program;
+    Json found = {{"kernel", family.pipeline.name}, {"arguments", Json::array()}, {"knobs", Json::array()}};
+    for (const compiler::Argument& argument : program.arguments) found["arguments"].push_back(argument.name);
+    for (const int slot : program.symbols.slots_of(SymbolKind::Knob))
+      found["knobs"].push_back(program.symbols.symbols[slot].name);
+    if (r.count("dump", 0) != 0) found["passes"] = compiler::dump_passes(program);
+    return found;
+  });
+}
+
+wsmodel_status wsmodel_interpret(const char* request, const void* arguments, const int64_t* storages,
+                                 char** result) {
+  return answer(request, result, {"config"}, [&](const JsonRequest& r) {
+    interpret(family_of(r.problem().kernel), r.pins(), arguments, &given(storages, "storages"));
+    return Json::object();
   });
 }
 

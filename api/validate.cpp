@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "calibrate/stamps/trace_comparison.h"
+#include "workflows/clean_pick.h"
 #include "workflows/on_gpu.h"
 #include "workflows/report/chrome_trace.h"
 #include "workflows/request.h"
@@ -28,8 +29,7 @@ TracedValidation run_validation(const Problem& problem, const Config& pins, cons
   const Machine machine = machine_for_this_gpu(options);
   const Request request(problem, pins, machine);
   const Engine engine = parse_engine(options.engine);
-  check_generatable(request.family());
-  const Ranked best = request.pick(options, Legality::Generatable);
+  const Ranked best = pick_to_generate(request, options);
   warn_before_measuring(machine, options);
 
   const Trial trial = {&request.family(), best.values};

@@ -7,10 +7,13 @@
 #include <map>
 #include <mutex>
 
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "formats/pipeline_file/pipeline_file.h"
+#include "formats/program_file.h"
+#include "kernels/program/program.h"
 #include "wsmodel/pipelines.h"
 
 namespace wsmodel {
@@ -26,19 +29,36 @@ bool is_file(const std::filesystem::path& path) {
   return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
 }
 
+Family read_family(const std::string& text, const std::string& file, const std::string& kernel) {
+  const YamlNode root = YamlNode::parse(text, file);
+  if (!program_file::is_program(root)) return pipeline_file::read(root, kernel);
+  Family family = program::family_of(program_file::read(root, kernel));
+  family.digest = digest(text);
+  return family;
+}
+
+std::mutex families_mutex;
+/// The programs that have no file, by name.
+std::map<std::string, const Family*> added_programs;
+
 const Family& described_by(const std::string& text, const std::string& file, const std::string& kernel) {
-  static std::mutex mutex;
   static std::map<std::pair<std::string, std::string>, Family> known;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(families_mutex);
   if (const auto found = known.find({kernel, text}); found != known.end()) return found->second;
-  return known.emplace(std::pair{kernel, text}, pipeline_file::read(YamlNode::parse(text, file), kernel))
-      .first->second;
+  return known.emplace(std::pair{kernel, text}, read_family(text, file, kernel)).first->second;
+}
+
+const Family* added_program(const std::string& kernel) {
+  const std::lock_guard lock(families_mutex);
+  const auto found = added_programs.find(kernel);
+  return found == added_programs.end() ? nullptr : found->second;
 }
 
 }  // namespace
 
 const Family& family_of(const std::string& kernel) {
   if (is_builtin(kernel)) return find_family(kernel);
+  if (const Family* added = added_program(kernel)) return *added;
   if (kernel == cutlass_kernel)
     return described_by(std::string(embedded_file(cutlass_file)), cutlass_file, kernel);
   if (is_file(kernel)) return described_by(read_text_file(kernel), kernel, kernel);
@@ -55,6 +75,19 @@ const Family& family_named_in(const std::string& file, const std::string& kernel
   return family_of(is_path && is_file(beside) ? beside.string() : kernel);
 }
 
-bool is_pipeline_file(const std::string& path) { return pipeline_file::is_pipeline(YamlNode::read(path)); }
+bool describes_kernel(const YamlNode& root) {
+  return pipeline_file::is_pipeline(root) || program_file::is_program(root);
+}
+
+bool is_pipeline_file(const std::string& path) { return describes_kernel(YamlNode::read(path)); }
+
+const Family& add_program(const std::string& name, const std::string& text) {
+  constexpr std::size_t digits = 12;
+  const std::string kernel = name + "@" + digest(text).substr(0, digits);
+  const Family& family = described_by(text, name, kernel);
+  if (!family.is_program()) throw InputError("text", "expected a program");
+  const std::lock_guard lock(families_mutex);
+  return *(added_programs[kernel] = &family);
+}
 
 }  // namespace wsmodel

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "formats/families.h"
-#include "formats/pipeline_file/pipeline_file.h"
 #include "model/pipeline/binding.h"
 #include "wsmodel/wsmodel.h"
 
@@ -48,7 +47,7 @@ Value checked_value(const Pipeline& pipeline, SymbolKind kind, const YamlNode& v
 
 Problem read_problem(const std::string& path) {
   const YamlNode root = YamlNode::read(path);
-  if (pipeline_file::is_pipeline(root)) return {family_of(path).pipeline.name, {}};
+  if (describes_kernel(root)) return {family_of(path).pipeline.name, {}};
   const YamlNode node = part_of(root, "problem");
   const std::string kernel = node.at("kernel").text();
   const Pipeline& pipeline = node.locating_errors([&] { return &family_named_in(path, kernel); })->pipeline;

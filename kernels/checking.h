@@ -37,8 +37,7 @@ struct Jobs {
     for (Arguments& x : copies) each.emplace_back(&x, &x.workspace);
     return bind_each(pipeline, values, CompiledSignature(std::move(signature)), kernel, each);
   }
-
- private:
+  /// The same for any struct: each copy's address, and that of its workspace's field.
   Job bind_each(const Pipeline& pipeline, const Values& values, const CompiledSignature& signature,
                 const DeviceFunction& kernel, const std::vector<std::pair<const void*, void**>>& copies);
 };

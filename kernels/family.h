@@ -15,6 +15,9 @@
 namespace wsmodel {
 
 class DeviceFunction;
+namespace compiler {
+struct Program;
+}
 
 /// Queues one call on the GPU's stream.
 using Job = std::function<void()>;
@@ -81,7 +84,9 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   /// The same for every config.
   std::function<const ArgumentStruct&()> arguments{};
   const Family* base = nullptr;
-  /// Of a tile program: the same steps with loops of so many trips, whatever its arguments.
+  /// If it is a tile program: that, a digest of its text, and its steps with loops of so many trips.
+  const compiler::Program* program = nullptr;
+  std::string digest{};
   std::function<Pipeline(Int trips)> with_trips{};
 
   /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
@@ -90,7 +95,7 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
     return draft(steps, values, name).finish();
   }
   [[nodiscard]] bool is_from_file() const { return !pipeline.file.empty(); }
-  [[nodiscard]] bool is_program() const { return with_trips != nullptr; }
+  [[nodiscard]] bool is_program() const { return program != nullptr; }
 };
 
 std::vector<const Family*> families();

@@ -40,9 +40,9 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
   check_function_name(name);
   const std::string whole = filled(
       "kernels/device/code.cu.in",
-      {{"@SCHEDULER@", shared_text("model/schedule/scheduler.h") + parts.scheduler},
-       {"@TYPES@", shared_text("codegen/device/tensor_map.h") + shared_text("codegen/device/tally.h") +
-                       embedded_section("kernels/" + family_ + "/device/params.h", "generated text")},
+      {{"@SCHEDULER@", shared_text("model/schedule/scheduler.h")},
+       {"@TYPES@",
+        shared_text("codegen/device/tensor_map.h") + shared_text("codegen/device/tally.h") + parts.types},
        {"@PARAMS@", print_params(signature)},
        {"@COMMON@", std::string(embedded_file("codegen/device/rounding.cuh")) + parts.common},
        {"@LIBRARY@", std::string(embedded_file("codegen/device/hopper.cuh")) + "\n" + parts.device_functions},
@@ -56,27 +56,33 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
   std::string identity = std::to_string(specialize::revision) + signature.arguments.declarations() + whole;
   for (const auto& [constant, value] : constants_of(pipeline_, values_))
     identity += constant + "=" + std::to_string(value) + "\n";
-  return {std::move(identity), [=, *this, arguments = signature.arguments.declarations(),
-                                summary = parts.summary] { return finish(name, whole, summary, arguments); }};
+  return {std::move(identity), [=, *this, arguments = signature.arguments.declarations()] {
+            return finish(name, whole, parts, arguments);
+          }};
 }
 
-std::string SourceFile::finish(const std::string& name, const std::string& whole, const std::string& summary,
+std::string SourceFile::finish(const std::string& name, const std::string& whole, const Parts& parts,
                                const std::string& arguments) const {
   specialize::Block code = specialize::parse(whole);
   // A role's calls may be a file's own code, in any format.
   std::set<std::string> verbatim;
   for (const Role& role : pipeline_.roles) verbatim.insert("run_" + role.name);
+  const std::set<std::string> roots = {name + "_kernel", "run", "needed_workspace", "status_text"};
   const std::set<std::string> used =
-      specialize::cut_down(code, constants_of(pipeline_, values_), verbatim,
-                           {name + "_kernel", "run", "needed_workspace", "status_text"});
+      parts.is_folded ? specialize::cut_down(code, constants_of(pipeline_, values_), verbatim, roots)
+                      : specialize::prune(code, roots);
   const std::string text = specialize::print(code);
   return filled("kernels/device/file.cu.in", {{"@NAME@", name},
-                                              {"@SUMMARY@", summary},
+                                              {"@SUMMARY@", parts.summary},
                                               {"@ARGUMENTS@", arguments},
                                               {"@INCLUDES@", includes_of(text)},
                                               {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
                                               {"@CODE@", text},
                                               {"@COMMAND@", command()}});
+}
+
+std::string SourceFile::parameter_types() const {
+  return embedded_section("kernels/" + family_ + "/device/params.h", "generated text");
 }
 
 std::string SourceFile::device_file(const std::string& name) const {
@@ -100,8 +106,7 @@ std::string SourceFile::command() const {
     }
   }
   SourceWriter out;
-  out.wrapped("     wsmodel generate " + shell_word(pipeline_.file.empty() ? family_ : pipeline_.file) + " ",
-              flags, "", "");
+  out.wrapped("     wsmodel generate " + shell_word(pipeline_.name) + " ", flags, "", "");
   return "//" + replace_all(out.text().substr(2), "\n  ", "\n//");
 }
 

@@ -16,8 +16,7 @@ struct SourceDraft {
   std::function<std::string()> finish;
 };
 
-/// Puts a generated .cu file together, and cuts it down to what its config uses. A family keeps the types of
-/// its parameters in `device/params.h`.
+/// Puts a generated .cu file together, and cuts it down to what its config uses.
 class SourceFile {
  public:
   SourceFile(std::string family, const Pipeline& pipeline, const Values& values)
@@ -27,25 +26,29 @@ class SourceFile {
     /// What the kernel computes, as a comment that follows its name.
     std::string summary;
     /// Code that every target compiles, ahead of `Params` and after it.
-    std::string scheduler;
+    std::string types;
     std::string common;
     std::string device_functions;
     /// As `print_kernel` takes it.
     std::string early_call;
     /// Host code that its signature calls.
     std::string host{};
+    /// Whether the device functions branch on the config's constants in ways that are worth folding.
+    bool is_folded = true;
   };
   [[nodiscard]] SourceDraft draft(const std::string& name, const Signature& signature,
                                   const Parts& parts) const;
 
+  /// The types of its parameters, from the family's `device/params.h`.
+  [[nodiscard]] std::string parameter_types() const;
   [[nodiscard]] std::string device_file(const std::string& name) const;
   [[nodiscard]] Int at(const std::string& name) const { return pipeline_.value_of(name, values_); }
   [[nodiscard]] bool has(const std::string& name) const { return at(name) != 0; }
   [[nodiscard]] std::string label(const std::string& name) const;
 
  private:
-  [[nodiscard]] std::string finish(const std::string& name, const std::string& whole,
-                                   const std::string& summary, const std::string& arguments) const;
+  [[nodiscard]] std::string finish(const std::string& name, const std::string& whole, const Parts& parts,
+                                   const std::string& arguments) const;
   [[nodiscard]] std::string command() const;
 
   std::string family_;

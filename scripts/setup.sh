@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libeigen3-dev li
   libz3-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 
-code_folders=(api base benchmarks calibrate cli codegen formats include kernels model sim solver tests workflows)
+code_folders=(api base benchmarks calibrate cli codegen compiler formats include kernels model sim solver tests workflows)
 # Other releases format and warn differently.
 llvm=14
 

@@ -4,8 +4,7 @@
 #include "formats/edited_source.h"
 #include "formats/families.h"
 #include "formats/pipeline_file/pipeline_file.h"
-#include "sim/protocol/protocol.h"
-#include "workflows/request.h"
+#include "workflows/clean_pick.h"
 #include "wsmodel/pipelines.h"
 
 namespace wsmodel {
@@ -22,12 +21,11 @@ GeneratedKernel generate(const Problem& problem, const Config& pins, const std::
   const Machine machine = machine_for(options);
   const Request request(problem, pins, machine);
   const Family& family = request.family();
-  check_generatable(family);
-  const Ranked best = request.pick(options, Legality::Generatable);
-  // No kernel is printed that the protocol checker has not passed. The search has seen to a file's.
-  if (!family.is_from_file()) sim::require_sound(family.pipeline, best.values);
+  const Ranked best = pick_to_generate(request, options);
+  // No kernel is printed that the protocol checker has not passed. The search has seen to a pipeline file's.
+  if (family.base == nullptr) require_sound(family, best.values);
   std::string source = family.source(family.pipeline, best.values, name);
-  if (family.is_from_file()) check_edited_source(family, source, options);
+  if (family.base != nullptr) check_edited_source(family, source, options);
   return {request.describe(best, parse_engine(options.engine)), std::move(source)};
 }
 

@@ -41,7 +41,7 @@ class Request {
 
   /// A pipeline file need not be one that can be generated.
   [[nodiscard]] Legality least_for_solving() const {
-    return family_.is_from_file() ? Legality::Hardware : Legality::Generatable;
+    return family_.is_from_file() && !family_.is_program() ? Legality::Hardware : Legality::Generatable;
   }
 
   /// For a pipeline file: warns of configs that were passed over for a fault, and checks the first pick

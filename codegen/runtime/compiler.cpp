@@ -54,6 +54,7 @@ std::string first_line_with(const std::string& log, const char* word) {
 }  // namespace
 
 std::string performance_fault(const std::string& log, Spills spills) {
+  if (spills == Spills::Unchecked) return {};
   for (const std::string& line : split(log, '\n')) {
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
     const bool spilled = has("bytes spill stores") && !has(" 0 bytes spill stores");

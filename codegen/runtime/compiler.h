@@ -5,7 +5,8 @@
 
 namespace wsmodel {
 
-enum class Spills : std::uint8_t { Refused, Allowed };
+/// `Unchecked` allows serialized MMAs too.
+enum class Spills : std::uint8_t { Refused, Allowed, Unchecked };
 
 /// Compiles CUDA for sm_90a with NVRTC, and returns the cubin. It needs no GPU, and threads may share it.
 /// Throws `CheckFailed` if the source is faulty or `performance_fault` finds something.

@@ -62,6 +62,18 @@ Expr ArgumentStruct::if_any(const std::string& name) const {
   return std::ranges::count(fields_, name, &Field::name) > 0 ? at(name, 0) : 0;
 }
 
+std::vector<Int> ArgumentStruct::write(Values values) const {
+  std::vector<Int> words(size_ / sizeof(Int));
+  values[fields_.front().slot] = static_cast<Int>(size_);
+  for (const Field& field : fields_) {
+    const std::size_t bytes = bytes_of(field.type);
+    for (int i = 0; i < std::max(1, field.count); ++i)
+      std::memcpy(reinterpret_cast<char*>(words.data()) + field.offset + i * bytes, &values[field.slot + i],
+                  bytes);
+  }
+  return words;
+}
+
 bool ArgumentStruct::read(const void* arguments, Values& values) const {
   const char* const bytes = static_cast<const char*>(arguments);
   if (bytes == nullptr || load<Int>(bytes) != static_cast<Int>(size_)) return false;

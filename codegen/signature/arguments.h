@@ -44,6 +44,8 @@ class ArgumentStruct {
 
   /// Returns false for null, and for a struct that gives another size.
   bool read(const void* arguments, Values& values) const;
+  /// The struct that `read` takes these values from, in whole words. It fills in the size.
+  [[nodiscard]] std::vector<Int> write(Values values) const;
 
  private:
   std::string declarations_;

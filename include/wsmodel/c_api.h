@@ -55,13 +55,23 @@ wsmodel_status wsmodel_size_classes(const char* request, char** result);
 /// its `fields`, each with `name`, `type`, `offset` and, unless it is no array, a `count` above 0.
 wsmodel_status wsmodel_arguments(const char* request, char** result);
 
+/// Takes the `text` of a program file and a `name`, and gives the `kernel` by which problems then call it,
+/// and the names that its `arguments` and its `knobs` have there. With `dump`, it gives the compiler's
+/// `passes` too.
+wsmodel_status wsmodel_add_program(const char* request, char** result);
+/// Runs a program on the host, with a `config` that has all of its own knobs. `arguments` is the struct of
+/// its launches. `storages` has two numbers for each of the program's arguments, which for a pointer are the
+/// least offset that may be used, in elements, and the end.
+wsmodel_status wsmodel_interpret(const char* request, const void* arguments, const int64_t* storages,
+                                 char** result);
+
 /// Solves for a kernel and compiles it, unless the cache has it. It also takes `device`, and `varying`, a
 /// list of the sizes that change from call to call. The result has `config`, `tuned`, `compiled` and the
 /// cache's `key`.
 wsmodel_status wsmodel_kernel_open(const char* request, wsmodel_kernel** kernel, char** result);
 /// Its code stays loaded, so calls that are queued or captured are safe.
 void wsmodel_kernel_close(wsmodel_kernel* kernel);
-/// `arguments` is a `wsmodel_gemm_arguments`, or a `wsmodel_attention_arguments`.
+/// `arguments` is a `wsmodel_gemm_arguments`, a `wsmodel_attention_arguments`, or a program's struct.
 wsmodel_status wsmodel_kernel_workspace_bytes(const wsmodel_kernel* kernel, const void* arguments,
                                               size_t* bytes);
 /// Queues the call on a `cudaStream_t`, and neither allocates nor synchronizes.

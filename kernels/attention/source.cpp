@@ -40,10 +40,12 @@ std::string device_functions(const SourceFile& f) {
 
 SourceDraft draft(const Pipeline& pipeline, const Values& values, const std::string& name) {
   const SourceFile f("attention", pipeline, values);
-  return f.draft(name, signature(pipeline, values),
-                 {summary(f), "\n" + embedded_section("model/schedule/unequal_tiles.h", "generated text"), "",
-                  device_functions(f), "",
-                  embedded_section("kernels/attention/device/params.h", "generated host text")});
+  return f.draft(
+      name, signature(pipeline, values),
+      {summary(f),
+       embedded_section("model/schedule/unequal_tiles.h", "generated text") + "\n" + f.parameter_types(), "",
+       device_functions(f), "",
+       embedded_section("kernels/attention/device/params.h", "generated host text")});
 }
 
 }  // namespace wsmodel::attention

@@ -63,7 +63,8 @@ SourceDraft draft(const Pipeline& pipeline, const Values& values, const std::str
   return f.draft(
       name, signature(pipeline, values),
       {summary(f),
-       f.has("grouped") ? "\n" + embedded_section("model/schedule/group_order.h", "generated text") : "",
+       (f.has("grouped") ? embedded_section("model/schedule/group_order.h", "generated text") + "\n" : "") +
+           f.parameter_types(),
        f.device_file("finish.cuh"), device_functions(f), "prefetch_weights(params);",
        f.device_file("zeros.cuh")});
 }

@@ -13,6 +13,7 @@ FOLDERS = [
     "sim",
     "solver",
     "codegen",
+    "compiler",
     "kernels",
     "calibrate",
     "formats",

@@ -7,7 +7,7 @@
 #include "codegen/runtime/launcher.h"
 #include "formats/families.h"
 #include "model/machine/conditions.h"
-#include "sim/protocol/protocol.h"
+#include "workflows/clean_pick.h"
 #include "workflows/launch/cache.h"
 #include "workflows/launch/records.h"
 #include "workflows/launch/size_classes.h"
@@ -50,7 +50,7 @@ const KnownMachine& known_machine(int device, Options options) {
 }
 
 CachedCubin compiled(const Request& request, const Values& values, const std::string& machine,
-                     const Options& options) {
+                     const Options& options, Spills spills = Spills::Refused) {
   const Family& family = request.family();
   const Prediction p =
       request.describe(values, Engine::Analytic, estimate(Engine::Analytic, request.subject(), values));
@@ -58,14 +58,13 @@ CachedCubin compiled(const Request& request, const Values& values, const std::st
   const KernelRecipe recipe = {draft.identity, draft.finish, problem_flags(p) + " " + config_flags(p),
                                compiler_identity(), machine};
   CachedCubin result = KernelCache(kernels_folder()).get(recipe, [&](const std::string& source) {
-    sim::require_sound(family.pipeline, values);
-    return compile_cuda_fully(source);
+    require_sound(family, values);
+    return compile_cuda_fully(source, spills);
   });
   if (!result.trouble.empty()) warn(options, "the kernel is not cached: " + result.trouble);
   return result;
 }
 
-/// The best config that compiles without a spill, which is nearly always the first.
 std::pair<Values, CachedCubin> solved(const Request& request, const std::string& key,
                                       const std::string& machine, const Options& options) {
   if (const std::optional<Values> saved = saved_pick(request, key)) {
@@ -75,19 +74,13 @@ std::pair<Values, CachedCubin> solved(const Request& request, const std::string&
       warn(options, std::string("solving again, as ") + failure.what());
     }
   }
-  constexpr std::size_t tries = 4;
-  const Ranking ranking = request.rank(
-      {.engine = parse_engine(options.engine), .top = tries, .refines = false}, Legality::Generatable);
-  for (std::size_t i = 0;; ++i) {
-    try {
-      const Values& values = ranking.candidates[i].values;
-      const CachedCubin cubin = compiled(request, values, machine, options);
-      save_pick(request, key, values);
-      return {values, cubin};
-    } catch (const CheckFailed&) {
-      if (i + 1 == ranking.candidates.size()) throw;
-    }
-  }
+  CachedCubin cubin;
+  const Ranked pick = pick_clean(request, {.engine = parse_engine(options.engine), .refines = false}, options,
+                                 [&](const Values& values, Spills spills) {
+                                   cubin = compiled(request, values, machine, options, spills);
+                                 });
+  save_pick(request, key, pick.values);
+  return {pick.values, cubin};
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ constexpr std::int64_t format_version = 1;
 std::string problem_text(const Request& request) {
   const Pipeline& pipeline = request.family().pipeline;
   const Values& values = request.binding().values;
-  std::string text = pipeline.name;
+  std::string text = request.family().is_program() ? "program " + request.family().digest : pipeline.name;
   for (const auto& [name, value] : settings_of(pipeline, SymbolKind::Size, values)) {
     const int slot = *pipeline.find(name);
     if (!goes_without_saying(pipeline.symbols[slot], values[slot], values))

@@ -35,7 +35,7 @@ Request class_of(const Request& request, const std::vector<std::string>& varying
     if (values[*slot] > 0 && !goes_without_saying(pipeline.symbols[*slot], values[*slot], values))
       values[*slot] = size_class(values[*slot]);
   }
-  request.family().generalize(pipeline, actual, values);
+  if (request.family().generalize != nullptr) request.family().generalize(pipeline, actual, values);
   return request.with_settings(settings_of(pipeline, SymbolKind::Size, values));
 }
 

@@ -12,9 +12,10 @@ namespace wsmodel {
 
 const Family& launchable_family(const std::string& kernel) {
   const Family& family = family_of(kernel);
-  if (!family.is_from_file()) return family;
+  if (!family.is_from_file() || family.is_program()) return family;
   throw InputError(
-      "only built-in kernels are tuned and launched; `generate` and `sweep --measure` take a pipeline file");
+      "only built-in kernels and programs are tuned and launched; `generate` and `sweep --measure` take a "
+      "pipeline file");
 }
 
 std::size_t choose_winner(const std::vector<Validation>& candidates) {

@@ -1,0 +1,106 @@
+#include "compiler/compiler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "base/text.h"
+#include "codegen/names.h"
+#include "codegen/printer.h"
+#include "compiler/lower/lowering.h"
+#include "compiler/lower/role_writer.h"
+#include "compiler/passes/passes.h"
+#include "model/pipeline/resources.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+void check_size(const Kernel& kernel) {
+  // CUDA takes 4 KB of parameters, and a tensor map has 128 B.
+  constexpr int most_maps = 24;
+  int maps = 0;
+  for_each_statement(kernel.body, [&](const Statement& statement) {
+    if (statement.is_mappable != nullptr && ++maps > most_maps)
+      kernel.program.refuse(statement.line,
+                            fmt::format("a kernel has at most {} loads and stores of matrices", most_maps));
+  });
+}
+
+bool has_word(std::string_view text, const std::string& word) {
+  const auto is_in_word = [&](std::size_t i) {
+    return i < text.size() && (std::isalnum(static_cast<unsigned char>(text[i])) != 0 || text[i] == '_');
+  };
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    if (!is_in_word(at - 1) && !is_in_word(at + word.size())) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trips)
+    : program_(program),
+      kernel_(run_passes(program)),
+      pipeline_(kernel_->symbols),
+      arguments_(declare_arguments(program)) {
+  check_size(*kernel_);
+  terms_ = std::make_unique<Terms>(*kernel_, pipeline_, trips);
+  pipeline_.roles = {dma_role(*terms_), math_role(*terms_)};
+  add_resource_rules(pipeline_);
+  // Shared memory that only keeps other CTAs away would be taken from L1, which a kernel with no dot needs.
+  for (Expr& definition : pipeline_.definitions) {
+    if (definition.name() == "launch_smem_bytes" && !kernel_->has_dots)
+      definition = Expr::named(definition.name(), *pipeline_.lookup("smem_bytes"));
+  }
+  add_rules(*terms_);
+}
+
+CompiledProgram::~CompiledProgram() = default;
+
+Signature CompiledProgram::signature(const Values& values) const {
+  return signature_of(*terms_, arguments_, values);
+}
+
+std::string CompiledProgram::device_code(const Values& values) const {
+  return device_code_of(*terms_, values);
+}
+
+std::string dump_passes(const Program& program) {
+  std::string text;
+  run_passes(program, [&](const char* pass, const Kernel& kernel) {
+    text += fmt::format("// After {}\n{}\n", pass, dump(kernel));
+  });
+  return text;
+}
+
+bool is_taken(const std::string& name, bool is_knob) {
+  constexpr std::string_view of_pipeline =
+      "size grid_x grid_y grid_z scheduler workspace programmatic_launch kernel flop loader math_warpgroups "
+      "column_warpgroups "
+      "schedule overlap take_turns cluster_m cluster_n ctas_per_sm team row_warpgroups run_length "
+      "column_threads persistent order "
+      "raster_group sms stages outer_stages dma_warps part_bytes staging_bytes store_buffers dma_registers "
+      "math_registers slab piece "
+      "band chunk lap threads smem_bytes launch_smem_bytes least_launch_registers int64_t size_t";
+  constexpr std::string_view of_roles =
+      "program_x program_y program_z partner is_spare member parts baton turn staging staged combine "
+      "corner first at values is_wide shared warp a b x";
+  static const std::regex numbered(
+      "(t|run|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|ring.*|slab|rows|offset|pieces|is_shared|of_partner)|.*__."
+      "*|_[A-Z].*");
+  if (is_reserved_in_cpp(name) || has_word(of_pipeline, name) || Pipeline("any").find(name) ||
+      std::regex_match(name, numbered))
+    return true;
+  // A knob is a constant beside the device library, all of whose names have a small letter.
+  if (!is_knob || std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; }))
+    return false;
+  const auto has_it = [&](const std::string& path) {
+    return (path.ends_with(".cuh") || path.ends_with(".h") || path.ends_with(".in")) &&
+           has_word(embedded_file(path), name);
+  };
+  return is_taken_in_roles(name) || is_declared_by_libraries(name) || has_word(of_roles, name) ||
+         std::ranges::any_of(embedded_paths(), has_it);
+}
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,128 @@
+// Threads' own accesses to global memory. Offsets count elements.
+
+template <class T>
+struct Source {
+  i64 offset;
+  bool is_on;
+  Value<T> other;
+};
+struct Target {
+  i64 offset;
+  bool is_on;
+};
+
+// A load is predicated, as the compiler would wait for one that it put in a branch. One that no store of the
+// kernel reaches may go ahead of those stores.
+#define WSMODEL_LOAD(form, registers, ...)                                                         \
+  if constexpr (IsReadOnly) {                                                                      \
+    asm("{.reg .pred p; setp.ne.u32 p, %0, 0; @p ld.global.nc" form " " registers ", [%1];}"       \
+        : "+r"(on), "+l"(address), __VA_ARGS__);                                                   \
+  } else {                                                                                         \
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p ld.global" form " " registers ", [%1];}" \
+                 : "+r"(on), "+l"(address), __VA_ARGS__::"memory");                                \
+  }
+
+// It leaves the words as they are where it is off.
+template <int Bytes, bool IsReadOnly>
+WSMODEL_DEVICE void load_words(unsigned* w, const char* address, unsigned on) {
+  if constexpr (Bytes > 16) {
+    load_words<16, IsReadOnly>(w, address, on), load_words<Bytes - 16, IsReadOnly>(w + 4, address + 16, on);
+  } else if constexpr (Bytes == 16) {
+    WSMODEL_LOAD(".v4.b32", "{%2, %3, %4, %5}", "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3]));
+  } else if constexpr (Bytes == 8) {
+    WSMODEL_LOAD(".v2.b32", "{%2, %3}", "+r"(w[0]), "+r"(w[1]));
+  } else if constexpr (Bytes == 4) {
+    WSMODEL_LOAD(".b32", "%2", "+r"(w[0]));
+  } else if constexpr (Bytes == 2) {
+    WSMODEL_LOAD(".u16", "%2", "+r"(w[0]));
+  } else {
+    WSMODEL_LOAD(".u8", "%2", "+r"(w[0]));
+  }
+}
+
+// Of an aligned address, in global or in shared memory.
+template <int Bytes>
+WSMODEL_DEVICE void put_words(char* address, const unsigned* w) {
+  if constexpr (Bytes > 16) put_words<Bytes - 16>(address + 16, w + 4);
+  if constexpr (Bytes >= 16) *reinterpret_cast<uint4*>(address) = {w[0], w[1], w[2], w[3]};
+  if constexpr (Bytes == 8) *reinterpret_cast<uint2*>(address) = {w[0], w[1]};
+  if constexpr (Bytes == 4) *reinterpret_cast<u32*>(address) = w[0];
+  if constexpr (Bytes == 2) *reinterpret_cast<u16*>(address) = w[0];
+  if constexpr (Bytes == 1) *reinterpret_cast<u8*>(address) = w[0];
+}
+
+template <class T, bool IsReadOnly>
+WSMODEL_DEVICE Run<T, 1> read_bits(const char* base, const Source<T>& source) {
+  Run<T, 1> one = Run<T, 1>::of([&](int) { return source.other; });
+  load_words<sizeof(T), IsReadOnly>(one.words, base + source.offset * i64(sizeof(T)), source.is_on);
+  return one;
+}
+
+template <class T, bool IsReadOnly>
+WSMODEL_DEVICE Value<T> read(const char* base, const Source<T>& source) {
+  return read_bits<T, IsReadOnly>(base, source).get(0);
+}
+
+template <class T, int Count, class Element>
+WSMODEL_DEVICE Run<T, Count> joined(const Element& element) {
+  Run<T, Count> run = {};
+#pragma unroll
+  for (int k = 0; k < Count; ++k) {
+    const Run<T, 1> one = element(k);
+    run.words[k * sizeof(T) / 4] |= one.words[0] << k * sizeof(T) % 4 * 8;
+    if constexpr (sizeof(T) == 8) run.words[2 * k + 1] = one.words[1];
+  }
+  return run;
+}
+
+template <class T, int Count>
+WSMODEL_DEVICE Run<T, 1> one_of(const Run<T, Count>& run, int k) {
+  Run<T, 1> one = {run.words[k * sizeof(T) / 4] >> k * sizeof(T) % 4 * 8};
+  if constexpr (sizeof(T) == 8) one.words[1] = run.words[2 * k + 1];
+  return one;
+}
+
+// A wide access asks only its first element where it lies, and whether it is on.
+template <class T, int Count, bool IsReadOnly, bool IsWide, class Sources>
+WSMODEL_DEVICE Run<T, Count> read_run(const char* base, At first, const Sources& source_at) {
+  if constexpr (!IsWide)
+    return joined<T, Count>([&](int k) { return read_bits<T, IsReadOnly>(base, source_at(first.ahead(k))); });
+  Run<T, Count> run = run_of<T, Count>(first, [&](At at) { return source_at(at).other; });
+  const Source<T> source = source_at(first);
+  load_words<Count * sizeof(T), IsReadOnly>(run.words, base + source.offset * i64(sizeof(T)), source.is_on);
+  return run;
+}
+
+template <bool IsWide, class T, int Count, class Targets>
+WSMODEL_DEVICE void write_run(char* base, At first, const Targets& target_at, const Run<T, Count>& run) {
+#pragma unroll
+  for (int k = 0; k < (IsWide ? 1 : Count); ++k) {
+    const Target target = target_at(first.ahead(k));
+    char* const address = base + target.offset * i64(sizeof(T));
+    if (target.is_on && IsWide) put_words<Count * sizeof(T)>(address, run.words);
+    if (target.is_on && !IsWide) put_words<sizeof(T)>(address, one_of(run, k).words);
+  }
+}
+
+template <class T>
+WSMODEL_DEVICE void add_to(char* base, const Target& target, Value<T> value) {
+  if (!target.is_on) return;
+  char* const address = base + target.offset * i64(sizeof(T));
+  if constexpr (is_narrow<T>) {
+    const u16 bits = reinterpreted<u16, T>(value);
+    if (Same<T, bf16>::value)
+      asm volatile("red.global.add.noftz.bf16 [%0], %1;" ::"l"(address), "h"(bits) : "memory");
+    if (Same<T, fp16>::value)
+      asm volatile("red.global.add.noftz.f16 [%0], %1;" ::"l"(address), "h"(bits) : "memory");
+  } else {
+    using Added = typename Pick<Same<T, i64>::value, u64, T>::Type;
+    atomicAdd(reinterpret_cast<Added*>(address), Added(value));
+  }
+}
+
+// TMA's stores must have ended, and the threads' own must be visible to it.
+template <bool WithTma>
+WSMODEL_DEVICE void order_accesses() {
+  if (WithTma) asm volatile("cp.async.bulk.wait_group 0; fence.proxy.async;" ::: "memory");
+  sync_team();
+}

@@ -1,0 +1,172 @@
+// Between global and shared memory: by TMA where an access is a rectangle of a matrix, and else by threads.
+
+// An access as such a rectangle, in elements. The mask leaves its first `rows` on.
+struct Window {
+  bool holds;
+  i64 origin, pitch, rows, first_column;
+};
+
+// A tensor map has three dimensions. The first is the matrix's columns. The second has as many rows as a box,
+// so that a box which starts part of the way down ends in rows that are masked. The third steps by 16 B, and
+// so moves the box to any aligned address. The map's base lies a box early, which keeps that step positive.
+struct Corner {
+  bool holds;
+  int x, y, z;
+
+  template <class Box>
+  WSMODEL_DEVICE static Corner of(const Window& w) {
+    const i64 rows = greater(0ll, lesser(w.rows, i64(Box::outer)));
+    const u64 start = (w.origin - w.first_column + rows * w.pitch) * Box::size, column = w.first_column;
+    const bool is_in_reach =
+        (start & ~(0x7FFFFFFFull * 16)) == 0 && column < 1 << 30 && column * Box::size % 16 == 0;
+    return {bool(w.holds & is_in_reach), int(column), Box::outer - int(rows), int(start / 16)};
+  }
+  WSMODEL_DEVICE bool is(const Corner& other) const {
+    return holds & other.holds & (x == other.x) & (y == other.y) & (z == other.z);
+  }
+};
+
+// Returns the bytes that will land. Two CTAs that load the same box each multicast half of its pieces.
+template <int Pieces, class Box>
+WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsigned barrier, bool is_shared,
+                            int rank) {
+  constexpr int rows = Box::outer / Pieces, columns = Box::slab / Box::size;
+  if (elect_one()) {
+#pragma unroll 1
+    for (int piece = is_shared ? rank : 0; piece < Pieces; piece += is_shared ? 2 : 1) {
+#pragma unroll
+      for (int slab = 0; slab < Box::inner / columns; ++slab) {
+        const unsigned to = box.base + piece * rows * Box::slab + slab * Box::slab_step;
+        const int x = corner.x + slab * columns, y = corner.y + piece * rows;
+        if (is_shared) {
+          asm volatile(
+              "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+              " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+              "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(barrier), "h"(u16(3))
+              : "memory");
+        } else {
+          asm volatile(
+              "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+              " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+              "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(barrier)
+              : "memory");
+        }
+      }
+    }
+  }
+  return Box::outer * Box::inner * Box::size;
+}
+
+// Each lane loads rows, whose starts and lengths are multiples of 16 B. Returns the bytes that will land.
+template <class Box>
+WSMODEL_DEVICE int load_rows(Box box, const char* base, const Window& window, i64 columns, unsigned barrier) {
+  const int bytes = greater(0ll, lesser(columns, i64(Box::inner))) * Box::size;
+  const int rows = bytes == 0 ? 0 : greater(0ll, lesser(window.rows, i64(Box::outer)));
+#pragma unroll 1
+  for (int row = threadIdx.x % 32; row < rows; row += 32) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+            box.address(row, 0)),
+        "l"(base + (window.origin + row * window.pitch) * Box::size), "r"(bytes), "r"(barrier)
+        : "memory");
+  }
+  __syncwarp();
+  return rows * bytes;
+}
+
+// Gives `action` this thread's share of a tile's runs of 16 B.
+template <class Box, int Threads, int Unrolled, class Action>
+WSMODEL_DEVICE void for_chunks(const Action& action) {
+  constexpr int length = 16 / Box::size, in_row = Box::inner / length, all = Box::outer * in_row;
+  constexpr bool has_whole_rows = Threads % in_row == 0;
+  const unsigned thread = threadIdx.x % Threads;
+#pragma unroll Unrolled
+  for (unsigned first = 0; first < all; first += Threads) {
+    const int row = has_whole_rows ? thread / in_row + first / in_row : (thread + first) / in_row;
+    const int column = (has_whole_rows ? thread : thread + first) % in_row * length;
+    if (all % Threads == 0 || row < Box::outer) action(At{0, 0, row, column, length, true});
+  }
+}
+
+WSMODEL_DEVICE void copy_async(unsigned to, const char* from, bool is_on) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(is_on ? 16 : 0)
+               : "memory");
+}
+
+// The plain form of a load, which is right for any address, mask and `other`. `is_run` says whether 16 B can
+// move as one, with zeros if they are off.
+template <int Threads, class Box, class Sources, class IsRun>
+WSMODEL_DEVICE void copy_box(Box box, const char* base, const Sources& source_at, const IsRun& is_run) {
+  using T = typename Box::Element;
+  const auto copy = [&](At at) {
+    const Source<T> source = source_at(at);
+    copy_async(box.address(at.row, at.column), base + source.offset * Box::size, source.is_on);
+  };
+  // The loop that has no branch in it is only for the warps that copy in every step.
+  bool are_all_runs = Threads > 32;
+  if (are_all_runs) for_chunks<Box, Threads, 8>([&](At at) { are_all_runs &= is_run(at); });
+  if (are_all_runs) {
+    for_chunks<Box, Threads, 8>(copy);
+  } else {
+    for_chunks<Box, Threads, 1>([&](At at) {
+      if (is_run(at)) return copy(at);
+      constexpr int count = Threads > 32 ? least(8, 16 / Box::size) : 1;
+#pragma unroll 1
+      for (int k = 0; k < 16 / Box::size; k += count)
+        put_words<count * Box::size>(box.pointer(at.row, at.column + k),
+                                     read_run<T, count, true, false>(base, at.ahead(k), source_at).words);
+    });
+  }
+  __syncwarp();
+}
+
+// In the place of TMA, so that the slot is full at the same arrival.
+template <class Box, class Sources, class IsRun>
+WSMODEL_DEVICE void copy_box_now(Box box, const char* base, const Sources& source_at, const IsRun& is_run) {
+  copy_box<32>(box, base, source_at, is_run);
+  wait_for_copies();
+  fence_async_proxy();
+  __syncwarp();
+}
+
+// ---- Stores through a staging slot, which holds 64 rows of one slab ----
+
+template <class R, class C, class Box, class Action>
+WSMODEL_DEVICE void for_runs_of_chunk(int band, int chunk, const Action& action) {
+#pragma unroll
+  for (int j = chunk * Box::inner / 4; j < (chunk + 1) * Box::inner / 4; j += 2) {
+#pragma unroll
+    for (int i = 2 * band; i < 2 * band + 2; ++i) action(place<R, C>(i, j));
+  }
+}
+
+template <class Box, class T>
+WSMODEL_DEVICE void stage(Box box, At first, const Run<T, 2>& pair) {
+  const int row = threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4 + first.i % 2 * 8;
+  put_words<2 * Box::size>(box.pointer(row, threadIdx.x % 4 * 2 + first.j * 4 % Box::inner), pair.words);
+}
+
+// `window` is the whole tile's. Either way the store is one group, which is what a wait counts.
+template <class R, class C, class Box, class Targets, class IsRun>
+WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Window window,
+                                char* base, const Targets& target_at, const IsRun& is_run) {
+  const int first_row = member / column_warpgroups * 64 + band * R::band_step;
+  const int first_column = member % column_warpgroups * C::width + chunk * Box::inner;
+  window.origin += first_row * window.pitch + first_column, window.first_column += first_column;
+  window.rows = lesser(window.rows, i64(R::extent)) - first_row;
+  if (const Corner corner = Corner::of<Box>(window); corner.holds)
+    return tma_store(*map, corner.y, corner.x, corner.z, box.base);
+  for_chunks<Box, 128, 1>([&](At local) {
+    const At at = {0, 0, first_row + local.row, first_column + local.column, local.room, true};
+    if (at.row >= R::extent) return;
+    if (is_run(at))
+      return write_run<true>(base, at, target_at,
+                             box.template get<16 / Box::size>(true, local.row, local.column));
+#pragma unroll 1
+    for (int k = 0; k < 16 / Box::size; ++k)
+      write_run<false>(base, at.ahead(k), target_at, box.template get<1>(true, local.row, local.column + k));
+  });
+  __syncwarp();
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}

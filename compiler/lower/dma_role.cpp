@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/lower/role_writer.h"
+#include "compiler/lower/tile_loop.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+/// The program without its tiles. One warp loads each ring by TMA, and all four copy to the others.
+class DmaWriter : RoleWriter {
+ public:
+  explicit DmaWriter(Terms& terms) : RoleWriter(terms) {}
+
+  Role role() {
+    Role role = {"dma", t_.dma_warps, 1, t_.dma_registers, {}};
+    role.needs_all_lanes = true;
+    if (t_.dma_warps.operands()[0].is(0)) return role;
+    for_each_statement(k_.body, [&](const Statement& fetch) {
+      if (fetch.kind == Statement::Kind::Fetch && fetch.is_mappable != nullptr)
+        role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring),
+                               {code(fmt::format("prefetch(params.{}_map);", fetch.name))}});
+    });
+    role.body.push_back(for_programs(walk(k_.body)));
+    for (int ring = 0; ring < std::ssize(k_.rings); ++ring) {
+      const Channel& channel = t_.p.channels[t_.channels[ring]];
+      const SharedTile::Source source = t_.first_tile(ring).source;
+      if (source == SharedTile::Source::Copy) role.body.push_back(Wait{Unit::Load});
+      if (source != SharedTile::Source::Box && source != SharedTile::Source::Rows) continue;
+      role.locals.push_back({fmt::format("int {}_landing;", channel.name), channel.depth});
+      // A CTA may not exit while a peer can still release one of its slots.
+      role.body.push_back(
+          If{1 < channel.peers,
+             {If{is_owner(ring), {Repeat{t_.lap, channel.depth, {Acquire{t_.channels[ring]}}}}}}});
+    }
+    for (const Variable& variable : k_.variables) {
+      if (variable.is_replicated) role.locals.push_back(declaration_of(variable));
+    }
+    return role;
+  }
+
+ private:
+  [[nodiscard]] Expr is_owner(int ring) const {
+    return equal(builtin::symbol(builtin::Instance), t_.owner_of(ring));
+  }
+
+  [[nodiscard]] bool is_own(const Statement& statement) const {
+    const auto holds_own = [&](const Block& block) {
+      return std::ranges::any_of(block, [&](const Statement& each) { return is_own(each); });
+    };
+    return statement.kind == Statement::Kind::Fetch || holds_own(statement.body) ||
+           holds_own(statement.otherwise) ||
+           (statement.kind == Statement::Kind::Assign && k_.variables[statement.target].is_replicated);
+  }
+
+  Steps walk(const Block& block) {
+    return in_scope([&] {
+      Steps steps;
+      for (const Statement& statement : block)
+        steps = steps + placed(is_own(statement) ? own_steps(statement) : other_steps(statement), statement);
+      return steps;
+    });
+  }
+
+  Steps own_steps(const Statement& s) {
+    if (s.kind == Statement::Kind::Fetch) return fetch(s);
+    if (s.kind == Statement::Kind::For) return {count_trips(s), loop(s, walk(s.body))};
+    if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise));
+    return {code(fmt::format("{}() = {};", k_.variables[s.target].name, coder_.scalar(s.value)))};
+  }
+
+  Steps other_steps(const Statement& s) {
+    if (s.kind != Statement::Kind::Let) return empty_loops(s);
+    const Steps own = let(s.name, s.value);
+    return own + let(s.name + "_of_partner", of_partner(s.value));
+  }
+
+  /// The simulator thins long loops only if every role has them.
+  Steps empty_loops(const Statement& s) {
+    const auto inside = [&](const Block& block) {
+      Steps steps;
+      for (const Statement& each : block) steps = steps + empty_loops(each);
+      return steps;
+    };
+    Steps steps;
+    if (s.kind == Statement::Kind::For) steps = {loop(s, inside(s.body))};
+    if (s.kind == Statement::Kind::If &&
+        (holds_any(s.body, Statement::Kind::For) || holds_any(s.otherwise, Statement::Kind::For)))
+      steps = branch(s, inside(s.body), inside(s.otherwise));
+    for (Step& step : steps) step.code = "";
+    return steps;
+  }
+
+  Formula of_partner(Formula formula) {
+    if (formula == nullptr) return nullptr;
+    return k_.f.replaced(formula, k_.f.leaf(Node::Kind::ProgramId, Type::I32, t_.m_axis),
+                         k_.f.leaf(Node::Kind::ProgramId, Type::I32, partner_axis));
+  }
+
+  Steps fetch(const Statement& s) {
+    const SharedTile& tile = k_.tiles[s.target];
+    const std::vector<int>& group = k_.rings[tile.ring].tiles;
+    const ChannelId channel = t_.channels[tile.ring];
+    const bool is_first = s.target == group.front();
+    const bool is_last = s.target == group.back();
+    Steps steps = is_first ? Steps{Acquire{channel}} : Steps{};
+    if (tile.source == SharedTile::Source::Copy)
+      return steps + copy(s) + (is_last ? Steps{PutLanes{channel, true, 1}} : Steps{});
+
+    // The bytes are expected after the loads have gone out, as only then is it known which of them TMA makes.
+    const std::string& ring = t_.name_of_ring(tile.ring);
+    if (is_first) steps.push_back(code(ring + "_landing = 0;"));
+    steps = steps + (tile.source == SharedTile::Source::Box ? load_box(s) : load_rows(s));
+    Expr bytes = 0;
+    for (const int id : group)
+      bytes = bytes + t_.tiles[id].outer * t_.tiles[id].inner * bytes_of(k_.tiles[id].type);
+    if (is_last)
+      steps.push_back(
+          printed_as(Put{channel, bytes}, fmt::format("if (elect_one()) {0}.put({0}_landing);", ring)));
+    return {If{is_owner(tile.ring), steps}};
+  }
+
+  /// The arguments of a plain copy.
+  [[nodiscard]] std::string copying(const Statement& s) const {
+    const Formula read = s.value;
+    const Coder::Context context = {k_.tiles[s.target].inner};
+    return fmt::format(
+        "{}, {}, {}, {}", coder_.tile(s.target), coder_.pointer(read->id),
+        coder_.lambda(fmt::format("return Source<{}>{{{{{{}}, {{}}, {{}}}}}};", cuda_name(read->type)),
+                      read->operands, context),
+        coder_.lambda("return {};", {is_copied_as_one(s)}, context));
+  }
+
+  /// cp.async fills with zeros.
+  [[nodiscard]] Formula is_copied_as_one(const Statement& s) const {
+    const std::vector<Formula>& x = s.value->operands;
+    return k_.f.both(is_whole_chunk(k_, s.value->id, x[0], x[1], k_.tiles[s.target].inner),
+                     k_.f.either(k_.f.truth(Int{x[2]->equals(0)}), x[1]));
+  }
+
+  /// A warp's instructions for an address, its tests and a box's coordinates.
+  static Step issuing(Int instructions, std::string text) {
+    return printed_as(lane_work({.full_rate = 32 * instructions, .dependent = 16 * instructions}),
+                      std::move(text));
+  }
+
+  [[nodiscard]] Load load_of(const Statement& s, const Box& box) const {
+    const int ring = k_.tiles[s.target].ring;
+    return {.channel = t_.channels[ring], .box = box, .issuer = t_.owner_of(ring), .fills_rows = true};
+  }
+
+  Steps load_box(const Statement& s) {
+    const SharedTile& tile = k_.tiles[s.target];
+    const TileTerms& own = t_.tiles[s.target];
+    const auto corner_of = [&](const Window& window) {
+      return fmt::format("Corner::of<{}_t>({})", tile.name, coder_.window(window, own.outer));
+    };
+    Window partners = s.window;
+    for (Formula* part : {&partners.origin, &partners.rows, &partners.columns, &partners.holds})
+      *part = of_partner(*part);
+    const auto text = [&](const std::string& is_shared) {
+      return braced(
+                 fmt::format("if (const Corner corner = {}; corner.holds) ", corner_of(s.window)),
+                 fmt::format(
+                     "{0}_landing += load_box<{1}>({2}, params.{3}_map, corner, {0}.barrier(), {4}, rank_m);",
+                     t_.name_of_ring(tile.ring), own.pieces.text(), coder_.tile(s.target), s.name,
+                     is_shared)) +
+             braced(" else ", fmt::format("copy_box_now({});", copying(s)));
+    };
+
+    Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
+    const Expr sharers = 1 + own.is_shared;
+    box.rows = own.outer / own.pieces, box.columns = own.slab_bytes / bytes_of(tile.type);
+    box.row =
+        box.row + (t_.piece * sharers + select(own.is_shared, builtin::symbol(builtin::RankM), 0)) * box.rows;
+    box.column = box.column + t_.slab * box.columns;
+    Load load = load_of(s, box);
+    load.multicast = sharers;
+    const Step boxes =
+        Repeat{t_.piece, own.pieces / sharers, {Repeat{t_.slab, own.inner / box.columns, {unprinted(load)}}}};
+    Steps steps = {If{!own.is_shared, {issuing(20, text("false"))}}};
+    if (!own.is_shared.operands()[0].is(0))
+      steps.push_back(If{own.is_shared, {issuing(36, text("corner.is(" + corner_of(partners) + ")"))}});
+    return steps + Steps{boxes};
+  }
+
+  Steps load_rows(const Statement& s) {
+    const TileTerms& own = t_.tiles[s.target];
+    const std::string& ring = t_.name_of_ring(k_.tiles[s.target].ring);
+    const Formula columns = s.window.columns != nullptr ? s.window.columns : k_.f.wide(own.inner);
+    return {issuing(24, fmt::format("{0}_landing += load_rows({1}, {2}, {3}, {4}, {0}.barrier());", ring,
+                                    coder_.tile(s.target), coder_.pointer(s.value->id),
+                                    coder_.window(s.window, own.outer), coder_.scalar(columns))),
+            unprinted(load_of(s, model_.box_of(s.value->id, s.window, s.shape, s.line)))};
+  }
+
+  Steps copy(const Statement& s) {
+    const SharedTile& tile = k_.tiles[s.target];
+    const Int bytes = bytes_of(tile.type);
+    Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
+    const Expr slabs = ceil_div(box.columns * bytes, 128);
+    box.columns = min(box.columns, 128 / bytes), box.column = box.column + t_.slab * box.columns;
+    // The first program's second row stands for all.
+    const Formula sample = k_.f.rewritten(is_copied_as_one(s), [&](Formula node) -> Formula {
+      const bool varies = node->kind == Node::Kind::Coordinate || node->kind == Node::Kind::ProgramId ||
+                          node->kind == Node::Kind::Counter;
+      return varies ? k_.f.constant(Type::I32, Int{node == k_.f.coordinate(1 - tile.inner)}) : nullptr;
+    });
+    const Copy copy = {t_.channels[tile.ring],
+                       box,
+                       1,
+                       ceil_div(box.rows, 4),
+                       select(model_.exact(sample).value_or(1), 16, std::min<Int>(2, bytes)),
+                       Int{s.window.origin->reads_memory && s.window.pitch == nullptr}};
+    return {code(fmt::format("copy_box<128>({});", copying(s))), Repeat{t_.slab, slabs, {unprinted(copy)}}};
+  }
+};
+
+}  // namespace
+
+Role dma_role(Terms& terms) { return DmaWriter(terms).role(); }
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,243 @@
+#include "compiler/lower/estimates.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/expr/table.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+/// Each term is a product of formulas, times a number.
+using Polynomial = std::map<std::multiset<Formula, BySerial>, Int>;
+
+Polynomial product_of(const Polynomial& a, const Polynomial& b) {
+  Polynomial result;
+  for (const auto& [first, times] : a) {
+    for (auto [second, more] : b) {
+      std::multiset<Formula, BySerial> factors = first;
+      factors.insert(second.begin(), second.end());
+      result[factors] += product(times, more);
+    }
+  }
+  return result;
+}
+
+Polynomial expanded(Formulas& f, Formula formula) {
+  constexpr std::size_t most_terms = 64;
+  const std::vector<Formula>& x = formula->operands;
+  if (formula->is_literal()) return {{{}, formula->whole.value()}};
+  if (formula->kind == Node::Kind::Constant && formula->whole.op() == Op::Multiply)
+    return product_of(expanded(f, f.wide(formula->whole.operands()[0])),
+                      expanded(f, f.wide(formula->whole.operands()[1])));
+  if (formula->kind == Node::Kind::Convert && is_signed(x[0]->type)) return expanded(f, x[0]);
+  if (formula->is("add") || formula->is("sub") || formula->is("mul")) {
+    Polynomial result = expanded(f, x[0]);
+    const Polynomial second = expanded(f, x[1]);
+    if (formula->is("mul")) result = product_of(result, second);
+    for (const auto& [factors, times] : formula->is("mul") ? Polynomial() : second)
+      result[factors] += formula->is("add") ? times : -times;
+    if (result.size() <= most_terms) return result;
+  }
+  return {{{f.wide(formula)}, 1}};
+}
+
+/// The loops of a config, which are outside every branch but those that the config settles. Returns false if
+/// a config has several, or one elsewhere.
+bool find_lone_loops(const Block& block, std::vector<const Statement*>& found) {
+  int holders = 0;
+  for (const Statement& statement : block) {
+    const bool holds_loops = holds_any(statement.body, Statement::Kind::For) ||
+                             holds_any(statement.otherwise, Statement::Kind::For);
+    if (statement.kind == Statement::Kind::For) found.push_back(&statement), ++holders;
+    if (!holds_loops) continue;
+    const bool is_settled =
+        statement.kind == Statement::Kind::If && statement.value->kind == Node::Kind::Constant;
+    if (!is_settled || !find_lone_loops(statement.body, found) ||
+        !find_lone_loops(statement.otherwise, found))
+      return false;
+    ++holders;
+  }
+  return holders == 1;
+}
+
+}  // namespace
+
+std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf) {
+  std::map<Formula, std::optional<Expr>> done;
+  for (const Formula node : nodes_of({formula})) {
+    std::vector<std::optional<Expr>> given;
+    std::vector<Expr> x;
+    for (const Formula operand : node->operands) {
+      if (const std::optional<Expr>& own = given.emplace_back(done[operand])) x.push_back(*own);
+    }
+    std::optional<Expr>& result = done[node];
+    const bool has_all = x.size() == given.size() && !is_real(node->type);
+    if (has_all && node->kind == Node::Kind::Map) result = as_expr(*node, x);
+    if (has_all && node->kind == Node::Kind::Select) result = select(x[0], x[1], x[2]);
+    if (has_all && node->kind == Node::Kind::Convert) result = node->type == Type::I1 ? !!x[0] : x[0];
+    if (!result && !is_real(node->type)) result = of_leaf(node, given);
+  }
+  return done[formula];
+}
+
+Estimates::Estimates(Terms& terms, std::optional<Int> trips) : t_(terms), trips_(trips) {
+  std::vector<const Statement*> lone;
+  has_main_loop_ =
+      !trips && find_lone_loops(t_.k.body, lone) && std::ranges::all_of(lone, [&](const Statement* loop) {
+        return loop->value == lone[0]->value && is_known_at_launch(loop->value);
+      });
+  if (has_main_loop_) t_.p.schedule.steps = max(1, exact(lone[0]->value).value_or(1));
+}
+
+void Estimates::add_counters() {
+  for_each_statement(t_.k.body, [&](const Statement& loop) {
+    if (loop.kind != Statement::Kind::For) return;
+    loop_trips_[loop.target] = loop.value;
+    counters_[loop.target] = has_main_loop_
+                                 ? builtin::symbol(builtin::StepIndex)
+                                 : t_.p.add(Symbol{fmt::format("trip{}", loop.target), SymbolKind::Runtime});
+  });
+}
+
+Expr Estimates::program_id(int axis) const {
+  const Schedule& schedule = t_.p.schedule;
+  if (axis == t_.m_axis) return builtin::symbol(builtin::ItemM);
+  if (axis == t_.n_axis) return builtin::symbol(builtin::ItemN);
+  const Expr batch = builtin::symbol(builtin::ItemBatch);
+  const Expr& extent = t_.k.program.grid.at(axis);
+  if (extent.is(1) || schedule.batches.is(1)) return 0;
+  const Expr& first = t_.k.program.grid.at(t_.batch_axes.front());
+  if (t_.k.program.grid.at(t_.batch_axes.back()).is(1) || t_.batch_axes.size() == 1) return batch;
+  return axis == t_.batch_axes.front() ? batch % first : batch / first;
+}
+
+std::optional<Expr> Estimates::evaluate(Formula formula, bool guesses) const {
+  const Program& program = t_.k.program;
+  return to_expr(formula,
+                 [&](Formula node, const std::vector<std::optional<Expr>>& x) -> std::optional<Expr> {
+                   using enum Node::Kind;
+                   switch (node->kind) {
+                     case Constant: return node->whole;
+                     case Argument: return program.arguments[node->id].size;
+                     case ProgramId: return program_id(node->id);
+                     case GridSize: return program.grid.at(node->id);
+                     case Counter: return counters_.at(node->id);
+                     default: break;
+                   }
+                   if (const std::optional<Int> table =
+                           node->kind == Read ? program.arguments[node->id].table : std::nullopt;
+                       table && x[0] && (x[1] || guesses))
+                     return select(x[1].value_or(1), lookup(*table, *x[0]), x[2].value_or(0));
+                   if (!guesses) return std::nullopt;
+                   // An index that is loaded is taken to be its own position, so that no two programs share
+                   // by chance.
+                   if (node->kind == Element) return program_id(t_.m_axis);
+                   return x.empty() ? 0 : x[node->kind == Select ? 1 : 0].value_or(0);
+                 });
+}
+
+std::optional<Expr> Estimates::exact(Formula formula) const { return evaluate(formula, false); }
+
+void Estimates::require_data(Formula formula, int line) const {
+  const Program& program = t_.k.program;
+  for (const Formula node : nodes_of({formula})) {
+    if (program.may_guess || node->kind != Node::Kind::Read || is_real(node->type) ||
+        program.arguments[node->id].table)
+      continue;
+    program.refuse(line, fmt::format("its time depends on the integers in {0}; pass a tensor that holds "
+                                     "them, or assume={{\"{0}\": ...}}",
+                                     program.arguments[node->id].name));
+  }
+}
+
+Expr Estimates::trips_of(const Statement& loop) const {
+  if (trips_) return *trips_;
+  if (has_main_loop_) return builtin::symbol(builtin::ItemSteps);
+  require_data(loop.value, loop.line);
+  return exact(loop.value).value_or(guessed_trips);
+}
+
+std::optional<LoopBounds> Estimates::bounds_of(const Statement& loop) const {
+  if (has_main_loop_) return std::nullopt;
+  return LoopBounds{counter(loop.target), 0, trips_of(loop)};
+}
+
+Expr Estimates::condition_of(const Statement& branch) const {
+  // A check of the protocol goes both ways.
+  if (trips_) return divides(2, builtin::symbol(builtin::ItemIndex) + *trips_);
+  return exact(branch.value).value_or(1);
+}
+
+Formula Estimates::simplified(Formula sum) {
+  Formulas& f = t_.k.f;
+  std::vector<Formula> terms;
+  for (const auto& [factors, times] : expanded(f, sum)) {
+    Formula term = f.wide(times);
+    for (const Formula factor : factors) term = f.times(term, factor);
+    terms.push_back(term);
+  }
+  std::ranges::sort(terms, BySerial());
+  Formula total = f.wide(0);
+  for (const Formula term : terms) total = f.plus(total, term);
+  return total;
+}
+
+/// A tensor is as large as it was, unless other sizes make the last program reach beyond that.
+Expr Estimates::reach_of(int argument, Formula origin) {
+  Formulas& f = t_.k.f;
+  const std::function<Formula(Formula)> at_last = [&](Formula node) -> Formula {
+    const Formula one = f.constant(Type::I32, 1);
+    if (node->kind == Node::Kind::ProgramId)
+      return f.map("sub", {f.leaf(Node::Kind::GridSize, Type::I32, node->id), one});
+    return node->kind == Node::Kind::Counter
+               ? f.map("sub", {f.rewritten(loop_trips_.at(node->id), at_last), one})
+               : nullptr;
+  };
+  const Int elements = t_.k.program.arguments[argument].elements;
+  const std::optional<Expr> last = exact(f.rewritten(origin, at_last));
+  const std::vector<int> sizes = t_.p.slots_of(SymbolKind::Size);
+  return last && std::ranges::any_of(sizes, [&](int slot) { return last->symbols()[slot]; })
+             ? max(elements, *last + 1)
+             : elements;
+}
+
+Box Estimates::box_of(int argument, const Window& window, const Shape& shape, int line) {
+  Formulas& f = t_.k.f;
+  require_data(window.origin, line);
+  const auto guessed = [&](Formula formula) { return evaluate(simplified(formula), true).value_or(0); };
+  const int inner = window.inner >= 0 ? window.inner : static_cast<int>(shape.size()) - 1;
+  const Argument& pointer = t_.k.program.arguments[argument];
+  Box box = {0, 0, 0, shape.size() == 2 ? shape[1 - inner] : 1, shape.empty() ? 1 : shape[inner]};
+  Tensor tensor = {pointer.name, Axis::N, box.rows, box.columns, bytes_of(pointer.type)};
+
+  // A mask's bounds give the matrix its edges. What is left of the address tells its copies apart.
+  Formula rest = window.origin;
+  if (window.all_columns != nullptr) {
+    const Formula column = f.minus(window.all_columns, window.columns);
+    box.column = guessed(column), tensor.columns = max(1, guessed(window.all_columns));
+    rest = f.minus(rest, column);
+  }
+  if (window.all_rows != nullptr && window.pitch != nullptr) {
+    const Formula row = f.minus(window.all_rows, window.rows);
+    box.row = guessed(row), tensor.rows = max(1, guessed(window.all_rows));
+    rest = f.minus(rest, f.times(row, window.pitch));
+  }
+  if (window.pitch != nullptr && !window.pitch->equals(0))
+    tensor.pitch = max(tensor.columns, guessed(window.pitch));
+  if (tensor.pitch.is(0)) tensor.pitch = round_up(tensor.columns, 128);
+  if (!is_known_at_launch(simplified(rest))) {
+    tensor.layers = max(
+        1, ceil_div(reach_of(argument, window.origin), tensor.rows * tensor.columns * t_.p.schedule.batches));
+  }
+  box.batch = guessed(rest);
+
+  const std::string key =
+      fmt::format("{} {} {} {}", argument, tensor.rows.text(), tensor.columns.text(), tensor.layers.is(1));
+  if (!tensors_.contains(key)) tensors_[key] = t_.p.add(tensor);
+  box.tensor = tensors_[key];
+  return box;
+}
+
+}  // namespace wsmodel::compiler

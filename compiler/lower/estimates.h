@@ -1,0 +1,66 @@
+#pragma once
+
+#include "compiler/lower/terms.h"
+
+// What the model knows of a kernel's scalars: its loops' trips, its branches, and where its boxes lie.
+
+namespace wsmodel::compiler {
+
+/// A formula as an expression, whose leaves `of_leaf` gives. It gets the operands that have one.
+using LeafExpr =
+    std::function<std::optional<Expr>(Formula leaf, const std::vector<std::optional<Expr>>& operands)>;
+std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf);
+
+class Estimates {
+ public:
+  /// Of a loop whose bounds nothing gives away.
+  static constexpr Int guessed_trips = 16;
+
+  Estimates(Terms& terms, std::optional<Int> trips);
+  /// After every knob, so that those have the same slots with any `trips`.
+  void add_counters();
+
+  /// Nothing if it depends on data that the program's file does not hold.
+  [[nodiscard]] std::optional<Expr> exact(Formula formula) const;
+  [[nodiscard]] Expr trips_of(const Statement& loop) const;
+  /// One that nothing gives away counts as true.
+  [[nodiscard]] Expr condition_of(const Statement& branch) const;
+  /// Nothing for the schedule's main loop.
+  [[nodiscard]] std::optional<LoopBounds> bounds_of(const Statement& loop) const;
+  [[nodiscard]] const Expr& counter(int loop) const { return counters_.at(loop); }
+
+  /// While it lasts, a loop is in its first trip.
+  class FirstTrip {
+   public:
+    FirstTrip(Estimates& owner, int loop)
+        : place_(owner.counters_.at(loop)), counter_(std::exchange(place_, 0)) {}
+    ~FirstTrip() { place_ = counter_; }
+    FirstTrip(const FirstTrip&) = delete;
+    FirstTrip& operator=(const FirstTrip&) = delete;
+
+   private:
+    Expr& place_;
+    Expr counter_;
+  };
+
+  /// Of a whole access, as memory holds it. It adds the tensor to the pipeline if that has none like it.
+  Box box_of(int argument, const Window& window, const Shape& shape, int line);
+
+ private:
+  [[nodiscard]] std::optional<Expr> evaluate(Formula formula, bool guesses) const;
+  /// Throws `InputError` if it needs integers that the file neither holds nor lets it guess.
+  void require_data(Formula formula, int line) const;
+  /// The same sum, without the terms that cancel.
+  Formula simplified(Formula sum);
+  Expr reach_of(int argument, Formula origin);
+  [[nodiscard]] Expr program_id(int axis) const;
+
+  Terms& t_;
+  std::optional<Int> trips_;
+  bool has_main_loop_ = false;
+  std::map<int, Expr> counters_;
+  std::map<int, Formula> loop_trips_;
+  std::map<std::string, TensorId> tensors_;
+};
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codegen/signature/signature.h"
+#include "compiler/lower/terms.h"
+
+// The parts that `CompiledProgram` is put together from.
+
+namespace wsmodel::compiler {
+
+/// After the roles, and the rules that hold for any kernel.
+void add_rules(Terms& terms);
+
+/// The fields of the struct that a launch takes, in C.
+std::string declare_arguments(const Program& program);
+Signature signature_of(const Terms& terms, const ArgumentStruct& arguments, const Values& values);
+
+/// The device library, and the types and the wgmmas of one config.
+std::string device_code_of(const Terms& terms, const Values& values);
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "compiler/lower/terms.h"
+
+namespace wsmodel::compiler {
+
+std::optional<Overlap> find_overlap(const Kernel& kernel, const Statement& loop) {
+  const Block& body = loop.body;
+  const auto is_dot = [](const Statement& each) { return each.kind == Statement::Kind::Dot; };
+  const auto first = std::ranges::find_if(body, is_dot);
+  if (loop.kind != Statement::Kind::For || holds_any(body, Statement::Kind::For) || first == body.end())
+    return std::nullopt;
+  const Statement& last = *std::find_if(body.rbegin(), body.rend(), is_dot);
+  if (!last.a.is_in_registers || last.clears || !loop.carried.contains(last.target)) return std::nullopt;
+
+  Overlap overlap = {static_cast<std::size_t>(std::find_if_not(first, body.end(), is_dot) - body.begin()),
+                     {}};
+  // Delayed, the tail runs after the rest of its own trip and the head of the next.
+  Touches tail;
+  std::set<int> other_rings;
+  for (const Statement& statement : body) {
+    const Touches own(statement);
+    const bool is_in_head = &statement - body.data() < static_cast<Int>(overlap.head_end);
+    if (!own.reads.contains(last.target) && !own.writes.contains(last.target)) {
+      for (const int tile : own.tiles) other_rings.insert(kernel.tiles[tile].ring);
+      continue;
+    }
+    const bool scales_sums = statement.kind == Statement::Kind::Assign && statement.target == last.target &&
+                             !statement.value->counters.contains(loop.target) &&
+                             !statement.value->is_volatile;
+    if (is_in_head || (&statement != &last && !scales_sums) || &statement > &last) return std::nullopt;
+    overlap.tail.insert(&statement);
+    // What it reads must not be written between its old place and its new one.
+    Touches later;
+    for (const Statement* after = &statement + 1; after != body.data() + body.size(); ++after)
+      later.add(*after);
+    later.writes.erase(last.target);
+    if (std::ranges::any_of(own.reads, [&](int variable) { return later.writes.contains(variable); }))
+      return std::nullopt;
+    tail.add(statement);
+  }
+  Touches head;
+  for (std::size_t i = 0; i < overlap.head_end; ++i) head.add(body[i]);
+  const auto is_tails_own = [&](int tile) {
+    return kernel.tiles[tile].is_fetched() && !other_rings.contains(kernel.tiles[tile].ring);
+  };
+  if (head.conflicts_with(tail) || !std::ranges::all_of(tail.tiles, is_tails_own)) return std::nullopt;
+  return overlap;
+}
+
+bool lets_dots_lag(const Kernel& kernel, const Statement& loop) {
+  Touches dots;
+  Touches others;
+  for (const Statement& each : loop.body) {
+    if (each.kind == Statement::Kind::For) return false;
+    (each.kind == Statement::Kind::Dot ? dots : others).add(each);
+    if (each.kind != Statement::Kind::Dot) continue;
+    const auto is_fetched = [&](const DotOperand& operand) {
+      return !operand.is_in_registers && kernel.tiles[operand.id].is_fetched();
+    };
+    if (each.clears || !is_fetched(each.a) || !is_fetched(each.b)) return false;
+  }
+  return loop.kind == Statement::Kind::For && dots.has_dot && !others.has_dot && !dots.conflicts_with(others);
+}
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,225 @@
+#include "compiler/lower/statement_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/lower/tile_loop.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+std::string unless_spare(const std::string& text) { return braced("if (!is_spare) ", text); }
+
+}  // namespace
+
+bool is_transposed(const Kernel& kernel, const DotOperand& operand) {
+  return !operand.is_in_registers && kernel.tiles[operand.id].inner != operand.summed;
+}
+
+Type type_of(const Kernel& kernel, const DotOperand& operand) {
+  return operand.is_in_registers ? kernel.variables[operand.id].type : kernel.tiles[operand.id].type;
+}
+
+Expr depth_of(const Kernel& kernel, const Statement& dot) {
+  return kernel.tiles[dot.b.id].shape[dot.b.summed];
+}
+
+std::string wgmma_name(const Kernel& kernel, const Statement& dot) {
+  int earlier = 0;
+  bool is_past = false;
+  for_each_statement(kernel.body, [&](const Statement& each) {
+    is_past |= &each == &dot;
+    earlier += static_cast<int>(!is_past && each.kind == Statement::Kind::Dot);
+  });
+  return fmt::format("wgmma{}", earlier);
+}
+
+std::vector<TileRef> StatementWriter::tile_refs(const std::set<int>& variables) const {
+  std::vector<TileRef> refs;
+  for (const int variable : variables) refs.push_back({t_.register_tiles[variable]});
+  return refs;
+}
+
+std::vector<ChannelId> StatementWriter::channels_of(const std::set<int>& tiles) const {
+  std::set<ChannelId> channels;
+  for (const int tile : tiles) channels.insert(t_.channels[k_.tiles[tile].ring]);
+  return {channels.begin(), channels.end()};
+}
+
+Step StatementWriter::using_tiles(Work work, const Statement& statement, std::string text) const {
+  const Touches touches(statement);
+  work.reads = channels_of(touches.tiles);
+  return on_tiles(printed_as(std::move(work), std::move(text)), tile_refs(touches.reads),
+                  tile_refs(touches.writes));
+}
+
+Access StatementWriter::access_of(Direction direction, int argument, Formula offset, Formula mask,
+                                  const Statement& statement) {
+  // A vector that a statement broadcasts is read once.
+  Shape shape = statement.shape;
+  if (direction == Direction::Read && shape.size() == 2 && offset->coordinates != 3) {
+    const int kept = offset->moves_along(1) ? 1 : 0;
+    shape = {shape[kept]};
+    for (Formula* formula : {&offset, &mask})
+      *formula = k_.f.replaced(k_.f.at_origin(*formula, 1U << (1 - kept)), k_.f.coordinate(kept),
+                               k_.f.coordinate(0));
+  }
+  if (direction == Direction::Read && offset->coordinates == 0) shape = {};
+  const Window window = k_.affine.window_of(offset, mask, shape, true);
+  Access access = {direction, model_.box_of(argument, window, shape, statement.line), 1};
+  Box& box = access.box;
+  const Expr by_rows = t_.team <= box.rows;
+  box.rows = select(by_rows, ceil_div(box.rows, t_.team), box.rows),
+  box.columns = select(by_rows, box.columns, ceil_div(box.columns, t_.team));
+  box.row = box.row + select(by_rows, t_.member * box.rows, 0),
+  box.column = box.column + select(by_rows, 0, t_.member * box.columns);
+
+  const bool is_along = window.inner >= 0 && (shape.size() == 1 || window.inner == statement.across);
+  if (is_along)
+    access.lane_elements = t_.run_length, access.piece_elements = t_.run_length * min(32, t_.column_threads);
+  if (!is_along && window.inner >= 0 && k_.has_dots) access.piece_elements = 8;
+  access.is_plain = !k_.has_dots;
+  access.is_vector = k_.has_dots && direction == Direction::Read && shape.size() < 2;
+  access.round_width = k_.has_dots && !access.is_vector ? 64 : box.columns;
+  return access;
+}
+
+Steps StatementWriter::reads_of(const std::vector<Formula>& reads, const Statement& statement) {
+  Steps steps;
+  for (const Formula read : reads)
+    steps.push_back(
+        unprinted(access_of(Direction::Read, read->id, read->operands[0], read->operands[1], statement)));
+  return steps;
+}
+
+Steps StatementWriter::steps_of(const Statement& s) {
+  using enum Statement::Kind;
+  if (s.kind == Let) return let(s.name, s.value);
+  if (s.kind == Order) return {printed_as(Sync{}, fmt::format("order_accesses<{}>();", has_staged_stores()))};
+  if (s.kind == Dot) return dot(s);
+  if (s.kind == Reduce) return reduction(s);
+  if (s.is_staged) return staged_store(s);
+
+  const TileLoop loop(t_, coder_, s);
+  const Steps reads = reads_of(loop.reads(), s);
+  Work work = loop.work();
+  if (s.kind == Assign) return reads + Steps{using_tiles(work, s, loop.code())};
+  if (s.kind == Store) {
+    Access write = access_of(Direction::Write, s.target, s.offset, s.mask, s);
+    write.adds = s.adds;
+    return reads + Steps{using_tiles(work, s, unless_spare(loop.code())),
+                         on_tiles(unprinted(write), tile_refs(Touches(s).reads))};
+  }
+  const SharedTile& tile = k_.tiles[s.target];
+  const ChannelId channel = t_.channels[tile.ring];
+  work.writes = channel;
+  return Steps{Acquire{channel}} + reads +
+         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}}, Sync{},
+               Put{channel}, Get{channel, true}};
+}
+
+Steps StatementWriter::dot(const Statement& s) {
+  const Int bytes = bytes_of(type_of(k_, s.b));
+  const Expr depth = depth_of(k_, s);
+  const Expr bands = t_.row_count(s.shape[0]) / 2;
+  const Expr width = t_.width(s.shape[1]);
+  const Expr slices = depth * bytes / 32;
+  const Work work = {.unit = Unit::Tensor,
+                     .flop = 2 * 64 * bands * width * depth,
+                     .mmas = bands * slices,
+                     .smem_bytes = bands * ((s.a.is_in_registers ? 0 : 64) + width) * depth * bytes,
+                     .density = 2 / bytes};
+  const std::string& sums = k_.variables[s.target].name;
+  const std::string a = s.a.is_in_registers ? k_.variables[s.a.id].name : coder_.tile(s.a.id);
+  return {using_tiles(
+      work, s,
+      fmt::format("{}({}){};\nmultiply<{}, {}, {}>({}, {}, {}, member, {}, [](auto&&... x) {{ {}(x...); }});",
+                  s.clears ? "forget" : "settle", sums, s.a.is_in_registers ? ", settle(" + a + ")" : "",
+                  slices.text(), is_transposed(k_, s.a), is_transposed(k_, s.b), sums, a, coder_.tile(s.b.id),
+                  !s.clears, wgmma_name(k_, s)))};
+}
+
+Steps StatementWriter::reduction(const Statement& s) {
+  const TileLoop loop(t_, coder_, s);
+  const Variable& result = k_.variables[s.target];
+  const Axes left(result.shape, result.across);
+  const bool is_along_row = s.dimension == s.across;
+  const std::string along = is_along_row ? "Columns<0>" : "Rows<0>";
+  const std::string other = is_along_row ? fmt::format("Rows<{}>", left.rows.text())
+                                         : fmt::format("Columns<{}>", left.columns.text());
+  const std::string combine = fmt::format("[]({0} a, {0} b) {{ return {1}; }}", cuda_name(result.type),
+                                          fmt::format(fmt::runtime(s.op->cuda(result.type)), "a", "b"));
+  const std::string text = fmt::format(
+      "const auto combine = {0};\nfor_each<{1}>([&](At at) {{ {2}(at) = {3}; "
+      "}});\n{4}\ncombine_lanes<{5}>({2}, combine);",
+      combine, left.text(), result.name,
+      Coder::constant(result.type, identity_of(*s.op, result.type).value_or(Number{})), loop.code(), along);
+
+  // A shuffle and an operation for each level of the tree, which waits for the one before.
+  const Expr results = 128 * t_.elements_of_thread(left);
+  const Expr levels = k_.has_dots ? (is_along_row ? 2 : 3) : is_along_row ? 5 : 2;
+  const Instructions<Expr> tree = {
+      .full_rate = levels * results, .half_rate = levels * results, .dependent = 2 * levels * 128};
+  Work work = loop.work();
+  work.instructions = work.instructions + tree;
+  const Expr parts = t_.parts_of(s);
+  const Work write = {
+      .unit = Unit::Lanes, .instructions = {.full_rate = results}, .smem_bytes = results, .writes = t_.parts};
+  const Work add = {.unit = Unit::Lanes,
+                    .instructions = {.full_rate = results * parts * 5 / 4, .dependent = results * parts},
+                    .smem_bytes = results * parts,
+                    .reads = {t_.parts}};
+  const std::vector<TileRef> own = tile_refs({s.target});
+  const Steps meeting = {Acquire{t_.parts},
+                         on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
+                                                                along, other, result.name)),
+                                  own),
+                         Sync{},
+                         Put{t_.parts},
+                         Get{t_.parts, true},
+                         on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
+                                                              along, other, result.name, combine)),
+                                  {}, own),
+                         Sync{},
+                         Consumed{t_.parts}};
+  return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
+}
+
+/// Each chunk of 64 rows and one slab goes through a staging slot.
+Steps StatementWriter::staged_store(const Statement& s) {
+  const TileLoop loop(t_, coder_, s);
+  const Axes axes(s.shape, s.across);
+  const Expr bands = t_.row_count(axes.rows) / 2;
+  const Expr columns = t_.chunk_bytes(s) / bytes_of(s.value->type);
+  const Expr chunks = t_.width(axes.columns) / columns;
+  const std::string type = s.name + "_t";
+
+  Work work = loop.work();
+  const auto of_chunk = [&](const Expr& count) { return count / (bands * chunks); };
+  work.instructions = work.instructions.map(of_chunk, of_chunk), work.smem_bytes = of_chunk(work.smem_bytes);
+  work.stages = t_.staging;
+  const std::string stage =
+      fmt::format("const {} staged = {{staging.next_slot()}};\n{}", type,
+                  loop.code(fmt::format("for_runs_of_chunk<{}, {}>(band, chunk, ", axes.text(), type)));
+
+  Box box = model_.box_of(s.target, s.window, s.shape, s.line);
+  box.row = box.row + (t_.band * t_.row_warpgroups + t_.member / t_.column_warpgroups) * 64;
+  box.column = box.column + t_.member % t_.column_warpgroups * t_.width(axes.columns) + t_.chunk * columns;
+  box.rows = min(64, axes.rows), box.columns = columns;
+  const bool has_map = s.is_mappable != nullptr;
+  const std::string store =
+      fmt::format("store_chunk<{}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});", axes.text(),
+                  type, has_map ? "&params." + s.name + "_map" : "nullptr",
+                  has_map ? coder_.window(s.window, axes.rows) : "Window{}", coder_.pointer(s.target),
+                  loop.copying_out());
+  const Steps each = {Wait{Unit::Store, t_.store_buffers - 1},
+                      Sync{},
+                      using_tiles(work, s, braced("", stage)),
+                      Fence{},
+                      Sync{},
+                      printed_as(Store{t_.staging, box}, unless_spare(store))};
+  return reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
+}
+
+}  // namespace wsmodel::compiler

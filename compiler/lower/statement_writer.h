@@ -1,0 +1,36 @@
+#pragma once
+
+#include "compiler/lower/role_writer.h"
+
+namespace wsmodel::compiler {
+
+/// The steps of each statement that has no body, apart from the waits and releases around it.
+class StatementWriter : protected RoleWriter {
+ protected:
+  using RoleWriter::RoleWriter;
+
+  Steps steps_of(const Statement& statement);
+  [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
+  [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
+
+ private:
+  [[nodiscard]] Step using_tiles(Work work, const Statement& statement, std::string text) const;
+  [[nodiscard]] std::vector<ChannelId> channels_of(const std::set<int>& tiles) const;
+  /// A warpgroup's part of an access.
+  Access access_of(Direction direction, int argument, Formula offset, Formula mask,
+                   const Statement& statement);
+  Steps reads_of(const std::vector<Formula>& reads, const Statement& statement);
+
+  Steps dot(const Statement& statement);
+  Steps reduction(const Statement& statement);
+  Steps staged_store(const Statement& statement);
+};
+
+/// The name of the function that issues one wgmma of a dot.
+std::string wgmma_name(const Kernel& kernel, const Statement& dot);
+/// Whether shared memory holds an operand with M or N contiguous.
+bool is_transposed(const Kernel& kernel, const DotOperand& operand);
+Type type_of(const Kernel& kernel, const DotOperand& operand);
+Expr depth_of(const Kernel& kernel, const Statement& dot);
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,351 @@
+#include "compiler/lower/terms.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/lower/estimates.h"
+#include "model/pipeline/resources.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+using builtin::symbol;
+using TileSource = SharedTile::Source;
+
+constexpr Int longest_box_side = 256;
+
+/// The least power of two that is no less, but at most `most`.
+Expr power_above(const Expr& value, Int most) {
+  Expr power = most;
+  for (Int each = most / 2; each > 0; each /= 2) power = select(value <= each, each, power);
+  return power;
+}
+
+/// The widest swizzle that rows of so many bytes can be cut into.
+Expr slab_for(const Expr& bytes) {
+  return select(divides(128, bytes), 128, select(divides(64, bytes), 64, select(divides(32, bytes), 32, 16)));
+}
+
+template <class Predicate>
+bool any_statement(const Block& block, const Predicate& holds) {
+  bool found = false;
+  for_each_statement(block, [&](const Statement& statement) { found = found || holds(statement); });
+  return found;
+}
+
+/// Whether a warpgroup can tell how many slots another's item takes.
+bool has_countable_slots(const Kernel& kernel) {
+  return std::ranges::all_of(kernel.body, [](const Statement& each) {
+    const auto fetches_inside = [](const Statement& inner) {
+      return holds_any(inner.body, Statement::Kind::Fetch) ||
+             holds_any(inner.otherwise, Statement::Kind::Fetch);
+    };
+    return !fetches_inside(each) || (each.kind == Statement::Kind::For && each.value->is_pure() &&
+                                     std::ranges::none_of(each.body, fetches_inside));
+  });
+}
+
+}  // namespace
+
+Axes::Axes(const Shape& shape, Layout across) {
+  for (int dimension = 0; dimension < std::ssize(shape); ++dimension)
+    (dimension == across ? columns : rows) = shape[dimension];
+}
+
+std::string Axes::text() const { return fmt::format("Rows<{}>, Columns<{}>", rows.text(), columns.text()); }
+
+Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(kernel), p(pipeline) {
+  choose_axes();
+  k.has_dots ? add_dot_knobs() : add_lane_knobs();
+  const Expr sms = p.add(Symbol{.name = "sms",
+                                .help = "SMs that the kernel may use; 0 for all",
+                                .fallback = 0,
+                                .usual = 0,
+                                .least = 0});
+  p.schedule.sm_limit = sms;
+  add_schedule();
+  model = std::make_unique<Estimates>(*this, trips);
+  add_tiles();
+  add_rings();
+  add_stores();
+  add_registers();
+  model->add_counters();
+  for (const auto& [counter, name] :
+       {std::pair{&slab, "slab"}, {&piece, "piece"}, {&band, "band"}, {&chunk, "chunk"}, {&lap, "lap"}})
+    *counter = p.add(Symbol{name, SymbolKind::Runtime});
+}
+
+Terms::~Terms() = default;
+
+/// Programs that differ along M or N load the same tiles, and those of a batch do not.
+void Terms::choose_axes() {
+  unsigned used = 0;
+  unsigned ignored = 0;
+  for_each_statement(k.body, [&](const Statement& statement) {
+    for (const Formula formula : statement.formulas()) used |= formula->program_ids;
+    if (statement.kind == Statement::Kind::Fetch) ignored |= ~statement.window.origin->program_ids;
+  });
+  std::vector<int> shared;
+  for (const int axis : {0, 1, 2})
+    ((used & ignored) >> axis & 1 && shared.size() < 2 ? shared : batch_axes).push_back(axis);
+  if (shared.empty()) shared = {0}, batch_axes = {1, 2};
+  m_axis = shared.front();
+  if (shared.size() == 2) n_axis = shared.back();
+}
+
+Expr Terms::knob(const char* name, const char* help, std::vector<Int> domain, bool is_detail) {
+  return p.add(Symbol{.name = name, .help = help, .domain = std::move(domain), .is_detail = is_detail});
+}
+
+Expr Terms::choice(const char* name, const char* help, std::vector<std::string> labels) {
+  return p.add(Symbol{.name = name, .help = help, .labels = std::move(labels)});
+}
+
+void Terms::add_dot_knobs() {
+  math_warpgroups = knob("math_warpgroups", "warpgroups that run the program", {1, 2, 3, 4}, true);
+  // wgmma takes all of K from one warpgroup's registers.
+  if (std::ranges::none_of(k.variables, &Variable::is_packed))
+    column_warpgroups = knob("column_warpgroups", "warpgroups side by side across a tile", {1, 2});
+  if (!holds_any(k.body, Statement::Kind::Share) && holds_any(k.body, Statement::Kind::Fetch) &&
+      has_countable_slots(k))
+    pingpong = choice("schedule", "whether the warpgroups share a program, or take alternate ones",
+                      {"cooperative", "pingpong"});
+  if (any_statement(k.body, [&](const Statement& each) { return find_overlap(k, each).has_value(); })) {
+    overlap =
+        choice("overlap", "whether a loop's last dot runs beside the next trip's lane work", {"no", "yes"});
+    take_turns = choice("take_turns", "whether the warpgroups take turns to issue those dots", {"no", "yes"});
+  }
+  cluster_m = knob("cluster_m", "CTAs that share tiles by multicast", {1, 2});
+  ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2});
+  team = p.define("team", select(pingpong, 1, math_warpgroups));
+  row_warpgroups = p.define("row_warpgroups", max(1, team / column_warpgroups));
+  if (column_warpgroups.is_constant()) p.define("column_warpgroups", 1);
+  member = select(pingpong, 0, symbol(builtin::Instance));
+}
+
+void Terms::add_lane_knobs() {
+  math_warpgroups = knob("math_warpgroups", "warpgroups that run the program", {1, 2, 4, 8});
+  ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2, 3, 4, 6, 8, 12, 16});
+  row_warpgroups = team = p.define("team", math_warpgroups);
+  member = symbol(builtin::Instance);
+  p.define("cluster_m", 1);
+
+  Expr widest = 1;
+  Expr largest = 1;
+  int narrowest = 8;
+  std::set<std::string> seen;
+  for_each_statement(k.body, [&](const Statement& statement) {
+    const Axes axes(statement.shape, statement.across);
+    if (statement.kind == Statement::Kind::Fetch || axes.columns.is(0)) return;
+    if (seen.insert(axes.text()).second)
+      widest = max(widest, axes.columns), largest = max(largest, max(1, axes.rows) * axes.columns);
+    if (statement.kind == Statement::Kind::Store)
+      narrowest = std::min(narrowest, bytes_of(statement.value->type));
+    for (const Formula node : nodes_of(statement.formulas())) {
+      if (node->kind == Node::Kind::Read && node->moves_along(statement.across))
+        narrowest = std::min(narrowest, bytes_of(node->type));
+    }
+  });
+  // A lane moves 16 B at once, unless that would leave threads without work.
+  run_length = p.define("run_length", power_above(min(widest, largest / (128 * team)), 16 / narrowest));
+  column_threads =
+      p.define("column_threads", min(128 * team, power_above(ceil_div(widest, run_length), 1024)));
+}
+
+void Terms::add_schedule() {
+  persistent = choice("persistent", "whether a CTA runs one program after another", {"no", "yes"});
+  const auto grows_with_m = [&](const Statement& each) {
+    return each.kind == Statement::Kind::For && (each.value->program_ids >> m_axis & 1) != 0 &&
+           !each.value->reads_memory;
+  };
+  if (!n_axis && any_statement(k.body, grows_with_m))
+    order = choice("order", "the order of programs whose loops differ in length",
+                   {"in_rows", "paired", "longest_first"});
+  p.define("cluster_n", 1);
+
+  const std::array<Expr, 3>& grid = k.program.grid;
+  Schedule& s = p.schedule;
+  s.extent_m = max(1, grid.at(m_axis));
+  s.extent_n = n_axis ? max(1, grid.at(*n_axis)) : 1;
+  for (const int axis : batch_axes) s.batches = s.batches * max(1, grid.at(axis));
+  s.cluster_m = cluster_m, s.ctas_per_sm = ctas_per_sm, s.persistent = persistent, s.order = order;
+  s.group = !n_axis ? most_items
+                    : p.add(Symbol{.name = "raster_group",
+                                   .help = "clusters down a band of the grid's order",
+                                   .fallback = 16 / cluster_m});
+}
+
+Expr Terms::row_count(const Expr& rows) const {
+  if (rows.is(0)) return 1;
+  return k.has_dots ? 2 * ceil_div(rows, 64 * row_warpgroups) : ceil_div(rows, 128 * team / column_threads);
+}
+
+Expr Terms::column_count(const Expr& columns) const {
+  if (columns.is(0)) return 1;
+  return k.has_dots ? width(columns) / 4 : ceil_div(columns, run_length * column_threads) * run_length;
+}
+
+Expr Terms::parts_of(const Statement& reduce) const {
+  if (reduce.dimension == reduce.across) return k.has_dots ? column_warpgroups : ceil_div(column_threads, 32);
+  return k.has_dots ? 4 * row_warpgroups : 128 * team / max(32, column_threads);
+}
+
+Expr Terms::chunk_bytes(const Statement& store) const {
+  return slab_for(width(store.shape[store.across]) * bytes_of(store.value->type));
+}
+
+Int Terms::owner_of(int ring) const {
+  Int earlier = 0;
+  for (int other = 0; other < ring; ++other)
+    earlier += Int{first_tile(other).is_fetched() && first_tile(other).source != TileSource::Copy};
+  return earlier % 4;
+}
+
+/// Both CTAs of a pair must come to the load equally often. Whether they then want the same box is tested
+/// there, so the first pair only has to show that it is worth a try.
+Expr Terms::is_loaded_by_both(const Statement& fetch) {
+  const auto is_in_step = [&](const Statement& control) {
+    const auto is_it = [&](const Statement& each) { return &each == &fetch; };
+    const bool holds_it = any_statement(control.body, is_it) || any_statement(control.otherwise, is_it);
+    return !holds_it || (control.value->is_pure() && (control.value->program_ids >> m_axis & 1) == 0);
+  };
+  const Window& window = fetch.window;
+  const auto is_pure = [](Formula formula) { return formula == nullptr || formula->is_pure(); };
+  if (any_statement(k.body, std::not_fn(is_in_step)) ||
+      !std::ranges::all_of(std::array{window.origin, window.rows, window.columns, window.holds}, is_pure))
+    return 0;
+  const auto origin_of = [&](Int program) {
+    return k.f.rewritten(window.origin, [&](Formula node) -> Formula {
+      if (node->kind != Node::Kind::ProgramId && node->kind != Node::Kind::Counter) return nullptr;
+      return k.f.constant(Type::I32, node->kind == Node::Kind::ProgramId && node->id == m_axis ? program : 0);
+    });
+  };
+  return model->exact(k.f.map("eq", {origin_of(0), origin_of(1)})).value_or(0);
+}
+
+void Terms::add_tiles() {
+  tiles.resize(k.tiles.size());
+  for_each_statement(k.body, [&](const Statement& fill) {
+    if (fill.kind != Statement::Kind::Fetch && fill.kind != Statement::Kind::Share) return;
+    const SharedTile& tile = k.tiles[fill.target];
+    TileTerms& own = tiles[fill.target];
+    const auto define = [&](const char* what, const Expr& value) {
+      return p.define(tile.name + what, value);
+    };
+    own.inner = tile.shape[tile.inner];
+    if (tile.shape.size() == 2) own.outer = tile.shape[1 - tile.inner];
+    own.padded_outer = own.outer;
+    if (!tile.is_swizzled()) return;
+    // wgmma reads whole bands, and a warpgroup's columns start a slab.
+    const bool is_m_outer = (tile.as_rows >> (1 - tile.inner) & 1) != 0;
+    own.padded_outer = define("_rows", round_up(own.outer, is_m_outer ? 64 * row_warpgroups : 8));
+    const Expr sharers = (tile.as_columns >> tile.inner & 1) != 0 ? column_warpgroups : 1;
+    own.slab_bytes = define("_slab", slab_for(own.inner * bytes_of(tile.type) / sharers));
+    if (tile.source != TileSource::Box) return;
+    const Expr least = ceil_div(own.outer, longest_box_side);
+    own.is_shared = define(
+        "_is_shared", 1 < cluster_m && is_loaded_by_both(fill) && divides(8 * round_up(least, 2), own.outer));
+    own.pieces = define("_pieces", round_up(least, 1 + own.is_shared));
+  });
+}
+
+void Terms::add_rings() {
+  for (const bool is_streamed : {true, false}) {
+    const auto needs_it = [&](const Ring& ring) {
+      return k.tiles[ring.tiles[0]].is_fetched() && ring.is_streamed == is_streamed;
+    };
+    if (std::ranges::none_of(k.rings, needs_it)) continue;
+    if (is_streamed)
+      stages =
+          knob("stages", "slots of each ring that an innermost loop reads", {1, 2, 3, 4, 5, 6, 7, 8}, true);
+    if (!is_streamed) outer_stages = knob("outer_stages", "slots of each other ring", {1, 2}, true);
+  }
+  for (int id = 0; id < std::ssize(k.rings); ++id) {
+    const Ring& ring = k.rings[id];
+    const SharedTile& first = first_tile(id);
+    Expr bytes = 0;
+    Expr is_shared = 0;
+    for (const int index : ring.tiles) {
+      const SharedTile& tile = k.tiles[index];
+      TileTerms& own = tiles[index];
+      const Expr inner =
+          (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
+      own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
+      bytes = bytes + round_up(own.padded_outer * round_up(inner * bytes_of(tile.type), 16), smem_alignment);
+      is_shared = is_shared || own.is_shared;
+    }
+    const std::string name = first.name + "_ring";
+    const Expr depth = !first.is_fetched()
+                           ? 1
+                           : p.add(Symbol{.name = name + "_stages",
+                                          .help = "slots of one ring",
+                                          .fallback = ring.is_streamed ? stages : outer_stages,
+                                          .most = 64});
+    Channel channel = {name,
+                       select(ring.guard, depth, 0),
+                       p.define(name + "_bytes", bytes),
+                       first.is_fetched() ? 1 : team,
+                       team,
+                       1 + is_shared};
+    if (first.source == TileSource::Copy) channel.writers = 0, channel.copying_warps = 4;
+    channels.push_back(p.add(channel));
+    if (first.is_fetched())
+      dma_warps =
+          max(dma_warps, select(ring.guard, first.source == TileSource::Copy ? 4 : owner_of(id) + 1, 0));
+  }
+  dma_warps = p.define("dma_warps", dma_warps);
+
+  Expr part_bytes = 0;
+  for_each_statement(k.body, [&](const Statement& reduce) {
+    if (reduce.kind != Statement::Kind::Reduce) return;
+    const Variable& result = k.variables[reduce.target];
+    const Expr bytes =
+        parts_of(reduce) * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
+    part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes, 0));
+  });
+  part_bytes = p.define("part_bytes", round_up(part_bytes, smem_alignment));
+  parts = p.add(Channel{"parts", 0 < part_bytes, part_bytes, team, team});
+  baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});
+  // One thread signals for a warpgroup, whose other warps may not yet have seen its turn. So each has two.
+  turn = p.add(Channel{"turn", select(take_turns, 2 * math_warpgroups, 0), 0});
+}
+
+void Terms::add_stores() {
+  Expr bytes = 0;
+  for_each_statement(k.body, [&](const Statement& store) {
+    if (store.is_staged) bytes = max(bytes, 64 * chunk_bytes(store));
+  });
+  if (bytes.is(0)) return;
+  bytes = p.define("staging_bytes", bytes);
+  const auto staging_of = [&](const Expr& depth) {
+    return Staging{"staging", depth, bytes, math_warpgroups};
+  };
+  const Expr two_fit = smem_layout(p.channels, {staging_of(2)}).total_bytes <= smem_limit(ctas_per_sm);
+  store_buffers = p.add(Symbol{.name = "store_buffers",
+                               .help = "staging slots of each MATH warpgroup",
+                               .domain = {1, 2},
+                               .fallback = select(two_fit, 2, 1),
+                               .yields = true});
+  staging = p.add(staging_of(store_buffers));
+}
+
+/// The DMA warpgroup hands its spare registers over, unless there are plenty.
+void Terms::add_registers() {
+  const Expr has_dma = 0 < dma_warps;
+  at_launch = launch_registers((math_warpgroups + has_dma) * 128 * ctas_per_sm);
+  const Expr hands_over = has_dma && at_launch < symbol(builtin::MaxRegisters);
+  const Expr kept = min(at_launch, k.has_dots ? 56 : 32);
+  dma_registers = p.define("dma_registers", select(hands_over, kept, at_launch));
+  const Expr raised =
+      min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  math_registers = p.define("math_registers", select(hands_over, raised, at_launch));
+
+  for (const Variable& variable : k.variables) {
+    const Int bytes = variable.is_packed ? 2 : std::max(4, bytes_of(variable.type));
+    register_tiles.push_back(p.add(
+        RegisterTile{variable.name, 128 * bytes * elements_of_thread({variable.shape, variable.across})}));
+  }
+}
+
+}  // namespace wsmodel::compiler

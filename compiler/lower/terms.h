@@ -1,0 +1,113 @@
+#pragma once
+
+#include "compiler/passes/kernel.h"
+
+// The knobs that the compiler adds to a program's own, and the sizes and buffers that follow from them.
+
+namespace wsmodel::compiler {
+
+/// A tile's extents along the threads' two axes. An axis that it lacks has 0.
+struct Axes {
+  Expr rows = 0;
+  Expr columns = 0;
+
+  Axes(const Shape& shape, Layout across);
+  /// As `Rows<..>, Columns<..>`.
+  [[nodiscard]] std::string text() const;
+};
+
+/// A shared tile as it lies in its slot.
+struct TileTerms {
+  Expr outer = 1;
+  Expr inner;
+  Expr padded_outer;
+  /// The swizzle's width, or 0.
+  Expr slab_bytes = 0;
+  Expr offset;
+  /// Of one that TMA loads: the boxes that its rows are cut into, and whether a pair of CTAs shares them.
+  Expr pieces = 1;
+  Expr is_shared = 0;
+};
+
+/// The statements of a loop's last dot, which can run a trip late, beside the next trip's lane work.
+struct Overlap {
+  /// The dots that start a trip end here.
+  std::size_t head_end = 0;
+  std::set<const Statement*> tail;
+};
+std::optional<Overlap> find_overlap(const Kernel& kernel, const Statement& loop);
+
+/// Whether nothing in a loop waits for its dots, so that they may run on into the next trip.
+bool lets_dots_lag(const Kernel& kernel, const Statement& loop);
+
+class Estimates;
+
+struct Terms {
+  /// With `trips`, every loop makes so many.
+  Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips);
+  ~Terms();
+  Terms(const Terms&) = delete;
+  Terms& operator=(const Terms&) = delete;
+
+  Kernel& k;
+  Pipeline& p;
+  std::unique_ptr<Estimates> model;
+
+  /// The axes of the grid that are the schedule's M and N, and the rest, which make its batch.
+  int m_axis = 0;
+  std::optional<int> n_axis;
+  std::vector<int> batch_axes;
+
+  Expr math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0, take_turns = 0;
+  Expr stages = 0, outer_stages = 0, store_buffers = 0;
+  Expr cluster_m = 1, ctas_per_sm, persistent, order = Int{InRows};
+
+  /// Warpgroups that share an item, this one's number among them, and those side by side down the rows.
+  Expr team, member, row_warpgroups;
+  Expr run_length = 2, column_threads = 4;
+  Expr dma_warps = 0, at_launch, dma_registers, math_registers;
+
+  std::vector<TileTerms> tiles;
+  /// By ring.
+  std::vector<ChannelId> channels;
+  /// Where a reduction's parts meet; whose item it is; and whose turn at the tensor core.
+  ChannelId parts = 0, baton = 0, turn = 0;
+  StagingId staging = 0;
+  /// By variable.
+  std::vector<TileId> register_tiles;
+  /// Counters of short loops.
+  Expr slab, piece, band, chunk, lap;
+
+  /// A thread's rows and columns of a tile.
+  [[nodiscard]] Expr row_count(const Expr& rows) const;
+  [[nodiscard]] Expr column_count(const Expr& columns) const;
+  [[nodiscard]] Expr elements_of_thread(const Axes& axes) const {
+    return row_count(axes.rows) * column_count(axes.columns);
+  }
+  /// A warpgroup's columns, in the layout of wgmma's sums.
+  [[nodiscard]] Expr width(const Expr& columns) const { return ceil_div(columns, 8 * column_warpgroups) * 8; }
+  /// The warps that hold different parts of what a reduction combines.
+  [[nodiscard]] Expr parts_of(const Statement& reduce) const;
+  /// The bytes in a row of a staged store's chunk.
+  [[nodiscard]] Expr chunk_bytes(const Statement& store) const;
+
+  [[nodiscard]] const SharedTile& first_tile(int ring) const { return k.tiles[k.rings[ring].tiles.front()]; }
+  [[nodiscard]] const std::string& name_of_ring(int ring) const { return p.channels[channels[ring]].name; }
+  /// The DMA warp that loads a ring by TMA.
+  [[nodiscard]] Int owner_of(int ring) const;
+
+ private:
+  void choose_axes();
+  void add_dot_knobs();
+  void add_lane_knobs();
+  void add_tiles();
+  void add_rings();
+  void add_stores();
+  void add_registers();
+  void add_schedule();
+  Expr knob(const char* name, const char* help, std::vector<Int> domain, bool is_detail = false);
+  Expr choice(const char* name, const char* help, std::vector<std::string> labels);
+  [[nodiscard]] Expr is_loaded_by_both(const Statement& fetch);
+};
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,255 @@
+#include "compiler/lower/tile_loop.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace wsmodel::compiler {
+namespace {
+
+using Tally = Instructions<double>;
+
+bool is_leaf_of_work(Formula node) {
+  return node->kind == Node::Kind::Read || node->kind == Node::Kind::Shared;
+}
+
+Tally cost_of_conversion(Type from, Type to) {
+  if (is_real(from) != is_real(to)) return {.half_rate = 1};
+  // A pair is rounded at once, and each half is widened again.
+  if (is_narrow_real(to)) return {.full_rate = 1, .half_rate = 0.5};
+  return {.full_rate = !is_real(to) && bytes_of(to) != bytes_of(from) ? 1.0 : 0.0};
+}
+
+Tally cost_of(Formula node) {
+  if (node->kind == Node::Kind::Select) return {.half_rate = 1};
+  if (node->kind == Node::Kind::Convert) return cost_of_conversion(node->operands[0]->type, node->type);
+  if (node->kind != Node::Kind::Map) return {};
+  const Type type = node->operands[0]->type;
+  const Tally& own = node->op->counts(type);
+  return bytes_of(type) == 8          ? own + own
+         : is_narrow_real(node->type) ? own + cost_of_conversion(Type::Fp32, type)
+                                      : own;
+}
+
+}  // namespace
+
+Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner) {
+  const Argument& pointer = kernel.program.arguments[argument];
+  const Int run = 16 / bytes_of(pointer.type);
+  return pointer.multiple < 16 ? kernel.f.truth(0)
+                               : kernel.affine.moves_in_runs(offset, mask, inner, run, run);
+}
+
+TileLoop::TileLoop(Terms& terms, const Coder& coder, const Statement& statement)
+    : t_(terms),
+      f_(terms.k.f),
+      coder_(coder),
+      s_(statement),
+      axes_(statement.shape, statement.across),
+      run_(axes_.columns.is(0) ? 1 : terms.run_length),
+      test_(f_.truth(1)) {
+  const int across = s_.across;
+  for (const Formula node : nodes_of({s_.value}, std::not_fn(is_leaf_of_work))) {
+    if (!is_leaf_of_work(node) || axes_.columns.is(0) || !node->moves_along(across)) continue;
+    if (node->kind == Node::Kind::Read) {
+      read_runs_.emplace(node, analyze(node->id, node->operands[0], node->operands[1]));
+      continue;
+    }
+    const int inner = t_.k.tiles[node->id].inner;
+    if (node->operands[inner] == f_.coordinate(across) &&
+        (node->operands.size() == 1 || !node->operands[1 - inner]->moves_along(across)))
+      shared_runs_.insert(node);
+  }
+  if (s_.kind == Statement::Kind::Store && !s_.is_staged && !s_.adds)
+    store_ = analyze(s_.target, s_.offset, s_.mask);
+}
+
+TileLoop::RunAccess TileLoop::analyze(int argument, Formula offset, Formula mask) {
+  RunAccess access = {offset, offset, f_.truth(0)};
+  if (axes_.columns.is(0)) return access;
+  Affine& affine = t_.k.affine;
+  const std::optional<Affine::Line> line = affine.line_of(offset, s_.across, axes_.columns);
+  if (!line) return access;
+  const unsigned column = 1U << s_.across;
+  access.linear_offset = f_.plus(f_.at_origin(offset, column),
+                                 f_.times(f_.at_origin(line->slope, column), f_.coordinate(s_.across)));
+  if (line->holds->equals(1)) access.offset = access.linear_offset;
+  const Argument& pointer = t_.k.program.arguments[argument];
+  const Expr fits =
+      divides(run_, axes_.columns) && min(16, run_ * bytes_of(pointer.type)) <= pointer.multiple;
+  access.is_wide =
+      f_.both(f_.truth(fits),
+              f_.at_origin(affine.moves_in_runs(offset, mask, s_.across, axes_.columns, run_), column));
+  if (access.is_wide->kind != Node::Kind::Constant) test_ = f_.both(test_, access.is_wide);
+  return access;
+}
+
+std::string TileLoop::width_of(const RunAccess& access) const {
+  return access.is_wide->kind == Node::Kind::Constant ? coder_.scalar(access.is_wide)
+                                                      : "decltype(is_wide)::value";
+}
+
+/// `form` has `{0}` for the offset.
+std::string TileLoop::addressing(const std::string& form, const RunAccess& access,
+                                 std::vector<Formula> more) const {
+  // The compiler folds a constant column into the instruction only where it is added last, in 64 bits.
+  const Formula is_wide = f_.leaf(Node::Kind::Given, Type::I1, 0);
+  more.insert(more.begin(), f_.select(is_wide, access.linear_offset, access.offset));
+  return coder_.lambda(form, more, {s_.across, {{is_wide, width_of(access)}}});
+}
+
+bool TileLoop::rounds_its_value() const {
+  return s_.kind == Statement::Kind::Share || (s_.kind == Statement::Kind::Store && !s_.adds) ||
+         (s_.kind == Statement::Kind::Assign && t_.k.variables[s_.target].is_packed);
+}
+
+/// A call on a run of values, or else a function of one element.
+std::string TileLoop::sink(Coder::Context context) const {
+  const char* const type = cuda_name(s_.value->type);
+  const std::string variable = s_.kind == Statement::Kind::Assign || s_.kind == Statement::Kind::Reduce
+                                   ? t_.k.variables[s_.target].name
+                                   : "";
+  if (s_.kind == Statement::Kind::Reduce) {
+    const std::string identity =
+        Coder::constant(s_.value->type, identity_of(*s_.op, s_.value->type).value_or(Number{}));
+    return coder_.lambda(
+        fmt::format("{0}(at) = combine({0}(at), where(at.exists(), {{}}, {1}));", variable, identity),
+        {s_.value}, context);
+  }
+  if (s_.adds) {
+    return coder_.lambda(fmt::format("add_to<{}>({}, {{{{{{}}, {{}} && at.owns && at.exists()}}}}, {{}});",
+                                     type, coder_.pointer(s_.target)),
+                         {s_.offset, s_.mask, s_.value}, context);
+  }
+  if (!rounds_its_value()) return coder_.lambda(variable + "(at) = {};", {s_.value}, context);
+  context.rounds_last = true;
+  const std::string run = fmt::format("run_of<{}, {}>(first, {})", type, run_.text(),
+                                      coder_.lambda("return {};", {s_.value}, context));
+  if (s_.kind == Statement::Kind::Assign) return fmt::format("{}.put(first, {});", variable, run);
+  if (s_.kind == Statement::Kind::Share)
+    return fmt::format("{}.put<{}>(first, {});", coder_.tile(s_.target),
+                       t_.k.tiles[s_.target].inner != s_.across, run);
+  if (!store_) return fmt::format("stage(staged, first, {});", run);
+  return fmt::format(
+      "const auto values = {};\nwrite_run<{}>({}, first, {}, values);", run, width_of(*store_),
+      coder_.pointer(s_.target),
+      addressing("return Target{{{}, both({}, at.owns && at.exists())}};", *store_, {s_.mask}));
+}
+
+std::string TileLoop::code(const std::string& head) const {
+  Coder::Context context = {s_.across};
+  std::string body;
+  const auto declare = [&](Formula node, const std::string& value) {
+    const std::string name = fmt::format("run{}", context.given.size());
+    body += fmt::format("const auto {} = {};\n", name, value);
+    context.given[node] = name + ".get(at.j - first.j)";
+  };
+  for (const auto& [node, access] : read_runs_) {
+    const char* const type = cuda_name(node->type);
+    declare(node,
+            fmt::format(
+                "read_run<{}, {}, {}, {}>({}, first, {})", type, run_.text(), !f_.may_be_written(node->id),
+                width_of(access), coder_.pointer(node->id),
+                addressing(fmt::format("return Source<{}>{{{{{{}}, both({{}}, at.exists()), {{}}}}}};", type),
+                           access, {node->operands[1], node->operands[2]})));
+  }
+  for (const Formula node : shared_runs_) {
+    const std::string row =
+        node->operands.size() == 1
+            ? "0"
+            : coder_.lambda("return {};", {node->operands[1 - t_.k.tiles[node->id].inner]}, {s_.across}) +
+                  "(first)";
+    declare(node, fmt::format("{}.get<{}>(first.exists(), {}, first.column)", coder_.tile(node->id),
+                              run_.text(), row));
+  }
+
+  const std::string last = sink(context);
+  std::string loop;
+  if (!rounds_its_value() && body.empty()) {
+    loop = fmt::format("for_each<{}>({});", axes_.text(), last);
+  } else {
+    body += rounds_its_value() ? last : fmt::format("for_run<{}>(first, {});", run_.text(), last);
+    loop = (head.empty() ? fmt::format("for_runs<{}>(", axes_.text()) : head) +
+           braced("[&](At first) ", body) + ");";
+  }
+  if (test_->equals(1)) return loop;
+  return fmt::format("choose_width<Rows<{}>>({}, {});", axes_.rows.text(),
+                     coder_.lambda("return {};", {test_}, {s_.across}), braced("[&](auto is_wide) ", loop));
+}
+
+std::string TileLoop::copying_out() const {
+  const Coder::Context context = {s_.across};
+  return coder_.lambda("return Target{{{}, {}}};", {s_.offset, s_.mask}, context) + ", " +
+         coder_.lambda("return {};", {is_whole_chunk(t_.k, s_.target, s_.offset, s_.mask, s_.across)},
+                       context);
+}
+
+std::vector<Formula> TileLoop::reads() const {
+  std::vector<Formula> all =
+      nodes_of(s_.formulas(), [&](Formula node) { return !coder_.names.contains(node); });
+  std::erase_if(all,
+                [&](Formula node) { return node->kind != Node::Kind::Read || coder_.names.contains(node); });
+  return all;
+}
+
+Work TileLoop::work() const {
+  // By the coordinates that the work differs along, as the compiler does the rest only once.
+  std::array<Tally, 4> tallies{};
+  Expr smem_bytes = 0;
+  std::vector<Formula> roots = {s_.value};
+  const unsigned everywhere = (1U << s_.shape.size()) - 1;
+  const auto add_access = [&](const RunAccess& access, Formula mask, Tally& tally) {
+    if (access.is_wide->equals(0)) roots.insert(roots.end(), {access.offset, mask}), tally.full_rate += 3;
+  };
+  for (const auto& [node, access] : read_runs_)
+    add_access(access, node->operands[1], tallies.at(node->coordinates));
+  if (store_) add_access(*store_, s_.mask, tallies.at(everywhere));
+  if (s_.adds) roots.insert(roots.end(), {s_.offset, s_.mask});
+
+  const std::vector<Formula> nodes =
+      nodes_of(roots, [&](Formula node) { return !is_leaf_of_work(node) && !coder_.names.contains(node); });
+  FormulaSet contracted;
+  for (const Formula node : nodes) {
+    const auto product =
+        std::ranges::find_if(node->operands, [](Formula operand) { return operand->is("mul"); });
+    if ((node->is("add") || node->is("sub")) && product != node->operands.end() &&
+        (*product)->coordinates == node->coordinates)
+      contracted.insert(*product);
+  }
+  const auto elements_along = [&](unsigned coordinates) {
+    const bool has_columns = (coordinates >> s_.across & 1) != 0;
+    return 128 * t_.row_count((coordinates & ~(1U << s_.across)) != 0 ? axes_.rows : 0) *
+           t_.column_count(has_columns ? axes_.columns : 0);
+  };
+  for (const Formula node : nodes) {
+    Tally& tally = tallies.at(node->coordinates);
+    const bool is_rounded_by_sink =
+        node == s_.value && node->kind == Node::Kind::Convert && rounds_its_value();
+    if (!contracted.contains(node) && !is_rounded_by_sink && !coder_.names.contains(node))
+      tally = tally + cost_of(node);
+    if (is_leaf_of_work(node)) tally.full_rate += bytes_of(node->type) < 4 ? 1.25 : 0.5;
+    if (node->kind == Node::Kind::Shared)
+      smem_bytes = smem_bytes + elements_along(node->coordinates) * bytes_of(node->type);
+  }
+
+  Tally& whole = tallies.at(everywhere);
+  if (rounds_its_value() && bytes_of(s_.value->type) < 4) whole.half_rate += 0.5;
+  if (s_.kind == Statement::Kind::Share || s_.is_staged) whole.full_rate += 0.5, whole.dependent += 0.25;
+  if (s_.kind == Statement::Kind::Share)
+    smem_bytes = smem_bytes + elements_along(everywhere) * bytes_of(s_.value->type);
+  if (s_.kind == Statement::Kind::Reduce)
+    whole = whole + s_.op->counts(s_.value->type), whole.dependent += 0.5;
+  if (s_.kind == Statement::Kind::Assign && s_.value->coordinates == 0) whole.full_rate += 0.5;
+
+  Work work = {.unit = Unit::Lanes, .smem_bytes = smem_bytes};
+  for (unsigned coordinates = 0; coordinates <= everywhere; ++coordinates) {
+    const auto scaled = [&](double count) {
+      return elements_along(coordinates) * std::llround(8 * count) / 8;
+    };
+    work.instructions = work.instructions + tallies.at(coordinates).map(scaled, scaled);
+  }
+  return work;
+}
+
+}  // namespace wsmodel::compiler

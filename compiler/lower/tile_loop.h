@@ -1,0 +1,53 @@
+#pragma once
+
+#include "compiler/lower/coder.h"
+
+namespace wsmodel::compiler {
+
+/// A statement's loop over a thread's elements: its code, and the instructions that this comes to. Loads and
+/// stores move a run at a time wherever they can.
+class TileLoop {
+ public:
+  TileLoop(Terms& terms, const Coder& coder, const Statement& statement);
+
+  /// With `head`, it runs only over what that function gives it.
+  [[nodiscard]] std::string code(const std::string& head = {}) const;
+  /// Of a warpgroup, over the whole tile.
+  [[nodiscard]] Work work() const;
+  /// Those that it makes a run at a time, and any others.
+  [[nodiscard]] std::vector<Formula> reads() const;
+
+  /// The two functions by which threads copy a staged store out.
+  [[nodiscard]] std::string copying_out() const;
+
+ private:
+  struct RunAccess {
+    Formula offset;
+    /// The offset as the row's plus the column, which is right wherever `is_wide` holds.
+    Formula linear_offset;
+    Formula is_wide;
+  };
+  RunAccess analyze(int argument, Formula offset, Formula mask);
+  [[nodiscard]] std::string width_of(const RunAccess& access) const;
+  [[nodiscard]] std::string addressing(const std::string& form, const RunAccess& access,
+                                       std::vector<Formula> more) const;
+  [[nodiscard]] std::string sink(Coder::Context context) const;
+  [[nodiscard]] bool rounds_its_value() const;
+
+  Terms& t_;
+  Formulas& f_;
+  const Coder& coder_;
+  const Statement& s_;
+  Axes axes_;
+  Expr run_;
+  std::map<Formula, RunAccess, BySerial> read_runs_;
+  FormulaSet shared_runs_;
+  std::optional<RunAccess> store_;
+  /// Whether every access that may be wide is so.
+  Formula test_;
+};
+
+/// Whether 16 B of an access, from the coordinates on, can move as one.
+Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner);
+
+}  // namespace wsmodel::compiler

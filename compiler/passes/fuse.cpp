@@ -1,0 +1,365 @@
+#include <algorithm>
+
+#include "compiler/passes/passes.h"
+#include "compiler/passes/value_facts.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+class Fuser {
+ public:
+  Fuser(Kernel& kernel, bool fetches_rows)
+      : k_(kernel),
+        f_(kernel.f),
+        program_(kernel.program),
+        facts_(find_value_facts(kernel.f)),
+        fetches_rows_(fetches_rows) {
+    for (std::size_t id = 0; id < facts_.size(); ++id) {
+      k_.has_dots |= !facts_[id].multiplied.empty();
+      if (facts_[id].is_needed) highest_rank_ = std::max(highest_rank_, program_.values[id].shape.size());
+    }
+  }
+
+  Block run() && {
+    Block body;
+    out_ = &body;
+    translate(program_.body);
+    return body;
+  }
+
+ private:
+  using Indices = std::vector<Formula>;
+  using Made = Statement::Kind;
+  using Source = SharedTile::Source;
+
+  // ---- Values as formulas ----
+
+  [[nodiscard]] const Value& value(ValueId id) const { return program_.values[id]; }
+  Formula whole(ValueId id) { return element(id, f_.coordinates(value(id).shape.size())); }
+
+  Formula element(ValueId id, Indices at) {
+    at.resize(value(id).shape.size());
+    if (variables_.contains(id)) return k_.element(variables_.at(id), at);
+    if (fetched_.contains(id)) return k_.shared(fetched_.at(id), at);
+    const auto [entry, is_new] = elements_.try_emplace({id, at});
+    if (is_new) entry->second = worked_out(id, at);
+    return entry->second;
+  }
+
+  Formula worked_out(ValueId id, const Indices& at) {
+    const Operation& definer = *facts_[id].definer;
+    const Type type = value(id).type;
+    const int number = definer.numbers.empty() ? 0 : definer.numbers[0];
+    const auto operands = [&](std::size_t first = 0) {
+      Indices all;
+      for (const ValueId operand : std::span(definer.operands).subspan(first))
+        all.push_back(element(operand, at));
+      return all;
+    };
+    using enum Operation::Kind;
+    switch (definer.kind) {
+      case Constant: return f_.constant(type, definer.whole, definer.real);
+      case Argument: return f_.leaf(Node::Kind::Argument, type, number);
+      case ProgramId: return f_.leaf(Node::Kind::ProgramId, type, number);
+      case GridSize: return f_.leaf(Node::Kind::GridSize, type, number);
+      case Iota: return at[0];
+      case Map: return f_.map(definer.op->name, operands());
+      case Select: return f_.leaf(Node::Kind::Select, type, 0, operands());
+      case Convert: return f_.convert(operands()[0], type);
+      case Reinterpret: return f_.leaf(Node::Kind::Reinterpret, type, 0, operands());
+      case Load: return f_.leaf(Node::Kind::Read, type, number, operands());
+      case Gather:
+        return gathered_.contains(id) ? k_.shared(gathered_.at(id), operands(1))
+                                      : element(definer.operands[0], operands(1));
+      case View: {
+        Indices inner;
+        for (const int dimension : definer.numbers) inner.push_back(at[dimension]);
+        return element(definer.operands[0], inner);
+      }
+      case If:
+        return f_.select(whole(definer.operands[0]), element(definer.regions[0].yields[facts_[id].index], at),
+                         element(definer.regions[1].yields[facts_[id].index], at));
+      default: return induction(id, at);
+    }
+  }
+
+  Formula trips_of(const Operation& loop) {
+    const Formula begin = whole(loop.operands[0]);
+    const Formula end = whole(loop.operands[1]);
+    const Formula step = whole(loop.operands[2]);
+    const Formula zero = f_.constant(step->type, 0);
+    const Formula falls = f_.map("lt", {step, zero});
+    const Formula span = f_.select(falls, f_.map("sub", {begin, end}), f_.map("sub", {end, begin}));
+    const Formula stride = f_.select(falls, f_.map("neg", {step}), step);
+    const Formula raised = f_.map("add", {span, f_.map("sub", {stride, f_.constant(step->type, 1)})});
+    return f_.convert(f_.map("max", {f_.map("div", {raised, stride}), zero}), Type::I32);
+  }
+
+  Formula moved(Formula start, Formula trips, Formula step) {
+    return f_.map("add", {start, f_.map("mul", {f_.convert(trips, step->type), step})});
+  }
+
+  /// A loop's counter, or a value that each trip moves by the same amount.
+  Formula induction(ValueId id, const Indices& at) {
+    const ValueFacts& own = facts_[id];
+    const Operation& loop = *own.definer;
+    const Formula trips =
+        own.is_region_argument ? f_.leaf(Node::Kind::Counter, Type::I32, loops_.at(&loop)) : trips_of(loop);
+    if (own.is_region_argument && own.index == 0)
+      return moved(whole(loop.operands[0]), trips, whole(loop.operands[2]));
+    const std::size_t place = own.index - (own.is_region_argument ? 1 : 0);
+    return moved(element(loop.operands[3 + place], at), trips, step_of(loop, place, at));
+  }
+
+  Formula step_of(const Operation& loop, std::size_t place, const Indices& at) {
+    const Region& body = loop.regions[0];
+    return beyond(body.yields[place], body.arguments[1 + place], body, at);
+  }
+
+  /// What a value adds to the carried one, or null if it is not made from that.
+  Formula beyond(ValueId id, ValueId carried, const Region& body, const Indices& at) {
+    if (id == carried) return f_.constant(value(id).type, 0);
+    const ValueFacts& own = facts_[id];
+    const Operation& definer = *own.definer;
+    if (own.region != &body || own.is_region_argument) return nullptr;
+    if (definer.kind == Operation::Kind::For) {
+      const Formula start = beyond(definer.operands[3 + own.index], carried, body, at);
+      return start == nullptr ? nullptr : moved(start, trips_of(definer), step_of(definer, own.index, at));
+    }
+    for (std::size_t side = 0; definer.kind == Operation::Kind::Map && side < definer.operands.size();
+         ++side) {
+      if (const Formula start = beyond(definer.operands[side], carried, body, at))
+        return f_.map(definer.op->name, {start, element(definer.operands[1 - side], at)});
+    }
+    return nullptr;
+  }
+
+  // ---- Statements ----
+
+  Statement& emit(Made kind, int target, Shape shape, Formula formula) {
+    return out_->emplace_back(Statement{kind, line_, target, std::move(shape), formula});
+  }
+  int variable_like(ValueId id, const std::string& name = {}) {
+    const Value& own = value(id);
+    return k_.add(Variable{name.empty() ? own.name : name, own.type, own.shape, false,
+                           facts_[id].level != Level::Data});
+  }
+  void assign(int variable, Formula formula) {
+    emit(Made::Assign, variable, k_.variables[variable].shape, formula);
+  }
+  void keep(ValueId id, Formula formula) {
+    const int variable = variable_like(id);
+    assign(variable, formula);
+    variables_[id] = variable;
+  }
+  int share(ValueId id, Source source, int inner = -1) {
+    const int tile = k_.add(SharedTile{value(id).name, value(id).type, value(id).shape, source, inner});
+    emit(Made::Share, tile, value(id).shape, whole(id));
+    return tile;
+  }
+
+  void translate(const Region& region) {
+    for (const Operation& operation : region.operations) {
+      line_ = operation.line;
+      if (!operation.regions.empty()) {
+        operation.kind == Operation::Kind::For ? translate_loop(operation) : translate_branch(operation);
+      } else if (operation.results.empty()) {
+        translate_effect(operation);
+      } else if (facts_[operation.results[0]].is_needed) {
+        translate_value(operation, operation.results[0]);
+      }
+      line_ = operation.line;
+      for (const ValueId result : operation.results) prepare_operands(result);
+    }
+  }
+
+  void translate_effect(const Operation& operation) {
+    if (operation.kind == Operation::Kind::Barrier) {
+      emit(Made::Order, 0, {}, nullptr);
+      return;
+    }
+    const Formula mask = whole(operation.operands[1]);
+    if (mask->equals(0)) return;
+    Statement& store = emit(Made::Store, operation.numbers[0], value(operation.operands[0]).shape,
+                            whole(operation.operands[2]));
+    store.offset = whole(operation.operands[0]), store.mask = mask;
+    store.adds = operation.kind == Operation::Kind::AddTo;
+  }
+
+  void translate_value(const Operation& operation, ValueId id) {
+    const ValueFacts& own = facts_[id];
+    if (operation.kind == Operation::Kind::Dot) return translate_dot(operation, id);
+    if (operation.kind == Operation::Kind::Reduce) {
+      const ValueId source = operation.operands[0];
+      Statement& reduce =
+          emit(Made::Reduce, variables_[id] = variable_like(id), value(source).shape, whole(source));
+      reduce.op = operation.op, reduce.dimension = operation.numbers[0];
+      return;
+    }
+    if (operation.kind == Operation::Kind::Gather && facts_[operation.operands[0]].level == Level::Data)
+      gathered_[id] = share(operation.operands[0], Source::Exchange);
+    if (operation.kind == Operation::Kind::Load && fetch(operation, id)) return;
+    if (own.is_kept) return keep(id, whole(id));
+    if (own.level != Level::Pure || !value(id).shape.empty()) return;
+    const Formula formula = whole(id);
+    const bool is_worth_a_name = !value(id).name.empty() || formula->kind == Node::Kind::Read ||
+                                 formula->is("div") || formula->is("rem");
+    if (is_worth_a_name && !formula->operands.empty())
+      emit(Made::Let, 0, {}, formula).name = k_.numbered(value(id).name);
+  }
+
+  /// Returns whether the DMA role makes this load.
+  bool fetch(const Operation& load, ValueId id) {
+    const ValueFacts& own = facts_[id];
+    const Shape& shape = value(id).shape;
+    const auto is_data = [&](ValueId operand) { return facts_[operand].level == Level::Data; };
+    if (own.level != Level::Data || own.control == Level::Data || f_.may_be_written(load.numbers[0]) ||
+        std::ranges::any_of(load.operands, is_data))
+      return false;
+    const Formula read = whole(id);
+    if (read->kind != Node::Kind::Read) return false;
+    const int bytes = bytes_of(read->type);
+    int inner = k_.affine.contiguous_dimension(read->operands[0], shape);
+    const bool has_whole_runs = inner >= 0 && k_.always(divides(16, shape[inner] * bytes));
+    if (k_.has_dots ? shape.size() != 2 || (own.multiplied.empty() &&
+                                            !(has_whole_runs && (own.leads_to_dot || own.is_in_loop)))
+                    : !has_whole_runs || !is_in_aligned_rows(id, read))
+      return false;
+    // wgmma takes FP8 only with the summed dimension contiguous.
+    if (!own.multiplied.empty() && (inner < 0 || bytes == 1)) inner = own.multiplied.begin()->summed;
+    const int tile =
+        k_.add(SharedTile{value(id).name.empty() ? program_.arguments[read->id].name : value(id).name,
+                          read->type, shape, k_.has_dots ? Source::Copy : Source::Rows, inner});
+    emit(Made::Fetch, tile, shape, read);
+    if (k_.has_dots) {
+      fetched_[id] = tile;
+    } else {
+      keep(id,
+           f_.select(read->operands[1], k_.shared(tile, f_.coordinates(shape.size())), read->operands[2]));
+    }
+    return true;
+  }
+
+  /// Whether bulk copies can load it, whatever the sizes.
+  bool is_in_aligned_rows(ValueId id, Formula read) {
+    if (!fetches_rows_ || !facts_[id].differs_by_program || value(id).shape.size() < highest_rank_)
+      return false;
+    const Window window = k_.affine.window_of(read->operands[0], read->operands[1], value(id).shape, true);
+    const auto is_aligned = [&](Formula elements) {
+      return elements == nullptr || k_.affine.multiple_of(elements) * bytes_of(read->type) >= 16;
+    };
+    return window.holds->equals(1) && program_.arguments[read->id].multiple == 16 &&
+           is_aligned(window.origin) && is_aligned(window.pitch) && is_aligned(window.columns);
+  }
+
+  /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
+  void prepare_operands(ValueId id) {
+    const Value& own = value(id);
+    for (const Multiplied& how : facts_[id].multiplied) {
+      const bool is_fp8 = bytes_of(own.type) == 1;
+      DotOperand& operand = operands_[{id, how}] = {.summed = how.summed};
+      if (fetched_.contains(id) && (!is_fp8 || k_.tiles[fetched_.at(id)].inner == how.summed)) {
+        operand.id = fetched_.at(id);
+      } else if (how.is_first && how.summed == 1 && !is_fp8) {
+        operand.is_in_registers = true;
+        assign(operand.id = k_.add(Variable{own.name, own.type, own.shape, true}), whole(id));
+        continue;
+      } else {
+        operand.id = share(id, Source::Operand, is_fp8 ? how.summed : -1);
+      }
+      SharedTile& tile = k_.tiles[operand.id];
+      tile.is_multiplied = true;
+      (how.is_first ? tile.as_rows : tile.as_columns) |= 1U << (1 - how.summed);
+    }
+  }
+
+  void translate_dot(const Operation& operation, ValueId id) {
+    const Formula sums = whole(operation.operands[2]);
+    const int variable = variables_[id] = variable_like(id);
+    if (!sums->equals(0)) assign(variable, sums);
+    Statement& dot = emit(Made::Dot, variable, value(id).shape, nullptr);
+    dot.a = operands_.at(source_of_operand(program_, facts_, operation, true));
+    dot.b = operands_.at(source_of_operand(program_, facts_, operation, false));
+    dot.clears = sums->equals(0);
+  }
+
+  [[nodiscard]] bool has_variable(ValueId id) const {
+    return facts_[id].is_needed && !facts_[id].has_closed_form;
+  }
+
+  /// All the new values are worked out before any replaces an old one.
+  void yield(const Region& region, std::span<const ValueId> targets) {
+    std::vector<std::pair<int, int>> copies;
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (!has_variable(targets[i])) continue;
+      const int next = variable_like(targets[i], "next");
+      assign(next, whole(region.yields[i]));
+      copies.emplace_back(variables_.at(targets[i]), next);
+    }
+    for (const auto& [target, next] : copies)
+      assign(target, k_.element(next, f_.coordinates(k_.variables[next].shape.size())));
+  }
+
+  Block translated(const Region& region, std::span<const ValueId> targets) {
+    Block block;
+    Block* const outer = std::exchange(out_, &block);
+    for (const ValueId argument : region.arguments) prepare_operands(argument);
+    translate(region);
+    yield(region, targets);
+    out_ = outer;
+    if (std::ranges::all_of(block, [](const Statement& each) { return each.kind == Made::Let; }))
+      block.clear();
+    return block;
+  }
+
+  void translate_loop(const Operation& operation) {
+    const Region& region = operation.regions[0];
+    const auto carried = std::span(region.arguments).subspan(1);
+    if (!facts_[operation.operands[0]].is_needed) return;
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      if (!has_variable(carried[i])) continue;
+      const int variable = variable_like(carried[i], value(region.yields[i]).name);
+      assign(variable, whole(operation.operands[3 + i]));
+      variables_[carried[i]] = variables_[operation.results[i]] = variable;
+    }
+    const int loop = loops_[&operation] = k_.loops++;
+    Block body = translated(region, carried);
+    line_ = operation.line;
+    if (!body.empty()) emit(Made::For, loop, {}, trips_of(operation)).body = std::move(body);
+  }
+
+  void translate_branch(const Operation& operation) {
+    if (!facts_[operation.operands[0]].is_needed) return;
+    for (std::size_t i = 0; i < operation.results.size(); ++i) {
+      const ValueId result = operation.results[i];
+      if (has_variable(result))
+        variables_[result] = variable_like(result, value(operation.regions[0].yields[i]).name);
+    }
+    Block yes = translated(operation.regions[0], operation.results);
+    Block no = translated(operation.regions[1], operation.results);
+    if (yes.empty() && no.empty()) return;
+    line_ = operation.line;
+    Statement& branch = emit(Made::If, 0, {}, whole(operation.operands[0]));
+    branch.body = std::move(yes), branch.otherwise = std::move(no);
+  }
+
+  Kernel& k_;
+  Formulas& f_;
+  const Program& program_;
+  std::vector<ValueFacts> facts_;
+  bool fetches_rows_;
+  std::size_t highest_rank_ = 0;
+  Block* out_ = nullptr;
+  int line_ = 0;
+  /// By value: its variable, the tile that it is fetched to, and the tile that it is gathered from.
+  std::map<ValueId, int> variables_, fetched_, gathered_;
+  std::map<std::pair<ValueId, Indices>, Formula> elements_;
+  std::map<std::pair<ValueId, Multiplied>, DotOperand> operands_;
+  std::map<const Operation*, int> loops_;
+};
+
+}  // namespace
+
+Block fuse(Kernel& kernel, bool fetches_rows) { return Fuser(kernel, fetches_rows).run(); }
+
+}  // namespace wsmodel::compiler

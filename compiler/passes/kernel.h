@@ -1,0 +1,184 @@
+#pragma once
+
+#include "compiler/passes/affine.h"
+
+// A program as the passes leave it: statements that each run a formula over a tile's coordinates, and the
+// registers and shared memory that lie between them.
+
+namespace wsmodel::compiler {
+
+/// Threads share out two axes, the rows and the columns. A layout says which of a tile's dimensions runs
+/// across the columns; any other runs down the rows. So a vector's is 0 along the columns, and 1 down the
+/// rows.
+using Layout = int;
+
+/// A tile in the registers of the MATH role.
+struct Variable {
+  std::string name;
+  Type type;
+  Shape shape;
+  /// Whether it is wgmma's first operand, with two elements in a register.
+  bool is_packed = false;
+  /// Whether it is a scalar that the DMA role keeps too.
+  bool is_replicated = false;
+  Layout across = 1;
+};
+
+struct SharedTile {
+  enum class Source : std::uint8_t {
+    Box,       // TMA loads it wherever the window holds, and a warp copies it elsewhere.
+    Copy,      // The DMA warps copy it with cp.async.
+    Rows,      // A bulk copy loads each row, and readers apply the mask.
+    Operand,   // The MATH role writes it for wgmma.
+    Exchange,  // The MATH role writes it, to read it in another order.
+  };
+
+  std::string name;
+  Type type;
+  Shape shape;
+  Source source;
+  /// The dimension that is contiguous, or -1 until the layouts decide.
+  int inner = -1;
+  /// The dimensions that are a dot's M, and its N, as masks of bits.
+  unsigned as_rows = 0;
+  unsigned as_columns = 0;
+  bool is_multiplied = false;
+  int ring = 0;
+
+  [[nodiscard]] bool is_fetched() const { return source <= Source::Rows; }
+  [[nodiscard]] bool is_swizzled() const { return source != Source::Rows && source != Source::Exchange; }
+};
+
+/// Tiles that arrive together, and so share a slot of one channel.
+struct Ring {
+  std::vector<int> tiles;
+  /// Whether it is filled in each trip of an innermost loop.
+  bool is_streamed = false;
+  /// Whether the config has the statements that use it.
+  Expr guard = 1;
+};
+
+struct DotOperand {
+  bool is_in_registers = false;
+  /// Of the variable or the shared tile.
+  int id = 0;
+  /// Which of its dimensions is summed over.
+  int summed = 0;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    Let,     // Names a pure scalar, so that it is worked out once.
+    Assign,  // To a variable.
+    Share,   // To a shared tile.
+    Fetch,   // The DMA role loads a shared tile with what `value` reads.
+    Reduce,  // To a variable.
+    Dot,     // Adds to a variable.
+    Store,   // Through an argument.
+    Order,   // The accesses to global memory before it end ahead of those after it.
+    For,     // `value` trips. Its target numbers its counter.
+    If,
+  };
+
+  Kind kind;
+  int line = 0;
+  int target = 0;
+  /// What the coordinates run over.
+  Shape shape{};
+  Formula value = nullptr;
+  Layout across = 1;
+  /// Of a `Let`, a staged store, or a fetch that has a tensor map.
+  std::string name{};
+
+  /// Of a `Store`.
+  Formula offset = nullptr;
+  Formula mask = nullptr;
+  bool adds = false;
+  /// Of a `Store` or a `Fetch`.
+  Window window{};
+  /// Of one that has a tensor map: whether the launch can make that.
+  Formula is_mappable = nullptr;
+  /// Of a `Store`: whether it goes through shared memory.
+  bool is_staged = false;
+
+  /// Of a `Reduce`.
+  const ScalarOp* op = nullptr;
+  int dimension = 0;
+
+  /// Of a `Dot`.
+  DotOperand a{}, b{};
+  bool clears = false;
+
+  Block body{};
+  Block otherwise{};
+  /// Of a `For`: the variables whose values pass from one trip to the next.
+  std::set<int> carried{};
+
+  [[nodiscard]] std::vector<Formula> formulas() const;
+};
+
+/// What statements use, with all that they hold.
+struct Touches {
+  std::set<int> reads;
+  std::set<int> writes;
+  /// The shared tiles that they read.
+  std::set<int> tiles;
+  bool has_dot = false;
+
+  Touches() = default;
+  explicit Touches(const Statement& statement) { add(statement); }
+  void add(const Statement& statement);
+  /// Whether the two may not overlap in time.
+  [[nodiscard]] bool conflicts_with(const Touches& other) const;
+};
+
+struct Kernel {
+  explicit Kernel(Program own);
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+
+  Program program;
+  /// The program's, and any knob that the passes have added.
+  Pipeline symbols;
+  Formulas f;
+  Affine affine;
+  bool has_dots = false;
+  std::vector<Variable> variables;
+  std::vector<SharedTile> tiles;
+  std::vector<Ring> rings;
+  int loops = 0;
+  Block body;
+
+  /// Each has a number after its name, which no other name in generated code has.
+  int add(Variable variable);
+  int add(SharedTile tile);
+  std::string numbered(const std::string& name);
+  /// A variable or a shared tile at these indices.
+  Formula element(int variable, std::vector<Formula> indices);
+  Formula shared(int tile, std::vector<Formula> indices);
+  /// Whether a formula over the listed knobs holds for all of their combinations.
+  [[nodiscard]] bool always(const Expr& holds) const;
+
+ private:
+  int names_ = 0;
+};
+
+/// Calls `action` on every statement, at any depth.
+template <class SomeBlock, class Action>
+void for_each_statement(SomeBlock& block, const Action& action) {
+  for (auto& statement : block) {
+    action(statement);
+    for_each_statement(statement.body, action);
+    for_each_statement(statement.otherwise, action);
+  }
+}
+
+bool holds_any(const Block& block, Statement::Kind kind);
+
+/// The kernel as text, for people who work on the passes.
+std::string dump(const Kernel& kernel);
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/passes/kernel.h"
+
+// From a program to a kernel. The passes run in the order in which they stand here.
+
+namespace wsmodel::compiler {
+
+/// Lets a 16-bit dot start from the sums that its result is added to.
+void fold_sums_into_dots(Program& program);
+
+/// Turns values into statements. An elementwise value that one statement alone uses is worked out there, and
+/// so is any address or mask. Loads that the DMA role can make become fetches: with dots, those that feed one
+/// or stand in a loop, and without, those of whole rows if `fetches_rows`.
+Block fuse(Kernel& kernel, bool fetches_rows);
+
+/// Puts a barrier between any two accesses that may meet in memory, unless both only read or only add.
+void order_accesses(Kernel& kernel);
+
+/// Gives one variable to two that are copies of each other and never hold different values at once.
+void coalesce_variables(Kernel& kernel);
+
+/// Gives each variable and statement its layout. A value that is needed in two goes through shared memory.
+void assign_layouts(Kernel& kernel);
+
+/// Finds the window of each fetch and store, and with it the fastest form that is right for it.
+void find_windows(Kernel& kernel);
+
+/// Gives shared tiles their rings.
+void assign_rings(Kernel& kernel);
+
+/// Runs them all. `on_pass` gets each one's name, and the kernel after it.
+std::unique_ptr<Kernel> run_passes(Program program,
+                                   const std::function<void(const char*, const Kernel&)>& on_pass = {});
+
+/// For each dimension of a shared tile: conditions on its coordinate, without which no store keeps anything
+/// that an element goes into.
+std::vector<std::array<FormulaSet, 2>> find_needs(Kernel& kernel);
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "base/text.h"
+#include "compiler/program/program.h"
+#include "compiler/program/verify.h"
+#include "model/expr/formula.h"
+#include "wsmodel/error.h"
+
+namespace wsmodel::compiler {
+namespace {
+
+using Kind = Operation::Kind;
+
+constexpr std::size_t most_lines = 50'000;
+constexpr std::size_t deepest_nest = 16;
+
+/// The words of `%5:fp32[BM;BN] = reduce add 1 %4 @12 total`, by their parts.
+struct Line {
+  std::vector<std::string> results;
+  std::string verb;
+  std::vector<std::string> words;
+  std::vector<std::string> operands;
+  int source_line = 0;
+  std::string name;
+};
+
+Line split_line(const std::string& text) {
+  Line line;
+  bool is_placed = false;
+  for (const std::string& word : split(text, ' ')) {
+    if (word.empty() || word == "=") continue;
+    if (is_placed) {
+      line.name = word;
+    } else if (word[0] == '@') {
+      line.source_line = static_cast<int>(parse_integer("line", word.substr(1), 0, 1 << 30));
+      is_placed = true;
+    } else if (word[0] == '%') {
+      (line.verb.empty() ? line.results : line.operands).push_back(word);
+    } else if (line.verb.empty()) {
+      line.verb = word;
+    } else {
+      line.words.push_back(word);
+    }
+  }
+  return line;
+}
+
+class BodyReader {
+ public:
+  BodyReader(const Spellings& spellings, Program& program) : spellings_(spellings), program_(program) {}
+
+  void read(const Line& line) {
+    if (line.verb == "else" || line.verb == "end") return close(line);
+    Operation operation = {.kind = kind_of(line.verb), .line = line.source_line};
+    operation.operands = operands_of(line);
+    if (operation.kind != Kind::For && operation.kind != Kind::If) {
+      operation.results = define(line);
+      read_words(line, operation);
+      return add(std::move(operation));
+    }
+    if (open_.size() == deepest_nest) throw InputError(fmt::format("nests over {} deep", deepest_nest));
+    open_.emplace_back(std::move(operation), visible_);
+    open_.back().first.regions.emplace_back().arguments = define(line);
+  }
+
+  void finish() const {
+    if (!open_.empty()) throw InputError("a for or an if has no end");
+  }
+
+ private:
+  static Kind kind_of(const std::string& verb) {
+    static const std::map<std::string, Kind> kinds = {{"constant", Kind::Constant},
+                                                      {"argument", Kind::Argument},
+                                                      {"program_id", Kind::ProgramId},
+                                                      {"grid_size", Kind::GridSize},
+                                                      {"iota", Kind::Iota},
+                                                      {"select", Kind::Select},
+                                                      {"convert", Kind::Convert},
+                                                      {"reinterpret", Kind::Reinterpret},
+                                                      {"view", Kind::View},
+                                                      {"gather", Kind::Gather},
+                                                      {"load", Kind::Load},
+                                                      {"store", Kind::Store},
+                                                      {"add_to", Kind::AddTo},
+                                                      {"reduce", Kind::Reduce},
+                                                      {"dot", Kind::Dot},
+                                                      {"barrier", Kind::Barrier},
+                                                      {"for", Kind::For},
+                                                      {"if", Kind::If}};
+    if (const auto found = kinds.find(verb); found != kinds.end()) return found->second;
+    if (find_scalar_op(verb) == nullptr) throw InputError("there is no operation " + quote(verb));
+    return Kind::Map;
+  }
+
+  void add(Operation operation) {
+    verify(program_, operation);
+    (open_.empty() ? program_.body : open_.back().first.regions.back())
+        .operations.push_back(std::move(operation));
+  }
+
+  void close(const Line& line) {
+    if (open_.empty()) throw InputError(line.verb + " has no for or if before it");
+    auto& [operation, outside] = open_.back();
+    operation.regions.back().yields = operands_of(line);
+    visible_ = outside;
+    if (line.verb == "else") {
+      operation.regions.emplace_back();
+      return;
+    }
+    Operation whole = std::move(operation);
+    open_.pop_back();
+    whole.results = define(line);
+    add(std::move(whole));
+  }
+
+  [[nodiscard]] Expr formula(const std::string& text) const {
+    return parse_formula(text, Pipeline("knobs"), spellings_.knobs);
+  }
+  [[nodiscard]] Expr over_knobs(const std::string& text) const {
+    Expr expr = formula(text);
+    if ((expr.symbols() << (max_symbols - builtin::SlotCount)).any())
+      throw InputError(quote(text) + " names something other than a knob");
+    return expr;
+  }
+
+  std::vector<ValueId> define(const Line& line) {
+    std::vector<ValueId> ids;
+    for (const std::string& word : line.results) {
+      const std::size_t colon = word.find(':');
+      const std::size_t bracket = word.find('[');
+      const std::optional<Type> type = type_named(word.substr(colon + 1, bracket - colon - 1));
+      if (colon == std::string::npos || !type || (bracket != std::string::npos && !word.ends_with(']')))
+        throw InputError("expected a value with its type, such as %3:fp32[BM;BN], not " + quote(word));
+      Value value = {*type, {}, is_name(line.name) && line.results.size() == 1 ? line.name : ""};
+      if (bracket != std::string::npos) {
+        for (const std::string& extent : split(word.substr(bracket + 1, word.size() - bracket - 2), ';'))
+          value.shape.push_back(over_knobs(extent));
+      }
+      ids.push_back(static_cast<ValueId>(program_.values.size()));
+      program_.values.push_back(std::move(value));
+      if (!ids_.try_emplace(word.substr(0, colon), ids.back()).second)
+        throw InputError(quote(word.substr(0, colon)) + " is defined twice");
+      visible_.insert(ids.back());
+    }
+    return ids;
+  }
+
+  [[nodiscard]] std::vector<ValueId> operands_of(const Line& line) const {
+    std::vector<ValueId> ids;
+    for (const std::string& word : line.operands) {
+      const auto found = ids_.find(word);
+      if (found == ids_.end() || !visible_.contains(found->second))
+        throw InputError(quote(word) + " is not defined here");
+      ids.push_back(found->second);
+    }
+    return ids;
+  }
+
+  void read_words(const Line& line, Operation& operation) const {
+    auto next = line.words.begin();
+    const auto word = [&]() -> const std::string& {
+      if (next == line.words.end()) throw InputError(line.verb + " lacks a word");
+      return *next++;
+    };
+    const Kind kind = operation.kind;
+    if (kind == Kind::Map || kind == Kind::Reduce)
+      operation.op = find_scalar_op(kind == Kind::Map ? line.verb : word());
+    if (kind == Kind::Argument || kind == Kind::Load || kind == Kind::Store || kind == Kind::AddTo) {
+      const std::string& name = word();
+      if (!spellings_.arguments.contains(name)) throw InputError("there is no argument " + quote(name));
+      operation.numbers.push_back(spellings_.arguments.at(name));
+    }
+    if (kind == Kind::Constant && operation.results.size() == 1)
+      read_constant(word(), program_.values[operation.results[0]].type, operation);
+    while (next != line.words.end())
+      operation.numbers.push_back(static_cast<int>(parse_integer(line.verb, word(), 0, 2)));
+  }
+
+  void read_constant(const std::string& text, Type type, Operation& operation) const {
+    const char* const end = text.data() + text.size();
+    if (Int whole = 0; !is_real(type)) {
+      const auto [stop, error] = std::from_chars(text.data(), end, whole);
+      operation.whole =
+          stop == end && error == std::errc() ? whole_number(type, whole).whole : over_knobs(text);
+    } else if (std::from_chars(text.data(), end, operation.real).ptr == end) {
+      operation.real = real_number(type, operation.real).real;
+    } else {
+      throw InputError("expected a number, not " + quote(text));
+    }
+  }
+
+  const Spellings& spellings_;
+  Program& program_;
+  std::map<std::string, ValueId> ids_;
+  std::set<ValueId> visible_;
+  /// The loops and branches that have not ended yet, each with the values that are visible outside it.
+  std::vector<std::pair<Operation, std::set<ValueId>>> open_;
+};
+
+}  // namespace
+
+void Program::refuse(int line, const std::string& reason) const {
+  throw InputError(fmt::format("{}:{}: {}", symbols.file, line, reason));
+}
+
+bool is_same_shape(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, {}, &Expr::text, &Expr::text);
+}
+
+void read_body(const std::string& text, const Spellings& spellings, Program& program) {
+  const std::vector<std::string> lines = split(text, '\n');
+  if (lines.size() > most_lines)
+    throw InputError(fmt::format("a program has at most {} operations", most_lines));
+  BodyReader reader(spellings, program);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    try {
+      if (!trimmed(lines[i]).empty()) reader.read(split_line(lines[i]));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("in its line {}, {}", i + 1, error.what()));
+    }
+  }
+  reader.finish();
+}
+
+}  // namespace wsmodel::compiler

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/program/program.h"
+
+namespace wsmodel::compiler {
+
+constexpr Int most_tile_elements = Int{1} << 20;
+
+/// Throws `InputError` unless the operands and results have the counts, types and shapes that it takes.
+void verify(const Program& program, const Operation& operation);
+
+}  // namespace wsmodel::compiler

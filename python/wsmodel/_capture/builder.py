@@ -1,0 +1,89 @@
+"""The lines of a program's body, as the capture writes them."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wsmodel._capture.dtypes import DType
+from wsmodel._capture.symbolic import Whole, formula_of, values_of
+from wsmodel._errors import InputError
+
+Shape = tuple[Whole, ...]
+_MOST_LINES = 50_000
+
+
+def is_unit(extent: Whole) -> bool:
+    return isinstance(extent, int) and extent == 1
+
+
+@dataclass
+class Line:
+    text: str
+    source_line: int
+    name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} @{self.source_line} {self.name}".rstrip()
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self.source_line = 0
+        self._values = 0
+        self._extents: dict[tuple[int, ...], str] = {}
+        self._definitions: dict[str, Line] = {}
+
+    def fresh(self, dtype: DType, shape: Shape) -> tuple[str, str]:
+        """A new value, and its declaration. A program has no dimensions of 1."""
+        extents = [
+            self._extents.setdefault(values_of(each), formula_of(each)) for each in shape if not is_unit(each)
+        ]
+        if len(extents) > 2:
+            raise InputError(
+                f"a tile has at most two dimensions that are longer than 1, and this one is {list(shape)}"
+            )
+        self._values += 1
+        if self._values > _MOST_LINES:
+            raise InputError(f"the kernel unrolls to more than {_MOST_LINES} operations")
+        return f"%{self._values}", f"%{self._values}:{dtype.text}" + (
+            f"[{';'.join(extents)}]" if extents else ""
+        )
+
+    def write(self, declarations: Sequence[str], *words: object) -> Line:
+        line = Line(
+            " ".join([*declarations, *(["="] if declarations else []), *map(str, words)]), self.source_line
+        )
+        self.lines.append(line)
+        return line
+
+    def define(self, dtype: DType, shape: Shape, *words: object) -> str:
+        value, declaration = self.fresh(dtype, shape)
+        self._definitions[value] = self.write([declaration], *words)
+        return value
+
+    def name(self, value: str, name: str) -> None:
+        """Generated code calls a value by the first name that the source gives it."""
+        line = self._definitions.pop(value, None)
+        if line is not None and name.isascii() and name.strip("_")[:1].isalpha():
+            line.name = "_".join(filter(None, name.split("_")))[:40]
+
+    @contextlib.contextmanager
+    def into(self, lines: list[Line]) -> Iterator[None]:
+        outer, self.lines = self.lines, lines
+        try:
+            yield
+        finally:
+            self.lines = outer
+
+
+CURRENT: contextvars.ContextVar[Builder] = contextvars.ContextVar("builder")
+
+
+def builder() -> Builder:
+    if (current := CURRENT.get(None)) is None:
+        raise InputError("wsmodel.language works only inside a kernel that wsmodel.jit has taken")
+    return current

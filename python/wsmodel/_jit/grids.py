@@ -1,0 +1,88 @@
+"""A grid as formulas over the knobs, and over those sizes that it can be seen to depend on."""
+
+from __future__ import annotations
+
+import operator
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from wsmodel._capture.symbolic import Space, Split, Symbolic, Untraced, Whole, formula_of, values_of
+from wsmodel._errors import InputError
+
+Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
+
+
+def extents_of(grid: Grid, meta: dict[str, Any]) -> tuple[int, ...]:
+    """Three of them."""
+    given = grid(meta) if callable(grid) else grid
+    try:
+        extents = (*map(operator.index, given), 1, 1)
+    except TypeError:
+        extents = ()
+    if not 3 <= len(extents) <= 5 or min(extents) < 0:
+        raise InputError(f"a grid is a tuple of one to three counts, and not {given!r}")
+    return extents[:3]
+
+
+def _literals(code: types.CodeType) -> Iterator[object]:
+    for each in code.co_consts:
+        yield from _literals(each) if isinstance(each, types.CodeType) else [each]
+
+
+def _with_sizes(grid: types.FunctionType, sizes: dict[str, Symbolic]) -> types.FunctionType:
+    """A variable that the grid reads stands for the argument of its name and value, or the only one of its value."""
+
+    def traced(name: str, value: object) -> object:
+        equal = [each for each in sizes.values() if type(value) is int and each.values[0] == value]
+        named = [each for each in equal if each.formula == name] or equal
+        return named[0] if len(named) == 1 else value
+
+    code = grid.__code__
+    cells = [
+        types.CellType(traced(name, cell.cell_contents))
+        for name, cell in zip(code.co_freevars, grid.__closure__ or (), strict=True)
+    ]
+    scope = grid.__globals__ | {
+        name: traced(name, grid.__globals__[name]) for name in code.co_names if name in grid.__globals__
+    }
+    return types.FunctionType(code, scope, grid.__name__, grid.__defaults__, tuple(cells))
+
+
+def trace(
+    grid: Grid,
+    space: Space,
+    metas: Sequence[dict[str, Any]],
+    constexprs: dict[str, Any],
+    sizes: dict[str, int],
+) -> tuple[list[str], set[str]]:
+    """Its formulas, and those of `sizes` that may change without making them wrong."""
+    true = list(zip(*(extents_of(grid, meta) for meta in metas), strict=True))
+    untraced = [formula_of(space.table(axis)) for axis in true], set[str]()
+    if not isinstance(grid, types.FunctionType):
+        return untraced
+    symbols = {
+        name: Symbolic(space, (value,) * len(metas), name, frozenset([name])) for name, value in sizes.items()
+    }
+    try:
+        extents: list[Whole] = [*_with_sizes(grid, symbols)(metas[0] | constexprs | symbols), 1, 1][:3]
+    except (Split, Untraced, Exception):
+        return untraced
+    if not all(
+        isinstance(each, (int, Symbolic))
+        and set(zip(values_of(each) * len(metas), axis, strict=False)) <= {(v, v) for v in axis}
+        for each, axis in zip(extents, true, strict=True)
+    ):
+        return untraced
+    # A number of unknown origin may be a size, or a tensor's extent.
+    known = {
+        0,
+        1,
+        *_literals(grid.__code__),
+        *(each for each in constexprs.values() if isinstance(each, int)),
+    }
+    numbers = {
+        number for each in extents for number in (each.constants if isinstance(each, Symbolic) else [each])
+    }
+    followed = {name for each in extents if isinstance(each, Symbolic) for name in each.sizes}
+    return list(map(formula_of, extents)), set(sizes) if numbers <= known else followed

@@ -1,0 +1,113 @@
+"""Loads and stores. Hints about caches and memory order change no result, and are not used."""
+
+from collections.abc import Sequence
+
+from wsmodel._capture.builder import builder
+from wsmodel._capture.pointers import BlockPointer, Pointer, TensorDescriptor, padding_value
+from wsmodel._capture.symbolic import Whole
+from wsmodel._capture.tensor import Operand, Tensor, as_tensor, shape_of
+from wsmodel._errors import InputError
+
+
+def _addressed(
+    pointer: Pointer | BlockPointer, mask: Operand | None, checked: Sequence[int] | int
+) -> tuple[Pointer, Operand | None]:
+    if isinstance(pointer, BlockPointer):
+        if mask is not None:
+            raise InputError("a block pointer takes boundary_check, and no mask")
+        return pointer.tensor.block(pointer.offsets, [checked] if isinstance(checked, int) else checked)
+    if not isinstance(pointer, Pointer):
+        raise InputError(f"expected a pointer, not {pointer!r}")
+    return pointer, mask
+
+
+def load(
+    pointer: Pointer | BlockPointer,
+    mask: Operand | None = None,
+    other: Operand | None = None,
+    boundary_check: Sequence[int] | int = (),
+    padding_option: str = "",
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+    volatile: bool = False,
+) -> Tensor:
+    """Where the mask is off it gives `other`, or zero."""
+    if volatile:
+        raise InputError("a volatile load waits for another program, which may not be running")
+    addresses, mask = _addressed(pointer, mask, boundary_check)
+    return addresses.load(mask, padding_value(padding_option) if other is None else other)
+
+
+def store(
+    pointer: Pointer | BlockPointer,
+    value: Operand,
+    mask: Operand | None = None,
+    boundary_check: Sequence[int] | int = (),
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+) -> None:
+    addresses, mask = _addressed(pointer, mask, boundary_check)
+    addresses.store(value, mask)
+
+
+class _Unread:
+    def __repr__(self) -> str:
+        return "the old value of an atomic_add, which cannot be used"
+
+
+def atomic_add(
+    pointer: Pointer,
+    val: Operand,
+    mask: Operand | None = None,
+    sem: str | None = None,
+    scope: str | None = None,
+) -> object:
+    """It does not give the old value."""
+    addresses, mask = _addressed(pointer, mask, ())
+    addresses.store(val, mask, adds=True)
+    return _Unread()
+
+
+def debug_barrier() -> None:
+    builder().write([], "barrier")
+
+
+def make_tensor_descriptor(
+    base: Pointer,
+    shape: Sequence[Operand],
+    strides: Sequence[Operand],
+    block_shape: Sequence[Whole],
+    padding_option: str = "zero",
+) -> TensorDescriptor:
+    return TensorDescriptor(
+        base,
+        tuple(map(as_tensor, shape)),
+        tuple(map(as_tensor, strides)),
+        shape_of(block_shape),
+        padding_option,
+    )
+
+
+def load_tensor_descriptor(desc: TensorDescriptor, offsets: Sequence[Operand]) -> Tensor:
+    return desc.load(offsets)
+
+
+def store_tensor_descriptor(desc: TensorDescriptor, offsets: Sequence[Operand], value: Operand) -> None:
+    desc.store(offsets, value)
+
+
+def make_block_ptr(
+    base: Pointer,
+    shape: Sequence[Operand],
+    strides: Sequence[Operand],
+    offsets: Sequence[Operand],
+    block_shape: Sequence[Whole],
+    order: Sequence[int] = (),
+) -> BlockPointer:
+    return BlockPointer(
+        make_tensor_descriptor(base, shape, strides, block_shape), tuple(map(as_tensor, offsets))
+    )
+
+
+def advance(base: BlockPointer, offsets: Sequence[Operand]) -> BlockPointer:
+    return base.advance(offsets)
