@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(CUDAToolkit QUIET)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(consumer|fuzz)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(consumer|emulator|fuzz)/")
 add_executable(wsmodel_tests ${test_sources})
 target_link_libraries(wsmodel_tests PRIVATE wsmodel_api nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 target_compile_options(wsmodel_tests PRIVATE -O0)
@@ -19,6 +19,14 @@ add_dependencies(wsmodel_tests wsmodel)
 if(CUDAToolkit_FOUND)
   target_include_directories(wsmodel_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
+
+# It stands in for the driver, under the driver's name.
+file(GLOB emulator_sources CONFIGURE_DEPENDS emulator/*.cpp)
+add_library(wsmodel_emulator SHARED ${emulator_sources})
+target_include_directories(wsmodel_emulator PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(wsmodel_emulator PRIVATE Eigen3::Eigen)
+compile_by_folder(wsmodel_emulator ${emulator_sources})
+set_target_properties(wsmodel_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 
 # Every build compiles it, so that it keeps up with the readers.
 add_library(wsmodel_fuzz_target OBJECT fuzz/readers.cpp)

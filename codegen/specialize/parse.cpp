@@ -224,6 +224,8 @@ std::string name_of(const Statement& definition) {
   for (std::size_t i = 0; definition.has_body && i < head.size(); ++i) {
     const std::string& text = head[i].text;
     if (!head[i].is_word() || text == "alignas" || text == "__launch_bounds__") continue;
+    // Its uses do not spell it.
+    if (text == "operator") break;
     const bool is_last = i + 1 == head.size();
     if (definition.is_class() ? is_last || head[i + 1].text == ":" : !is_last && head[i + 1].is_group('('))
       return text;

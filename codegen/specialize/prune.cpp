@@ -41,7 +41,7 @@ struct Mentions {
 
 /// Empty for what is always kept.
 std::vector<std::string> names_of(const Statement& s) {
-  if (s.has_body) return {name_of(s)};
+  if (s.has_body) return name_of(s).empty() ? std::vector<std::string>() : std::vector{name_of(s)};
   std::vector<std::string> names = declared_in(s.head);
   for (const Token& list : s.starts_with("enum") ? s.head : Tokens{}) {
     for (const Tokens& enumerator : split_at(list.inside, ",")) {

@@ -41,8 +41,8 @@ WSMODEL_DEVICE void forget(Sums& sums) {
 }
 
 // `member` is the warpgroup's number in its team.
-template <int Slices, bool IsATransposed, bool IsBTransposed, class Sums, class A, class B, class Mma>
-WSMODEL_DEVICE void multiply(Sums& sums, const A& a, const B& b, int member, bool adds, const Mma& mma) {
+template <auto Mma, int Slices, bool IsATransposed, bool IsBTransposed, class Sums, class A, class B>
+WSMODEL_DEVICE void multiply(Sums& sums, const A& a, const B& b, int member, bool adds) {
   const int first_row = member / column_warpgroups * 64,
             first_column = member % column_warpgroups * Sums::ColumnAxis::width;
   begin_mmas();
@@ -50,7 +50,7 @@ WSMODEL_DEVICE void multiply(Sums& sums, const A& a, const B& b, int member, boo
   for (int slice = 0; slice < Slices; ++slice) {
 #pragma unroll
     for (int band = 0; band < Sums::bands; ++band)
-      mma(sums.data[band],
+      Mma(sums.data[band],
           a.template operand<IsATransposed>(first_row, band * Sums::RowAxis::band_step, slice),
           b.template operand<IsBTransposed>(first_column, 0, slice), adds || slice > 0);
   }

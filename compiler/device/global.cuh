@@ -83,9 +83,9 @@ WSMODEL_DEVICE Run<T, 1> one_of(const Run<T, Count>& run, int k) {
 }
 
 // A wide access asks only its first element where it lies, and whether it is on.
-template <class T, int Count, bool IsReadOnly, bool IsWide, class Sources>
-WSMODEL_DEVICE Run<T, Count> read_run(const char* base, At first, const Sources& source_at) {
-  if constexpr (!IsWide)
+template <class T, int Count, bool IsReadOnly, class Sources>
+WSMODEL_DEVICE Run<T, Count> read_run(bool is_wide, const char* base, At first, const Sources& source_at) {
+  if (!is_wide)
     return joined<T, Count>([&](int k) { return read_bits<T, IsReadOnly>(base, source_at(first.ahead(k))); });
   Run<T, Count> run = run_of<T, Count>(first, [&](At at) { return source_at(at).other; });
   const Source<T> source = source_at(first);
@@ -93,14 +93,16 @@ WSMODEL_DEVICE Run<T, Count> read_run(const char* base, At first, const Sources&
   return run;
 }
 
-template <bool IsWide, class T, int Count, class Targets>
-WSMODEL_DEVICE void write_run(char* base, At first, const Targets& target_at, const Run<T, Count>& run) {
+template <class T, int Count, class Targets>
+WSMODEL_DEVICE void write_run(bool is_wide, char* base, At first, const Targets& target_at,
+                              const Run<T, Count>& run) {
 #pragma unroll
-  for (int k = 0; k < (IsWide ? 1 : Count); ++k) {
+  for (int k = 0; k < Count; ++k) {
+    if (is_wide && k > 0) break;
     const Target target = target_at(first.ahead(k));
     char* const address = base + target.offset * i64(sizeof(T));
-    if (target.is_on && IsWide) put_words<Count * sizeof(T)>(address, run.words);
-    if (target.is_on && !IsWide) put_words<sizeof(T)>(address, one_of(run, k).words);
+    if (target.is_on && is_wide) put_words<Count * sizeof(T)>(address, run.words);
+    if (target.is_on && !is_wide) put_words<sizeof(T)>(address, one_of(run, k).words);
   }
 }
 

@@ -1,6 +1,8 @@
 // The layout of a kernel with no dot. Neighbouring threads have neighbouring runs of a row, and the threads
 // that a row leaves over have the next rows. An axis whose extent is 0 stands for none.
 
+constexpr int team_barrier = 1;
+
 template <int Extent>
 struct Rows {
   static constexpr int extent = Extent, step = 128 * team / column_threads, together = 1;

@@ -3,9 +3,13 @@
 // Among the threads that share an item.
 WSMODEL_DEVICE unsigned team_thread() { return (threadIdx.x - (dma_warps > 0 ? 128 : 0)) % (128 * team); }
 
+// A barrier whose number is no constant reserves all 16, and an SM has those for only four CTAs.
 WSMODEL_DEVICE void sync_team() {
-  if (team == 1) return sync_warpgroup();
-  asm volatile("bar.sync 15, %0;" ::"n"(128 * team) : "memory");
+  if (team < math_warpgroups) {
+    sync_warpgroup();
+  } else {
+    asm volatile("bar.sync %0, %1;" ::"n"(team_barrier), "n"(128 * team) : "memory");
+  }
 }
 
 // One of a thread's elements: its i-th row and j-th column, and where those lie in the tile.
@@ -76,10 +80,8 @@ WSMODEL_DEVICE Run<T, Count> run_of(At first, const Element& element) {
   return Run<T, Count>::of([&](int k) { return element(first.ahead(k)); });
 }
 
-template <bool Holds>
-struct Known {
-  static constexpr bool value = Holds;
-};
+// Of a lambda that is called twice.
+#define WSMODEL_INLINE __attribute__((always_inline))
 
 // Runs `body` with wide accesses if each of the thread's rows passes the test, and else with narrow ones.
 template <class R, class Test, class Body>
@@ -87,9 +89,9 @@ WSMODEL_DEVICE void choose_width(const Test& test, const Body& body) {
   bool passes = true;
   for_runs<R, Columns<0>>([&](At at) { passes &= test(at); });
   if (passes) {
-    body(Known<true>());
+    body(true);
   } else {
-    body(Known<false>());
+    body(false);
   }
 }
 

@@ -115,7 +115,7 @@ WSMODEL_DEVICE void copy_box(Box box, const char* base, const Sources& source_at
 #pragma unroll 1
       for (int k = 0; k < 16 / Box::size; k += count)
         put_words<count * Box::size>(box.pointer(at.row, at.column + k),
-                                     read_run<T, count, true, false>(base, at.ahead(k), source_at).words);
+                                     read_run<T, count, true>(false, base, at.ahead(k), source_at).words);
     });
   }
   __syncwarp();
@@ -135,9 +135,9 @@ WSMODEL_DEVICE void copy_box_now(Box box, const char* base, const Sources& sourc
 template <class R, class C, class Box, class Action>
 WSMODEL_DEVICE void for_runs_of_chunk(int band, int chunk, const Action& action) {
 #pragma unroll
-  for (int j = chunk * Box::inner / 4; j < (chunk + 1) * Box::inner / 4; j += 2) {
+  for (int j = 0; j < Box::inner / 4; j += 2) {
 #pragma unroll
-    for (int i = 2 * band; i < 2 * band + 2; ++i) action(place<R, C>(i, j));
+    for (int i = 0; i < 2; ++i) action(place<R, C>(2 * band + i, chunk * Box::inner / 4 + j));
   }
 }
 
@@ -161,11 +161,11 @@ WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const 
     const At at = {0, 0, first_row + local.row, first_column + local.column, local.room, true};
     if (at.row >= R::extent) return;
     if (is_run(at))
-      return write_run<true>(base, at, target_at,
-                             box.template get<16 / Box::size>(true, local.row, local.column));
+      return write_run(true, base, at, target_at,
+                       box.template get<16 / Box::size>(true, local.row, local.column));
 #pragma unroll 1
     for (int k = 0; k < 16 / Box::size; ++k)
-      write_run<false>(base, at.ahead(k), target_at, box.template get<1>(true, local.row, local.column + k));
+      write_run(false, base, at.ahead(k), target_at, box.template get<1>(true, local.row, local.column + k));
   });
   __syncwarp();
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");

@@ -1,6 +1,9 @@
 // The layout of wgmma's sums. A warpgroup has bands of 64 rows, and of each a lane has two rows, 8 apart. Of
 // every 8 columns it has two neighbours. An axis whose extent is 0 stands for none.
 
+// The warpgroups' own come before it.
+constexpr int team_barrier = 15;
+
 template <int Extent>
 struct Rows {
   static constexpr int extent = Extent, band_step = 64 * row_warpgroups, together = 2;

@@ -131,7 +131,7 @@ std::string Coder::constant(Type type, Number number) {
   }
   if (!std::isfinite(number.real))
     return fmt::format(
-        fmt::runtime(type == Type::Fp64 ? "double(__uint_as_float({:#X}))" : "__uint_as_float({:#X})"),
+        fmt::runtime(type == Type::Fp64 ? "double(__uint_as_float({:#x}))" : "__uint_as_float({:#x})"),
         bits_of(number, Type::Fp32));
   std::string digits = type == Type::Fp64 ? fmt::format("{}", number.real)
                                           : fmt::format("{}", static_cast<float>(number.real));

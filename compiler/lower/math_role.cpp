@@ -114,7 +114,7 @@ class MathWriter : StatementWriter {
     // One thread signals, and TMA may then overwrite what the others have read.
     const bool is_by_tma =
         t_.first_tile(ring).is_fetched() && t_.first_tile(ring).source != SharedTile::Source::Copy;
-    return {If{Int{was_read_by_lanes}, {If{Int{is_by_tma}, {Fence{}}}, Sync{}}}, Consumed{t_.channels[ring]}};
+    return {If{Int{was_read_by_lanes}, {If{Int{is_by_tma}, {Fence{}}}, sync()}}, Consumed{t_.channels[ring]}};
   }
 
   void release(Run& run) const {

@@ -115,7 +115,7 @@ Steps StatementWriter::steps_of(const Statement& s) {
   const ChannelId channel = t_.channels[tile.ring];
   work.writes = channel;
   return Steps{Acquire{channel}} + reads +
-         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}}, Sync{},
+         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}}, sync(),
                Put{channel}, Get{channel, true}};
 }
 
@@ -134,10 +134,10 @@ Steps StatementWriter::dot(const Statement& s) {
   const std::string a = s.a.is_in_registers ? k_.variables[s.a.id].name : coder_.tile(s.a.id);
   return {using_tiles(
       work, s,
-      fmt::format("{}({}){};\nmultiply<{}, {}, {}>({}, {}, {}, member, {}, [](auto&&... x) {{ {}(x...); }});",
+      fmt::format("{}({}){};\nmultiply<{}, {}, {}, {}>({}, {}, {}, member, {});",
                   s.clears ? "forget" : "settle", sums, s.a.is_in_registers ? ", settle(" + a + ")" : "",
-                  slices.text(), is_transposed(k_, s.a), is_transposed(k_, s.b), sums, a, coder_.tile(s.b.id),
-                  !s.clears, wgmma_name(k_, s)))};
+                  wgmma_name(k_, s), slices.text(), is_transposed(k_, s.a), is_transposed(k_, s.b), sums, a,
+                  coder_.tile(s.b.id), !s.clears))};
 }
 
 Steps StatementWriter::reduction(const Statement& s) {
@@ -148,7 +148,7 @@ Steps StatementWriter::reduction(const Statement& s) {
   const std::string along = is_along_row ? "Columns<0>" : "Rows<0>";
   const std::string other = is_along_row ? fmt::format("Rows<{}>", left.rows.text())
                                          : fmt::format("Columns<{}>", left.columns.text());
-  const std::string combine = fmt::format("[]({0} a, {0} b) {{ return {1}; }}", cuda_name(result.type),
+  const std::string combine = fmt::format("[&]({0} a, {0} b) {{ return {1}; }}", cuda_name(result.type),
                                           fmt::format(fmt::runtime(s.op->cuda(result.type)), "a", "b"));
   const std::string text = fmt::format(
       "const auto combine = {0};\nfor_each<{1}>([&](At at) {{ {2}(at) = {3}; "
@@ -175,13 +175,13 @@ Steps StatementWriter::reduction(const Statement& s) {
                          on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
                                                                 along, other, result.name)),
                                   own),
-                         Sync{},
+                         sync(),
                          Put{t_.parts},
                          Get{t_.parts, true},
                          on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
                                                               along, other, result.name, combine)),
                                   {}, own),
-                         Sync{},
+                         sync(),
                          Consumed{t_.parts}};
   return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
 }
@@ -214,10 +214,10 @@ Steps StatementWriter::staged_store(const Statement& s) {
                   has_map ? coder_.window(s.window, axes.rows) : "Window{}", coder_.pointer(s.target),
                   loop.copying_out());
   const Steps each = {Wait{Unit::Store, t_.store_buffers - 1},
-                      Sync{},
+                      sync(),
                       using_tiles(work, s, braced("", stage)),
                       Fence{},
-                      Sync{},
+                      sync(),
                       printed_as(Store{t_.staging, box}, unless_spare(store))};
   return reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
 }

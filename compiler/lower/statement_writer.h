@@ -11,6 +11,8 @@ class StatementWriter : protected RoleWriter {
 
   Steps steps_of(const Statement& statement);
   [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
+  /// Among a warpgroup, or without dots among them all, which lets more CTAs share an SM.
+  [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : printed_as(Sync{}, "sync_team();"); }
   [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
 
  private:

@@ -86,8 +86,7 @@ TileLoop::RunAccess TileLoop::analyze(int argument, Formula offset, Formula mask
 }
 
 std::string TileLoop::width_of(const RunAccess& access) const {
-  return access.is_wide->kind == Node::Kind::Constant ? coder_.scalar(access.is_wide)
-                                                      : "decltype(is_wide)::value";
+  return access.is_wide->kind == Node::Kind::Constant ? coder_.scalar(access.is_wide) : "is_wide";
 }
 
 /// `form` has `{0}` for the offset.
@@ -132,7 +131,7 @@ std::string TileLoop::sink(Coder::Context context) const {
                        t_.k.tiles[s_.target].inner != s_.across, run);
   if (!store_) return fmt::format("stage(staged, first, {});", run);
   return fmt::format(
-      "const auto values = {};\nwrite_run<{}>({}, first, {}, values);", run, width_of(*store_),
+      "const auto values = {};\nwrite_run({}, {}, first, {}, values);", run, width_of(*store_),
       coder_.pointer(s_.target),
       addressing("return Target{{{}, both({}, at.owns && at.exists())}};", *store_, {s_.mask}));
 }
@@ -149,7 +148,7 @@ std::string TileLoop::code(const std::string& head) const {
     const char* const type = cuda_name(node->type);
     declare(node,
             fmt::format(
-                "read_run<{}, {}, {}, {}>({}, first, {})", type, run_.text(), !f_.may_be_written(node->id),
+                "read_run<{}, {}, {}>({}, {}, first, {})", type, run_.text(), !f_.may_be_written(node->id),
                 width_of(access), coder_.pointer(node->id),
                 addressing(fmt::format("return Source<{}>{{{{{{}}, both({{}}, at.exists()), {{}}}}}};", type),
                            access, {node->operands[1], node->operands[2]})));
@@ -175,7 +174,8 @@ std::string TileLoop::code(const std::string& head) const {
   }
   if (test_->equals(1)) return loop;
   return fmt::format("choose_width<Rows<{}>>({}, {});", axes_.rows.text(),
-                     coder_.lambda("return {};", {test_}, {s_.across}), braced("[&](auto is_wide) ", loop));
+                     coder_.lambda("return {};", {test_}, {s_.across}),
+                     braced("[&](bool is_wide) WSMODEL_INLINE ", loop));
 }
 
 std::string TileLoop::copying_out() const {

@@ -6,6 +6,9 @@
 namespace wsmodel::compiler {
 namespace {
 
+/// In elements.
+constexpr Int longest_run = 16;
+
 bool is_index_type(Type type) { return type == Type::I32 || type == Type::I64; }
 
 bool keeps_index(Formula node) {
@@ -133,7 +136,9 @@ Formula Affine::is_multiple(Formula value, const Expr& unit, int dimension) {
   // The coordinate is one itself, and the value's slope is a whole number.
   value = f_.at_origin(value, 1U << dimension);
   const Formula low_bits = f_.map("and", {f_.wide(value), f_.wide(unit - 1)});
-  return f_.either(f_.truth(unit <= multiple_of(value)), f_.map("eq", {low_bits, f_.wide(0)}));
+  const Int multiple = multiple_of(value);
+  return f_.either(f_.truth(multiple == longest_run ? 1 : unit <= multiple),
+                   f_.map("eq", {low_bits, f_.wide(0)}));
 }
 
 Formula Affine::is_steady(Formula mask, int dimension, const Expr& length, const Expr& run) {
@@ -161,7 +166,6 @@ Formula Affine::moves_in_runs(Formula offset, Formula mask, int dimension, const
 }
 
 Int Affine::multiple_of(Formula value) {
-  constexpr Int most = 16;
   const auto passes = [](Formula node) {
     return keeps_index(node) || node->kind == Node::Kind::Select || node->is("add") || node->is("sub") ||
            node->is("mul") || node->is("min") || node->is("max") || node->is("neg") || node->is("rem");
@@ -175,12 +179,12 @@ Int Affine::multiple_of(Formula value) {
       own = f_.program().arguments[node->id].multiple;
       relied_on_.insert(node->id);
     } else if (node->kind == Node::Kind::Constant) {
-      own = most;
+      own = longest_run;
       for (const Values& config : f_.program().configs) own = std::gcd(own, node->whole.evaluate(config));
     } else if (passes(node)) {
       const Int a = multiples[node->operands[node->kind == Node::Kind::Select ? 1 : 0]];
       const Int b = multiples[node->operands.back()];
-      own = std::min(most, node->is("mul") ? a * b : std::min(a, b));
+      own = std::min(longest_run, node->is("mul") ? a * b : std::min(a, b));
     }
   }
   return multiples[value];

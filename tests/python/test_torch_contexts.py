@@ -8,7 +8,8 @@ from inference_cases import ends_of, random_packed, scaled_operands
 from torch import nn
 
 import wsmodel.torch as wst
-from wsmodel.torch import _cuda, _launch, _plans
+from wsmodel import _streams
+from wsmodel.torch import _plans
 
 
 def products(device):
@@ -37,14 +38,13 @@ def products(device):
 
 def test_kernels_are_solved_for_the_contexts_sms(device, monkeypatch):
     functions, x = products(device), torch.randn(64, 2048, device=device, dtype=torch.bfloat16)
-    requests, kernel, place_of = [], _plans._native.Kernel, _cuda.place_of
+    requests, kernel, place_of = [], _plans._native.Kernel, _streams.place_of
     monkeypatch.setattr(_plans._native, "Kernel", lambda request: requests.append(request) or kernel(request))
     for name, function in functions.items():
         monkeypatch.setattr(_plans, "known", {})
         requests.clear()
         for sms in (0, 16, 0, 16):
-            for module in (_cuda, _launch):
-                monkeypatch.setattr(module, "place_of", lambda tensor, sms=sms: (place_of(tensor)[0], sms))
+            monkeypatch.setattr(_streams, "place_of", lambda tensor, sms=sms: (place_of(tensor)[0], sms))
             function(x)
         limits = [request.get("config", {}).get("sms") for request in requests]
         assert limits == [None, None if name == "pinned" else 16], name
@@ -69,7 +69,7 @@ def test_a_green_context_reads_what_was_just_written(device, sms, enter):
     context = green_contexts.GreenContext.create(num_sms=sms, device_id=0)
     torch.cuda.synchronize()
     with enter(context):
-        assert _cuda.place_of(source)[1] == sms
+        assert _streams.place_of(source)[1] == sms
         # The first call compiles, which takes longer than the wait.
         for name, function in 2 * list(functions.items()):
             x = torch.zeros_like(source)
@@ -77,4 +77,4 @@ def test_a_green_context_reads_what_was_just_written(device, sms, enter):
             result = function(x.copy_(source))
             atol = expected[name].abs().max().item() * 2**-6
             torch.testing.assert_close(result, expected[name], rtol=0, atol=atol, msg=name)
-    assert _cuda.place_of(source)[1] == 0
+    assert _streams.place_of(source)[1] == 0

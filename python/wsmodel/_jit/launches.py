@@ -34,7 +34,7 @@ def _classes_of(value: int) -> tuple[Hashable, int]:
 
 @functools.cache
 def _stream_finder() -> Callable[[Any], tuple[int, int]]:
-    from wsmodel.torch._cuda import place_of
+    from wsmodel._streams import place_of
 
     return place_of
 

@@ -1,10 +1,6 @@
 """The language of tile programs, which is Triton's. A kernel may import either as `tl`."""
 
 from wsmodel._capture.dtypes import DType as dtype
-from wsmodel._capture.pointers import Pointer
-from wsmodel._capture.pointers import TensorDescriptor as tensor_descriptor
-from wsmodel._capture.tensor import Tensor as tensor
-from wsmodel.language import math
 from wsmodel._capture.dtypes import (
     bfloat16,
     float8e4nv,
@@ -22,6 +18,10 @@ from wsmodel._capture.dtypes import (
     uint32,
     uint64,
 )
+from wsmodel._capture.pointers import Pointer
+from wsmodel._capture.pointers import TensorDescriptor as tensor_descriptor
+from wsmodel._capture.tensor import Tensor as tensor
+from wsmodel.language import math
 from wsmodel.language._arithmetic import (
     PropagateNan,
     argmax,
@@ -130,19 +130,19 @@ __all__ = [
     "exp2",
     "expand_dims",
     "fdiv",
+    "float8e4nv",
+    "float8e5",
     "float16",
     "float32",
     "float64",
-    "float8e4nv",
-    "float8e5",
     "floor",
     "fma",
     "full",
     "int1",
+    "int8",
     "int16",
     "int32",
     "int64",
-    "int8",
     "load",
     "load_tensor_descriptor",
     "log",
@@ -179,10 +179,10 @@ __all__ = [
     "tensor",
     "tensor_descriptor",
     "trans",
+    "uint8",
     "uint16",
     "uint32",
     "uint64",
-    "uint8",
     "umulhi",
     "where",
     "xor_sum",

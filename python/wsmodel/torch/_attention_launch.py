@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._errors import InputError
 from wsmodel.torch import _cuda, _launch
 from wsmodel.torch._arguments import Value
@@ -119,7 +120,7 @@ def run(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
     )
     arrays = [None if array is None else array.contiguous() for array in arrays]
     device = q.get_device()
-    stream, green_sms = _cuda.place_of(q)
+    stream, green_sms = _streams.place_of(q)
     key = (
         *((each.shape, each.stride()) for each in (q, k, v, o)),
         *(None if array is None else array.shape for array in arrays),

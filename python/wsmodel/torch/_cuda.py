@@ -1,16 +1,12 @@
-"""PyTorch's stream, allocator and memory. Each public way to them takes about as long as a launch."""
+"""PyTorch's allocator and memory. Each public way to them takes about as long as a launch."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from wsmodel import _native
 from wsmodel._errors import InputError
 
-_current_stream: Callable[[int], int] = getattr(
-    torch._C, "_cuda_getCurrentRawStream", lambda device: torch.cuda.current_stream(device).cuda_stream
-)
 release: Callable[[int], None] = getattr(
     torch._C, "_cuda_cudaCachingAllocator_raw_delete", torch.cuda.caching_allocator_delete
 )
@@ -22,14 +18,6 @@ def allocate(size: int, device: int, stream: int) -> int:
     if _allocate_here is not None and _current_device() == device:
         return _allocate_here(size, stream)  # type: ignore[no-any-return]
     return int(torch.cuda.caching_allocator_alloc(size, device, stream))
-
-
-def place_of(tensor: Tensor) -> tuple[int, int]:
-    """The current stream of its device, and the SMs of that stream's green context, or 0 if it has none."""
-    if not tensor.is_cuda:
-        return 0, 0
-    stream = _current_stream(tensor.get_device())
-    return stream, _native.library().wsmodel_green_sms(stream)
 
 
 def address_of(name: str, tensor: Tensor) -> int:

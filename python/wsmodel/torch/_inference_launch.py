@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from wsmodel.torch import _cuda
+from wsmodel import _streams
 from wsmodel.torch._inference_call import INPUT_DTYPES, OUTPUT_DTYPES, Call, Extras, check, scalings
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 from wsmodel.torch._plans import Plan, kernel_for, remembered
@@ -112,7 +112,7 @@ def run(a: Tensor, b: Tensor, extras: Extras, d: Tensor, call: Call) -> None:
         None if each is None else (each.shape, each.stride(), each.dtype, each.device, each.data_ptr() & 15)
         for each in (a, b, d, *extras)
     ]
-    stream, green_sms = _cuda.place_of(a)
+    stream, green_sms = _streams.place_of(a)
     plan = remembered((call, green_sms, *layouts), lambda: _plan(a, b, extras, d, call, green_sms))
     if plan is None:
         run(*_readable(a, b, extras, call), d, call)

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._errors import InputError
 from wsmodel.torch import _plans
-from wsmodel.torch._cuda import place_of
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 
 DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
@@ -66,7 +66,7 @@ def _first_call(
 def run(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
     """Kernels are shared among values of M, or with `tokens_in_k`, as in a weight's gradient, of K."""
     a_address, b_address, device = a.data_ptr(), b.data_ptr(), a.get_device()
-    stream, green_sms = place_of(a)
+    stream, green_sms = _streams.place_of(a)
     key = (
         a.shape, a.stride(), a.dtype, a_address & 15, device,
         b.shape, b.stride(), b.dtype, b_address & 15, b.get_device(),

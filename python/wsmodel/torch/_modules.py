@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from torch import Tensor, nn
 
-from wsmodel import _native
+from wsmodel import _native, _streams
 from wsmodel._errors import InputError
-from wsmodel.torch import _cuda, _launch
+from wsmodel.torch import _launch
 from wsmodel.torch._functions import linear
 from wsmodel.torch._layout import Operand, operand_of
 
@@ -49,7 +49,7 @@ def _compile_ahead(layers: list[nn.Linear], max_tokens: int) -> None:
                 weight,
                 has_bias,
                 False,
-                _cuda.place_of(weight)[1],
+                _streams.place_of(weight)[1],
             )
             for (b, has_bias, _, _), weight in distinct.items()
             for tokens in counts

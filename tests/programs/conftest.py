@@ -1,0 +1,54 @@
+"""These tests launch kernels: on a GPU if there is one, and otherwise in tests/emulator.
+
+The emulator takes the driver's place in the process, so they have a run of pytest to themselves.
+"""
+
+import ctypes
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+BUILD = Path(os.environ.get("WSMODEL_BINARY", "build/wsmodel")).parent
+if "WSMODEL_BINARY" in os.environ:
+    os.environ["WSMODEL_LIBRARY"] = str(BUILD / "libwsmodel.so")
+EMULATOR = None if torch.cuda.is_available() else ctypes.CDLL(BUILD / "emulator" / "libcuda.so.1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WSMODEL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield Path(os.environ["WSMODEL_CACHE_DIR"])
+
+
+def allow(tensor):
+    """Lets the emulator's kernels touch the tensor's storage."""
+    storage = tensor.untyped_storage()
+    EMULATOR.emulator_allow(ctypes.c_uint64(storage.data_ptr()), ctypes.c_uint64(storage.nbytes()))
+    return True
+
+
+def emulate(patch):
+    from wsmodel._jit import launches
+
+    EMULATOR.emulator_forbid_all()
+    patch.setattr(launches, "is_on_gpu", lambda tensor: hasattr(tensor, "data_ptr") and allow(tensor))
+
+
+@pytest.fixture
+def device(monkeypatch):
+    torch.manual_seed(0)
+    if EMULATOR is None:
+        return "cuda"
+    emulate(monkeypatch)
+    return "cpu"
+
+
+@pytest.fixture
+def emulator(device):
+    if EMULATOR is None:
+        pytest.skip("a GPU runs the kernels")
+    EMULATOR.allow = allow
+    return EMULATOR
