@@ -14,15 +14,32 @@
 namespace wsmodel {
 namespace {
 
+using Shares = std::vector<std::pair<std::string, double>>;
+
+void sort_shares(Shares& shares) { std::ranges::stable_sort(shares, std::greater(), &Shares::value_type::second); }
+
 RoleTime shares_of(const Role& role, const Values& values, const std::array<double, sim::state_count>& ns) {
   RoleTime time = {role.name, role.instances.evaluate(values), {}};
   const double total = std::accumulate(ns.begin(), ns.end(), 0.0);
   for (int state = 0; state < sim::state_count; ++state) {
     if (ns[state] > 0) time.states.emplace_back(name_of(static_cast<sim::State>(state)), ns[state] / total);
   }
-  std::stable_sort(time.states.begin(), time.states.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  sort_shares(time.states);
   return time;
+}
+
+Shares line_shares(const std::vector<TimelineSpan>& timeline, const std::string& role) {
+  std::map<std::string, double> by_line;
+  double total = 0;
+  for (const TimelineSpan& span : timeline) {
+    if (span.role != role) continue;
+    total += span.end_us - span.begin_us;
+    if (!span.line.empty()) by_line[span.line] += span.end_us - span.begin_us;
+  }
+  Shares shares;
+  for (const auto& [line, us] : by_line) shares.emplace_back(line, us / total);
+  sort_shares(shares);
+  return shares;
 }
 
 void check_paths(const SimulationFiles& files) {
@@ -47,7 +64,7 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
   // The search has seen to a file's config.
   if (!request.family().is_from_file()) sim::require_sound(pipeline, current.values);
 
-  Recording recording(pipeline, current.values);
+  Recording recording(pipeline, current.values, request.family().program != nullptr);
   const sim::Result result = sim::simulate(pipeline, current.values, machine, {.listener = &recording});
   require_possible(Engine::Sim, request.subject(), current.values,
                    request.family().demand.evaluate(current.values), result.estimate);
@@ -56,12 +73,13 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
   auto lane = recording.roles.begin();
   for (std::size_t role = 0; role < pipeline.roles.size(); ++role) {
     if (pipeline.roles[role].instances.evaluate(current.values) == 0) continue;
-    const RoleTime& time =
+    RoleTime& time =
         simulation.roles.emplace_back(shares_of(pipeline.roles[role], current.values, result.role_ns[role]));
     for (int copy = 0; copy < time.copies; ++copy) {
       for (const Slice& slice : (lane++)->slices)
-        simulation.timeline.push_back({time.role, copy, slice.name, slice.begin_us, slice.end_us});
+        simulation.timeline.push_back({time.role, copy, slice.name, slice.begin_us, slice.end_us, slice.place});
     }
+    time.lines = line_shares(simulation.timeline, time.role);
   }
   if (!files.trace.empty()) write_text_file(files.trace, chrome_trace(recording));
   if (!files.html.empty()) write_text_file(files.html, report_page(request, current, simulation, recording));

@@ -17,14 +17,29 @@ class Maker:
     device: str = "cpu"
     #: Elements between one row's end and the next one's start, which hold NaN.
     gap: int = 0
+    dtype: torch.dtype = torch.bfloat16
 
-    def __call__(self, *shape: int, scale: float = 1, dtype: torch.dtype = torch.bfloat16) -> Tensor:
+    def __call__(self, *shape: int, scale: float = 1, dtype: torch.dtype | None = None) -> Tensor:
         whole = scale * torch.randn(*shape[:-1], shape[-1] + self.gap, device=self.device)
         whole[..., shape[-1] :] = math.nan
-        return whole.to(dtype)[..., : shape[-1]]
+        return whole.to(dtype or self.dtype)[..., : shape[-1]]
 
-    def weights(self, rows: int, columns: int, dtype: torch.dtype = torch.bfloat16) -> Tensor:
-        return self(rows, columns, scale=max(1, columns) ** -0.5, dtype=dtype)
+    def weights(self, rows: int, columns: int) -> Tensor:
+        return self(rows, columns, scale=max(1, columns) ** -0.5)
+
+
+class Asking:
+    """Stands for a kernel in an example's `run`. It adds options, and keeps the answer."""
+
+    def __init__(self, way: Any, **options: Any) -> None:
+        self._way, self._options = way, options
+        self.answer: Any = None
+
+    def __getitem__(self, grid: Any) -> Callable[..., None]:
+        def call(*arguments: Any, **named: Any) -> None:
+            self.answer = self._way[grid](*arguments, **named, **self._options)
+
+        return call
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,8 @@ class Case:
     #: The sizes at which it is timed.
     timed: Sequence[tuple[int, ...]]
     options: dict[str, Any] = field(default_factory=dict)
+    #: Those of the sizes that a drawn shape changes.
+    drawn: tuple[int, ...] = (0,)
 
     @property
     def module(self) -> ModuleType:
@@ -74,8 +91,10 @@ def sparse_inputs(make: Maker, rows: int, bands: int, places: int, *, gathers: b
     kept[:2] = False
     kept[1, -1] = True
     starts = functional.pad(kept.sum(1).cumsum(0), (1, 0))
+    # A prediction needs the indices, even if it gets no other data.
+    device = "cpu" if make.device == "meta" else make.device
     indices = [
-        each.int().to(make.device)
+        each.int().to(device)
         for each in (starts, kept.nonzero()[:, 1], torch.randperm(rows, generator=generator))
     ]
     blocks = make(int(kept.sum()), 128, 64, scale=(16 * places) ** -0.5).contiguous()
@@ -89,7 +108,9 @@ def sparse(x: Tensor, blocks: Tensor, starts: Tensor, places: Tensor, gather: Te
 
 
 def _attention_case(timed: Sequence[tuple[int, ...]], **options: Any) -> Case:
-    return Case("attention", lambda make, *shape: [make(*shape) for _ in "qkv"], attention, timed, options)
+    return Case(
+        "attention", lambda make, *shape: [make(*shape) for _ in "qkv"], attention, timed, options, (1,)
+    )
 
 
 FP8 = torch.float8_e4m3fn
@@ -101,12 +122,14 @@ CASES = {
         lambda make, m, n, k: [make(m, k), make(k, n, scale=max(1, k) ** -0.5)],
         torch.matmul,
         SQUARES,
+        drawn=(0, 1, 2),
     ),
     "matmul_fp8": Case(
         "matmul",
         lambda make, m, n, k: [make(m, k, dtype=FP8), make(n, k, scale=0.25, dtype=FP8).T],
         torch.matmul,
         SQUARES,
+        drawn=(0, 1, 2),
     ),
     "linear_layernorm": Case(
         "linear_layernorm",

@@ -81,6 +81,13 @@ void run_simulate(const Arguments& arguments) {
       label.clear();
     }
   }
+  if (!simulation.roles.back().lines.empty()) fmt::print("\nTime by source line, in CTA 0\n");
+  for (const RoleTime& role : simulation.roles) {
+    std::string label = role.role;
+    for (const auto& [line, share] : role.lines) {
+      if (share >= 0.005) print_line(std::exchange(label, ""), fmt::format("{:5.1f}%  {}", 100 * share, line));
+    }
+  }
 }
 
 }  // namespace wsmodel::cli

@@ -199,8 +199,10 @@ std::string to_json(const Explanation& explanation) {
 
 std::string to_json(const Simulation& simulation, const SimulationFiles& files) {
   Json roles = Json::array();
-  for (const RoleTime& role : simulation.roles)
+  for (const RoleTime& role : simulation.roles) {
     roles.push_back({{"role", role.role}, {"copies", role.copies}, {"time_share", object_of(role.states)}});
+    if (!role.lines.empty()) roles.back()["line_share"] = object_of(role.lines);
+  }
   return result("simulation", fields_of(simulation.prediction),
                 {{"simulated_share", simulation.simulated_share},
                  {"checked_whole", simulation.is_checked_whole},

@@ -52,6 +52,8 @@ struct Span {
   State state;
   double begin;
   double end;
+  /// Of the step, in the pipeline's file. 0 if it has none.
+  int line = 0;
 };
 
 class Listener {

@@ -82,27 +82,36 @@ WSMODEL_DEVICE Run<T, 1> one_of(const Run<T, Count>& run, int k) {
   return one;
 }
 
+// Otherwise the compiler would move a constant that is added to it back into its index.
+template <class Pointer>
+WSMODEL_DEVICE Pointer opaque(Pointer pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
 // A wide access asks only its first element where it lies, and whether it is on.
 template <class T, int Count, bool IsReadOnly, class Sources>
 WSMODEL_DEVICE Run<T, Count> read_run(bool is_wide, const char* base, At first, const Sources& source_at) {
   if (!is_wide)
     return joined<T, Count>([&](int k) { return read_bits<T, IsReadOnly>(base, source_at(first.ahead(k))); });
   Run<T, Count> run = run_of<T, Count>(first, [&](At at) { return source_at(at).other; });
-  const Source<T> source = source_at(first);
-  load_words<Count * sizeof(T), IsReadOnly>(run.words, base + source.offset * i64(sizeof(T)), source.is_on);
+  const char* const row = opaque(base + source_at(first.without_lead()).offset * i64(sizeof(T)));
+  load_words<Count * sizeof(T), IsReadOnly>(run.words, row + first.lead * sizeof(T), source_at(first).is_on);
   return run;
 }
 
 template <class T, int Count, class Targets>
 WSMODEL_DEVICE void write_run(bool is_wide, char* base, At first, const Targets& target_at,
                               const Run<T, Count>& run) {
+  if (is_wide) {
+    char* const row = base + target_at(first.without_lead()).offset * i64(sizeof(T));
+    if (target_at(first).is_on) put_words<Count * sizeof(T)>(row + first.lead * sizeof(T), run.words);
+    return;
+  }
 #pragma unroll
   for (int k = 0; k < Count; ++k) {
-    if (is_wide && k > 0) break;
     const Target target = target_at(first.ahead(k));
-    char* const address = base + target.offset * i64(sizeof(T));
-    if (target.is_on && is_wide) put_words<Count * sizeof(T)>(address, run.words);
-    if (target.is_on && !is_wide) put_words<sizeof(T)>(address, one_of(run, k).words);
+    if (target.is_on) put_words<sizeof(T)>(base + target.offset * i64(sizeof(T)), one_of(run, k).words);
   }
 }
 

@@ -19,9 +19,13 @@ struct At {
   int room;
   // A vector or a scalar is held by several threads, of which one stores it.
   bool owns;
+  // The part of `column` that every thread has, and which is a constant once the loops are unrolled.
+  int lead = 0;
 
   WSMODEL_DEVICE bool exists() const { return room > 0; }
   WSMODEL_DEVICE At ahead(int k) const { return {i, j + k, row, column + k, room - k, owns}; }
+  // An instruction holds a constant offset for free, if the rest of the address is that of other runs too.
+  WSMODEL_DEVICE At without_lead() const { return {i, j, row, column - lead, room, owns}; }
 };
 
 template <class Axis>
@@ -34,8 +38,13 @@ WSMODEL_DEVICE At place(int i, int j) {
   const unsigned thread = team_thread();
   const int row = R::extent == 0 ? 0 : R::index(thread, i), column = C::extent == 0 ? 0 : C::index(thread, j);
   const int room = R::is_padded && row >= R::extent ? 0 : C::is_padded ? C::extent - column : C::run;
-  return {i,      j,    row,
-          column, room, (R::extent > 0 || leads<R>(thread)) && (C::extent > 0 || leads<C>(thread))};
+  return {i,
+          j,
+          row,
+          column,
+          room,
+          (R::extent > 0 || leads<R>(thread)) && (C::extent > 0 || leads<C>(thread)),
+          C::extent == 0 || C::run == 1 ? 0 : C::index(0, j)};
 }
 
 // A vector serves a matrix that has its axis, and a scalar any tile.

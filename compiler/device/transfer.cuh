@@ -147,6 +147,8 @@ WSMODEL_DEVICE void stage(Box box, At first, const Run<T, 2>& pair) {
   put_words<2 * Box::size>(box.pointer(row, threadIdx.x % 4 * 2 + first.j * 4 % Box::inner), pair.words);
 }
 
+WSMODEL_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
 // `window` is the whole tile's. Either way the store is one group, which is what a wait counts.
 template <class R, class C, class Box, class Targets, class IsRun>
 WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Window window,
@@ -168,5 +170,5 @@ WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const 
       write_run(false, base, at.ahead(k), target_at, box.template get<1>(true, local.row, local.column + k));
   });
   __syncwarp();
-  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+  commit_stores();
 }

@@ -55,6 +55,7 @@ class Coder::Scope {
           fmt::format("const {} {} = {};\n", cuda_value(node->type), name, std::exchange(own, name));
     }
     std::vector<std::string> results;
+    results.reserve(roots.size());
     for (const Formula root : roots) results.push_back(texts_.at(root));
     return statements + filled(form, results);
   }

@@ -24,6 +24,7 @@ class DmaWriter : RoleWriter {
     });
     role.body.push_back(for_programs(walk(k_.body)));
     for (int ring = 0; ring < std::ssize(k_.rings); ++ring) {
+      if (k_.rings[ring].follows) continue;
       const Channel& channel = t_.p.channels[t_.channels[ring]];
       const SharedTile::Source source = t_.first_tile(ring).source;
       if (source == SharedTile::Source::Copy) role.body.push_back(Wait{Unit::Load});

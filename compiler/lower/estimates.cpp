@@ -105,7 +105,7 @@ Expr Estimates::program_id(int axis) const {
   const Schedule& schedule = t_.p.schedule;
   if (axis == t_.m_axis) return builtin::symbol(builtin::ItemM);
   if (axis == t_.n_axis) return builtin::symbol(builtin::ItemN);
-  const Expr batch = builtin::symbol(builtin::ItemBatch);
+  Expr batch = builtin::symbol(builtin::ItemBatch);
   const Expr& extent = t_.k.program.grid.at(axis);
   if (extent.is(1) || schedule.batches.is(1)) return 0;
   const Expr& first = t_.k.program.grid.at(t_.batch_axes.front());
@@ -174,7 +174,7 @@ Formula Estimates::simplified(Formula sum) {
   Formulas& f = t_.k.f;
   std::vector<Formula> terms;
   for (const auto& [factors, times] : expanded(f, sum)) {
-    Formula term = f.wide(times);
+    Formula term = f.wide(Expr(times));
     for (const Formula factor : factors) term = f.times(term, factor);
     terms.push_back(term);
   }

@@ -97,6 +97,7 @@ class MathWriter : StatementWriter {
     for (std::size_t i = 0; i < ended; ++i) sums.insert(in_flight_[i]->target);
     for (std::size_t i = ended; i < in_flight_.size(); ++i) sums.erase(in_flight_[i]->target);
     std::vector<std::string> calls;
+    calls.reserve(sums.size());
     for (const int variable : sums) calls.push_back("settle(" + k_.variables[variable].name + ")");
     return on_tiles(Wait{Unit::Tensor, static_cast<Int>(in_flight_.size() - ended),
                          fmt::format("{}", fmt::join(calls, ", "))},

@@ -96,7 +96,7 @@ Steps RoleWriter::branch(const Statement& statement, Steps yes, Steps no) const 
   return both;
 }
 
-Step RoleWriter::for_programs(Steps body) const {
+Step RoleWriter::for_programs(const Steps& body) const {
   const auto id = [](int axis, const std::string& value) {
     return code(fmt::format("const int program_{} = {};", "xyz"[axis], value));
   };

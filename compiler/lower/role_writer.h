@@ -37,7 +37,7 @@ class RoleWriter {
   [[nodiscard]] Steps branch(const Statement& statement, Steps yes, Steps no) const;
 
   /// The loop over a CTA's programs, without the scalars that `body` does not use.
-  [[nodiscard]] Step for_programs(Steps body) const;
+  [[nodiscard]] Step for_programs(const Steps& body) const;
   [[nodiscard]] Local declaration_of(const Variable& variable) const;
 
   Terms& t_;

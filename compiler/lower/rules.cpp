@@ -136,14 +136,19 @@ class RuleWriter {
   void add_dot_advice() {
     const Schedule& s = p_.schedule;
     Expr tallest = 1;
+    Expr widest = 1;
     Expr shares = 0;
     for_each_statement(k_.body, [&](const Statement& each) {
-      if (each.kind == Statement::Kind::Dot) tallest = max(tallest, each.shape[0]);
+      if (each.kind == Statement::Kind::Dot)
+        tallest = max(tallest, each.shape[0]), widest = max(widest, each.shape[1]);
       if (each.kind == Statement::Kind::Fetch) shares = shares || t_.tiles[each.target].is_shared;
     });
     const Expr waves = ceil_div(s.tiles(), s.resident_clusters());
     advise_registers(32);
     advise("warpgroups_have_rows", (t_.row_warpgroups - 1) * 64 < tallest, {t_.math_warpgroups});
+    // Warpgroups side by side each read the first operand from shared memory.
+    advise("rows_are_shared_first", implies(1 < t_.column_warpgroups, 256 < widest || tallest <= 64),
+           {t_.column_warpgroups, t_.math_warpgroups});
     advise("pairs_share", implies(1 < t_.cluster_m, shares && 1 < s.extent_m), {t_.cluster_m});
     advise("turns_have_work", implies(t_.pingpong, t_.persistent && 1 < waves && equal(t_.ctas_per_sm, 1)),
            {t_.pingpong});
@@ -167,6 +172,7 @@ class RuleWriter {
     advise("persistent", equal(t_.persistent, has_dma), {t_.persistent});
     advise("rows_are_long", implies(has_dma, 2048 <= largest && 2 <= t_.stages && t_.stages <= 4),
            {t_.stages});
+    advise("stages_have_use", has_dma || t_.stages <= 1, {t_.stages});
     advise("orders_differ", equal(t_.order, Int{InRows}) || t_.persistent, {t_.order});
   }
 

@@ -124,10 +124,13 @@ std::string declare_arguments(const Program& program) {
     const char* const type = argument.is_pointer           ? "void*"
                              : argument.type == Type::Fp32 ? "float"
                                                            : "int64_t";
-    text += fmt::format("  {} {};{}\n", type, argument.name,
-                        argument.is_pointer ? fmt::format("  // {}, aligned to {} B.", name_of(argument.type),
-                                                          argument.multiple)
-                                            : "");
+    const std::string remark =
+        argument.is_pointer
+            ? fmt::format("  // {}, aligned to {} B.", name_of(argument.type), argument.multiple)
+        : argument.is_one       ? "  // Always 1."
+        : argument.multiple > 1 ? fmt::format("  // A multiple of {}.", argument.multiple)
+                                : "";
+    text += fmt::format("  {} {};{}\n", type, argument.name, remark);
   }
   return text;
 }

@@ -37,6 +37,7 @@ std::string wgmma_name(const Kernel& kernel, const Statement& dot) {
 
 std::vector<TileRef> StatementWriter::tile_refs(const std::set<int>& variables) const {
   std::vector<TileRef> refs;
+  refs.reserve(variables.size());
   for (const int variable : variables) refs.push_back({t_.register_tiles[variable]});
   return refs;
 }
@@ -126,7 +127,7 @@ Steps StatementWriter::dot(const Statement& s) {
   const Expr width = t_.width(s.shape[1]);
   const Expr slices = depth * bytes / 32;
   const Work work = {.unit = Unit::Tensor,
-                     .flop = 2 * 64 * bands * width * depth,
+                     .flop = 2 * bands * 64 * width * depth,
                      .mmas = bands * slices,
                      .smem_bytes = bands * ((s.a.is_in_registers ? 0 : 64) + width) * depth * bytes,
                      .density = 2 / bytes};
@@ -213,12 +214,13 @@ Steps StatementWriter::staged_store(const Statement& s) {
                   type, has_map ? "&params." + s.name + "_map" : "nullptr",
                   has_map ? coder_.window(s.window, axes.rows) : "Window{}", coder_.pointer(s.target),
                   loop.copying_out());
+  // A wait counts groups, so a spare CTA makes empty ones.
   const Steps each = {Wait{Unit::Store, t_.store_buffers - 1},
                       sync(),
                       using_tiles(work, s, braced("", stage)),
                       Fence{},
                       sync(),
-                      printed_as(Store{t_.staging, box}, unless_spare(store))};
+                      printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};
   return reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
 }
 

@@ -197,8 +197,9 @@ Expr Terms::chunk_bytes(const Statement& store) const {
 
 Int Terms::owner_of(int ring) const {
   Int earlier = 0;
-  for (int other = 0; other < ring; ++other)
-    earlier += Int{first_tile(other).is_fetched() && first_tile(other).source != TileSource::Copy};
+  for (int other = 0; other < k.rings[ring].follows.value_or(ring); ++other)
+    earlier += Int{first_tile(other).is_fetched() && first_tile(other).source != TileSource::Copy &&
+                   !k.rings[other].follows};
   return earlier % 4;
 }
 
@@ -226,6 +227,20 @@ Expr Terms::is_loaded_by_both(const Statement& fetch) {
 
 void Terms::add_tiles() {
   tiles.resize(k.tiles.size());
+  // The CTAs of a pair release each other's slots, so loops that share slots agree on what is multicast.
+  const auto place_of = [&](int tile) {
+    const Ring& ring = k.rings[k.tiles[tile].ring];
+    return std::pair(ring.follows.value_or(k.tiles[tile].ring),
+                     std::ranges::find(ring.tiles, tile) - ring.tiles.begin());
+  };
+  const auto is_always_loaded_by_both = [&](int tile) {
+    Expr all = 1;
+    for_each_statement(k.body, [&](const Statement& each) {
+      if (each.kind == Statement::Kind::Fetch && place_of(each.target) == place_of(tile))
+        all = all && is_loaded_by_both(each);
+    });
+    return all;
+  };
   for_each_statement(k.body, [&](const Statement& fill) {
     if (fill.kind != Statement::Kind::Fetch && fill.kind != Statement::Kind::Share) return;
     const SharedTile& tile = k.tiles[fill.target];
@@ -244,8 +259,8 @@ void Terms::add_tiles() {
     own.slab_bytes = define("_slab", slab_for(own.inner * bytes_of(tile.type) / sharers));
     if (tile.source != TileSource::Box) return;
     const Expr least = ceil_div(own.outer, longest_box_side);
-    own.is_shared = define(
-        "_is_shared", 1 < cluster_m && is_loaded_by_both(fill) && divides(8 * round_up(least, 2), own.outer));
+    own.is_shared = define("_is_shared", 1 < cluster_m && is_always_loaded_by_both(fill.target) &&
+                                             divides(8 * round_up(least, 2), own.outer));
     own.pieces = define("_pieces", round_up(least, 1 + own.is_shared));
   });
 }
@@ -275,12 +290,17 @@ void Terms::add_rings() {
       bytes = bytes + round_up(own.padded_outer * round_up(inner * bytes_of(tile.type), 16), smem_alignment);
       is_shared = is_shared || own.is_shared;
     }
+    if (ring.follows) {
+      channels.push_back(channels[*ring.follows]);
+      continue;
+    }
     const std::string name = first.name + "_ring";
     const Expr depth = !first.is_fetched()
                            ? 1
                            : p.add(Symbol{.name = name + "_stages",
                                           .help = "slots of one ring",
                                           .fallback = ring.is_streamed ? stages : outer_stages,
+                                          .is_detail = true,
                                           .most = 64});
     Channel channel = {name,
                        select(ring.guard, depth, 0),
@@ -335,7 +355,8 @@ void Terms::add_registers() {
   const Expr has_dma = 0 < dma_warps;
   at_launch = launch_registers((math_warpgroups + has_dma) * 128 * ctas_per_sm);
   const Expr hands_over = has_dma && at_launch < symbol(builtin::MaxRegisters);
-  const Expr kept = min(at_launch, k.has_dots ? 56 : 32);
+  const bool copies = std::ranges::count(k.tiles, TileSource::Copy, &SharedTile::source) > 0;
+  const Expr kept = min(at_launch, copies ? 56 : k.has_dots ? 40 : 32);
   dma_registers = p.define("dma_registers", select(hands_over, kept, at_launch));
   const Expr raised =
       min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;

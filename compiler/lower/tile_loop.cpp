@@ -85,6 +85,10 @@ TileLoop::RunAccess TileLoop::analyze(int argument, Formula offset, Formula mask
   return access;
 }
 
+Formula TileLoop::coarse(Formula formula) const {
+  return axes_.columns.is(0) ? formula : t_.k.affine.with_coarse_bounds(formula, s_.across, axes_.columns);
+}
+
 std::string TileLoop::width_of(const RunAccess& access) const {
   return access.is_wide->kind == Node::Kind::Constant ? coder_.scalar(access.is_wide) : "is_wide";
 }
@@ -114,17 +118,17 @@ std::string TileLoop::sink(Coder::Context context) const {
         Coder::constant(s_.value->type, identity_of(*s_.op, s_.value->type).value_or(Number{}));
     return coder_.lambda(
         fmt::format("{0}(at) = combine({0}(at), where(at.exists(), {{}}, {1}));", variable, identity),
-        {s_.value}, context);
+        {coarse(s_.value)}, context);
   }
   if (s_.adds) {
     return coder_.lambda(fmt::format("add_to<{}>({}, {{{{{{}}, {{}} && at.owns && at.exists()}}}}, {{}});",
                                      type, coder_.pointer(s_.target)),
                          {s_.offset, s_.mask, s_.value}, context);
   }
-  if (!rounds_its_value()) return coder_.lambda(variable + "(at) = {};", {s_.value}, context);
+  if (!rounds_its_value()) return coder_.lambda(variable + "(at) = {};", {coarse(s_.value)}, context);
   context.rounds_last = true;
   const std::string run = fmt::format("run_of<{}, {}>(first, {})", type, run_.text(),
-                                      coder_.lambda("return {};", {s_.value}, context));
+                                      coder_.lambda("return {};", {coarse(s_.value)}, context));
   if (s_.kind == Statement::Kind::Assign) return fmt::format("{}.put(first, {});", variable, run);
   if (s_.kind == Statement::Kind::Share)
     return fmt::format("{}.put<{}>(first, {});", coder_.tile(s_.target),
@@ -133,15 +137,22 @@ std::string TileLoop::sink(Coder::Context context) const {
   return fmt::format(
       "const auto values = {};\nwrite_run({}, {}, first, {}, values);", run, width_of(*store_),
       coder_.pointer(s_.target),
-      addressing("return Target{{{}, both({}, at.owns && at.exists())}};", *store_, {s_.mask}));
+      addressing("return Target{{{}, both({}, at.owns && at.exists())}};", *store_, {coarse(s_.mask)}));
 }
 
 std::string TileLoop::code(const std::string& head) const {
   Coder::Context context = {s_.across};
+  std::string kept;
   std::string body;
   const auto declare = [&](Formula node, const std::string& value) {
     const std::string name = fmt::format("run{}", context.given.size());
-    body += fmt::format("const auto {} = {};\n", name, value);
+    if (s_.shape.size() == 2 && !node->moves_along(1 - s_.across)) {
+      // A run of a vector serves all of the rows that follow each other in the loop.
+      kept += fmt::format("Run<{}, {}> {};\n", cuda_name(node->type), run_.text(), name);
+      body += fmt::format("if (first.i{} == 0) {} = {};\n", head.empty() ? "" : " % 2", name, value);
+    } else {
+      body += fmt::format("const auto {} = {};\n", name, value);
+    }
     context.given[node] = name + ".get(at.j - first.j)";
   };
   for (const auto& [node, access] : read_runs_) {
@@ -151,7 +162,7 @@ std::string TileLoop::code(const std::string& head) const {
                 "read_run<{}, {}, {}>({}, {}, first, {})", type, run_.text(), !f_.may_be_written(node->id),
                 width_of(access), coder_.pointer(node->id),
                 addressing(fmt::format("return Source<{}>{{{{{{}}, both({{}}, at.exists()), {{}}}}}};", type),
-                           access, {node->operands[1], node->operands[2]})));
+                           access, {coarse(node->operands[1]), node->operands[2]})));
   }
   for (const Formula node : shared_runs_) {
     const std::string row =
@@ -172,6 +183,7 @@ std::string TileLoop::code(const std::string& head) const {
     loop = (head.empty() ? fmt::format("for_runs<{}>(", axes_.text()) : head) +
            braced("[&](At first) ", body) + ");";
   }
+  if (!kept.empty()) loop = braced("", kept + loop);
   if (test_->equals(1)) return loop;
   return fmt::format("choose_width<Rows<{}>>({}, {});", axes_.rows.text(),
                      coder_.lambda("return {};", {test_}, {s_.across}),

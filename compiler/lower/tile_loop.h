@@ -28,6 +28,7 @@ class TileLoop {
     Formula is_wide;
   };
   RunAccess analyze(int argument, Formula offset, Formula mask);
+  [[nodiscard]] Formula coarse(Formula formula) const;
   [[nodiscard]] std::string width_of(const RunAccess& access) const;
   [[nodiscard]] std::string addressing(const std::string& form, const RunAccess& access,
                                        std::vector<Formula> more) const;

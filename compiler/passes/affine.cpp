@@ -106,7 +106,7 @@ Formula Affine::margin_of(Formula comparison) {
   if ((!comparison->is("lt") && !comparison->is("le")) || !is_index_type(comparison->operands[0]->type))
     return nullptr;
   return f_.plus(f_.minus(comparison->operands[1], comparison->operands[0]),
-                 f_.wide(Int{comparison->is("le")}));
+                 f_.wide(comparison->is("le") ? 1 : 0));
 }
 
 Formula Affine::is_all_on(Formula mask, const Lengths& lengths) {
@@ -151,7 +151,7 @@ Formula Affine::is_steady(Formula mask, int dimension, const Expr& length, const
   if (margin == nullptr) return all_on;
   const std::optional<Line> line = line_of(margin, dimension, length);
   if (!line || !line->holds->equals(1) || !(line->slope->equals(1) || line->slope->equals(-1))) return all_on;
-  return f_.either(is_multiple(f_.minus(margin, f_.wide(Int{line->slope->equals(1)})), run, dimension),
+  return f_.either(is_multiple(f_.minus(margin, f_.wide(line->slope->equals(1) ? 1 : 0)), run, dimension),
                    all_on);
 }
 
@@ -163,6 +163,20 @@ Formula Affine::moves_in_runs(Formula offset, Formula mask, int dimension, const
                               ? is_multiple(offset, run, dimension)
                               : f_.map("eq", {f_.map("and", {offset, f_.wide(run - 1)}), f_.wide(0)});
   return f_.both(f_.both(line->holds, aligned), is_steady(mask, dimension, length, run));
+}
+
+Formula Affine::with_coarse_bounds(Formula value, int dimension, const Expr& length) {
+  const Formula coordinate = f_.coordinate(dimension);
+  return f_.rewritten(value, [&](Formula node) -> Formula {
+    if (!node->moves_along(dimension) || node->kind == Node::Kind::Read || node->kind == Node::Kind::Shared)
+      return node;
+    if (!node->is_pure() || margin_of(node) == nullptr) return nullptr;
+    for (const Int run : {longest_run, longest_run / 2}) {
+      if (is_steady(node, dimension, length, run)->equals(1))
+        return f_.replaced(node, coordinate, f_.map("and", {coordinate, f_.constant(Type::I32, -run)}));
+    }
+    return node;
+  });
 }
 
 Int Affine::multiple_of(Formula value) {

@@ -51,6 +51,10 @@ class Affine {
   /// consecutive, aligned, and all on or all off. The coordinate must be a multiple of `run`.
   Formula moves_in_runs(Formula offset, Formula mask, int dimension, const Expr& length, const Expr& run);
 
+  /// The same value, in which a bound that is known to fall between runs tests only each run's start. The
+  /// elements of a run then share one predicate. Loads in it stay as they are.
+  Formula with_coarse_bounds(Formula value, int dimension, const Expr& length);
+
   /// A power of two that divides it, of at most 16.
   Int multiple_of(Formula value);
   /// The arguments whose multiples an answer has relied on.

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <boost/range/adaptor/reversed.hpp>
+
 #include "compiler/passes/passes.h"
 
 namespace wsmodel::compiler {
@@ -37,31 +39,31 @@ class Coalescer {
 
   /// Returns what is live ahead of the block, and notes which variables are live at once.
   Live walk_back(Block& block, Live live) {
-    for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
-      if (statement->kind == Statement::Kind::For) {
-        live.merge(walk_back(statement->body, live));
-        live.merge(walk_back(statement->body, live));
-        statement->carried = live;
-      } else if (statement->kind == Statement::Kind::If) {
-        Live other = walk_back(statement->otherwise, live);
-        live = walk_back(statement->body, live);
+    for (Statement& statement : boost::adaptors::reverse(block)) {
+      if (statement.kind == Statement::Kind::For) {
+        live.merge(walk_back(statement.body, live));
+        live.merge(walk_back(statement.body, live));
+        statement.carried = live;
+      } else if (statement.kind == Statement::Kind::If) {
+        Live other = walk_back(statement.otherwise, live);
+        live = walk_back(statement.body, live);
         live.merge(other);
       } else {
-        const Touches touches(*statement);
+        const Touches touches(statement);
         // A reduction writes its result before it has read all of its input.
-        if (statement->kind == Statement::Kind::Reduce)
+        if (statement.kind == Statement::Kind::Reduce)
           live.insert(touches.reads.begin(), touches.reads.end());
         for (const int written : touches.writes) {
           live.erase(written);
           for (const int other : live) {
-            if (other != copied_by(*statement))
+            if (other != copied_by(statement))
               rivals_[written].insert(other), rivals_[other].insert(written);
           }
         }
         live.insert(touches.reads.begin(), touches.reads.end());
       }
-      if (statement->value != nullptr)
-        live.insert(statement->value->variables.begin(), statement->value->variables.end());
+      if (statement.value != nullptr)
+        live.insert(statement.value->variables.begin(), statement.value->variables.end());
     }
     return live;
   }

@@ -56,6 +56,8 @@ struct Ring {
   bool is_streamed = false;
   /// Whether the config has the statements that use it.
   Expr guard = 1;
+  /// The ring of an earlier loop whose slots it goes on using.
+  std::optional<int> follows{};
 };
 
 struct DotOperand {

@@ -40,8 +40,42 @@ void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& 
   }
 }
 
+bool are_alike(const Kernel& kernel, const Ring& a, const Ring& b) {
+  const auto facts = [&](int id) {
+    const SharedTile& tile = kernel.tiles[id];
+    return std::tuple(tile.source, bytes_of(tile.type), tile.inner, tile.as_rows, tile.as_columns,
+                      tile.shape.front().text(), tile.shape.back().text());
+  };
+  return a.guard.text() == b.guard.text() && std::ranges::equal(a.tiles, b.tiles, {}, facts, facts);
+}
+
+/// Innermost loops run one after another, so each can go on with the slots of one before it.
+void share_slots(Kernel& kernel) {
+  std::vector<int> earlier;
+  for_each_statement(kernel.body, [&](const Statement& loop) {
+    if (loop.kind != Statement::Kind::For || holds_any(loop.body, Statement::Kind::For)) return;
+    std::vector<int> free = earlier;
+    for (const Statement& fetch : loop.body) {
+      if (fetch.kind != Statement::Kind::Fetch) continue;
+      const int id = kernel.tiles[fetch.target].ring;
+      Ring& ring = kernel.rings[id];
+      if (fetch.target != ring.tiles.front()) continue;
+      const auto found =
+          std::ranges::find_if(free, [&](int other) { return are_alike(kernel, kernel.rings[other], ring); });
+      if (found == free.end()) {
+        earlier.push_back(id);
+      } else {
+        ring.follows = *found, free.erase(found);
+      }
+    }
+  });
+}
+
 }  // namespace
 
-void assign_rings(Kernel& kernel) { assign_rings_in(kernel, kernel.body, false, 1); }
+void assign_rings(Kernel& kernel) {
+  assign_rings_in(kernel, kernel.body, false, 1);
+  share_slots(kernel);
+}
 
 }  // namespace wsmodel::compiler

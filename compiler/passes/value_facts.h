@@ -17,7 +17,7 @@ struct Multiplied {
   bool is_first;
   int summed;
 
-  auto operator<=>(const Multiplied&) const = default;
+  auto operator<=>(const Multiplied&) const = default;  // NOLINT(modernize-use-nullptr): it misreads <=>.
 };
 
 struct ValueFacts {

@@ -121,6 +121,8 @@ struct RoleTime {
   std::int64_t copies = 0;
   /// The share of the role's time in each state, largest first.
   std::vector<std::pair<std::string, double>> states;
+  /// For a program: the same by `file:line` of its source, in the first CTA.
+  std::vector<std::pair<std::string, double>> lines{};
 };
 
 /// A stretch of one role's time in the first CTA, from the kernel's entry.
@@ -130,6 +132,8 @@ struct TimelineSpan {
   std::string state;
   double begin_us = 0;
   double end_us = 0;
+  /// For a program: `file:line` of its source.
+  std::string line{};
 };
 
 struct Simulation {

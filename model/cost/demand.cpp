@@ -64,12 +64,10 @@ Demand DemandModel::evaluate(const Values& values, bool at_least) const {
   demand.finds_lengths = expressions_.finds_lengths;
   for (const Sums::RoleDemand& role : expressions_.roles) {
     Demand::RoleDemand& own = demand.roles.emplace_back();
-    own.feeds = role.feeds, own.works = role.works, own.relays = role.relays;
+    own.feeds = role.feeds, own.works = role.works;
   }
-  for (const Sums::LoopDemand& loop : expressions_.loops) {
-    Demand::LoopDemand& own = demand.loops.emplace_back();
-    own.role_index = loop.role_index, own.trip.relays = loop.trip.relays;
-  }
+  for (const Sums::LoopDemand& loop : expressions_.loops)
+    demand.loops.emplace_back().role_index = loop.role_index;
   for (const Sums::Stream& load : expressions_.loads) {
     Demand::Stream& own = demand.loads.emplace_back();
     own.follows = load.follows, own.fills_rows = load.fills_rows, own.is_private = load.is_private;

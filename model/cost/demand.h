@@ -49,7 +49,8 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     T warps{};
     T instances{};  // That share an item.
     /// What its main loop does: load, work, and fill a slot by that work.
-    bool feeds = false, works = false, relays = false;
+    bool feeds = false, works = false;
+    T relays{};
   };
   /// One loop of a pipeline whose loops have bounds of their own, without the loops inside it.
   struct LoopDemand {
@@ -165,7 +166,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     const auto role = [&](auto& r) {
       effort(r.step);
       effort(r.item);
-      all(r.signals, r.warps);
+      all(r.signals, r.warps, r.relays);
       Instructions<T>::each(r.covered, visit);
     };
     for (auto& each : self.roles) role(each);

@@ -59,7 +59,7 @@ MathStep price_step(const Demand& d, const Demand::RoleDemand& role, const Machi
   const double drains = e.mma_drains.among(role.instances);
   // Instances that fill a slot together keep in step. Others fall out of it by their work between two MMAs.
   const double apart = drains > 0 ? lane_cost(machine, role, e).issuing / (r.mma_latency_cycles + 1) : 0;
-  const double lockstep = role.relays ? 1 : std::min(1.0, r.mma_lockstep) * std::max(0.0, 1 - apart);
+  const double lockstep = role.relays != 0 ? 1 : std::min(1.0, r.mma_lockstep) * std::max(0.0, 1 - apart);
   const double mma = tensor * (lockstep + (1 - lockstep) / role.instances);
   const double issue = mma_issue_cycles(r, e.mma_slots, groups, e.mmas / role.instances) *
                        (1 - e.interleaved_mmas / std::max(1.0, e.mmas));
@@ -68,7 +68,7 @@ MathStep price_step(const Demand& d, const Demand::RoleDemand& role, const Machi
   const double others_mmas = own_mmas * (role.instances - 1) * r.closed_lane_exposure;
   const auto cycles_of = [&](const Instructions<double>& work, double beside) {
     const LaneCost lanes = lane_cost(machine, work, role.warps, role.instances);
-    const double issuing = std::max(lanes.issuing, role.relays ? lanes.busiest_pipe() : 0);
+    const double issuing = std::max(lanes.issuing, role.relays != 0 ? lanes.busiest_pipe() : 0);
     return beside_mmas(r, issuing, beside) + lanes.waiting;
   };
   const Instructions<double> all = e.instructions + Instructions<double>{.full_rate = e.store_operations};
@@ -142,7 +142,7 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
     if (step.path >= longest_role) sm.loops = std::move(loops);
     longest_role = std::max(longest_role, step.path);
     sm.hold = std::max(sm.hold, step.hold);
-    if (role.relays && !multiplies(role)) relaying = std::max(relaying, step.path + r.wake_cycles);
+    if (role.relays != 0 && !multiplies(role)) relaying = std::max(relaying, step.path + r.wake_cycles);
   }
   // A slot that one role fills for another goes round as a loaded one does.
   if (relaying > 0)

@@ -50,7 +50,10 @@ class Summer {
   /// No tensor has more bytes than its own, however many steps move them.
   void total_tensors() {
     for (const auto& [id, bytes] : read_) {
-      if (!streams_.contains(id)) grow(sums_.other_input_bytes, min(bytes, whole_bytes(id)));
+      // A config may lack the loads of a tensor's stream.
+      const auto stream = streams_.find(id);
+      const Expr is_streamed = stream == streams_.end() ? 0 : 0 < sums_.loads[stream->second].distinct_bytes;
+      grow(sums_.other_input_bytes, select(is_streamed, 0, min(bytes, whole_bytes(id))));
     }
     for (const auto& [id, bytes] : added_) grow(sums_.added_input_bytes, min(bytes, whole_bytes(id)));
     for (const auto& [id, bytes] : written_) grow(sums_.output_bytes, min(bytes, whole_bytes(id)));
@@ -200,7 +203,7 @@ class Summer {
     role_->works |= scope.in_step;
     grow(e.smem_bytes, scope.all(work.smem_bytes));
     if (work.writes && scope.in_step) {
-      role_->relays = true;
+      role_->relays = role_->relays || scope.guard;
       lower(sums_.relay_depth, pipeline_.channels[*work.writes].depth);
     }
     if (work.unit != Unit::Tensor) {

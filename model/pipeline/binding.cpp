@@ -276,7 +276,7 @@ Config with_usual_knobs(const Pipeline& pipeline, Config saved) {
 bool goes_without_saying(const Symbol& symbol, Int value, const Values& values) {
   if (symbol.is_fixed) return true;
   if (symbol.preset && *symbol.preset != value) return false;
-  if (symbol.kind == SymbolKind::Knob) {
+  if (symbol.kind == SymbolKind::Knob && !(symbol.is_detail && symbol.fallback)) {
     return symbol.usual == value && (!symbol.fallback || symbol.fallback->evaluate(values) == value);
   }
   return symbol.fallback && symbol.fallback->evaluate(values) == value;

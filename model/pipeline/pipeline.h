@@ -33,7 +33,8 @@ struct Symbol {
   /// Whether generated code takes it at run time, and does not depend on it.
   bool is_argument = false;
   Int least = 1;
-  /// Whether configs that differ only in such knobs count as one in a short list.
+  /// Whether configs that differ only in such knobs count as one in a short list. Reports leave out one
+  /// that has its fallback.
   bool is_detail = false;
   /// Whether a derived knob is searched after all under a requirement that depends on it.
   bool yields = false;

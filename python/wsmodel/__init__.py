@@ -1,7 +1,7 @@
 """Predicts, solves for and generates warp-specialized kernels for the H100.
 
 `wsmodel.jit` compiles a Triton kernel into one. `wsmodel.torch` runs the built-in ones in PyTorch, and
- `wsmodel.triton` ranks Triton's configs.
+`wsmodel.triton` ranks Triton's configs.
 """
 
 from wsmodel._commands import generate, predict, predict_many, solve, tune, version

@@ -136,11 +136,11 @@ double Reuse::pass(std::span<PlannedItem> wave) {
   for (const PlannedItem& planned : wave) {
     const WorkItem& item = planned.work;
     constexpr double sum_bytes = 4;
-    const double output = real_rows(item, 0) * real_rows(item, 1) * output_bytes_;
-    left_.back().bytes += output * item.steps / steps_;
+    const double output = real_rows(item, 0) * real_rows(item, 1) * output_bytes_ / item.parts;
+    left_.back().bytes += output;
     if (item.parts > 1)
       left_.back().bytes += static_cast<double>(sides_[0].tile * sides_[1].tile) * sum_bytes;
-    moved += output / item.parts;
+    moved += output;
     for (std::size_t side = 0; side < sides_.size(); ++side)
       moved += is_used(side) ? use_panel(planned, side) : 0;
   }

@@ -1,6 +1,7 @@
 #include "tests/emulator/ptx.h"
 
 #include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
 #include <bit>
 #include <map>
 #include <optional>
@@ -141,8 +142,8 @@ class Parser {
     if (text.starts_with("0f") || text.starts_with("0d") || text.starts_with("0F") || text.starts_with("0D"))
       return {-1, std::stoull(text.substr(2), nullptr, 16)};
     if (std::isdigit(text[0]) != 0 || text[0] == '-') return {-1, std::stoull(text, nullptr, 0)};
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(text); found != scope->end()) return {found->second};
+    for (const auto& scope : boost::adaptors::reverse(scopes_)) {
+      if (const auto found = scope.find(text); found != scope.end()) return {found->second};
     }
     if (addresses_.contains(text)) return {-1, addresses_.at(text)};
     if (std::isdigit(text.back()) == 0 && text != "%SP" && text != "%SPL")

@@ -81,10 +81,10 @@ struct Module {
 };
 
 /// Each sets what runs the instruction, if it knows that.
-void bind_arithmetic(Instruction& instruction);
-void bind_memory(Instruction& instruction);
-void bind_warp(Instruction& instruction);
-void bind_async(Instruction& instruction);
+void bind_arithmetic(Instruction& own);
+void bind_memory(Instruction& own);
+void bind_warp(Instruction& own);
+void bind_async(Instruction& own);
 
 double real_of(Word bits, Type type);
 /// To nearest even. FP8 saturates.

@@ -10,7 +10,9 @@
 
 #include "api/json_request.h"
 #include "base/text.h"
+#include "compiler/compiler.h"
 #include "formats/pipeline_file/pipeline_file.h"
+#include "formats/program_file.h"
 #include "formats/shapes_file.h"
 #include "formats/sweep_results.h"
 #include "model/expr/formula.h"
@@ -71,6 +73,10 @@ void fuzz_machine(const std::string& text) {
 
 void fuzz_pipeline(const std::string& text) { pipeline_file::read(YamlNode::parse(text, "p.yaml"), "p"); }
 
+void fuzz_program(const std::string& text) {
+  const compiler::CompiledProgram compiled(program_file::read(YamlNode::parse(text, "p.yaml"), "p"));
+}
+
 void fuzz_problem(const std::string& text) {
   const Request bound(read_problem(saved(text)), {}, builtin_h100());
 }
@@ -117,7 +123,7 @@ const std::map<std::string, void (*)(const std::string&)> readers = {
     {"problem", fuzz_problem}, {"request", fuzz_request},
     {"sweep", fuzz_sweep},     {"measurements", fuzz_measurements},
     {"shapes", fuzz_shapes},   {"model", fuzz_model},
-    {"packed", fuzz_packed}};
+    {"packed", fuzz_packed},   {"program", fuzz_program}};
 
 }  // namespace
 }  // namespace wsmodel

@@ -1,4 +1,4 @@
-// The device's softmax for one `dtype`, `lse` and `overlap`, which the including namespace defines.
+// The device's softmax for one `dtype` and `overlap`, which the including namespace defines.
 
 constexpr int fp8 = dtype == 2 ? 1 : 0, input_bytes = 2 - fp8, accumulators = outputs + 4 * fp8;
 using Weights = uint4[block_keys * input_bytes / 32];

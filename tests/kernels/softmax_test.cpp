@@ -22,27 +22,26 @@ using attention::Strides, attention::Tile;
 using Scores = float[block_keys / 2];
 #define WSMODEL_DEVICE inline
 namespace bf16 {
-constexpr int dtype = 0, lse = 0, overlap = 0;
+constexpr int dtype = 0, overlap = 0;
 #include "tests/kernels/softmax_on_host.inc"
 }  // namespace bf16
 
-namespace bf16_with_lse {
-constexpr int dtype = 0, lse = 1, overlap = 1;
+namespace bf16_overlapped {
+constexpr int dtype = 0, overlap = 1;
 #include "tests/kernels/softmax_on_host.inc"
-}  // namespace bf16_with_lse
+}  // namespace bf16_overlapped
 
 namespace fp16 {
-constexpr int dtype = 1, lse = 1, overlap = 0;
+constexpr int dtype = 1, overlap = 0;
 #include "tests/kernels/softmax_on_host.inc"
 }  // namespace fp16
 
 namespace e4m3 {
-constexpr int dtype = 2, lse = 1, overlap = 0;
+constexpr int dtype = 2, overlap = 0;
 #include "tests/kernels/softmax_on_host.inc"
 }  // namespace e4m3
 // NOLINTEND(modernize-avoid-c-arrays,readability-duplicate-include)
 
-using bf16::sum_over_quad;
 using Columns = std::array<float, head_dim>;
 
 /// The keys of the quad's second row. The first row has scores of zero.
@@ -199,7 +198,7 @@ void expect_near(Keys keys, double share, double lse_error) {
 /// In 16 bits, the error may be as large as that of rounding O.
 void expect_tolerances(const Keys& keys) {
   expect_near<bf16::Kernel>(keys, 0x1p-8, 0x1p-8);
-  expect_near<bf16_with_lse::Kernel>(keys, 0x1p-8, 1e-4);
+  expect_near<bf16_overlapped::Kernel>(keys, 0x1p-8, 1e-4);
   expect_near<fp16::Kernel>(keys, 0x1p-11, 1e-4);
   expect_near<e4m3::Kernel>(keys, 0.04, 0.08);
 }
@@ -255,11 +254,11 @@ TEST(DeviceSoftmax, TheRoundingOfALateDominantWeightStaysOutOfTheOutput) {
       Keys keys = {std::vector<float>(640, -30), std::vector<Columns>(640), 1};
       keys.scores[0] = 0, keys.scores[key] = std::log2(multiple), keys.values[key].fill(1);
       expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
-      expect_near<bf16_with_lse::Kernel>(keys, 1e-5, 1e-5);
+      expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
       // A still later one moves the base again.
       keys.scores[600] = 19, keys.values[600].fill(1);
       expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
-      expect_near<bf16_with_lse::Kernel>(keys, 1e-5, 1e-5);
+      expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
     }
   }
 }

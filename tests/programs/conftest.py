@@ -3,7 +3,9 @@
 The emulator takes the driver's place in the process, so they have a run of pytest to themselves.
 """
 
+import concurrent.futures
 import ctypes
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -52,3 +54,14 @@ def emulator(device):
         pytest.skip("a GPU runs the kernels")
     EMULATOR.allow = allow
     return EMULATOR
+
+
+@pytest.fixture(scope="session")
+def under_triton():
+    """Calls a function in a process where Triton's own interpreter runs its kernels."""
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TRITON_INTERPRET", "1")
+            pool.submit(int).result()
+        yield lambda function, *arguments: pool.submit(function, *arguments).result()

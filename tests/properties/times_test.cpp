@@ -114,6 +114,22 @@ bool check_case(int index) {
   }
 }
 
+TEST(Properties, TheOutputOfTilesThatMakeNoStepGoesToDram) {
+  Machine machine = under({true, false}, h100());
+  override_value(machine, "clock_mhz", 3500);
+  const Problem problem = {"attention",
+                           {{"batch", 4},
+                            {"heads", 2},
+                            {"seq", 113089},
+                            {"seq_kv", 3},
+                            {"head_dim", 256},
+                            {"dtype", "e4m3"},
+                            {"causal", "yes"}}};
+  const Request request(problem, {{"tile", "128x32"}, {"order", "longest_first"}}, machine);
+  const Timed times(request, first_pick(request).value());
+  EXPECT_NEAR(times[0] / times[2], 1, 0.25);
+}
+
 TEST(Properties, TimesAreBoundedAndMonotonicAndTheEnginesAgree) {
   const int cases = case_count(112);
   std::atomic<int> apart = 0;

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,11 @@ def test_a_pages_commands_run(page, tmp_path):
     if example := re.search(r"^```yaml\n(.*?)^```$", page.read_text(), re.M | re.S):
         (tmp_path / "mine.yaml").write_text(example[1])
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "WSMODEL_CACHE_DIR": str(tmp_path / "cache")}
+    if script := re.search(r"^```python\n(# (\w+\.py)\n.*?)^```$", page.read_text(), re.M | re.S):
+        (tmp_path / script[2]).write_text(script[1])
+        library = Path(os.environ["WSMODEL_BINARY"]).with_name("libwsmodel.so")
+        package = {"PYTHONPATH": str(Path("python").resolve()), "WSMODEL_LIBRARY": str(library)}
+        subprocess.run([sys.executable, script[2]], cwd=tmp_path, env=environment | package, check=True)
     unmeasured = set()
     for words in (each for command in commands_of(page) for each in every_shard(command)):
         if unmeasured.intersection(words):

@@ -23,8 +23,10 @@ Json json_of(const Curve& curve) {
 
 Json json_of(const Lane& lane) {
   Json slices = Json::array();
-  for (const Slice& slice : lane.slices)
+  for (const Slice& slice : lane.slices) {
     slices.push_back({rounded(slice.begin_us), rounded(slice.end_us), slice.name});
+    if (!slice.place.empty()) slices.back().push_back(slice.place);
+  }
   return {{"name", lane.name}, {"slices", slices}};
 }
 

@@ -3,15 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
+
+#include "model/pipeline/resources.h"
 
 namespace wsmodel {
 namespace {
 
-void extend(Lane& lane, const std::string& name, double begin_us, double end_us) {
-  if (!lane.slices.empty() && lane.slices.back().name == name && lane.slices.back().end_us == begin_us) {
-    lane.slices.back().end_us = end_us;
+void extend(Lane& lane, Slice slice) {
+  Slice* const last = lane.slices.empty() ? nullptr : &lane.slices.back();
+  if (last != nullptr && last->name == slice.name && last->place == slice.place && last->end_us == slice.begin_us) {
+    last->end_us = slice.end_us;
   } else {
-    lane.slices.push_back({name, begin_us, end_us});
+    lane.slices.push_back(std::move(slice));
   }
 }
 
@@ -45,20 +49,9 @@ Curve count_of(const std::vector<Lane>& slots, const std::string& state) {
   return curve;
 }
 
-bool is_loaded_into(const Pipeline& pipeline, ChannelId channel) {
-  bool loaded = false;
-  pipeline.for_each_step([&](const Step& step) {
-    const auto* load = std::get_if<Load>(&step);
-    const auto* copy = std::get_if<Copy>(&step);
-    loaded = loaded || (load != nullptr && load->channel == channel) ||
-             (copy != nullptr && copy->channel == channel);
-  });
-  return loaded;
-}
-
 }  // namespace
 
-Recording::Recording(const Pipeline& pipeline, const Values& values) : pipeline_(pipeline), values_(values) {
+Recording::Recording(const Pipeline& pipeline, const Values& values, bool names_lines) : pipeline_(pipeline), values_(values), file_(names_lines ? std::filesystem::path(pipeline.file).filename() : "") {
   for (const Role& role : pipeline.roles) {
     first_lanes_.push_back(roles.size());
     for (Int copy = 0; copy < role.instances.evaluate(values); ++copy)
@@ -67,7 +60,9 @@ Recording::Recording(const Pipeline& pipeline, const Values& values) : pipeline_
 }
 
 void Recording::on_span(const sim::Span& span) {
-  if (span.who.cta == 0) extend(lane_of(span.who), name_of(span.state), span.begin / 1e3, span.end / 1e3);
+  if (span.who.cta != 0) return;
+  extend(lane_of(span.who), {name_of(span.state), span.begin / 1e3, span.end / 1e3,
+                             file_.empty() || span.line == 0 ? "" : fmt::format("{}:{}", file_, span.line)});
 }
 
 void Recording::on_slot(const sim::SlotUse& use, sim::SlotEvent event, double ns) {
@@ -75,7 +70,7 @@ void Recording::on_slot(const sim::SlotUse& use, sim::SlotEvent event, double ns
 }
 
 void Recording::on_mmas(const sim::Who& who, double begin, double end) {
-  if (who.cta == 0) extend(tensor_cores, lane_of(who).name, begin / 1e3, end / 1e3);
+  if (who.cta == 0) extend(tensor_cores, {lane_of(who).name, begin / 1e3, end / 1e3});
 }
 
 std::vector<RingRecord> Recording::rings() const {

@@ -14,6 +14,8 @@ struct Slice {
   std::string name;
   double begin_us;
   double end_us;
+  /// As `file:line`, if the recording names lines.
+  std::string place{};
 };
 
 /// Slices that do not overlap, in order.
@@ -44,7 +46,8 @@ struct RingRecord {
 ///   ring 0   |filling.....|full..........|
 class Recording final : public sim::Listener {
  public:
-  Recording(const Pipeline& pipeline, const Values& values);
+  /// With `names_lines`, a role's slices each lie in one line of the pipeline's file.
+  Recording(const Pipeline& pipeline, const Values& values, bool names_lines = false);
 
   void on_span(const sim::Span& span) override;
   void on_slot(const sim::SlotUse& use, sim::SlotEvent event, double ns) override;
@@ -65,6 +68,7 @@ class Recording final : public sim::Listener {
 
   const Pipeline& pipeline_;
   Values values_;
+  std::string file_;
   std::vector<std::size_t> first_lanes_;
   /// By channel and slot.
   std::map<std::pair<ChannelId, int>, std::vector<std::pair<double, sim::SlotEvent>>> events_;

@@ -55,7 +55,8 @@ function laneRow(lane, height) {
       const slice = slices[indexAt(slices, us)];
       if (!slice || slice[1] < us) return "idle";
       const meaning = data.meanings[slice[2]];
-      return `${slice[2]}${meaning ? `: ${meaning}` : ""}\n${formatUs(slice[1] - slice[0], 3)}, from ${formatUs(slice[0], 3)}`;
+      const place = slice[3] ? `${slice[3]}\n` : "";
+      return `${place}${slice[2]}${meaning ? `: ${meaning}` : ""}\n${formatUs(slice[1] - slice[0], 3)}, from ${formatUs(slice[0], 3)}`;
     },
   };
 }

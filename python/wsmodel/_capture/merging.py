@@ -44,7 +44,8 @@ def merged(name: str, a: Any, b: Any, merge: Callable[[Any, Any], Tensor]) -> An
     if type(a) is type(b) and type(a) in _PARTS:
         if isinstance(a, Pointer) and a.argument != b.argument:
             raise InputError(
-                f"{name} points into {a.argument} on one path and {b.argument} on the other, which is not supported"
+                f"{name} points into {a.argument} on one path and {b.argument} on the other, "
+                "which is not supported"
             )
         return dataclasses.replace(
             a, **{part: merged(name, getattr(a, part), getattr(b, part), merge) for part in _PARTS[type(a)]}

@@ -103,7 +103,8 @@ class Pointer:
             not is_unit(each) for each in common_shape(self.shape, getattr(mask, "shape", ()))
         ):
             raise InputError(
-                f"cannot store a value of the shape {list(shape)} through pointers of the shape {list(self.shape)}"
+                f"cannot store a value of the shape {list(shape)} "
+                f"through pointers of the shape {list(self.shape)}"
             )
         builder().write([], "add_to" if adds else "store", *operands)
 

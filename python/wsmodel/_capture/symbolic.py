@@ -138,7 +138,7 @@ class Symbolic:
     __xor__ = __rxor__ = _operator(operator.xor)
     __lt__, __gt__ = _operator(operator.lt, "({}<{})"), _operator(operator.gt, "({}>{})")
     __le__, __ge__ = _operator(operator.le, "({}<={})"), _operator(operator.ge, "({}>={})")
-    __eq__, __ne__ = _operator(operator.eq, "({}=={})"), _operator(operator.ne, "({}!={})")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator(operator.eq, "({}=={})"), _operator(operator.ne, "({}!={})")
 
 
 Whole = int | Symbolic

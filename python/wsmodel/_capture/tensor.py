@@ -59,7 +59,7 @@ class Tensor:
 
     @property
     def numel(self) -> Whole:
-        return math.prod(self.shape)  # type: ignore[arg-type]
+        return math.prod(self.shape)
 
     @property
     def T(self) -> Tensor:  # noqa: N802
@@ -166,7 +166,7 @@ def shape_of(extents: Sequence[Any]) -> Shape:
     """From a list of extents, or from the extents as arguments."""
     if len(extents) == 1 and isinstance(extents[0], (tuple, list)):
         extents = extents[0]
-    shape = tuple(static(each, "an extent") for each in extents)
+    shape = tuple(static(each, "an extent of a tile or an arange") for each in extents)
     if not all(isinstance(each, (int, Symbolic)) and min(values_of(each)) > 0 for each in shape):
         raise InputError(f"a shape has positive whole extents, and not {list(shape)}")
     return shape

@@ -12,7 +12,7 @@ from wsmodel._capture.foreign import is_of_triton, own, source_function
 from wsmodel._errors import InputError
 
 Knobs = Mapping[str, Iterable[Any]]
-#: Triton's options for a launch, which the solver settles. A kernel may still have a parameter of such a name.
+#: Triton's options for a launch, which the solver settles. A kernel's parameter may still have such a name.
 HINTS = frozenset({"num_warps", "num_stages", "num_ctas", "maxnreg"})
 _MOST_COMBINATIONS = 4096
 

@@ -31,7 +31,7 @@ def _literals(code: types.CodeType) -> Iterator[object]:
 
 
 def _with_sizes(grid: types.FunctionType, sizes: dict[str, Symbolic]) -> types.FunctionType:
-    """A variable that the grid reads stands for the argument of its name and value, or the only one of its value."""
+    """A grid's variable stands for the argument of its name and value, or the only one of its value."""
 
     def traced(name: str, value: object) -> object:
         equal = [each for each in sizes.values() if type(value) is int and each.values[0] == value]

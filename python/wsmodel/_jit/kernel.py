@@ -39,8 +39,8 @@ class _OnGrid(Generic[Result]):
 class JitKernel:
     """A tile program. Each way to call it takes a grid in brackets, and then the kernel's arguments.
 
-    All take `config`, which pins the compiler's own knobs, and `assume`, which gives the model the integers of
-    index tensors. A parameter of the kernel comes before an option of its name.
+    All take `config`, which pins the compiler's own knobs, and `assume`, which gives the model the integers
+    of index tensors. A parameter of the kernel comes before an option of its name.
     """
 
     def __init__(self, kernel: Callable[..., Any], knobs: Knobs | None = None) -> None:
@@ -55,8 +55,10 @@ class JitKernel:
         self.solve = _OnGrid(self._solve)
         #: As `wsmodel.generate`, with its options.
         self.generate = _OnGrid(self._generate)
-        #: The text of a program file, which every command takes as its problem. It also writes that to `path`.
+        #: The text of a program file, which the commands take as a problem. It also goes to `path`.
         self.export = _OnGrid(self._export)
+        #: The program as text, after each of the compiler's passes.
+        self.passes = _OnGrid(self._passes)
         #: Runs on the CPU, and writes the outputs.
         self.interpret = _OnGrid(self._interpret)
 
@@ -132,11 +134,13 @@ class JitKernel:
         notes = []
         if program.fixed:
             notes.append(
-                f"The grid or a heuristic may depend on these in ways that no formula follows, so they are fixed: {', '.join(program.fixed)}."
+                "The grid or a heuristic may depend on these in ways that no formula follows, "
+                f"so they are fixed: {', '.join(program.fixed)}."
             )
         if len(programs) > 1:
             notes.append(
-                f"The knobs give the kernel {len(programs)} structures. This is the fastest, and has {len(program.choices)} of their combinations."
+                f"The knobs give the kernel {len(programs)} structures. "
+                f"This is the fastest, and has {len(program.choices)} of their combinations."
             )
         for note in notes:
             warnings.warn(f"{program.name}: {note}", RuntimeWarning, stacklevel=2)
@@ -145,12 +149,16 @@ class JitKernel:
             Path(path).write_text(text, encoding="utf-8")
         return text
 
+    def _passes(self, grid: Grid, /, *arguments: Any, **named: Any) -> str:
+        call, pins = self._call(grid, arguments, named)
+        return str(best_of(call.programs(), pins, {}).add(dump=True)["passes"])
+
     def _interpret(self, grid: Grid, /, *arguments: Any, **named: Any) -> None:
         call, _ = self._call(grid, arguments, named, is_launch=True)
-        for name, array in call.arrays.items():
-            if array.device != "cpu":
+        for name, given in call.arrays.items():
+            if given.device != "cpu":
                 raise InputError(
-                    f"{name} is on the device {array.device}, and `interpret` takes tensors on the CPU"
+                    f"{name} is on the device {given.device}, and `interpret` takes tensors on the CPU"
                 )
         program = call.programs()[0]
         choice, added = program.choices[0], program.add()

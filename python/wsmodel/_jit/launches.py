@@ -25,9 +25,9 @@ class Loaded:
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _classes_of(value: int) -> tuple[Hashable, int]:
+def _classes_of(value: int, is_specialized: bool) -> tuple[Hashable, int]:
     """What a kernel is compiled for, and which half of which octave the knobs are chosen for."""
-    dtype, multiple, is_one = facts_of_integer(value, is_specialized=True)
+    dtype, multiple, is_one = facts_of_integer(value, is_specialized=is_specialized)
     bits = (value - 1).bit_length()
     return (dtype.text, multiple, is_one), 2 * bits - (value <= 3 << bits >> 2) if value > 32 else 0
 
@@ -57,7 +57,8 @@ class Launcher:
     def launch(
         self, grid: Grid, given: dict[str, Any], config: Mapping[str, Any] | None, assume: Assumed | None
     ) -> None:
-        kind, sizes, values, storages = [], [], [], []
+        kind: list[Hashable] = []
+        sizes, values, storages = [], [], []
         first = None
         for name, argument in given.items():
             if name in self._constants:
@@ -68,10 +69,8 @@ class Launcher:
                 kind.append(self._structure_of(argument))
             for leaf, value in ((name, argument),) if is_plain else leaves_of(name, argument):
                 if type(value) is int:
-                    compiled_for, size = _classes_of(value)
-                    kind.append(
-                        compiled_for if name not in self._definition.unspecialized else compiled_for[0]
-                    )  # type: ignore[index]
+                    compiled_for, size = _classes_of(value, name not in self._definition.unspecialized)
+                    kind.append(compiled_for)
                     sizes.append(size)
                 elif isinstance(value, (float, bool)):
                     kind.append(isinstance(value, float))
@@ -88,7 +87,7 @@ class Launcher:
         stream, green_sms = _stream_finder()(first)
         device = max(0, first.get_device())
         pins = dict(config or {}) | ({"sms": green_sms} if green_sms else {})
-        key = (*kind, storage_numbers(storages), device, *pins.items())
+        key: Any = (*kind, storage_numbers(storages), device, *pins.items())
 
         choice = self._choices.get((key, *sizes))
         if choice is None:
@@ -157,7 +156,7 @@ class Launcher:
         return choice
 
     def run_hooks(self, choice: Choice, meta: dict[str, Any]) -> None:
-        """As under Triton, `reset_to_zero` and the autotuner's own hook act on the call that would have tuned."""
+        """As under Triton, `reset_to_zero` and the autotuner's hook act on the call that would tune."""
         tuner = self._definition.tuner
         if (
             tuner is not None

@@ -47,7 +47,8 @@ def leaves_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, float(value)
     elif value is not None and not isinstance(value, str):
         raise InputError(
-            f"{name}: expected a tensor, a number or None, not {type(value).__name__}; other values need a constexpr parameter"
+            f"{name}: expected a tensor, a number or None, not {type(value).__name__}; "
+            "other values need a constexpr parameter"
         )
 
 
@@ -79,7 +80,8 @@ class _Watched(dict[str, Any]):
         return super().__getitem__(name)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        self.read.add(name)
+        return super().get(name, default)
 
 
 @dataclass(frozen=True)

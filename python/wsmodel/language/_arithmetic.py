@@ -107,7 +107,7 @@ def _widened(x: Tensor) -> Tensor:
 def _axis_of(x: Tensor, axis: int) -> int:
     if not -len(x.shape) <= (axis := static(axis, "an axis")) < len(x.shape):
         raise InputError(f"a tensor of the shape {list(x.shape)} has no axis {axis}")
-    return axis % len(x.shape)
+    return int(axis % len(x.shape))
 
 
 def _reduced(name: str, x: Tensor, axis: int | None, keep_dims: bool) -> Tensor:

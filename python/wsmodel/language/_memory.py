@@ -50,9 +50,9 @@ def store(
     addresses.store(value, mask)
 
 
-class _Unread:
-    def __repr__(self) -> str:
-        return "the old value of an atomic_add, which cannot be used"
+#: Python's own errors name an operand's type, and ours its text.
+_UNREAD = "the old value of an atomic_add, which cannot be used"
+_Unread = type(_UNREAD, (), {"__repr__": lambda _: _UNREAD})
 
 
 def atomic_add(

@@ -16,6 +16,8 @@ from wsmodel._errors import InputError
 def arange(start: Whole, end: Whole) -> Tensor:
     """Its length need not be a power of two."""
     first = static(start, "the start of an arange")
+    if values_of(first) == (0,):
+        return values.iota(*shape_of([end]))
     [length] = shape_of([static(end, "the end of an arange") - first])
     return values.iota(length) + as_tensor(first, dtypes.int32)
 
@@ -76,7 +78,7 @@ def indices_of(shape: Sequence[Whole]) -> list[Tensor]:
 
 def reshape(input: Tensor, *shape: Any, can_reorder: bool = False) -> Tensor:
     new = shape_of(shape)
-    if values_of(input.numel) != values_of(math.prod(new)):  # type: ignore[arg-type]
+    if values_of(input.numel) != values_of(math.prod(new)):
         raise InputError(f"cannot reshape {list(input.shape)} to {list(new)}")
     if values.is_same_shape(
         *(tuple(each for each in own if not is_unit(each)) for own in (input.shape, new))

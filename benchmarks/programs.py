@@ -1,0 +1,176 @@
+"""The kernels in examples/ through wsmodel.jit, beside the same source under Triton's autotuner.
+
+Usage: PYTHONPATH=. python benchmarks/programs.py speed|search|latency [CASE...] [--seed N]
+
+speed    first picks and their predictions, beside Triton and a library
+search   first picks beside the best of the solver's short list
+latency  the host's time: with an empty cache, in a new process, and in later calls
+"""
+
+import argparse
+import functools
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+import wsmodel
+import wsmodel.torch
+from program_cases import CASES, Asking, Case, Maker, error_of
+from timing import median_us
+
+SHORT_LIST = 12
+REST_S = 0.02
+
+
+def cudnn(q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        return functional.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=causal)[0]
+
+
+def cublas_fp8(a: Tensor, b: Tensor) -> Tensor:
+    one = ones_on(a.device)
+    return torch._scaled_mm(a, b, one, one, out_dtype=torch.bfloat16, use_fast_accum=True)
+
+
+@functools.cache
+def ones_on(device: torch.device) -> Tensor:
+    return torch.ones((), device=device)
+
+
+def library_for(name: str) -> tuple[str, Callable[..., Tensor]] | None:
+    if name in ("linear_layernorm", "softmax", "layernorm"):
+        return "torch.compile", torch.compile(CASES[name].reference, dynamic=False)
+    others: dict[str, tuple[str, Callable[..., Tensor]]] = {
+        "matmul": ("built-in", wsmodel.torch.matmul),
+        "matmul_fp8": ("cuBLASLt", cublas_fp8),
+        "attention": ("cuDNN", cudnn),
+        "attention_causal": ("cuDNN", cudnn),
+    }
+    return others.get(name)
+
+
+def shapes_of(name: str, seed: int) -> Iterator[tuple[int, ...]]:
+    """Its own, and one that is drawn around the first."""
+    case, draw = CASES[name], random.Random(f"{name} {seed}")
+    yield from case.timed
+    yield tuple(
+        16 * round(size * draw.uniform(0.5, 1.5) / 16) if axis in case.drawn else size
+        for axis, size in enumerate(case.timed[0])
+    )
+
+
+def checked(case: Case, kernel: Any, inputs: Sequence[Any], expected: Tensor) -> Callable[[], Tensor]:
+    if not (error := error_of(case.run(kernel, inputs), expected)) <= 1:
+        raise RuntimeError(f"{case.example} is off by {error:.2f} times its tolerance")
+    return functools.partial(case.run, kernel, inputs)
+
+
+def answer_of(case: Case, way: Any, inputs: Sequence[Any], **options: Any) -> Any:
+    case.run(asking := Asking(way, **options), inputs)
+    return asking.answer
+
+
+def speed(names: Sequence[str], seed: int) -> None:
+    print("case,sizes,wsmodel_us,predicted_us,gb_per_s,triton_us,speedup,library,library_us")
+    with_dots, errors = [], []
+    for name in names:
+        case = CASES[name]
+        for sizes in shapes_of(name, seed):
+            kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
+            expected = case.expected(inputs)
+            jobs = [checked(case, each, inputs, expected) for each in (kernel, case.module.kernel)]
+            if library := library_for(name):
+                jobs.append(functools.partial(library[1], *inputs, **case.options))
+                jobs[-1]()
+            own, triton, *other = median_us(jobs, REST_S)
+            prediction = answer_of(case, kernel.predict, inputs)
+            moved = prediction.gb_per_s * prediction.predicted_us
+            row = f"{own:.1f},{prediction.predicted_us:.1f},{moved / own:.0f},{triton:.1f},{triton / own:.3f}"
+            beside = f"{library[0]},{other[0]:.1f}" if library else ","
+            print(name, "x".join(map(str, sizes)), row, beside, sep=",", flush=True)
+            with_dots += [triton / own] * (prediction.tflops > 0)
+            errors.append(abs(prediction.predicted_us / own - 1))
+    if with_dots:
+        print(f"with a dot: {statistics.geometric_mean(with_dots):.3f} times Triton", file=sys.stderr)
+    print(f"error: {statistics.mean(errors):.1%} on average, {max(errors):.1%} at worst", file=sys.stderr)
+
+
+def search(names: Sequence[str], seed: int) -> None:
+    print("case,sizes,predicted_us,measured_us,share_of_best,config")
+    for name in names:
+        case, sizes = CASES[name], [*shapes_of(name, seed)][-1]
+        kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
+        expected = case.expected(inputs)
+        listed = answer_of(case, kernel.solve, inputs, top=SHORT_LIST, method="enumerate").candidates
+        kernels = [kernel, *(Asking(kernel, config=each.config) for each in listed)]
+        times = median_us([checked(case, each, inputs, expected) for each in kernels], REST_S)
+        labels = [("", "first pick")] + [
+            (f"{each.predicted_us:.1f}", " ".join(f"{key}={value}" for key, value in each.config.items()))
+            for each in listed
+        ]
+        for (predicted, config), us in zip(labels, times, strict=True):
+            row = f"{predicted},{us:.1f},{min(times) / us:.3f},{config}"
+            print(name, "x".join(map(str, sizes)), row, sep=",", flush=True)
+
+
+def host_us(call: Callable[[], object]) -> float:
+    # So few that the driver's queue does not fill.
+    calls = 50
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    for _ in range(calls):
+        call()
+    return (time.perf_counter() - began) / calls * 1e6
+
+
+def calls(names: Sequence[str], _: int) -> None:
+    """One process's part of `latency`."""
+    case = CASES[names[0]]
+    inputs, kernel = case.inputs(Maker("cuda"), *case.timed[0]), case.module.kernel
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    case.run(own := wsmodel.jit(kernel), inputs)
+    first_s = time.perf_counter() - began
+    jobs = [functools.partial(case.run, each, inputs) for each in (own, kernel)]
+    print(first_s, *(statistics.median(host_us(job) for _ in range(5)) for job in jobs))
+
+
+def latency(names: Sequence[str], _: int) -> None:
+    print("case,empty_cache_s,warm_cache_ms,later_us,triton_later_us")
+    for name in names:
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, __file__, "calls", name]
+            environment = os.environ | {"WSMODEL_CACHE_DIR": cache}
+            cold, warm = (
+                list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(2)
+            )
+        print(f"{name},{cold[0]:.2f},{warm[0] * 1e3:.0f},{warm[1]:.1f},{warm[2]:.1f}", flush=True)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, search, latency, calls)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("cases", nargs="*", help=", ".join(CASES))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for name in set(arguments.cases) - CASES.keys():
+        parser.error(f"there is no case {name}")
+    torch.manual_seed(arguments.seed)
+    wsmodel.torch.configure(regime="burst")
+    parts[arguments.part](arguments.cases or list(CASES), arguments.seed)
+
+
+if __name__ == "__main__":
+    main()

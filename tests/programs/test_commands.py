@@ -1,0 +1,131 @@
+"""Predictions of programs, and their files as the commands' problems."""
+
+import csv
+import json
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from program_cases import CASES, Asking, Maker
+
+import wsmodel
+
+MATMUL = Path("configs/programs/matmul.yaml").resolve()
+
+
+def ask(name, way, sizes=None, inputs=None, **options):
+    case = CASES[name]
+    asking = Asking(getattr(wsmodel.jit(case.module.kernel), way), **options)
+    case.run(asking, inputs or case.inputs(Maker("meta"), *(sizes or case.timed[0])))
+    return asking.answer
+
+
+def run(*words):
+    binary = os.environ.get("WSMODEL_BINARY", "build/wsmodel")
+    return subprocess.run([binary, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def answer(*words):
+    result = run(*words, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_a_matmul_is_predicted_as_the_built_in_one_with_its_config():
+    own = answer("predict", MATMUL, "--BM", 128, "--BN", 256, "--BK", 64, "--cluster-m", 1)
+    built_in = wsmodel.predict({"m": 4096, "n": 4096, "k": 4096}, {"tile": "128x256x64", "cluster": "1x1"})
+    assert own["predicted_us"] == pytest.approx(built_in.predicted_us, rel=0.05)
+
+
+def test_a_flag_gives_what_a_call_of_that_size_does():
+    exported = answer("predict", MATMUL, "--M", 1024)["predicted_us"]
+    assert exported == pytest.approx(ask("matmul", "predict", (1024, 4096, 4096)).predicted_us, rel=0.02)
+    assert "captured for multiples of 16" in run("predict", MATMUL, "--K", 1001).stderr
+
+
+def test_z3_proves_the_optimum_that_enumeration_finds():
+    proved, listed = (ask("gated", "solve", method=each, engine="analytic") for each in ("smt", "enumerate"))
+    assert proved.optimal
+    assert proved.objective_us == listed.objective_us
+
+
+def test_attention_gets_the_schedule_of_flash_attention_3():
+    config = ask("attention", "predict").config
+    assert [config[name] for name in ("BM", "overlap", "take_turns", "stages")] == [128, "yes", "yes", 2]
+    # Its two loops share the rings of K and V.
+    assert sum(name.endswith("_ring_stages") for name in config) == 3
+
+
+@pytest.mark.parametrize("loader", ["lanes", "tma"])
+def test_a_kernel_with_no_dot_moves_each_byte_once(loader):
+    prediction = ask("layernorm", "predict", (16384, 4096), config={"loader": loader})
+    assert prediction.gb_per_s * prediction.predicted_us * 1e3 == pytest.approx(4 * 16384 * 4096, rel=0.01)
+
+
+def test_loaded_bounds_come_from_the_tensor_or_from_assume():
+    inputs = CASES["block_sparse"].inputs(Maker("meta"), 4096, 32, 64)
+    starts = inputs[2]
+    real = ask("block_sparse", "predict", inputs=inputs)
+    inputs[2] = starts.to("meta")
+    with pytest.raises(wsmodel.InputError, match=r"block_sparse\.py:\d+: .*assume="):
+        ask("block_sparse", "predict", inputs=inputs)
+    assert ask("block_sparse", "predict", inputs=inputs, assume={"starts": starts}) == real
+    halved = ask("block_sparse", "predict", inputs=inputs, assume={"starts": starts // 2})
+    assert 0.4 < halved.predicted_us / real.predicted_us < 0.7
+
+
+def test_a_tuple_grid_fixes_the_sizes_and_says_so():
+    with pytest.warns(RuntimeWarning, match="fixed: N, stride_x, stride_y"):
+        assert '"varies": true' not in ask("softmax", "export")
+
+
+def test_the_passes_are_printed():
+    assert ask("mlp", "passes").count("// After ") == 6
+
+
+def test_reports_and_timelines_name_the_sources_lines(tmp_path):
+    ask("matmul", "export", (1024, 1024, 4096), path=(file := tmp_path / "p.yaml"))
+    found = answer("simulate", file, "--trace", tmp_path / "t.json", "--html", tmp_path / "t.html")
+    shares = found["roles"][-1]["line_share"]
+    place = max(shares, key=shares.get)
+    assert "tl.dot" in Path("examples/matmul.py").read_text().splitlines()[int(place.split(":")[1]) - 1]
+    assert all(place in (tmp_path / name).read_text() for name in ("t.json", "t.html"))
+
+
+def test_a_sweep_has_the_sizes_as_axes(tmp_path):
+    (tmp_path / "s.yaml").write_text(f"problems: [{{kernel: {MATMUL}, M: [1024, 2048]}}]")
+    assert run("sweep", tmp_path / "s.yaml", "-o", tmp_path / "rows.csv").returncode == 0
+    few, many = csv.DictReader((tmp_path / "rows.csv").read_text().splitlines())
+    assert 1.7 < float(many["predicted_us"]) / float(few["predicted_us"]) < 2.1
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")
+def test_a_generated_file_builds_by_itself_and_keeps_its_sources_name_as_text(tmp_path):
+    text = MATMUL.read_text().replace('"examples/matmul.py"', r'"a\n#error b\\"')
+    (tmp_path / "p.yaml").write_text(text)
+    assert run("generate", tmp_path / "p.yaml", "-o", tmp_path / "p.cu", "--name", "mine").returncode == 0
+    subprocess.run(["nvcc", "-gencode=arch=compute_90a,code=sm_90a", "-c", "p.cu"], cwd=tmp_path, check=True)
+    assert " T mine\n" in subprocess.check_output(["nm", tmp_path / "p.o"], text=True)
+
+
+def test_a_damaged_file_is_read_or_refused(tmp_path):
+    words, draw, statuses = MATMUL.read_text().split(" "), random.Random(0), set()
+    for _ in range(60):
+        damaged = list(words)
+        place = draw.choice([index for index, word in enumerate(words) if word.strip()])
+        # A word of the same kind gets further than any other.
+        damaged[place] = draw.choice([each for each in words if each[:1] == words[place][:1]])
+        (tmp_path / "p.yaml").write_text(" ".join(damaged))
+        result = run("predict", tmp_path / "p.yaml", "--engine", "analytic")
+        assert result.returncode in (0, 2), (words[place], damaged[place], result.stderr)
+        statuses.add(result.returncode)
+    assert statuses == {0, 2}
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
+def test_validate_checks_a_program_against_the_interpreter():
+    assert answer("validate", MATMUL)["correct"]
