@@ -58,6 +58,8 @@ CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trip
 
 CompiledProgram::~CompiledProgram() = default;
 
+std::vector<std::string> CompiledProgram::guesses() const { return terms_->model->guesses(); }
+
 Signature CompiledProgram::signature(const Values& values) const {
   return signature_of(*terms_, arguments_, values);
 }

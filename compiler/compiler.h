@@ -25,6 +25,8 @@ class CompiledProgram {
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   [[nodiscard]] const ArgumentStruct& arguments() const { return arguments_; }
+  /// The loops and branches that the model cannot follow, each as a sentence.
+  [[nodiscard]] std::vector<std::string> guesses() const;
   [[nodiscard]] Signature signature(const Values& values) const;
   /// What the pipeline's steps call.
   [[nodiscard]] std::string device_code(const Values& values) const;

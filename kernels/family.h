@@ -88,6 +88,8 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   const compiler::Program* program = nullptr;
   std::string digest{};
   std::function<Pipeline(Int trips)> with_trips{};
+  /// What its predictions assume, each as a sentence.
+  std::vector<std::string> guesses{};
 
   /// A self-contained .cu file, with the C function `name` and the kernel `name`_kernel.
   [[nodiscard]] std::string source(const Pipeline& steps, const Values& values,

@@ -80,6 +80,7 @@ std::vector<std::string> outside_calibration(const Machine& machine, const Famil
   } else {
     add_family_notes(family->second, prediction, notes);
   }
+  notes.insert(notes.end(), kernel.guesses.begin(), kernel.guesses.end());
   if (!prediction.generator_limits.empty() && !kernel.is_from_file())
     notes.emplace_back("the config cannot be generated, so none like it was measured");
   if (!machine.overridden.empty())

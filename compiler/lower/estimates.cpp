@@ -62,6 +62,16 @@ bool find_lone_loops(const Block& block, std::vector<const Statement*>& found) {
   return holders == 1;
 }
 
+/// The model takes a scalar that a loop carries, and that has no closed form, to keep this.
+Formula first_value_of(const Kernel& kernel, int variable) {
+  Formula first = nullptr;
+  for_each_statement(kernel.body, [&](const Statement& each) {
+    if (first == nullptr && each.kind == Statement::Kind::Assign && each.target == variable)
+      first = each.value;
+  });
+  return first;
+}
+
 }  // namespace
 
 std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf) {
@@ -131,6 +141,8 @@ std::optional<Expr> Estimates::evaluate(Formula formula, bool guesses) const {
                        table && x[0] && (x[1] || guesses))
                      return select(x[1].value_or(1), lookup(*table, *x[0]), x[2].value_or(0));
                    if (!guesses) return std::nullopt;
+                   if (node->kind == Element && t_.k.variables[node->id].is_replicated)
+                     return evaluate(first_value_of(t_.k, node->id), true);
                    // An index that is loaded is taken to be its own position, so that no two programs share
                    // by chance.
                    if (node->kind == Element) return program_id(t_.m_axis);
@@ -156,7 +168,22 @@ Expr Estimates::trips_of(const Statement& loop) const {
   if (trips_) return *trips_;
   if (has_main_loop_) return builtin::symbol(builtin::ItemSteps);
   require_data(loop.value, loop.line);
-  return exact(loop.value).value_or(guessed_trips);
+  const bool may_be_guessed = std::ranges::none_of(nodes_of({loop.value}), [&](Formula node) {
+    if (node->kind == Node::Kind::Element) return !t_.k.variables[node->id].is_replicated;
+    return node->kind == Node::Kind::Read && !t_.k.program.arguments[node->id].table;
+  });
+  return evaluate(loop.value, may_be_guessed).value_or(guessed_trips);
+}
+
+std::vector<std::string> Estimates::guesses() const {
+  std::set<std::string> all;
+  for_each_statement(t_.k.body, [&](const Statement& each) {
+    if (each.kind == Statement::Kind::For && !exact(each.value))
+      all.insert(fmt::format("the trips of the loop{} are guessed", t_.p.place(each.line)));
+    if (each.kind == Statement::Kind::If && !exact(each.value))
+      all.insert(fmt::format("the condition{} is taken to hold", t_.p.place(each.line)));
+  });
+  return {all.begin(), all.end()};
 }
 
 std::optional<LoopBounds> Estimates::bounds_of(const Statement& loop) const {

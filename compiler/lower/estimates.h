@@ -29,6 +29,8 @@ class Estimates {
   [[nodiscard]] std::optional<LoopBounds> bounds_of(const Statement& loop) const;
   [[nodiscard]] const Expr& counter(int loop) const { return counters_.at(loop); }
 
+  [[nodiscard]] std::vector<std::string> guesses() const;
+
   /// While it lasts, a loop is in its first trip.
   class FirstTrip {
    public:

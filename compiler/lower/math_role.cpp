@@ -208,7 +208,12 @@ class MathWriter : StatementWriter {
   }
 
   Steps steps_with_bodies(const Statement& s) {
-    if (s.kind == Statement::Kind::For) return Steps{count_trips(s)} + loop_steps(s);
+    if (s.kind == Statement::Kind::For) {
+      const std::optional<int> outer = std::exchange(innermost_, s.target);
+      Steps steps = Steps{count_trips(s)} + loop_steps(s);
+      innermost_ = outer;
+      return steps;
+    }
     if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise)) + pass_baton(s);
     return steps_of(s) + pass_baton(s);
   }

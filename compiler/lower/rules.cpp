@@ -32,6 +32,7 @@ class RuleWriter {
             "ping-pong needs two warpgroups, and no reduction across warps");
     require("take_turns", implies(t_.take_turns, t_.overlap && 1 < t_.team),
             "turns need an overlapped loop, and several warpgroups in it");
+    add_register_rule();
     k_.has_dots ? add_dot_advice() : add_lane_advice();
   }
 
@@ -126,6 +127,16 @@ class RuleWriter {
       require("ring_depth", 2 <= depth,
               fmt::format("the loop{} holds a slot while it waits for the next, and so needs two", at(loop)));
     }
+  }
+
+  /// The model does not price spills. A program that must spill gets the whole register file.
+  void add_register_rule() {
+    constexpr Int for_addresses = 8;
+    const Expr needed = peak_registers(p_, p_.roles.back()) + for_addresses;
+    const Expr has_most = equal(t_.ctas_per_sm, 1) && !t_.pingpong && !t_.overlap &&
+                          (k_.has_dots ? equal(t_.math_warpgroups, 2) : 4 <= t_.math_warpgroups);
+    require("tile_registers", needed <= t_.math_registers || has_most,
+            "its tiles need {} registers of each thread, which has {}", {needed, t_.math_registers});
   }
 
   void advise_registers(Int margin) {

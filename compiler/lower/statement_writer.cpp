@@ -104,7 +104,7 @@ Steps StatementWriter::steps_of(const Statement& s) {
 
   const TileLoop loop(t_, coder_, s);
   const Steps reads = reads_of(loop.reads(), s);
-  Work work = loop.work();
+  Work work = loop.work(innermost_);
   if (s.kind == Assign) return reads + Steps{using_tiles(work, s, loop.code())};
   if (s.kind == Store) {
     Access write = access_of(Direction::Write, s.target, s.offset, s.mask, s);
@@ -162,7 +162,7 @@ Steps StatementWriter::reduction(const Statement& s) {
   const Expr levels = k_.has_dots ? (is_along_row ? 2 : 3) : is_along_row ? 5 : 2;
   const Instructions<Expr> tree = {
       .full_rate = levels * results, .half_rate = levels * results, .dependent = 2 * levels * 128};
-  Work work = loop.work();
+  Work work = loop.work(innermost_);
   work.instructions = work.instructions + tree;
   const Expr parts = t_.parts_of(s);
   const Work write = {
@@ -196,7 +196,7 @@ Steps StatementWriter::staged_store(const Statement& s) {
   const Expr chunks = t_.width(axes.columns) / columns;
   const std::string type = s.name + "_t";
 
-  Work work = loop.work();
+  Work work = loop.work(innermost_);
   const auto of_chunk = [&](const Expr& count) { return count / (bands * chunks); };
   work.instructions = work.instructions.map(of_chunk, of_chunk), work.smem_bytes = of_chunk(work.smem_bytes);
   work.stages = t_.staging;
@@ -215,12 +215,13 @@ Steps StatementWriter::staged_store(const Statement& s) {
                   has_map ? coder_.window(s.window, axes.rows) : "Window{}", coder_.pointer(s.target),
                   loop.copying_out());
   // A wait counts groups, so a spare CTA makes empty ones.
-  const Steps each = {Wait{Unit::Store, t_.store_buffers - 1},
-                      sync(),
-                      using_tiles(work, s, braced("", stage)),
-                      Fence{},
-                      sync(),
-                      printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};
+  const Steps each = {
+      Wait{Unit::Store, t_.store_buffers - 1},
+      sync(),
+      using_tiles(work, s, braced("", stage)),
+      Fence{},
+      sync(),
+      printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};
   return reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
 }
 

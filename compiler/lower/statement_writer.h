@@ -15,6 +15,9 @@ class StatementWriter : protected RoleWriter {
   [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : printed_as(Sync{}, "sync_team();"); }
   [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
 
+  /// The loop whose statements are being written.
+  std::optional<int> innermost_;
+
  private:
   [[nodiscard]] Step using_tiles(Work work, const Statement& statement, std::string text) const;
   [[nodiscard]] std::vector<ChannelId> channels_of(const std::set<int>& tiles) const;

@@ -205,7 +205,7 @@ std::vector<Formula> TileLoop::reads() const {
   return all;
 }
 
-Work TileLoop::work() const {
+Work TileLoop::work(std::optional<int> loop) const {
   // By the coordinates that the work differs along, as the compiler does the rest only once.
   std::array<Tally, 4> tallies{};
   Expr smem_bytes = 0;
@@ -238,7 +238,10 @@ Work TileLoop::work() const {
     Tally& tally = tallies.at(node->coordinates);
     const bool is_rounded_by_sink =
         node == s_.value && node->kind == Node::Kind::Convert && rounds_its_value();
-    if (!contracted.contains(node) && !is_rounded_by_sink && !coder_.names.contains(node))
+    // The compiler has the registers to keep a vector, but not a matrix.
+    const bool is_hoisted =
+        loop && node->is_pure() && node->coordinates != 3 && !node->counters.contains(*loop);
+    if (!contracted.contains(node) && !is_rounded_by_sink && !is_hoisted && !coder_.names.contains(node))
       tally = tally + cost_of(node);
     if (is_leaf_of_work(node)) tally.full_rate += bytes_of(node->type) < 4 ? 1.25 : 0.5;
     if (node->kind == Node::Kind::Shared)

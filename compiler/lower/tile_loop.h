@@ -12,8 +12,8 @@ class TileLoop {
 
   /// With `head`, it runs only over what that function gives it.
   [[nodiscard]] std::string code(const std::string& head = {}) const;
-  /// Of a warpgroup, over the whole tile.
-  [[nodiscard]] Work work() const;
+  /// Of a warpgroup, over the whole tile, without what is worked out ahead of the loop around it.
+  [[nodiscard]] Work work(std::optional<int> loop) const;
   /// Those that it makes a run at a time, and any others.
   [[nodiscard]] std::vector<Formula> reads() const;
 

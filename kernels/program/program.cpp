@@ -30,6 +30,7 @@ Family family_of(const compiler::Program& program) {
   const auto compiled = std::make_shared<const compiler::CompiledProgram>(program);
   Family family = {compiled->pipeline(), DemandModel(compiled->pipeline())};
   family.program = &compiled->program();
+  family.guesses = compiled->guesses();
   family.arguments = [compiled]() -> const ArgumentStruct& { return compiled->arguments(); };
   family.signature = [compiled](const Pipeline& /*pipeline*/, const Values& values) {
     return compiled->signature(values);

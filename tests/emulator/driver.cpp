@@ -62,7 +62,11 @@ extern "C" {
 
 /// Few SMs give each CTA several items. It holds for the kernels that are loaded from now on.
 void emulator_set_sms(int sms) { state.sms = sms; }
-void emulator_allow(Word start, Word bytes) { state.allocations[start] = start + bytes; }
+void emulator_allow(Word start, Word bytes) {
+  // Any that start inside it have been freed.
+  state.allocations.erase(state.allocations.lower_bound(start), state.allocations.lower_bound(start + bytes));
+  state.allocations[start] = start + bytes;
+}
 void emulator_forbid_all() { state.allocations.clear(); }
 int emulator_launches() { return state.launches; }
 

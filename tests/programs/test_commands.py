@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import triton.language as tl
 from program_cases import CASES, Asking, Maker
 
 import wsmodel
@@ -75,7 +76,51 @@ def test_loaded_bounds_come_from_the_tensor_or_from_assume():
         ask("block_sparse", "predict", inputs=inputs)
     assert ask("block_sparse", "predict", inputs=inputs, assume={"starts": starts}) == real
     halved = ask("block_sparse", "predict", inputs=inputs, assume={"starts": starts // 2})
-    assert 0.4 < halved.predicted_us / real.predicted_us < 0.7
+    assert halved.tflops * halved.predicted_us == pytest.approx(real.tflops * real.predicted_us / 2, rel=0.02)
+    assert halved.predicted_us < real.predicted_us
+
+
+def meta(*shape):
+    return torch.empty(shape, dtype=torch.bfloat16, device="meta")
+
+
+@wsmodel.jit
+def by_groups(x, y, sizes, CARRIES: tl.constexpr):
+    tile, done = tl.program_id(0), 0
+    for group in range(8):
+        size = tl.load(sizes + group)
+        for row in range(tile - done if CARRIES else tl.program_id(0), size, 128):
+            at = (group * 4096 + row) * 4096 + tl.arange(0, 4096)
+            tl.store(y + at, tl.load(x + at))
+            tile += 128
+        done += size
+
+
+def test_a_carried_counter_is_guessed_at_and_the_prediction_says_so():
+    arguments = meta(8 * 4096, 4096), meta(8 * 4096, 4096), torch.full((8,), 4096, dtype=torch.int32)
+    plain, carried = (by_groups.predict[(128,)](*arguments, each) for each in (False, True))
+    assert carried.predicted_us == pytest.approx(plain.predicted_us, rel=0.1)
+    assert [any("guessed" in note for note in each.outside_calibration) for each in (plain, carried)] == [
+        0,
+        1,
+    ]
+
+
+@wsmodel.jit(knobs={"SORTS": [False, True]})
+def in_place(a, b, c, SORTS: tl.constexpr):
+    at = tl.program_id(0) * 32768 + tl.arange(0, 32768)
+    x, y, z = tl.load(a + at), tl.load(b + at), tl.load(c + at)
+    tl.store(a + at, tl.sort(x) if SORTS else x * y + z)
+    tl.store(b + at, x - y * z)
+
+
+def test_a_program_that_must_spill_gets_all_registers_and_a_refused_config_is_passed_over():
+    with pytest.warns(RuntimeWarning, match="passed over 1 .*tl.sort is not supported"):
+        config = in_place.predict[(1000,)](*(meta(1000, 32768) for _ in range(3))).config
+    assert config["ctas_per_sm"] == 1
+    assert config["math_warpgroups"] >= 4
+    with pytest.raises(wsmodel.InputError, match=r"its tiles need 2\d\d registers"):
+        ask("matmul", "predict", BM=128, BN=256, BK=64, config={"schedule": "pingpong"})
 
 
 def test_a_tuple_grid_fixes_the_sizes_and_says_so():

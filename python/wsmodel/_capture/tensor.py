@@ -67,7 +67,7 @@ class Tensor:
 
     def to(self, dtype: DType, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> Tensor:
         if not isinstance(dtype, DType):
-            raise InputError(f"cannot convert {self.dtype} to {dtype}; a pointer can only be an argument")
+            raise InputError(f"expected a type such as tl.float16, not {dtype}; no value becomes a pointer")
         if fp_downcast_rounding not in (None, "rtne"):
             raise InputError(f"the rounding {fp_downcast_rounding!r} is not supported")
         if bitcast and dtype.primitive_bitwidth != self.dtype.primitive_bitwidth:

@@ -83,6 +83,13 @@ def _holds_return(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Return) for each in ast.walk(node))
 
 
+def _operated(operation: ast.AST, *operands: Any) -> Any:
+    try:
+        return _OPERATORS[type(operation)](*operands)
+    except TypeError:
+        raise InputError(f"the operator does not take {' and '.join(map(repr, operands))}") from None
+
+
 def _holds_running(value: Any) -> bool:
     return (
         any(map(_holds_running, value)) if isinstance(value, (tuple, list)) else isinstance(value, _RUNNING)
@@ -155,9 +162,7 @@ class Walker:
                 node.target, self.value(node.value), is_constexpr="constexpr" in ast.unparse(node.annotation)
             )
         elif isinstance(node, ast.AugAssign):
-            self.assign(
-                node.target, _OPERATORS[type(node.op)](self.value(node.target), self.value(node.value))
-            )
+            self.assign(node.target, _operated(node.op, self.value(node.target), self.value(node.value)))
         elif isinstance(node, ast.Expr):
             self.value(node.value)
         elif isinstance(node, ast.Assert):
@@ -338,7 +343,10 @@ class Walker:
     def _attribute(self, node: ast.Attribute) -> Any:
         owner = self.value(node.value)
         if inspect.ismodule(owner) and not hasattr(owner, node.attr):
-            raise InputError(f"{ast.unparse(node)} is not supported")
+            # Triton's newest releases have dropped block pointers.
+            if owner.__name__ == "triton.language" and hasattr(language, node.attr):
+                return getattr(language, node.attr)
+            raise InputError(f"{ast.unparse(node)} is misspelt, or is not supported")
         return own(
             getattr(
                 as_tensor(owner)
@@ -380,12 +388,12 @@ class Walker:
     def _binop(self, node: ast.BinOp) -> Any:
         if type(node.op) not in _OPERATORS:
             raise InputError("the operator @ is not supported; use tl.dot")
-        return _OPERATORS[type(node.op)](self.value(node.left), self.value(node.right))
+        return _operated(node.op, self.value(node.left), self.value(node.right))
 
     def _unaryop(self, node: ast.UnaryOp) -> Any:
         value = self.value(node.operand)
         if not isinstance(node.op, ast.Not):
-            return _OPERATORS[type(node.op)](value)
+            return _operated(node.op, value)
         return (
             ~value.to(dtypes.int1)
             if isinstance(value, Tensor) and value.known is None
@@ -394,9 +402,7 @@ class Walker:
 
     def _compare(self, node: ast.Compare) -> Any:
         operands = self.values([node.left, *node.comparators])
-        results = [
-            _OPERATORS[type(op)](a, b) for op, a, b in zip(node.ops, operands, operands[1:], strict=False)
-        ]
+        results = [_operated(op, a, b) for op, a, b in zip(node.ops, operands, operands[1:], strict=False)]
         return functools.reduce(operator.and_, results)
 
     def _boolop(self, node: ast.BoolOp) -> Any:
@@ -444,8 +450,6 @@ class Walker:
             each.known if isinstance(each, Tensor) and each.known is not None else each for each in arguments
         ]
         if _holds_running([*arguments, *named.values()]):
-            raise InputError(
-                f"{ast.unparse(node.func)} is plain Python, which takes only constexprs; "
-                "a helper needs a jit decorator"
-            )
+            hint = "`.to` converts a value" if function in (int, float) else "a helper needs a jit decorator"
+            raise InputError(f"{ast.unparse(node.func)} is plain Python, which takes only constexprs; {hint}")
         return combined(lambda *values: own(function(*values, **named)), None, *arguments)

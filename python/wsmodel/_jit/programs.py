@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import operator
 import struct
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from wsmodel._capture.foreign import own
 from wsmodel._capture.pointers import Pointer, TensorDescriptor
 from wsmodel._capture.symbolic import Space, Split
 from wsmodel._capture.tensor import Tensor
-from wsmodel._capture.walker import StaticAssertionError, Walker, source_of
+from wsmodel._capture.walker import SourceError, StaticAssertionError, Walker, source_of
 from wsmodel._errors import InputError
 from wsmodel._jit import grids
 from wsmodel._jit.arrays import Array, is_array, storage_numbers
@@ -151,10 +152,14 @@ class Call:
                 found.append(self._captured(group))
             except Split as split:
                 pending += [[group[index] for index in each] for each in reversed(split.groups)]
-            except StaticAssertionError as failure:
-                failures.append(failure)
+            except SourceError as failure:
+                failures.append((failure, group))
         if not found:
-            raise failures[0]
+            raise failures[0][0]
+        for cause, group in failures:
+            if not isinstance(cause, StaticAssertionError):
+                message = f"passed over {len(group)} of the configs, such as {group[0].values}: {cause}"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
         return found
 
     def meta_of(self, choice: Choice) -> dict[str, Any]:

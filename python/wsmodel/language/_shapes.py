@@ -76,6 +76,19 @@ def indices_of(shape: Sequence[Whole]) -> list[Tensor]:
     return [values.along(values.iota(extent), axis, len(shape)) for axis, extent in enumerate(shape)]
 
 
+def gather(src: Tensor, index: Tensor, axis: int) -> Tensor:
+    indices = indices_of(index.shape)
+    indices[static(axis, "an axis")] = index.to(dtypes.int32)
+    return gathered(src, indices)
+
+
+def flip(x: Tensor, dim: int | None = None) -> Tensor:
+    axis = -1 if dim is None else static(dim, "an axis")
+    indices = indices_of(x.shape)
+    indices[axis] = x.shape[axis] - 1 - indices[axis]
+    return gathered(x, indices)
+
+
 def reshape(input: Tensor, *shape: Any, can_reorder: bool = False) -> Tensor:
     new = shape_of(shape)
     if values_of(input.numel) != values_of(math.prod(new)):
