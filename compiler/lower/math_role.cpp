@@ -204,7 +204,9 @@ class MathWriter : StatementWriter {
     return last != k_.body.rend() && &*last == &statement;
   }
   [[nodiscard]] Steps pass_baton(const Statement& statement) const {
-    return ends_turn(statement) ? Steps{If{t_.pingpong, {Skip{t_.baton, 1}, Put{t_.baton}}}} : Steps{};
+    // If a loop makes no trip, nothing else shows that all the warps have seen their turn.
+    return ends_turn(statement) ? Steps{If{t_.pingpong, {Sync{}, Skip{t_.baton, 1}, Put{t_.baton}}}}
+                                : Steps{};
   }
 
   Steps steps_with_bodies(const Statement& s) {

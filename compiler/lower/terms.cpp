@@ -65,6 +65,11 @@ Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(k
                                 .least = 0});
   p.schedule.sm_limit = sms;
   add_schedule();
+  if (trips) {
+    // A kernel serves other grids too, so its check has one SM, and five programs for each CTA.
+    Schedule& s = p.schedule;
+    s.sm_limit = cluster_m, s.extent_m = 5 * cluster_m * ctas_per_sm, s.extent_n = s.batches = 1;
+  }
   model = std::make_unique<Estimates>(*this, trips);
   add_tiles();
   add_rings();

@@ -221,9 +221,11 @@ class Fuser {
     const int bytes = bytes_of(read->type);
     int inner = k_.affine.contiguous_dimension(read->operands[0], shape);
     const bool has_whole_runs = inner >= 0 && k_.always(divides(16, shape[inner] * bytes));
-    if (k_.has_dots ? shape.size() != 2 || (own.multiplied.empty() &&
-                                            !(has_whole_runs && (own.leads_to_dot || own.is_in_loop)))
-                    : !has_whole_runs || !is_in_aligned_rows(id, read))
+    if (k_.has_dots
+            ? shape.size() != 2 ||
+                  (own.multiplied.empty() &&
+                   !(has_whole_runs && (own.leads_to_dot || own.is_in_loop || claims_room(shape, bytes))))
+            : !has_whole_runs || !is_in_aligned_rows(id, read))
       return false;
     // wgmma takes FP8 only with the summed dimension contiguous.
     if (!own.multiplied.empty() && (inner < 0 || bytes == 1)) inner = own.multiplied.begin()->summed;
@@ -237,6 +239,16 @@ class Fuser {
       keep(id,
            f_.select(read->operands[1], k_.shared(tile, f_.coordinates(shape.size())), read->operands[2]));
     }
+    return true;
+  }
+
+  /// A tile that the epilogue reads is loaded during the loop, if most configs can spare the shared memory.
+  bool claims_room(const Shape& shape, int element_bytes) {
+    constexpr Int most_bytes = Int{64} << 10;
+    const Expr all = epilogue_bytes_ + shape[0] * shape[1] * element_bytes;
+    const auto fits = [&](const Values& config) { return all.evaluate(config) <= most_bytes; };
+    if (2 * std::ranges::count_if(program_.configs, fits) <= std::ssize(program_.configs)) return false;
+    epilogue_bytes_ = all;
     return true;
   }
 
@@ -349,6 +361,7 @@ class Fuser {
   std::vector<ValueFacts> facts_;
   bool fetches_rows_;
   std::size_t highest_rank_ = 0;
+  Expr epilogue_bytes_ = 0;
   Block* out_ = nullptr;
   int line_ = 0;
   /// By value: its variable, the tile that it is fetched to, and the tile that it is gathered from.
