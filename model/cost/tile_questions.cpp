@@ -131,6 +131,8 @@ void TileQuestions::count_trips(const Pipeline& pipeline) {
     reach_steps_ = max(reach_steps_, over_items(trips, instances, Statistic::Most, Statistic::Mean));
     longest_steps_ = max(longest_steps_, over_items(trips, instances, Statistic::Most, Statistic::Most));
   }
+  // If no innermost loop ever makes a trip, what the loops around them do is an item's one step.
+  mean_steps_ = select(mean_steps_ <= 1, Survey::unit, mean_steps_);
   longest_steps_ = max(longest_steps_, max(reach_steps_, mean_steps_));
 }
 

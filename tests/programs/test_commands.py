@@ -123,6 +123,24 @@ def test_a_program_that_must_spill_gets_all_registers_and_a_refused_config_is_pa
         ask("matmul", "predict", BM=128, BN=256, BK=64, config={"schedule": "pingpong"})
 
 
+@wsmodel.jit
+def nested(x, w, y, outer, inner):
+    at = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for i in range(outer):
+        part = tl.zeros((64, 64), tl.float32)
+        for j in range(inner):
+            part += tl.dot(tl.load(w + j * 4096 + at), tl.load(w + at))
+        total += tl.dot(tl.load(x + (tl.program_id(0) * outer + i) * 4096 + at), part.to(tl.bfloat16))
+    tl.store(y + tl.program_id(0) * 4096 + at, total)
+
+
+def test_the_engines_agree_where_only_the_inner_loop_makes_no_trip():
+    arguments = meta(400, 4096), meta(4096), meta(100, 4096), 4, 0
+    sim, analytic = (nested.predict[(100,)](*arguments, engine=each) for each in ("sim", "analytic"))
+    assert analytic.predicted_us == pytest.approx(sim.predicted_us, rel=1)
+
+
 def test_a_tuple_grid_fixes_the_sizes_and_says_so():
     with pytest.warns(RuntimeWarning, match="fixed: N, stride_x, stride_y"):
         assert '"varies": true' not in ask("softmax", "export")
