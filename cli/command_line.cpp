@@ -130,7 +130,7 @@ class Grammar {
 
   void add_problem(CLI::App& sub) {
     sub.add_option("problem", args_.subject,
-                   fmt::format("{}, cutlass, or a YAML file with a problem or a pipeline",
+                   fmt::format("{}, cutlass, or a YAML file with a problem, a pipeline or a program",
                                fmt::join(kernels(), ", ")))
         ->type_name("")
         ->required();
