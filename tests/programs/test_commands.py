@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 import torch
 import triton.language as tl
-from program_cases import CASES, Asking, Maker
 
 import wsmodel
+from program_cases import CASES, Asking, Maker
 
 MATMUL = Path("configs/programs/matmul.yaml").resolve()
 

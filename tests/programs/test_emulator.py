@@ -2,11 +2,11 @@
 
 import pytest
 import torch
-from program_cases import Maker, error_of
 from attention_cases import Case, sequences_of
 from test_attention_hard import shares_of_tolerances
 
 import wsmodel.torch
+from program_cases import Maker, error_of
 from wsmodel.torch import _cuda, _launch
 
 
