@@ -16,7 +16,9 @@ namespace {
 
 using Shares = std::vector<std::pair<std::string, double>>;
 
-void sort_shares(Shares& shares) { std::ranges::stable_sort(shares, std::greater(), &Shares::value_type::second); }
+void sort_shares(Shares& shares) {
+  std::ranges::stable_sort(shares, std::greater(), &Shares::value_type::second);
+}
 
 RoleTime shares_of(const Role& role, const Values& values, const std::array<double, sim::state_count>& ns) {
   RoleTime time = {role.name, role.instances.evaluate(values), {}};
@@ -77,7 +79,8 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
         simulation.roles.emplace_back(shares_of(pipeline.roles[role], current.values, result.role_ns[role]));
     for (int copy = 0; copy < time.copies; ++copy) {
       for (const Slice& slice : (lane++)->slices)
-        simulation.timeline.push_back({time.role, copy, slice.name, slice.begin_us, slice.end_us, slice.place});
+        simulation.timeline.push_back(
+            {time.role, copy, slice.name, slice.begin_us, slice.end_us, slice.place});
     }
     time.lines = line_shares(simulation.timeline, time.role);
   }

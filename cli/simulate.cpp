@@ -85,7 +85,8 @@ void run_simulate(const Arguments& arguments) {
   for (const RoleTime& role : simulation.roles) {
     std::string label = role.role;
     for (const auto& [line, share] : role.lines) {
-      if (share >= 0.005) print_line(std::exchange(label, ""), fmt::format("{:5.1f}%  {}", 100 * share, line));
+      if (share >= 0.005)
+        print_line(std::exchange(label, ""), fmt::format("{:5.1f}%  {}", 100 * share, line));
     }
   }
 }

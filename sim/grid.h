@@ -128,7 +128,8 @@ class Grid {
   void advance(Agent& agent, double until, State state) {
     if (until <= agent.now) return;
     if (listener_ != nullptr) [[unlikely]]
-      listener_->on_span({agent.who, state, agent.now, until, (*agent.program)[std::max(0, agent.next - 1)].line});
+      listener_->on_span(
+          {agent.who, state, agent.now, until, (*agent.program)[std::max(0, agent.next - 1)].line});
     agent.ns_in[static_cast<int>(state)] += until - agent.now;
     agent.now = until;
   }

@@ -56,8 +56,7 @@ class Coalescer {
         for (const int written : touches.writes) {
           live.erase(written);
           for (const int other : live) {
-            if (other != copied_by(statement))
-              rivals_[written].insert(other), rivals_[other].insert(written);
+            if (other != copied_by(statement)) rivals_[written].insert(other), rivals_[other].insert(written);
           }
         }
         live.insert(touches.reads.begin(), touches.reads.end());

@@ -151,7 +151,9 @@ class Parser {
   /// What a setting that has labels is compared with.
   std::optional<Expr> label_of(const Expr& setting) {
     // An alias may stand for another pipeline's symbol.
-    if (setting.op() != Op::Symbol || setting.value() >= std::ssize(pipeline_.symbols) || token_.empty() || token_ == "(") return std::nullopt;
+    if (setting.op() != Op::Symbol || setting.value() >= std::ssize(pipeline_.symbols) || token_.empty() ||
+        token_ == "(")
+      return std::nullopt;
     const Symbol& symbol = pipeline_.symbols[setting.value()];
     const std::string word(token_);
     const bool is_label = std::find(symbol.labels.begin(), symbol.labels.end(), word) != symbol.labels.end();

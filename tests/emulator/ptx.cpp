@@ -1,8 +1,8 @@
 #include "tests/emulator/ptx.h"
 
 #include <algorithm>
-#include <boost/range/adaptor/reversed.hpp>
 #include <bit>
+#include <boost/range/adaptor/reversed.hpp>
 #include <map>
 #include <optional>
 #include <regex>

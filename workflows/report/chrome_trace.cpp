@@ -42,7 +42,9 @@ class TraceWriter {
 
   void add_lane(const Lane& lane) {
     begin_thread(lane.name);
-    for (const Slice& slice : lane.slices) add_slice(slice.place.empty() ? slice.name : slice.name + " " + slice.place, slice.begin_us, slice.end_us);
+    for (const Slice& slice : lane.slices)
+      add_slice(slice.place.empty() ? slice.name : slice.name + " " + slice.place, slice.begin_us,
+                slice.end_us);
   }
 
   void add_counter(const std::string& name, const char* unit, const Curve& curve) {

@@ -12,7 +12,8 @@ namespace {
 
 void extend(Lane& lane, Slice slice) {
   Slice* const last = lane.slices.empty() ? nullptr : &lane.slices.back();
-  if (last != nullptr && last->name == slice.name && last->place == slice.place && last->end_us == slice.begin_us) {
+  if (last != nullptr && last->name == slice.name && last->place == slice.place &&
+      last->end_us == slice.begin_us) {
     last->end_us = slice.end_us;
   } else {
     lane.slices.push_back(std::move(slice));
@@ -51,7 +52,10 @@ Curve count_of(const std::vector<Lane>& slots, const std::string& state) {
 
 }  // namespace
 
-Recording::Recording(const Pipeline& pipeline, const Values& values, bool names_lines) : pipeline_(pipeline), values_(values), file_(names_lines ? std::filesystem::path(pipeline.file).filename() : "") {
+Recording::Recording(const Pipeline& pipeline, const Values& values, bool names_lines)
+    : pipeline_(pipeline),
+      values_(values),
+      file_(names_lines ? std::filesystem::path(pipeline.file).filename() : "") {
   for (const Role& role : pipeline.roles) {
     first_lanes_.push_back(roles.size());
     for (Int copy = 0; copy < role.instances.evaluate(values); ++copy)
