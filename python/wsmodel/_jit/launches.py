@@ -57,7 +57,7 @@ class Launcher:
     def launch(
         self, grid: Grid, given: dict[str, Any], config: Mapping[str, Any] | None, assume: Assumed | None
     ) -> None:
-        kind: list[Hashable] = []
+        kind: list[object] = []
         sizes, values, storages = [], [], []
         first = None
         for name, argument in given.items():
