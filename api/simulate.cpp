@@ -66,7 +66,7 @@ Simulation simulate_to_files(const Problem& problem, const Config& pins, const S
   // The search has seen to a file's config.
   if (!request.family().is_from_file()) sim::require_sound(pipeline, current.values);
 
-  Recording recording(pipeline, current.values, request.family().program != nullptr);
+  Recording recording(pipeline, current.values, request.family().is_program());
   const sim::Result result = sim::simulate(pipeline, current.values, machine, {.listener = &recording});
   require_possible(Engine::Sim, request.subject(), current.values,
                    request.family().demand.evaluate(current.values), result.estimate);

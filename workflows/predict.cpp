@@ -36,8 +36,8 @@ ExportedPipeline export_pipeline(const Problem& problem, const Config& pins, con
   if (family.is_from_file()) {
     throw InputError(problem.kernel == cutlass_kernel
                          ? std::string("cutlass is a pipeline file already: ") + cutlass_file
-                         : problem.kernel + (family.program != nullptr ? " is a program's file already"
-                                                                       : " is a pipeline file already"));
+                         : problem.kernel + (family.is_program() ? " is a program's file already"
+                                                                 : " is a pipeline file already"));
   }
   const Ranked best = request.pick(options, Legality::Hardware);
   return {request.describe(best, parse_engine(options.engine)), pipeline_file::write(family, best.values)};

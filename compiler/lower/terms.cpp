@@ -346,12 +346,7 @@ void Terms::add_stores() {
   const auto staging_of = [&](const Expr& depth) {
     return Staging{"staging", depth, bytes, math_warpgroups};
   };
-  const Expr two_fit = smem_layout(p.channels, {staging_of(2)}).total_bytes <= smem_limit(ctas_per_sm);
-  store_buffers = p.add(Symbol{.name = "store_buffers",
-                               .help = "staging slots of each MATH warpgroup",
-                               .domain = {1, 2},
-                               .fallback = select(two_fit, 2, 1),
-                               .yields = true});
+  store_buffers = add_store_buffers(p, {staging_of(2)}, ctas_per_sm);
   staging = p.add(staging_of(store_buffers));
 }
 

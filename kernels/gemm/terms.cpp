@@ -176,13 +176,7 @@ void Terms::add_buffers(Pipeline& p) {
     return Staging{"staging", depth, chunk_bytes, select(stores_by_tma, math_warpgroups, 0)};
   };
   const Staging group_table = {"group_table", 1, 8 * groups, grouped};
-  const Expr two_fit =
-      smem_layout(p.channels, {staging_of(2), group_table}).total_bytes <= smem_limit(ctas_per_sm);
-  store_buffers = p.add(Symbol{.name = "store_buffers",
-                               .help = "staging slots of each MATH warpgroup",
-                               .domain = {1, 2},
-                               .fallback = select(two_fit, 2, 1),
-                               .yields = true});
+  store_buffers = add_store_buffers(p, {staging_of(2), group_table}, ctas_per_sm);
   staging = p.add(staging_of(store_buffers));
   const StagingId table = p.add(group_table);
   p.define("group_table_offset", grouped * smem_layout(p.channels, p.stagings).staging_offsets[table]);

@@ -123,6 +123,15 @@ void remove_resource_rules(Pipeline& pipeline) {
     std::erase_if(pipeline.rules, [&](const Rule& rule) { return rule.name == added.name; });
 }
 
+Expr add_store_buffers(Pipeline& pipeline, const std::vector<Staging>& stagings, const Expr& ctas_per_sm) {
+  const Expr two_fit = smem_layout(pipeline.channels, stagings).total_bytes <= smem_limit(ctas_per_sm);
+  return pipeline.add(Symbol{.name = "store_buffers",
+                             .help = "staging slots of each MATH warpgroup",
+                             .domain = {1, 2},
+                             .fallback = select(two_fit, 2, 1),
+                             .yields = true});
+}
+
 void add_resource_rules(Pipeline& pipeline) {
   const Expr threads = pipeline.define("threads", thread_count(pipeline.roles));
   const Expr smem =

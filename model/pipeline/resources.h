@@ -39,6 +39,9 @@ Int least_launch_registers(const Pipeline& pipeline, const Values& values);
 /// The shared memory that each of an SM's CTAs may have.
 Expr smem_limit(const Expr& ctas_per_sm);
 
+/// Adds the knob `store_buffers`, which is 2 if the channels leave room for `stagings` as they then are.
+Expr add_store_buffers(Pipeline& pipeline, const std::vector<Staging>& stagings, const Expr& ctas_per_sm);
+
 /// Defines `threads`, `smem_bytes` and `launch_smem_bytes`, and adds the rules that hold for any kernel. Call
 /// it last.
 void add_resource_rules(Pipeline& pipeline);

@@ -70,6 +70,12 @@ def _operator(
     return method
 
 
+def _both_ways(
+    function: Callable[[Any, Any], Any], form: str | None = None
+) -> tuple[Callable[[Symbolic, Any], Any], Callable[[Symbolic, Any], Any]]:
+    return _operator(function, form), _operator(function, form, is_reflected=True)
+
+
 class Symbolic:
     """It does integer arithmetic, and keeps the formula."""
 
@@ -109,30 +115,15 @@ class Symbolic:
     def bit_length(self) -> Any:
         return combined(int.bit_length, None, self)
 
-    __add__, __radd__ = (
-        _operator(operator.add, "({}+{})"),
-        _operator(operator.add, "({}+{})", is_reflected=True),
-    )
-    __sub__, __rsub__ = (
-        _operator(operator.sub, "({}-{})"),
-        _operator(operator.sub, "({}-{})", is_reflected=True),
-    )
-    __mul__, __rmul__ = (
-        _operator(operator.mul, "({}*{})"),
-        _operator(operator.mul, "({}*{})", is_reflected=True),
-    )
-    __floordiv__, __rfloordiv__ = (
-        _operator(operator.floordiv, "({}/{})"),
-        _operator(operator.floordiv, "({}/{})", is_reflected=True),
-    )
-    __mod__, __rmod__ = (
-        _operator(operator.mod, "({}%{})"),
-        _operator(operator.mod, "({}%{})", is_reflected=True),
-    )
-    __truediv__, __rtruediv__ = _operator(operator.truediv), _operator(operator.truediv, is_reflected=True)
-    __pow__, __rpow__ = _operator(operator.pow), _operator(operator.pow, is_reflected=True)
-    __lshift__, __rlshift__ = _operator(operator.lshift), _operator(operator.lshift, is_reflected=True)
-    __rshift__, __rrshift__ = _operator(operator.rshift), _operator(operator.rshift, is_reflected=True)
+    __add__, __radd__ = _both_ways(operator.add, "({}+{})")
+    __sub__, __rsub__ = _both_ways(operator.sub, "({}-{})")
+    __mul__, __rmul__ = _both_ways(operator.mul, "({}*{})")
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, "({}/{})")
+    __mod__, __rmod__ = _both_ways(operator.mod, "({}%{})")
+    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
+    __pow__, __rpow__ = _both_ways(operator.pow)
+    __lshift__, __rlshift__ = _both_ways(operator.lshift)
+    __rshift__, __rrshift__ = _both_ways(operator.rshift)
     __and__ = __rand__ = _operator(operator.and_)
     __or__ = __ror__ = _operator(operator.or_)
     __xor__ = __rxor__ = _operator(operator.xor)
