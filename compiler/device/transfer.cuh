@@ -6,53 +6,85 @@ struct Window {
   i64 origin, pitch, rows, first_column;
 };
 
-// A tensor map has three dimensions. The first is the matrix's columns. The second has as many rows as a box,
-// so that a box which starts part of the way down ends in rows that are masked. The third steps by 16 B, and
-// so moves the box to any aligned address. The map's base lies a box early, which keeps that step positive.
-struct Corner {
-  bool holds;
-  int x, y, z;
+// A tensor map has four dimensions. The first is the matrix's columns. The second has 2^30 rows, and a box
+// starts as far from their end as it has rows that are on. The third steps by 16 B, and so puts that end at
+// any aligned address. The fourth takes those 2^30 rows off again, modulo 2^64. The base cannot do that: TMA
+// reads there for each row that it fills with zeros.
+constexpr int map_rows = 1 << 30;
 
-  template <class Box>
-  WSMODEL_DEVICE static Corner of(const Window& w) {
-    const i64 rows = greater(0ll, lesser(w.rows, i64(Box::outer)));
-    const u64 start = (w.origin - w.first_column + rows * w.pitch) * Box::size, column = w.first_column;
+struct Corner {
+  enum Way { by_threads, by_tma, by_multicast };
+  int way, x, rows, z;
+
+  template <class Box, int Rows = Box::outer>
+  WSMODEL_DEVICE static Corner of(const char* base, const Window& w) {
+    const int rows = greater(0ll, lesser(w.rows, i64(Rows)));
+    const u64 end = (w.origin - w.first_column + rows * w.pitch) * Box::size, column = w.first_column;
     const bool is_in_reach =
-        (start & ~(0x7FFFFFFFull * 16)) == 0 && column < 1 << 30 && column * Box::size % 16 == 0;
-    return {bool(w.holds & is_in_reach), int(column), Box::outer - int(rows), int(start / 16)};
+        (end & ~(0x7FFFFFFFull * 16)) == 0 && column < 1 << 30 && column * Box::size % 16 == 0;
+    // An empty tensor's address may be null.
+    return {w.holds & is_in_reach & (base != nullptr) ? by_tma : by_threads, int(column), rows,
+            int(end / 16)};
   }
-  WSMODEL_DEVICE bool is(const Corner& other) const {
-    return holds & other.holds & (x == other.x) & (y == other.y) & (z == other.z);
+  // Two CTAs that load the same box each multicast half of its pieces.
+  WSMODEL_DEVICE Corner beside(const Corner& other) const {
+    const bool is_same = (way & other.way) & (x == other.x) & (rows == other.rows) & (z == other.z);
+    return {is_same ? by_multicast : way, x, rows, z};
   }
 };
 
-// Returns the bytes that will land. Two CTAs that load the same box each multicast half of its pieces.
-template <int Pieces, class Box>
-WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsigned barrier, bool is_shared,
-                            int rank) {
+// One warp takes longer to work out a corner than a short trip lasts, so each lane works out another trip's.
+class Corners {
+ public:
+  template <class OfTrip>
+  WSMODEL_DEVICE void move_to(int trip, int trips, const OfTrip& of_trip) {
+    if (trip % 32 == 0) {
+      const Corner own = of_trip(least(trip + threadIdx.x % 32, trips - 1));
+      way_and_rows_ = own.way + 4 * own.rows, x_ = own.x, z_ = own.z;
+    }
+    const unsigned both = __shfl_sync(~0u, way_and_rows_, trip % 32);
+    now = {int(both % 4), __shfl_sync(~0u, x_, trip % 32), int(both / 4), __shfl_sync(~0u, z_, trip % 32)};
+  }
+
+  Corner now;
+
+ private:
+  int way_and_rows_ = 0, x_ = 0, z_ = 0;
+};
+
+template <int Pieces, bool IsMulticast, class Box>
+WSMODEL_DEVICE void load_pieces(Box box, const TensorMap& map, Corner corner, unsigned barrier, int first) {
   constexpr int rows = Box::outer / Pieces, columns = Box::slab / Box::size;
-  if (elect_one()) {
-#pragma unroll 1
-    for (int piece = is_shared ? rank : 0; piece < Pieces; piece += is_shared ? 2 : 1) {
 #pragma unroll
-      for (int slab = 0; slab < Box::inner / columns; ++slab) {
-        const unsigned to = box.base + piece * rows * Box::slab + slab * Box::slab_step;
-        const int x = corner.x + slab * columns, y = corner.y + piece * rows;
-        if (is_shared) {
-          asm volatile(
-              "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-              " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-              "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(barrier), "h"(u16(3))
-              : "memory");
-        } else {
-          asm volatile(
-              "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-              " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-              "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(barrier)
-              : "memory");
-        }
+  for (int later = 0; later < Pieces; later += 1 + IsMulticast) {
+#pragma unroll
+    for (int slab = 0; slab < Box::inner / columns; ++slab) {
+      const unsigned to = box.base + (first + later) * rows * Box::slab + slab * Box::slab_step;
+      const int x = corner.x + slab * columns, y = map_rows - corner.rows + (first + later) * rows;
+      if constexpr (IsMulticast) {
+        asm volatile(
+            "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+            " [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+            "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(barrier), "h"(u16(3))
+            : "memory");
+      } else {
+        asm volatile(
+            "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+            "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(barrier)
+            : "memory");
       }
     }
+  }
+}
+
+// Returns the bytes that will land.
+template <int Pieces, bool MayShare, class Box>
+WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsigned barrier, int rank) {
+  if (MayShare && corner.way == Corner::by_multicast) {
+    if (elect_one()) load_pieces<Pieces, true>(box, map, corner, barrier, rank);
+  } else if (elect_one()) {
+    load_pieces<Pieces, false>(box, map, corner, barrier, 0);
   }
   return Box::outer * Box::inner * Box::size;
 }
@@ -149,16 +181,21 @@ WSMODEL_DEVICE void stage(Box box, At first, const Run<T, 2>& pair) {
 
 WSMODEL_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
-// `window` is the whole tile's. Either way the store is one group, which is what a wait counts.
+// `corner` is the whole tile's. Either way the store is one group, which is what a wait counts.
 template <class R, class C, class Box, class Targets, class IsRun>
-WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Window window,
+WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Corner corner,
                                 char* base, const Targets& target_at, const IsRun& is_run) {
   const int first_row = member / column_warpgroups * 64 + band * R::band_step;
   const int first_column = member % column_warpgroups * C::width + chunk * Box::inner;
-  window.origin += first_row * window.pitch + first_column, window.first_column += first_column;
-  window.rows = lesser(window.rows, i64(R::extent)) - first_row;
-  if (const Corner corner = Corner::of<Box>(window); corner.holds)
-    return tma_store(*map, corner.y, corner.x, corner.z, box.base);
+  if (corner.way == Corner::by_tma) {
+    if (!leads_warpgroup()) return;
+    asm volatile(
+        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
+        "r"(corner.x + first_column), "r"(map_rows - corner.rows + first_row), "r"(corner.z), "r"(map_rows),
+        "r"(box.base)
+        : "memory");
+    return commit_stores();
+  }
   for_chunks<Box, 128, 1>([&](At local) {
     const At at = {0, 0, first_row + local.row, first_column + local.column, local.room, true};
     if (at.row >= R::extent) return;

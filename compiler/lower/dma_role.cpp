@@ -66,9 +66,23 @@ class DmaWriter : RoleWriter {
 
   Steps own_steps(const Statement& s) {
     if (s.kind == Statement::Kind::Fetch) return fetch(s);
-    if (s.kind == Statement::Kind::For) return {count_trips(s), loop(s, walk(s.body))};
+    if (s.kind == Statement::Kind::For) {
+      Steps ahead;
+      for (const Statement& each : s.body) {
+        if (!can_look_ahead(each)) continue;
+        loops_ahead_[&each] = &s;
+        ahead.push_back(code(fmt::format("Corners {}_corners;", each.name)));
+      }
+      return ahead + Steps{count_trips(s), loop(s, walk(s.body))};
+    }
     if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise));
     return {code(fmt::format("{}() = {};", k_.variables[s.target].name, coder_.scalar(s.value)))};
+  }
+
+  /// Whether a fetch's window in any trip follows from the trip's number.
+  [[nodiscard]] bool can_look_ahead(const Statement& s) const {
+    return s.kind == Statement::Kind::Fetch && k_.tiles[s.target].source == SharedTile::Source::Box &&
+           s.window.is_pure();
   }
 
   Steps other_steps(const Statement& s) {
@@ -105,7 +119,7 @@ class DmaWriter : RoleWriter {
     const ChannelId channel = t_.channels[tile.ring];
     const bool is_first = s.target == group.front();
     const bool is_last = s.target == group.back();
-    Steps steps = is_first ? Steps{Acquire{channel}} : Steps{};
+    Steps steps = is_first ? corners_ahead(tile.ring) + Steps{Acquire{channel}} : Steps{};
     if (tile.source == SharedTile::Source::Copy)
       return steps + copy(s) + (is_last ? Steps{PutLanes{channel, true, 1}} : Steps{});
 
@@ -120,6 +134,56 @@ class DmaWriter : RoleWriter {
       steps.push_back(
           printed_as(Put{channel, bytes}, fmt::format("if (elect_one()) {0}.put({0}_landing);", ring)));
     return {If{is_owner(tile.ring), steps}};
+  }
+
+  [[nodiscard]] std::string corner_of(const Statement& s, bool has_partner) {
+    const auto of = [&](const Window& window) {
+      return fmt::format("Corner::of<{}_t>({}, {})", s.name, coder_.pointer(s.value->id),
+                         coder_.window(window, t_.tiles[s.target].outer));
+    };
+    Window partners = s.window;
+    for (Formula* part : {&partners.origin, &partners.rows, &partners.columns, &partners.holds})
+      *part = of_partner(*part);
+    return of(s.window) + (has_partner ? ".beside(" + of(partners) + ")" : "");
+  }
+
+  /// The step that `write` makes for a config in which a pair may share the tile, or for one in which it
+  /// cannot.
+  template <class Write>
+  Steps by_sharing(const Statement& s, const Write& write) {
+    const Expr& is_shared = t_.tiles[s.target].is_shared;
+    const Steps alone = {If{!is_shared, {write(false)}}};
+    return is_shared.operands()[0].is(0) ? alone : alone + Steps{If{is_shared, {write(true)}}};
+  }
+
+  /// Later trips have other values than those that this trip has named.
+  template <class Write>
+  Steps without_names_of(const Statement& loop, const Write& write) {
+    return in_scope([&] {
+      std::erase_if(coder_.names,
+                    [&](const auto& named) { return named.first->counters.contains(loop.target); });
+      return write();
+    });
+  }
+
+  /// These come before the wait for a slot, so that little lies between its release and its next load.
+  Steps corners_ahead(int ring) {
+    Steps steps;
+    for (const int tile : k_.rings[ring].tiles) {
+      const auto found =
+          std::ranges::find(loops_ahead_, tile, [](const auto& each) { return each.first->target; });
+      if (found == loops_ahead_.end()) continue;
+      const Statement& s = *found->first;
+      const Statement& loop = *found->second;
+      const auto write = [&](bool has_partner) {
+        const std::string trip = model_.counter(loop.target).text();
+        return issuing(
+            8, fmt::format("{0}_corners.move_to({1}, {2}, {3});", s.name, trip, trips_name(loop),
+                           braced("[&](int " + trip + ") ", "return " + corner_of(s, has_partner) + ";")));
+      };
+      steps = steps + without_names_of(loop, [&] { return by_sharing(s, write); });
+    }
+    return steps;
   }
 
   /// The arguments of a plain copy.
@@ -154,20 +218,20 @@ class DmaWriter : RoleWriter {
   Steps load_box(const Statement& s) {
     const SharedTile& tile = k_.tiles[s.target];
     const TileTerms& own = t_.tiles[s.target];
-    const auto corner_of = [&](const Window& window) {
-      return fmt::format("Corner::of<{}_t>({})", tile.name, coder_.window(window, own.outer));
-    };
-    Window partners = s.window;
-    for (Formula* part : {&partners.origin, &partners.rows, &partners.columns, &partners.holds})
-      *part = of_partner(*part);
-    const auto text = [&](const std::string& is_shared) {
-      return braced(
-                 fmt::format("if (const Corner corner = {}; corner.holds) ", corner_of(s.window)),
+    const auto loop = loops_ahead_.find(&s);
+    const auto write = [&](bool has_partner) {
+      const bool is_known = loop != loops_ahead_.end();
+      return issuing(
+          is_known      ? 8
+          : has_partner ? 80
+                        : 45,
+          braced(fmt::format("if (const Corner corner = {}; corner.way != Corner::by_threads) ",
+                             is_known ? s.name + "_corners.now" : corner_of(s, has_partner)),
                  fmt::format(
-                     "{0}_landing += load_box<{1}>({2}, params.{3}_map, corner, {0}.barrier(), {4}, rank_m);",
-                     t_.name_of_ring(tile.ring), own.pieces.text(), coder_.tile(s.target), s.name,
-                     is_shared)) +
-             braced(" else ", fmt::format("copy_box_now({});", copying(s)));
+                     "{0}_landing += load_box<{1}, {2}>({3}, params.{4}_map, corner, {0}.barrier(), rank_m);",
+                     t_.name_of_ring(tile.ring), own.pieces.text(), has_partner, coder_.tile(s.target),
+                     s.name)) +
+              braced(" else ", fmt::format("copy_box_now({});", copying(s))));
     };
 
     Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
@@ -180,9 +244,9 @@ class DmaWriter : RoleWriter {
     load.multicast = sharers;
     const Step boxes =
         Repeat{t_.piece, own.pieces / sharers, {Repeat{t_.slab, own.inner / box.columns, {unprinted(load)}}}};
-    Steps steps = {If{!own.is_shared, {issuing(20, text("false"))}}};
-    if (!own.is_shared.operands()[0].is(0))
-      steps.push_back(If{own.is_shared, {issuing(36, text("corner.is(" + corner_of(partners) + ")"))}});
+    const Steps steps = loop == loops_ahead_.end()
+                            ? by_sharing(s, write)
+                            : without_names_of(*loop->second, [&] { return by_sharing(s, write); });
     return steps + Steps{boxes};
   }
 
@@ -216,6 +280,9 @@ class DmaWriter : RoleWriter {
                        Int{s.window.origin->reads_memory && s.window.pitch == nullptr}};
     return {code(fmt::format("copy_box<128>({});", copying(s))), Repeat{t_.slab, slabs, {unprinted(copy)}}};
   }
+
+  /// The fetches whose corners are worked out for many trips at once, and their loops.
+  std::map<const Statement*, const Statement*> loops_ahead_;
 };
 
 }  // namespace

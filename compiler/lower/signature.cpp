@@ -91,21 +91,22 @@ class SignatureWriter {
     const Argument& pointer = program_.arguments[loads ? access.value->id : access.target];
     const Int bytes = bytes_of(pointer.type);
     const Window& window = access.window;
-    const Int rows = loads ? at(t_.tiles[access.target].outer) : 64;
-    const Int box_rows = loads ? rows / at(t_.tiles[access.target].pieces) : rows;
+    const Int box_rows = loads ? at(t_.tiles[access.target].outer / t_.tiles[access.target].pieces) : 64;
     const Int slab_bytes = at(loads ? t_.tiles[access.target].slab_bytes : t_.chunk_bytes(access));
     const Expr is_used = local(access.name + "_is_mapped", on_host(access.is_mappable));
     const Expr pitch = local(access.name + "_pitch", select(is_used, on_host(window.pitch) * bytes, 16));
     const Expr columns = window.columns != nullptr ? select(is_used, on_host(window.all_columns), 1)
                                                    : at(access.shape[window.inner]);
-    constexpr Int steps_of_16_bytes = Int{1} << 31;
-    s_.maps.push_back(
-        {s_.add<TensorMap>("TensorMap", access.name + "_map"),
-         // An empty tensor's address may be null.
-         max(x_[pointer.name] - rows * pitch, 4096),
-         map_type_of_size(bytes),
-         {{columns, bytes, slab_bytes / bytes}, {rows, pitch, box_rows}, {steps_of_16_bytes, 16, 1}},
-         slab_bytes > 16});
+    constexpr Int rows = Int{1} << 30;
+    s_.maps.push_back({s_.add<TensorMap>("TensorMap", access.name + "_map"),
+                       // An empty tensor's address may be null.
+                       max(x_[pointer.name], 4096),
+                       map_type_of_size(bytes),
+                       {{columns, bytes, slab_bytes / bytes},
+                        {rows, pitch, box_rows},
+                        {2 * rows, 16, 1},
+                        {rows + 1, 16 * rows - pitch, 1}},
+                       slab_bytes > 16});
   }
 
   const Terms& t_;

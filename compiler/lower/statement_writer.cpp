@@ -212,8 +212,7 @@ Steps StatementWriter::staged_store(const Statement& s) {
   const std::string store =
       fmt::format("store_chunk<{}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});", axes.text(),
                   type, has_map ? "&params." + s.name + "_map" : "nullptr",
-                  has_map ? coder_.window(s.window, axes.rows) : "Window{}", coder_.pointer(s.target),
-                  loop.copying_out());
+                  has_map ? s.name + "_corner" : "Corner{}", coder_.pointer(s.target), loop.copying_out());
   // A wait counts groups, so a spare CTA makes empty ones.
   const Steps each = {
       Wait{Unit::Store, t_.store_buffers - 1},
@@ -222,7 +221,12 @@ Steps StatementWriter::staged_store(const Statement& s) {
       Fence{},
       sync(),
       printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};
-  return reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
+  const Steps corner = has_map
+                           ? Steps{code(fmt::format("const Corner {}_corner = Corner::of<{}, {}>({}, {});",
+                                                    s.name, type, axes.rows.text(), coder_.pointer(s.target),
+                                                    coder_.window(s.window, axes.rows)))}
+                           : Steps{};
+  return corner + reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
 }
 
 }  // namespace wsmodel::compiler

@@ -217,10 +217,7 @@ Expr Terms::is_loaded_by_both(const Statement& fetch) {
     return !holds_it || (control.value->is_pure() && (control.value->program_ids >> m_axis & 1) == 0);
   };
   const Window& window = fetch.window;
-  const auto is_pure = [](Formula formula) { return formula == nullptr || formula->is_pure(); };
-  if (any_statement(k.body, std::not_fn(is_in_step)) ||
-      !std::ranges::all_of(std::array{window.origin, window.rows, window.columns, window.holds}, is_pure))
-    return 0;
+  if (any_statement(k.body, std::not_fn(is_in_step)) || !window.is_pure()) return 0;
   const auto origin_of = [&](Int program) {
     return k.f.rewritten(window.origin, [&](Formula node) -> Formula {
       if (node->kind != Node::Kind::ProgramId && node->kind != Node::Kind::Counter) return nullptr;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "compiler/passes/formula.h"
 
 // What addresses and masks do along a tile. Each answer comes with a condition, which is constant where it
@@ -22,6 +25,11 @@ struct Window {
   Formula all_columns = nullptr;
   /// Whether the members above describe the access exactly.
   Formula holds = nullptr;
+
+  [[nodiscard]] bool is_pure() const {
+    return std::ranges::all_of(std::array{origin, rows, columns, holds},
+                               [](Formula part) { return part == nullptr || part->is_pure(); });
+  }
 };
 
 /// Whether a launch can work it out on the host.
