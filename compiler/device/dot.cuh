@@ -56,3 +56,23 @@ WSMODEL_DEVICE void multiply(Sums& sums, const A& a, const B& b, int member, boo
   }
   commit_mmas();
 }
+
+// Reads a shared tile in the layout of wgmma's sums, four pairs at once where ldmatrix can.
+template <class R, class C, class Box>
+struct PairReader {
+  Box box;
+  uint4 matrices[R::count / 2];
+
+  WSMODEL_DEVICE Run<typename Box::Element, 2> get(At first) {
+    if constexpr (Box::size == 2 && C::width % 16 == 0 && !R::is_padded && !C::is_padded) {
+      uint4& own = matrices[first.i / 2];
+      const int lane = threadIdx.x % 32, which = first.j % 4 + first.i % 2;
+      if (which == 0)
+        own = load_matrices<false>(
+            box.address(first.row - lane / 4 + lane % 16, first.column - lane % 4 * 2 + lane / 16 * 8));
+      return {which == 0 ? own.x : which == 1 ? own.y : which == 2 ? own.z : own.w};
+    } else {
+      return box.template get<2>(first.exists(), first.row, first.column);
+    }
+  }
+};

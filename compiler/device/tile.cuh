@@ -92,16 +92,22 @@ WSMODEL_DEVICE Run<T, Count> run_of(At first, const Element& element) {
 // Of a lambda that is called twice.
 #define WSMODEL_INLINE __attribute__((always_inline))
 
+// Prints `body` twice, so that each copy has `holds` as a constant.
+template <class Body>
+WSMODEL_DEVICE void choose(bool holds, const Body& body) {
+  if (holds) {
+    body(true);
+  } else {
+    body(false);
+  }
+}
+
 // Runs `body` with wide accesses if each of the thread's rows passes the test, and else with narrow ones.
 template <class R, class Test, class Body>
 WSMODEL_DEVICE void choose_width(const Test& test, const Body& body) {
   bool passes = true;
   for_runs<R, Columns<0>>([&](At at) { passes &= test(at); });
-  if (passes) {
-    body(true);
-  } else {
-    body(false);
-  }
+  choose(passes, body);
 }
 
 // ---- Reductions ----

@@ -8,8 +8,8 @@ struct Window {
 
 // A tensor map has four dimensions. The first is the matrix's columns. The second has 2^30 rows, and a box
 // starts as far from their end as it has rows that are on. The third steps by 16 B, and so puts that end at
-// any aligned address. The fourth takes those 2^30 rows off again, modulo 2^64. The base cannot do that: TMA
-// reads there for each row that it fills with zeros.
+// any aligned address. The fourth takes those 2^30 rows off again, modulo 2^64. An earlier base cannot do
+// that, as TMA touches the base for a box of nothing but zeros.
 constexpr int map_rows = 1 << 30;
 
 struct Corner {
@@ -173,11 +173,33 @@ WSMODEL_DEVICE void for_runs_of_chunk(int band, int chunk, const Action& action)
   }
 }
 
-template <class Box, class T>
-WSMODEL_DEVICE void stage(Box box, At first, const Run<T, 2>& pair) {
-  const int row = threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4 + first.i % 2 * 8;
-  put_words<2 * Box::size>(box.pointer(row, threadIdx.x % 4 * 2 + first.j * 4 % Box::inner), pair.words);
-}
+// A thread works its share of a chunk out while the slot is still being stored.
+template <class Box>
+struct Chunk {
+  Run<typename Box::Element, 2> pairs[Box::inner / 8][2];
+
+  WSMODEL_DEVICE void put(At first, const Run<typename Box::Element, 2>& pair) {
+    pairs[first.j / 2 % (Box::inner / 8)][first.i % 2] = pair;
+  }
+
+  WSMODEL_DEVICE void write(Box box) const {
+    const unsigned lane = threadIdx.x % 32, top = threadIdx.x / 32 % 4 * 16;
+    constexpr bool has_matrices = Box::size == 2 && Box::inner % 16 == 0;
+#pragma unroll
+    for (int j = 0; j < Box::inner / 8; j += 1 + has_matrices) {
+      if constexpr (has_matrices) {
+        store_matrices<false>(box.address(top + lane % 16, 8 * j + lane / 16 * 8),
+                              {pairs[j][0].words[0], pairs[j][1].words[0]},
+                              {pairs[j + 1][0].words[0], pairs[j + 1][1].words[0]});
+      } else {
+#pragma unroll
+        for (int i = 0; i < 2; ++i)
+          put_words<2 * Box::size>(box.pointer(top + lane / 4 + 8 * i, 8 * j + lane % 4 * 2),
+                                   pairs[j][i].words);
+      }
+    }
+  }
+};
 
 WSMODEL_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 

@@ -8,7 +8,7 @@
 namespace wsmodel::compiler {
 namespace {
 
-/// The program without its tiles. One warp loads each ring by TMA, and all four copy to the others.
+/// The program without its tiles. One warp loads each tile by TMA, and all four copy the others.
 class DmaWriter : RoleWriter {
  public:
   explicit DmaWriter(Terms& terms) : RoleWriter(terms) {}
@@ -19,7 +19,7 @@ class DmaWriter : RoleWriter {
     if (t_.dma_warps.operands()[0].is(0)) return role;
     for_each_statement(k_.body, [&](const Statement& fetch) {
       if (fetch.kind == Statement::Kind::Fetch && fetch.is_mappable != nullptr)
-        role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring),
+        role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring, place_of(fetch)),
                                {code(fmt::format("prefetch(params.{}_map);", fetch.name))}});
     });
     role.body.push_back(for_programs(walk(k_.body)));
@@ -28,12 +28,11 @@ class DmaWriter : RoleWriter {
       const Channel& channel = t_.p.channels[t_.channels[ring]];
       const SharedTile::Source source = t_.first_tile(ring).source;
       if (source == SharedTile::Source::Copy) role.body.push_back(Wait{Unit::Load});
-      if (source != SharedTile::Source::Box && source != SharedTile::Source::Rows) continue;
+      if (!t_.first_tile(ring).is_by_tma()) continue;
       role.locals.push_back({fmt::format("int {}_landing;", channel.name), channel.depth});
       // A CTA may not exit while a peer can still release one of its slots.
-      role.body.push_back(
-          If{1 < channel.peers,
-             {If{is_owner(ring), {Repeat{t_.lap, channel.depth, {Acquire{t_.channels[ring]}}}}}}});
+      const Step drain = Repeat{t_.lap, channel.depth, {Acquire{t_.channels[ring]}}};
+      role.body.push_back(If{1 < channel.peers, {If{is_owner(ring, 0), {drain}}}});
     }
     for (const Variable& variable : k_.variables) {
       if (variable.is_replicated) role.locals.push_back(declaration_of(variable));
@@ -42,8 +41,14 @@ class DmaWriter : RoleWriter {
   }
 
  private:
-  [[nodiscard]] Expr is_owner(int ring) const {
-    return equal(builtin::symbol(builtin::Instance), t_.owner_of(ring));
+  [[nodiscard]] Expr is_owner(int ring, std::size_t place) const {
+    return equal(builtin::symbol(builtin::Instance), t_.owner_of(ring, place));
+  }
+
+  /// Among the tiles of its ring.
+  [[nodiscard]] std::size_t place_of(const Statement& fetch) const {
+    const std::vector<int>& tiles = k_.rings[k_.tiles[fetch.target].ring].tiles;
+    return std::ranges::find(tiles, fetch.target) - tiles.begin();
   }
 
   [[nodiscard]] bool is_own(const Statement& statement) const {
@@ -117,23 +122,25 @@ class DmaWriter : RoleWriter {
     const SharedTile& tile = k_.tiles[s.target];
     const std::vector<int>& group = k_.rings[tile.ring].tiles;
     const ChannelId channel = t_.channels[tile.ring];
-    const bool is_first = s.target == group.front();
-    const bool is_last = s.target == group.back();
-    Steps steps = is_first ? corners_ahead(tile.ring) + Steps{Acquire{channel}} : Steps{};
-    if (tile.source == SharedTile::Source::Copy)
-      return steps + copy(s) + (is_last ? Steps{PutLanes{channel, true, 1}} : Steps{});
+    const std::size_t place = place_of(s);
+    if (tile.source == SharedTile::Source::Copy) {
+      return (place == 0 ? Steps{Acquire{channel}} : Steps{}) + copy(s) +
+             (place + 1 == group.size() ? Steps{PutLanes{channel, true, 1}} : Steps{});
+    }
 
     // The bytes are expected after the loads have gone out, as only then is it known which of them TMA makes.
     const std::string& ring = t_.name_of_ring(tile.ring);
-    if (is_first) steps.push_back(code(ring + "_landing = 0;"));
+    Steps steps = corner_ahead(s);
+    if (place < most_dma_warps) steps = steps + Steps{Acquire{channel}, code(ring + "_landing = 0;")};
     steps = steps + (tile.source == SharedTile::Source::Box ? load_box(s) : load_rows(s));
     Expr bytes = 0;
-    for (const int id : group)
-      bytes = bytes + t_.tiles[id].outer * t_.tiles[id].inner * bytes_of(k_.tiles[id].type);
-    if (is_last)
+    for (std::size_t own = place % most_dma_warps; own < group.size(); own += most_dma_warps)
+      bytes = bytes +
+              t_.tiles[group[own]].outer * t_.tiles[group[own]].inner * bytes_of(k_.tiles[group[own]].type);
+    if (place + most_dma_warps >= group.size())
       steps.push_back(
           printed_as(Put{channel, bytes}, fmt::format("if (elect_one()) {0}.put({0}_landing);", ring)));
-    return {If{is_owner(tile.ring), steps}};
+    return {If{is_owner(tile.ring, place), steps}};
   }
 
   [[nodiscard]] std::string corner_of(const Statement& s, bool has_partner) {
@@ -166,24 +173,18 @@ class DmaWriter : RoleWriter {
     });
   }
 
-  /// These come before the wait for a slot, so that little lies between its release and its next load.
-  Steps corners_ahead(int ring) {
-    Steps steps;
-    for (const int tile : k_.rings[ring].tiles) {
-      const auto found =
-          std::ranges::find(loops_ahead_, tile, [](const auto& each) { return each.first->target; });
-      if (found == loops_ahead_.end()) continue;
-      const Statement& s = *found->first;
-      const Statement& loop = *found->second;
-      const auto write = [&](bool has_partner) {
-        const std::string trip = model_.counter(loop.target).text();
-        return issuing(
-            8, fmt::format("{0}_corners.move_to({1}, {2}, {3});", s.name, trip, trips_name(loop),
-                           braced("[&](int " + trip + ") ", "return " + corner_of(s, has_partner) + ";")));
-      };
-      steps = steps + without_names_of(loop, [&] { return by_sharing(s, write); });
-    }
-    return steps;
+  /// It comes before the wait for a slot, so that little lies between a release and the next load.
+  Steps corner_ahead(const Statement& s) {
+    if (!loops_ahead_.contains(&s)) return {};
+    const Statement& loop = *loops_ahead_.at(&s);
+    const std::string trip = model_.counter(loop.target).text();
+    const auto write = [&](bool has_partner) {
+      const std::string of_trip =
+          braced("[&](int " + trip + ") ", "return " + corner_of(s, has_partner) + ";");
+      return issuing(20,
+                     fmt::format("{}_corners.move_to({}, {}, {});", s.name, trip, trips_name(loop), of_trip));
+    };
+    return without_names_of(loop, [&] { return by_sharing(s, write); });
   }
 
   /// The arguments of a plain copy.
@@ -206,13 +207,16 @@ class DmaWriter : RoleWriter {
 
   /// A warp's instructions for an address, its tests and a box's coordinates.
   static Step issuing(Int instructions, std::string text) {
-    return printed_as(lane_work({.full_rate = 32 * instructions, .dependent = 16 * instructions}),
+    return printed_as(lane_work({.full_rate = 32 * instructions, .dependent = 32 * instructions}),
                       std::move(text));
   }
 
   [[nodiscard]] Load load_of(const Statement& s, const Box& box) const {
     const int ring = k_.tiles[s.target].ring;
-    return {.channel = t_.channels[ring], .box = box, .issuer = t_.owner_of(ring), .fills_rows = true};
+    return {.channel = t_.channels[ring],
+            .box = box,
+            .issuer = t_.owner_of(ring, place_of(s)),
+            .fills_rows = true};
   }
 
   Steps load_box(const Statement& s) {
@@ -222,7 +226,7 @@ class DmaWriter : RoleWriter {
     const auto write = [&](bool has_partner) {
       const bool is_known = loop != loops_ahead_.end();
       return issuing(
-          is_known      ? 8
+          is_known      ? 16
           : has_partner ? 80
                         : 45,
           braced(fmt::format("if (const Corner corner = {}; corner.way != Corner::by_threads) ",

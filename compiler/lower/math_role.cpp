@@ -113,8 +113,7 @@ class MathWriter : StatementWriter {
 
   [[nodiscard]] Steps release_of(int ring, bool was_read_by_lanes) const {
     // One thread signals, and TMA may then overwrite what the others have read.
-    const bool is_by_tma =
-        t_.first_tile(ring).is_fetched() && t_.first_tile(ring).source != SharedTile::Source::Copy;
+    const bool is_by_tma = t_.first_tile(ring).is_by_tma();
     return {If{Int{was_read_by_lanes}, {If{Int{is_by_tma}, {Fence{}}}, sync()}}, Consumed{t_.channels[ring]}};
   }
 

@@ -199,10 +199,12 @@ Steps StatementWriter::staged_store(const Statement& s) {
   Work work = loop.work(innermost_);
   const auto of_chunk = [&](const Expr& count) { return count / (bands * chunks); };
   work.instructions = work.instructions.map(of_chunk, of_chunk), work.smem_bytes = of_chunk(work.smem_bytes);
-  work.stages = t_.staging;
-  const std::string stage =
-      fmt::format("const {} staged = {{staging.next_slot()}};\n{}", type,
-                  loop.code(fmt::format("for_runs_of_chunk<{}, {}>(band, chunk, ", axes.text(), type)));
+  const std::string fill =
+      loop.code(fmt::format("for_runs_of_chunk<{}, {}>(band, chunk, ", axes.text(), type));
+  const Expr writes = 64 * columns / (bytes_of(s.value->type) == 2 ? 8 : 2);
+  const Work stage = {.unit = Unit::Lanes,
+                      .instructions = {.full_rate = 2 * writes, .dependent = writes},
+                      .stages = t_.staging};
 
   Box box = model_.box_of(s.target, s.window, s.shape, s.line);
   box.row = box.row + (t_.band * t_.row_warpgroups + t_.member / t_.column_warpgroups) * 64;
@@ -215,9 +217,10 @@ Steps StatementWriter::staged_store(const Statement& s) {
                   has_map ? s.name + "_corner" : "Corner{}", coder_.pointer(s.target), loop.copying_out());
   // A wait counts groups, so a spare CTA makes empty ones.
   const Steps each = {
+      using_tiles(work, s, fmt::format("Chunk<{}> staged;\n{}", type, fill)),
       Wait{Unit::Store, t_.store_buffers - 1},
       sync(),
-      using_tiles(work, s, braced("", stage)),
+      printed_as(stage, fmt::format("staged.write({}{{staging.next_slot()}});", type)),
       Fence{},
       sync(),
       printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};

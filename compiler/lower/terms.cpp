@@ -200,12 +200,11 @@ Expr Terms::chunk_bytes(const Statement& store) const {
   return slab_for(width(store.shape[store.across]) * bytes_of(store.value->type));
 }
 
-Int Terms::owner_of(int ring) const {
-  Int earlier = 0;
-  for (int other = 0; other < k.rings[ring].follows.value_or(ring); ++other)
-    earlier += Int{first_tile(other).is_fetched() && first_tile(other).source != TileSource::Copy &&
-                   !k.rings[other].follows};
-  return earlier % 4;
+Int Terms::owner_of(int ring, std::size_t place) const {
+  for (int other = 0; other < k.rings[ring].follows.value_or(ring); ++other) {
+    if (first_tile(other).is_by_tma() && !k.rings[other].follows) place += k.rings[other].tiles.size();
+  }
+  return static_cast<Int>(place % most_dma_warps);
 }
 
 /// Both CTAs of a pair must come to the load equally often. Whether they then want the same box is tested
@@ -307,14 +306,15 @@ void Terms::add_rings() {
     Channel channel = {name,
                        select(ring.guard, depth, 0),
                        p.define(name + "_bytes", bytes),
-                       first.is_fetched() ? 1 : team,
+                       first.is_fetched() ? static_cast<Int>(issuers_of(id)) : team,
                        team,
                        1 + is_shared};
     if (first.source == TileSource::Copy) channel.writers = 0, channel.copying_warps = 4;
     channels.push_back(p.add(channel));
-    if (first.is_fetched())
-      dma_warps =
-          max(dma_warps, select(ring.guard, first.source == TileSource::Copy ? 4 : owner_of(id) + 1, 0));
+    Int warps = first.source == TileSource::Copy ? most_dma_warps : 0;
+    for (std::size_t place = 0; first.is_by_tma() && place < issuers_of(id); ++place)
+      warps = std::max(warps, owner_of(id, place) + 1);
+    if (warps > 0) dma_warps = max(dma_warps, select(ring.guard, warps, 0));
   }
   dma_warps = p.define("dma_warps", dma_warps);
 

@@ -42,6 +42,8 @@ bool lets_dots_lag(const Kernel& kernel, const Statement& loop);
 
 class Estimates;
 
+constexpr std::size_t most_dma_warps = 4;
+
 struct Terms {
   /// With `trips`, every loop makes so many.
   Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips);
@@ -93,8 +95,12 @@ struct Terms {
 
   [[nodiscard]] const SharedTile& first_tile(int ring) const { return k.tiles[k.rings[ring].tiles.front()]; }
   [[nodiscard]] const std::string& name_of_ring(int ring) const { return p.channels[channels[ring]].name; }
-  /// The DMA warp that loads a ring by TMA.
-  [[nodiscard]] Int owner_of(int ring) const;
+  /// The DMA warp that loads a ring's tile by TMA. The warps take the tiles in turn, as one alone would be
+  /// too slow for a short trip.
+  [[nodiscard]] Int owner_of(int ring, std::size_t place) const;
+  [[nodiscard]] std::size_t issuers_of(int ring) const {
+    return std::min(k.rings[ring].tiles.size(), most_dma_warps);
+  }
 
  private:
   void choose_axes();

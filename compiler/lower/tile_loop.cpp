@@ -48,7 +48,8 @@ TileLoop::TileLoop(Terms& terms, const Coder& coder, const Statement& statement)
       s_(statement),
       axes_(statement.shape, statement.across),
       run_(axes_.columns.is(0) ? 1 : terms.run_length),
-      test_(f_.truth(1)) {
+      test_(f_.truth(1)),
+      is_full_(test_) {
   const int across = s_.across;
   for (const Formula node : nodes_of({s_.value}, std::not_fn(is_leaf_of_work))) {
     if (!is_leaf_of_work(node) || axes_.columns.is(0) || !node->moves_along(across)) continue;
@@ -63,6 +64,21 @@ TileLoop::TileLoop(Terms& terms, const Coder& coder, const Statement& statement)
   }
   if (s_.kind == Statement::Kind::Store && !s_.is_staged && !s_.adds)
     store_ = analyze(s_.target, s_.offset, s_.mask);
+  if (!axes_.columns.is(0) && test_->equals(1)) find_bounds();
+}
+
+/// A tile that holds whole rows is masked by their length, which often fills it.
+void TileLoop::find_bounds() {
+  std::vector<Formula> roots = {s_.value};
+  for (const auto& [read, access] : read_runs_) roots.push_back(read->operands[1]);
+  if (store_) roots.push_back(s_.mask);
+  for (const Formula node : nodes_of(roots, std::not_fn(is_leaf_of_work))) {
+    if (!node->moves_along(s_.across) || !node->is_pure() || (!node->is("lt") && !node->is("le"))) continue;
+    const Formula is_on = f_.at_origin(t_.k.affine.is_all_on(node, {s_.shape.front(), s_.shape.back()}));
+    if (is_on->kind == Node::Kind::Constant || !is_known_at_launch(is_on)) continue;
+    bounds_.insert(node);
+    is_full_ = f_.both(is_full_, is_on);
+  }
 }
 
 TileLoop::RunAccess TileLoop::analyze(int argument, Formula offset, Formula mask) {
@@ -86,7 +102,11 @@ TileLoop::RunAccess TileLoop::analyze(int argument, Formula offset, Formula mask
 }
 
 Formula TileLoop::coarse(Formula formula) const {
-  return axes_.columns.is(0) ? formula : t_.k.affine.with_coarse_bounds(formula, s_.across, axes_.columns);
+  if (axes_.columns.is(0)) return formula;
+  formula = f_.rewritten(formula, [&](Formula node) {
+    return is_leaf_of_work(node) ? node : bounds_.contains(node) ? f_.either(given(IsFull), node) : nullptr;
+  });
+  return t_.k.affine.with_coarse_bounds(formula, s_.across, axes_.columns);
 }
 
 std::string TileLoop::width_of(const RunAccess& access) const {
@@ -97,9 +117,9 @@ std::string TileLoop::width_of(const RunAccess& access) const {
 std::string TileLoop::addressing(const std::string& form, const RunAccess& access,
                                  std::vector<Formula> more) const {
   // The compiler folds a constant column into the instruction only where it is added last, in 64 bits.
-  const Formula is_wide = f_.leaf(Node::Kind::Given, Type::I1, 0);
+  const Formula is_wide = given(IsWide);
   more.insert(more.begin(), f_.select(is_wide, access.linear_offset, access.offset));
-  return coder_.lambda(form, more, {s_.across, {{is_wide, width_of(access)}}});
+  return coder_.lambda(form, more, {s_.across, {{is_wide, width_of(access)}, {given(IsFull), "is_full"}}});
 }
 
 bool TileLoop::rounds_its_value() const {
@@ -133,7 +153,7 @@ std::string TileLoop::sink(Coder::Context context) const {
   if (s_.kind == Statement::Kind::Share)
     return fmt::format("{}.put<{}>(first, {});", coder_.tile(s_.target),
                        t_.k.tiles[s_.target].inner != s_.across, run);
-  if (!store_) return fmt::format("stage(staged, first, {});", run);
+  if (!store_) return fmt::format("staged.put(first, {});", run);
   return fmt::format(
       "const auto values = {};\nwrite_run({}, {}, first, {}, values);", run, width_of(*store_),
       coder_.pointer(s_.target),
@@ -165,6 +185,16 @@ std::string TileLoop::code(const std::string& head) const {
                            access, {coarse(node->operands[1]), node->operands[2]})));
   }
   for (const Formula node : shared_runs_) {
+    // ldmatrix needs a whole warp, whose lanes may choose different widths.
+    const Shape& shape = t_.k.tiles[node->id].shape;
+    if (t_.k.has_dots && test_->equals(1) && node->coordinates == 3 && shape.size() == 2 &&
+        node->operands[1 - t_.k.tiles[node->id].inner] == f_.coordinate(1 - s_.across)) {
+      const std::string reader = fmt::format("reader{}", context.given.size());
+      kept += fmt::format("PairReader<{}, {}_t> {} = {{{}}};\n", axes_.text(), t_.k.tiles[node->id].name,
+                          reader, coder_.tile(node->id));
+      declare(node, reader + ".get(first)");
+      continue;
+    }
     const std::string row =
         node->operands.size() == 1
             ? "0"
@@ -174,6 +204,7 @@ std::string TileLoop::code(const std::string& head) const {
                               run_.text(), row));
   }
 
+  context.given[given(IsFull)] = "is_full";
   const std::string last = sink(context);
   std::string loop;
   if (!rounds_its_value() && body.empty()) {
@@ -184,6 +215,9 @@ std::string TileLoop::code(const std::string& head) const {
            braced("[&](At first) ", body) + ");";
   }
   if (!kept.empty()) loop = braced("", kept + loop);
+  if (!bounds_.empty())
+    return fmt::format("choose({}, {});", coder_.scalar(is_full_),
+                       braced("[&](bool is_full) WSMODEL_INLINE ", loop));
   if (test_->equals(1)) return loop;
   return fmt::format("choose_width<Rows<{}>>({}, {});", axes_.rows.text(),
                      coder_.lambda("return {};", {test_}, {s_.across}),
@@ -206,10 +240,26 @@ std::vector<Formula> TileLoop::reads() const {
 }
 
 Work TileLoop::work(std::optional<int> loop) const {
+  Work masked = work_of(s_.value, loop);
+  if (bounds_.empty()) return masked;
+  const Formula unmasked = f_.rewritten(s_.value, [&](Formula node) {
+    return is_leaf_of_work(node) ? node : bounds_.contains(node) ? f_.truth(1) : nullptr;
+  });
+  const Instructions<Expr> full = work_of(unmasked, loop).instructions;
+  const Expr is_full = t_.model->exact(is_full_).value_or(0);
+  const auto only_if = [](const Instructions<Expr>& counts, const Expr& holds) {
+    const auto kept = [&](const Expr& count) { return count.is(0) ? count : select(holds, count, 0); };
+    return counts.map(kept, kept);
+  };
+  masked.instructions = only_if(full, is_full) + only_if(masked.instructions, !is_full);
+  return masked;
+}
+
+Work TileLoop::work_of(Formula value, std::optional<int> loop) const {
   // By the coordinates that the work differs along, as the compiler does the rest only once.
   std::array<Tally, 4> tallies{};
   Expr smem_bytes = 0;
-  std::vector<Formula> roots = {s_.value};
+  std::vector<Formula> roots = {value};
   const unsigned everywhere = (1U << s_.shape.size()) - 1;
   const auto add_access = [&](const RunAccess& access, Formula mask, Tally& tally) {
     if (access.is_wide->equals(0)) roots.insert(roots.end(), {access.offset, mask}), tally.full_rate += 3;
@@ -236,8 +286,7 @@ Work TileLoop::work(std::optional<int> loop) const {
   };
   for (const Formula node : nodes) {
     Tally& tally = tallies.at(node->coordinates);
-    const bool is_rounded_by_sink =
-        node == s_.value && node->kind == Node::Kind::Convert && rounds_its_value();
+    const bool is_rounded_by_sink = node == value && node->kind == Node::Kind::Convert && rounds_its_value();
     // The compiler has the registers to keep a vector, but not a matrix.
     const bool is_hoisted =
         loop && node->is_pure() && node->coordinates != 3 && !node->counters.contains(*loop);
@@ -250,7 +299,7 @@ Work TileLoop::work(std::optional<int> loop) const {
 
   Tally& whole = tallies.at(everywhere);
   if (rounds_its_value() && bytes_of(s_.value->type) < 4) whole.half_rate += 0.5;
-  if (s_.kind == Statement::Kind::Share || s_.is_staged) whole.full_rate += 0.5, whole.dependent += 0.25;
+  if (s_.kind == Statement::Kind::Share) whole.full_rate += 0.5, whole.dependent += 0.25;
   if (s_.kind == Statement::Kind::Share)
     smem_bytes = smem_bytes + elements_along(everywhere) * bytes_of(s_.value->type);
   if (s_.kind == Statement::Kind::Reduce)

@@ -27,6 +27,11 @@ class TileLoop {
     Formula linear_offset;
     Formula is_wide;
   };
+  /// What the code around the loop may choose.
+  enum Choice : std::uint8_t { IsWide, IsFull };
+  [[nodiscard]] Formula given(Choice choice) const { return f_.leaf(Node::Kind::Given, Type::I1, choice); }
+  void find_bounds();
+  [[nodiscard]] Work work_of(Formula value, std::optional<int> loop) const;
   RunAccess analyze(int argument, Formula offset, Formula mask);
   [[nodiscard]] Formula coarse(Formula formula) const;
   [[nodiscard]] std::string width_of(const RunAccess& access) const;
@@ -46,6 +51,9 @@ class TileLoop {
   std::optional<RunAccess> store_;
   /// Whether every access that may be wide is so.
   Formula test_;
+  /// Comparisons that a launch may leave true throughout the tile, and whether it does.
+  FormulaSet bounds_;
+  Formula is_full_;
 };
 
 /// Whether 16 B of an access, from the coordinates on, can move as one.

@@ -59,6 +59,10 @@ class Affine {
   /// consecutive, aligned, and all on or all off. The coordinate must be a multiple of `run`.
   Formula moves_in_runs(Formula offset, Formula mask, int dimension, const Expr& length, const Expr& run);
 
+  using Lengths = std::array<Expr, 2>;
+  /// Whether a mask is on throughout a rectangle that starts at the coordinates.
+  Formula is_all_on(Formula mask, const Lengths& lengths);
+
   /// The same value, in which a bound that is known to fall between runs tests only each run's start. The
   /// elements of a run then share one predicate. Loads in it stay as they are.
   Formula with_coarse_bounds(Formula value, int dimension, const Expr& length);
@@ -69,15 +73,11 @@ class Affine {
   [[nodiscard]] const std::set<int>& relied_on() const { return relied_on_; }
 
  private:
-  using Lengths = std::array<Expr, 2>;
-
   std::optional<Line> line_of_map(Formula value, int dimension, const Expr& length);
   std::optional<Line> line_of_choice(Formula condition, Formula yes, Formula no, int dimension,
                                      const Expr& length);
   /// Of a comparison: it holds where this is positive. Null for any other node.
   Formula margin_of(Formula comparison);
-  /// Whether a mask is on throughout a rectangle that starts at the coordinates.
-  Formula is_all_on(Formula mask, const Lengths& lengths);
   Formula is_steady(Formula mask, int dimension, const Expr& length, const Expr& run);
   Formula is_multiple(Formula value, const Expr& unit, int dimension);
   bool add_bound(Window& window, Formula conjunct, const Lengths& lengths);

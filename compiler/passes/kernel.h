@@ -46,6 +46,7 @@ struct SharedTile {
   int ring = 0;
 
   [[nodiscard]] bool is_fetched() const { return source <= Source::Rows; }
+  [[nodiscard]] bool is_by_tma() const { return source == Source::Box || source == Source::Rows; }
   [[nodiscard]] bool is_swizzled() const { return source != Source::Rows && source != Source::Exchange; }
 };
 

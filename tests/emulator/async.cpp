@@ -106,11 +106,13 @@ void load_box(Thread& t, const Instruction& i) {
       std::memset(own, 0xFF, size);
     });
     t.cluster.defer([box, barrier = in_receiver(i.operands[2])] {
+      bool is_outside = true;
       box.for_each([&](unsigned char* own, unsigned char* global, std::size_t size) {
-        // A GPU reads the map's base for what it fills with zeros, and faults if nothing is mapped there.
-        if (global == nullptr) std::ignore = box.cluster->global(box.map.base, 1, 16);
+        is_outside &= global == nullptr;
         global != nullptr ? std::memcpy(own, global, size) : std::memset(own, 0, size);
       });
+      // A GPU touches the map's base for a box of nothing but zeros, and faults if that is no valid address.
+      if (is_outside) std::ignore = box.cluster->global(box.map.base, 1, 16);
       box.cluster->mbarrier(barrier).change(0, -static_cast<std::int64_t>(box.bytes()));
     });
   }
