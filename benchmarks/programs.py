@@ -1,8 +1,9 @@
 """The kernels in examples/ through wsmodel.jit, beside the same source under Triton's autotuner.
 
-Usage: PYTHONPATH=. python benchmarks/programs.py speed|search|latency [CASE...] [--seed N]
+Usage: PYTHONPATH=. python benchmarks/programs.py speed|widened|search|latency [CASE...] [--seed N]
 
 speed    first picks and their predictions, beside Triton and a library
+widened  the matmul with more tiles to choose from, beside a library
 search   first picks beside the best of the solver's short list
 latency  the host's time: with an empty cache, in a new process, and in later calls
 """
@@ -31,6 +32,8 @@ from timing import median_us
 
 SHORT_LIST = 12
 REST_S = 0.02
+#: The matmul's tiles may have any size, and the built-in GEMM's are no powers of two either.
+WIDENED = {"BM": range(64, 257, 64), "BN": range(64, 257, 16), "BK": [64, 128]}
 
 
 def cudnn(q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
@@ -70,14 +73,20 @@ def shapes_of(name: str, seed: int) -> Iterator[tuple[int, ...]]:
     )
 
 
-def checked(case: Case, kernel: Any, inputs: Sequence[Any], expected: Tensor) -> Callable[[], Tensor]:
-    if not (error := error_of(case.run(kernel, inputs), expected)) <= 1:
-        raise RuntimeError(f"{case.example} is off by {error:.2f} times its tolerance")
-    return functools.partial(case.run, kernel, inputs)
+def checked(case: Case, kernels: Sequence[Any], inputs: Sequence[Any]) -> list[Callable[[], Tensor]]:
+    """Long sums of FP8, and weights in 16 bits, round beyond the tolerance under Triton too."""
+    expected, plain = case.expected(inputs), case.module.kernel
+    errors = [error_of(case.run(each, inputs), expected) for each in kernels]
+    if not all(error <= 1 for error in errors):
+        allowed = 1.25 * error_of(case.run(plain, inputs), expected)
+        if not all(error <= allowed for error in errors):
+            raise RuntimeError(f"{case.example} is off by {errors} times its tolerance")
+    return [functools.partial(case.run, each, inputs) for each in kernels]
 
 
 def answer_of(case: Case, way: Any, inputs: Sequence[Any], **options: Any) -> Any:
-    case.run(asking := Asking(way, **options), inputs)
+    machine = "h200" if "H200" in torch.cuda.get_device_name() else "h100"
+    case.run(asking := Asking(way, machine=machine, **options), inputs)
     return asking.answer
 
 
@@ -88,8 +97,7 @@ def speed(names: Sequence[str], seed: int) -> None:
         case = CASES[name]
         for sizes in shapes_of(name, seed):
             kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
-            expected = case.expected(inputs)
-            jobs = [checked(case, each, inputs, expected) for each in (kernel, case.module.kernel)]
+            jobs = checked(case, [kernel, case.module.kernel], inputs)
             if library := library_for(name):
                 jobs.append(functools.partial(library[1], *inputs, **case.options))
                 jobs[-1]()
@@ -106,15 +114,28 @@ def speed(names: Sequence[str], seed: int) -> None:
     print(f"error: {statistics.mean(errors):.1%} on average, {max(errors):.1%} at worst", file=sys.stderr)
 
 
+def widened(names: Sequence[str], seed: int) -> None:
+    print("case,sizes,wsmodel_us,predicted_us,library,library_us")
+    for name in (each for each in names if CASES[each].example == "matmul"):
+        case, library = CASES[name], library_for(name)
+        assert library is not None
+        for sizes in shapes_of(name, seed):
+            kernel, inputs = wsmodel.jit(case.module.kernel, knobs=WIDENED), case.inputs(Maker("cuda"), *sizes)
+            jobs = [*checked(case, [kernel], inputs), functools.partial(library[1], *inputs)]
+            jobs[-1]()
+            own, other = median_us(jobs, REST_S)
+            row = f"{own:.1f},{answer_of(case, kernel.predict, inputs).predicted_us:.1f},{library[0]},{other:.1f}"
+            print(name, "x".join(map(str, sizes)), row, sep=",", flush=True)
+
+
 def search(names: Sequence[str], seed: int) -> None:
     print("case,sizes,predicted_us,measured_us,share_of_best,config")
     for name in names:
         case, sizes = CASES[name], [*shapes_of(name, seed)][-1]
         kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
-        expected = case.expected(inputs)
         listed = answer_of(case, kernel.solve, inputs, top=SHORT_LIST, method="enumerate").candidates
         kernels = [kernel, *(Asking(kernel, config=each.config) for each in listed)]
-        times = median_us([checked(case, each, inputs, expected) for each in kernels], REST_S)
+        times = median_us(checked(case, kernels, inputs), REST_S)
         labels = [("", "first pick")] + [
             (f"{each.predicted_us:.1f}", " ".join(f"{key}={value}" for key, value in each.config.items()))
             for each in listed
@@ -159,7 +180,7 @@ def latency(names: Sequence[str], _: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, search, latency, calls)}
+    parts = {part.__name__: part for part in (speed, widened, search, latency, calls)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
