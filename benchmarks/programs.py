@@ -120,7 +120,10 @@ def widened(names: Sequence[str], seed: int) -> None:
         case, library = CASES[name], library_for(name)
         assert library is not None
         for sizes in shapes_of(name, seed):
-            kernel, inputs = wsmodel.jit(case.module.kernel, knobs=WIDENED), case.inputs(Maker("cuda"), *sizes)
+            kernel, inputs = (
+                wsmodel.jit(case.module.kernel, knobs=WIDENED),
+                case.inputs(Maker("cuda"), *sizes),
+            )
             jobs = [*checked(case, [kernel], inputs), functools.partial(library[1], *inputs)]
             jobs[-1]()
             own, other = median_us(jobs, REST_S)

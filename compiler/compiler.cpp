@@ -80,16 +80,17 @@ bool is_taken(const std::string& name, bool is_knob) {
   constexpr std::string_view of_pipeline =
       "size grid_x grid_y grid_z scheduler workspace programmatic_launch kernel flop loader math_warpgroups "
       "column_warpgroups "
-      "schedule overlap take_turns cluster_m cluster_n ctas_per_sm team row_warpgroups run_length "
+      "schedule overlap cluster_m cluster_n ctas_per_sm team row_warpgroups run_length "
       "column_threads persistent order "
       "raster_group sms stages outer_stages dma_warps part_bytes staging_bytes store_buffers dma_registers "
       "math_registers slab piece "
       "band chunk lap threads smem_bytes launch_smem_bytes least_launch_registers int64_t size_t";
   constexpr std::string_view of_roles =
-      "program_x program_y program_z partner is_spare member parts baton turn staging staged combine "
-      "corner first at values is_wide shared warp a b x";
+      "program_x program_y program_z partner is_spare member parts baton staging staged combine "
+      "corner first at values is_wide is_full shared warp a b x";
   static const std::regex numbered(
-      "(t|run|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|ring.*|slab|rows|offset|pieces|is_shared|of_partner)|.*__."
+      "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|corners?|ring.*|slab|rows|offset|pieces|is_shared|"
+      "of_partner)|.*__."
       "*|_[A-Z].*");
   if (is_reserved_in_cpp(name) || has_word(of_pipeline, name) || Pipeline("any").find(name) ||
       std::regex_match(name, numbered))

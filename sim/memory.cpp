@@ -67,6 +67,9 @@ Placed Memory::place(const Load& load, const Values& values) const {
     box.own_share = static_cast<double>(place(load.box, values).rows) / static_cast<double>(box.rows);
   if (!load.fills_rows) box.filled_bytes = 0;
   const TensorShape& tensor = tensors_[box.tensor];
+  const Int columns = load.box.columns.evaluate(values);
+  box.has_short_rows =
+      !tensor.transposed && columns * tensor.element_bytes < line_bytes && columns < tensor.columns;
   const Int reach = load.promotion_bytes.evaluate(values) / tensor.element_bytes;
   if (reach <= box.columns || box.columns == 0 || tensor.transposed) return box;
   const Int column = load.box.column.evaluate(values);
@@ -212,9 +215,9 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
                                : 0;
   result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
-  const double sent =
-      fabric_bytes(rates_, box.real, by_threads) *
-      (1 - in_flight * merge_saving(rates_, box.real, by_threads, requester.wave == 0, missing));
+  const double sent = fabric_bytes(rates_, box.real, by_threads) *
+                      (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows, by_threads,
+                                                    requester.wave == 0, missing));
   clock_.activity().l2_bytes += sent;
   const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   const double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);

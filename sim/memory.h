@@ -37,6 +37,8 @@ struct Placed {
   double own_share = 1;
   /// The boxes that it stands for, if several travel together.
   int count = 1;
+  /// As `merge_saving` takes it.
+  bool has_short_rows = false;
 };
 
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.

@@ -194,6 +194,10 @@ WSMODEL_DEVICE float quick_exp2(float x) {
   return x;
 }
 WSMODEL_DEVICE float quick_exp(float x) { return quick_exp2(x * 1.44269504f); }
+WSMODEL_DEVICE float quick_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 WSMODEL_DEVICE float quick_sqrt(float x) {
   asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
@@ -205,5 +209,6 @@ WSMODEL_DEVICE float quick_rsqrt(float x) {
 WSMODEL_DEVICE double quick_quotient(double a, double b) { return a / b; }
 WSMODEL_DEVICE double quick_exp2(double x) { return exp2(x); }
 WSMODEL_DEVICE double quick_exp(double x) { return exp(x); }
+WSMODEL_DEVICE double quick_reciprocal(double x) { return 1 / x; }
 WSMODEL_DEVICE double quick_sqrt(double x) { return sqrt(x); }
 WSMODEL_DEVICE double quick_rsqrt(double x) { return 1 / sqrt(x); }

@@ -1,8 +1,8 @@
 // Tiles in shared memory. The inner dimension is the contiguous one.
 
 // A row is cut into slabs of `Slab` bytes, and each slab's rows lie together, swizzled as TMA and wgmma have
-// them. Without slabs, the rows simply follow each other.
-template <class T, int Outer, int Inner, int Slab, int PaddedOuter = Outer>
+// them. Without slabs, the rows simply follow each other. A slice has only this CTA's columns.
+template <class T, int Outer, int Inner, int Slab, int PaddedOuter = Outer, bool IsSlice = false>
 struct Shared {
   using Element = T;
   static constexpr int outer = Outer, inner = Inner, size = sizeof(T), slab = Slab,
@@ -11,6 +11,7 @@ struct Shared {
   unsigned base;
 
   WSMODEL_DEVICE unsigned address(unsigned row, unsigned column) const {
+    if constexpr (IsSlice) column %= Inner;
     if constexpr (Slab == 0) {
       return base + row * pitch + column * size;
     } else {

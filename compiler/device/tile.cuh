@@ -123,14 +123,37 @@ WSMODEL_DEVICE void combine_lanes(Result& result, const Combine& combine) {
 }
 
 // The warps' parts of a reduction along `Axis` meet in shared memory. `Other` is the axis that stays.
+template <class Axis, class Other, class T, class R, class C, class Action>
+WSMODEL_DEVICE void for_own_parts(unsigned slot, Tile<T, R, C>& result, const Action& action) {
+  const unsigned thread = team_thread(), first = Axis::part(thread) * greatest(1, Other::extent);
+  const bool leads_cta = (thread & Other::lanes) == 0 && Other::part(thread) == Other::part(0);
+  const bool writes = (thread & Axis::lanes) == 0 && (Other::extent > 0 || leads_cta);
+  for_each<R, C>([&](At at) {
+    if (writes && at.exists()) action(slot + (first + at.row + at.column) * unsigned(sizeof(T)), result(at));
+  });
+}
+
 template <class Axis, class Other, class T, class R, class C>
 WSMODEL_DEVICE void write_parts(unsigned slot, Tile<T, R, C>& result) {
-  const unsigned thread = team_thread();
-  T* const parts =
-      static_cast<T*>(__cvta_shared_to_generic(slot)) + Axis::part(thread) * greatest(1, Other::extent);
-  const bool writes = (thread & Axis::lanes) == 0 && (Other::extent > 0 || leads<Other>(thread));
-  for_each<R, C>([&](At at) {
-    if (writes && at.exists()) parts[at.row + at.column] = result(at);
+  for_own_parts<Axis, Other>(slot, result, [](unsigned address, T part) {
+    *static_cast<T*>(__cvta_shared_to_generic(address)) = part;
+  });
+}
+
+// To each CTA that shares the program, whose barrier counts the bytes.
+template <class Axis, class Other, class T, class R, class C>
+WSMODEL_DEVICE void send_parts(unsigned slot, unsigned barrier, Tile<T, R, C>& result) {
+  for_own_parts<Axis, Other>(slot, result, [&](unsigned address, T part) {
+    const Run<T, 1> bits = Run<T, 1>::of([&](int) { return part; });
+#pragma unroll
+    for (int peer = 0; peer < cluster_n; ++peer) {
+#pragma unroll
+      for (int word = 0; word < sizeof(T) / 4; ++word)
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                         in_peer(address + 4 * word, peer)),
+                     "r"(bits.words[word]), "r"(in_peer(barrier, peer))
+                     : "memory");
+    }
   });
 }
 

@@ -208,7 +208,7 @@ template <class R, class C, class Box, class Targets, class IsRun>
 WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Corner corner,
                                 char* base, const Targets& target_at, const IsRun& is_run) {
   const int first_row = member / column_warpgroups * 64 + band * R::band_step;
-  const int first_column = member % column_warpgroups * C::width + chunk * Box::inner;
+  const int first_column = C::part(128 * member) * C::width + chunk * Box::inner;
   if (corner.way == Corner::by_tma) {
     if (!leads_warpgroup()) return;
     asm volatile(

@@ -20,14 +20,17 @@ struct Rows {
   }
 };
 
+// They are shared among the CTAs of a program, and then among each one's warpgroups.
 template <int Extent>
 struct Columns {
-  static constexpr int extent = Extent, width = ceil_div(Extent, 8 * column_warpgroups) * 8;
+  static constexpr int lanes = 3, parts = cluster_n * column_warpgroups;
+  static constexpr int extent = Extent, width = ceil_div(Extent, 8 * parts) * 8;
   static constexpr int count = Extent == 0 ? 1 : width / 4, run = Extent == 0 ? 1 : 2;
-  static constexpr bool is_padded = width * column_warpgroups != Extent;
-  static constexpr int lanes = 3, parts = column_warpgroups;
+  static constexpr bool is_padded = width * parts != Extent;
 
-  WSMODEL_DEVICE static int part(unsigned thread) { return thread / 128 % column_warpgroups; }
+  WSMODEL_DEVICE static int part(unsigned thread) {
+    return blockIdx.x % cluster_n * column_warpgroups + thread / 128 % column_warpgroups;
+  }
   WSMODEL_DEVICE static int index(unsigned thread, int j) {
     return part(thread) * width + thread % 4 * 2 + (j % 2 + j / 2 * 8);
   }

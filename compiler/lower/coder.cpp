@@ -89,7 +89,7 @@ class Coder::Scope {
         return conversion(node->type == Type::I1 ? Type::I32 : node->type, node->type,
                           coder_.pointer(node->id));
       case ProgramId:
-        return node->id == partner_axis ? "partner" : fmt::format("program_{}", "xyz"[node->id]);
+        return std::array{"program_x", "program_y", "program_z", "partner", "rank_n"}.at(node->id);
       case GridSize: return fmt::format("params.{}", grid_names.at(node->id));
       case Coordinate: return node->id == context_.across ? "at.column" : "at.row";
       case Counter: return coder_.t_.model->counter(node->id).text();

@@ -6,6 +6,8 @@ namespace wsmodel::compiler {
 
 /// The program id that the other CTA of a pair has along the schedule's M.
 constexpr int partner_axis = 3;
+/// The same of the number that a CTA has among those that share a program.
+constexpr int slice_axis = 4;
 
 /// `head`, and then a body in braces, on lines of its own unless it is short.
 std::string braced(const std::string& head, const std::string& body);

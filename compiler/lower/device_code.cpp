@@ -32,9 +32,11 @@ std::string device_code_of(const Terms& t, const Values& values) {
     }
     if (s.kind != Statement::Kind::Fetch && s.kind != Statement::Kind::Share) return;
     const TileTerms& own = t.tiles[s.target];
-    text += fmt::format("using {}_t = Shared<{}, {}, {}, {}, {}>;\n", k.tiles[s.target].name,
+    const bool is_slice =
+        k.tiles[s.target].sliced == k.tiles[s.target].inner && t.cluster_n.evaluate(values) > 1;
+    text += fmt::format("using {}_t = Shared<{}, {}, {}, {}, {}{}>;\n", k.tiles[s.target].name,
                         cuda_name(k.tiles[s.target].type), own.outer.text(), own.inner.text(),
-                        own.slab_bytes.text(), own.padded_outer.text());
+                        own.slab_bytes.text(), own.padded_outer.text(), is_slice ? ", true" : "");
   });
   return text;
 }

@@ -70,12 +70,12 @@ class DmaWriter : RoleWriter {
   }
 
   Steps own_steps(const Statement& s) {
-    if (s.kind == Statement::Kind::Fetch) return fetch(s);
+    if (s.kind == Statement::Kind::Fetch) return fetch(sliced(s));
     if (s.kind == Statement::Kind::For) {
       Steps ahead;
       for (const Statement& each : s.body) {
         if (!can_look_ahead(each)) continue;
-        loops_ahead_[&each] = &s;
+        loops_ahead_[each.target] = &s;
         ahead.push_back(code(fmt::format("Corners {}_corners;", each.name)));
       }
       return ahead + Steps{count_trips(s), loop(s, walk(s.body))};
@@ -116,6 +116,24 @@ class DmaWriter : RoleWriter {
     if (formula == nullptr) return nullptr;
     return k_.f.replaced(formula, k_.f.leaf(Node::Kind::ProgramId, Type::I32, t_.m_axis),
                          k_.f.leaf(Node::Kind::ProgramId, Type::I32, partner_axis));
+  }
+
+  /// Of this CTA's part of the tile.
+  Statement sliced(Statement fetch) {
+    const SharedTile& tile = k_.tiles[fetch.target];
+    if (tile.sliced < 0 || t_.cluster_n.is(1)) return fetch;
+    Formulas& f = k_.f;
+    fetch.shape = t_.slice_of(tile);
+    const Formula first = f.map("mul", {f.leaf(Node::Kind::ProgramId, Type::I32, slice_axis),
+                                        f.constant(Type::I32, fetch.shape[tile.sliced])});
+    const Formula coordinate = f.coordinate(tile.sliced);
+    fetch.value = f.replaced(fetch.value, coordinate, f.map("add", {coordinate, first}));
+    Window& window = fetch.window;
+    const bool is_along = tile.sliced == window.inner;
+    if (!is_along && window.pitch == nullptr) return fetch;
+    window.origin = f.plus(window.origin, is_along ? first : f.times(first, window.pitch));
+    if (Formula& left = is_along ? window.columns : window.rows; left != nullptr) left = f.minus(left, first);
+    return fetch;
   }
 
   Steps fetch(const Statement& s) {
@@ -175,8 +193,8 @@ class DmaWriter : RoleWriter {
 
   /// It comes before the wait for a slot, so that little lies between a release and the next load.
   Steps corner_ahead(const Statement& s) {
-    if (!loops_ahead_.contains(&s)) return {};
-    const Statement& loop = *loops_ahead_.at(&s);
+    if (!loops_ahead_.contains(s.target)) return {};
+    const Statement& loop = *loops_ahead_.at(s.target);
     const std::string trip = model_.counter(loop.target).text();
     const auto write = [&](bool has_partner) {
       const std::string of_trip =
@@ -222,7 +240,7 @@ class DmaWriter : RoleWriter {
   Steps load_box(const Statement& s) {
     const SharedTile& tile = k_.tiles[s.target];
     const TileTerms& own = t_.tiles[s.target];
-    const auto loop = loops_ahead_.find(&s);
+    const auto loop = loops_ahead_.find(s.target);
     const auto write = [&](bool has_partner) {
       const bool is_known = loop != loops_ahead_.end();
       return issuing(
@@ -285,8 +303,8 @@ class DmaWriter : RoleWriter {
     return {code(fmt::format("copy_box<128>({});", copying(s))), Repeat{t_.slab, slabs, {unprinted(copy)}}};
   }
 
-  /// The fetches whose corners are worked out for many trips at once, and their loops.
-  std::map<const Statement*, const Statement*> loops_ahead_;
+  /// The tiles whose corners are worked out for many trips at once, and their loops.
+  std::map<int, const Statement*> loops_ahead_;
 };
 
 }  // namespace

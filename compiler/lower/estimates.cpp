@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/coder.h"
 #include "model/expr/table.h"
 
 namespace wsmodel::compiler {
@@ -113,6 +114,7 @@ void Estimates::add_counters() {
 
 Expr Estimates::program_id(int axis) const {
   const Schedule& schedule = t_.p.schedule;
+  if (axis == slice_axis) return t_.rank_n();
   if (axis == t_.m_axis) return builtin::symbol(builtin::ItemM);
   if (axis == t_.n_axis) return builtin::symbol(builtin::ItemN);
   Expr batch = builtin::symbol(builtin::ItemBatch);
@@ -216,7 +218,7 @@ Expr Estimates::reach_of(int argument, Formula origin) {
   Formulas& f = t_.k.f;
   const std::function<Formula(Formula)> at_last = [&](Formula node) -> Formula {
     const Formula one = f.constant(Type::I32, 1);
-    if (node->kind == Node::Kind::ProgramId)
+    if (node->kind == Node::Kind::ProgramId && node->id != slice_axis)
       return f.map("sub", {f.leaf(Node::Kind::GridSize, Type::I32, node->id), one});
     return node->kind == Node::Kind::Counter
                ? f.map("sub", {f.rewritten(loop_trips_.at(node->id), at_last), one})

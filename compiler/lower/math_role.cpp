@@ -26,13 +26,9 @@ class MathWriter : StatementWriter {
     const Steps item = t_.pingpong.is(0) ? program
                                          : Steps{If{t_.pingpong && !is_own, pass_over_slots()},
                                                  If{!t_.pingpong || is_own, program}};
-    const Expr is_last = equal(copy + 1, t_.math_warpgroups);
-    Role role = {"math",
-                 t_.math_warpgroups,
-                 4,
-                 t_.math_registers,
-                 {If{t_.take_turns, {If{is_last, pass_turn()}, If{!is_last, {Skip{t_.turn, copy}}}}},
-                  for_programs(item)}};
+    Role role = {"math", t_.math_warpgroups, 4, t_.math_registers, {for_programs(item)}};
+    // A CTA may not exit while a peer can still release its slot.
+    role.body.push_back(If{1 < t_.cluster_n && t_.p.channels[t_.parts].depth, {Acquire{t_.parts}}});
     if (has_staged_stores()) role.body.push_back(Wait{Unit::Store, 0});
     if (k_.has_dots) role.locals.push_back({"const int member = team == 1 ? 0 : copy;"});
     for (const Variable& variable : k_.variables) role.locals.push_back(declaration_of(variable));
@@ -69,12 +65,6 @@ class MathWriter : StatementWriter {
         rings.insert(k_.tiles[each.target].ring);
     }
     return rings;
-  }
-
-  /// Turn i lets warpgroup i % math_warpgroups issue, and is given by the one before it.
-  [[nodiscard]] Steps pass_turn() const {
-    return {Skip{t_.turn, 1}, Put{t_.turn},
-            If{2 < t_.math_warpgroups, {Skip{t_.turn, t_.math_warpgroups - 2}}}};
   }
 
   Steps pass_over_slots() {
@@ -147,11 +137,9 @@ class MathWriter : StatementWriter {
     run.read_by_lanes.merge(rings_of(Touches(statement)));
   }
 
-  /// `own` are the rings that it gets and releases. With `turn`, it holds the tensor core from its first dot
-  /// to that one. Dots may still be in flight at its end.
-  Run run_of(const Sequence& statements, const std::set<int>& own, const Statement* turn = nullptr) {
+  /// `own` are the rings that it gets and releases. Dots may still be in flight at its end.
+  Run run_of(const Sequence& statements, const std::set<int>& own) {
     Run run;
-    bool has_issued = false;
     for (auto next = statements.begin(); next != statements.end(); ++next) {
       const Statement& statement = **next;
       if (statement.kind == Statement::Kind::Fetch) continue;
@@ -163,12 +151,8 @@ class MathWriter : StatementWriter {
         steps = steps + Steps{Get{t_.channels[ring]},
                               If{Int{t_.first_tile(ring).source == SharedTile::Source::Copy}, {Fence{}}}};
       }
-      const bool is_dot = statement.kind == Statement::Kind::Dot;
-      if (is_dot && turn != nullptr && !std::exchange(has_issued, true))
-        steps.push_back(If{t_.take_turns, {Get{t_.turn}}});
       steps = steps + steps_with_bodies(statement);
-      if (is_dot) in_flight_.push_back(&statement);
-      if (&statement == turn) steps.push_back(If{t_.take_turns, pass_turn()});
+      if (statement.kind == Statement::Kind::Dot) in_flight_.push_back(&statement);
       run.steps = run.steps + placed(steps, statement);
 
       note_lane_reads(run, statement);
@@ -182,11 +166,11 @@ class MathWriter : StatementWriter {
     return run;
   }
 
-  Steps finished(const Sequence& statements, const std::set<int>& own, const Statement* turn = nullptr) {
+  Steps finished(const Sequence& statements, const std::set<int>& own) {
     // Dots of the block around stay in flight through a body that has none.
     const Sequence outer = std::exchange(in_flight_, {});
     Steps steps = in_scope([&] {
-      Run run = run_of(statements, own, turn);
+      Run run = run_of(statements, own);
       end_dots(run, in_flight_.size());
       return run.steps;
     });
@@ -251,7 +235,7 @@ class MathWriter : StatementWriter {
       const Estimates::FirstTrip in_first_trip(model_, s.target);
       return finished(head, own);
     }();
-    const Step later = printed_as(If{0 < model_.counter(s.target), finished(both, own, tail.back())}, "");
+    const Step later = printed_as(If{0 < model_.counter(s.target), finished(both, own)}, "");
     return {If{t_.overlap, {if_any_trip(s, first, true)}},
             loop(s, {If{!t_.overlap, walk(s.body)}, If{t_.overlap, {later}}}, t_.overlap),
             If{t_.overlap, {if_any_trip(s, finished(tail, own), true)}}};

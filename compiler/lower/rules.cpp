@@ -30,8 +30,8 @@ class RuleWriter {
             "{} warpgroups cannot stand {} side by side", {t_.team, t_.column_warpgroups});
     require("pingpong", implies(t_.pingpong, equal(t_.math_warpgroups, 2) && !p_.channels[t_.parts].depth),
             "ping-pong needs two warpgroups, and no reduction across warps");
-    require("take_turns", implies(t_.take_turns, t_.overlap && 1 < t_.team),
-            "turns need an overlapped loop, and several warpgroups in it");
+    require("cluster_n", equal(t_.cluster_n, 1) || (equal(t_.cluster_m, 1) && equal(t_.order, Int{InRows})),
+            "CTAs that share a program take no other cluster_m than 1, and no other order than in_rows");
     add_register_rule();
     k_.has_dots ? add_dot_advice() : add_lane_advice();
   }
@@ -94,10 +94,10 @@ class RuleWriter {
             fmt::format("the dot{} sums over {{}} elements, which is no multiple of {}", at(dot), slice),
             {depth});
     require(
-        "dot_width", divides(8 * t_.column_warpgroups, dot.shape[1]) && width <= 256,
+        "dot_width", divides(8 * t_.column_parts(), dot.shape[1]) && width <= 256,
         fmt::format("the dot{} has {{}} columns, and each of {{}} warpgroups takes a multiple of 8 up to 256",
                     at(dot)),
-        {dot.shape[1], t_.column_warpgroups});
+        {dot.shape[1], t_.column_parts()});
     require("dot_registers", width / 2 + spare_registers <= t_.at_launch,
             fmt::format("one wgmma of the dot{} needs {{}} registers, and a thread is launched with {{}}",
                         at(dot)),
@@ -107,6 +107,13 @@ class RuleWriter {
   void add_tile_rules(const Statement& fill) {
     const SharedTile& tile = k_.tiles[fill.target];
     const TileTerms& own = t_.tiles[fill.target];
+    if (tile.sliced >= 0) {
+      const Expr& extent = tile.shape[tile.sliced];
+      require("slices", equal(t_.cluster_n, 1) || divides(16 * t_.column_parts(), extent),
+              fmt::format("the load{} has {{}} columns, and each of {{}} warpgroups takes a multiple of 16",
+                          at(fill)),
+              {extent, t_.column_parts()});
+    }
     if (tile.is_multiplied) {
       require(
           "operand_rows", 32 <= own.slab_bytes,
@@ -158,8 +165,11 @@ class RuleWriter {
     advise_registers(32);
     advise("warpgroups_have_rows", (t_.row_warpgroups - 1) * 64 < tallest, {t_.math_warpgroups});
     // Warpgroups side by side each read the first operand from shared memory.
-    advise("rows_are_shared_first", implies(1 < t_.column_warpgroups, 256 < widest || tallest <= 64),
+    advise("rows_are_shared_first",
+           implies(1 < t_.column_warpgroups, 256 * t_.cluster_n < widest || tallest <= 64),
            {t_.column_warpgroups, t_.math_warpgroups});
+    if (!t_.cluster_n.is(1))
+      advise("slices_are_wide", equal(t_.cluster_n, 1) || 128 * t_.cluster_n < widest, {t_.cluster_n});
     advise("pairs_share", implies(1 < t_.cluster_m, shares && 1 < s.extent_m), {t_.cluster_m});
     advise("turns_have_work", implies(t_.pingpong, t_.persistent && 1 < waves && equal(t_.ctas_per_sm, 1)),
            {t_.pingpong});

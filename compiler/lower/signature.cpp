@@ -40,7 +40,7 @@ class SignatureWriter {
   void add_scheduler() {
     s_.bounds.push_back({{grid(0), grid(1), grid(2)}, 0, most_items, bad_size});
     const Expr programs = local("programs", min(grid(0) * grid(1), most_items + 1) * grid(2));
-    s_.size_checks.push_back({most_items < programs, bad_size});
+    s_.size_checks.push_back({most_items / at(t_.cluster_n) < programs, bad_size});
     s_.is_empty = !programs;
     const Expr rows = ceil_div(grid(t_.m_axis), at(t_.cluster_m));
     Expr batches = 1;
@@ -55,7 +55,7 @@ class SignatureWriter {
     const Expr launched = at(t_.persistent) != 0 ? resident : max(resident, most_items);
     s_.set<WholeTiles::of>(s_.add_scheduler<WholeTiles>("WholeTiles"), "WholeTiles::of", rows,
                            t_.n_axis ? grid(*t_.n_axis) : 1, batches, 1, at(t_.p.schedule.group), 0,
-                           at(t_.cluster_m), 1, launched);
+                           at(t_.cluster_m), at(t_.cluster_n), launched);
   }
 
   void add_argument(int index) {

@@ -70,11 +70,13 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   const Window window = k_.affine.window_of(offset, mask, shape, true);
   Access access = {direction, model_.box_of(argument, window, shape, statement.line), 1};
   Box& box = access.box;
-  const Expr by_rows = t_.team <= box.rows;
-  box.rows = select(by_rows, ceil_div(box.rows, t_.team), box.rows),
-  box.columns = select(by_rows, box.columns, ceil_div(box.columns, t_.team));
-  box.row = box.row + select(by_rows, t_.member * box.rows, 0),
-  box.column = box.column + select(by_rows, 0, t_.member * box.columns);
+  const Expr sharers = t_.team * t_.cluster_n;
+  const Expr own = t_.rank_n() * t_.team + t_.member;
+  const Expr by_rows = sharers <= box.rows;
+  box.rows = select(by_rows, ceil_div(box.rows, sharers), box.rows),
+  box.columns = select(by_rows, box.columns, ceil_div(box.columns, sharers));
+  box.row = box.row + select(by_rows, own * box.rows, 0),
+  box.column = box.column + select(by_rows, 0, own * box.columns);
 
   const bool is_along = window.inner >= 0 && (shape.size() == 1 || window.inner == statement.across);
   if (is_along)
@@ -172,12 +174,24 @@ Steps StatementWriter::reduction(const Statement& s) {
                     .smem_bytes = results * parts,
                     .reads = {t_.parts}};
   const std::vector<TileRef> own = tile_refs({s.target});
+  const Steps in_cta = {on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
+                                                               along, other, result.name)),
+                                 own),
+                        sync(), Put{t_.parts}};
+  // The warpgroups may hold unequal numbers of rows, so the first expects the bytes of all.
+  const Expr bytes = parts * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
+  const Expr each = ceil_div(bytes, t_.team * t_.cluster_n);
+  const Steps in_cluster = {
+      printed_as(Put{t_.parts, each * t_.cluster_n},
+                 fmt::format("if (leads_warpgroup()) parts.put(member == 0 ? {} : 0);", bytes.text())),
+      on_tiles(Scatter{t_.parts, t_.cluster_n, each,
+                       fmt::format("send_parts<{}, {}>(parts.slot(), parts.barrier(), {})", along, other,
+                                   result.name)},
+               own)};
+  const Expr is_sent = Int{is_along_row} && 1 < t_.cluster_n;
   const Steps meeting = {Acquire{t_.parts},
-                         on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
-                                                                along, other, result.name)),
-                                  own),
-                         sync(),
-                         Put{t_.parts},
+                         If{!is_sent, in_cta},
+                         If{is_sent, in_cluster},
                          Get{t_.parts, true},
                          on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
                                                               along, other, result.name, combine)),
@@ -208,7 +222,10 @@ Steps StatementWriter::staged_store(const Statement& s) {
 
   Box box = model_.box_of(s.target, s.window, s.shape, s.line);
   box.row = box.row + (t_.band * t_.row_warpgroups + t_.member / t_.column_warpgroups) * 64;
-  box.column = box.column + t_.member % t_.column_warpgroups * t_.width(axes.columns) + t_.chunk * columns;
+  box.column =
+      box.column +
+      (t_.rank_n() * t_.column_warpgroups + t_.member % t_.column_warpgroups) * t_.width(axes.columns) +
+      t_.chunk * columns;
   box.rows = min(64, axes.rows), box.columns = columns;
   const bool has_map = s.is_mappable != nullptr;
   const std::string store =

@@ -68,7 +68,8 @@ Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(k
   if (trips) {
     // A kernel serves other grids too, so its check has one SM, and five programs for each CTA.
     Schedule& s = p.schedule;
-    s.sm_limit = cluster_m, s.extent_m = 5 * cluster_m * ctas_per_sm, s.extent_n = s.batches = 1;
+    s.sm_limit = cluster_m * cluster_n, s.extent_m = 5 * cluster_m * ctas_per_sm;
+    s.extent_n = cluster_n, s.batches = 1;
   }
   model = std::make_unique<Estimates>(*this, trips);
   add_tiles();
@@ -116,12 +117,13 @@ void Terms::add_dot_knobs() {
       has_countable_slots(k))
     pingpong = choice("schedule", "whether the warpgroups share a program, or take alternate ones",
                       {"cooperative", "pingpong"});
-  if (any_statement(k.body, [&](const Statement& each) { return find_overlap(k, each).has_value(); })) {
+  if (any_statement(k.body, [&](const Statement& each) { return find_overlap(k, each).has_value(); }))
     overlap =
         choice("overlap", "whether a loop's last dot runs beside the next trip's lane work", {"no", "yes"});
-    take_turns = choice("take_turns", "whether the warpgroups take turns to issue those dots", {"no", "yes"});
-  }
   cluster_m = knob("cluster_m", "CTAs that share tiles by multicast", {1, 2});
+  // A grid with a second axis cuts the columns itself.
+  if (!n_axis && std::ranges::any_of(k.tiles, [](const SharedTile& tile) { return tile.sliced >= 0; }))
+    cluster_n = knob("cluster_n", "CTAs that share a program's columns", {1, 2, 4});
   ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2});
   team = p.define("team", select(pingpong, 1, math_warpgroups));
   row_warpgroups = p.define("row_warpgroups", max(1, team / column_warpgroups));
@@ -167,14 +169,15 @@ void Terms::add_schedule() {
   if (!n_axis && any_statement(k.body, grows_with_m))
     order = choice("order", "the order of programs whose loops differ in length",
                    {"in_rows", "paired", "longest_first"});
-  p.define("cluster_n", 1);
+  if (cluster_n.is(1)) p.define("cluster_n", 1);
 
   const std::array<Expr, 3>& grid = k.program.grid;
   Schedule& s = p.schedule;
   s.extent_m = max(1, grid.at(m_axis));
-  s.extent_n = n_axis ? max(1, grid.at(*n_axis)) : 1;
+  s.extent_n = n_axis ? max(1, grid.at(*n_axis)) : cluster_n;
   for (const int axis : batch_axes) s.batches = s.batches * max(1, grid.at(axis));
-  s.cluster_m = cluster_m, s.ctas_per_sm = ctas_per_sm, s.persistent = persistent, s.order = order;
+  s.cluster_m = cluster_m, s.cluster_n = cluster_n, s.ctas_per_sm = ctas_per_sm, s.persistent = persistent,
+  s.order = order;
   s.group = !n_axis ? most_items
                     : p.add(Symbol{.name = "raster_group",
                                    .help = "clusters down a band of the grid's order",
@@ -191,8 +194,14 @@ Expr Terms::column_count(const Expr& columns) const {
   return k.has_dots ? width(columns) / 4 : ceil_div(columns, run_length * column_threads) * run_length;
 }
 
+Shape Terms::slice_of(const SharedTile& tile) const {
+  Shape shape = tile.shape;
+  if (tile.sliced >= 0) shape[tile.sliced] = shape[tile.sliced] / cluster_n;
+  return shape;
+}
+
 Expr Terms::parts_of(const Statement& reduce) const {
-  if (reduce.dimension == reduce.across) return k.has_dots ? column_warpgroups : ceil_div(column_threads, 32);
+  if (reduce.dimension == reduce.across) return k.has_dots ? column_parts() : ceil_div(column_threads, 32);
   return k.has_dots ? 4 * row_warpgroups : 128 * team / max(32, column_threads);
 }
 
@@ -249,8 +258,9 @@ void Terms::add_tiles() {
     const auto define = [&](const char* what, const Expr& value) {
       return p.define(tile.name + what, value);
     };
-    own.inner = tile.shape[tile.inner];
-    if (tile.shape.size() == 2) own.outer = tile.shape[1 - tile.inner];
+    const Shape shape = slice_of(tile);
+    own.inner = shape[tile.inner];
+    if (shape.size() == 2) own.outer = shape[1 - tile.inner];
     own.padded_outer = own.outer;
     if (!tile.is_swizzled()) return;
     // wgmma reads whole bands, and a warpgroup's columns start a slab.
@@ -327,10 +337,8 @@ void Terms::add_rings() {
     part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes, 0));
   });
   part_bytes = p.define("part_bytes", round_up(part_bytes, smem_alignment));
-  parts = p.add(Channel{"parts", 0 < part_bytes, part_bytes, team, team});
+  parts = p.add(Channel{"parts", 0 < part_bytes, part_bytes, team, team, cluster_n});
   baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});
-  // One thread signals for a warpgroup, whose other warps may not yet have seen its turn. So each has two.
-  turn = p.add(Channel{"turn", select(take_turns, 2 * math_warpgroups, 0), 0});
 }
 
 void Terms::add_stores() {

@@ -60,9 +60,9 @@ struct Terms {
   std::optional<int> n_axis;
   std::vector<int> batch_axes;
 
-  Expr math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0, take_turns = 0;
+  Expr math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0;
   Expr stages = 0, outer_stages = 0, store_buffers = 0;
-  Expr cluster_m = 1, ctas_per_sm, persistent, order = Int{InRows};
+  Expr cluster_m = 1, cluster_n = 1, ctas_per_sm, persistent, order = Int{InRows};
 
   /// Warpgroups that share an item, this one's number among them, and those side by side down the rows.
   Expr team, member, row_warpgroups;
@@ -72,8 +72,8 @@ struct Terms {
   std::vector<TileTerms> tiles;
   /// By ring.
   std::vector<ChannelId> channels;
-  /// Where a reduction's parts meet; whose item it is; and whose turn at the tensor core.
-  ChannelId parts = 0, baton = 0, turn = 0;
+  /// Where a reduction's parts meet, and whose item it is.
+  ChannelId parts = 0, baton = 0;
   StagingId staging = 0;
   /// By variable.
   std::vector<TileId> register_tiles;
@@ -87,7 +87,13 @@ struct Terms {
     return row_count(axes.rows) * column_count(axes.columns);
   }
   /// A warpgroup's columns, in the layout of wgmma's sums.
-  [[nodiscard]] Expr width(const Expr& columns) const { return ceil_div(columns, 8 * column_warpgroups) * 8; }
+  [[nodiscard]] Expr width(const Expr& columns) const { return ceil_div(columns, 8 * column_parts()) * 8; }
+  /// The warpgroups side by side, in all the CTAs that share a program.
+  [[nodiscard]] Expr column_parts() const { return column_warpgroups * cluster_n; }
+  /// This CTA's number among those.
+  [[nodiscard]] Expr rank_n() const { return cluster_n.is(1) ? 0 : builtin::symbol(builtin::ItemN); }
+  /// Of the part of a tile that a CTA holds.
+  [[nodiscard]] Shape slice_of(const SharedTile& tile) const;
   /// The warps that hold different parts of what a reduction combines.
   [[nodiscard]] Expr parts_of(const Statement& reduce) const;
   /// The bytes in a row of a staged store's chunk.

@@ -25,6 +25,12 @@ Tally cost_of(Formula node) {
   if (node->kind == Node::Kind::Select) return {.half_rate = 1};
   if (node->kind == Node::Kind::Convert) return cost_of_conversion(node->operands[0]->type, node->type);
   if (node->kind != Node::Kind::Map) return {};
+  // A comparison takes another predicate in as it sets its own.
+  const auto takes_it_in = [&](Formula operand) {
+    return operand->kind == Node::Kind::Map && operand->op->compares &&
+           operand->coordinates == node->coordinates;
+  };
+  if ((node->is("and") || node->is("or")) && std::ranges::any_of(node->operands, takes_it_in)) return {};
   const Type type = node->operands[0]->type;
   const Tally& own = node->op->counts(type);
   return bytes_of(type) == 8          ? own + own

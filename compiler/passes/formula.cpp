@@ -13,6 +13,15 @@ namespace {
 Number number_of(Formula literal) { return {literal->whole.value(), literal->real}; }
 bool holds_expressions(Type type) { return type == Type::I1 || type == Type::I32 || type == Type::I64; }
 
+/// Its divisor is at least 1, so it needs none of the scaling that a division has for tiny ones.
+bool is_sigmoid(const Node& node) {
+  const auto is_one = [](Formula each) { return each->is_literal() && each->real == 1; };
+  const auto is_power = [](Formula each) { return each->is("exp") || each->is("exp2"); };
+  if (!node.is("div") || !is_one(node.operands[0]) || !node.operands[1]->is("add")) return false;
+  const std::vector<Formula>& terms = node.operands[1]->operands;
+  return std::ranges::any_of(terms, is_one) && std::ranges::any_of(terms, is_power);
+}
+
 }  // namespace
 
 std::vector<Formula> nodes_of(const std::vector<Formula>& roots, const std::function<bool(Formula)>& enters) {
@@ -148,6 +157,7 @@ Formula Formulas::fold_map(const Node& node) {
   if (exprs.size() == node.operands.size()) {
     if (const std::optional<Expr> expr = as_expr(node, exprs)) return constant(node.type, *expr);
   }
+  if (is_sigmoid(node)) return map("rcp", {node.operands[1]});
   return is_real(type) || node.operands.size() != 2 ? nullptr : fold_identity(node);
 }
 

@@ -44,6 +44,8 @@ struct SharedTile {
   unsigned as_columns = 0;
   bool is_multiplied = false;
   int ring = 0;
+  /// The dimension that the CTAs of a cluster may cut between them, or -1.
+  int sliced = -1;
 
   [[nodiscard]] bool is_fetched() const { return source <= Source::Rows; }
   [[nodiscard]] bool is_by_tma() const { return source == Source::Box || source == Source::Rows; }

@@ -26,6 +26,7 @@ std::unique_ptr<Kernel> run_passes(Program program,
                                    {"coalesce_variables", coalesce_variables},
                                    {"assign_layouts", assign_layouts},
                                    {"find_windows", find_windows},
+                                   {"find_slices", find_slices},
                                    {"assign_rings", assign_rings}}) {
     pass(*kernel);
     if (on_pass) on_pass(name, *kernel);

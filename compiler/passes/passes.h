@@ -28,6 +28,9 @@ void assign_layouts(Kernel& kernel);
 /// Finds the window of each fetch and store, and with it the fastest form that is right for it.
 void find_windows(Kernel& kernel);
 
+/// If a dot is too wide for one wgmma, finds how a cluster's CTAs could each take some of the columns.
+void find_slices(Kernel& kernel);
+
 /// Gives shared tiles their rings.
 void assign_rings(Kernel& kernel);
 

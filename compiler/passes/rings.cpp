@@ -43,8 +43,8 @@ void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& 
 bool are_alike(const Kernel& kernel, const Ring& a, const Ring& b) {
   const auto facts = [&](int id) {
     const SharedTile& tile = kernel.tiles[id];
-    return std::tuple(tile.source, bytes_of(tile.type), tile.inner, tile.as_rows, tile.as_columns,
-                      tile.shape.front().text(), tile.shape.back().text());
+    return std::tuple(tile.source, bytes_of(tile.type), tile.inner, tile.sliced, tile.as_rows,
+                      tile.as_columns, tile.shape.front().text(), tile.shape.back().text());
   };
   return a.guard.text() == b.guard.text() && std::ranges::equal(a.tiles, b.tiles, {}, facts, facts);
 }

@@ -173,10 +173,10 @@ class WavePricer {
                              : first ? r_.closed_first_meeting
                                      : r_.closed_meeting;
       const double saved =
-          load.is_private
-              ? 0
-              : repeated[axis] *
-                    std::min(1.0, meeting * merge_saving(r_, operand.footprint, by_copy, first, missing));
+          load.is_private ? 0
+                          : repeated[axis] * std::min(1.0, meeting * merge_saving(r_, operand.footprint,
+                                                                                  load.has_short_rows != 0,
+                                                                                  by_copy, first, missing));
       const double bytes = load.bytes * fabric_bytes(r_, operand.footprint, by_copy) * (1 - saved);
       // A box that crosses the end of a group is loaded whole.
       sent += bytes * (d_.groups > 0 && !by_copy && load.follows == Axis::M ? 1 : operand.real_share);

@@ -65,14 +65,15 @@ inline double dram_cost(const Rates& r, const Footprint& load) {
   return 1 + r.dram_split_line_cost * load.straddled_share();
 }
 
-/// What is saved on a request that its GPC has just made.
-inline double merge_saving(const Rates& r, const Footprint& load, bool by_copy, bool first_wave,
-                           double missing) {
+/// What is saved on a request that its GPC has just made. Requests for parts of lines merge less, whether
+/// rows straddle lines or a TMA box's rows are shorter than one.
+inline double merge_saving(const Rates& r, const Footprint& load, bool has_short_rows, bool by_copy,
+                           bool first_wave, double missing) {
   const double on_hit = by_copy      ? r.l2_copy_merge_saving
                         : first_wave ? r.l2_first_merge_saving
                                      : r.l2_merge_saving;
   return std::clamp((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
-                        (1 - r.split_line_merge_loss * load.straddled_share()),
+                        (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
                     0.0, 1.0);
 }
 

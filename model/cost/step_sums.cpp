@@ -348,7 +348,11 @@ class Summer {
     Sums::Stream& stream = stream_into(load.channel, load.box, bytes_of(load.box) * load.multicast, scope);
     // The rows past a group are real, and only those past the last are filled.
     stream.fills_rows = load.fills_rows && load.box.end_row.is(0);
-    if (const Tensor& tensor = pipeline_.tensors[load.box.tensor]; !load.promotion_bytes.is(line_bytes)) {
+    const Tensor& tensor = pipeline_.tensors[load.box.tensor];
+    raise(stream.has_short_rows,
+          scope.once(!tensor.transposed && load.box.columns * tensor.element_bytes < line_bytes &&
+                     load.box.columns < tensor.columns));
+    if (!load.promotion_bytes.is(line_bytes)) {
       stream.steps_per_miss =
           select(tensor.transposed, 1, load.promotion_bytes / (load.box.columns * tensor.element_bytes));
     }

@@ -43,6 +43,14 @@ void arrive_on_landing(Thread& t, const Instruction& i) {
       [&t, address = t.get(i.operands[0])] { run_all(t.copies), t.cluster.mbarrier(address).change(1, 0); });
 }
 
+void store_async(Thread& t, const Instruction& i) {
+  unsigned char* const to = t.cluster.shared(t.get(i.operands[0]) & 0xFFFF'FFFF, 4, 4);
+  t.cluster.defer([to, &cluster = t.cluster, word = t.get(i.operands[1]), barrier = t.get(i.operands[2])] {
+    std::memcpy(to, &word, 4);
+    cluster.mbarrier(barrier).change(0, -4);
+  });
+}
+
 void copy_bulk(Thread& t, const Instruction& i) {
   const auto bytes = static_cast<std::size_t>(as_int(t.get(i.operands[2])));
   if (bytes == 0 || bytes % 16 != 0) throw Fault("a bulk copy's size is no multiple of 16");
@@ -147,6 +155,7 @@ OfThread of_copy(const Instruction& own) {
 
 void bind_async(Instruction& own) {
   if (own.name == "cp") own.of_thread = of_copy(own);
+  if (own.name == "st" && own.has("async") && own.has("b32") && !own.has("v4")) own.of_thread = store_async;
   if (own.name != "mbarrier") return;
   if (own.has("try_wait")) own.of_warp = try_wait;
   if (own.has("init")) {

@@ -98,7 +98,7 @@ bool move_matrices(Warp& warp, const Instruction& i) {
 
 void bind_memory(Instruction& own) {
   if (own.name == "ld") own.of_thread = load;
-  if (own.name == "st") own.of_thread = store;
+  if (own.name == "st" && !own.has("async")) own.of_thread = store;
   if ((own.name == "atom" || own.name == "red") && own.has("add")) own.of_thread = add_atomically;
   if (own.name == "cvta") own.of_thread = convert_address;
   if (own.name == "ldmatrix" || own.name == "stmatrix") own.of_warp = move_matrices;

@@ -49,6 +49,16 @@ def device(monkeypatch):
 
 
 @pytest.fixture
+def four_sms():
+    """The emulator has two otherwise, which hold no cluster of four."""
+    if EMULATOR is not None:
+        EMULATOR.emulator_set_sms(4)
+    yield
+    if EMULATOR is not None:
+        EMULATOR.emulator_set_sms(2)
+
+
+@pytest.fixture
 def emulator(device):
     if EMULATOR is None:
         pytest.skip("a GPU runs the kernels")

@@ -11,7 +11,7 @@ WITH_DOTS = {
     "column_warpgroups": [1, 1, 2],
     "schedule": ["cooperative", "pingpong"],
     "overlap": ["no", "yes"],
-    "take_turns": ["no", "yes"],
+    "cluster_n": [1, 2, 2, 4],
     "cluster_m": [1, 2],
     "ctas_per_sm": [1, 2],
     "persistent": ["yes", "yes", "no"],

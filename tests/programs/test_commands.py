@@ -56,7 +56,7 @@ def test_z3_proves_the_optimum_that_enumeration_finds():
 
 def test_attention_gets_the_schedule_of_flash_attention_3():
     config = ask("attention", "predict").config
-    assert [config[name] for name in ("BM", "overlap", "take_turns", "stages")] == [128, "yes", "yes", 2]
+    assert [config[name] for name in ("BM", "overlap", "math_warpgroups", "stages")] == [128, "yes", 2, 2]
     # Its two loops share the rings of K and V.
     assert sum(name.endswith("_ring_stages") for name in config) == 3
 
@@ -147,7 +147,7 @@ def test_a_tuple_grid_fixes_the_sizes_and_says_so():
 
 
 def test_the_passes_are_printed():
-    assert ask("mlp", "passes").count("// After ") == 6
+    assert ask("mlp", "passes").count("// After ") == 7
 
 
 def test_reports_and_timelines_name_the_sources_lines(tmp_path):

@@ -84,6 +84,22 @@ def test_loops_of_no_trip_and_of_one(name, sizes, device):
     assert_right(name, jit(name), CASES[name].inputs(Maker(device, 16), *sizes))
 
 
+@pytest.mark.parametrize("name", ["linear_layernorm", "linear_softmax"])
+@pytest.mark.parametrize(
+    ("columns", "gap", "config"),
+    [
+        (512, 0, {"cluster_n": 2, "BM": 128}),
+        (300, 3, {"cluster_n": 2, "BM": 64, "column_warpgroups": 2}),
+        (264, 16, {"cluster_n": 4, "persistent": "no"}),
+        (1000, 0, {}),
+    ],
+)
+@pytest.mark.usefixtures("four_sms")
+def test_a_cluster_shares_a_wide_programs_columns(name, columns, gap, config, device):
+    inputs = CASES[name].inputs(Maker(device, gap), 300, columns, 72)
+    assert_right(name, Asking(jit(name), config=config | {"sms": 4}), inputs)
+
+
 @pytest.mark.parametrize("name", ["softmax", "layernorm"])
 @pytest.mark.parametrize("loader", ["lanes", "tma"])
 def test_rows_are_right_by_either_loader_and_in_place(name, loader, device):

@@ -177,3 +177,26 @@ def test_the_emulator_stops_a_kernel_that_leaves_its_tensors(emulator):
     x = torch.zeros(64)
     with pytest.raises(wsmodel.Error, match="outside"):
         wsmodel.jit(add_one)[(1,)](x, x, 128, 128)
+
+
+@triton.jit
+def wide_sums(x, w, rows, columns, peak, M, N: tl.constexpr, K: tl.constexpr, B: tl.constexpr):
+    ms, ns, ks = tl.program_id(0) * B + tl.arange(0, B), tl.arange(0, N), tl.arange(0, K)
+    xs = tl.load(x + ms[:, None] * K + ks[None, :], ms[:, None] < M, 0.0)
+    product = tl.dot(xs, tl.load(w + ks[:, None] * N + ns[None, :]))
+    tl.store(rows + ms, tl.sum(product, 1), ms < M)
+    tl.atomic_add(columns + ns, tl.sum(product, 0))
+    tl.store(peak + tl.program_id(0), tl.max(tl.sum(product, 1), 0) + tl.max(tl.sum(product, 0), 0))
+
+
+@pytest.mark.parametrize("height", [32, 128])
+def test_ctas_that_share_a_program_reduce_along_either_axis(height, device):
+    x, w = whole_numbers(384, 32, device=device), whole_numbers(32, 512, device=device)
+    rows, columns, peak = (torch.zeros(size, device=device) for size in (384, 512, 384 // height))
+    config = {"cluster_n": 2, "sms": 2}
+    wsmodel.jit(wide_sums)[(len(peak),)](x, w, rows, columns, peak, 384, 512, 32, height, config=config)
+    product = x.float() @ w.float()
+    blocks = product.view(-1, height, 512)
+    assert torch.equal(rows, product.sum(1))
+    assert torch.equal(columns, product.sum(0))
+    assert torch.equal(peak, blocks.sum(2).amax(1) + blocks.sum(1).amax(1))
