@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cctype>
 #include <utility>
 
@@ -19,6 +20,14 @@ std::vector<std::string> split(std::string_view text, char separator) {
     }
   }
   return parts;
+}
+
+std::set<std::string> words_in(std::string_view text) {
+  std::set<std::string> words;
+  boost::split(
+      words, text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; },
+      boost::token_compress_on);
+  return words;
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {

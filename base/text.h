@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@
 namespace wsmodel {
 
 std::vector<std::string> split(std::string_view text, char separator);
+
+/// The runs of letters, digits and underscores.
+std::set<std::string> words_in(std::string_view text);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 

@@ -214,10 +214,7 @@ class StepPrinter {
     StepPrinter printer(*this, trial);
     printer.lone_counters_ = SymbolSet(lone_counters_).set(loop.counter.value());
     printer.print(loop.body);
-    std::string words = " " + trial.text();
-    std::ranges::replace_if(
-        words, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
-    return words.find(" " + loop.counter.name() + " ") != std::string::npos;
+    return words_in(trial.text()).contains(loop.counter.name());
   }
   /// Unrolled whole, such a loop holds more coordinates than a DMA warp has registers for.
   [[nodiscard]] bool has_many_boxes(const Repeat& loop) const {

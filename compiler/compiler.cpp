@@ -27,16 +27,6 @@ void check_size(const Kernel& kernel) {
   });
 }
 
-bool has_word(std::string_view text, const std::string& word) {
-  const auto is_in_word = [&](std::size_t i) {
-    return i < text.size() && (std::isalnum(static_cast<unsigned char>(text[i])) != 0 || text[i] == '_');
-  };
-  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    if (!is_in_word(at - 1) && !is_in_word(at + word.size())) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trips)
@@ -92,7 +82,7 @@ bool is_taken(const std::string& name, bool is_knob) {
       "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|corners?|ring.*|slab|rows|offset|pieces|is_shared|"
       "of_partner)|.*__."
       "*|_[A-Z].*");
-  if (is_reserved_in_cpp(name) || has_word(of_pipeline, name) || Pipeline("any").find(name) ||
+  if (is_reserved_in_cpp(name) || words_in(of_pipeline).contains(name) || Pipeline("any").find(name) ||
       std::regex_match(name, numbered))
     return true;
   // A knob is a constant beside the device library, all of whose names have a small letter.
@@ -100,9 +90,9 @@ bool is_taken(const std::string& name, bool is_knob) {
     return false;
   const auto has_it = [&](const std::string& path) {
     return (path.ends_with(".cuh") || path.ends_with(".h") || path.ends_with(".in")) &&
-           has_word(embedded_file(path), name);
+           words_in(embedded_file(path)).contains(name);
   };
-  return is_taken_in_roles(name) || is_declared_by_libraries(name) || has_word(of_roles, name) ||
+  return is_taken_in_roles(name) || is_declared_by_libraries(name) || words_in(of_roles).contains(name) ||
          std::ranges::any_of(embedded_paths(), has_it);
 }
 

@@ -137,3 +137,9 @@ WSMODEL_DEVICE void order_accesses() {
   if (WithTma) asm volatile("cp.async.bulk.wait_group 0; fence.proxy.async;" ::: "memory");
   sync_team();
 }
+
+WSMODEL_DEVICE void fence_cluster() { asm volatile("fence.acq_rel.cluster;" ::: "memory"); }
+
+WSMODEL_DEVICE void greet_peers(unsigned slot, unsigned barrier, int member) {
+  if (leads_warpgroup()) send_word(slot + 4 * (blockIdx.x % cluster_n * team + member), barrier, 0);
+}

@@ -141,19 +141,21 @@ WSMODEL_DEVICE void write_parts(unsigned slot, Tile<T, R, C>& result) {
 }
 
 // To each CTA that shares the program, whose barrier counts the bytes.
+WSMODEL_DEVICE void send_word(unsigned address, unsigned barrier, unsigned word) {
+#pragma unroll
+  for (int peer = 0; peer < cluster_n; ++peer)
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                     in_peer(address, peer)),
+                 "r"(word), "r"(in_peer(barrier, peer))
+                 : "memory");
+}
+
 template <class Axis, class Other, class T, class R, class C>
 WSMODEL_DEVICE void send_parts(unsigned slot, unsigned barrier, Tile<T, R, C>& result) {
   for_own_parts<Axis, Other>(slot, result, [&](unsigned address, T part) {
     const Run<T, 1> bits = Run<T, 1>::of([&](int) { return part; });
 #pragma unroll
-    for (int peer = 0; peer < cluster_n; ++peer) {
-#pragma unroll
-      for (int word = 0; word < sizeof(T) / 4; ++word)
-        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
-                         in_peer(address + 4 * word, peer)),
-                     "r"(bits.words[word]), "r"(in_peer(barrier, peer))
-                     : "memory");
-    }
+    for (int word = 0; word < sizeof(T) / 4; ++word) send_word(address + 4 * word, barrier, bits.words[word]);
   });
 }
 

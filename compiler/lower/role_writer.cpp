@@ -9,12 +9,6 @@
 namespace wsmodel::compiler {
 namespace {
 
-void add_words(std::set<std::string>& words, std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
-  for (std::string& word : split(text, ' ')) words.insert(std::move(word));
-}
-
 /// The name in `const TYPE NAME = ...`, or "".
 std::string declared_by(const std::string& code) {
   return code.starts_with("const ") ? split(code, ' ').at(2) : "";
@@ -32,7 +26,7 @@ void drop_unused_scalars(Steps& steps, std::set<std::string>& used) {
     if (const std::string name = declared_by(code); !name.empty() && !used.contains(name)) {
       steps.erase(steps.begin() + static_cast<Int>(i));
     } else {
-      add_words(used, code);
+      used.merge(words_in(code));
     }
   }
 }

@@ -90,17 +90,22 @@ class RuleWriter {
     const Int slice = 32 / bytes_of(type_of(k_, dot.b));
     const Expr depth = depth_of(k_, dot);
     const Expr width = t_.width(dot.shape[1]);
+    const std::string why =
+        t_.n_axis && k_.unsliced_because.empty() ? "the grid cuts the columns" : k_.unsliced_because;
+    const std::string alone = k_.always(dot.shape[1] <= widest_wgmma) || why.empty()
+                                  ? ""
+                                  : literal("; no cluster shares its columns, as " + why);
     require("dot_depth", divides(slice, depth),
             fmt::format("the dot{} sums over {{}} elements, which is no multiple of {}", at(dot), slice),
             {depth});
-    require(
-        "dot_width", divides(8 * t_.column_parts(), dot.shape[1]) && width <= 256,
-        fmt::format("the dot{} has {{}} columns, and each of {{}} warpgroups takes a multiple of 8 up to 256",
-                    at(dot)),
-        {dot.shape[1], t_.column_parts()});
+    require("dot_width", divides(8 * t_.column_parts(), dot.shape[1]) && width <= widest_wgmma,
+            fmt::format(
+                "the dot{} has {{}} columns, and each of {{}} warpgroups takes a multiple of 8 up to 256{}",
+                at(dot), alone),
+            {dot.shape[1], t_.column_parts()});
     require("dot_registers", width / 2 + spare_registers <= t_.at_launch,
-            fmt::format("one wgmma of the dot{} needs {{}} registers, and a thread is launched with {{}}",
-                        at(dot)),
+            fmt::format("one wgmma of the dot{} needs {{}} registers, and a thread is launched with {{}}{}",
+                        at(dot), alone),
             {width / 2 + spare_registers, t_.at_launch});
   }
 

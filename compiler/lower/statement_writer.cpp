@@ -99,7 +99,7 @@ Steps StatementWriter::reads_of(const std::vector<Formula>& reads, const Stateme
 Steps StatementWriter::steps_of(const Statement& s) {
   using enum Statement::Kind;
   if (s.kind == Let) return let(s.name, s.value);
-  if (s.kind == Order) return {printed_as(Sync{}, fmt::format("order_accesses<{}>();", has_staged_stores()))};
+  if (s.kind == Order) return ordering();
   if (s.kind == Dot) return dot(s);
   if (s.kind == Reduce) return reduction(s);
   if (s.is_staged) return staged_store(s);
@@ -120,6 +120,18 @@ Steps StatementWriter::steps_of(const Statement& s) {
   return Steps{Acquire{channel}} + reads +
          Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}}, sync(),
                Put{channel}, Get{channel, true}};
+}
+
+Steps StatementWriter::ordering() const {
+  const Step in_cta = printed_as(Sync{}, fmt::format("order_accesses<{}>();", has_staged_stores()));
+  if (t_.cluster_n.is(1)) return {in_cta};
+  // Each warpgroup sends a word to each CTA, once the accesses of its own are visible there.
+  const Step fence = printed_as(Fence{true}, "fence_cluster();");
+  return {in_cta,
+          If{1 < t_.cluster_n,
+             {fence, sync(), Acquire{t_.parts}, Put{t_.parts, 4 * t_.cluster_n},
+              Scatter{t_.parts, t_.cluster_n, 4, "greet_peers(parts.slot(), parts.barrier(), member)"},
+              Get{t_.parts, true}, fence, sync(), Consumed{t_.parts}}}};
 }
 
 Steps StatementWriter::dot(const Statement& s) {

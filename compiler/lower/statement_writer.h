@@ -26,6 +26,7 @@ class StatementWriter : protected RoleWriter {
                    const Statement& statement);
   Steps reads_of(const std::vector<Formula>& reads, const Statement& statement);
 
+  [[nodiscard]] Steps ordering() const;
   Steps dot(const Statement& statement);
   Steps reduction(const Statement& statement);
   Steps staged_store(const Statement& statement);

@@ -88,13 +88,19 @@ Terms::~Terms() = default;
 void Terms::choose_axes() {
   unsigned used = 0;
   unsigned ignored = 0;
+  std::optional<unsigned> of_slices;
   for_each_statement(k.body, [&](const Statement& statement) {
     for (const Formula formula : statement.formulas()) used |= formula->program_ids;
-    if (statement.kind == Statement::Kind::Fetch) ignored |= ~statement.window.origin->program_ids;
+    if (statement.kind != Statement::Kind::Fetch) return;
+    ignored |= ~statement.window.origin->program_ids;
+    if (const SharedTile& tile = k.tiles[statement.target]; tile.sliced >= 0 && tile.is_multiplied)
+      of_slices = of_slices.value_or(0) | statement.window.origin->program_ids;
   });
+  // Where no axis cuts a wide dot's columns, N is left to the CTAs that share them.
+  const std::size_t most = of_slices && (*of_slices & used & ignored) == 0 ? 1 : 2;
   std::vector<int> shared;
   for (const int axis : {0, 1, 2})
-    ((used & ignored) >> axis & 1 && shared.size() < 2 ? shared : batch_axes).push_back(axis);
+    ((used & ignored) >> axis & 1 && shared.size() < most ? shared : batch_axes).push_back(axis);
   if (shared.empty()) shared = {0}, batch_axes = {1, 2};
   m_axis = shared.front();
   if (shared.size() == 2) n_axis = shared.back();
@@ -121,7 +127,6 @@ void Terms::add_dot_knobs() {
     overlap =
         choice("overlap", "whether a loop's last dot runs beside the next trip's lane work", {"no", "yes"});
   cluster_m = knob("cluster_m", "CTAs that share tiles by multicast", {1, 2});
-  // A grid with a second axis cuts the columns itself.
   if (!n_axis && std::ranges::any_of(k.tiles, [](const SharedTile& tile) { return tile.sliced >= 0; }))
     cluster_n = knob("cluster_n", "CTAs that share a program's columns", {1, 2, 4});
   ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2});
@@ -336,6 +341,7 @@ void Terms::add_rings() {
         parts_of(reduce) * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
     part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes, 0));
   });
+  if (holds_any(k.body, Statement::Kind::Order)) part_bytes = max(part_bytes, 1 < cluster_n);
   part_bytes = p.define("part_bytes", round_up(part_bytes, smem_alignment));
   parts = p.add(Channel{"parts", 0 < part_bytes, part_bytes, team, team, cluster_n});
   baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});

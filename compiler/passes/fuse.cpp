@@ -265,6 +265,16 @@ class Fuser {
   }
 
   /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
+  /// Those share a first operand only through shared memory.
+  [[nodiscard]] bool needs_two_warpgroups_across() const {
+    bool needs = false;
+    for_each_operation(k_.program.body, [&](const Operation& each) {
+      needs = needs || (each.kind == Operation::Kind::Dot &&
+                        k_.always(widest_wgmma < value(each.results[0]).shape[1]));
+    });
+    return needs;
+  }
+
   void prepare_operands(ValueId id) {
     const Value& own = value(id);
     for (const Multiplied& how : facts_[id].multiplied) {
@@ -272,7 +282,7 @@ class Fuser {
       DotOperand& operand = operands_[{id, how}] = {.summed = how.summed};
       if (fetched_.contains(id) && (!is_fp8 || k_.tiles[fetched_.at(id)].inner == how.summed)) {
         operand.id = fetched_.at(id);
-      } else if (how.is_first && how.summed == 1 && !is_fp8) {
+      } else if (how.is_first && how.summed == 1 && !is_fp8 && !needs_two_warpgroups_across()) {
         operand.is_in_registers = true;
         assign(operand.id = k_.add(Variable{own.name, own.type, own.shape, true}), whole(id));
         continue;

@@ -12,6 +12,8 @@ namespace wsmodel::compiler {
 /// rows.
 using Layout = int;
 
+constexpr Int widest_wgmma = 256;
+
 /// A tile in the registers of the MATH role.
 struct Variable {
   std::string name;
@@ -156,6 +158,8 @@ struct Kernel {
   std::vector<Ring> rings;
   int loops = 0;
   Block body;
+  /// Why no tile is sliced, however wide its dots are.
+  std::string unsliced_because;
 
   /// Each has a number after its name, which no other name in generated code has.
   int add(Variable variable);

@@ -5,14 +5,15 @@
 namespace wsmodel::compiler {
 namespace {
 
-/// Whether threads of different CTAs could run it, as they share nothing but a reduction's parts.
-bool needs_no_meeting(const Kernel& kernel, const Statement& statement) {
+/// What keeps the threads of different CTAs from running it, which share only a reduction's parts, or null.
+const char* hindrance_of(const Kernel& kernel, const Statement& statement) {
   using enum Statement::Kind;
-  if (statement.kind == Share || statement.kind == Order) return false;
-  if (statement.kind == Dot && statement.a.is_in_registers) return false;
+  if (statement.kind == Share) return "a tile is rearranged through shared memory";
+  if (statement.kind == Dot && statement.a.is_in_registers) return "a dot's first operand is computed";
   // A part is sent as whole words.
-  if (statement.kind == Reduce && bytes_of(kernel.variables[statement.target].type) < 4) return false;
-  return std::ranges::none_of(statement.formulas(), &Node::is_volatile);
+  if (statement.kind == Reduce && bytes_of(kernel.variables[statement.target].type) < 4)
+    return "a reduction has under 32 bits";
+  return nullptr;
 }
 
 /// By tile, the dimension that each use takes along the threads' columns, or -1 for none.
@@ -36,17 +37,18 @@ std::map<int, std::set<int>> column_dimensions(const Kernel& kernel) {
 }  // namespace
 
 void find_slices(Kernel& kernel) {
-  constexpr Int widest_wgmma = 256;
   std::map<int, std::set<int>> dimensions = column_dimensions(kernel);
-  bool is_possible = true;
   bool is_wide = false;
   for_each_statement(kernel.body, [&](const Statement& statement) {
-    is_possible = is_possible && needs_no_meeting(kernel, statement);
-    if (statement.kind != Statement::Kind::Dot) return;
-    is_possible = is_possible && dimensions[statement.b.id].size() == 1;
-    is_wide = is_wide || !kernel.always(statement.shape[1] <= widest_wgmma);
+    const char* hindrance = hindrance_of(kernel, statement);
+    if (statement.kind == Statement::Kind::Dot) {
+      is_wide = is_wide || !kernel.always(statement.shape[1] <= widest_wgmma);
+      if (dimensions[statement.b.id].size() > 1) hindrance = "a dot's second operand has another use too";
+    }
+    if (hindrance != nullptr && kernel.unsliced_because.empty())
+      kernel.unsliced_because = hindrance + kernel.symbols.place(statement.line);
   });
-  if (!is_possible || !is_wide) return;
+  if (!is_wide || !kernel.unsliced_because.empty()) return;
   for (const auto& [tile, uses] : dimensions) {
     if (uses.size() == 1) kernel.tiles[tile].sliced = *uses.begin();
   }

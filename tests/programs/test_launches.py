@@ -200,3 +200,31 @@ def test_ctas_that_share_a_program_reduce_along_either_axis(height, device):
     assert torch.equal(rows, product.sum(1))
     assert torch.equal(columns, product.sum(0))
     assert torch.equal(peak, blocks.sum(2).amax(1) + blocks.sum(1).amax(1))
+
+
+@triton.jit
+def wide_norm(x, w, residual, y, N: tl.constexpr, SCALES: tl.constexpr):
+    rows = (tl.program_id(1) * tl.num_programs(0) + tl.program_id(0)) * 64 + tl.arange(0, 64)[:, None]
+    ns, ks = tl.arange(0, N)[None, :], tl.arange(0, 32)
+    xs = tl.load(x + rows * 32 + ks[None, :])
+    if SCALES:
+        xs *= 2
+    # Each CTA of a cluster reads what another will overwrite.
+    z = tl.dot(xs, tl.load(w + ks[:, None] * N + ns)) + tl.load(residual + rows * N + N - 1 - ns)
+    tl.store(y + rows * N + ns, z - tl.max(z, 1)[:, None])
+
+
+@pytest.mark.parametrize(("columns", "scales"), [(1024, False), (512, True)])
+def test_a_wide_dot_runs_in_place_in_a_batch_and_on_a_computed_operand(columns, scales, device):
+    x, w, y = (whole_numbers(*shape, device=device) for shape in ((384, 32), (32, columns), (384, columns)))
+    z = (1 + scales) * x.float() @ w.float() + y.flip(1)
+    wsmodel.jit(wide_norm)[(3, 2)](x, w, y, y, columns, scales, config={"sms": 2})
+    assert torch.equal(y.float(), z - z.amax(1, keepdim=True))
+
+
+def test_a_dot_that_is_too_wide_names_what_keeps_a_cluster_from_sharing_it():
+    x, w, y = (whole_numbers(*shape, device="cpu") for shape in ((64, 32), (32, 1024), (64, 1024)))
+    with pytest.raises(
+        wsmodel.InputError, match=r"no cluster shares its columns, as a tile .*test_launches.py:\d+"
+    ):
+        wsmodel.jit(wide_norm).predict[(1, 1)](x, w, y, y, 1024, True)
