@@ -127,7 +127,8 @@ def widened(names: Sequence[str], seed: int) -> None:
             jobs = [*checked(case, [kernel], inputs), functools.partial(library[1], *inputs)]
             jobs[-1]()
             own, other = median_us(jobs, REST_S)
-            row = f"{own:.1f},{answer_of(case, kernel.predict, inputs).predicted_us:.1f},{library[0]},{other:.1f}"
+            predicted = answer_of(case, kernel.predict, inputs).predicted_us
+            row = f"{own:.1f},{predicted:.1f},{library[0]},{other:.1f}"
             print(name, "x".join(map(str, sizes)), row, sep=",", flush=True)
 
 
