@@ -124,7 +124,8 @@ def widened(names: Sequence[str], seed: int) -> None:
                 wsmodel.jit(case.module.kernel, knobs=WIDENED),
                 case.inputs(Maker("cuda"), *sizes),
             )
-            jobs = [*checked(case, [kernel], inputs), functools.partial(library[1], *inputs)]
+            jobs = checked(case, [kernel], inputs)
+            jobs.append(functools.partial(library[1], *inputs))
             jobs[-1]()
             own, other = median_us(jobs, REST_S)
             predicted = answer_of(case, kernel.predict, inputs).predicted_us

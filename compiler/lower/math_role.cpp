@@ -104,7 +104,9 @@ class MathWriter : StatementWriter {
   [[nodiscard]] Steps release_of(int ring, bool was_read_by_lanes) const {
     // One thread signals, and TMA may then overwrite what the others have read.
     const bool is_by_tma = t_.first_tile(ring).is_by_tma();
-    return {If{Int{was_read_by_lanes}, {If{Int{is_by_tma}, {Fence{}}}, sync()}}, Consumed{t_.channels[ring]}};
+    return {If{Int{was_read_by_lanes},
+               {If{Int{is_by_tma}, {Fence{}}}, t_.first_tile(ring).is_fetched() ? sync() : sync_team()}},
+            Consumed{t_.channels[ring]}};
   }
 
   void release(Run& run) const {

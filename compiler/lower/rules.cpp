@@ -196,8 +196,11 @@ class RuleWriter {
     advise("threads_have_runs", equal(t_.team, 1) || 128 * t_.team * 4 <= largest, {t_.math_warpgroups});
     // A DMA role runs ahead into the next program. Without one, the GPU deals the programs.
     advise("persistent", equal(t_.persistent, has_dma), {t_.persistent});
-    advise("rows_are_long", implies(has_dma, 2048 <= largest && 2 <= t_.stages && t_.stages <= 4),
-           {t_.stages});
+    // Programs without a loop hide each other's loads as well, as long as four fit an SM's registers.
+    const Int least = holds_any(k_.body, Statement::Kind::For) ? 2048 : 16384;
+    if (const std::optional<Expr> loader = p_.lookup("loader"))
+      advise("rows_are_long", implies(has_dma, least <= largest), {*loader, t_.stages});
+    advise("rings_are_shallow", implies(has_dma, 2 <= t_.stages && t_.stages <= 4), {t_.stages});
     advise("stages_have_use", has_dma || t_.stages <= 1, {t_.stages});
     advise("orders_differ", equal(t_.order, Int{InRows}) || t_.persistent, {t_.order});
   }

@@ -118,8 +118,8 @@ Steps StatementWriter::steps_of(const Statement& s) {
   const ChannelId channel = t_.channels[tile.ring];
   work.writes = channel;
   return Steps{Acquire{channel}} + reads +
-         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}}, sync(),
-               Put{channel}, Get{channel, true}};
+         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}},
+               sync_team(), Put{channel}, Get{channel, true}};
 }
 
 Steps StatementWriter::ordering() const {
@@ -131,7 +131,7 @@ Steps StatementWriter::ordering() const {
           If{1 < t_.cluster_n,
              {fence, sync(), Acquire{t_.parts}, Put{t_.parts, 4 * t_.cluster_n},
               Scatter{t_.parts, t_.cluster_n, 4, "greet_peers(parts.slot(), parts.barrier(), member)"},
-              Get{t_.parts, true}, fence, sync(), Consumed{t_.parts}}}};
+              Get{t_.parts, true}, fence, sync_team(), Consumed{t_.parts}}}};
 }
 
 Steps StatementWriter::dot(const Statement& s) {
@@ -189,7 +189,7 @@ Steps StatementWriter::reduction(const Statement& s) {
   const Steps in_cta = {on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
                                                                along, other, result.name)),
                                  own),
-                        sync(), Put{t_.parts}};
+                        sync_team(), Put{t_.parts}};
   // The warpgroups may hold unequal numbers of rows, so the first expects the bytes of all.
   const Expr bytes = parts * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
   const Expr each = ceil_div(bytes, t_.team * t_.cluster_n);
@@ -208,7 +208,7 @@ Steps StatementWriter::reduction(const Statement& s) {
                          on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
                                                               along, other, result.name, combine)),
                                   {}, own),
-                         sync(),
+                         sync_team(),
                          Consumed{t_.parts}};
   return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
 }

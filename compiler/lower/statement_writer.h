@@ -12,7 +12,10 @@ class StatementWriter : protected RoleWriter {
   Steps steps_of(const Statement& statement);
   [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
   /// Among a warpgroup, or without dots among them all, which lets more CTAs share an SM.
-  [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : printed_as(Sync{}, "sync_team();"); }
+  [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : sync_team(); }
+  /// Where warpgroups pass data to each other. Their channel orders that too, but compute-sanitizer does not
+  /// follow a signal that one thread gives for others.
+  static Step sync_team() { return printed_as(Sync{}, "sync_team();"); }
   [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
 
   /// The loop whose statements are being written.

@@ -367,7 +367,10 @@ void Terms::add_registers() {
   at_launch = launch_registers((math_warpgroups + has_dma) * 128 * ctas_per_sm);
   const Expr hands_over = has_dma && at_launch < symbol(builtin::MaxRegisters);
   const bool copies = std::ranges::count(k.tiles, TileSource::Copy, &SharedTile::source) > 0;
-  const Expr kept = min(at_launch, copies ? 56 : k.has_dots ? 40 : 32);
+  // A warp that multicasts works out its partner's corners too, unless an overlapped loop needs every
+  // register.
+  const Expr kept =
+      min(at_launch, select(Int{copies} || (1 < cluster_m && !overlap), 56, k.has_dots ? 40 : 32));
   dma_registers = p.define("dma_registers", select(hands_over, kept, at_launch));
   const Expr raised =
       min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;

@@ -40,6 +40,14 @@ def emulate(patch):
 
 
 @pytest.fixture
+def poisoned_outputs():
+    """In this mode PyTorch fills an empty tensor with NaN, so that an element which is not written shows."""
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
 def device(monkeypatch):
     torch.manual_seed(0)
     if EMULATOR is None:

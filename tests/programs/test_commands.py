@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 
 import pytest
@@ -192,3 +193,27 @@ def test_a_damaged_file_is_read_or_refused(tmp_path):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
 def test_validate_checks_a_program_against_the_interpreter():
     assert answer("validate", MATMUL)["correct"]
+
+
+def test_only_long_rows_take_a_dma_warp():
+    def loader(columns, **options):
+        return ask("softmax", "predict", (4096, columns), **options).config["loader"]
+
+    assert [loader(4096), loader(32768), loader(4096, config={"loader": "tma"})] == ["lanes", "tma", "tma"]
+
+
+def test_a_multicasting_matmul_does_not_spill():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        kernel = ask("matmul", "generate", config={"BM": 128, "BN": 256, "BK": 64, "cluster_m": 2})
+    assert "multicast::cluster" in kernel.source
+
+
+def test_multicast_pays_where_rows_are_shorter_than_a_line():
+    """An H200 takes 134 us alone and 126 us in pairs, as requests for half a line seldom merge."""
+    config = {"BM": 64, "BK": 32, "cluster_n": 1}
+    alone, paired = (
+        ask("linear_layernorm", "predict", config=config | {"cluster_m": size}, machine="h200").predicted_us
+        for size in (1, 2)
+    )
+    assert paired < alone

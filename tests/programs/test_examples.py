@@ -31,6 +31,7 @@ SHORT_LOOPS = {
     "attention": [(2, 1, 64)],
     "attention_causal": [(2, 1, 64)],
 }
+pytestmark = pytest.mark.usefixtures("poisoned_outputs")
 each_case = pytest.mark.parametrize("name", CASES)
 
 
