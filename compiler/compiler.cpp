@@ -88,12 +88,16 @@ bool is_taken(const std::string& name, bool is_knob) {
   // A knob is a constant beside the device library, all of whose names have a small letter.
   if (!is_knob || std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; }))
     return false;
-  const auto has_it = [&](const std::string& path) {
-    return (path.ends_with(".cuh") || path.ends_with(".h") || path.ends_with(".in")) &&
-           words_in(embedded_file(path)).contains(name);
-  };
+  static const std::set<std::string> of_library = [] {
+    std::set<std::string> words;
+    for (const std::string& path : embedded_paths()) {
+      if (path.ends_with(".cuh") || path.ends_with(".h") || path.ends_with(".in"))
+        words.merge(words_in(embedded_file(path)));
+    }
+    return words;
+  }();
   return is_taken_in_roles(name) || is_declared_by_libraries(name) || words_in(of_roles).contains(name) ||
-         std::ranges::any_of(embedded_paths(), has_it);
+         of_library.contains(name);
 }
 
 }  // namespace wsmodel::compiler

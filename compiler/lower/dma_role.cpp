@@ -19,7 +19,7 @@ class DmaWriter : RoleWriter {
     if (t_.dma_warps.operands()[0].is(0)) return role;
     for_each_statement(k_.body, [&](const Statement& fetch) {
       if (fetch.kind == Statement::Kind::Fetch && fetch.is_mappable != nullptr)
-        role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring, place_of(fetch)),
+        role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring, t_.place_of(fetch.target)),
                                {code(fmt::format("prefetch(params.{}_map);", fetch.name))}});
     });
     role.body.push_back(for_programs(walk(k_.body)));
@@ -43,12 +43,6 @@ class DmaWriter : RoleWriter {
  private:
   [[nodiscard]] Expr is_owner(int ring, std::size_t place) const {
     return equal(builtin::symbol(builtin::Instance), t_.owner_of(ring, place));
-  }
-
-  /// Among the tiles of its ring.
-  [[nodiscard]] std::size_t place_of(const Statement& fetch) const {
-    const std::vector<int>& tiles = k_.rings[k_.tiles[fetch.target].ring].tiles;
-    return std::ranges::find(tiles, fetch.target) - tiles.begin();
   }
 
   [[nodiscard]] bool is_own(const Statement& statement) const {
@@ -140,7 +134,7 @@ class DmaWriter : RoleWriter {
     const SharedTile& tile = k_.tiles[s.target];
     const std::vector<int>& group = k_.rings[tile.ring].tiles;
     const ChannelId channel = t_.channels[tile.ring];
-    const std::size_t place = place_of(s);
+    const std::size_t place = t_.place_of(s.target);
     if (tile.source == SharedTile::Source::Copy) {
       return (place == 0 ? Steps{Acquire{channel}} : Steps{}) + copy(s) +
              (place + 1 == group.size() ? Steps{PutLanes{channel, true, 1}} : Steps{});
@@ -233,7 +227,7 @@ class DmaWriter : RoleWriter {
     const int ring = k_.tiles[s.target].ring;
     return {.channel = t_.channels[ring],
             .box = box,
-            .issuer = t_.owner_of(ring, place_of(s)),
+            .issuer = t_.owner_of(ring, t_.place_of(s.target)),
             .fills_rows = true};
   }
 

@@ -171,7 +171,7 @@ class RuleWriter {
     advise("warpgroups_have_rows", (t_.row_warpgroups - 1) * 64 < tallest, {t_.math_warpgroups});
     // Warpgroups side by side each read the first operand from shared memory.
     advise("rows_are_shared_first",
-           implies(1 < t_.column_warpgroups, 256 * t_.cluster_n < widest || tallest <= 64),
+           implies(1 < t_.column_warpgroups, widest_wgmma * t_.cluster_n < widest || tallest <= 64),
            {t_.column_warpgroups, t_.math_warpgroups});
     if (!t_.cluster_n.is(1))
       advise("slices_are_wide", equal(t_.cluster_n, 1) || 128 * t_.cluster_n < widest, {t_.cluster_n});

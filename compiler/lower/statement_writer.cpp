@@ -191,7 +191,7 @@ Steps StatementWriter::reduction(const Statement& s) {
                                  own),
                         sync_team(), Put{t_.parts}};
   // The warpgroups may hold unequal numbers of rows, so the first expects the bytes of all.
-  const Expr bytes = parts * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
+  const Expr bytes = t_.bytes_of_parts(s);
   const Expr each = ceil_div(bytes, t_.team * t_.cluster_n);
   const Steps in_cluster = {
       printed_as(Put{t_.parts, each * t_.cluster_n},

@@ -210,8 +210,18 @@ Expr Terms::parts_of(const Statement& reduce) const {
   return k.has_dots ? 4 * row_warpgroups : 128 * team / max(32, column_threads);
 }
 
+Expr Terms::bytes_of_parts(const Statement& reduce) const {
+  const Variable& result = k.variables[reduce.target];
+  return parts_of(reduce) * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
+}
+
 Expr Terms::chunk_bytes(const Statement& store) const {
   return slab_for(width(store.shape[store.across]) * bytes_of(store.value->type));
+}
+
+std::size_t Terms::place_of(int tile) const {
+  const std::vector<int>& group = k.rings[k.tiles[tile].ring].tiles;
+  return std::ranges::find(group, tile) - group.begin();
 }
 
 Int Terms::owner_of(int ring, std::size_t place) const {
@@ -243,15 +253,14 @@ Expr Terms::is_loaded_by_both(const Statement& fetch) {
 void Terms::add_tiles() {
   tiles.resize(k.tiles.size());
   // The CTAs of a pair release each other's slots, so loops that share slots agree on what is multicast.
-  const auto place_of = [&](int tile) {
-    const Ring& ring = k.rings[k.tiles[tile].ring];
-    return std::pair(ring.follows.value_or(k.tiles[tile].ring),
-                     std::ranges::find(ring.tiles, tile) - ring.tiles.begin());
+  const auto slot_place_of = [&](int tile) {
+    const int ring = k.tiles[tile].ring;
+    return std::pair(k.rings[ring].follows.value_or(ring), place_of(tile));
   };
   const auto is_always_loaded_by_both = [&](int tile) {
     Expr all = 1;
     for_each_statement(k.body, [&](const Statement& each) {
-      if (each.kind == Statement::Kind::Fetch && place_of(each.target) == place_of(tile))
+      if (each.kind == Statement::Kind::Fetch && slot_place_of(each.target) == slot_place_of(tile))
         all = all && is_loaded_by_both(each);
     });
     return all;
@@ -336,10 +345,7 @@ void Terms::add_rings() {
   Expr part_bytes = 0;
   for_each_statement(k.body, [&](const Statement& reduce) {
     if (reduce.kind != Statement::Kind::Reduce) return;
-    const Variable& result = k.variables[reduce.target];
-    const Expr bytes =
-        parts_of(reduce) * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
-    part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes, 0));
+    part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes_of_parts(reduce), 0));
   });
   if (holds_any(k.body, Statement::Kind::Order)) part_bytes = max(part_bytes, 1 < cluster_n);
   part_bytes = p.define("part_bytes", round_up(part_bytes, smem_alignment));

@@ -96,11 +96,14 @@ struct Terms {
   [[nodiscard]] Shape slice_of(const SharedTile& tile) const;
   /// The warps that hold different parts of what a reduction combines.
   [[nodiscard]] Expr parts_of(const Statement& reduce) const;
+  [[nodiscard]] Expr bytes_of_parts(const Statement& reduce) const;
   /// The bytes in a row of a staged store's chunk.
   [[nodiscard]] Expr chunk_bytes(const Statement& store) const;
 
   [[nodiscard]] const SharedTile& first_tile(int ring) const { return k.tiles[k.rings[ring].tiles.front()]; }
   [[nodiscard]] const std::string& name_of_ring(int ring) const { return p.channels[channels[ring]].name; }
+  /// Among the tiles of its ring.
+  [[nodiscard]] std::size_t place_of(int tile) const;
   /// The DMA warp that loads a ring's tile by TMA. The warps take the tiles in turn, as one alone would be
   /// too slow for a short trip.
   [[nodiscard]] Int owner_of(int ring, std::size_t place) const;

@@ -264,8 +264,7 @@ class Fuser {
            is_aligned(window.origin) && is_aligned(window.pitch) && is_aligned(window.columns);
   }
 
-  /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
-  /// Those share a first operand only through shared memory.
+  /// Warpgroups side by side share a first operand only through shared memory.
   [[nodiscard]] bool needs_two_warpgroups_across() const {
     bool needs = false;
     for_each_operation(k_.program.body, [&](const Operation& each) {
@@ -275,6 +274,7 @@ class Fuser {
     return needs;
   }
 
+  /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
   void prepare_operands(ValueId id) {
     const Value& own = value(id);
     for (const Multiplied& how : facts_[id].multiplied) {
