@@ -10,10 +10,10 @@ latency  the host's time: with an empty cache, in a new process, and in later ca
 
 import argparse
 import functools
+import multiprocessing
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -160,32 +160,30 @@ def host_us(call: Callable[[], object]) -> float:
     return (time.perf_counter() - began) / calls * 1e6
 
 
-def calls(names: Sequence[str], _: int) -> None:
+def calls(name: str, cache: str) -> tuple[float, ...]:
     """One process's part of `latency`."""
-    case = CASES[names[0]]
+    os.environ["WSMODEL_CACHE_DIR"] = cache
+    case = CASES[name]
     inputs, kernel = case.inputs(Maker("cuda"), *case.timed[0]), case.module.kernel
     torch.cuda.synchronize()
     began = time.perf_counter()
     case.run(own := wsmodel.jit(kernel), inputs)
     first_s = time.perf_counter() - began
     jobs = [functools.partial(case.run, each, inputs) for each in (own, kernel)]
-    print(first_s, *(statistics.median(host_us(job) for _ in range(5)) for job in jobs))
+    return first_s, *(statistics.median(host_us(job) for _ in range(5)) for job in jobs)
 
 
 def latency(names: Sequence[str], _: int) -> None:
-    print("case,empty_cache_s,warm_cache_ms,later_us,triton_later_us")
+    """This process has not touched the GPU or wsmodel's library, so each child starts as a new one does."""
+    print("case,empty_cache_s,warm_cache_ms,later_us,triton_later_us", flush=True)
     for name in names:
-        with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, __file__, "calls", name]
-            environment = os.environ | {"WSMODEL_CACHE_DIR": cache}
-            cold, warm = (
-                list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(2)
-            )
+        with tempfile.TemporaryDirectory() as cache, multiprocessing.Pool(1, maxtasksperchild=1) as pool:
+            cold, warm = (pool.apply(calls, (name, cache)) for _ in range(2))
         print(f"{name},{cold[0]:.2f},{warm[0] * 1e3:.0f},{warm[1]:.1f},{warm[2]:.1f}", flush=True)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, widened, search, latency, calls)}
+    parts = {part.__name__: part for part in (speed, widened, search, latency)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
@@ -194,7 +192,8 @@ def main() -> None:
     for name in set(arguments.cases) - CASES.keys():
         parser.error(f"there is no case {name}")
     torch.manual_seed(arguments.seed)
-    wsmodel.torch.configure(regime="burst")
+    if arguments.part != "latency":
+        wsmodel.torch.configure(regime="burst")
     parts[arguments.part](arguments.cases or list(CASES), arguments.seed)
 
 

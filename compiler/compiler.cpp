@@ -80,6 +80,7 @@ bool is_taken(const std::string& name, bool is_knob) {
       "corner first at values is_wide is_full shared warp a b x";
   static const std::regex numbered(
       "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|corners?|ring.*|slab|rows|offset|pieces|is_shared|"
+      "sharers|"
       "of_partner)|.*__."
       "*|_[A-Z].*");
   if (is_reserved_in_cpp(name) || words_in(of_pipeline).contains(name) || Pipeline("any").find(name) ||

@@ -67,9 +67,9 @@ struct PairReader {
     if constexpr (Box::size == 2 && C::width % 16 == 0 && !R::is_padded && !C::is_padded) {
       uint4& own = matrices[first.i / 2];
       const int lane = threadIdx.x % 32, which = first.j % 4 + first.i % 2;
-      if (which == 0)
-        own = load_matrices<false>(
-            box.address(first.row - lane / 4 + lane % 16, first.column - lane % 4 * 2 + lane / 16 * 8));
+      const int top = R::part(team_thread()) * 16 + first.i / 2 * R::band_step;
+      const int left = C::part(team_thread()) * C::width + first.lead;
+      if (which == 0) own = load_matrices<false>(box.address(top + lane % 16, left + lane / 16 * 8));
       return {which == 0 ? own.x : which == 1 ? own.y : which == 2 ? own.z : own.w};
     } else {
       return box.template get<2>(first.exists(), first.row, first.column);

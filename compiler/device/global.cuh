@@ -115,6 +115,19 @@ WSMODEL_DEVICE void write_run(bool is_wide, char* base, At first, const Targets&
   }
 }
 
+// Asks for each line of a tile whose rows are contiguous. A vector is small enough to stay in L1.
+template <class T, int Outer, int Inner, bool IsVector, class Targets>
+WSMODEL_DEVICE void prefetch_lines(const char* base, const Targets& target_at) {
+  constexpr int length = 128 / sizeof(T), in_row = ceil_div(Inner, length);
+#pragma unroll 1
+  for (int line = team_thread(); line < Outer * in_row; line += 128 * team) {
+    const Target target = target_at(At{0, 0, line / in_row, line % in_row * length, 1, true});
+    const char* const address = base + target.offset * i64(sizeof(T));
+    if (target.is_on && IsVector) asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+    if (target.is_on && !IsVector) asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  }
+}
+
 template <class T>
 WSMODEL_DEVICE void add_to(char* base, const Target& target, Value<T> value) {
   if (!target.is_on) return;

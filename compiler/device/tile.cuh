@@ -44,7 +44,7 @@ WSMODEL_DEVICE At place(int i, int j) {
           column,
           room,
           (R::extent > 0 || leads<R>(thread)) && (C::extent > 0 || leads<C>(thread)),
-          C::extent == 0 || C::run == 1 ? 0 : C::index(0, j)};
+          C::extent == 0 || C::run == 1 ? 0 : C::index(0, j) - C::index(0, 0)};
 }
 
 // A vector serves a matrix that has its axis, and a scalar any tile.

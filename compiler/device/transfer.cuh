@@ -52,20 +52,21 @@ class Corners {
   int way_and_rows_ = 0, x_ = 0, z_ = 0;
 };
 
-template <int Pieces, bool IsMulticast, class Box>
+template <int Pieces, int Sharers, class Box>
 WSMODEL_DEVICE void load_pieces(Box box, const TensorMap& map, Corner corner, unsigned barrier, int first) {
   constexpr int rows = Box::outer / Pieces, columns = Box::slab / Box::size;
 #pragma unroll
-  for (int later = 0; later < Pieces; later += 1 + IsMulticast) {
+  for (int later = 0; later < Pieces; later += Sharers) {
 #pragma unroll
     for (int slab = 0; slab < Box::inner / columns; ++slab) {
       const unsigned to = box.base + (first + later) * rows * Box::slab + slab * Box::slab_step;
       const int x = corner.x + slab * columns, y = map_rows - corner.rows + (first + later) * rows;
-      if constexpr (IsMulticast) {
+      if constexpr (Sharers > 1) {
         asm volatile(
             "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
             " [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-            "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(barrier), "h"(u16(3))
+            "l"(&map), "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(barrier),
+            "h"(u16((1 << Sharers) - 1))
             : "memory");
       } else {
         asm volatile(
@@ -79,12 +80,12 @@ WSMODEL_DEVICE void load_pieces(Box box, const TensorMap& map, Corner corner, un
 }
 
 // Returns the bytes that will land.
-template <int Pieces, bool MayShare, class Box>
-WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsigned barrier, int rank) {
-  if (MayShare && corner.way == Corner::by_multicast) {
-    if (elect_one()) load_pieces<Pieces, true>(box, map, corner, barrier, rank);
+template <int Pieces, int Sharers, class Box>
+WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsigned barrier) {
+  if (Sharers > 1 && (cluster_n > 1 || corner.way == Corner::by_multicast)) {
+    if (elect_one()) load_pieces<Pieces, Sharers>(box, map, corner, barrier, blockIdx.x % Sharers);
   } else if (elect_one()) {
-    load_pieces<Pieces, false>(box, map, corner, barrier, 0);
+    load_pieces<Pieces, 1>(box, map, corner, barrier, 0);
   }
   return Box::outer * Box::inner * Box::size;
 }

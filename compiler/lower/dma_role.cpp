@@ -243,18 +243,17 @@ class DmaWriter : RoleWriter {
                         : 45,
           braced(fmt::format("if (const Corner corner = {}; corner.way != Corner::by_threads) ",
                              is_known ? s.name + "_corners.now" : corner_of(s, has_partner)),
-                 fmt::format(
-                     "{0}_landing += load_box<{1}, {2}>({3}, params.{4}_map, corner, {0}.barrier(), rank_m);",
-                     t_.name_of_ring(tile.ring), own.pieces.text(), has_partner, coder_.tile(s.target),
-                     s.name)) +
+                 fmt::format("{0}_landing += load_box<{1}, {2}>({3}, params.{4}_map, corner, {0}.barrier());",
+                             t_.name_of_ring(tile.ring), own.pieces.text(), own.sharers.text(),
+                             coder_.tile(s.target), s.name)) +
               braced(" else ", fmt::format("copy_box_now({});", copying(s))));
     };
 
     Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
-    const Expr sharers = 1 + own.is_shared;
+    const Expr& sharers = own.sharers;
+    const Expr rank = builtin::symbol(builtin::RankM) + t_.rank_n();
     box.rows = own.outer / own.pieces, box.columns = own.slab_bytes / bytes_of(tile.type);
-    box.row =
-        box.row + (t_.piece * sharers + select(own.is_shared, builtin::symbol(builtin::RankM), 0)) * box.rows;
+    box.row = box.row + (t_.piece * sharers + select(1 < sharers, rank, 0)) * box.rows;
     box.column = box.column + t_.slab * box.columns;
     Load load = load_of(s, box);
     load.multicast = sharers;

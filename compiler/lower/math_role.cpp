@@ -22,7 +22,8 @@ class MathWriter : StatementWriter {
     const Expr index = symbol(builtin::ItemIndex);
     const Expr is_own = equal(index % 2, copy);
     // Item i passes the tensor core on through the channel's use number i.
-    const Steps program = Steps{If{t_.pingpong, {If{0 < index, {Get{t_.baton}}}}}} + walk(k_.body);
+    const Steps turn = Steps{If{t_.pingpong, {If{0 < index, {Get{t_.baton}}}}}} + walk(k_.body);
+    const Steps program = prefetches_for(epilogue()) + turn;
     const Steps item = t_.pingpong.is(0) ? program
                                          : Steps{If{t_.pingpong && !is_own, pass_over_slots()},
                                                  If{!t_.pingpong || is_own, program}};
@@ -50,6 +51,13 @@ class MathWriter : StatementWriter {
     Sequence all;
     for (const Statement& statement : block) all.push_back(&statement);
     return all;
+  }
+
+  /// What follows the program's first dots. Nothing hides its loads, as the tensor cores then stand still.
+  [[nodiscard]] std::span<const Statement> epilogue() const {
+    const auto first =
+        std::ranges::find_if(k_.body, [](const Statement& each) { return Touches(each).has_dot; });
+    return {first == k_.body.end() ? first : first + 1, k_.body.end()};
   }
 
   [[nodiscard]] std::set<int> rings_of(const Touches& touches) const {

@@ -96,6 +96,30 @@ Steps StatementWriter::reads_of(const std::vector<Formula>& reads, const Stateme
   return steps;
 }
 
+Steps StatementWriter::prefetches_for(std::span<const Statement> later) {
+  Steps steps;
+  FormulaSet asked;
+  for (const Statement& s : later) {
+    for (const Formula read : nodes_of(s.formulas())) {
+      if (read->kind != Node::Kind::Read || !read->is_pure() || s.kind == Statement::Kind::Fetch) continue;
+      const Formula offset = read->operands[0];
+      const int contiguous = k_.affine.contiguous_dimension(offset, s.shape);
+      const bool is_vector = offset->coordinates != 3;
+      if (offset->coordinates == 0 || (!is_vector && contiguous < 0) || !asked.insert(offset).second)
+        continue;
+      const int inner = contiguous >= 0 ? contiguous : offset->moves_along(0) ? 1 : 0;
+      const auto extent = [&](int dimension) {
+        return offset->moves_along(dimension) ? s.shape[dimension] : 1;
+      };
+      steps.push_back(code(
+          fmt::format("prefetch_lines<{}, {}, {}, {}>({}, {});", cuda_name(read->type),
+                      extent(1 - inner).text(), extent(inner).text(), is_vector, coder_.pointer(read->id),
+                      coder_.lambda("return Target{{{}, {}}};", {offset, read->operands[1]}, {inner}))));
+    }
+  }
+  return steps;
+}
+
 Steps StatementWriter::steps_of(const Statement& s) {
   using enum Statement::Kind;
   if (s.kind == Let) return let(s.name, s.value);

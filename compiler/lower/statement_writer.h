@@ -10,6 +10,8 @@ class StatementWriter : protected RoleWriter {
   using RoleWriter::RoleWriter;
 
   Steps steps_of(const Statement& statement);
+  /// Brings what later statements read from global memory into the caches.
+  Steps prefetches_for(std::span<const Statement> later);
   [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
   /// Among a warpgroup, or without dots among them all, which lets more CTAs share an SM.
   [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : sync_team(); }

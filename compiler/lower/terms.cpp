@@ -286,7 +286,9 @@ void Terms::add_tiles() {
     const Expr least = ceil_div(own.outer, longest_box_side);
     own.is_shared = define("_is_shared", 1 < cluster_m && is_always_loaded_by_both(fill.target) &&
                                              divides(8 * round_up(least, 2), own.outer));
-    own.pieces = define("_pieces", round_up(least, 1 + own.is_shared));
+    const Expr is_common = Int{tile.sliced < 0} && divides(8 * round_up(least, cluster_n), own.outer);
+    own.sharers = define("_sharers", select(1 < cluster_n && is_common, cluster_n, 1 + own.is_shared));
+    own.pieces = define("_pieces", round_up(least, own.sharers));
   });
 }
 
@@ -305,7 +307,7 @@ void Terms::add_rings() {
     const Ring& ring = k.rings[id];
     const SharedTile& first = first_tile(id);
     Expr bytes = 0;
-    Expr is_shared = 0;
+    Expr sharers = 1;
     for (const int index : ring.tiles) {
       const SharedTile& tile = k.tiles[index];
       TileTerms& own = tiles[index];
@@ -313,7 +315,7 @@ void Terms::add_rings() {
           (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
       bytes = bytes + round_up(own.padded_outer * round_up(inner * bytes_of(tile.type), 16), smem_alignment);
-      is_shared = is_shared || own.is_shared;
+      sharers = max(sharers, own.sharers);
     }
     if (ring.follows) {
       channels.push_back(channels[*ring.follows]);
@@ -332,7 +334,7 @@ void Terms::add_rings() {
                        p.define(name + "_bytes", bytes),
                        first.is_fetched() ? static_cast<Int>(issuers_of(id)) : team,
                        team,
-                       1 + is_shared};
+                       sharers};
     if (first.source == TileSource::Copy) channel.writers = 0, channel.copying_warps = 4;
     channels.push_back(p.add(channel));
     Int warps = first.source == TileSource::Copy ? most_dma_warps : 0;

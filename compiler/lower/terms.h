@@ -24,8 +24,10 @@ struct TileTerms {
   /// The swizzle's width, or 0.
   Expr slab_bytes = 0;
   Expr offset;
-  /// Of one that TMA loads: the boxes that its rows are cut into, and whether a pair of CTAs shares them.
+  /// Of one that TMA loads: the boxes that its rows are cut into, and the CTAs that each multicast some.
   Expr pieces = 1;
+  Expr sharers = 1;
+  /// Whether those are two programs, which must first find that they want the same box.
   Expr is_shared = 0;
 };
 
