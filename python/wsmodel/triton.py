@@ -1,8 +1,10 @@
-"""Ranks the configs of a Triton matmul, so that its autotuner times only a few.
+"""`enabled` runs a process's Triton kernels through wsmodel.
+
+`perf_model` ranks the configs of a Triton matmul, so that its autotuner times only a few.
 
     @triton.autotune(configs, ["M", "N", "K"], prune_configs_by={"perf_model": perf_model, "top_k": 3})
 
-Triton schedules its own pipeline, so these times order its configs and do not predict them. Nothing here
+Triton schedules its own pipeline, so these times order its configs and do not predict them. Only `enabled`
 imports Triton.
 """
 
@@ -14,6 +16,9 @@ from typing import Any
 
 from wsmodel._commands import Given, predict_many
 from wsmodel._errors import InputError
+from wsmodel._jit.takeover import LaunchedKernel, Report, enabled
+
+__all__ = ["LaunchedKernel", "Report", "enabled", "perf_model", "rank_time"]
 
 _PIPELINE = Path(__file__).with_name("triton_matmul.yaml")
 # Of an SM on Hopper.

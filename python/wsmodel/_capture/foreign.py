@@ -15,7 +15,7 @@ _KERNEL_CLASSES = ("JITFunction", "InterpretedFunction", "JitKernel")
 
 
 def is_of_triton(value: object) -> bool:
-    return type(value).__module__.startswith("triton.")
+    return any(each.__module__.startswith("triton.") for each in type(value).__mro__)
 
 
 def source_function(value: Any) -> Callable[..., Any] | None:

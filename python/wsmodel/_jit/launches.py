@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import struct
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from wsmodel import _native
-from wsmodel._errors import InputError
+from wsmodel._errors import CheckFailedError, Error, InputError
 from wsmodel._jit.arrays import is_array, storage_numbers
 from wsmodel._jit.definition import Choice, Definition
 from wsmodel._jit.grids import Grid, extents_of
@@ -18,10 +20,10 @@ from wsmodel._jit.programs import Assumed, Call, Program, facts_of_integer, is_d
 from wsmodel._jit.solving import fastest, problem_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loaded:
     kernel: _native.Kernel
-    layout: struct.Struct
+    program: Program
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -52,11 +54,12 @@ class Launcher:
         self._choices: dict[Hashable, Choice] = {}
         #: By a call's kind, and then by the values of the knobs and the heuristics.
         self._loaded: dict[Hashable, dict[Hashable, Loaded]] = {}
+        self._refusals: dict[Hashable, Error] = {}
         self._tuned_keys: set[Hashable] = set()
 
     def launch(
         self, grid: Grid, given: dict[str, Any], config: Mapping[str, Any] | None, assume: Assumed | None
-    ) -> None:
+    ) -> Loaded:
         kind: list[object] = []
         sizes, values, storages = [], [], []
         first = None
@@ -91,23 +94,38 @@ class Launcher:
 
         choice = self._choices.get((key, *sizes))
         if choice is None:
-            with self._lock:
+            with self._compiling((key, *sizes)):
                 choice = self._choices[(key, *sizes)] = self._choose(
                     key, Call(self._definition, grid, given, assume, is_launch=True), pins, device
                 )
         meta = self._definition.completed(given, choice)
         loaded = self._loaded[key].get(self._variant_of(meta))
         if loaded is None:
-            with self._lock:
+            with self._compiling((key, *sizes, self._variant_of(meta))):
                 call = Call(self._definition, grid, given, assume, is_launch=True)
                 self._open(key, call, call.programs([choice])[0], pins, device)
                 loaded = self._loaded[key][self._variant_of(meta)]
         self.run_hooks(choice, meta)
+        layout = loaded.program.layout
         try:
-            packed = loaded.layout.pack(loaded.layout.size, *extents_of(grid, meta), *values)
+            packed = layout.pack(layout.size, *extents_of(grid, meta), *values)
         except struct.error as error:
             raise InputError(f"{self._definition.name}: {error}") from None
         _native.check(loaded.kernel.launch(packed, stream))
+        return loaded
+
+    @contextlib.contextmanager
+    def _compiling(self, what: Hashable) -> Iterator[None]:
+        """A call that then goes to Triton should not pay for each refusal again."""
+        with self._lock:
+            if what in self._refusals:
+                raise copy.copy(self._refusals[what])
+            try:
+                yield
+            except (InputError, CheckFailedError) as refusal:
+                # Its traceback would keep the call's tensors.
+                self._refusals[what] = copy.copy(refusal)
+                raise
 
     @staticmethod
     def _check_place(name: str, tensor: Any, first: Any) -> None:
@@ -152,7 +170,7 @@ class Launcher:
     def _open(self, key: Hashable, call: Call, program: Program, pins: dict[str, Any], device: int) -> Choice:
         kernel = _native.Kernel({"problem": problem_of(program), "config": pins, "device": device})
         choice = program.choice_in(kernel.facts["config"])
-        self._loaded[key].setdefault(self._variant_of(call.meta_of(choice)), Loaded(kernel, program.layout))
+        self._loaded[key].setdefault(self._variant_of(call.meta_of(choice)), Loaded(kernel, program))
         return choice
 
     def run_hooks(self, choice: Choice, meta: dict[str, Any]) -> None:
