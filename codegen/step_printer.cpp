@@ -144,6 +144,7 @@ class StepPrinter {
   void print_own_code(const Step& step, const std::string& code) {
     if (const auto* work = std::get_if<Work>(&step); work != nullptr && work->stages)
       uses_.stagings.insert(*work->stages);
+    if (const auto* acquire = std::get_if<Acquire>(&step)) uses_.channels.insert(acquire->channel);
     if (std::holds_alternative<ForSteps>(step)) out_.line("#pragma unroll 1");
     step.visit([&](const auto& kind) {
       if constexpr (requires { kind.body; }) {

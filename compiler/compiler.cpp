@@ -40,7 +40,7 @@ CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trip
   add_resource_rules(pipeline_);
   // Shared memory that only keeps other CTAs away would be taken from L1, which a kernel with no dot needs.
   for (Expr& definition : pipeline_.definitions) {
-    if (definition.name() == "launch_smem_bytes" && !kernel_->has_dots)
+    if (definition.name() == "launch_smem_bytes" && !kernel_->has_large_dots)
       definition = Expr::named(definition.name(), *pipeline_.lookup("smem_bytes"));
   }
   add_rules(*terms_);
@@ -69,6 +69,7 @@ std::string dump_passes(const Program& program) {
 bool is_taken(const std::string& name, bool is_knob) {
   constexpr std::string_view of_pipeline =
       "size grid_x grid_y grid_z scheduler workspace programmatic_launch kernel flop loader math_warpgroups "
+      "math_warps team_threads "
       "column_warpgroups "
       "schedule overlap cluster_m cluster_n ctas_per_sm team row_warpgroups run_length "
       "column_threads persistent order "

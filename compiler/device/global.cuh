@@ -120,7 +120,7 @@ template <class T, int Outer, int Inner, bool IsVector, class Targets>
 WSMODEL_DEVICE void prefetch_lines(const char* base, const Targets& target_at) {
   constexpr int length = 128 / sizeof(T), in_row = ceil_div(Inner, length);
 #pragma unroll 1
-  for (int line = team_thread(); line < Outer * in_row; line += 128 * team) {
+  for (int line = team_thread(); line < Outer * in_row; line += team_threads) {
     const Target target = target_at(At{0, 0, line / in_row, line % in_row * length, 1, true});
     const char* const address = base + target.offset * i64(sizeof(T));
     if (target.is_on && IsVector) asm volatile("prefetch.global.L1 [%0];" ::"l"(address));

@@ -1,13 +1,13 @@
 // Tiles in shared memory. The inner dimension is the contiguous one.
 
 // A row is cut into slabs of `Slab` bytes, and each slab's rows lie together, swizzled as TMA and wgmma have
-// them. Without slabs, the rows simply follow each other. A slice has only this CTA's columns.
-template <class T, int Outer, int Inner, int Slab, int PaddedOuter = Outer, bool IsSlice = false>
+// them. Without slabs, the rows follow each other, `Gap` bytes apart. A slice has only this CTA's columns.
+template <class T, int Outer, int Inner, int Slab, int PaddedOuter = Outer, bool IsSlice = false, int Gap = 0>
 struct Shared {
   using Element = T;
   static constexpr int outer = Outer, inner = Inner, size = sizeof(T), slab = Slab,
                        slab_step = PaddedOuter * Slab;
-  static constexpr int pitch = ceil_div(Inner * size, 16) * 16;
+  static constexpr int pitch = ceil_div(Inner * size, 16) * 16 + Gap;
   unsigned base;
 
   WSMODEL_DEVICE unsigned address(unsigned row, unsigned column) const {
@@ -71,3 +71,30 @@ struct Shared {
            swizzle << 62;
   }
 };
+
+// Each element becomes the combination of those up to it in its row, or else in its column.
+template <bool IsAlongRows, bool IsReversed, class Box, class Combine>
+WSMODEL_DEVICE void scan(Box box, const Combine& combine) {
+  using T = typename Box::Element;
+  constexpr int length = IsAlongRows ? Box::inner : Box::outer, lines = IsAlongRows ? Box::outer : Box::inner;
+  constexpr int lanes = IsAlongRows ? 32 : 1;
+  const int lane = team_thread() % lanes;
+#pragma unroll 2
+  for (int line = team_thread() / lanes; line < lines; line += team_threads / lanes) {
+    T before = {};
+#pragma unroll 32
+    for (int first = 0; first < length; first += lanes) {
+      const int place = lesser(first + lane, length - 1), index = IsReversed ? length - 1 - place : place;
+      T* const own = reinterpret_cast<T*>(IsAlongRows ? box.pointer(line, index) : box.pointer(index, line));
+      T value = first + lane < length ? *own : T();
+#pragma unroll
+      for (int distance = 1; distance < least(lanes, length); distance *= 2) {
+        const T other = __shfl_sync(~0u, value, (lane - distance) & 31);
+        if (lane >= distance) value = combine(other, value);
+      }
+      if (first > 0) value = combine(before, value);
+      if (first + lane < length) *own = value;
+      before = IsAlongRows ? __shfl_sync(~0u, value, 31) : value;
+    }
+  }
+}

@@ -1,15 +1,15 @@
-// The layout of a kernel with no dot. Neighbouring threads have neighbouring runs of a row, and the threads
-// that a row leaves over have the next rows. An axis whose extent is 0 stands for none.
+// The layout of a kernel with no large dot. Neighbouring threads have neighbouring runs of a row, and the
+// threads that a row leaves over have the next rows. An axis whose extent is 0 stands for none.
 
 constexpr int team_barrier = 1;
 
 template <int Extent>
 struct Rows {
-  static constexpr int extent = Extent, step = 128 * team / column_threads, together = 1;
+  static constexpr int extent = Extent, step = team_threads / column_threads, together = 1;
   static constexpr int count = Extent == 0 ? 1 : ceil_div(Extent, step);
   static constexpr bool is_padded = Extent % step != 0;
   // The bits of a lane's number that tell rows apart, and the warps that have different ones.
-  static constexpr int lanes = 31 & -column_threads, parts = 128 * team / greatest(32, column_threads);
+  static constexpr int lanes = 31 & -column_threads, parts = team_threads / greatest(32, column_threads);
 
   WSMODEL_DEVICE static int part(unsigned thread) { return thread / greatest(32, column_threads); }
   WSMODEL_DEVICE static int index(unsigned thread, int i) { return thread / column_threads + i * step; }

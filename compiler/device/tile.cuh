@@ -1,14 +1,16 @@
 // Tiles in registers, and the loops over a thread's elements. Nothing here synchronizes beyond a warp.
 
 // Among the threads that share an item.
-WSMODEL_DEVICE unsigned team_thread() { return (threadIdx.x - (dma_warps > 0 ? 128 : 0)) % (128 * team); }
+WSMODEL_DEVICE unsigned team_thread() { return (threadIdx.x - (dma_warps > 0 ? 128 : 0)) % team_threads; }
 
 // A barrier whose number is no constant reserves all 16, and an SM has those for only four CTAs.
 WSMODEL_DEVICE void sync_team() {
-  if (team < math_warpgroups) {
+  if (team_threads == 32) {
+    __syncwarp();
+  } else if (team < math_warpgroups) {
     sync_warpgroup();
   } else {
-    asm volatile("bar.sync %0, %1;" ::"n"(team_barrier), "n"(128 * team) : "memory");
+    asm volatile("bar.sync %0, %1;" ::"n"(team_barrier), "n"(team_threads) : "memory");
   }
 }
 

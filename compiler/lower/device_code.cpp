@@ -10,8 +10,8 @@ namespace wsmodel::compiler {
 std::string device_code_of(const Terms& t, const Values& values) {
   const Kernel& k = t.k;
   std::string text;
-  for (const char* file : {"elements", k.has_dots ? "wgmma_axes" : "strided_axes", "tile", "global", "shared",
-                           "dot", "transfer"})
+  for (const char* file : {"elements", k.has_large_dots ? "wgmma_axes" : "strided_axes", "tile", "global",
+                           "shared", "dot", "warp_dot", "transfer"})
     text += fmt::format("{}\n", embedded_file(fmt::format("compiler/device/{}.cuh", file)));
 
   const auto operand = [&](const DotOperand& own) {
@@ -36,7 +36,10 @@ std::string device_code_of(const Terms& t, const Values& values) {
         k.tiles[s.target].sliced == k.tiles[s.target].inner && t.cluster_n.evaluate(values) > 1;
     text += fmt::format("using {}_t = Shared<{}, {}, {}, {}, {}{}>;\n", k.tiles[s.target].name,
                         cuda_name(k.tiles[s.target].type), own.outer.text(), own.inner.text(),
-                        own.slab_bytes.text(), own.padded_outer.text(), is_slice ? ", true" : "");
+                        own.slab_bytes.text(), own.padded_outer.text(),
+                        is_slice      ? ", true"
+                        : own.gap > 0 ? fmt::format(", false, {}", own.gap)
+                                      : "");
   });
   return text;
 }

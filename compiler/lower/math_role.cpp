@@ -27,13 +27,14 @@ class MathWriter : StatementWriter {
     const Steps item = t_.pingpong.is(0) ? program
                                          : Steps{If{t_.pingpong && !is_own, pass_over_slots()},
                                                  If{!t_.pingpong || is_own, program}};
-    Role role = {"math", t_.math_warpgroups, 4, t_.math_registers, {for_programs(item)}};
+    Role role = {"math", t_.math_warpgroups, t_.member_threads / 32, t_.math_registers, {for_programs(item)}};
     // A CTA may not exit while a peer can still release its slot.
     role.body.push_back(If{1 < t_.cluster_n && t_.p.channels[t_.parts].depth, {Acquire{t_.parts}}});
     if (has_staged_stores()) role.body.push_back(Wait{Unit::Store, 0});
-    if (k_.has_dots) role.locals.push_back({"const int member = team == 1 ? 0 : copy;"});
+    if (k_.has_large_dots) role.locals.push_back({"const int member = team == 1 ? 0 : copy;"});
     for (const Variable& variable : k_.variables) role.locals.push_back(declaration_of(variable));
     role.takes_turns = t_.pingpong, role.team = t_.team;
+    role.needs_all_lanes = role.ends_cta = true;
     return role;
   }
 
@@ -112,6 +113,8 @@ class MathWriter : StatementWriter {
   [[nodiscard]] Steps release_of(int ring, bool was_read_by_lanes) const {
     // One thread signals, and TMA may then overwrite what the others have read.
     const bool is_by_tma = t_.first_tile(ring).is_by_tma();
+    if (t_.first_tile(ring).source == SharedTile::Source::Exchange)
+      return {sync_team(), unprinted(Consumed{t_.channels[ring]})};
     return {If{Int{was_read_by_lanes},
                {If{Int{is_by_tma}, {Fence{}}}, t_.first_tile(ring).is_fetched() ? sync() : sync_team()}},
             Consumed{t_.channels[ring]}};

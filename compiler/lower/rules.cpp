@@ -18,7 +18,7 @@ class RuleWriter {
   void add_all() {
     add_program_rules();
     for_each_statement(k_.body, [&](const Statement& statement) {
-      if (statement.kind == Statement::Kind::Dot) add_dot_rules(statement);
+      if (statement.is_dot()) add_dot_rules(statement);
       if (statement.kind == Statement::Kind::Fetch || statement.kind == Statement::Kind::Share)
         add_tile_rules(statement);
       if (lets_dots_lag(k_, statement)) add_lag_rules(statement);
@@ -32,8 +32,10 @@ class RuleWriter {
             "ping-pong needs two warpgroups, and no reduction across warps");
     require("cluster_n", equal(t_.cluster_n, 1) || (equal(t_.cluster_m, 1) && equal(t_.order, Int{InRows})),
             "CTAs that share a program take no other cluster_m than 1, and no other order than in_rows");
+    require("dma_role", equal(t_.member_threads, 128) || equal(t_.dma_warps, 0),
+            "a DMA role serves only whole warpgroups");
     add_register_rule();
-    k_.has_dots ? add_dot_advice() : add_lane_advice();
+    k_.has_large_dots ? add_dot_advice() : add_lane_advice();
   }
 
  private:
@@ -103,10 +105,11 @@ class RuleWriter {
                 "the dot{} has {{}} columns, and each of {{}} warpgroups takes a multiple of 8 up to 256{}",
                 at(dot), alone),
             {dot.shape[1], t_.column_parts()});
-    require("dot_registers", width / 2 + spare_registers <= t_.at_launch,
-            fmt::format("one wgmma of the dot{} needs {{}} registers, and a thread is launched with {{}}{}",
-                        at(dot), alone),
-            {width / 2 + spare_registers, t_.at_launch});
+    if (dot.kind == Statement::Kind::Dot)
+      require("dot_registers", width / 2 + spare_registers <= t_.at_launch,
+              fmt::format("one wgmma of the dot{} needs {{}} registers, and a thread is launched with {{}}{}",
+                          at(dot), alone),
+              {width / 2 + spare_registers, t_.at_launch});
   }
 
   void add_tile_rules(const Statement& fill) {
@@ -146,14 +149,14 @@ class RuleWriter {
     constexpr Int for_addresses = 8;
     const Expr needed = peak_registers(p_, p_.roles.back()) + for_addresses;
     const Expr has_most = equal(t_.ctas_per_sm, 1) && !t_.pingpong && !t_.overlap &&
-                          (k_.has_dots ? equal(t_.math_warpgroups, 2) : 4 <= t_.math_warpgroups);
+                          (k_.has_large_dots ? equal(t_.math_warpgroups, 2) : 4 <= t_.math_warpgroups);
     require("tile_registers", needed <= t_.math_registers || has_most,
             "its tiles need {} registers of each thread, which has {}", {needed, t_.math_registers});
   }
 
   void advise_registers(Int margin) {
     advise("tiles_fit_registers", peak_registers(p_, p_.roles.back()) + margin <= t_.math_registers,
-           {t_.math_warpgroups});
+           {k_.has_large_dots ? t_.math_warpgroups : t_.math_warps});
   }
 
   void add_dot_advice() {
@@ -162,8 +165,7 @@ class RuleWriter {
     Expr widest = 1;
     Expr shares = 0;
     for_each_statement(k_.body, [&](const Statement& each) {
-      if (each.kind == Statement::Kind::Dot)
-        tallest = max(tallest, each.shape[0]), widest = max(widest, each.shape[1]);
+      if (each.is_dot()) tallest = max(tallest, each.shape[0]), widest = max(widest, each.shape[1]);
       if (each.kind == Statement::Kind::Fetch) shares = shares || t_.tiles[each.target].is_shared;
     });
     const Expr waves = ceil_div(s.tiles(), s.resident_clusters());
@@ -187,13 +189,18 @@ class RuleWriter {
 
   void add_lane_advice() {
     Expr largest = 1;
+    Expr tallest = 0;
     for_each_statement(k_.body, [&](const Statement& each) {
       if (!each.shape.empty())
         largest = max(largest, each.shape.front() * (each.shape.size() == 2 ? each.shape.back() : 1));
     });
     const Expr has_dma = 0 < t_.dma_warps;
     advise_registers(24);
-    advise("threads_have_runs", equal(t_.team, 1) || 128 * t_.team * 4 <= largest, {t_.math_warpgroups});
+    advise("threads_have_runs", equal(t_.math_warps, 1) || t_.team_threads * 4 <= largest, {t_.math_warps});
+    for_each_statement(k_.body, [&](const Statement& dot) {
+      if (dot.is_dot()) tallest = max(tallest, dot.shape[0]);
+    });
+    if (!tallest.is(0)) advise("warps_have_rows", 16 * (t_.math_warps - 1) < tallest, {t_.math_warps});
     // A DMA role runs ahead into the next program. Without one, the GPU deals the programs.
     advise("persistent", equal(t_.persistent, has_dma), {t_.persistent});
     // Programs without a loop hide each other's loads as well, as long as four fit an SM's registers.

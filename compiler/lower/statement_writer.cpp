@@ -11,6 +11,11 @@ namespace {
 
 std::string unless_spare(const std::string& text) { return braced("if (!is_spare) ", text); }
 
+std::string combining(const ScalarOp& op, Type type) {
+  return fmt::format("[&]({0} a, {0} b) {{ return {1}; }}", cuda_name(type),
+                     fmt::format(fmt::runtime(op.cuda(type)), "a", "b"));
+}
+
 }  // namespace
 
 bool is_transposed(const Kernel& kernel, const DotOperand& operand) {
@@ -81,10 +86,10 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   const bool is_along = window.inner >= 0 && (shape.size() == 1 || window.inner == statement.across);
   if (is_along)
     access.lane_elements = t_.run_length, access.piece_elements = t_.run_length * min(32, t_.column_threads);
-  if (!is_along && window.inner >= 0 && k_.has_dots) access.piece_elements = 8;
-  access.is_plain = !k_.has_dots;
-  access.is_vector = k_.has_dots && direction == Direction::Read && shape.size() < 2;
-  access.round_width = k_.has_dots && !access.is_vector ? 64 : box.columns;
+  if (!is_along && window.inner >= 0 && k_.has_large_dots) access.piece_elements = 8;
+  access.is_plain = !k_.has_large_dots;
+  access.is_vector = k_.has_large_dots && direction == Direction::Read && shape.size() < 2;
+  access.round_width = k_.has_large_dots && !access.is_vector ? 64 : box.columns;
   return access;
 }
 
@@ -125,6 +130,7 @@ Steps StatementWriter::steps_of(const Statement& s) {
   if (s.kind == Let) return let(s.name, s.value);
   if (s.kind == Order) return ordering();
   if (s.kind == Dot) return dot(s);
+  if (s.kind == WarpDot) return warp_dot(s);
   if (s.kind == Reduce) return reduction(s);
   if (s.is_staged) return staged_store(s);
 
@@ -138,12 +144,64 @@ Steps StatementWriter::steps_of(const Statement& s) {
     return reads + Steps{using_tiles(work, s, unless_spare(loop.code())),
                          on_tiles(unprinted(write), tile_refs(Touches(s).reads))};
   }
+  work.writes = t_.channels[k_.tiles[s.target].ring];
+  return share(s, reads + Steps{using_tiles(work, s, loop.code())});
+}
+
+Steps StatementWriter::share(const Statement& s, const Steps& fill) {
   const SharedTile& tile = k_.tiles[s.target];
   const ChannelId channel = t_.channels[tile.ring];
-  work.writes = channel;
-  return Steps{Acquire{channel}} + reads +
-         Steps{using_tiles(work, s, loop.code()), wsmodel::If{Int{tile.is_multiplied}, {Fence{}}},
-               sync_team(), Put{channel}, Get{channel, true}};
+  Steps steps = Steps{tile.is_multiplied ? Step(Acquire{channel}) : next_slot(channel)} + fill +
+                Steps{If{Int{tile.is_multiplied}, {Fence{}}}, sync_team()};
+  if (s.op != nullptr) {
+    const TileTerms& own = t_.tiles[s.target];
+    const bool is_along = s.dimension == tile.inner;
+    // A warp scans 32 of a row's elements in five shuffles, and a lane goes down a column.
+    const Expr rounds = is_along ? ceil_div(own.outer, t_.team_threads / 32) * ceil_div(own.inner, 32)
+                                 : own.outer * ceil_div(own.inner, t_.team_threads);
+    const Expr lanes =
+        rounds * (is_along ? t_.member_threads : min(t_.member_threads, round_up(own.inner, 32)));
+    const Work work = {.unit = Unit::Lanes,
+                       .instructions = {.full_rate = lanes * (is_along ? 8 : 3),
+                                        .half_rate = is_along ? 6 * lanes : 0,
+                                        .dependent = rounds * t_.member_threads * (is_along ? 12 : 1)},
+                       .smem_bytes = 2 * lanes * bytes_of(tile.type),
+                       .writes = channel};
+    steps = steps + Steps{printed_as(work, fmt::format("scan<{}, {}>({}, {});", is_along, s.is_reversed,
+                                                       coder_.tile(s.target), combining(*s.op, tile.type))),
+                          sync_team()};
+  }
+  return steps + Steps{unprinted(Put{channel}), unprinted(Get{channel, true})};
+}
+
+Step StatementWriter::next_slot(ChannelId channel) const {
+  return printed_as(Acquire{channel}, t_.p.channels[channel].name + ".skip(1);");
+}
+
+Steps StatementWriter::warp_dot(const Statement& s) {
+  const Int bytes = bytes_of(type_of(k_, s.b));
+  const Expr depth = depth_of(k_, s);
+  const Expr rows = t_.row_count(s.shape[0]);
+  const bool is_k_inner = !is_transposed(k_, s.b);
+  const bool is_exact = s.is_exact && bytes == 4;
+  // Of a lane. Each has a 32nd of the second operand for an MMA, and a quarter for plain products.
+  const Expr elements = depth * s.shape[1] / (is_exact ? 4 : 32);
+  const Expr loads = is_exact != is_k_inner ? elements / t_.run_length : elements;
+  const Expr mmas = ceil_div(rows, 2) * elements * bytes / 8;
+  // An mma.sync holds its pipe about as long as three conversions.
+  const Instructions<Expr> each =
+      is_exact
+          ? Instructions<Expr>{.full_rate = loads + rows * elements, .half_rate = rows * depth}
+          : Instructions<Expr>{.full_rate = loads, .half_rate = 3 * mmas, .dependent = depth * bytes / 8};
+  const auto of_all = [&](const Expr& count) { return count * t_.member_threads; };
+  const Work work = {.unit = Unit::Lanes,
+                     .instructions = each.map(of_all, std::identity()),
+                     .smem_bytes = of_all(is_exact ? 4 * loads : elements * bytes)};
+  const std::string& sums = k_.variables[s.target].name;
+  return {using_tiles(work, s,
+                      fmt::format("{}{}<{}>({}, {}, {});", s.clears ? sums + " = {};\n" : "",
+                                  is_exact ? "multiply_exactly" : "multiply_in_warp", is_k_inner, sums,
+                                  k_.variables[s.a.id].name, coder_.tile(s.b.id)))};
 }
 
 Steps StatementWriter::ordering() const {
@@ -187,8 +245,7 @@ Steps StatementWriter::reduction(const Statement& s) {
   const std::string along = is_along_row ? "Columns<0>" : "Rows<0>";
   const std::string other = is_along_row ? fmt::format("Rows<{}>", left.rows.text())
                                          : fmt::format("Columns<{}>", left.columns.text());
-  const std::string combine = fmt::format("[&]({0} a, {0} b) {{ return {1}; }}", cuda_name(result.type),
-                                          fmt::format(fmt::runtime(s.op->cuda(result.type)), "a", "b"));
+  const std::string combine = combining(*s.op, result.type);
   const std::string text = fmt::format(
       "const auto combine = {0};\nfor_each<{1}>([&](At at) {{ {2}(at) = {3}; "
       "}});\n{4}\ncombine_lanes<{5}>({2}, combine);",
@@ -196,10 +253,13 @@ Steps StatementWriter::reduction(const Statement& s) {
       Coder::constant(result.type, identity_of(*s.op, result.type).value_or(Number{})), loop.code(), along);
 
   // A shuffle and an operation for each level of the tree, which waits for the one before.
-  const Expr results = 128 * t_.elements_of_thread(left);
-  const Expr levels = k_.has_dots ? (is_along_row ? 2 : 3) : is_along_row ? 5 : 2;
-  const Instructions<Expr> tree = {
-      .full_rate = levels * results, .half_rate = levels * results, .dependent = 2 * levels * 128};
+  const Expr results = t_.member_threads * t_.elements_of_thread(left);
+  Expr across = 0;
+  for (Int lanes = 1; lanes < 32; lanes *= 2) across = across + (lanes < t_.column_threads);
+  const Expr levels = is_along_row ? across : 5 - across;
+  const Instructions<Expr> tree = {.full_rate = levels * results,
+                                   .half_rate = levels * results,
+                                   .dependent = 2 * levels * t_.member_threads};
   Work work = loop.work(innermost_);
   work.instructions = work.instructions + tree;
   const Expr parts = t_.parts_of(s);
@@ -210,10 +270,11 @@ Steps StatementWriter::reduction(const Statement& s) {
                     .smem_bytes = results * parts,
                     .reads = {t_.parts}};
   const std::vector<TileRef> own = tile_refs({s.target});
+
   const Steps in_cta = {on_tiles(printed_as(write, fmt::format("write_parts<{}, {}>(parts.slot(), {});",
                                                                along, other, result.name)),
                                  own),
-                        sync_team(), Put{t_.parts}};
+                        sync_team()};
   // The warpgroups may hold unequal numbers of rows, so the first expects the bytes of all.
   const Expr bytes = t_.bytes_of_parts(s);
   const Expr each = ceil_div(bytes, t_.team * t_.cluster_n);
@@ -224,16 +285,22 @@ Steps StatementWriter::reduction(const Statement& s) {
                        fmt::format("send_parts<{}, {}>(parts.slot(), parts.barrier(), {})", along, other,
                                    result.name)},
                own)};
-  const Expr is_sent = Int{is_along_row} && 1 < t_.cluster_n;
-  const Steps meeting = {Acquire{t_.parts},
-                         If{!is_sent, in_cta},
-                         If{is_sent, in_cluster},
-                         Get{t_.parts, true},
-                         on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
-                                                              along, other, result.name, combine)),
-                                  {}, own),
-                         sync_team(),
-                         Consumed{t_.parts}};
+
+  const Step combined = on_tiles(printed_as(add, fmt::format("combine_parts<{}, {}>(parts.slot(), {}, {});",
+                                                             along, other, result.name, combine)),
+                                 {}, own);
+  const Steps by_signals = {Acquire{t_.parts},
+                            If{Int{!is_along_row}, in_cta + Steps{Put{t_.parts}}},
+                            If{Int{is_along_row}, in_cluster},
+                            Get{t_.parts, true},
+                            combined,
+                            sync_team(),
+                            Consumed{t_.parts}};
+  // There are two slots, so the next reduction's barrier shows that all have read this one's.
+  const Steps by_barrier = Steps{next_slot(t_.parts)} + in_cta +
+                           Steps{unprinted(Put{t_.parts}), unprinted(Get{t_.parts, true}), combined,
+                                 unprinted(Sync{}), unprinted(Consumed{t_.parts})};
+  const Steps meeting = {If{1 < t_.cluster_n, by_signals}, If{equal(t_.cluster_n, 1), by_barrier}};
   return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
 }
 

@@ -14,9 +14,9 @@ class StatementWriter : protected RoleWriter {
   Steps prefetches_for(std::span<const Statement> later);
   [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
   /// Among a warpgroup, or without dots among them all, which lets more CTAs share an SM.
-  [[nodiscard]] Step sync() const { return k_.has_dots ? Sync{} : sync_team(); }
-  /// Where warpgroups pass data to each other. Their channel orders that too, but compute-sanitizer does not
-  /// follow a signal that one thread gives for others.
+  [[nodiscard]] Step sync() const { return k_.has_large_dots ? Sync{} : sync_team(); }
+  /// Where warpgroups pass data to each other. It orders all that their channel's signals would, which are
+  /// then not printed.
   static Step sync_team() { return printed_as(Sync{}, "sync_team();"); }
   [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
 
@@ -33,6 +33,10 @@ class StatementWriter : protected RoleWriter {
 
   [[nodiscard]] Steps ordering() const;
   Steps dot(const Statement& statement);
+  Steps warp_dot(const Statement& statement);
+  /// For a channel whose readers have all met since they read.
+  [[nodiscard]] Step next_slot(ChannelId channel) const;
+  Steps share(const Statement& statement, const Steps& fill);
   Steps reduction(const Statement& statement);
   Steps staged_store(const Statement& statement);
 };

@@ -57,7 +57,7 @@ std::string Axes::text() const { return fmt::format("Rows<{}>, Columns<{}>", row
 
 Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(kernel), p(pipeline) {
   choose_axes();
-  k.has_dots ? add_dot_knobs() : add_lane_knobs();
+  k.has_large_dots ? add_dot_knobs() : add_lane_knobs();
   const Expr sms = p.add(Symbol{.name = "sms",
                                 .help = "SMs that the kernel may use; 0 for all",
                                 .fallback = 0,
@@ -116,8 +116,8 @@ Expr Terms::choice(const char* name, const char* help, std::vector<std::string> 
 
 void Terms::add_dot_knobs() {
   math_warpgroups = knob("math_warpgroups", "warpgroups that run the program", {1, 2, 3, 4}, true);
-  // wgmma takes all of K from one warpgroup's registers.
-  if (std::ranges::none_of(k.variables, &Variable::is_packed))
+  // A dot takes all of K from one warpgroup's registers.
+  if (std::ranges::none_of(k.variables, &Variable::is_operand))
     column_warpgroups = knob("column_warpgroups", "warpgroups side by side across a tile", {1, 2});
   if (!holds_any(k.body, Statement::Kind::Share) && holds_any(k.body, Statement::Kind::Fetch) &&
       has_countable_slots(k))
@@ -131,15 +131,18 @@ void Terms::add_dot_knobs() {
     cluster_n = knob("cluster_n", "CTAs that share a program's columns", {1, 2, 4});
   ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2});
   team = p.define("team", select(pingpong, 1, math_warpgroups));
+  team_threads = p.define("team_threads", 128 * team);
   row_warpgroups = p.define("row_warpgroups", max(1, team / column_warpgroups));
   if (column_warpgroups.is_constant()) p.define("column_warpgroups", 1);
   member = select(pingpong, 0, symbol(builtin::Instance));
 }
 
 void Terms::add_lane_knobs() {
-  math_warpgroups = knob("math_warpgroups", "warpgroups that run the program", {1, 2, 4, 8});
-  ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2, 3, 4, 6, 8, 12, 16});
+  math_warps = knob("math_warps", "warps that run the program", {1, 2, 4, 8, 16, 32});
+  ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2, 3, 4, 6, 8, 12, 16, 24, 32});
+  math_warpgroups = p.define("math_warpgroups", ceil_div(math_warps, 4));
   row_warpgroups = team = p.define("team", math_warpgroups);
+  team_threads = p.define("team_threads", 32 * math_warps), member_threads = min(128, team_threads);
   member = symbol(builtin::Instance);
   p.define("cluster_m", 1);
 
@@ -159,10 +162,22 @@ void Terms::add_lane_knobs() {
         narrowest = std::min(narrowest, bytes_of(node->type));
     }
   });
+  // mma.sync has four lanes side by side, which must all have as much of K and of N.
+  Expr shortest_side = 0;
+  for_each_statement(k.body, [&](const Statement& dot) {
+    if (!dot.is_dot()) return;
+    for (const Expr& side : k.tiles[dot.b.id].shape) {
+      const Expr run = select(divides(32, side), 8, select(divides(16, side), 4, 2));
+      shortest_side = shortest_side.is(0) ? run : min(shortest_side, run);
+    }
+  });
+  const bool has_dots = !shortest_side.is(0);
   // A lane moves 16 B at once, unless that would leave threads without work.
-  run_length = p.define("run_length", power_above(min(widest, largest / (128 * team)), 16 / narrowest));
-  column_threads =
-      p.define("column_threads", min(128 * team, power_above(ceil_div(widest, run_length), 1024)));
+  run_length =
+      p.define("run_length",
+               power_above(has_dots ? shortest_side : min(widest, largest / team_threads), 16 / narrowest));
+  column_threads = p.define(
+      "column_threads", has_dots ? 4 : min(team_threads, power_above(ceil_div(widest, run_length), 1024)));
 }
 
 void Terms::add_schedule() {
@@ -191,12 +206,13 @@ void Terms::add_schedule() {
 
 Expr Terms::row_count(const Expr& rows) const {
   if (rows.is(0)) return 1;
-  return k.has_dots ? 2 * ceil_div(rows, 64 * row_warpgroups) : ceil_div(rows, 128 * team / column_threads);
+  return k.has_large_dots ? 2 * ceil_div(rows, 64 * row_warpgroups)
+                          : ceil_div(rows, team_threads / column_threads);
 }
 
 Expr Terms::column_count(const Expr& columns) const {
   if (columns.is(0)) return 1;
-  return k.has_dots ? width(columns) / 4 : ceil_div(columns, run_length * column_threads) * run_length;
+  return k.has_large_dots ? width(columns) / 4 : ceil_div(columns, run_length * column_threads) * run_length;
 }
 
 Shape Terms::slice_of(const SharedTile& tile) const {
@@ -206,8 +222,9 @@ Shape Terms::slice_of(const SharedTile& tile) const {
 }
 
 Expr Terms::parts_of(const Statement& reduce) const {
-  if (reduce.dimension == reduce.across) return k.has_dots ? column_parts() : ceil_div(column_threads, 32);
-  return k.has_dots ? 4 * row_warpgroups : 128 * team / max(32, column_threads);
+  if (reduce.dimension == reduce.across)
+    return k.has_large_dots ? column_parts() : ceil_div(column_threads, 32);
+  return k.has_large_dots ? 4 * row_warpgroups : team_threads / max(32, column_threads);
 }
 
 Expr Terms::bytes_of_parts(const Statement& reduce) const {
@@ -276,6 +293,7 @@ void Terms::add_tiles() {
     own.inner = shape[tile.inner];
     if (shape.size() == 2) own.outer = shape[1 - tile.inner];
     own.padded_outer = own.outer;
+    if (tile.source == TileSource::Exchange && shape.size() == 2) own.gap = 16;
     if (!tile.is_swizzled()) return;
     // wgmma reads whole bands, and a warpgroup's columns start a slab.
     const bool is_m_outer = (tile.as_rows >> (1 - tile.inner) & 1) != 0;
@@ -293,6 +311,8 @@ void Terms::add_tiles() {
 }
 
 void Terms::add_rings() {
+  // Only a swizzle needs more.
+  const Int alignment = k.has_large_dots ? smem_alignment : 128;
   for (const bool is_streamed : {true, false}) {
     const auto needs_it = [&](const Ring& ring) {
       return k.tiles[ring.tiles[0]].is_fetched() && ring.is_streamed == is_streamed;
@@ -303,20 +323,27 @@ void Terms::add_rings() {
           knob("stages", "slots of each ring that an innermost loop reads", {1, 2, 3, 4, 5, 6, 7, 8}, true);
     if (!is_streamed) outer_stages = knob("outer_stages", "slots of each other ring", {1, 2}, true);
   }
+  std::vector<Expr> slot_bytes(k.rings.size());
   for (int id = 0; id < std::ssize(k.rings); ++id) {
     const Ring& ring = k.rings[id];
-    const SharedTile& first = first_tile(id);
     Expr bytes = 0;
-    Expr sharers = 1;
     for (const int index : ring.tiles) {
       const SharedTile& tile = k.tiles[index];
       TileTerms& own = tiles[index];
       const Expr inner =
           (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
-      bytes = bytes + round_up(own.padded_outer * round_up(inner * bytes_of(tile.type), 16), smem_alignment);
-      sharers = max(sharers, own.sharers);
+      bytes = bytes +
+              round_up(own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap), alignment);
     }
+    Expr& slot = slot_bytes[ring.follows.value_or(id)];
+    if (!ring.follows || !first_tile(id).is_fetched()) slot = ring.follows ? max(slot, bytes) : bytes;
+  }
+  for (int id = 0; id < std::ssize(k.rings); ++id) {
+    const Ring& ring = k.rings[id];
+    const SharedTile& first = first_tile(id);
+    Expr sharers = 1;
+    for (const int index : ring.tiles) sharers = max(sharers, tiles[index].sharers);
     if (ring.follows) {
       channels.push_back(channels[*ring.follows]);
       continue;
@@ -331,7 +358,7 @@ void Terms::add_rings() {
                                           .most = 64});
     Channel channel = {name,
                        select(ring.guard, depth, 0),
-                       p.define(name + "_bytes", bytes),
+                       p.define(name + "_bytes", slot_bytes[id]),
                        first.is_fetched() ? static_cast<Int>(issuers_of(id)) : team,
                        team,
                        sharers};
@@ -350,8 +377,9 @@ void Terms::add_rings() {
     part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes_of_parts(reduce), 0));
   });
   if (holds_any(k.body, Statement::Kind::Order)) part_bytes = max(part_bytes, 1 < cluster_n);
-  part_bytes = p.define("part_bytes", round_up(part_bytes, smem_alignment));
-  parts = p.add(Channel{"parts", 0 < part_bytes, part_bytes, team, team, cluster_n});
+  part_bytes = p.define("part_bytes", round_up(part_bytes, alignment));
+  parts = p.add(Channel{"parts", select(0 < part_bytes, select(1 < cluster_n, 1, 2), 0), part_bytes, team,
+                        team, cluster_n});
   baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});
 }
 
@@ -372,13 +400,13 @@ void Terms::add_stores() {
 /// The DMA warpgroup hands its spare registers over, unless there are plenty.
 void Terms::add_registers() {
   const Expr has_dma = 0 < dma_warps;
-  at_launch = launch_registers((math_warpgroups + has_dma) * 128 * ctas_per_sm);
+  at_launch = launch_registers((math_warpgroups * member_threads + has_dma * 128) * ctas_per_sm);
   const Expr hands_over = has_dma && at_launch < symbol(builtin::MaxRegisters);
   const bool copies = std::ranges::count(k.tiles, TileSource::Copy, &SharedTile::source) > 0;
   // A warp that multicasts works out its partner's corners too, unless an overlapped loop needs every
   // register.
   const Expr kept =
-      min(at_launch, select(Int{copies} || (1 < cluster_m && !overlap), 56, k.has_dots ? 40 : 32));
+      min(at_launch, select(Int{copies} || (1 < cluster_m && !overlap), 56, k.has_large_dots ? 40 : 32));
   dma_registers = p.define("dma_registers", select(hands_over, kept, at_launch));
   const Expr raised =
       min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
@@ -386,8 +414,8 @@ void Terms::add_registers() {
 
   for (const Variable& variable : k.variables) {
     const Int bytes = variable.is_packed ? 2 : std::max(4, bytes_of(variable.type));
-    register_tiles.push_back(p.add(
-        RegisterTile{variable.name, 128 * bytes * elements_of_thread({variable.shape, variable.across})}));
+    register_tiles.push_back(p.add(RegisterTile{
+        variable.name, member_threads * bytes * elements_of_thread({variable.shape, variable.across})}));
   }
 }
 

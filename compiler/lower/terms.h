@@ -24,6 +24,8 @@ struct TileTerms {
   /// The swizzle's width, or 0.
   Expr slab_bytes = 0;
   Expr offset;
+  /// Bytes after each row, which keep a column out of a single bank.
+  Int gap = 0;
   /// Of one that TMA loads: the boxes that its rows are cut into, and the CTAs that each multicast some.
   Expr pieces = 1;
   Expr sharers = 1;
@@ -62,12 +64,14 @@ struct Terms {
   std::optional<int> n_axis;
   std::vector<int> batch_axes;
 
-  Expr math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0;
+  Expr math_warps, math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0;
   Expr stages = 0, outer_stages = 0, store_buffers = 0;
   Expr cluster_m = 1, cluster_n = 1, ctas_per_sm, persistent, order = Int{InRows};
 
   /// Warpgroups that share an item, this one's number among them, and those side by side down the rows.
   Expr team, member, row_warpgroups;
+  /// The threads of those, and of one of them. A small program has only part of a warpgroup.
+  Expr team_threads, member_threads = 128;
   Expr run_length = 2, column_threads = 4;
   Expr dma_warps = 0, at_launch, dma_registers, math_registers;
 

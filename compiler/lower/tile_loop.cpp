@@ -193,7 +193,7 @@ std::string TileLoop::code(const std::string& head) const {
   for (const Formula node : shared_runs_) {
     // ldmatrix needs a whole warp, whose lanes may choose different widths.
     const Shape& shape = t_.k.tiles[node->id].shape;
-    if (t_.k.has_dots && test_->equals(1) && node->coordinates == 3 && shape.size() == 2 &&
+    if (t_.k.has_large_dots && test_->equals(1) && node->coordinates == 3 && shape.size() == 2 &&
         node->operands[1 - t_.k.tiles[node->id].inner] == f_.coordinate(1 - s_.across)) {
       const std::string reader = fmt::format("reader{}", context.given.size());
       kept += fmt::format("PairReader<{}, {}_t> {} = {{{}}};\n", axes_.text(), t_.k.tiles[node->id].name,
@@ -287,7 +287,7 @@ Work TileLoop::work_of(Formula value, std::optional<int> loop) const {
   }
   const auto elements_along = [&](unsigned coordinates) {
     const bool has_columns = (coordinates >> s_.across & 1) != 0;
-    return 128 * t_.row_count((coordinates & ~(1U << s_.across)) != 0 ? axes_.rows : 0) *
+    return t_.member_threads * t_.row_count((coordinates & ~(1U << s_.across)) != 0 ? axes_.rows : 0) *
            t_.column_count(has_columns ? axes_.columns : 0);
   };
   for (const Formula node : nodes) {

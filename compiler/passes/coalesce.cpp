@@ -32,7 +32,7 @@ class Coalescer {
       return std::nullopt;
     const Variable& target = k_.variables[statement.target];
     const Variable& source = k_.variables[statement.value->id];
-    const bool is_alike = !target.is_packed && target.is_replicated == source.is_replicated;
+    const bool is_alike = !target.is_operand && target.is_replicated == source.is_replicated;
     if (!is_alike || statement.value->operands != k_.f.coordinates(target.shape.size())) return std::nullopt;
     return statement.value->id;
   }
@@ -88,9 +88,8 @@ class Coalescer {
       for (Formula* formula : {&statement.value, &statement.offset, &statement.mask}) {
         if (*formula != nullptr) *formula = renamed(*formula);
       }
-      using enum Statement::Kind;
-      if (statement.kind == Assign || statement.kind == Reduce || statement.kind == Dot)
-        statement.target = root(statement.target);
+      if (statement.writes_variable()) statement.target = root(statement.target);
+
       for (const int variable : std::exchange(statement.carried, {}))
         statement.carried.insert(root(variable));
       rename(statement.body), rename(statement.otherwise);

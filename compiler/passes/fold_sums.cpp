@@ -25,7 +25,7 @@ class SumFolder {
       for (Region& inner : operation.regions) fold(inner);
       // FP8's wgmma keeps fewer bits of a sum than the addition would.
       if (operation.kind == Operation::Kind::Dot && zeros_.contains(operation.operands[2]) &&
-          bytes_of(program_.values[operation.operands[0]].type) == 2 && uses_[operation.results[0]] == 1)
+          bytes_of(program_.values[operation.operands[0]].type) >= 2 && uses_[operation.results[0]] == 1)
         fresh_dots[operation.results[0]] = &operation;
       if (operation.kind != Operation::Kind::Map || operation.op->name != "add") continue;
       const int side = fresh_dots.contains(operation.operands[1]) ? 1 : 0;
@@ -35,6 +35,7 @@ class SumFolder {
       operation = {.kind = Operation::Kind::Dot,
                    .operands = {factors[0], factors[1], operation.operands[1 - side]},
                    .results = operation.results,
+                   .numbers = dot->second->numbers,
                    .line = dot->second->line};
     }
   }

@@ -168,6 +168,7 @@ Formula Formulas::fold_identity(const Node& node) {
   if (b->equals(0) && (node.is("mul") || node.is("and"))) return b;
   if (b->equals(1) && (node.is("mul") || node.is("div") || (node.is("and") && node.type == Type::I1)))
     return a;
+  if (b->equals(1) && node.is("rem")) return constant(node.type, 0);
   if (b->equals(1) && node.is("or") && node.type == Type::I1) return b;
   if (a == b && (node.is("and") || node.is("or") || node.is("min") || node.is("max"))) return a;
   if (a == b && (node.is("sub") || node.op->compares))

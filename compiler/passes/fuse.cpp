@@ -12,10 +12,10 @@ class Fuser {
       : k_(kernel),
         f_(kernel.f),
         program_(kernel.program),
-        facts_(find_value_facts(kernel.f)),
+        facts_(find_value_facts(kernel.f, kernel.has_large_dots)),
         fetches_rows_(fetches_rows) {
     for (std::size_t id = 0; id < facts_.size(); ++id) {
-      k_.has_dots |= !facts_[id].multiplied.empty();
+      has_dots_ |= !facts_[id].multiplied.empty();
       if (facts_[id].is_needed) highest_rank_ = std::max(highest_rank_, program_.values[id].shape.size());
     }
   }
@@ -40,7 +40,7 @@ class Fuser {
   Formula element(ValueId id, Indices at) {
     at.resize(value(id).shape.size());
     if (variables_.contains(id)) return k_.element(variables_.at(id), at);
-    if (fetched_.contains(id)) return k_.shared(fetched_.at(id), at);
+    if (shared_.contains(id)) return k_.shared(shared_.at(id), at);
     const auto [entry, is_new] = elements_.try_emplace({id, at});
     if (is_new) entry->second = worked_out(id, at);
     return entry->second;
@@ -196,6 +196,13 @@ class Fuser {
       reduce.op = operation.op, reduce.dimension = operation.numbers[0];
       return;
     }
+    if (operation.kind == Operation::Kind::Scan) {
+      shared_[id] = share(operation.operands[0], Source::Exchange);
+      Statement& scan = out_->back();
+      scan.op = operation.op, scan.dimension = operation.numbers[0],
+      scan.is_reversed = operation.numbers[1] != 0;
+      return;
+    }
     if (operation.kind == Operation::Kind::Gather && facts_[operation.operands[0]].level == Level::Data)
       gathered_[id] = share(operation.operands[0], Source::Exchange);
     if (operation.kind == Operation::Kind::Load && fetch(operation, id)) return;
@@ -221,7 +228,7 @@ class Fuser {
     const int bytes = bytes_of(read->type);
     int inner = k_.affine.contiguous_dimension(read->operands[0], shape);
     const bool has_whole_runs = inner >= 0 && k_.always(divides(16, shape[inner] * bytes));
-    if (k_.has_dots
+    if (k_.has_large_dots
             ? shape.size() != 2 ||
                   (own.multiplied.empty() &&
                    !(has_whole_runs && (own.leads_to_dot || own.is_in_loop || claims_room(shape, bytes))))
@@ -231,10 +238,10 @@ class Fuser {
     if (!own.multiplied.empty() && (inner < 0 || bytes == 1)) inner = own.multiplied.begin()->summed;
     const int tile =
         k_.add(SharedTile{value(id).name.empty() ? program_.arguments[read->id].name : value(id).name,
-                          read->type, shape, k_.has_dots ? Source::Copy : Source::Rows, inner});
+                          read->type, shape, k_.has_large_dots ? Source::Copy : Source::Rows, inner});
     emit(Made::Fetch, tile, shape, read);
-    if (k_.has_dots) {
-      fetched_[id] = tile;
+    if (k_.has_large_dots) {
+      shared_[id] = tile;
     } else {
       keep(id,
            f_.select(read->operands[1], k_.shared(tile, f_.coordinates(shape.size())), read->operands[2]));
@@ -254,7 +261,8 @@ class Fuser {
 
   /// Whether bulk copies can load it, whatever the sizes.
   bool is_in_aligned_rows(ValueId id, Formula read) {
-    if (!fetches_rows_ || !facts_[id].differs_by_program || value(id).shape.size() < highest_rank_)
+    if (!fetches_rows_ || has_dots_ || !facts_[id].differs_by_program ||
+        value(id).shape.size() < highest_rank_)
       return false;
     const Window window = k_.affine.window_of(read->operands[0], read->operands[1], value(id).shape, true);
     const auto is_aligned = [&](Formula elements) {
@@ -274,17 +282,47 @@ class Fuser {
     return needs;
   }
 
+  /// wgmma takes TF32 only with K contiguous, and has no exact form.
+  [[nodiscard]] bool is_for_warps(Type operand) const { return !k_.has_large_dots || operand == Type::Fp32; }
+
+  /// A warp has the first operand in registers, and reads the second from shared memory in any order.
+  void prepare_for_warps(ValueId id, const Multiplied& how, DotOperand& operand) {
+    if (!how.is_first) {
+      operand.id = shared_.contains(id) ? shared_.at(id) : share(id, Source::Exchange);
+      return;
+    }
+    const Value& own = value(id);
+    const int other = 1 - how.summed;
+    operand = {true,
+               k_.add(Variable{.name = own.name,
+                               .type = own.type,
+                               .shape = {own.shape[other], own.shape[how.summed]},
+                               .is_operand = true}),
+               1};
+    assign(operand.id, element(id, {f_.coordinate(other), f_.coordinate(how.summed)}));
+  }
+
   /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
   void prepare_operands(ValueId id) {
     const Value& own = value(id);
     for (const Multiplied& how : facts_[id].multiplied) {
       const bool is_fp8 = bytes_of(own.type) == 1;
       DotOperand& operand = operands_[{id, how}] = {.summed = how.summed};
-      if (fetched_.contains(id) && (!is_fp8 || k_.tiles[fetched_.at(id)].inner == how.summed)) {
-        operand.id = fetched_.at(id);
+      if (is_for_warps(own.type)) {
+        prepare_for_warps(id, how, operand);
+        continue;
+      }
+      if (shared_.contains(id) && k_.tiles[shared_.at(id)].is_swizzled() &&
+          (!is_fp8 || k_.tiles[shared_.at(id)].inner == how.summed)) {
+        operand.id = shared_.at(id);
       } else if (how.is_first && how.summed == 1 && !is_fp8 && !needs_two_warpgroups_across()) {
         operand.is_in_registers = true;
-        assign(operand.id = k_.add(Variable{own.name, own.type, own.shape, true}), whole(id));
+        assign(operand.id = k_.add(Variable{.name = own.name,
+                                            .type = own.type,
+                                            .shape = own.shape,
+                                            .is_packed = true,
+                                            .is_operand = true}),
+               whole(id));
         continue;
       } else {
         operand.id = share(id, Source::Operand, is_fp8 ? how.summed : -1);
@@ -299,7 +337,9 @@ class Fuser {
     const Formula sums = whole(operation.operands[2]);
     const int variable = variables_[id] = variable_like(id);
     if (!sums->equals(0)) assign(variable, sums);
-    Statement& dot = emit(Made::Dot, variable, value(id).shape, nullptr);
+    Statement& dot = emit(is_for_warps(value(operation.operands[0]).type) ? Made::WarpDot : Made::Dot,
+                          variable, value(id).shape, nullptr);
+    dot.is_exact = is_exact_dot(operation);
     dot.a = operands_.at(source_of_operand(program_, facts_, operation, true));
     dot.b = operands_.at(source_of_operand(program_, facts_, operation, false));
     dot.clears = sums->equals(0);
@@ -370,12 +410,13 @@ class Fuser {
   const Program& program_;
   std::vector<ValueFacts> facts_;
   bool fetches_rows_;
+  bool has_dots_ = false;
   std::size_t highest_rank_ = 0;
   Expr epilogue_bytes_ = 0;
   Block* out_ = nullptr;
   int line_ = 0;
-  /// By value: its variable, the tile that it is fetched to, and the tile that it is gathered from.
-  std::map<ValueId, int> variables_, fetched_, gathered_;
+  /// By value: its variable, the shared tile that holds it, and the tile that it is gathered from.
+  std::map<ValueId, int> variables_, shared_, gathered_;
   std::map<std::pair<ValueId, Indices>, Formula> elements_;
   std::map<std::pair<ValueId, Multiplied>, DotOperand> operands_;
   std::map<const Operation*, int> loops_;

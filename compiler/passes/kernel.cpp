@@ -69,12 +69,17 @@ class Dumper {
     switch (s.kind) {
       case Let: return fmt::format("let {} = {}", names_[s.value] = s.name, value);
       case Assign: return fmt::format("{} = {}{}", variable(s.target), value, over);
-      case Share: return fmt::format("share {} = {}{}", kernel_.tiles[s.target].name, value, over);
+      case Share:
+        return fmt::format(
+            "share {} = {}{}{}", kernel_.tiles[s.target].name,
+            s.op != nullptr ? fmt::format("running {} along {} of ", s.op->name, s.dimension) : "", value,
+            over);
       case Fetch: return fmt::format("fetch {} = {}", kernel_.tiles[s.target].name, value);
       case Reduce:
         return fmt::format("{} = {} along {} of {}{}", variable(s.target), s.op->name, s.dimension, value,
                            over);
       case Dot:
+      case WarpDot:
         return fmt::format("{} {} {} . {}", variable(s.target), s.clears ? "=" : "+=", operand(s.a),
                            operand(s.b));
       case Store:
@@ -104,10 +109,9 @@ void Touches::add(const Statement& statement) {
     reads.insert(formula->variables.begin(), formula->variables.end());
     tiles.insert(formula->tiles.begin(), formula->tiles.end());
   }
-  if (statement.kind == Assign || statement.kind == Reduce || statement.kind == Dot)
-    writes.insert(statement.target);
-  if (statement.kind == Dot) {
-    has_dot = true;
+  if (statement.writes_variable()) writes.insert(statement.target);
+  if (statement.is_dot()) {
+    has_dot |= statement.kind == Dot;
     if (!statement.clears) reads.insert(statement.target);
     for (const DotOperand& operand : {statement.a, statement.b})
       (operand.is_in_registers ? reads : tiles).insert(operand.id);
@@ -121,7 +125,15 @@ bool Touches::conflicts_with(const Touches& other) const {
   return meet(writes, other.reads) || meet(writes, other.writes) || meet(reads, other.writes);
 }
 
-Kernel::Kernel(Program own) : program(std::move(own)), symbols(program.symbols), f(program), affine(f) {}
+Kernel::Kernel(Program own) : program(std::move(own)), symbols(program.symbols), f(program), affine(f) {
+  for_each_operation(program.body, [&](const Operation& dot) {
+    if (dot.kind != Operation::Kind::Dot) return;
+    const Value& a = program.values[dot.operands[0]];
+    const Shape& b = program.values[dot.operands[1]].shape;
+    // wgmma would waste half of its rows or more, and there is too little to load for a DMA role to pay.
+    has_large_dots |= bytes_of(a.type) == 1 || !always(a.shape[0] <= 32 && b[0] * b[1] <= 2048);
+  });
+}
 
 std::string Kernel::numbered(const std::string& name) {
   std::string whole;

@@ -24,6 +24,8 @@ struct Variable {
   /// Whether it is a scalar that the DMA role keeps too.
   bool is_replicated = false;
   Layout across = 1;
+  /// Whether it is a dot's first operand.
+  bool is_operand = false;
 };
 
 struct SharedTile {
@@ -61,7 +63,7 @@ struct Ring {
   bool is_streamed = false;
   /// Whether the config has the statements that use it.
   Expr guard = 1;
-  /// The ring of an earlier loop whose slots it goes on using.
+  /// An earlier ring whose slots it goes on using.
   std::optional<int> follows{};
 };
 
@@ -78,15 +80,16 @@ using Block = std::vector<Statement>;
 
 struct Statement {
   enum class Kind : std::uint8_t {
-    Let,     // Names a pure scalar, so that it is worked out once.
-    Assign,  // To a variable.
-    Share,   // To a shared tile.
-    Fetch,   // The DMA role loads a shared tile with what `value` reads.
-    Reduce,  // To a variable.
-    Dot,     // Adds to a variable.
-    Store,   // Through an argument.
-    Order,   // The accesses to global memory before it end ahead of those after it.
-    For,     // `value` trips. Its target numbers its counter.
+    Let,      // Names a pure scalar, so that it is worked out once.
+    Assign,   // To a variable.
+    Share,    // To a shared tile.
+    Fetch,    // The DMA role loads a shared tile with what `value` reads.
+    Reduce,   // To a variable.
+    Dot,      // Adds to a variable, by wgmma.
+    WarpDot,  // The same by each warp for its own rows, which is not asynchronous.
+    Store,    // Through an argument.
+    Order,    // The accesses to global memory before it end ahead of those after it.
+    For,      // `value` trips. Its target numbers its counter.
     If,
   };
 
@@ -111,13 +114,15 @@ struct Statement {
   /// Of a `Store`: whether it goes through shared memory.
   bool is_staged = false;
 
-  /// Of a `Reduce`.
+  /// Of a `Reduce`, or of a `Share` that then scans its tile.
   const ScalarOp* op = nullptr;
   int dimension = 0;
+  bool is_reversed = false;
 
-  /// Of a `Dot`.
+  /// Of a dot.
   DotOperand a{}, b{};
   bool clears = false;
+  bool is_exact = false;
 
   Block body{};
   Block otherwise{};
@@ -125,6 +130,10 @@ struct Statement {
   std::set<int> carried{};
 
   [[nodiscard]] std::vector<Formula> formulas() const;
+  [[nodiscard]] bool is_dot() const { return kind == Kind::Dot || kind == Kind::WarpDot; }
+  [[nodiscard]] bool writes_variable() const {
+    return kind == Kind::Assign || kind == Kind::Reduce || is_dot();
+  }
 };
 
 /// What statements use, with all that they hold.
@@ -152,7 +161,9 @@ struct Kernel {
   Pipeline symbols;
   Formulas f;
   Affine affine;
-  bool has_dots = false;
+  /// Whether tiles have the layout of wgmma's sums. Small dots are left to single warps, which need no DMA
+  /// role.
+  bool has_large_dots = false;
   std::vector<Variable> variables;
   std::vector<SharedTile> tiles;
   std::vector<Ring> rings;

@@ -36,13 +36,13 @@ class LayoutAssigner {
   explicit LayoutAssigner(Kernel& kernel) : k_(kernel) {
     for (const Variable& variable : k_.variables) {
       const int bit = bits_.add();
-      if (variable.is_packed) bits_.tie(bit, 0, 1);
+      if (variable.is_operand) bits_.tie(bit, 0, 1);
     }
   }
 
   void run() {
     for_each_statement(k_.body, [&](const Statement& statement) {
-      if (statement.kind == Statement::Kind::Dot) bits_.tie(bit_of(statement.target), 0, 1);
+      if (statement.is_dot()) bits_.tie(bit_of(statement.target), 0, 1);
     });
     tie_operands(k_.body);
     // Matrices move more bytes than vectors, so their wishes come first.
@@ -74,7 +74,7 @@ class LayoutAssigner {
     Block tied;
     for (Statement& statement : block) {
       using enum Statement::Kind;
-      const bool writes_whole = statement.kind == Assign || statement.kind == Dot;
+      const bool writes_whole = statement.kind == Assign || statement.is_dot();
       statement.across = writes_whole ? bit_of(statement.target) : bits_.add();
       if (statement.kind == Reduce && statement.shape.size() == 2)
         bits_.tie(statement.across, bit_of(statement.target), 1 - statement.dimension);
@@ -123,7 +123,7 @@ class LayoutAssigner {
     const int inner = k_.affine.contiguous_dimension(statement.offset, shape);
     if (inner < 0 || bits_.tie(statement.across, 0, inner)) return;
     // The accumulators' layout has eight neighbours down a column too.
-    if (k_.has_dots || shape.size() == 1 || !statement.offset->is_pure() || !statement.mask->is_pure())
+    if (k_.has_large_dots || shape.size() == 1 || !statement.offset->is_pure() || !statement.mask->is_pure())
       return;
     const int tile = exchange(ahead, statement.line, "transposed", shape, statement.value, statement.across);
     statement.value = k_.shared(tile, k_.f.coordinates(2));

@@ -69,8 +69,12 @@ class NeedFinder {
     }
     using enum Statement::Kind;
     if (s.kind == Assign) pass_back(s.value, Needs(of_variables_[s.target]));
-    if (s.kind == Share) pass_back(s.value, Needs(of_tiles_[s.target]));
-    if (s.kind == Dot) pass_back(s.a, of_variables_[s.target][0]), pass_back(s.b, of_variables_[s.target][1]);
+    if (s.kind == Share) {
+      Needs needs = of_tiles_[s.target];
+      if (s.op != nullptr) needs.at(s.dimension) = FormulaSet();
+      pass_back(s.value, needs);
+    }
+    if (s.is_dot()) pass_back(s.a, of_variables_[s.target][0]), pass_back(s.b, of_variables_[s.target][1]);
     if (s.kind == Store)
       pass_back(s.value, needs_of_store(s)), pass_back(s.offset, everywhere), pass_back(s.mask, everywhere);
     if (s.kind == Reduce) {

@@ -6,7 +6,7 @@ namespace {
 /// Without a dot, the solver chooses whether a DMA role loads ahead.
 void fuse_variants(Kernel& kernel) {
   kernel.body = fuse(kernel, true);
-  if (kernel.has_dots || !holds_any(kernel.body, Statement::Kind::Fetch)) return;
+  if (kernel.has_large_dots || !holds_any(kernel.body, Statement::Kind::Fetch)) return;
   const Expr loader =
       kernel.symbols.add(Symbol{.name = "loader", .help = "what loads the rows", .labels = {"lanes", "tma"}});
   Statement choice = {.kind = Statement::Kind::If, .value = kernel.f.truth(loader)};

@@ -71,11 +71,35 @@ void share_slots(Kernel& kernel) {
   });
 }
 
+/// What the MATH role only rearranges takes the slot of a tile that it has finished with. `idle` has those.
+void reuse_exchanges(Kernel& kernel, const Block& block, std::vector<int>& idle) {
+  std::multimap<const Statement*, int> by_last_use;
+  for (const Statement& statement : block) {
+    if (statement.kind == Statement::Kind::Share &&
+        kernel.tiles[statement.target].source == SharedTile::Source::Exchange) {
+      const int id = kernel.tiles[statement.target].ring;
+      Ring& ring = kernel.rings[id];
+      const auto found = std::ranges::find_if(
+          idle, [&](int other) { return kernel.rings[other].guard.text() == ring.guard.text(); });
+      if (found != idle.end()) ring.follows = *found, idle.erase(found);
+      const auto last = std::find_if(block.rbegin(), block.rend(), [&](const Statement& each) {
+        return Touches(each).tiles.contains(statement.target);
+      });
+      by_last_use.emplace(&*last, ring.follows.value_or(id));
+    }
+    reuse_exchanges(kernel, statement.body, idle), reuse_exchanges(kernel, statement.otherwise, idle);
+    for (auto [entry, end] = by_last_use.equal_range(&statement); entry != end; ++entry)
+      idle.push_back(entry->second);
+  }
+}
+
 }  // namespace
 
 void assign_rings(Kernel& kernel) {
   assign_rings_in(kernel, kernel.body, false, 1);
   share_slots(kernel);
+  std::vector<int> idle;
+  reuse_exchanges(kernel, kernel.body, idle);
 }
 
 }  // namespace wsmodel::compiler

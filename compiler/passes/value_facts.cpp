@@ -14,8 +14,11 @@ bool is_access(const Operation& operation) {
 
 class FactFinder {
  public:
-  explicit FactFinder(const Formulas& formulas)
-      : f_(formulas), program_(formulas.program()), facts_(program_.values.size()) {}
+  FactFinder(const Formulas& formulas, bool has_large_dots)
+      : f_(formulas),
+        program_(formulas.program()),
+        facts_(program_.values.size()),
+        has_large_dots_(has_large_dots) {}
 
   std::vector<ValueFacts> run() && {
     index(program_.body, false);
@@ -100,7 +103,7 @@ class FactFinder {
     for (const int side : {0, 1}) {
       if (is_access(operation)) mark_back(operation.operands[side], &ValueFacts::leads_to_address);
       if (operation.kind != OperationKind::Dot) continue;
-      has_dots_ = true;
+
       mark_back(operation.operands[side], &ValueFacts::leads_to_dot);
       const auto [source, how] = source_of_operand(program_, facts_, operation, side == 0);
       facts_[source].multiplied.insert(how);
@@ -181,10 +184,10 @@ class FactFinder {
       return value.shape.empty() ? std::max({Level::Replicated, control, decided, highest(inputs)})
                                  : Level::Data;
     }
-    if (definer.kind == OperationKind::Reduce || definer.kind == OperationKind::Dot) return Level::Data;
+    if (definer.kind >= OperationKind::Reduce) return Level::Data;
     if (definer.kind != OperationKind::Load) return highest(inputs);
     // Each role reads an index for itself, so that the DMA role can gather rows.
-    const bool is_index = value.shape.empty() || (has_dots_ && value.shape.size() == 1 &&
+    const bool is_index = value.shape.empty() || (has_large_dots_ && value.shape.size() == 1 &&
                                                   !is_real(value.type) && own.leads_to_address);
     return is_index && !f_.may_be_written(definer.numbers[0]) ? highest(inputs) : Level::Data;
   }
@@ -222,7 +225,7 @@ class FactFinder {
     if (own.level != Level::Data || definer.kind == OperationKind::View) return false;
     // Without a dot, a program's own loads all go out before the first is waited for.
     if (definer.kind == OperationKind::Load &&
-        (f_.may_be_written(definer.numbers[0]) || (!has_dots_ && own.differs_by_program)))
+        (f_.may_be_written(definer.numbers[0]) || (!has_large_dots_ && own.differs_by_program)))
       return true;
     const std::vector<Sink>& all = sinks_[id];
     return std::ranges::any_of(all, [&](const Sink& sink) {
@@ -286,7 +289,7 @@ class FactFinder {
   std::map<const Operation*, const Region*> regions_;
   std::map<const Region*, const Operation*> owners_;
   std::map<ValueId, std::vector<Sink>> sinks_;
-  bool has_dots_ = false;
+  bool has_large_dots_;
   bool has_changed_ = false;
 };
 
@@ -309,6 +312,8 @@ std::pair<ValueId, Multiplied> source_of_operand(const Program& program, const s
   return {id, {is_first, summed}};
 }
 
-std::vector<ValueFacts> find_value_facts(const Formulas& formulas) { return FactFinder(formulas).run(); }
+std::vector<ValueFacts> find_value_facts(const Formulas& formulas, bool has_large_dots) {
+  return FactFinder(formulas, has_large_dots).run();
+}
 
 }  // namespace wsmodel::compiler

@@ -45,7 +45,7 @@ struct ValueFacts {
 };
 
 /// By value.
-std::vector<ValueFacts> find_value_facts(const Formulas& formulas);
+std::vector<ValueFacts> find_value_facts(const Formulas& formulas, bool has_large_dots);
 
 /// A dot's operand, without the transpositions on its way there.
 std::pair<ValueId, Multiplied> source_of_operand(const Program& program, const std::vector<ValueFacts>& facts,

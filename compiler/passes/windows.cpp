@@ -86,7 +86,7 @@ class WindowFinder {
       return formula->tiles.empty() && std::ranges::all_of(formula->variables, is_scalar);
     };
     store.is_staged =
-        k_.has_dots && store.shape.size() == 2 && store.window.inner == store.across && !store.adds &&
+        k_.has_large_dots && store.shape.size() == 2 && store.window.inner == store.across && !store.adds &&
         !read_storages_.contains(pointer.storage) && is_known_to_all(store.offset) &&
         is_known_to_all(store.mask) && pointer.multiple == 16 &&
         k_.always(divides(std::max(16, 32 / bytes_of(pointer.type)), store.shape[store.across]));

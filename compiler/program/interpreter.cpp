@@ -46,6 +46,7 @@ void Interpreter::run(const Region& region) {
       case Store:
       case AddTo: access(operation); break;
       case Reduce: tiles_[operation.results[0]] = reduced(operation); break;
+      case Scan: tiles_[operation.results[0]] = scanned(operation); break;
       case Dot: tiles_[operation.results[0]] = multiplied(operation); break;
       case Barrier: break;
       default:
@@ -157,9 +158,32 @@ Interpreter::Tile Interpreter::reduced(const Operation& operation) const {
   return result;
 }
 
+Interpreter::Tile Interpreter::scanned(const Operation& operation) const {
+  Tile result = tiles_[operation.operands[0]];
+  const std::vector<Int>& extents = extents_[operation.operands[0]];
+  const Type type = type_of(operation.results[0]);
+  const Type kept = is_real(type) ? Type::Fp64 : type;
+  const Int step = operation.numbers[0] + 1 == std::ssize(extents) ? 1 : extents.back();
+  const bool is_reversed = operation.numbers[1] != 0;
+  if (is_reversed) std::ranges::reverse(result);
+  for (Int i = 0; i < std::ssize(result); ++i) {
+    if (i / step % extents[operation.numbers[0]] > 0)
+      result[i] = operation.op->evaluate(kept, std::array{result[i - step], result[i]});
+  }
+  if (is_reversed) std::ranges::reverse(result);
+  for (Number& each : result) each = converted(each, kept, type);
+  return result;
+}
+
 Interpreter::Tile Interpreter::multiplied(const Operation& operation) const {
-  const Tile& a = tiles_[operation.operands[0]];
-  const Tile& b = tiles_[operation.operands[1]];
+  Tile a = tiles_[operation.operands[0]];
+  Tile b = tiles_[operation.operands[1]];
+  if (type_of(operation.operands[0]) == Type::Fp32 && !is_exact_dot(operation)) {
+    // The tensor core ignores the last 13 bits.
+    for (Tile* operand : {&a, &b}) {
+      for (Number& each : *operand) each = from_bits(bits_of(each, Type::Fp32) & ~0x1FFFU, Type::Fp32);
+    }
+  }
   const auto depth = static_cast<std::size_t>(extents_[operation.operands[1]][0]);
   const auto columns = static_cast<std::size_t>(extents_[operation.operands[1]][1]);
   Tile result(a.size() / depth * columns);

@@ -43,6 +43,7 @@ class Interpreter {
   void access(const Operation& operation);
   [[nodiscard]] Number element_of(const Operation& operation, std::size_t i) const;
   [[nodiscard]] Tile reduced(const Operation& operation) const;
+  [[nodiscard]] Tile scanned(const Operation& operation) const;
   [[nodiscard]] Tile multiplied(const Operation& operation) const;
   void assign(std::span<const ValueId> targets, std::span<const ValueId> sources);
 

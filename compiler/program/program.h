@@ -54,7 +54,8 @@ struct Operation {
     Store,   // Offset, mask and value.
     AddTo,   // The same, but it adds atomically.
     Reduce,
-    Dot,  // A, B and the sums so far.
+    Scan,  // Along a dimension, and backwards if the second number is 1.
+    Dot,   // A, B and the sums so far. With a number of 1, fp32 is not cut to TF32.
     Barrier,
     For,  // Begin, end, step and the carried values. Its region takes the counter and those.
     If,
@@ -73,6 +74,8 @@ struct Operation {
   /// In the source.
   int line = 0;
 };
+
+inline bool is_exact_dot(const Operation& dot) { return !dot.numbers.empty() && dot.numbers[0] == 1; }
 
 struct Argument {
   std::string name;

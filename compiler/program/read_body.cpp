@@ -87,6 +87,7 @@ class BodyReader {
                                                       {"store", Kind::Store},
                                                       {"add_to", Kind::AddTo},
                                                       {"reduce", Kind::Reduce},
+                                                      {"scan", Kind::Scan},
                                                       {"dot", Kind::Dot},
                                                       {"barrier", Kind::Barrier},
                                                       {"for", Kind::For},
@@ -167,7 +168,7 @@ class BodyReader {
       return *next++;
     };
     const Kind kind = operation.kind;
-    if (kind == Kind::Map || kind == Kind::Reduce)
+    if (kind == Kind::Map || kind == Kind::Reduce || kind == Kind::Scan)
       operation.op = find_scalar_op(kind == Kind::Map ? line.verb : word());
     if (kind == Kind::Argument || kind == Kind::Load || kind == Kind::Store || kind == Kind::AddTo) {
       const std::string& name = word();

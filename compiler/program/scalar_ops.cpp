@@ -156,6 +156,8 @@ const ScalarOp* find_scalar_op(std::string_view name) {
 
 std::optional<Number> identity_of(const ScalarOp& op, Type type) {
   if (op.name == "add" || op.name == "or" || op.name == "xor") return Number{};
+  if (op.name == "mul") return is_real(type) ? Number{0, 1} : Number{1};
+  if (op.name == "and") return whole_number(type, -1);
   if (op.name != "min" && op.name != "max") return std::nullopt;
   // A NaN gives way to any number.
   if (is_real(type)) return Number{0, NAN};

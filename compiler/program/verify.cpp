@@ -34,7 +34,8 @@ class Verifier {
       case Load:
       case Store:
       case AddTo: return check_access();
-      case Reduce: return check_reduction();
+      case Reduce:
+      case Scan: return check_reduction();
       case Dot: return check_dot();
       case Barrier: return counts(0, 0, 0);
       case For: return check_loop();
@@ -129,24 +130,26 @@ class Verifier {
   }
 
   void check_reduction() const {
-    counts(1, 1, 1);
+    const bool scans = op_.kind == Operation::Kind::Scan;
+    counts(1, 1, scans ? 2 : 1);
     const Value& source = operand(0);
     expect(op_.op != nullptr && identity_of(*op_.op, source.type) && op_.op->cuda(source.type) != nullptr &&
                bytes_of(source.type) >= 4,
-           "it takes add, min, max, or or xor, on a type of 32 or 64 bits");
+           "it takes add, mul, min, max, and, or or xor, on a type of 32 or 64 bits");
     expect(op_.numbers[0] < std::ssize(source.shape), "its operand lacks that dimension");
+    if (scans) return expect(is(result(), source.type, source.shape), "it keeps the type and the shape");
     Shape rest = source.shape;
     rest.erase(rest.begin() + op_.numbers[0]);
     expect(is(result(), source.type, rest), "it gives its operand without that dimension");
   }
 
   void check_dot() const {
-    counts(3, 1, 0);
+    counts(3, 1, std::min<std::size_t>(1, op_.numbers.size()));
     const Value& a = operand(0);
     const Value& b = operand(1);
-    expect(is_narrow_real(a.type) && is_narrow_real(b.type) &&
+    expect(is_real(a.type) && is_real(b.type) && a.type != Type::Fp64 &&
                (a.type == b.type || bytes_of(a.type) + bytes_of(b.type) == 2),
-           "it takes bf16, fp16 or FP8");
+           "it takes fp32, bf16, fp16 or FP8");
     expect(a.shape.size() == 2 && b.shape.size() == 2 && is_same_shape({a.shape[1]}, {b.shape[0]}) &&
                is(result(), Type::Fp32, {a.shape[0], b.shape[1]}),
            "it takes M x K and K x N, and gives M x N in fp32");

@@ -207,6 +207,8 @@ struct Role {
   bool packs = false;
   /// Whether every lane of a lone warp runs its steps, and not only one.
   bool needs_all_lanes = false;
+  /// Whether a CTA has no threads beyond its warps, which then need not fill a warpgroup.
+  bool ends_cta = false;
 
   [[nodiscard]] Expr warpgroups() const { return ceil_div(instances * warps, 4); }
 };

@@ -15,15 +15,15 @@ bool any_step(const Pipeline& pipeline, const Predicate& holds) {
                              [&](const Role& role) { return wsmodel::any_step(role.body, holds); });
 }
 
-/// Each role's warpgroups, with those of the roles that pack behind it, which then have none.
-std::vector<Expr> warpgroups_of(const std::vector<Role>& roles) {
-  std::vector<Expr> warpgroups(roles.size());
+/// Each role's warps in whole warpgroups, with those of the roles that pack behind it, which then have none.
+std::vector<Expr> allotted_warps(const std::vector<Role>& roles) {
+  std::vector<Expr> warps(roles.size());
   Expr packed = 0;
   for (std::size_t i = roles.size(); i-- > 0;) {
     packed = roles[i].instances * roles[i].warps + packed;
-    if (!roles[i].packs) warpgroups[i] = ceil_div(std::exchange(packed, 0), 4);
+    if (!roles[i].packs) warps[i] = round_up(std::exchange(packed, 0), roles[i].ends_cta ? 1 : 4);
   }
-  return warpgroups;
+  return warps;
 }
 
 template <class Kind>
@@ -33,9 +33,9 @@ bool touches(const Step& step, TensorId tensor) {
 }
 
 Expr thread_count(const std::vector<Role>& roles) {
-  Expr warpgroups = 0;
-  for (const Expr& own : warpgroups_of(roles)) warpgroups = warpgroups + own;
-  return warpgroups * 4 * symbol(builtin::WarpSize);
+  Expr warps = 0;
+  for (const Expr& own : allotted_warps(roles)) warps = warps + own;
+  return warps * symbol(builtin::WarpSize);
 }
 
 }  // namespace
@@ -143,9 +143,9 @@ void add_resource_rules(Pipeline& pipeline) {
                                               max(smem, smem_limit(schedule.ctas_per_sm + 1) + 1024)));
   const Expr cluster = schedule.cluster_size();
   Expr registers = 0;
-  const std::vector<Expr> warpgroups = warpgroups_of(pipeline.roles);
-  for (std::size_t i = 0; i < warpgroups.size(); ++i)
-    registers = registers + warpgroups[i] * 4 * symbol(builtin::WarpSize) * pipeline.roles[i].registers;
+  const std::vector<Expr> warps = allotted_warps(pipeline.roles);
+  for (std::size_t i = 0; i < warps.size(); ++i)
+    registers = registers + warps[i] * symbol(builtin::WarpSize) * pipeline.roles[i].registers;
   const Expr pool = threads * launch_registers(threads * schedule.ctas_per_sm);
   const Expr largest_cluster = min(symbol(builtin::MaxCluster), schedule.allowed_sms());
 

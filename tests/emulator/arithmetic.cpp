@@ -218,6 +218,7 @@ double real_of(Word bits, Type type) {
   if (type.kind == 'f')
     return type.bits == 64 ? std::bit_cast<double>(bits)
                            : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (type.kind == 't') return std::bit_cast<float>(static_cast<std::uint32_t>(bits) & ~0x1FFFU);
   const auto half = static_cast<std::uint16_t>(bits);
   if (type.kind == 'h') return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(half));
   if (type.kind == 'B') return std::bit_cast<float>(std::uint32_t{half} << 16);

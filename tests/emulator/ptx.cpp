@@ -14,8 +14,9 @@ namespace {
 std::optional<Type> type_named(std::string name) {
   const bool is_pair = name.ends_with("x2") && name.size() > 2;
   if (is_pair) name.resize(name.size() - 2);
-  static const std::map<std::string, Type> narrow = {
-      {"pred", {'p', 1}}, {"f16", {'h', 16}}, {"bf16", {'B', 16}}, {"e4m3", {'4', 8}}, {"e5m2", {'5', 8}}};
+  static const std::map<std::string, Type> narrow = {{"pred", {'p', 1}}, {"tf32", {'t', 32}},
+                                                     {"f16", {'h', 16}}, {"bf16", {'B', 16}},
+                                                     {"e4m3", {'4', 8}}, {"e5m2", {'5', 8}}};
   if (narrow.contains(name)) return Type{narrow.at(name).kind, narrow.at(name).bits, is_pair};
   const bool is_plain = name.size() > 1 && std::string_view("busf").find(name[0]) != std::string_view::npos &&
                         name.find_first_not_of("0123456789", 1) == std::string::npos;

@@ -148,6 +148,28 @@ bool multiply(Warp& warp, const Instruction& i) {
   return true;
 }
 
+/// mma.sync. A lane has column lane / 4 of the second operand, and of each 16 B along K it has 4.
+bool multiply_in_warp(Warp& warp, const Instruction& i) {
+  if (warp.active().size() < 32) throw Fault("a lane of the mma has exited");
+  const Type type = i.types[1];
+  const std::size_t depth = 256 / type.bits;
+  const std::size_t each = 32 / type.bits;
+  const std::vector<float> a = read_fragments(warp, i.operands[1], type, depth);
+  std::array<double, 128> sums{};
+  for (std::size_t place = 0; place < sums.size(); ++place) {
+    const std::size_t lane = place / 4;
+    sums.at(place) = real_of(warp.lanes[lane].get(i.operands[3].list[place % 4]), i.types[0]);
+    for (std::size_t k = 0; k < depth; ++k) {
+      const Thread& holder = warp.lanes[(lane % 4 * 2 + place % 2) * 4 + k / each % 4];
+      sums.at(place) += a[(lane / 4 + place / 2 % 2 * 8) * depth + k] *
+                        real_of(holder.get(i.operands[2].list[k / each / 4]) >> k % each * type.bits, type);
+    }
+  }
+  for (std::size_t place = 0; place < sums.size(); ++place)
+    warp.lanes[place / 4].set(i.operands[0].list[place % 4], bits_of(sums.at(place), i.types[0]));
+  return true;
+}
+
 /// A wait shows that the whole warpgroup's MMAs have ended, so its warps meet there.
 bool wait_for_mmas(Warp& warp, const Instruction& i) {
   for (; warp.mmas.size() - 1 > i.operands[0].constant; warp.mmas.pop_front()) {
@@ -170,6 +192,7 @@ bool go_on(Warp& /*warp*/, const Instruction& /*i*/) { return true; }
 void bind_warp(Instruction& own) {
   if (own.name == "shfl" && (own.has("bfly") || own.has("idx"))) own.of_warp = shuffle;
   if (own.name == "vote" && own.has("any")) own.of_warp = vote_any;
+  if (own.name == "mma") own.of_warp = multiply_in_warp;
   if (own.name == "elect") own.of_warp = elect;
   if (own.name == "bar") own.of_warp = own.has("warp") ? go_on : meet;
   if (own.name == "barrier" && own.has("arrive"))

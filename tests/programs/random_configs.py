@@ -21,7 +21,7 @@ WITH_DOTS = {
     "store_buffers": [1, 2],
 }
 WITHOUT = {
-    "math_warpgroups": [1, 2, 4],
+    "math_warps": [1, 2, 4, 8, 16],
     "loader": ["lanes", "tma"],
     "persistent": ["yes", "no"],
     "stages": [1, 2, 3],

@@ -49,8 +49,12 @@ class RandomProgram:
         self.arguments, self.outputs, self.lines, self.depth, self.count = {}, [], [], 1, 0
         self.has_dots = self.random.random() < 0.75
         self.is_aligned = self.random.random() < 0.7
-        self.narrow = torch.float8_e4m3fn if self.has_dots and seed % 7 == 0 else torch.float16
+        self.narrow = {0: torch.float8_e4m3fn, 2: torch.float32, 5: torch.float32}.get(
+            seed % 7, torch.float16
+        )
         rows, columns = ([32, 64, 128], [32, 64, 128]) if self.has_dots else ([2, 8, 32], [16, 128, 256])
+        if self.has_dots and seed % 5 == 1:
+            rows, columns = [16, 32], [16, 32]
         m, n = self.new_axis(rows, 3), self.new_axis(columns, 2)
         self.grid = (m.steps, n.steps)
         for index, axis in enumerate((m, n)):
@@ -242,10 +246,13 @@ class RandomProgram:
         return self.operation(a, b, (a.wide, spread(b.wide, axis, axes)), axes)
 
     def rare(self, axes, depth):
-        form = self.random.choice(["transposed", "stored", "read back", "branch", "diagonal"])
+        form = self.random.choice(["transposed", "stored", "read back", "branch", "diagonal", "scan"])
         a = self.tile(axes[::-1] if form == "transposed" else axes, depth)
         if form == "transposed":
             return self.let(f"{a.name}.T", axes, a.bound, a.dtype)
+        if form == "scan":
+            a, axis, is_reversed = self.small(a, 1024), self.random.randrange(2), self.random.random() < 0.5
+            return self.let(f"tl.cumsum({a.wide}, {axis}, {is_reversed})", axes, a.bound * axes[axis].block)
         if form == "diagonal":
             rows, columns = (spread(f"{axis.name}_at", axis, axes) for axis in axes)
             return self.let(f"tl.where({rows} >= {columns}, {a.wide}, -1.0)", axes, a.bound)
@@ -260,7 +267,7 @@ class RandomProgram:
     def operand(self, axes, depth):
         if depth <= 0 or self.random.random() < 0.6:
             return self.load(axes, self.narrow).name
-        narrow = "tl.float16" if self.narrow == torch.float16 else "tl.float8e4nv"
+        narrow = str(self.narrow).replace("torch", "tl").replace("_e4m3fn", "e4nv")
         return f"{self.small(self.tile(axes, depth), 4).wide}.to({narrow})"
 
     def product(self, axes, depth):
@@ -282,7 +289,12 @@ class RandomProgram:
             if self.has_dots and self.random.random() < 0.85:
                 a, b = self.operand((axes[0], axis), depth), self.operand((axis, axes[1]), depth - 1)
                 form = self.random.choice(
-                    ["tl.dot({1}, {2}, {0})", "{0} + tl.dot({1}, {2})", "tl.dot({1}, {2}, -{0})"]
+                    [
+                        "tl.dot({1}, {2}, {0})",
+                        "{0} + tl.dot({1}, {2})",
+                        "tl.dot({1}, {2}, -{0})",
+                        "tl.dot({1}, {2}, {0}, 'ieee')",
+                    ]
                 )
                 self.write(f"{total} = {form.format(total, a, b)}")
                 bound = 16 * axis.block

@@ -119,7 +119,7 @@ def test_a_program_that_must_spill_gets_all_registers_and_a_refused_config_is_pa
     with pytest.warns(RuntimeWarning, match="passed over 1 .*tl.sort is not supported"):
         config = in_place.predict[(1000,)](*(meta(1000, 32768) for _ in range(3))).config
     assert config["ctas_per_sm"] == 1
-    assert config["math_warpgroups"] >= 4
+    assert config["math_warps"] >= 16
     with pytest.raises(wsmodel.InputError, match=r"its tiles need 2\d\d registers"):
         ask("matmul", "predict", BM=128, BN=256, BK=64, config={"schedule": "pingpong"})
 

@@ -103,7 +103,9 @@ class _Takeover:
         try:
             from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface
         except ImportError:
-            raise MissingResourceError("wsmodel.triton.enabled needs Triton, which is not installed") from None
+            raise MissingResourceError(
+                "wsmodel.triton.enabled needs Triton, which is not installed"
+            ) from None
 
         def replace(owner: type, name: str, method: Callable[..., Any]) -> None:
             self._patches.callback(setattr, owner, name, getattr(owner, name))

@@ -3,6 +3,7 @@
 import builtins
 import enum
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,7 @@ from wsmodel._capture.tensor import (
 )
 from wsmodel._errors import InputError
 from wsmodel.language import math
-from wsmodel.language._shapes import gathered, indices_of, ravel
+from wsmodel.language._shapes import indices_of, ravel
 
 
 class PropagateNan(enum.Enum):
@@ -188,16 +189,32 @@ def softmax(
     return math.fdiv(weights, sum(weights, dim or 0, keep_dims=True), ieee_rounding)
 
 
-def cumsum(input: Tensor, axis: int = 0, reverse: bool = False, dtype: DType | None = None) -> Tensor:
-    """Each round adds the element that lies twice as far back as the round before did."""
+def _scanned(name: str, input: Tensor, axis: int, reverse: bool, dtype: DType | None) -> Tensor:
     own = input.to(dtype or (dtypes.float32 if input.dtype.is_bf16() else input.dtype))
     x, axis = _widened(own), _axis_of(input, axis)
-    indices, length = indices_of(x.shape), x.shape[axis]
-    for power in range((builtins.max(values_of(length)) - 1).bit_length()):
-        other = indices[axis] + (1 << power if reverse else -(1 << power))
-        exists = (other >= 0) & (other < length)
-        x += where(exists, gathered(x, [*indices[:axis], where(exists, other, 0), *indices[axis + 1 :]]), 0)
+    if not is_unit(x.shape[axis]):
+        backwards = int(bool(static(reverse, "reverse")))
+        x = Tensor.of(x.dtype, x.shape, "scan", name, dimension_in_program(x.shape, axis), backwards, x)
     return x.to(own.dtype) if dtype or own.dtype.is_floating() else x
+
+
+def cumsum(input: Tensor, axis: int = 0, reverse: bool = False, dtype: DType | None = None) -> Tensor:
+    return _scanned("add", input, axis, reverse, dtype)
+
+
+def cumprod(input: Tensor, axis: int = 0, reverse: bool = False) -> Tensor:
+    return _scanned("mul", input, axis, reverse, input.dtype if input.dtype.is_int() else None)
+
+
+def _is_exact(input_precision: str | None, allow_tf32: bool | None) -> bool:
+    """What asks for more than TF32 gets all of fp32."""
+    allows = allow_tf32 is None or static(allow_tf32, "allow_tf32")
+    precision = (
+        input_precision or (os.environ.get("TRITON_F32_DEFAULT", "tf32") if allows else "ieee")
+    ).lower()
+    if precision not in ("tf32", "tf32x3", "ieee", "bf16x3", "bf16x6"):
+        raise InputError(f"there is no input_precision {precision!r}")
+    return precision != "tf32"
 
 
 def dot(
@@ -219,9 +236,11 @@ def dot(
     if values_of(a.shape[1]) != values_of(b.shape[0]):
         raise InputError(f"cannot multiply {a!r} by {b!r}")
     is_fp8 = a.dtype.is_fp8() and b.dtype.is_fp8()
-    if not is_fp8 and (a.dtype != b.dtype or a.dtype not in (dtypes.float16, dtypes.bfloat16)):
+    if not is_fp8 and (
+        a.dtype != b.dtype or a.dtype not in (dtypes.float32, dtypes.float16, dtypes.bfloat16)
+    ):
         raise InputError(
-            f"dot takes two operands of bf16, of fp16 or of FP8, and not {a.dtype} and {b.dtype}"
+            f"dot takes two operands of fp32, of bf16, of fp16 or of FP8, and not {a.dtype} and {b.dtype}"
         )
     promotes = (
         is_fp8
@@ -232,5 +251,6 @@ def dot(
         raise InputError("a max_num_imprecise_acc below the dot's K is not supported")
     shape, dtype = (a.shape[0], b.shape[1]), out_dtype or (dtypes.float32 if acc is None else acc.dtype)
     sums = elementwise(as_tensor(0 if acc is None or promotes else acc, dtypes.float32), shape)
-    result = Tensor.of(dtypes.float32, shape, "dot", a, b, sums)
+    exactly = [1] if a.dtype == dtypes.float32 and _is_exact(input_precision, allow_tf32) else []
+    result = Tensor.of(dtypes.float32, shape, "dot", *exactly, a, b, sums)
     return (result + acc if promotes and acc is not None else result).to(dtype)
