@@ -228,6 +228,7 @@ Box Estimates::box_of(int argument, const Window& window, const Shape& shape, in
         1, ceil_div(reach_of(argument, window.origin), tensor.rows * tensor.columns * t_.p.schedule.batches));
   }
   box.batch = guessed(rest);
+  tensor.viewed_bytes = (reach_of(argument, window.origin) + box.rows * box.columns) * tensor.element_bytes;
 
   const std::string key =
       fmt::format("{} {} {} {}", argument, tensor.rows.text(), tensor.columns.text(), tensor.layers.is(1));

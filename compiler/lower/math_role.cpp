@@ -253,9 +253,6 @@ class MathWriter : StatementWriter {
             loop(s, {If{!t_.overlap, walk(s.body)}, If{t_.overlap, {later}}}, t_.overlap),
             If{t_.overlap, {if_any_trip(s, finished(tail, own), true)}}};
   }
-
-  /// Oldest first.
-  Sequence in_flight_;
 };
 
 }  // namespace

@@ -229,12 +229,14 @@ Steps StatementWriter::dot(const Statement& s) {
                      .density = 2 / bytes};
   const std::string& sums = k_.variables[s.target].name;
   const std::string a = s.a.is_in_registers ? k_.variables[s.a.id].name : coder_.tile(s.a.id);
-  return {using_tiles(
-      work, s,
-      fmt::format("{}({}){};\nmultiply<{}, {}, {}, {}>({}, {}, {}, member, {});",
-                  s.clears ? "forget" : "settle", sums, s.a.is_in_registers ? ", settle(" + a + ")" : "",
-                  wgmma_name(k_, s), slices.text(), is_transposed(k_, s.a), is_transposed(k_, s.b), sums, a,
-                  coder_.tile(s.b.id), !s.clears))};
+  // ptxas would wait for sums that an earlier dot is still adding to.
+  const bool is_busy = std::ranges::count(in_flight_, s.target, &Statement::target) > 0;
+  const std::string ready = (is_busy ? "" : fmt::format("{}({});\n", s.clears ? "forget" : "settle", sums)) +
+                            (s.a.is_in_registers ? "settle(" + a + ");\n" : "");
+  return {using_tiles(work, s,
+                      fmt::format("{}multiply<{}, {}, {}, {}>({}, {}, {}, member, {});", ready,
+                                  wgmma_name(k_, s), slices.text(), is_transposed(k_, s.a),
+                                  is_transposed(k_, s.b), sums, a, coder_.tile(s.b.id), !s.clears))};
 }
 
 Steps StatementWriter::reduction(const Statement& s) {

@@ -22,6 +22,8 @@ class StatementWriter : protected RoleWriter {
 
   /// The loop whose statements are being written.
   std::optional<int> innermost_;
+  /// The dots that have not been waited for, oldest first.
+  std::vector<const Statement*> in_flight_;
 
  private:
   [[nodiscard]] Step using_tiles(Work work, const Statement& statement, std::string text) const;

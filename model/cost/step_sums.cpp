@@ -49,14 +49,14 @@ class Summer {
 
   /// No tensor has more bytes than its own, however many steps move them.
   void total_tensors() {
-    for (const auto& [id, bytes] : read_) {
+    for (auto& [id, bytes] : read_) {
       // A config may lack the loads of a tensor's stream.
       const auto stream = streams_.find(id);
-      const Expr is_streamed = stream == streams_.end() ? 0 : 0 < sums_.loads[stream->second].distinct_bytes;
-      grow(sums_.other_input_bytes, select(is_streamed, 0, min(bytes, whole_bytes(id))));
+      if (stream != streams_.end()) bytes = select(0 < sums_.loads[stream->second].distinct_bytes, 0, bytes);
     }
-    for (const auto& [id, bytes] : added_) grow(sums_.added_input_bytes, min(bytes, whole_bytes(id)));
-    for (const auto& [id, bytes] : written_) grow(sums_.output_bytes, min(bytes, whole_bytes(id)));
+    grow(sums_.other_input_bytes, total_of(read_));
+    grow(sums_.added_input_bytes, total_of(added_));
+    grow(sums_.output_bytes, total_of(written_));
   }
 
  private:
@@ -248,6 +248,19 @@ class Summer {
     return min(most_bytes, questions_.used_bytes(pipeline_.tensors[id]) * pipeline_.schedule.batches);
   }
 
+  [[nodiscard]] Expr total_of(const std::map<TensorId, Expr>& moved) const {
+    std::map<std::string, Expr> by_name;
+    for (const auto& [id, bytes] : moved) {
+      const Tensor& tensor = pipeline_.tensors[id];
+      Expr& own = by_name[tensor.name];
+      own = own + min(bytes, whole_bytes(id));
+      if (tensor.viewed_bytes) own = min(own, *tensor.viewed_bytes);
+    }
+    Expr all = 0;
+    for (const auto& [name, bytes] : by_name) all = all + bytes;
+    return all;
+  }
+
   Expr distinct_part(const Box& box, const Expr& bytes) {
     const std::optional<Expr> share = questions_.distinct_share(box, pipeline_.runtime_symbols());
     return share ? part_of(bytes, *share) : bytes;
@@ -332,7 +345,8 @@ class Summer {
                            ? max(depth, min(ample_depth, depth * Survey::unit / max(1, *scope.share)))
                            : depth);
     Sums::Stream& stream = sums_.loads[entry->second];
-    stream.distinct_bytes = min(most_bytes, stream.distinct_bytes + covered_bytes(box, bytes, scope));
+    stream.distinct_bytes = min(pipeline_.tensors[box.tensor].viewed_bytes.value_or(most_bytes),
+                                stream.distinct_bytes + covered_bytes(box, bytes, scope));
     return stream;
   }
 

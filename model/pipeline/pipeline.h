@@ -130,6 +130,8 @@ struct Tensor {
   /// Where the problems of a batch differ: the rows, or the columns if it is transposed, that the one at
   /// `item.batch` needs.
   std::optional<Expr> used_lines{};
+  /// Where batches, or tensors of one name, may be views of the same memory: the bytes of that.
+  std::optional<Expr> viewed_bytes{};
 
   [[nodiscard]] Expr pitch_bytes() const {
     return select(!pitch, select(transposed, rows * layers, columns), pitch) * element_bytes;

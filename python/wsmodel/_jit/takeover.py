@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wsmodel._commands import predict
-from wsmodel._errors import CheckFailedError, InputError, MissingResourceError
+from wsmodel._errors import Error, InputError, MissingResourceError
 from wsmodel._jit.definition import Definition
 from wsmodel._jit.grids import Grid
 from wsmodel._jit.launches import Launcher, Loaded
@@ -150,7 +150,7 @@ class _Takeover:
                 weakref.finalize(kernel, self._launchers.pop, id(kernel), None)
             definition, launcher = self._launchers[id(kernel)]
             return launcher.launch(grid, definition.bind(arguments, named), None, None)
-        except (InputError, CheckFailedError, MissingResourceError) as refusal:
+        except Error as refusal:
             return str(refusal)
 
 
