@@ -216,7 +216,7 @@ wsmodel_status wsmodel_add_program(const char* request, char** result) {
     for (const compiler::Argument& argument : program.arguments) found["arguments"].push_back(argument.name);
     for (const int slot : program.symbols.slots_of(SymbolKind::Knob))
       found["knobs"].push_back(program.symbols.symbols[slot].name);
-    if (r.count("dump", 0) != 0) found["passes"] = compiler::dump_passes(program);
+    if (r.count("dump", 0) != 0) found["passes"] = compiler::CompiledProgram(program).dump_passes();
     return found;
   });
 }

@@ -29,15 +29,20 @@ void check_size(const Kernel& kernel) {
 
 }  // namespace
 
-CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trips)
-    : program_(program),
-      kernel_(run_passes(program)),
-      pipeline_(kernel_->symbols),
-      arguments_(declare_arguments(program)) {
+void CompiledProgram::lower(const Economies& economies, std::optional<Int> trips) {
+  terms_.reset();
+  kernel_ = run_passes(program_, economies);
   check_size(*kernel_);
+  pipeline_ = kernel_->symbols;
   terms_ = std::make_unique<Terms>(*kernel_, pipeline_, trips);
   pipeline_.roles = {dma_role(*terms_), math_role(*terms_)};
   add_resource_rules(pipeline_);
+}
+
+CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trips)
+    : program_(program), pipeline_(program.symbols), arguments_(declare_arguments(program)) {
+  lower({}, trips);
+  while (const std::optional<Economies> further = further_economies(*terms_)) lower(*further, trips);
   // Shared memory that only keeps other CTAs away would be taken from L1, which a kernel with no dot needs.
   for (Expr& definition : pipeline_.definitions) {
     if (definition.name() == "launch_smem_bytes" && !kernel_->has_large_dots)
@@ -58,9 +63,9 @@ std::string CompiledProgram::device_code(const Values& values) const {
   return device_code_of(*terms_, values);
 }
 
-std::string dump_passes(const Program& program) {
+std::string CompiledProgram::dump_passes() const {
   std::string text;
-  run_passes(program, [&](const char* pass, const Kernel& kernel) {
+  run_passes(program_, kernel_->economies, [&](const char* pass, const Kernel& kernel) {
     text += fmt::format("// After {}\n{}\n", pass, dump(kernel));
   });
   return text;

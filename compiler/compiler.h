@@ -9,6 +9,7 @@
 
 namespace wsmodel::compiler {
 
+struct Economies;
 struct Kernel;
 struct Terms;
 
@@ -30,17 +31,18 @@ class CompiledProgram {
   [[nodiscard]] Signature signature(const Values& values) const;
   /// What the pipeline's steps call.
   [[nodiscard]] std::string device_code(const Values& values) const;
+  /// The kernel as text after each pass.
+  [[nodiscard]] std::string dump_passes() const;
 
  private:
+  void lower(const Economies& economies, std::optional<Int> trips);
+
   Program program_;
   std::unique_ptr<Kernel> kernel_;
   Pipeline pipeline_;
   std::unique_ptr<Terms> terms_;
   ArgumentStruct arguments_;
 };
-
-/// The kernel as text after each pass.
-std::string dump_passes(const Program& program);
 
 /// Whether a program's argument or knob must take another name, as C++ or the compiler has this one.
 bool is_taken(const std::string& name, bool is_knob);

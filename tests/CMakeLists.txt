@@ -24,7 +24,7 @@ endif()
 file(GLOB emulator_sources CONFIGURE_DEPENDS emulator/*.cpp)
 add_library(wsmodel_emulator SHARED ${emulator_sources})
 target_include_directories(wsmodel_emulator PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(wsmodel_emulator PRIVATE Eigen3::Eigen)
+target_link_libraries(wsmodel_emulator PRIVATE Eigen3::Eigen fmt::fmt)
 compile_by_folder(wsmodel_emulator ${emulator_sources})
 set_target_properties(wsmodel_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 

@@ -39,6 +39,7 @@ enum MapType : int {
   MapUint32 = 2,
   MapUint64 = 4,
   MapFp16 = 6,
+  MapFp32 = 7,
   MapBf16 = 9
 };  // NOLINT(performance-enum-size)
 inline MapType map_type_of_size(long long element_bytes) {

@@ -128,22 +128,6 @@ WSMODEL_DEVICE void prefetch_lines(const char* base, const Targets& target_at) {
   }
 }
 
-template <class T>
-WSMODEL_DEVICE void add_to(char* base, const Target& target, Value<T> value) {
-  if (!target.is_on) return;
-  char* const address = base + target.offset * i64(sizeof(T));
-  if constexpr (is_narrow<T>) {
-    const u16 bits = reinterpreted<u16, T>(value);
-    if (Same<T, bf16>::value)
-      asm volatile("red.global.add.noftz.bf16 [%0], %1;" ::"l"(address), "h"(bits) : "memory");
-    if (Same<T, fp16>::value)
-      asm volatile("red.global.add.noftz.f16 [%0], %1;" ::"l"(address), "h"(bits) : "memory");
-  } else {
-    using Added = typename Pick<Same<T, i64>::value, u64, T>::Type;
-    atomicAdd(reinterpret_cast<Added*>(address), Added(value));
-  }
-}
-
 // TMA's stores must have ended, and the threads' own must be visible to it.
 template <bool WithTma>
 WSMODEL_DEVICE void order_accesses() {
@@ -152,6 +136,8 @@ WSMODEL_DEVICE void order_accesses() {
 }
 
 WSMODEL_DEVICE void fence_cluster() { asm volatile("fence.acq_rel.cluster;" ::: "memory"); }
+
+WSMODEL_DEVICE void fence_gpu() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 WSMODEL_DEVICE void greet_peers(unsigned slot, unsigned barrier, int member) {
   if (leads_warpgroup()) send_word(slot + 4 * (blockIdx.x % cluster_n * team + member), barrier, 0);

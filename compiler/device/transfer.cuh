@@ -107,10 +107,10 @@ WSMODEL_DEVICE int load_rows(Box box, const char* base, const Window& window, i6
   return rows * bytes;
 }
 
-// Gives `action` this thread's share of a tile's runs of 16 B.
-template <class Box, int Threads, int Unrolled, class Action>
+// Gives `action` this thread's share of a tile's runs of so many bytes.
+template <class Box, int Threads, int Unrolled, int Bytes = 16, class Action>
 WSMODEL_DEVICE void for_chunks(const Action& action) {
-  constexpr int length = 16 / Box::size, in_row = Box::inner / length, all = Box::outer * in_row;
+  constexpr int length = Bytes / Box::size, in_row = Box::inner / length, all = Box::outer * in_row;
   constexpr bool has_whole_rows = Threads % in_row == 0;
   const unsigned thread = threadIdx.x % Threads;
 #pragma unroll Unrolled
@@ -121,32 +121,39 @@ WSMODEL_DEVICE void for_chunks(const Action& action) {
   }
 }
 
+template <int Bytes>
 WSMODEL_DEVICE void copy_async(unsigned to, const char* from, bool is_on) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-               "r"(is_on ? 16 : 0)
-               : "memory");
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                 "r"(is_on ? 16 : 0)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(to), "l"(from), "r"(is_on ? Bytes : 0),
+                 "n"(Bytes)
+                 : "memory");
+  }
 }
 
-// The plain form of a load, which is right for any address, mask and `other`. `is_run` says whether 16 B can
-// move as one, with zeros if they are off.
-template <int Threads, class Box, class Sources, class IsRun>
+// The plain form of a load, which is right for any address, mask and `other`. `is_run` says whether `Bytes`
+// can move as one, with zeros if they are off.
+template <int Threads, int Bytes = 16, class Box, class Sources, class IsRun>
 WSMODEL_DEVICE void copy_box(Box box, const char* base, const Sources& source_at, const IsRun& is_run) {
   using T = typename Box::Element;
   const auto copy = [&](At at) {
     const Source<T> source = source_at(at);
-    copy_async(box.address(at.row, at.column), base + source.offset * Box::size, source.is_on);
+    copy_async<Bytes>(box.address(at.row, at.column), base + source.offset * Box::size, source.is_on);
   };
   // The loop that has no branch in it is only for the warps that copy in every step.
   bool are_all_runs = Threads > 32;
-  if (are_all_runs) for_chunks<Box, Threads, 8>([&](At at) { are_all_runs &= is_run(at); });
+  if (are_all_runs) for_chunks<Box, Threads, 8, Bytes>([&](At at) { are_all_runs &= is_run(at); });
   if (are_all_runs) {
-    for_chunks<Box, Threads, 8>(copy);
+    for_chunks<Box, Threads, 8, Bytes>(copy);
   } else {
-    for_chunks<Box, Threads, 1>([&](At at) {
+    for_chunks<Box, Threads, 1, Bytes>([&](At at) {
       if (is_run(at)) return copy(at);
-      constexpr int count = Threads > 32 ? least(8, 16 / Box::size) : 1;
+      constexpr int count = Threads > 32 ? least(8, Bytes / Box::size) : 1;
 #pragma unroll 1
-      for (int k = 0; k < 16 / Box::size; k += count)
+      for (int k = 0; k < Bytes / Box::size; k += count)
         put_words<count * Box::size>(box.pointer(at.row, at.column + k),
                                      read_run<T, count, true>(false, base, at.ahead(k), source_at).words);
     });
@@ -205,29 +212,43 @@ struct Chunk {
 WSMODEL_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 // `corner` is the whole tile's. Either way the store is one group, which is what a wait counts.
-template <class R, class C, class Box, class Targets, class IsRun>
+template <class R, class C, bool Adds, class Box, class Targets, class IsRun>
 WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const TensorMap* map, Corner corner,
                                 char* base, const Targets& target_at, const IsRun& is_run) {
   const int first_row = member / column_warpgroups * 64 + band * R::band_step;
   const int first_column = C::part(128 * member) * C::width + chunk * Box::inner;
   if (corner.way == Corner::by_tma) {
     if (!leads_warpgroup()) return;
-    asm volatile(
-        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
-        "r"(corner.x + first_column), "r"(map_rows - corner.rows + first_row), "r"(corner.z), "r"(map_rows),
-        "r"(box.base)
-        : "memory");
+    const int x = corner.x + first_column, y = map_rows - corner.rows + first_row;
+    if constexpr (Adds) {
+      asm volatile(
+          "cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::
+              "l"(map),
+          "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.base)
+          : "memory");
+    } else {
+      asm volatile(
+          "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
+          "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.base)
+          : "memory");
+    }
     return commit_stores();
   }
   for_chunks<Box, 128, 1>([&](At local) {
     const At at = {0, 0, first_row + local.row, first_column + local.column, local.room, true};
     if (at.row >= R::extent) return;
-    if (is_run(at))
+    if (!Adds && is_run(at))
       return write_run(true, base, at, target_at,
                        box.template get<16 / Box::size>(true, local.row, local.column));
 #pragma unroll 1
-    for (int k = 0; k < 16 / Box::size; ++k)
-      write_run(false, base, at.ahead(k), target_at, box.template get<1>(true, local.row, local.column + k));
+    for (int k = 0; k < 16 / Box::size; ++k) {
+      const auto one = box.template get<1>(true, local.row, local.column + k);
+      if constexpr (Adds) {
+        atomic_add<typename Box::Element>(base, target_at(at.ahead(k)), one.get(0));
+      } else {
+        write_run(false, base, at.ahead(k), target_at, one);
+      }
+    }
   });
   __syncwarp();
   commit_stores();

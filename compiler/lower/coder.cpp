@@ -107,6 +107,9 @@ class Coder::Scope {
         return fmt::format("{}.get<1>({}, {}, {}).get(0)", coder_.tile(node->id), exists,
                            x.size() == 2 ? x[1 - inner] : "0", x[inner]);
       }
+      case Atomic:
+        return fmt::format("atomic_{}<{}>({}, {{{}, {} && at.owns && at.exists() && !is_spare}}, {})",
+                           node->op->name, type, coder_.pointer(node->id), x[0], x[1], x[2]);
       default:
         return fmt::format("read<{}, {}>({}, {{{}, {}, {}}})", type, !k_.f.may_be_written(node->id),
                            coder_.pointer(node->id), x[0],

@@ -11,7 +11,7 @@ std::string device_code_of(const Terms& t, const Values& values) {
   const Kernel& k = t.k;
   std::string text;
   for (const char* file : {"elements", k.has_large_dots ? "wgmma_axes" : "strided_axes", "tile", "global",
-                           "shared", "dot", "warp_dot", "transfer"})
+                           "atomics", "shared", "dot", "warp_dot", "transfer"})
     text += fmt::format("{}\n", embedded_file(fmt::format("compiler/device/{}.cuh", file)));
 
   const auto operand = [&](const DotOperand& own) {

@@ -26,8 +26,7 @@ class DmaWriter : RoleWriter {
     for (int ring = 0; ring < std::ssize(k_.rings); ++ring) {
       if (k_.rings[ring].follows) continue;
       const Channel& channel = t_.p.channels[t_.channels[ring]];
-      const SharedTile::Source source = t_.first_tile(ring).source;
-      if (source == SharedTile::Source::Copy) role.body.push_back(Wait{Unit::Load});
+      if (t_.first_tile(ring).is_copied()) role.body.push_back(Wait{Unit::Load});
       if (!t_.first_tile(ring).is_by_tma()) continue;
       role.locals.push_back({fmt::format("int {}_landing;", channel.name), channel.depth});
       // A CTA may not exit while a peer can still release one of its slots.
@@ -68,7 +67,7 @@ class DmaWriter : RoleWriter {
     if (s.kind == Statement::Kind::For) {
       Steps ahead;
       for (const Statement& each : s.body) {
-        if (!can_look_ahead(each)) continue;
+        if (s.is_conditional || !can_look_ahead(each)) continue;
         loops_ahead_[each.target] = &s;
         ahead.push_back(code(fmt::format("Corners {}_corners;", each.name)));
       }
@@ -135,7 +134,7 @@ class DmaWriter : RoleWriter {
     const std::vector<int>& group = k_.rings[tile.ring].tiles;
     const ChannelId channel = t_.channels[tile.ring];
     const std::size_t place = t_.place_of(s.target);
-    if (tile.source == SharedTile::Source::Copy) {
+    if (tile.is_copied()) {
       return (place == 0 ? Steps{Acquire{channel}} : Steps{}) + copy(s) +
              (place + 1 == group.size() ? Steps{PutLanes{channel, true, 1}} : Steps{});
     }
@@ -210,10 +209,15 @@ class DmaWriter : RoleWriter {
         coder_.lambda("return {};", {is_copied_as_one(s)}, context));
   }
 
+  [[nodiscard]] Int chunk_bytes_of(const Statement& s) const {
+    const SharedTile& tile = k_.tiles[s.target];
+    return tile.is_swizzled() ? 16 : std::max(4, bytes_of(tile.type));
+  }
+
   /// cp.async fills with zeros.
   [[nodiscard]] Formula is_copied_as_one(const Statement& s) const {
     const std::vector<Formula>& x = s.value->operands;
-    return k_.f.both(is_whole_chunk(k_, s.value->id, x[0], x[1], k_.tiles[s.target].inner),
+    return k_.f.both(is_whole_chunk(k_, s.value->id, x[0], x[1], k_.tiles[s.target].inner, chunk_bytes_of(s)),
                      k_.f.either(k_.f.truth(Int{x[2]->equals(0)}), x[1]));
   }
 
@@ -287,13 +291,15 @@ class DmaWriter : RoleWriter {
                           node->kind == Node::Kind::Counter;
       return varies ? k_.f.constant(Type::I32, Int{node == k_.f.coordinate(1 - tile.inner)}) : nullptr;
     });
-    const Copy copy = {t_.channels[tile.ring],
-                       box,
-                       1,
-                       ceil_div(box.rows, 4),
-                       select(model_.exact(sample).value_or(1), 16, std::min<Int>(2, bytes)),
-                       Int{s.window.origin->reads_memory && s.window.pitch == nullptr}};
-    return {code(fmt::format("copy_box<128>({});", copying(s))), Repeat{t_.slab, slabs, {unprinted(copy)}}};
+    Copy copy = {t_.channels[tile.ring],
+                 box,
+                 1,
+                 ceil_div(box.rows, 4),
+                 select(model_.exact(sample).value_or(1), chunk_bytes_of(s), std::min<Int>(2, bytes)),
+                 Int{s.window.origin->reads_memory && s.window.pitch == nullptr}};
+    copy.for_threads = !tile.is_swizzled();
+    return {code(fmt::format("copy_box<128, {}>({});", chunk_bytes_of(s), copying(s))),
+            Repeat{t_.slab, slabs, {unprinted(copy)}}};
   }
 
   /// The tiles whose corners are worked out for many trips at once, and their loops.

@@ -30,6 +30,13 @@ bool find_lone_loops(const Block& block, std::vector<const Statement*>& found) {
   return holders == 1;
 }
 
+bool is_longer_if_true(const Statement& branch) {
+  int lead = 0;
+  for_each_statement(branch.body, [&](const Statement& /*each*/) { ++lead; });
+  for_each_statement(branch.otherwise, [&](const Statement& /*each*/) { --lead; });
+  return lead >= 0;
+}
+
 /// The model takes a scalar that a loop carries, and that has no closed form, to keep this.
 Formula first_value_of(const Kernel& kernel, int variable) {
   Formula first = nullptr;
@@ -136,6 +143,7 @@ void Estimates::require_data(Formula formula, int line) const {
 Expr Estimates::trips_of(const Statement& loop) const {
   if (trips_) return *trips_;
   if (has_main_loop_) return builtin::symbol(builtin::ItemSteps);
+  if (loop.is_conditional) return guessed_trips;
   require_data(loop.value, loop.line);
   const bool may_be_guessed = std::ranges::none_of(nodes_of({loop.value}), [&](Formula node) {
     if (node->kind == Node::Kind::Element) return !t_.k.variables[node->id].is_replicated;
@@ -150,7 +158,8 @@ std::vector<std::string> Estimates::guesses() const {
     if (each.kind == Statement::Kind::For && !exact(each.value))
       all.insert(fmt::format("the trips of the loop{} are guessed", t_.p.place(each.line)));
     if (each.kind == Statement::Kind::If && !exact(each.value))
-      all.insert(fmt::format("the condition{} is taken to hold", t_.p.place(each.line)));
+      all.insert(fmt::format("the condition{} is taken to {}", t_.p.place(each.line),
+                             is_longer_if_true(each) ? "hold" : "fail"));
   });
   return {all.begin(), all.end()};
 }
@@ -163,7 +172,7 @@ std::optional<LoopBounds> Estimates::bounds_of(const Statement& loop) const {
 Expr Estimates::condition_of(const Statement& branch) const {
   // A check of the protocol goes both ways.
   if (trips_) return divides(2, builtin::symbol(builtin::ItemIndex) + *trips_);
-  return exact(branch.value).value_or(1);
+  return exact(branch.value).value_or(Int{is_longer_if_true(branch)});
 }
 
 Formula Estimates::simplified(Formula sum) {

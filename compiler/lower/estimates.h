@@ -23,7 +23,7 @@ class Estimates {
   /// Nothing if it depends on data that the program's file does not hold.
   [[nodiscard]] std::optional<Expr> exact(Formula formula) const;
   [[nodiscard]] Expr trips_of(const Statement& loop) const;
-  /// One that nothing gives away counts as true.
+  /// One that nothing gives away takes the longer way, as most such guard an early exit.
   [[nodiscard]] Expr condition_of(const Statement& branch) const;
   /// Nothing for the schedule's main loop.
   [[nodiscard]] std::optional<LoopBounds> bounds_of(const Statement& loop) const;

@@ -7,6 +7,9 @@
 
 namespace wsmodel::compiler {
 
+/// What the kernel must give up next, if none of its configs fits an SM. It needs the roles.
+std::optional<Economies> further_economies(const Terms& terms);
+
 /// After the roles, and the rules that hold for any kernel.
 void add_rules(Terms& terms);
 

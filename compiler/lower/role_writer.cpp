@@ -67,10 +67,11 @@ Step RoleWriter::count_trips(const Statement& loop) const {
 }
 
 Step RoleWriter::loop(const Statement& statement, Steps body, const Expr& first_trip) const {
-  return printed_as(
-      ForSteps{std::move(body), model_.bounds_of(statement)},
-      fmt::format("for (int {0} = {1}; {0} < {2}; ++{0})", model_.counter(statement.target).text(),
-                  first_trip.text(), trips_name(statement)));
+  const std::string counter = model_.counter(statement.target).text();
+  const std::string goes_on =
+      statement.is_conditional ? coder_.scalar(statement.value) : counter + " < " + trips_name(statement);
+  return printed_as(ForSteps{std::move(body), model_.bounds_of(statement)},
+                    fmt::format("for (int {0} = {1}; {2}; ++{0})", counter, first_trip.text(), goes_on));
 }
 
 Step RoleWriter::if_any_trip(const Statement& statement, Steps body, bool is_rare) const {

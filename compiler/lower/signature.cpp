@@ -101,7 +101,10 @@ class SignatureWriter {
     s_.maps.push_back({s_.add<TensorMap>("TensorMap", access.name + "_map"),
                        // An empty tensor's address may be null.
                        max(x_[pointer.name], 4096),
-                       map_type_of_size(bytes),
+                       access.op == nullptr         ? map_type_of_size(bytes)
+                       : bytes == 4                 ? MapFp32
+                       : pointer.type == Type::Bf16 ? MapBf16
+                                                    : MapFp16,
                        {{columns, bytes, slab_bytes / bytes},
                         {rows, pitch, box_rows},
                         {2 * rows, 16, 1},

@@ -138,14 +138,19 @@ Steps StatementWriter::steps_of(const Statement& s) {
   const Steps reads = reads_of(loop.reads(), s);
   Work work = loop.work(innermost_);
   if (s.kind == Assign) return reads + Steps{using_tiles(work, s, loop.code())};
+  if (s.kind == Print) return reads + Steps{using_tiles(work, s, unless_spare(loop.code()))};
   if (s.kind == Store) {
     Access write = access_of(Direction::Write, s.target, s.offset, s.mask, s);
-    write.adds = s.adds;
+    write.adds = s.op != nullptr;
     return reads + Steps{using_tiles(work, s, unless_spare(loop.code())),
                          on_tiles(unprinted(write), tile_refs(Touches(s).reads))};
   }
   work.writes = t_.channels[k_.tiles[s.target].ring];
-  return share(s, reads + Steps{using_tiles(work, s, loop.code())});
+  if (s.value->kind != Node::Kind::Atomic) return share(s, reads + Steps{using_tiles(work, s, loop.code())});
+  // The program that comes last must see all that the others stored before they came.
+  const Step fence = printed_as(Fence{true}, "fence_gpu();");
+  work.instructions.misses = 1;
+  return share(s, reads + Steps{fence, using_tiles(work, s, loop.code()), fence});
 }
 
 Steps StatementWriter::share(const Statement& s, const Steps& fill) {
@@ -334,18 +339,18 @@ Steps StatementWriter::staged_store(const Statement& s) {
   box.rows = min(64, axes.rows), box.columns = columns;
   const bool has_map = s.is_mappable != nullptr;
   const std::string store =
-      fmt::format("store_chunk<{}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});", axes.text(),
-                  type, has_map ? "&params." + s.name + "_map" : "nullptr",
+      fmt::format("store_chunk<{}, {}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});",
+                  axes.text(), s.op != nullptr, type, has_map ? "&params." + s.name + "_map" : "nullptr",
                   has_map ? s.name + "_corner" : "Corner{}", coder_.pointer(s.target), loop.copying_out());
   // A wait counts groups, so a spare CTA makes empty ones.
-  const Steps each = {
-      using_tiles(work, s, fmt::format("Chunk<{}> staged;\n{}", type, fill)),
-      Wait{Unit::Store, t_.store_buffers - 1},
-      sync(),
-      printed_as(stage, fmt::format("staged.write({}{{staging.next_slot()}});", type)),
-      Fence{},
-      sync(),
-      printed_as(Store{t_.staging, box}, unless_spare(store) + braced(" else ", "commit_stores();"))};
+  const Steps each = {using_tiles(work, s, fmt::format("Chunk<{}> staged;\n{}", type, fill)),
+                      Wait{Unit::Store, t_.store_buffers - 1},
+                      sync(),
+                      printed_as(stage, fmt::format("staged.write({}{{staging.next_slot()}});", type)),
+                      Fence{},
+                      sync(),
+                      printed_as(Store{.staging = t_.staging, .box = box, .adds = s.op != nullptr},
+                                 unless_spare(store) + braced(" else ", "commit_stores();"))};
   const Steps corner = has_map
                            ? Steps{code(fmt::format("const Corner {}_corner = Corner::of<{}, {}>({}, {});",
                                                     s.name, type, axes.rows.text(), coder_.pointer(s.target),

@@ -91,7 +91,8 @@ void Terms::choose_axes() {
   std::optional<unsigned> of_slices;
   for_each_statement(k.body, [&](const Statement& statement) {
     for (const Formula formula : statement.formulas()) used |= formula->program_ids;
-    if (statement.kind != Statement::Kind::Fetch) return;
+    if (statement.kind != Statement::Kind::Fetch || k.tiles[statement.target].source == TileSource::Words)
+      return;
     ignored |= ~statement.window.origin->program_ids;
     if (const SharedTile& tile = k.tiles[statement.target]; tile.sliced >= 0 && tile.is_multiplied)
       of_slices = of_slices.value_or(0) | statement.window.origin->program_ids;
@@ -333,8 +334,8 @@ void Terms::add_rings() {
       const Expr inner =
           (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
-      bytes = bytes +
-              round_up(own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap), alignment);
+      bytes = bytes + own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap);
+      if (tile.source != TileSource::Words || index == ring.tiles.back()) bytes = round_up(bytes, alignment);
     }
     Expr& slot = slot_bytes[ring.follows.value_or(id)];
     if (!ring.follows || !first_tile(id).is_fetched()) slot = ring.follows ? max(slot, bytes) : bytes;
@@ -362,9 +363,9 @@ void Terms::add_rings() {
                        first.is_fetched() ? static_cast<Int>(issuers_of(id)) : team,
                        team,
                        sharers};
-    if (first.source == TileSource::Copy) channel.writers = 0, channel.copying_warps = 4;
+    if (first.is_copied()) channel.writers = 0, channel.copying_warps = 4;
     channels.push_back(p.add(channel));
-    Int warps = first.source == TileSource::Copy ? most_dma_warps : 0;
+    Int warps = first.is_copied() ? most_dma_warps : 0;
     for (std::size_t place = 0; first.is_by_tma() && place < issuers_of(id); ++place)
       warps = std::max(warps, owner_of(id, place) + 1);
     if (warps > 0) dma_warps = max(dma_warps, select(ring.guard, warps, 0));
@@ -401,7 +402,9 @@ void Terms::add_stores() {
 void Terms::add_registers() {
   const Expr has_dma = 0 < dma_warps;
   at_launch = launch_registers((math_warpgroups * member_threads + has_dma * 128) * ctas_per_sm);
-  const Expr hands_over = has_dma && at_launch < symbol(builtin::MaxRegisters);
+  // ptxas drops the hand-over from a kernel that calls printf.
+  const Expr hands_over =
+      has_dma && at_launch < symbol(builtin::MaxRegisters) && Int{!holds_any(k.body, Statement::Kind::Print)};
   const bool copies = std::ranges::count(k.tiles, TileSource::Copy, &SharedTile::source) > 0;
   // A warp that multicasts works out its partner's corners too, unless an overlapped loop needs every
   // register.

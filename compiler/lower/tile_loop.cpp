@@ -1,6 +1,7 @@
 #include "compiler/lower/tile_loop.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -40,11 +41,11 @@ Tally cost_of(Formula node) {
 
 }  // namespace
 
-Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner) {
+Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner, Int bytes) {
   const Argument& pointer = kernel.program.arguments[argument];
-  const Int run = 16 / bytes_of(pointer.type);
-  return pointer.multiple < 16 ? kernel.f.truth(0)
-                               : kernel.affine.moves_in_runs(offset, mask, inner, run, run);
+  const Int run = bytes / bytes_of(pointer.type);
+  if (run <= 1 || pointer.multiple < bytes) return kernel.f.truth(Int{run <= 1});
+  return kernel.affine.moves_in_runs(offset, mask, inner, run, run);
 }
 
 TileLoop::TileLoop(Terms& terms, const Coder& coder, const Statement& statement)
@@ -68,7 +69,7 @@ TileLoop::TileLoop(Terms& terms, const Coder& coder, const Statement& statement)
         (node->operands.size() == 1 || !node->operands[1 - inner]->moves_along(across)))
       shared_runs_.insert(node);
   }
-  if (s_.kind == Statement::Kind::Store && !s_.is_staged && !s_.adds)
+  if (s_.kind == Statement::Kind::Store && !s_.is_staged && !is_lone_atomic())
     store_ = analyze(s_.target, s_.offset, s_.mask);
   if (!axes_.columns.is(0) && test_->equals(1)) find_bounds();
 }
@@ -129,7 +130,7 @@ std::string TileLoop::addressing(const std::string& form, const RunAccess& acces
 }
 
 bool TileLoop::rounds_its_value() const {
-  return s_.kind == Statement::Kind::Share || (s_.kind == Statement::Kind::Store && !s_.adds) ||
+  return s_.kind == Statement::Kind::Share || (s_.kind == Statement::Kind::Store && !is_lone_atomic()) ||
          (s_.kind == Statement::Kind::Assign && t_.k.variables[s_.target].is_packed);
 }
 
@@ -146,11 +147,9 @@ std::string TileLoop::sink(Coder::Context context) const {
         fmt::format("{0}(at) = combine({0}(at), where(at.exists(), {{}}, {1}));", variable, identity),
         {coarse(s_.value)}, context);
   }
-  if (s_.adds) {
-    return coder_.lambda(fmt::format("add_to<{}>({}, {{{{{{}}, {{}} && at.owns && at.exists()}}}}, {{}});",
-                                     type, coder_.pointer(s_.target)),
-                         {s_.offset, s_.mask, s_.value}, context);
-  }
+  if (is_lone_atomic())
+    return coder_.lambda("{};", {f_.atomic(*s_.op, s_.target, {s_.offset, s_.mask, s_.value})}, context);
+  if (s_.kind == Statement::Kind::Print) return printing(context);
   if (!rounds_its_value()) return coder_.lambda(variable + "(at) = {};", {coarse(s_.value)}, context);
   context.rounds_last = true;
   const std::string run = fmt::format("run_of<{}, {}>(first, {})", type, run_.text(),
@@ -164,6 +163,20 @@ std::string TileLoop::sink(Coder::Context context) const {
       "const auto values = {};\nwrite_run({}, {}, first, {}, values);", run, width_of(*store_),
       coder_.pointer(s_.target),
       addressing("return Target{{{}, both({}, at.owns && at.exists())}};", *store_, {coarse(s_.mask)}));
+}
+
+std::string TileLoop::printing(const Coder::Context& context) const {
+  std::string literal;
+  for (const unsigned char c : s_.name)
+    literal += std::isalnum(c) != 0 || c == ' ' || c == '%' ? std::string(1, static_cast<char>(c))
+                                                            : fmt::format("\\{:03o}", c);
+  std::vector<Formula> values = f_.coordinates(s_.shape.size());
+  for (const int axis : {2, 1, 0})
+    values.insert(values.begin(), f_.leaf(Node::Kind::ProgramId, Type::I32, axis));
+  values.push_back(f_.convert(s_.value, is_real(s_.value->type) ? Type::Fp64 : Type::I64));
+  return coder_.lambda(fmt::format("if (at.owns && at.exists()) printf(\"{}\", {});", literal,
+                                   fmt::join(std::vector<std::string>(values.size(), "{}"), ", ")),
+                       values, context);
 }
 
 std::string TileLoop::code(const std::string& head) const {
@@ -273,7 +286,7 @@ Work TileLoop::work_of(Formula value, std::optional<int> loop) const {
   for (const auto& [node, access] : read_runs_)
     add_access(access, node->operands[1], tallies.at(node->coordinates));
   if (store_) add_access(*store_, s_.mask, tallies.at(everywhere));
-  if (s_.adds) roots.insert(roots.end(), {s_.offset, s_.mask});
+  if (is_lone_atomic()) roots.insert(roots.end(), {s_.offset, s_.mask});
 
   const std::vector<Formula> nodes =
       nodes_of(roots, [&](Formula node) { return !is_leaf_of_work(node) && !coder_.names.contains(node); });

@@ -38,7 +38,12 @@ class TileLoop {
   [[nodiscard]] std::string addressing(const std::string& form, const RunAccess& access,
                                        std::vector<Formula> more) const;
   [[nodiscard]] std::string sink(Coder::Context context) const;
+  [[nodiscard]] std::string printing(const Coder::Context& context) const;
   [[nodiscard]] bool rounds_its_value() const;
+  /// Whether threads make it element by element, and nothing uses what was there.
+  [[nodiscard]] bool is_lone_atomic() const {
+    return s_.kind == Statement::Kind::Store && s_.op != nullptr && !s_.is_staged;
+  }
 
   Terms& t_;
   Formulas& f_;
@@ -56,7 +61,7 @@ class TileLoop {
   Formula is_full_;
 };
 
-/// Whether 16 B of an access, from the coordinates on, can move as one.
-Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner);
+/// Whether so many bytes of an access, from the coordinates on, can move as one.
+Formula is_whole_chunk(Kernel& kernel, int argument, Formula offset, Formula mask, int inner, Int bytes = 16);
 
 }  // namespace wsmodel::compiler

@@ -41,6 +41,8 @@ class Coalescer {
   Live walk_back(Block& block, Live live) {
     for (Statement& statement : boost::adaptors::reverse(block)) {
       if (statement.kind == Statement::Kind::For) {
+        if (statement.is_conditional)
+          live.insert(statement.value->variables.begin(), statement.value->variables.end());
         live.merge(walk_back(statement.body, live));
         live.merge(walk_back(statement.body, live));
         statement.carried = live;

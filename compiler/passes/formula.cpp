@@ -56,8 +56,7 @@ std::optional<Expr> as_expr(const Node& map, const std::vector<Expr>& operands) 
 
 Formulas::Formulas(const Program& program) : program_(program) {
   for_each_operation(program.body, [&](const Operation& operation) {
-    if (operation.kind == Operation::Kind::Store || operation.kind == Operation::Kind::AddTo)
-      written_storages_.insert(program.arguments[operation.numbers[0]].storage);
+    if (writes_memory(operation)) written_storages_.insert(program.arguments[operation.numbers[0]].storage);
   });
 }
 
@@ -78,7 +77,7 @@ Formula Formulas::keep(Node node) {
   if (node.kind == NodeKind::Counter) node.counters = {node.id};
   if (node.kind == NodeKind::Element) node.variables = {node.id};
   if (node.kind == NodeKind::Shared) node.tiles = {node.id};
-  if (node.kind == NodeKind::Read) node.reads_memory = true, node.is_volatile = may_be_written(node.id);
+  if (node.kind >= NodeKind::Read) node.reads_memory = true, node.is_volatile = may_be_written(node.id);
   for (const Formula operand : node.operands) {
     node.coordinates |= operand->coordinates, node.program_ids |= operand->program_ids;
     node.counters.insert(operand->counters.begin(), operand->counters.end());
@@ -117,6 +116,10 @@ Formula Formulas::map(std::string_view op, std::vector<Formula> operands) {
   const ScalarOp* found = find_scalar_op(op);
   const Type type = found->result(operands[0]->type);
   return make({NodeKind::Map, type, 0, std::move(operands), found});
+}
+
+Formula Formulas::atomic(const ScalarOp& op, int argument, std::vector<Formula> operands) {
+  return keep({NodeKind::Atomic, program_.arguments[argument].type, argument, std::move(operands), &op});
 }
 
 Formula Formulas::select(Formula condition, Formula yes, Formula no) {

@@ -32,6 +32,7 @@ struct Node {
     Element,  // Of a variable, at coordinates.
     Shared,   // Of a tile in shared memory, at any indices.
     Read,     // From global memory: offset, mask and other.
+    Atomic,   // Offset, mask and value. It has an effect, so it is only ever the whole value of a `Share`.
   };
 
   Kind kind = Kind::Constant;
@@ -83,6 +84,7 @@ class Formulas {
   Formula coordinate(int dimension) { return leaf(Node::Kind::Coordinate, Type::I32, dimension); }
   std::vector<Formula> coordinates(std::size_t rank);
   Formula map(std::string_view op, std::vector<Formula> operands);
+  Formula atomic(const ScalarOp& op, int argument, std::vector<Formula> operands);
   Formula select(Formula condition, Formula yes, Formula no);
   Formula convert(Formula value, Type to);
 

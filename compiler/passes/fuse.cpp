@@ -163,7 +163,8 @@ class Fuser {
       line_ = operation.line;
       if (!operation.regions.empty()) {
         operation.kind == Operation::Kind::For ? translate_loop(operation) : translate_branch(operation);
-      } else if (operation.results.empty()) {
+      } else if (operation.results.empty() ||
+                 (writes_memory(operation) && !facts_[operation.results[0]].is_needed)) {
         translate_effect(operation);
       } else if (facts_[operation.results[0]].is_needed) {
         translate_value(operation, operation.results[0]);
@@ -178,17 +179,41 @@ class Fuser {
       emit(Made::Order, 0, {}, nullptr);
       return;
     }
+    if (operation.kind == Operation::Kind::Print) {
+      emit(Made::Print, 0, value(operation.operands[0]).shape, whole(operation.operands[0])).name =
+          format_of(program_, operation);
+      return;
+    }
     const Formula mask = whole(operation.operands[1]);
     if (mask->equals(0)) return;
     Statement& store = emit(Made::Store, operation.numbers[0], value(operation.operands[0]).shape,
                             whole(operation.operands[2]));
     store.offset = whole(operation.operands[0]), store.mask = mask;
-    store.adds = operation.kind == Operation::Kind::AddTo;
+    store.op = operation.op;
+  }
+
+  /// One thread updates each element, and passes what it found to the others that hold it.
+  void translate_atomic(const Operation& atomic, ValueId id) {
+    const Value& own = value(id);
+    const std::vector<ValueId>& x = atomic.operands;
+    const int tile = k_.add(SharedTile{own.name, own.type, at_least_vector(own.shape), Source::Exchange,
+                                       own.shape.empty() ? 0 : -1});
+    emit(Made::Order, 0, {}, nullptr);
+    emit(Made::Share, tile, own.shape,
+         f_.atomic(*atomic.op, atomic.numbers[0], {whole(x[0]), whole(x[1]), whole(x[2])}));
+    keep_from(id, tile);
+  }
+
+  static Shape at_least_vector(const Shape& shape) { return shape.empty() ? Shape{1} : shape; }
+  void keep_from(ValueId id, int tile) {
+    const std::size_t rank = value(id).shape.size();
+    keep(id, k_.shared(tile, rank == 0 ? Indices{f_.constant(Type::I32, 0)} : f_.coordinates(rank)));
   }
 
   void translate_value(const Operation& operation, ValueId id) {
     const ValueFacts& own = facts_[id];
     if (operation.kind == Operation::Kind::Dot) return translate_dot(operation, id);
+    if (operation.kind == Operation::Kind::Atomic) return translate_atomic(operation, id);
     if (operation.kind == Operation::Kind::Reduce) {
       const ValueId source = operation.operands[0];
       Statement& reduce =
@@ -225,20 +250,19 @@ class Fuser {
       return false;
     const Formula read = whole(id);
     if (read->kind != Node::Kind::Read) return false;
+    if (k_.has_large_dots && shape.size() < 2) return own.is_in_loop && fetch_words(id, read);
     const int bytes = bytes_of(read->type);
     int inner = k_.affine.contiguous_dimension(read->operands[0], shape);
     const bool has_whole_runs = inner >= 0 && k_.always(divides(16, shape[inner] * bytes));
-    if (k_.has_large_dots
-            ? shape.size() != 2 ||
-                  (own.multiplied.empty() &&
-                   !(has_whole_runs && (own.leads_to_dot || own.is_in_loop || claims_room(shape, bytes))))
-            : !has_whole_runs || !is_in_aligned_rows(id, read))
+    if (!k_.has_large_dots && !(has_whole_runs && is_in_aligned_rows(id, read))) return false;
+    if (k_.has_large_dots && own.multiplied.empty() &&
+        !(has_whole_runs && (own.leads_to_dot || own.is_in_loop || claims_room(shape, bytes)) &&
+          lane_fetches_++ < k_.economies.most_lane_fetches))
       return false;
     // wgmma takes FP8 only with the summed dimension contiguous.
     if (!own.multiplied.empty() && (inner < 0 || bytes == 1)) inner = own.multiplied.begin()->summed;
-    const int tile =
-        k_.add(SharedTile{value(id).name.empty() ? program_.arguments[read->id].name : value(id).name,
-                          read->type, shape, k_.has_large_dots ? Source::Copy : Source::Rows, inner});
+    const int tile = k_.add(SharedTile{name_of_load(id, read), read->type, shape,
+                                       k_.has_large_dots ? Source::Copy : Source::Rows, inner});
     emit(Made::Fetch, tile, shape, read);
     if (k_.has_large_dots) {
       shared_[id] = tile;
@@ -246,6 +270,28 @@ class Fuser {
       keep(id,
            f_.select(read->operands[1], k_.shared(tile, f_.coordinates(shape.size())), read->operands[2]));
     }
+    return true;
+  }
+
+  [[nodiscard]] const std::string& name_of_load(ValueId id, Formula read) const {
+    return value(id).name.empty() ? program_.arguments[read->id].name : value(id).name;
+  }
+
+  /// A loop would wait in every trip for a vector or a scalar that it read itself. Those of a block share a
+  /// slot, so their fetches stand together.
+  bool fetch_words(ValueId id, Formula read) {
+    const Shape shape = at_least_vector(value(id).shape);
+    const int bytes = bytes_of(read->type);
+    const bool has_words = bytes >= 4 || (k_.affine.contiguous_dimension(read->operands[0], shape) == 0 &&
+                                          k_.always(divides(4, shape[0] * bytes)));
+    if (!has_words || !read->is_pure()) return false;
+    const int tile = k_.add(SharedTile{name_of_load(id, read), read->type, shape, Source::Words, 0});
+    const auto latest = std::find_if(out_->rbegin(), out_->rend(), [&](const Statement& each) {
+      return each.kind == Made::Fetch && k_.tiles[each.target].source == Source::Words;
+    });
+    out_->insert(latest == out_->rend() ? out_->end() : latest.base(),
+                 {Made::Fetch, line_, tile, shape, read, 0});
+    value(id).shape.empty() ? keep_from(id, tile) : void(shared_[id] = tile);
     return true;
   }
 
@@ -274,7 +320,7 @@ class Fuser {
 
   /// Warpgroups side by side share a first operand only through shared memory.
   [[nodiscard]] bool needs_two_warpgroups_across() const {
-    bool needs = false;
+    bool needs = k_.economies.shares_first_operands;
     for_each_operation(k_.program.body, [&](const Operation& each) {
       needs = needs || (each.kind == Operation::Kind::Dot &&
                         k_.always(widest_wgmma < value(each.results[0]).shape[1]));
@@ -387,7 +433,11 @@ class Fuser {
     const int loop = loops_[&operation] = k_.loops++;
     Block body = translated(region, carried);
     line_ = operation.line;
-    if (!body.empty()) emit(Made::For, loop, {}, trips_of(operation)).body = std::move(body);
+    if (body.empty()) return;
+    const bool has_condition = is_conditional(operation);
+    Statement& made = emit(Made::For, loop, {},
+                           has_condition ? f_.convert(whole(carried[0]), Type::I32) : trips_of(operation));
+    made.body = std::move(body), made.is_conditional = has_condition;
   }
 
   void translate_branch(const Operation& operation) {
@@ -413,6 +463,7 @@ class Fuser {
   bool has_dots_ = false;
   std::size_t highest_rank_ = 0;
   Expr epilogue_bytes_ = 0;
+  int lane_fetches_ = 0;
   Block* out_ = nullptr;
   int line_ = 0;
   /// By value: its variable, the shared tile that holds it, and the tile that it is gathered from.

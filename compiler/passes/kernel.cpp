@@ -54,6 +54,8 @@ class Dumper {
       case Reinterpret: return call(fmt::format("as_{}", name_of(node->type)));
       case Element: return call(kernel_.variables[node->id].name);
       case Shared: return call(kernel_.tiles[node->id].name);
+      case Atomic:
+        return call(fmt::format("atomic_{}_{}", node->op->name, kernel_.program.arguments[node->id].name));
       default: return call("read_" + kernel_.program.arguments[node->id].name);
     }
   }
@@ -83,10 +85,12 @@ class Dumper {
         return fmt::format("{} {} {} . {}", variable(s.target), s.clears ? "=" : "+=", operand(s.a),
                            operand(s.b));
       case Store:
-        return fmt::format("store {}[{}] = {} if {}{}", kernel_.program.arguments[s.target].name,
-                           text(s.offset), value, text(s.mask), over);
+        return fmt::format("{} {}[{}] = {} if {}{}", s.op != nullptr ? s.op->name : "store",
+                           kernel_.program.arguments[s.target].name, text(s.offset), value, text(s.mask),
+                           over);
       case Order: return "order";
-      case For: return fmt::format("for trip{} below {}", s.target, value);
+      case Print: return "print " + value;
+      case For: return fmt::format("for trip{} {} {}", s.target, s.is_conditional ? "while" : "below", value);
       default: return "if " + value;
     }
   }
@@ -125,7 +129,8 @@ bool Touches::conflicts_with(const Touches& other) const {
   return meet(writes, other.reads) || meet(writes, other.writes) || meet(reads, other.writes);
 }
 
-Kernel::Kernel(Program own) : program(std::move(own)), symbols(program.symbols), f(program), affine(f) {
+Kernel::Kernel(Program own, const Economies& its_economies)
+    : program(std::move(own)), economies(its_economies), symbols(program.symbols), f(program), affine(f) {
   for_each_operation(program.body, [&](const Operation& dot) {
     if (dot.kind != Operation::Kind::Dot) return;
     const Value& a = program.values[dot.operands[0]];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "compiler/passes/affine.h"
 
 // A program as the passes leave it: statements that each run a formula over a tile's coordinates, and the
@@ -32,6 +34,7 @@ struct SharedTile {
   enum class Source : std::uint8_t {
     Box,       // TMA loads it wherever the window holds, and a warp copies it elsewhere.
     Copy,      // The DMA warps copy it with cp.async.
+    Words,     // The same of a vector or a scalar, word by word.
     Rows,      // A bulk copy loads each row, and readers apply the mask.
     Operand,   // The MATH role writes it for wgmma.
     Exchange,  // The MATH role writes it, to read it in another order.
@@ -53,7 +56,8 @@ struct SharedTile {
 
   [[nodiscard]] bool is_fetched() const { return source <= Source::Rows; }
   [[nodiscard]] bool is_by_tma() const { return source == Source::Box || source == Source::Rows; }
-  [[nodiscard]] bool is_swizzled() const { return source != Source::Rows && source != Source::Exchange; }
+  [[nodiscard]] bool is_copied() const { return source == Source::Copy || source == Source::Words; }
+  [[nodiscard]] bool is_swizzled() const { return source <= Source::Copy || source == Source::Operand; }
 };
 
 /// Tiles that arrive together, and so share a slot of one channel.
@@ -88,6 +92,7 @@ struct Statement {
     Dot,      // Adds to a variable, by wgmma.
     WarpDot,  // The same by each warp for its own rows, which is not asynchronous.
     Store,    // Through an argument.
+    Print,    // With its name as the format.
     Order,    // The accesses to global memory before it end ahead of those after it.
     For,      // `value` trips. Its target numbers its counter.
     If,
@@ -106,7 +111,6 @@ struct Statement {
   /// Of a `Store`.
   Formula offset = nullptr;
   Formula mask = nullptr;
-  bool adds = false;
   /// Of a `Store` or a `Fetch`.
   Window window{};
   /// Of one that has a tensor map: whether the launch can make that.
@@ -114,7 +118,7 @@ struct Statement {
   /// Of a `Store`: whether it goes through shared memory.
   bool is_staged = false;
 
-  /// Of a `Reduce`, or of a `Share` that then scans its tile.
+  /// Of a `Reduce`, of an atomic `Store`, or of a `Share` that then scans its tile.
   const ScalarOp* op = nullptr;
   int dimension = 0;
   bool is_reversed = false;
@@ -128,6 +132,8 @@ struct Statement {
   Block otherwise{};
   /// Of a `For`: the variables whose values pass from one trip to the next.
   std::set<int> carried{};
+  /// Of a `For`: whether it instead goes on as long as `value` is 1.
+  bool is_conditional = false;
 
   [[nodiscard]] std::vector<Formula> formulas() const;
   [[nodiscard]] bool is_dot() const { return kind == Kind::Dot || kind == Kind::WarpDot; }
@@ -151,12 +157,22 @@ struct Touches {
   [[nodiscard]] bool conflicts_with(const Touches& other) const;
 };
 
+/// What a kernel gives up where no config would otherwise fit an SM.
+struct Economies {
+  /// Whether a computed first operand goes through shared memory, so that warpgroups can stand side by side.
+  bool shares_first_operands = false;
+  /// Of the matrices that no dot takes as they are.
+  int most_lane_fetches = std::numeric_limits<int>::max();
+  bool stages_stores = true;
+};
+
 struct Kernel {
-  explicit Kernel(Program own);
+  Kernel(Program own, const Economies& its_economies);
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
 
   Program program;
+  Economies economies;
   /// The program's, and any knob that the passes have added.
   Pipeline symbols;
   Formulas f;

@@ -114,7 +114,8 @@ class LayoutAssigner {
       if (node->coordinates + 1 != 1U << shape.size()) continue;
       const int inner = node->kind == Node::Kind::Read
                             ? k_.affine.contiguous_dimension(node->operands[0], shape)
-                        : node->kind == Node::Kind::Shared && k_.tiles[node->id].is_fetched()
+                        : node->kind == Node::Kind::Shared && k_.tiles[node->id].is_fetched() &&
+                                k_.tiles[node->id].source != SharedTile::Source::Words
                             ? node->operands[k_.tiles[node->id].inner]->id
                             : -1;
       if (inner >= 0) bits_.tie(statement.across, 0, inner);

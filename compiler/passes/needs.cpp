@@ -63,12 +63,13 @@ class NeedFinder {
     const Needs everywhere = {FormulaSet(), FormulaSet()};
     // An element that nobody needs must still not send a load astray.
     for (const Formula node : nodes_of(s.formulas())) {
-      if (node->kind == Node::Kind::Read || node->kind == Node::Kind::Shared) {
+      if (node->kind >= Node::Kind::Shared) {
         for (const Formula operand : node->operands) pass_back(operand, everywhere);
       }
     }
     using enum Statement::Kind;
     if (s.kind == Assign) pass_back(s.value, Needs(of_variables_[s.target]));
+    if (s.kind == Print) pass_back(s.value, everywhere);
     if (s.kind == Share) {
       Needs needs = of_tiles_[s.target];
       if (s.op != nullptr) needs.at(s.dimension) = FormulaSet();

@@ -83,8 +83,9 @@ class Orderer {
         all.push_back({node->id, Touch::Reads, node->operands[0], statement.shape});
     }
     if (statement.kind == Statement::Kind::Store)
-      all.push_back({statement.target, statement.adds ? Touch::Adds : Touch::Stores, statement.offset,
-                     statement.shape});
+      all.push_back({statement.target,
+                     statement.op != nullptr && statement.op->name == "add" ? Touch::Adds : Touch::Stores,
+                     statement.offset, statement.shape});
     return all;
   }
 

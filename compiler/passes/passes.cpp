@@ -17,13 +17,14 @@ void fuse_variants(Kernel& kernel) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> run_passes(Program program,
+std::unique_ptr<Kernel> run_passes(Program program, const Economies& economies,
                                    const std::function<void(const char*, const Kernel&)>& on_pass) {
   fold_sums_into_dots(program);
-  auto kernel = std::make_unique<Kernel>(std::move(program));
+  auto kernel = std::make_unique<Kernel>(std::move(program), economies);
   for (const auto& [name, pass] : {std::pair{"fuse", &fuse_variants},
                                    {"order_accesses", order_accesses},
                                    {"coalesce_variables", coalesce_variables},
+                                   {"chain_dots", chain_dots},
                                    {"assign_layouts", assign_layouts},
                                    {"find_windows", find_windows},
                                    {"find_slices", find_slices},

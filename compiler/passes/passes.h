@@ -22,6 +22,10 @@ void order_accesses(Kernel& kernel);
 /// Gives one variable to two that are copies of each other and never hold different values at once.
 void coalesce_variables(Kernel& kernel);
 
+/// Writes the operands of dots that add to the same sums ahead of the first, as ptxas would wait between
+/// them.
+void chain_dots(Kernel& kernel);
+
 /// Gives each variable and statement its layout. A value that is needed in two goes through shared memory.
 void assign_layouts(Kernel& kernel);
 
@@ -35,7 +39,7 @@ void find_slices(Kernel& kernel);
 void assign_rings(Kernel& kernel);
 
 /// Runs them all. `on_pass` gets each one's name, and the kernel after it.
-std::unique_ptr<Kernel> run_passes(Program program,
+std::unique_ptr<Kernel> run_passes(Program program, const Economies& economies,
                                    const std::function<void(const char*, const Kernel&)>& on_pass = {});
 
 /// For each dimension of a shared tile: conditions on its coordinate, without which no store keeps anything

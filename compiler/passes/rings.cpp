@@ -5,7 +5,8 @@
 namespace wsmodel::compiler {
 namespace {
 
-/// Fetches of one kind that the same statement is the first to use share a ring, and so one wait.
+/// Fetches of one kind that the same statement is the first to use share a ring, and so one wait. So do all
+/// of words.
 void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& guard) {
   // A use may have folded away.
   const auto first_use = [&](const Statement& fill) {
@@ -32,9 +33,11 @@ void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& 
                     is_fixed ? guard && !statement.value->whole : guard);
     if (!fills(statement)) continue;
     SharedTile& tile = kernel.tiles[statement.target];
+    const Statement* const use = tile.source == SharedTile::Source::Words ? nullptr
+                                 : tile.is_fetched()                      ? &*first_use(statement)
+                                                                          : &statement;
     const auto [entry, is_new] =
-        by_first_use.try_emplace({tile.is_fetched() ? &*first_use(statement) : &statement, tile.source},
-                                 static_cast<int>(kernel.rings.size()));
+        by_first_use.try_emplace({use, tile.source}, static_cast<int>(kernel.rings.size()));
     if (is_new) kernel.rings.push_back({{}, is_innermost, guard});
     kernel.rings[tile.ring = entry->second].tiles.push_back(statement.target);
   }

@@ -8,8 +8,11 @@ namespace {
 using OperationKind = Operation::Kind;
 
 bool is_access(const Operation& operation) {
-  return operation.kind == OperationKind::Load || operation.kind == OperationKind::Store ||
-         operation.kind == OperationKind::AddTo;
+  return operation.kind == OperationKind::Load || writes_memory(operation);
+}
+
+bool has_effect(const Operation& operation) {
+  return writes_memory(operation) || (operation.results.empty() && operation.regions.empty());
 }
 
 class FactFinder {
@@ -23,9 +26,13 @@ class FactFinder {
   std::vector<ValueFacts> run() && {
     index(program_.body, false);
     for_each_operation(program_.body, [&](const Operation& operation) {
-      if (operation.results.empty() && operation.regions.empty()) need_operands(operation);
+      if (has_effect(operation)) need_operands(operation);
     });
-    for_each_operation(program_.body, [&](const Operation& operation) { note_ends(operation); });
+    for_each_operation(program_.body, [&](const Operation& operation) {
+      note_ends(operation);
+      if (std::set<ValueId> seen; is_conditional(operation))
+        refuse_spinning(operation, controls_of(operation).back(), seen);
+    });
     // A level may rise through the value that a loop carries.
     for (has_changed_ = true; std::exchange(has_changed_, false);) find_levels(program_.body, Level::Pure);
     note_sinks(program_.body);
@@ -69,11 +76,24 @@ class FactFinder {
     if (own.is_region_argument) return {definer.operands[3 + place], body.yields[place]};
     return {body.arguments[1 + place]};
   }
-  static std::span<const ValueId> controls_of(const Operation& operation) {
-    return std::span(operation.operands)
-        .first(operation.kind == OperationKind::For  ? 3
-               : operation.kind == OperationKind::If ? 1
-                                                     : 0);
+  static std::vector<ValueId> controls_of(const Operation& operation) {
+    const std::vector<ValueId>& x = operation.operands;
+    if (is_conditional(operation)) return {x[0], x[1], x[2], operation.regions[0].arguments[1]};
+    return {x.begin(), x.begin() + (operation.kind == OperationKind::For  ? 3
+                                    : operation.kind == OperationKind::If ? 1
+                                                                          : 0)};
+  }
+
+  /// Programs need not run at the same time, so none may wait for another.
+  void refuse_spinning(const Operation& loop, ValueId id, std::set<ValueId>& seen) const {
+    const ValueFacts& own = facts_[id];
+    if (!seen.insert(id).second || !is_inside(own.region, loop.regions[0])) return;
+    if (own.definer->kind == OperationKind::Atomic)
+      program_.refuse(
+          loop.line,
+          "a loop that an atomic operation ends may wait for another program, which may not be running");
+    for (const ValueId input : inputs_of(id)) refuse_spinning(loop, input, seen);
+    for (const ValueId control : controls_of(*own.definer)) refuse_spinning(loop, control, seen);
   }
 
   void need(ValueId id) {
@@ -91,7 +111,7 @@ class FactFinder {
     need_controls(store);
   }
   [[nodiscard]] bool runs(const Operation& operation) const {
-    return operation.results.empty() || !operation.regions.empty() || facts_[operation.results[0]].is_needed;
+    return has_effect(operation) || !operation.regions.empty() || facts_[operation.results[0]].is_needed;
   }
 
   void mark_back(ValueId id, bool ValueFacts::*flag) {
@@ -166,6 +186,9 @@ class FactFinder {
     }
     if (!own.is_region_argument) return facts_[inputs[0]].has_closed_form;
     if (own.index == 0) return true;
+    // Nothing counts a conditional loop's trips for what follows it.
+    if (is_conditional(definer) && inputs[1] != id && facts_[definer.results[own.index - 1]].is_needed)
+      return false;
     const Type type = program_.values[id].type;
     return (type == Type::I32 || type == Type::I64) && highest(controls_of(definer)) < Level::Data &&
            facts_[inputs[0]].level < Level::Data && is_shift(inputs[1], id, definer.regions[0]);
@@ -184,11 +207,12 @@ class FactFinder {
       return value.shape.empty() ? std::max({Level::Replicated, control, decided, highest(inputs)})
                                  : Level::Data;
     }
-    if (definer.kind >= OperationKind::Reduce) return Level::Data;
+    if (definer.kind > OperationKind::Load) return Level::Data;
     if (definer.kind != OperationKind::Load) return highest(inputs);
     // Each role reads an index for itself, so that the DMA role can gather rows.
-    const bool is_index = value.shape.empty() || (has_large_dots_ && value.shape.size() == 1 &&
-                                                  !is_real(value.type) && own.leads_to_address);
+    const bool is_index = value.shape.empty() ? !(has_large_dots_ && is_real(value.type) && own.is_in_loop)
+                                              : has_large_dots_ && value.shape.size() == 1 &&
+                                                    !is_real(value.type) && own.leads_to_address;
     return is_index && !f_.may_be_written(definer.numbers[0]) ? highest(inputs) : Level::Data;
   }
 

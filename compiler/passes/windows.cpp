@@ -10,7 +10,7 @@ class WindowFinder {
   explicit WindowFinder(Kernel& kernel) : k_(kernel), f_(kernel.f), needs_(find_needs(kernel)) {
     for_each_statement(k_.body, [&](const Statement& statement) {
       for (const Formula node : nodes_of(statement.formulas())) {
-        if (node->kind == Node::Kind::Read) read_storages_.insert(k_.program.arguments[node->id].storage);
+        if (node->kind >= Node::Kind::Read) read_storages_.insert(k_.program.arguments[node->id].storage);
       }
     });
   }
@@ -69,10 +69,10 @@ class WindowFinder {
     Formula offset = read->operands[0];
     Formula mask = read->operands[1];
     const bool is_in_rows = tile.source == SharedTile::Source::Rows;
-    if (!is_in_rows) unwrap(offset, mask, needs_[fetch.target]);
+    if (tile.is_swizzled()) unwrap(offset, mask, needs_[fetch.target]);
     // TMA fills with zeros.
     fetch.window = k_.affine.window_of(offset, mask, tile.shape, is_in_rows || read->operands[2]->equals(0));
-    if (is_in_rows || fetch.window.inner != tile.inner || !suits_tma(fetch.window, read->id)) return;
+    if (!tile.is_swizzled() || fetch.window.inner != tile.inner || !suits_tma(fetch.window, read->id)) return;
     tile.source = SharedTile::Source::Box;
     fetch.name = tile.name;
     add_map(fetch);
@@ -85,8 +85,13 @@ class WindowFinder {
       const auto is_scalar = [&](int variable) { return k_.variables[variable].shape.empty(); };
       return formula->tiles.empty() && std::ranges::all_of(formula->variables, is_scalar);
     };
+    const auto tma_can_add = [&] {
+      return is_real(pointer.type) && bytes_of(pointer.type) < 8 && suits_tma(store.window, store.target);
+    };
     store.is_staged =
-        k_.has_large_dots && store.shape.size() == 2 && store.window.inner == store.across && !store.adds &&
+        k_.has_large_dots && k_.economies.stages_stores && store.shape.size() == 2 &&
+        store.window.inner == store.across &&
+        (store.op == nullptr || (store.op->name == "add" && tma_can_add())) &&
         !read_storages_.contains(pointer.storage) && is_known_to_all(store.offset) &&
         is_known_to_all(store.mask) && pointer.multiple == 16 &&
         k_.always(divides(std::max(16, 32 / bytes_of(pointer.type)), store.shape[store.across]));

@@ -1,6 +1,7 @@
 #include "compiler/program/interpreter.h"
 
 #include <fmt/format.h>
+#include <fmt/printf.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -44,7 +45,8 @@ void Interpreter::run(const Region& region) {
       }
       case Load:
       case Store:
-      case AddTo: access(operation); break;
+      case Atomic: access(operation); break;
+      case Print: print(operation); break;
       case Reduce: tiles_[operation.results[0]] = reduced(operation); break;
       case Scan: tiles_[operation.results[0]] = scanned(operation); break;
       case Dot: tiles_[operation.results[0]] = multiplied(operation); break;
@@ -70,6 +72,7 @@ void Interpreter::run_loop(const Operation& loop) {
   const Int step = bound(2);
   assign(carried, std::span(loop.operands).subspan(3));
   for (Int counter = bound(0); step > 0 ? counter < end : step < 0 && counter > end; counter += step) {
+    if (is_conditional(loop) && tiles_[carried[0]][0].whole == 0) break;
     tiles_[body.arguments[0]][0].whole = counter;
     run(body);
     assign(carried, body.yields);
@@ -119,7 +122,7 @@ void Interpreter::access(const Operation& operation) {
   for (std::size_t i = 0; i < offsets.size(); ++i) {
     Number value = tiles_[operation.operands[2]].element(i);
     if (tiles_[operation.operands[1]].element(i).whole == 0) {
-      if (loads) tiles_[operation.results[0]][i] = value;
+      if (!operation.results.empty()) tiles_[operation.results[0]][i] = loads ? value : Number{};
       continue;
     }
     const Int offset = offsets[i].whole;
@@ -129,16 +132,29 @@ void Interpreter::access(const Operation& operation) {
                                   loads ? "loads" : "stores", offset, argument.name, actual.end));
     }
     std::byte* const address = actual.data + offset * bytes_of(argument.type);
-    if (loads) {
-      tiles_[operation.results[0]][i] = read_element(address, argument.type);
-      continue;
-    }
-    if (operation.kind == Operation::Kind::AddTo)
-      value = find_scalar_op("add")->evaluate(argument.type,
-                                              std::array{read_element(address, argument.type), value});
+    const Number old = read_element(address, argument.type);
+    if (!operation.results.empty()) tiles_[operation.results[0]][i] = old;
+    if (loads) continue;
+    if (operation.op != nullptr) value = operation.op->evaluate(argument.type, std::array{old, value});
     write_element(address, argument.type, value);
     if (on_store) on_store(index, offset);
   }
+}
+
+void Interpreter::print(const Operation& operation) const {
+  const ValueId id = operation.operands[0];
+  const std::string format = format_of(program_, operation);
+  const auto write = [&](const Number& element, auto... place) {
+    if (is_real(type_of(id))) return fmt::printf(format, id_[0], id_[1], id_[2], place..., element.real);
+    return fmt::printf(format, id_[0], id_[1], id_[2], place..., element.whole);
+  };
+  for (Int i = 0; const Number& element : tiles_[id]) {
+    if (extents_[id].empty()) write(element);
+    if (extents_[id].size() == 1) write(element, i);
+    if (extents_[id].size() == 2) write(element, i / extents_[id][1], i % extents_[id][1]);
+    ++i;
+  }
+  std::ignore = std::fflush(stdout);
 }
 
 Interpreter::Tile Interpreter::reduced(const Operation& operation) const {

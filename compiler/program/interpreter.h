@@ -41,6 +41,7 @@ class Interpreter {
   void run(const Region& region);
   void run_loop(const Operation& loop);
   void access(const Operation& operation);
+  void print(const Operation& operation) const;
   [[nodiscard]] Number element_of(const Operation& operation, std::size_t i) const;
   [[nodiscard]] Tile reduced(const Operation& operation) const;
   [[nodiscard]] Tile scanned(const Operation& operation) const;

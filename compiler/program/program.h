@@ -52,12 +52,15 @@ struct Operation {
     Gather,  // Takes elements of its first operand, at an index for each dimension.
     Load,    // Offset in elements, mask, and the value where that is off.
     Store,   // Offset, mask and value.
-    AddTo,   // The same, but it adds atomically.
+    Atomic,  // The same, but it combines the value with what is there, and gives what was.
     Reduce,
     Scan,  // Along a dimension, and backwards if the second number is 1.
     Dot,   // A, B and the sums so far. With a number of 1, fp32 is not cut to TF32.
     Barrier,
-    For,  // Begin, end, step and the carried values. Its region takes the counter and those.
+    Print,  // Its number is a `Notation`.
+    // Begin, end, step and the carried values. Its region takes the counter and those. With a number of 1, it
+    // also ends once the first of those is false.
+    For,
     If,
   };
 
@@ -73,7 +76,18 @@ struct Operation {
   std::vector<Region> regions{};
   /// In the source.
   int line = 0;
+  /// What a `Print` puts before each element.
+  std::string text{};
 };
+
+enum Notation : int { TextAlone, Decimal, Hexadecimal };
+
+inline bool is_conditional(const Operation& loop) {
+  return loop.kind == Operation::Kind::For && !loop.numbers.empty() && loop.numbers[0] == 1;
+}
+inline bool writes_memory(const Operation& operation) {
+  return operation.kind == Operation::Kind::Store || operation.kind == Operation::Kind::Atomic;
+}
 
 inline bool is_exact_dot(const Operation& dot) { return !dot.numbers.empty() && dot.numbers[0] == 1; }
 
@@ -125,6 +139,9 @@ void for_each_operation(const Region& region, const Action& action) {
 }
 
 bool is_same_shape(const Shape& a, const Shape& b);
+
+/// For printf, of a program's ids, an element's coordinates, and the element as a double or in 64 bits.
+std::string format_of(const Program& program, const Operation& print);
 
 /// The names by which a body refers to the program's arguments, and to its knobs.
 struct Spellings {

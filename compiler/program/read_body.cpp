@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <charconv>
 #include <set>
 
@@ -57,11 +58,10 @@ class BodyReader {
     if (line.verb == "else" || line.verb == "end") return close(line);
     Operation operation = {.kind = kind_of(line.verb), .line = line.source_line};
     operation.operands = operands_of(line);
-    if (operation.kind != Kind::For && operation.kind != Kind::If) {
-      operation.results = define(line);
-      read_words(line, operation);
-      return add(std::move(operation));
-    }
+    const bool has_regions = operation.kind == Kind::For || operation.kind == Kind::If;
+    if (!has_regions) operation.results = define(line);
+    read_words(line, operation);
+    if (!has_regions) return add(std::move(operation));
     if (open_.size() == deepest_nest) throw InputError(fmt::format("nests over {} deep", deepest_nest));
     open_.emplace_back(std::move(operation), visible_);
     open_.back().first.regions.emplace_back().arguments = define(line);
@@ -85,7 +85,8 @@ class BodyReader {
                                                       {"gather", Kind::Gather},
                                                       {"load", Kind::Load},
                                                       {"store", Kind::Store},
-                                                      {"add_to", Kind::AddTo},
+                                                      {"atomic", Kind::Atomic},
+                                                      {"print", Kind::Print},
                                                       {"reduce", Kind::Reduce},
                                                       {"scan", Kind::Scan},
                                                       {"dot", Kind::Dot},
@@ -168,17 +169,25 @@ class BodyReader {
       return *next++;
     };
     const Kind kind = operation.kind;
-    if (kind == Kind::Map || kind == Kind::Reduce || kind == Kind::Scan)
+    if (kind == Kind::Map || kind == Kind::Reduce || kind == Kind::Scan || kind == Kind::Atomic)
       operation.op = find_scalar_op(kind == Kind::Map ? line.verb : word());
-    if (kind == Kind::Argument || kind == Kind::Load || kind == Kind::Store || kind == Kind::AddTo) {
+    if (kind == Kind::Argument || kind == Kind::Load || writes_memory(operation)) {
       const std::string& name = word();
       if (!spellings_.arguments.contains(name)) throw InputError("there is no argument " + quote(name));
       operation.numbers.push_back(spellings_.arguments.at(name));
     }
+    if (kind == Kind::Print) operation.text = text_of(word());
     if (kind == Kind::Constant && operation.results.size() == 1)
       read_constant(word(), program_.values[operation.results[0]].type, operation);
     while (next != line.words.end())
       operation.numbers.push_back(static_cast<int>(parse_integer(line.verb, word(), 0, 2)));
+  }
+
+  static std::string text_of(const std::string& word) try {
+    if (!word.starts_with('x')) throw boost::algorithm::hex_decode_error();
+    return boost::algorithm::unhex(word.substr(1));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    throw InputError("expected an x and a text's bytes in hexadecimal, not " + quote(word));
   }
 
   void read_constant(const std::string& text, Type type, Operation& operation) const {
@@ -210,6 +219,18 @@ void Program::refuse(int line, const std::string& reason) const {
 
 bool is_same_shape(const Shape& a, const Shape& b) {
   return std::ranges::equal(a, b, {}, &Expr::text, &Expr::text);
+}
+
+std::string format_of(const Program& program, const Operation& print) {
+  const Value& value = program.values[print.operands[0]];
+  const char* const element = print.numbers[0] == TextAlone     ? ""
+                              : is_real(value.type)             ? "%f"
+                              : print.numbers[0] == Hexadecimal ? "0x%llx"
+                              : is_signed(value.type)           ? "%lld"
+                                                                : "%llu";
+  return fmt::format("pid (%d, %d, %d) idx ({}) {}{}\n",
+                     std::array{"", "%d", "%d, %d"}.at(value.shape.size()),
+                     replace_all(replace_all(print.text, "%", "%%"), std::string(1, '\0'), ""), element);
 }
 
 void read_body(const std::string& text, const Spellings& spellings, Program& program) {

@@ -87,6 +87,7 @@ const std::vector<ScalarOp>& scalar_ops() {
       {"and", 2, {"both({0}, {1})", ON_INTEGERS(a & b), half}, {}},
       {"or", 2, {"either({0}, {1})", ON_INTEGERS(a | b), half}, {}},
       {"xor", 2, {"differing({0}, {1})", ON_INTEGERS(a ^ b), half}, {}},
+      {"exchange", 2, {"{1}", ON_INTEGERS(b), {}}, {"{1}", ON_REALS(b), {}}},
       {"shl", 2, {"shifted_left({0}, {1})", ON_INTEGERS(Bits(a) << (b & 63)), half}, {}},
       {"shr",
        2,

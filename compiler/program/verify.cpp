@@ -33,7 +33,8 @@ class Verifier {
       case Gather: return check_gather();
       case Load:
       case Store:
-      case AddTo: return check_access();
+      case Atomic: return check_access();
+      case Print: return counts(1, 0, 1);
       case Reduce:
       case Scan: return check_reduction();
       case Dot: return check_dot();
@@ -118,15 +119,20 @@ class Verifier {
   }
 
   void check_access() const {
-    const bool loads = op_.kind == Operation::Kind::Load;
+    const bool loads = op_.kind != Operation::Kind::Store;
     counts(3, loads ? 1 : 0, 1);
     const compiler::Argument& argument = program_.arguments[op_.numbers[0]];
     expect(argument.is_pointer, "it takes a pointer");
     elementwise(operand(0).shape, 0, {Type::I64, Type::I1, argument.type});
     expect(!loads || is(result(), argument.type, operand(0).shape),
            "it gives the pointer's type in the offset's shape");
-    expect(op_.kind != Operation::Kind::AddTo || bytes_of(argument.type) >= (is_real(argument.type) ? 2 : 4),
-           "the GPU cannot add to this type atomically");
+    if (op_.kind != Operation::Kind::Atomic) return;
+    constexpr std::array atomics = {"add", "min", "max", "and", "or", "xor", "exchange"};
+    expect(op_.op != nullptr && std::ranges::count(atomics, op_.op->name) == 1,
+           "it takes add, min, max, and, or, xor or exchange");
+    expect(op_.op->cuda(argument.type) != nullptr &&
+               bytes_of(argument.type) >= (is_real(argument.type) && op_.op->name == "add" ? 2 : 4),
+           fmt::format("the GPU has no atomic {} of {}", op_.op->name, name_of(argument.type)));
   }
 
   void check_reduction() const {
@@ -174,6 +180,8 @@ class Verifier {
     check_like_results(std::span(op_.operands).subspan(3));
     check_like_results(std::span(body.arguments).subspan(1));
     check_like_results(body.yields);
+    expect(!is_conditional(op_) || (op_.operands.size() > 3 && is(operand(3), Type::I1, {})),
+           "a conditional loop carries one i1 first");
   }
 
   void check_branch() const {

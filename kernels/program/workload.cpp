@@ -38,9 +38,8 @@ class ProgramWorkload final : public Workload {
     compiler::for_each_operation(program_.body, [&](const compiler::Operation& operation) {
       using enum compiler::Operation::Kind;
       if (operation.kind == Load) tensors_[operation.numbers[0]].is_read = true;
-      if (operation.kind == AddTo) tensors_[operation.numbers[0]].is_read = adds_ = true;
-      if (operation.kind == Store || operation.kind == AddTo)
-        tensors_[operation.numbers[0]].is_written = true;
+      if (operation.kind == Atomic) tensors_[operation.numbers[0]].is_read = adds_ = true;
+      if (writes_memory(operation)) tensors_[operation.numbers[0]].is_written = true;
     });
     for (std::size_t index = 0; index < tensors_.size(); ++index) add_argument(index, values);
     interpret(values);

@@ -129,9 +129,16 @@ void load_box(Thread& t, const Instruction& i) {
 void store_box(Thread& t, const Instruction& i) {
   const Box box(t, i.operands[0], t.get(i.operands[1]));
   if (std::ranges::min(box.corner) < 0) throw Fault("a stored box starts outside its tensor");
-  t.stores.back().emplace_back([box] {
-    box.for_each([](unsigned char* own, unsigned char* global, std::size_t size) {
-      if (global != nullptr) std::memcpy(global, own, size);
+  if (i.has("reduce") && box.map.added.kind == 0) throw Fault("the emulator adds only reals");
+  t.stores.back().emplace_back([box, adds = i.has("reduce")] {
+    box.for_each([&](unsigned char* own, unsigned char* global, std::size_t size) {
+      if (global == nullptr) return;
+      Word value = 0;
+      Word old = 0;
+      std::memcpy(&value, own, size), std::memcpy(&old, global, size);
+      if (const Type type = box.map.added; adds)
+        value = bits_of(real_of(old, type) + real_of(value, type), type);
+      std::memcpy(global, &value, size);
     });
   });
 }
@@ -141,7 +148,7 @@ void wait_for_stores(Thread& t, const Instruction& i) {
 }
 
 OfThread of_copy(const Instruction& own) {
-  if (own.has("reduce")) return nullptr;
+  if (own.has("reduce") && !(own.has("tensor") && own.has("add"))) return nullptr;
   if (own.has("prefetch")) return [](Thread& /*t*/, const Instruction& /*i*/) {};
   if (own.has("mbarrier") && own.has("noinc")) return arrive_on_landing;
   if (own.has("wait_all")) return [](Thread& t, const Instruction& /*i*/) { run_all(t.copies); };

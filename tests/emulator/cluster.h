@@ -22,6 +22,8 @@ struct TensorMap {
   std::array<Word, 5> extents, strides;
   std::array<std::uint16_t, 5> box;
   std::uint8_t rank, swizzle_bytes;
+  /// Of its elements, if they are real.
+  Type added;
 };
 static_assert(sizeof(TensorMap) <= 128);
 

@@ -107,7 +107,11 @@ int cuTensorMapEncodeTiled(void* target, int type, unsigned rank, Word base, con
                    {sizes.at(type)},
                    {},
                    static_cast<std::uint8_t>(rank),
-                   static_cast<std::uint8_t>(16 << swizzle)};
+                   static_cast<std::uint8_t>(16 << swizzle),
+                   type == 6   ? Type{'h', 16}
+                   : type == 7 ? Type{'f', 32}
+                   : type == 9 ? Type{'B', 16}
+                               : Type{}};
   const Word row_bytes = box[0] * map.strides[0];
   bool is_valid = base % 16 == 0 && base < Word{1} << 57 && row_bytes % 16 == 0 &&
                   (swizzle == 0 || row_bytes <= map.swizzle_bytes);

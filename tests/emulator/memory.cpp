@@ -1,6 +1,10 @@
+#include <fmt/args.h>
+#include <fmt/printf.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iostream>
 
 #include "tests/emulator/cluster.h"
 
@@ -52,18 +56,44 @@ void store(Thread& t, const Instruction& i) {
   }
 }
 
-void add_atomically(Thread& t, const Instruction& i) {
+Word combined(const Instruction& i, Word old, Word more) {
   const Type type = i.types.back();
-  const std::size_t bytes = type.bits / 8;
+  if (i.has("add") && type.kind != 'u' && type.kind != 's')
+    return bits_of(real_of(old, type) + real_of(more, type), type);
+  if (i.has("min") || i.has("max")) {
+    const auto rank = [&](Word word) { return word << (64 - type.bits) ^ Word { type.kind == 's' } << 63; };
+    return (rank(old) < rank(more)) == i.has("min") ? old : more;
+  }
+  if (i.has("exch")) return more;
+  return i.has("add") ? old + more : i.has("and") ? old & more : i.has("or") ? old | more : old ^ more;
+}
+
+void update_atomically(Thread& t, const Instruction& i) {
+  const std::size_t bytes = i.types.back().bits / 8;
   unsigned char* const place = place_of(t, i, i.operands[i.operands.size() - 2], bytes);
   Word old = 0;
   std::memcpy(&old, place, bytes);
-  const Word more = t.get(i.operands.back());
-  const Word sum = type.kind == 'u' || type.kind == 's'
-                       ? old + more
-                       : bits_of(real_of(old, type) + real_of(more, type), type);
+  const Word sum = combined(i, old, t.get(i.operands.back()));
   std::memcpy(place, &sum, bytes);
   if (i.name == "atom") t.set(i.operands[0], old);
+}
+
+/// vprintf, whose values each lie at a multiple of their size.
+void print(Thread& t, const Instruction& i) {
+  const std::string format = std::bit_cast<const char*>(t.get(i.operands[0]));
+  Word place = t.get(i.operands[1]);
+  fmt::dynamic_format_arg_store<fmt::printf_context> values;
+  const auto take = [&](auto value) {
+    place = (place + sizeof value - 1) / sizeof value * sizeof value;
+    std::memcpy(&value, std::bit_cast<const void*>(std::exchange(place, place + sizeof value)), sizeof value);
+    values.push_back(value);
+  };
+  for (std::size_t at = 0; (at = format.find('%', at)) != std::string::npos; at += 2) {
+    if (format[at + 1] == 'd') take(0);
+    if (format[at + 1] == 'l') take(0LL);
+    if (format[at + 1] == 'f') take(0.0);
+  }
+  std::cout << fmt::vsprintf(format, values) << std::flush;
 }
 
 void convert_address(Thread& t, const Instruction& i) {
@@ -99,7 +129,14 @@ bool move_matrices(Warp& warp, const Instruction& i) {
 void bind_memory(Instruction& own) {
   if (own.name == "ld") own.of_thread = load;
   if (own.name == "st" && !own.has("async")) own.of_thread = store;
-  if ((own.name == "atom" || own.name == "red") && own.has("add")) own.of_thread = add_atomically;
+  if ((own.name == "atom" || own.name == "red") && !own.has("cas") && !own.has("inc"))
+    own.of_thread = update_atomically;
+  // A call's parameters are registers here.
+  if (own.name == "st" && own.has("param"))
+    own.of_thread = [](Thread& t, const Instruction& i) { t.set(i.operands[0], t.get(i.operands[1])); };
+  if (own.name == "ld" && own.text.find("retval") != std::string::npos)
+    own.of_thread = [](Thread& /*t*/, const Instruction& /*i*/) {};
+  if (own.name == "call" && !own.operands.empty()) own.of_thread = print;
   if (own.name == "cvta") own.of_thread = convert_address;
   if (own.name == "ldmatrix" || own.name == "stmatrix") own.of_warp = move_matrices;
   if (own.name == "mapa") {

@@ -167,7 +167,10 @@ class Parser {
     const std::string rest(std::istreambuf_iterator<char>(words), {});
     if (instruction.name == "bra") {
       branches_.back().emplace_back(module_.code.size(), trimmed(rest));
-    } else if (instruction.name != "call") {
+    } else if (instruction.name == "call") {
+      if (rest.find("vprintf") != std::string::npos)
+        instruction.operands = {operand("param0"), operand("param1")};
+    } else {
       for (const std::string& each : pieces_of(rest, ',')) instruction.operands.push_back(operand(each));
     }
     for (const auto bind : {bind_arithmetic, bind_memory, bind_warp, bind_async}) bind(instruction);

@@ -1,5 +1,6 @@
 """Each operation gives what it gives under Triton, and what is not supported is refused by its line."""
 
+import ctypes
 import importlib.util
 import re
 import subprocess
@@ -18,6 +19,16 @@ import triton.language as tl
 @triton.jit
 def both(x, y):
     return x + y, x - y
+
+
+@triton.jit
+def chained(a, b, c, d):
+    return a * c, b * c + d
+
+
+@triton.jit
+def larger(a, b):
+    return tl.maximum(a, b)
 
 
 @triton.jit
@@ -42,6 +53,19 @@ BODIES = {
     "largest": "z = tl.max(x, 0, keep_dims=True) - tl.min(y, 1, keep_dims=True) + tl.max(i)",
     "places": "z = tl.argmax(i, 1)[:, None] * 100 + tl.argmin(x, 0)[None, :]",
     "scans": "z = tl.cumsum(i, 1) + tl.cumsum(j, 0, reverse=True)",
+    "products": "z = tl.cumprod(x, 0) + tl.cumprod(tl.abs(y), 1, reverse=True)",
+    "a recurrence": "a, b = tl.associative_scan((x / 2, y), 1, chained)\nz = a + b",
+    "a scan backwards": "z = tl.associative_scan(i, 0, larger, reverse=True)",
+    "a reduction of one's own": "z = tl.reduce(x, 1, larger, keep_dims=True) + tl.reduce(i, 0, larger)",
+    "pairs": "a, b = tl.split(tl.reshape(x, (R, C // 2, 2)))\nz = tl.interleave(b, a * 2)",
+    "joined pairs": "a, b = tl.join(rows, 2 * rows).split()\nz = tl.join(x, y).split()[1] + (a + b)[:, None]",
+    "a dot of fp32": "z = tl.dot(tl.dot(x, y.T, input_precision='ieee'), y, input_precision='ieee')",
+    "a dot of TF32": "z = tl.dot(tl.dot(i.to(tl.float32), j.T.to(tl.float32)), j.to(tl.float32))",
+    "a counted while": "z, k = x, 1\nwhile k < n + 3:\n    z += tl.load(reals + k)\n    k += 2\nz += k",
+    "a while on a scalar": "z, k = x, n\nwhile k != 1:\n    k = 3 * k + 1 if k % 2 else k // 2\n    z += k",
+    "a while on data": "z, p = x, reals + at\nwhile tl.max(z) < 99:\n    z = 2 * z + tl.load(p)\n    p += 1",
+    "a while of no trip": "z = x\nwhile n < 0 or tl.sum(z) > 1e9:\n    z += y",
+    "a loop of one trip": "z = x\nfor k in range(3, 5, 2):\n    z += k",
     "shapes": "z = tl.trans(tl.reshape(x, (C, R))) + tl.expand_dims(rows, 1) + tl.full((R, C), 2, tl.int8)",
     "moves": "z = tl.flip(x, 1) + tl.gather(y, tl.abs(i), 0) + tl.gather(i, tl.abs(j), 1)",
     "a helper's tuple": "a, b = both(x, y)\nz = a * b",
@@ -102,13 +126,13 @@ def test_a_block_pointer_reads_what_a_descriptor_does(device, tmp_path):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("while n > 0:\n    n -= 1", "`while` is not supported"),
-        ("z = tl.dot(x, y.T)", "dot takes two operands of bf16, of fp16 or of FP8"),
+        ("z = tl.dot(i, j.T)", "dot takes two operands of fp32, of bf16, of fp16 or of FP8"),
+        ("z = tl.atomic_or(out + at, x)", "no atomic or of fp32"),
+        ("z = tl.join(x, y) + 1", "only split and reshape take"),
         ("z = tl.dot(x.to(tl.float16), y.to(tl.float16))", "cannot multiply"),
         ("z = tl.sort(x)", "tl.sort is not supported"),
         ("z = tl.atomic_cas(wholes, 0, 1)", "tl.atomic_cas is not supported"),
         ("z = tl.load(wholes, volatile=True)", "waits for another program"),
-        ("z = 1 + tl.atomic_add(out + at, x)", "atomic_add"),
         ("z = x + y.T", "16, 32"),
         ("z = tl.sum(x[:, :, None] * y[:, None, :], 1)", "dimensions"),
         ("z = rows < out", "a pointer into out"),
@@ -126,10 +150,41 @@ def test_a_refusal_names_the_file_the_line_and_the_cause(body, cause, tmp_path):
         run(wsmodel.jit(kernel_with(body, tmp_path)).interpret)
 
 
-def test_a_dot_that_wgmma_cannot_serve_names_its_line(tmp_path):
+def test_a_loop_that_waits_for_another_program_is_refused(tmp_path):
+    kernel = kernel_with("while tl.atomic_add(wholes, 0) == 0:\n    x += 1\nz = x", tmp_path)
+    with pytest.raises(wsmodel.InputError, match=rf"made\.py:{HEAD.count(chr(10)) + 1}.*wait for another"):
+        run(wsmodel.jit(kernel).predict)
+
+
+@pytest.mark.filterwarnings("ignore:.*would run slowly")
+@pytest.mark.parametrize("height", [16, 64], ids=["in warps", "beside wgmma"])
+def test_device_print_gives_each_element_once_and_keeps_its_text(height, device, capfd, tmp_path):
+    body = f"""a = tl.load(reals + tl.arange(0, {height})[:, None] % R * C + columns).to(tl.float16)
+z = x + tl.sum(tl.dot(a, a.T))
+tl.device_print('100% "é" {{0}}\\\\', n, rows / 2)
+print("here")
+tl.device_print("at", -at, hex=True)"""
+    kernel = wsmodel.jit(kernel_with(body, tmp_path))
+    expected = [
+        '() 100% "é" {0}\\: (operand 0) 5',
+        *(f'({row}) 100% "é" {{0}}\\: (operand 1) {row / 2:f}' for row in range(16)),
+        "() here",
+        *(f"({at // 32}, {at % 32}) at: {-at % 2**32:#x}" for at in range(512)),
+    ]
+    for way, place in ((kernel.interpret, "cpu"), (kernel, device)):
+        run(way, place)
+        ctypes.CDLL(None).fflush(None)
+        assert sorted(capfd.readouterr().out.splitlines()) == sorted(
+            f"pid (0, 0, 0) idx {x}" for x in expected
+        )
+
+
+def test_a_dot_that_no_tensor_core_serves_names_its_line(tmp_path):
     body = "a = tl.load(reals + rows[:, None] * 8 + tl.arange(0, 8)[None, :]).to(tl.float16)\nz = x\n"
     kernel = kernel_with(body + "z += tl.sum(tl.dot(a, a.T))", tmp_path)
-    with pytest.raises(wsmodel.InputError, match=rf"made\.py:{HEAD.count(chr(10)) + 1}.* has rows of 16 B"):
+    with pytest.raises(
+        wsmodel.InputError, match=rf"made\.py:{HEAD.count(chr(10)) + 3}.* sums over 8 elements"
+    ):
         run(wsmodel.jit(kernel).predict)
 
 

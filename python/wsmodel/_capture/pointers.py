@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,9 @@ from wsmodel._capture.tensor import (
     iota,
 )
 from wsmodel._errors import InputError
+
+#: The fewest bits of a real that each takes.
+_REAL_ATOMICS = {"add": 16, "min": 32, "max": 32, "exchange": 32}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +101,7 @@ class Pointer:
         shape, operands = self._operands(mask, 0 if other is None else other)
         return Tensor.of(self.element, shape, "load", *operands)
 
-    def store(self, value: Operand, mask: Operand | None = None, *, adds: bool = False) -> None:
+    def _written(self, value: Operand, mask: Operand | None) -> tuple[Shape, list[object]]:
         shape, operands = self._operands(mask, value)
         if sum(not is_unit(each) for each in shape) > sum(
             not is_unit(each) for each in common_shape(self.shape, getattr(mask, "shape", ()))
@@ -106,7 +110,18 @@ class Pointer:
                 f"cannot store a value of the shape {list(shape)} "
                 f"through pointers of the shape {list(self.shape)}"
             )
-        builder().write([], "add_to" if adds else "store", *operands)
+        return shape, operands
+
+    def store(self, value: Operand, mask: Operand | None = None) -> None:
+        builder().write([], "store", *self._written(value, mask)[1])
+
+    def update(self, operation: str, value: Operand, mask: Operand | None = None) -> Tensor:
+        """Atomically. It gives what was there."""
+        shape, operands = self._written(value, mask)
+        least_bits = _REAL_ATOMICS.get(operation, math.inf) if self.element.is_floating() else 32
+        if self.element.primitive_bitwidth < least_bits:
+            raise InputError(f"the GPU has no atomic {operation} of {self.element}")
+        return Tensor.of(self.element, shape, "atomic", operation, *operands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +169,7 @@ class TensorDescriptor:
 
     def atomic_add(self, offsets: Sequence[Operand], value: Operand) -> None:
         pointer, mask = self.block(offsets)
-        pointer.store(value, mask, adds=True)
+        pointer.update("add", value, mask)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,12 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda a, b: a in b, ast.NotIn: lambda a, b: a not in b,
 }  # fmt: skip
 _RUNNING = (Tensor, Pointer, TensorDescriptor, BlockPointer)
-_BUILTINS: dict[Any, Callable[..., Any]] = {min: least, max: greatest, range: language.range}
+_BUILTINS: dict[Any, Callable[..., Any]] = {
+    min: least,
+    max: greatest,
+    range: language.range,
+    print: language.device_print,
+}
 #: They look only at a value's structure.
 _INSPECTING = (len, isinstance, getattr, hasattr, tuple, list, zip, enumerate)
 _DEEPEST_CALL = 64
@@ -81,6 +86,25 @@ class Returned:
 
 def _holds_return(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Return) for each in ast.walk(node))
+
+
+def _assigned_in(nodes: Sequence[ast.AST]) -> set[str]:
+    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
+    return {each.id for each in names if isinstance(each.ctx, ast.Store)}
+
+
+def _bounds_of(loop: ast.While) -> list[ast.expr]:
+    """The start, the end and the step of `while i < end: ...; i += step`, whose trips the model can count."""
+    match loop.test, loop.body[-1]:
+        case (
+            ast.Compare(ast.Name(name) as start, [ast.Lt()], [end]),
+            ast.AugAssign(ast.Name(moved), ast.Add(), step),
+        ) if name == moved and name not in _assigned_in(loop.body[:-1]):
+            parts = [each for bound in (end, step) for each in ast.walk(bound)]
+            named = {each.id for each in parts if isinstance(each, ast.Name)}
+            if not named & _assigned_in([loop]) and not any(isinstance(each, ast.Call) for each in parts):
+                return [start, end, step]
+    return []
 
 
 def _operated(operation: ast.AST, *operands: Any) -> Any:
@@ -153,6 +177,8 @@ class Walker:
             return self.branch(node, pending)
         if isinstance(node, ast.For):
             self.loop(node, pending)
+        elif isinstance(node, ast.While):
+            self.while_loop(node)
         elif isinstance(node, ast.Assign):
             value = self.value(node.value)
             for target in node.targets:
@@ -270,14 +296,36 @@ class Walker:
                     *reversed(node.body),
                     functools.partial(self.assign, node.target, value, is_constexpr=True),
                 ]
-            return
-        assigned = {
-            each.id
-            for each in ast.walk(node)
-            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-        }
-        carried = [name for name in self.names if name in assigned and name != ast.unparse(node.target)]
-        bounds = over.bounds()
+        elif over.makes_one_trip():
+            self.assign(node.target, over.bounds()[0])
+            pending += reversed(node.body)
+        else:
+            self.write_loop(node, over.bounds())
+
+    def while_loop(self, node: ast.While) -> None:
+        if node.orelse:
+            raise InputError("a loop with an else is not supported")
+        parts = [self.value(each) for each in _bounds_of(node)]
+        if parts and all(type_of(each).is_int() and not getattr(each, "shape", ()) for each in parts):
+            # With any other step than a positive one, the loop makes no trip or never ends.
+            self.write_loop(node, language.range(*parts[:2], greatest(parts[2], 1)).bounds())
+        else:
+            self.write_loop(node, language.range(2**31 - 1).bounds(), node.test)
+
+    def write_loop(
+        self, node: ast.For | ast.While, bounds: Sequence[Tensor], test: ast.expr | None = None
+    ) -> None:
+        target = node.target if isinstance(node, ast.For) else None
+        assigned = _assigned_in([node]) - _assigned_in([target] if target else [])
+        key = f"the condition in line {node.lineno}"
+        carried = [name for name in self.names if name in assigned]
+
+        def ask() -> None:
+            if test:
+                self.names = self.names | {key: as_tensor(self.condition(test))}
+
+        ask()
+        carried = [key] * bool(test) + carried
         counter, declaration = builder().fresh(bounds[0].dtype, ())
         firsts: list[Tensor] = []
         declarations = [declaration]
@@ -290,11 +338,13 @@ class Walker:
 
         before = self.names
         inside = {name: merged(name, before[name], before[name], carry) for name in carried}
-        builder().write(declarations, "for", *bounds, *firsts)
+        builder().write(declarations, "for", *[1] * bool(test), *bounds, *firsts)
         self.names = before | inside
-        self.assign(node.target, Tensor(counter, bounds[0].dtype, ()))
+        if target:
+            self.assign(target, Tensor(counter, bounds[0].dtype, ()))
         self.loops += 1
         self.block(node.body)
+        ask()
         self.loops -= 1
 
         yields: list[Tensor] = []
@@ -428,6 +478,18 @@ class Walker:
             condition, [functools.partial(side, each) for each in (node.body, node.orelse)]
         )["the result"]
 
+    def call_helper(self, helper: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+        if self.depth == _DEEPEST_CALL:
+            raise InputError(f"helpers call each other over {_DEEPEST_CALL} deep")
+        bound = inspect.signature(helper).bind(*arguments, **named)
+        bound.apply_defaults()
+        return Walker(helper, {name: own(value) for name, value in bound.arguments.items()}, self).run()
+
+    def callable(self, value: Any) -> Any:
+        """A helper as a function that the language can call, and anything else as it is."""
+        helper = source_function(value)
+        return functools.partial(self.call_helper, helper) if helper else value
+
     def _call(self, node: ast.Call) -> Any:
         function = self.value(node.func)
         arguments = self.values(node.args)
@@ -435,17 +497,13 @@ class Walker:
         for each in node.keywords:
             named |= {each.arg: self.value(each.value)} if each.arg else self.value(each.value)
         if helper := source_function(function):
-            if self.depth == _DEEPEST_CALL:
-                raise InputError(f"helpers call each other over {_DEEPEST_CALL} deep")
-            bound = inspect.signature(helper).bind(*arguments, **named)
-            bound.apply_defaults()
-            return Walker(helper, {name: own(value) for name, value in bound.arguments.items()}, self).run()
+            return self.call_helper(helper, *arguments, **named)
         if inspect.isbuiltin(function) or function is range:
             function = _BUILTINS.get(function, function)
         if getattr(function, "__module__", "").startswith("wsmodel.") or any(
             function is each for each in _INSPECTING
         ):
-            return function(*arguments, **named)
+            return function(*map(self.callable, arguments), **{k: self.callable(v) for k, v in named.items()})
         arguments = [
             each.known if isinstance(each, Tensor) and each.known is not None else each for each in arguments
         ]

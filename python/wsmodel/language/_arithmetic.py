@@ -24,7 +24,7 @@ from wsmodel._capture.tensor import (
 )
 from wsmodel._errors import InputError
 from wsmodel.language import math
-from wsmodel.language._shapes import indices_of, ravel
+from wsmodel.language._shapes import gathered, indices_of, ravel
 
 
 class PropagateNan(enum.Enum):
@@ -204,6 +204,34 @@ def cumsum(input: Tensor, axis: int = 0, reverse: bool = False, dtype: DType | N
 
 def cumprod(input: Tensor, axis: int = 0, reverse: bool = False) -> Tensor:
     return _scanned("mul", input, axis, reverse, input.dtype if input.dtype.is_int() else None)
+
+
+def associative_scan(input: Any, axis: int, combine_fn: Callable[..., Any], reverse: bool = False) -> Any:
+    """Each round combines an element with one twice as far back, through shared memory."""
+    tiles = list(input) if isinstance(input, tuple) else [input]
+    shape, axis = tiles[0].shape, _axis_of(tiles[0], axis)
+    indices, length = indices_of(shape), int(shape[axis])
+    for step in range((length - 1).bit_length()):
+        other = indices[axis] + (1 << step if static(reverse, "reverse") else -1 << step)
+        exists = (other >= 0) & (other < length)
+        places = [*indices[:axis], where(exists, other, indices[axis]), *indices[axis + 1 :]]
+        made = combine_fn(*(gathered(each, places) for each in tiles), *tiles)
+        pairs = zip(made if isinstance(made, tuple) else [made], tiles, strict=True)
+        tiles = [where(exists, new, old).to(old.dtype) for new, old in pairs]
+    return tuple(tiles) if isinstance(input, tuple) else tiles[0]
+
+
+def reduce(input: Any, axis: int | None, combine_fn: Callable[..., Any], keep_dims: bool = False) -> Any:
+    """The last element of a scan."""
+    tiles = input if isinstance(input, tuple) else (input,)
+    for each in reversed(range(len(tiles[0].shape))) if axis is None else [_axis_of(tiles[0], axis)]:
+        before, length, after = tiles[0].shape[:each], tiles[0].shape[each], tiles[0].shape[each + 1 :]
+        if not is_unit(length):
+            places = indices_of((*before, 1, *after))
+            places[each] += length - 1
+            tiles = tuple(gathered(own, places) for own in associative_scan(tiles, each, combine_fn))
+        tiles = tuple(Tensor(own.value, own.dtype, (*before, *[1] * keep_dims, *after)) for own in tiles)
+    return tiles if isinstance(input, tuple) else tiles[0]
 
 
 def _is_exact(input_precision: str | None, allow_tf32: bool | None) -> bool:

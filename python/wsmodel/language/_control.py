@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from wsmodel._capture import dtypes
+from wsmodel._capture.builder import builder
+from wsmodel._capture.symbolic import Symbolic, combined, values_of
 from wsmodel._capture.tensor import Operand, Tensor, as_tensor, static, type_of
 from wsmodel._errors import InputError
 
 _Value = TypeVar("_Value")
 
 
-class constexpr:  # noqa: N801
+#: A type checker lets a value of such a class stand for any other.
+_Anything: Any = object
+
+
+class constexpr(_Anything):  # type: ignore[misc]  # noqa: N801
     """Marks a parameter or a variable whose value is known when the kernel is compiled."""
 
     def __new__(cls, value: Any) -> Any:
@@ -49,6 +55,13 @@ class range:  # noqa: N801
     def __iter__(self) -> Iterator[Any]:
         return iter(static_range(*self._bounds))
 
+    def makes_one_trip(self) -> bool:
+        """Whatever the knobs."""
+        bounds = [each.known if isinstance(each, Tensor) else each for each in self._bounds]
+        if not all(isinstance(each, (int, Symbolic)) for each in bounds):
+            return False
+        return values_of(combined(lambda *own: own[2] and len(builtins.range(*own)), None, *bounds)) == (1,)
+
     def bounds(self) -> list[Tensor]:
         dtype = functools.reduce(dtypes.common_type, map(type_of, self._bounds))
         if not dtype.is_int() or any(getattr(each, "shape", ()) for each in self._bounds):
@@ -81,6 +94,18 @@ def device_assert(cond: Any, msg: str = "", mask: Any = None) -> None:
 
 def static_print(*values: object, **options: Any) -> None:
     print(*values, **options)
+
+
+def device_print(prefix: str, *args: Operand, hex: bool = False) -> None:
+    """A line for each element, with the program's ids and the element's place."""
+    if not isinstance(prefix, str):
+        raise InputError(f"device_print takes a text first, and not {prefix!r}")
+    for index, value in enumerate(map(as_tensor, args or (0,))):
+        label = prefix.rstrip(": ") + ": " if args else prefix
+        label += f"(operand {index}) " * (len(args) > 1)
+        bits = getattr(dtypes, f"uint{max(8, value.dtype.primitive_bitwidth)}")
+        shown = value.to(bits, bitcast=not value.dtype.is_bool()) if hex else value
+        builder().write([], "print", "x" + label.encode().hex(), 1 + hex if args else 0, shown)
 
 
 def assume(cond: Operand) -> None:

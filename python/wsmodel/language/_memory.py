@@ -1,6 +1,6 @@
 """Loads and stores. Hints about caches and memory order change no result, and are not used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from wsmodel._capture.builder import builder
 from wsmodel._capture.pointers import BlockPointer, Pointer, TensorDescriptor, padding_value
@@ -50,22 +50,24 @@ def store(
     addresses.store(value, mask)
 
 
-#: Python's own errors name an operand's type, and ours its text.
-_UNREAD = "the old value of an atomic_add, which cannot be used"
-_Unread = type(_UNREAD, (), {"__repr__": lambda _: _UNREAD})
+def _atomic(operation: str) -> Callable[..., Tensor]:
+    def update(
+        pointer: Pointer,
+        val: Operand,
+        mask: Operand | None = None,
+        sem: str | None = None,
+        scope: str | None = None,
+    ) -> Tensor:
+        """Where its result is used, it acquires and releases throughout the GPU."""
+        addresses, mask = _addressed(pointer, mask, ())
+        return addresses.update(operation, val, mask)
+
+    return update
 
 
-def atomic_add(
-    pointer: Pointer,
-    val: Operand,
-    mask: Operand | None = None,
-    sem: str | None = None,
-    scope: str | None = None,
-) -> object:
-    """It does not give the old value."""
-    addresses, mask = _addressed(pointer, mask, ())
-    addresses.store(val, mask, adds=True)
-    return _Unread()
+atomic_add, atomic_min, atomic_max, atomic_and, atomic_or, atomic_xor, atomic_xchg = map(
+    _atomic, ["add", "min", "max", "and", "or", "xor", "exchange"]
+)
 
 
 def debug_barrier() -> None:

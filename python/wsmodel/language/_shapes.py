@@ -1,12 +1,13 @@
 """Making tiles, and changing their shapes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from wsmodel._capture import dtypes
 from wsmodel._capture import tensor as values
-from wsmodel._capture.builder import is_unit
+from wsmodel._capture.builder import Shape, is_unit
 from wsmodel._capture.dtypes import DType
 from wsmodel._capture.symbolic import Whole, values_of
 from wsmodel._capture.tensor import Operand, Tensor, as_tensor, shape_of, static
@@ -89,23 +90,85 @@ def flip(x: Tensor, dim: int | None = None) -> Tensor:
     return gathered(x, indices)
 
 
-def reshape(input: Tensor, *shape: Any, can_reorder: bool = False) -> Tensor:
+@dataclass(frozen=True)
+class Unfolded:
+    """A tile with more long dimensions than a program holds, on its way to `split` or `reshape`."""
+
+    dtype: DType
+    shape: Shape
+    #: From an index for each dimension to the elements there.
+    at: Callable[[Sequence[Tensor]], Tensor]
+
+    def __repr__(self) -> str:
+        return f"a tile of the shape {list(self.shape)}, whose dimensions only split and reshape take"
+
+    def split(self) -> tuple[Any, Any]:
+        return split(self)
+
+    def reshape(self, *shape: Any, can_reorder: bool = False) -> Any:
+        return reshape(self, *shape)
+
+
+def _made(dtype: DType, shape: Shape, at: Callable[[Sequence[Tensor]], Tensor]) -> Any:
+    if sum(not is_unit(each) for each in shape) > 2:
+        return Unfolded(dtype, shape, at)
+    return values.broadcast(at(indices_of(shape)), shape)
+
+
+def _elements(x: Tensor | Unfolded, indices: Sequence[Tensor]) -> Tensor:
+    if isinstance(x, Unfolded):
+        return x.at(indices)
+    return Tensor(x.value, x.dtype, ()) if all(map(is_unit, x.shape)) else gathered(x, indices)
+
+
+def reshape(input: Tensor | Unfolded, *shape: Any, can_reorder: bool = False) -> Any:
     new = shape_of(shape)
-    if values_of(input.numel) != values_of(math.prod(new)):
+    if values_of(math.prod(input.shape)) != values_of(math.prod(new)):
         raise InputError(f"cannot reshape {list(input.shape)} to {list(new)}")
-    if values.is_same_shape(
+    if isinstance(input, Tensor) and values.is_same_shape(
         *(tuple(each for each in own if not is_unit(each)) for own in (input.shape, new))
     ):
         return Tensor(input.value, input.dtype, new)
-    place = as_tensor(0)
-    for index, extent in zip(indices_of(new), new, strict=True):
-        place = place * extent + index
-    indices = []
-    for extent in reversed(input.shape):
-        indices.append(place % extent)
-        place //= extent
-    return gathered(input, indices[::-1])
+
+    def at(new_indices: Sequence[Tensor]) -> Tensor:
+        place = as_tensor(0)
+        for index, extent in zip(new_indices, new, strict=True):
+            place = place * extent + index
+        indices = []
+        for extent in reversed(input.shape):
+            indices.append(place % extent)
+            place //= extent
+        return _elements(input, indices[::-1])
+
+    return _made(input.dtype, new, at)
+
+
+def split(a: Tensor | Unfolded) -> tuple[Any, Any]:
+    if not a.shape or values_of(a.shape[-1]) != (2,):
+        raise InputError(f"split takes a last dimension of 2, and not {list(a.shape)}")
+
+    def half(which: int) -> Any:
+        return _made(a.dtype, a.shape[:-1], lambda indices: _elements(a, [*indices, as_tensor(which)]))
+
+    return half(0), half(1)
+
+
+def join(a: Operand, b: Operand) -> Any:
+    pair = broadcast(as_tensor(a), as_tensor(b))
+    if pair[0].dtype != pair[1].dtype:
+        raise InputError(f"cannot join {pair[0]!r} and {pair[1]!r}")
+
+    def at(indices: Sequence[Tensor]) -> Tensor:
+        return values.mapped("select", indices[-1] == 0, *(_elements(each, indices[:-1]) for each in pair))
+
+    return _made(pair[0].dtype, (*pair[0].shape, 2), at)
+
+
+def interleave(a: Tensor, b: Tensor) -> Any:
+    both = join(a, b)
+    return reshape(both, *both.shape[:-2], math.prod(both.shape[-2:]))
 
 
 def ravel(x: Tensor, can_reorder: bool = False) -> Tensor:
-    return reshape(x, x.numel)
+    flat: Tensor = reshape(x, math.prod(x.shape))
+    return flat
