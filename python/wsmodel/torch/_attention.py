@@ -1,4 +1,4 @@
-"""Attention's two front ends, and the operator wsmodel::attention behind them."""
+"""Attention's two front ends."""
 
 import json
 import math
@@ -10,33 +10,9 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from wsmodel._errors import InputError
-from wsmodel.torch._attention_launch import ARRAYS, HEAD_SIZES, Call, outputs_like, run
-from wsmodel.torch._operator import define, refuse_derivatives, refuse_gradients
+from wsmodel.torch._attention_launch import ARRAYS, HEAD_SIZES, Call, run
+from wsmodel.torch._attention_operator import operator, refuse_untrainable
 from wsmodel.torch._routing import autocast, autocast_narrow, is_unwatched, is_wide
-
-Argument = int | str | float | bool
-
-
-def _run(
-    q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], *call: Argument
-) -> tuple[Tensor, Tensor]:
-    return run(q, k, v, arrays, Call._make(call))
-
-
-def _fake(
-    q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], *call: Argument
-) -> tuple[Tensor, Tensor]:
-    return outputs_like(q, Call._make(call).with_lse)
-
-
-_operator = define(
-    "attention",
-    "(Tensor q, Tensor k, Tensor v, Tensor?[] arrays, SymInt seq, SymInt seq_kv, "
-    "str mask, float scale, bool with_lse, str config) -> (Tensor, Tensor)",
-    _run,
-    _fake,
-)
-refuse_derivatives(_operator, _run, lambda q, k, v, arrays, *_call: (q, k, v, *arrays), "attention")
 
 
 def _attend(
@@ -58,11 +34,11 @@ def _attend(
         raise InputError(f"the key's {k.shape[1]} heads do not divide the query's {q.shape[1]}")
     if is_unwatched(q, k, v, *arrays):
         return run(q, k, v, arrays, call)
-    refuse_gradients("attention", q, k, v)
-    return _operator(q, k, v, arrays, *call)  # type: ignore[no-any-return]
+    refuse_untrainable(q, k, v, arrays)
+    return operator(q, k, v, arrays, *call)  # type: ignore[no-any-return]
 
 
-def _scale(scale: float | None) -> float:
+def checked_scale(scale: float | None) -> float:
     if scale is not None and not 1e-30 < scale < 1e30:
         raise InputError(f"scale: expected a positive number, not {scale}")
     return float(scale or 0)
@@ -78,7 +54,7 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    """As `torch.nn.functional.scaled_dot_product_attention`, forward only, on a Hopper GPU."""
+    """As `torch.nn.functional.scaled_dot_product_attention`, on a Hopper GPU."""
     if attn_mask is not None:
         raise InputError("attn_mask: the only mask is is_causal; ragged_attention takes lengths")
     if dropout_p != 0:
@@ -113,12 +89,14 @@ def attention(
         except RuntimeError as error:
             shapes = ", ".join(str(tuple(each.shape)) for each in (query, key, value))
             raise InputError(f"query, key and value do not go together: {shapes}") from error
-    call = Call(q.shape[2], k.shape[2], "top_left" if is_causal else "none", _scale(scale), False, "{}")
+    call = Call(
+        q.shape[2], k.shape[2], "top_left" if is_causal else "none", checked_scale(scale), False, "{}"
+    )
     o = _attend(q, k, v, [None] * len(ARRAYS), call)[0]
     return o if rank == 4 else o.view((*batch, *o.shape[1:])[-rank:])
 
 
-def _check_array(name: str, array: Tensor, batch: int, like: Tensor) -> None:
+def check_array(name: str, array: Tensor, batch: int, like: Tensor) -> None:
     is_scale = name.startswith("scale")
     dtype = torch.float32 if is_scale else torch.int32
     if (array.dtype, array.device) != (dtype, like.device):
@@ -170,7 +148,7 @@ def ragged_attention(
     arrays = [q_lengths, kv_lengths, q_starts, kv_starts, block_table, scale_q, scale_k, scale_v]
     for name, array in zip(ARRAYS, arrays, strict=True):
         if array is not None:
-            _check_array(name, array, batch, q)
+            check_array(name, array, batch, q)
     if block_table is None and kv_starts is None and k.shape[0] != batch:
         raise InputError(f"the query has {batch} sequences, and the key {k.shape[0]}")
     room = q.shape[2], k.shape[2] * (1 if block_table is None else block_table.shape[1])
@@ -185,6 +163,10 @@ def ragged_attention(
         raise InputError("max_seq and max_seq_kv cannot be negative")
     pins = json.dumps(dict(config)) if config else "{}"
     o, lse = _attend(
-        q, k, v, arrays, Call(seq, seq_kv, "bottom_right" if causal else "none", _scale(scale), True, pins)
+        q,
+        k,
+        v,
+        arrays,
+        Call(seq, seq_kv, "bottom_right" if causal else "none", checked_scale(scale), True, pins),
     )
     return (o, lse) if q_starts is None else (o[0].transpose(0, 1), lse[0])

@@ -6,11 +6,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 from wsmodel.torch._launch import output_shape, run
-from wsmodel.torch._operator import define, has_tangent, library
+from wsmodel.torch._operator import Modes, applying, define, has_tangent, library, one_level_down
 from wsmodel.torch._routing import is_unwatched
 
 
@@ -27,22 +26,16 @@ def _rows(tensor: Tensor) -> Tensor:
     return tensor.flatten(0, -2) if tensor.dim() > 1 else tensor.unsqueeze(0)
 
 
-class _OneLevel(torch.autograd.function._SingleLevelFunction):
-    """One level of differentiation. PyTorch turns AD off in here, which the levels outside need on."""
-
+class _Gemm(torch.autograd.function._SingleLevelFunction):
     @staticmethod
     def forward(
-        ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool, modes: tuple[bool, bool]
+        ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool, modes: Modes
     ) -> Tensor:
         ctx.save_for_backward(a if ctx.needs_input_grad[1] else None, b if ctx.needs_input_grad[0] else None)
         ctx.save_for_forward(a, b)
         ctx.set_materialize_grads(False)
         ctx.is_batch, ctx.tokens_in_k = b.dim() == 3, tokens_in_k
-        with (
-            torch.set_grad_enabled(modes[0]),
-            forward_ad._set_fwd_grad_enabled(modes[1]),
-            torch._C._AutoDispatchBelowAutograd(),
-        ):
+        with one_level_down(modes):
             return gemm(a, b, bias, tokens_in_k)
 
     @staticmethod
@@ -77,20 +70,12 @@ class _OneLevel(torch.autograd.function._SingleLevelFunction):
             return sum(terms[1:], terms[0])
 
 
-class _Gemm(_OneLevel, torch.autograd.Function):
-    """The same outside `torch.func`."""
+_with_derivatives: Callable[..., Tensor] = applying(_Gemm)
 
 
 def _differentiate(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Tensor:
-    """In place of `torch.library.register_autograd`, which knows neither tangents nor `torch.func`."""
-    if is_unwatched(a, b, bias) and not has_tangent(a, b, bias):
-        return run(a, b, bias, tokens_in_k)
-    modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
-    if not torch._C._are_functorch_transforms_active():
-        return _Gemm.apply(a, b, bias, tokens_in_k, modes)  # type: ignore[no-any-return]
-    # The dispatcher calls this for each transform in turn, which a whole `Function` would do again.
-    with enable_single_level_autograd_function():
-        return _OneLevel.apply(a, b, bias, tokens_in_k, modes)  # type: ignore[attr-defined, no-any-return]
+    is_plain = is_unwatched(a, b, bias) and not has_tangent(a, b, bias)
+    return (run if is_plain else _with_derivatives)(a, b, bias, tokens_in_k)
 
 
 def _vmap(

@@ -1,11 +1,13 @@
 """How operators are registered, for autograd, `torch.compile` and all else that watches the dispatcher."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
 from torch.utils._python_dispatch import _disable_infra_mode
 
 from wsmodel._errors import InputError, MissingResourceError
@@ -36,15 +38,58 @@ def has_tangent(*tensors: Tensor | None) -> bool:
         )
 
 
+def needs_gradients(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors)
+
+
 def refuse_gradients(title: str, *tensors: Tensor | None) -> None:
-    if torch.is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors):
+    if needs_gradients(*tensors):
         raise InputError(f"requires_grad: {title} has no backward pass; call it under torch.no_grad()")
 
 
+Modes = tuple[bool, bool]
+
+
+@contextmanager
+def one_level_down(modes: Modes) -> Iterator[None]:
+    """PyTorch turns AD off in a function's forward pass, and the levels outside need it on."""
+    with (
+        torch.set_grad_enabled(modes[0]),
+        forward_ad._set_fwd_grad_enabled(modes[1]),
+        torch._C._AutoDispatchBelowAutograd(),
+    ):
+        yield
+
+
+def applying(one_level: type[Any]) -> Callable[..., Any]:
+    """In place of `torch.library.register_autograd`, which knows neither tangents nor `torch.func`.
+
+    `one_level` differentiates once, and its forward pass gets the modes last.
+    """
+    outside_func: Any = type(one_level.__name__, (one_level, torch.autograd.Function), {})
+
+    def apply(*arguments: Any) -> Any:
+        modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        if not torch._C._are_functorch_transforms_active():
+            return outside_func.apply(*arguments, modes)
+        # The dispatcher calls this for each transform in turn, which a whole `Function` would do again.
+        with enable_single_level_autograd_function():
+            return one_level.apply(*arguments, modes)
+
+    return apply
+
+
 def refuse_derivatives(
-    operator: Any, run: Callable[..., Any], tensors_of: Callable[..., tuple[Any, ...]], title: str
+    operator: Any,
+    run: Callable[..., Any],
+    tensors_of: Callable[..., tuple[Any, ...]],
+    title: str,
+    with_gradients: Callable[..., Any] | None = None,
 ) -> None:
-    """PyTorch would take them to be zero. The dispatcher asks at each level of `torch.func`'s transforms."""
+    """PyTorch would take them to be zero. The dispatcher asks at each level of `torch.func`'s transforms.
+
+    `with_gradients` runs in the operator's place where a backward pass may follow.
+    """
 
     def check(*arguments: Any) -> Any:
         tensors = tensors_of(*arguments)
@@ -52,6 +97,8 @@ def refuse_derivatives(
             raise InputError(f"forward-mode AD (jvp): {title} has no derivative; detach its inputs")
         if is_unwatched(*tensors):
             return run(*arguments)
+        if with_gradients and needs_gradients(*tensors):
+            return with_gradients(*arguments)
         refuse_gradients(title, *tensors)
         with torch._C._AutoDispatchBelowAutograd():
             return operator(*arguments)

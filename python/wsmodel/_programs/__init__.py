@@ -1,0 +1,1 @@
+"""Kernels that are shipped as tile programs."""
