@@ -2,25 +2,28 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
 REPETITIONS = 11
 BLOCKING_CYCLES = 1_500_000
+#: For a job of many launches, which the host must have queued before the first starts.
+LONG_BLOCKING_CYCLES = 15_000_000
 
 
-def median_us(jobs: list[Callable[[], Tensor]], rest_s: float) -> list[float]:
+def median_us(
+    jobs: Sequence[Callable[[], object]], rest_s: float, blocking_cycles: int = BLOCKING_CYCLES
+) -> list[float]:
     """The jobs take turns, each on a cold L2 after a rest, queued behind a blocking kernel."""
     junk = torch.zeros(64 << 20, dtype=torch.int32, device="cuda")
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
-        for job in jobs * REPETITIONS:
+        for job in [*jobs] * REPETITIONS:
             torch.cuda.synchronize()
             time.sleep(rest_s)
             junk.max()
-            torch.cuda._sleep(BLOCKING_CYCLES)
+            torch.cuda._sleep(blocking_cycles)
             job()
             torch.cuda._sleep(1)
         torch.cuda.synchronize()

@@ -83,7 +83,7 @@ bool is_taken(const std::string& name, bool is_knob) {
       "band chunk lap threads smem_bytes launch_smem_bytes least_launch_registers int64_t size_t";
   constexpr std::string_view of_roles =
       "program_x program_y program_z partner is_spare member parts baton staging staged combine "
-      "corner first at values is_wide is_full shared warp a b x";
+      "corner first at writer values is_wide is_full shared warp a b x";
   static const std::regex numbered(
       "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|corners?|ring.*|slab|rows|offset|pieces|is_shared|"
       "sharers|"

@@ -8,6 +8,10 @@ struct Fragments {
   WSMODEL_DEVICE void put(At first, const Run<T, 2>& pair) {
     words[first.i / 2][first.j / 4][first.j % 4 + first.i % 2] = pair.words[0];
   }
+  WSMODEL_DEVICE Run<T, 2> get(At at) const {
+    return {words[at.i / 2][at.j / 4][at.j % 4 / 2 * 2 + at.i % 2]};
+  }
+  WSMODEL_DEVICE float operator()(At at) const { return get(at).get(at.j % 2); }
   template <bool IsTransposed>
   WSMODEL_DEVICE uint4 operand(int /*first*/, int more, int slice) const {
     const unsigned* w = words[more / R::band_step][slice];
@@ -57,19 +61,46 @@ WSMODEL_DEVICE void multiply(Sums& sums, const A& a, const B& b, int member, boo
   commit_mmas();
 }
 
-// Reads a shared tile in the layout of wgmma's sums, four pairs at once where ldmatrix can.
+// Whether ldmatrix and stmatrix can move four pairs at once, in the layout of wgmma's sums.
+template <class R, class C, class Box>
+constexpr bool moves_matrices = Box::size == 2 && C::width % 16 == 0 && !R::is_padded && !C::is_padded;
+
+// The row that this lane names for them. With `Down`, the tile's inner dimension runs down the rows.
+template <class R, class C, bool Down, class Box>
+WSMODEL_DEVICE unsigned row_of_matrices(Box box, At at) {
+  const int lane = threadIdx.x % 32, top = R::part(team_thread()) * 16 + at.i / 2 * R::band_step;
+  const int left = C::part(team_thread()) * C::width + at.j / 4 * 16 + lane / 16 * 8;
+  return Down ? box.address(left + lane % 8, top + lane % 16 / 8 * 8) : box.address(top + lane % 16, left);
+}
+
+template <class R, class C, bool Down, class Box>
+struct PairWriter {
+  Box box;
+  unsigned words[R::count / 2][4];
+
+  WSMODEL_DEVICE void put(At first, const Run<typename Box::Element, 2>& pair) {
+    if constexpr (moves_matrices<R, C, Box>) {
+      unsigned* const w = words[first.i / 2];
+      const int which = first.j % 4 + first.i % 2;
+      w[which] = pair.words[0];
+      if (which == 3)
+        store_matrices<Down>(row_of_matrices<R, C, Down>(box, first), {w[0], w[1]}, {w[2], w[3]});
+    } else {
+      box.template put<Down>(first, pair);
+    }
+  }
+};
+
 template <class R, class C, class Box>
 struct PairReader {
   Box box;
   uint4 matrices[R::count / 2];
 
   WSMODEL_DEVICE Run<typename Box::Element, 2> get(At first) {
-    if constexpr (Box::size == 2 && C::width % 16 == 0 && !R::is_padded && !C::is_padded) {
+    if constexpr (moves_matrices<R, C, Box>) {
       uint4& own = matrices[first.i / 2];
-      const int lane = threadIdx.x % 32, which = first.j % 4 + first.i % 2;
-      const int top = R::part(team_thread()) * 16 + first.i / 2 * R::band_step;
-      const int left = C::part(team_thread()) * C::width + first.lead;
-      if (which == 0) own = load_matrices<false>(box.address(top + lane % 16, left + lane / 16 * 8));
+      const int which = first.j % 4 + first.i % 2;
+      if (which == 0) own = load_matrices<false>(row_of_matrices<R, C, false>(box, first));
       return {which == 0 ? own.x : which == 1 ? own.y : which == 2 ? own.z : own.w};
     } else {
       return box.template get<2>(first.exists(), first.row, first.column);

@@ -134,6 +134,15 @@ bool TileLoop::rounds_its_value() const {
          (s_.kind == Statement::Kind::Assign && t_.k.variables[s_.target].is_packed);
 }
 
+bool TileLoop::copies_packed() const {
+  return s_.value->kind == Node::Kind::Element && t_.k.variables[s_.value->id].is_packed;
+}
+
+/// stmatrix needs a whole warp, whose lanes may choose different widths.
+bool TileLoop::writes_pairs() const {
+  return s_.kind == Statement::Kind::Share && t_.k.has_large_dots && s_.shape.size() == 2 && test_->equals(1);
+}
+
 /// A call on a run of values, or else a function of one element.
 std::string TileLoop::sink(Coder::Context context) const {
   const char* const type = cuda_name(s_.value->type);
@@ -152,8 +161,11 @@ std::string TileLoop::sink(Coder::Context context) const {
   if (s_.kind == Statement::Kind::Print) return printing(context);
   if (!rounds_its_value()) return coder_.lambda(variable + "(at) = {};", {coarse(s_.value)}, context);
   context.rounds_last = true;
-  const std::string run = fmt::format("run_of<{}, {}>(first, {})", type, run_.text(),
-                                      coder_.lambda("return {};", {coarse(s_.value)}, context));
+  const std::string run = copies_packed()
+                              ? t_.k.variables[s_.value->id].name + ".get(first)"
+                              : fmt::format("run_of<{}, {}>(first, {})", type, run_.text(),
+                                            coder_.lambda("return {};", {coarse(s_.value)}, context));
+  if (writes_pairs()) return fmt::format("writer.put(first, {});", run);
   if (s_.kind == Statement::Kind::Assign) return fmt::format("{}.put(first, {});", variable, run);
   if (s_.kind == Statement::Kind::Share)
     return fmt::format("{}.put<{}>(first, {});", coder_.tile(s_.target),
@@ -223,6 +235,11 @@ std::string TileLoop::code(const std::string& head) const {
                               run_.text(), row));
   }
 
+  if (writes_pairs()) {
+    const SharedTile& tile = t_.k.tiles[s_.target];
+    kept += fmt::format("PairWriter<{}, {}, {}_t> writer = {{{}}};\n", axes_.text(), tile.inner != s_.across,
+                        tile.name, coder_.tile(s_.target));
+  }
   context.given[given(IsFull)] = "is_full";
   const std::string last = sink(context);
   std::string loop;
@@ -317,8 +334,9 @@ Work TileLoop::work_of(Formula value, std::optional<int> loop) const {
   }
 
   Tally& whole = tallies.at(everywhere);
-  if (rounds_its_value() && bytes_of(s_.value->type) < 4) whole.half_rate += 0.5;
-  if (s_.kind == Statement::Kind::Share) whole.full_rate += 0.5, whole.dependent += 0.25;
+  if (rounds_its_value() && bytes_of(s_.value->type) < 4 && !copies_packed()) whole.half_rate += 0.5;
+  const double stores = writes_pairs() && bytes_of(s_.value->type) == 2 ? 0.25 : 0.5;
+  if (s_.kind == Statement::Kind::Share) whole.full_rate += stores, whole.dependent += stores / 2;
   if (s_.kind == Statement::Kind::Share)
     smem_bytes = smem_bytes + elements_along(everywhere) * bytes_of(s_.value->type);
   if (s_.kind == Statement::Kind::Reduce)

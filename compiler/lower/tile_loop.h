@@ -40,6 +40,8 @@ class TileLoop {
   [[nodiscard]] std::string sink(Coder::Context context) const;
   [[nodiscard]] std::string printing(const Coder::Context& context) const;
   [[nodiscard]] bool rounds_its_value() const;
+  [[nodiscard]] bool copies_packed() const;
+  [[nodiscard]] bool writes_pairs() const;
   /// Whether threads make it element by element, and nothing uses what was there.
   [[nodiscard]] bool is_lone_atomic() const {
     return s_.kind == Statement::Kind::Store && s_.op != nullptr && !s_.is_staged;

@@ -32,7 +32,8 @@ class Coalescer {
       return std::nullopt;
     const Variable& target = k_.variables[statement.target];
     const Variable& source = k_.variables[statement.value->id];
-    const bool is_alike = !target.is_operand && target.is_replicated == source.is_replicated;
+    const bool is_alike =
+        !target.is_operand && !source.is_operand && target.is_replicated == source.is_replicated;
     if (!is_alike || statement.value->operands != k_.f.coordinates(target.shape.size())) return std::nullopt;
     return statement.value->id;
   }

@@ -231,6 +231,12 @@ class Fuser {
     if (operation.kind == Operation::Kind::Gather && facts_[operation.operands[0]].level == Level::Data)
       gathered_[id] = share(operation.operands[0], Source::Exchange);
     if (operation.kind == Operation::Kind::Load && fetch(operation, id)) return;
+    if (own.is_kept &&
+        std::ranges::any_of(own.multiplied, [&](const Multiplied& how) { return is_packed(id, how); })) {
+      const int packed = pack(id);
+      variables_[id] = packed;
+      return;
+    }
     if (own.is_kept) return keep(id, whole(id));
     if (own.level != Level::Pure || !value(id).shape.empty()) return;
     const Formula formula = whole(id);
@@ -348,6 +354,20 @@ class Fuser {
     assign(operand.id, element(id, {f_.coordinate(other), f_.coordinate(how.summed)}));
   }
 
+  /// Whether wgmma takes a computed value from registers.
+  [[nodiscard]] bool is_packed(ValueId id, const Multiplied& how) const {
+    return k_.has_large_dots && how.is_first && how.summed == 1 && bytes_of(value(id).type) == 2 &&
+           !needs_two_warpgroups_across();
+  }
+  int pack(ValueId id) {
+    if (variables_.contains(id) && k_.variables[variables_.at(id)].is_packed) return variables_.at(id);
+    const Value& own = value(id);
+    const int variable = k_.add(Variable{
+        .name = own.name, .type = own.type, .shape = own.shape, .is_packed = true, .is_operand = true});
+    assign(variable, whole(id));
+    return variable;
+  }
+
   /// Where a dot's operand is defined, it goes to where wgmma reads it: once, however many loops lie between.
   void prepare_operands(ValueId id) {
     const Value& own = value(id);
@@ -361,14 +381,8 @@ class Fuser {
       if (shared_.contains(id) && k_.tiles[shared_.at(id)].is_swizzled() &&
           (!is_fp8 || k_.tiles[shared_.at(id)].inner == how.summed)) {
         operand.id = shared_.at(id);
-      } else if (how.is_first && how.summed == 1 && !is_fp8 && !needs_two_warpgroups_across()) {
-        operand.is_in_registers = true;
-        assign(operand.id = k_.add(Variable{.name = own.name,
-                                            .type = own.type,
-                                            .shape = own.shape,
-                                            .is_packed = true,
-                                            .is_operand = true}),
-               whole(id));
+      } else if (is_packed(id, how)) {
+        operand.is_in_registers = true, operand.id = pack(id);
         continue;
       } else {
         operand.id = share(id, Source::Operand, is_fp8 ? how.summed : -1);
