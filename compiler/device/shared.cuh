@@ -1,7 +1,8 @@
 // Tiles in shared memory. The inner dimension is the contiguous one.
 
 // A row is cut into slabs of `Slab` bytes, and each slab's rows lie together, swizzled as TMA and wgmma have
-// them. Without slabs, the rows follow each other, `Gap` bytes apart. A slice has only this CTA's columns.
+// them. Without slabs, the rows follow each other, `Gap` bytes apart and twice that after every eighth. A
+// slice has only this CTA's columns.
 template <class T, int Outer, int Inner, int Slab, int PaddedOuter = Outer, bool IsSlice = false, int Gap = 0>
 struct Shared {
   using Element = T;
@@ -13,7 +14,7 @@ struct Shared {
   WSMODEL_DEVICE unsigned address(unsigned row, unsigned column) const {
     if constexpr (IsSlice) column %= Inner;
     if constexpr (Slab == 0) {
-      return base + row * pitch + column * size;
+      return base + row * pitch + row / 8 * Gap + column * size;
     } else {
       const unsigned byte = column * size, mask = row / (128 / Slab) % (Slab / 16);
       return base + row * Slab + (byte % Slab ^ mask * 16) + byte / Slab * slab_step;

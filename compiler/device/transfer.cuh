@@ -46,6 +46,26 @@ class Corners {
     now = {int(both % 4), __shfl_sync(~0u, x_, trip % 32), int(both / 4), __shfl_sync(~0u, z_, trip % 32)};
   }
 
+  // Brings a later trip's box into L2. The lane that has its corner asks, for this CTA's pieces.
+  template <class Box, int Pieces, int Sharers>
+  WSMODEL_DEVICE void prefetch(const TensorMap& map, int trip, int trips, int lead) const {
+    constexpr int rows = Box::outer / Pieces;
+    const int ahead = int(threadIdx.x % 32) - trip % 32, way = way_and_rows_ % 4;
+    const bool is_due = ahead == lead || (trip % 32 == 0 && ahead > 0 && ahead < lead);
+    const int step = cluster_n > 1 || way == Corner::by_multicast ? Sharers : 1;
+    if (is_due && trip + ahead < trips && way != Corner::by_threads && way_and_rows_ >= 4) {
+#pragma unroll 1
+      for (int piece = blockIdx.x % step; piece < Pieces; piece += step) {
+#pragma unroll
+        for (int column = 0; column < Box::inner; column += Box::slab / Box::size)
+          asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
+                       "r"(x_ + column), "r"(map_rows - way_and_rows_ / 4 + piece * rows), "r"(z_),
+                       "r"(map_rows));
+      }
+    }
+    __syncwarp();
+  }
+
   Corner now;
 
  private:
@@ -170,7 +190,7 @@ WSMODEL_DEVICE void copy_box_now(Box box, const char* base, const Sources& sourc
   __syncwarp();
 }
 
-// ---- Stores through a staging slot, which holds 64 rows of one slab ----
+// ---- Stores through a staging slot, which holds 64 rows of one slab or two ----
 
 template <class R, class C, class Box, class Action>
 WSMODEL_DEVICE void for_runs_of_chunk(int band, int chunk, const Action& action) {
@@ -200,10 +220,18 @@ struct Chunk {
                               {pairs[j][0].words[0], pairs[j][1].words[0]},
                               {pairs[j + 1][0].words[0], pairs[j + 1][1].words[0]});
       } else {
+        // Two rows' pairs of words would meet in their banks, so odd rows take them in another order.
+        constexpr int twist = Box::size == 4 && Box::slab == 128 ? 2 : 0;
+        const bool is_odd = lane / 4 % 2 != 0;
 #pragma unroll
-        for (int i = 0; i < 2; ++i)
-          put_words<2 * Box::size>(box.pointer(top + lane / 4 + 8 * i, 8 * j + lane % 4 * 2),
-                                   pairs[j][i].words);
+        for (int i = 0; i < 2; ++i) {
+          const auto &even = pairs[j][i].words, &odd = pairs[j ^ twist][i].words;
+          const unsigned words[2] = {is_odd ? odd[0] : even[0],
+                                     is_odd ? odd[Box::size / 4 % 2] : even[Box::size / 4 % 2]};
+          put_words<2 * Box::size>(
+              box.pointer(top + lane / 4 + 8 * i, 8 * (is_odd ? j ^ twist : j) + lane % 4 * 2),
+              twist > 0 ? words : even);
+        }
       }
     }
   }
@@ -219,18 +247,21 @@ WSMODEL_DEVICE void store_chunk(Box box, int member, int band, int chunk, const 
   const int first_column = C::part(128 * member) * C::width + chunk * Box::inner;
   if (corner.way == Corner::by_tma) {
     if (!leads_warpgroup()) return;
-    const int x = corner.x + first_column, y = map_rows - corner.rows + first_row;
-    if constexpr (Adds) {
-      asm volatile(
-          "cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::
-              "l"(map),
-          "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.base)
-          : "memory");
-    } else {
-      asm volatile(
-          "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
-          "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.base)
-          : "memory");
+#pragma unroll
+    for (int column = 0; column < Box::inner; column += Box::slab / Box::size) {
+      const int x = corner.x + first_column + column, y = map_rows - corner.rows + first_row;
+      if constexpr (Adds) {
+        asm volatile(
+            "cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3, %4}], "
+            "[%5];" ::"l"(map),
+            "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.address(0, column))
+            : "memory");
+      } else {
+        asm volatile(
+            "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
+            "r"(x), "r"(y), "r"(corner.z), "r"(map_rows), "r"(box.address(0, column))
+            : "memory");
+      }
     }
     return commit_stores();
   }

@@ -28,7 +28,7 @@ std::string device_code_of(const Terms& t, const Values& values) {
     if (s.is_staged) {
       const Int bytes = t.chunk_bytes(s).evaluate(values);
       text += fmt::format("using {}_t = Shared<{}, 64, {}, {}>;\n", s.name, cuda_name(s.value->type),
-                          bytes / bytes_of(s.value->type), bytes);
+                          bytes / bytes_of(s.value->type), t.slab_bytes(s).evaluate(values));
     }
     if (s.kind != Statement::Kind::Fetch && s.kind != Statement::Kind::Share) return;
     const TileTerms& own = t.tiles[s.target];

@@ -150,6 +150,10 @@ class MathWriter : StatementWriter {
     run.read_by_lanes.merge(rings_of(Touches(statement)));
   }
 
+  [[nodiscard]] bool writes_operand(const Statement* statement) const {
+    return statement->kind == Statement::Kind::Share && k_.tiles[statement->target].is_multiplied;
+  }
+
   /// `own` are the rings that it gets and releases. Dots may still be in flight at its end.
   Run run_of(const Sequence& statements, const std::set<int>& own) {
     Run run;
@@ -169,12 +173,16 @@ class MathWriter : StatementWriter {
       run.steps = run.steps + placed(steps, statement);
 
       note_lane_reads(run, statement);
+      // Its fence and its barrier serve the slots that lanes have read too.
+      if (writes_operand(&statement)) run.read_by_lanes.clear();
       Touches later;
       std::for_each(next + 1, statements.end(), [&](const Statement* each) { later.add(*each); });
       for (const int ring : rings_of(Touches(statement))) {
         if (own.contains(ring) && !rings_of(later).contains(ring)) run.due.insert(ring);
       }
-      release(run);
+      const bool may_wait = next + 1 != statements.end() && writes_operand(next[1]) &&
+                            std::ranges::includes(run.got, rings_of(Touches(*next[1])));
+      if (!may_wait) release(run);
     }
     return run;
   }

@@ -92,7 +92,7 @@ class SignatureWriter {
     const Int bytes = bytes_of(pointer.type);
     const Window& window = access.window;
     const Int box_rows = loads ? at(t_.tiles[access.target].outer / t_.tiles[access.target].pieces) : 64;
-    const Int slab_bytes = at(loads ? t_.tiles[access.target].slab_bytes : t_.chunk_bytes(access));
+    const Int slab_bytes = at(loads ? t_.tiles[access.target].slab_bytes : t_.slab_bytes(access));
     const Expr is_used = local(access.name + "_is_mapped", on_host(access.is_mappable));
     const Expr pitch = local(access.name + "_pitch", select(is_used, on_host(window.pitch) * bytes, 16));
     const Expr columns = window.columns != nullptr ? select(is_used, on_host(window.all_columns), 1)

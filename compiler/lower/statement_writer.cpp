@@ -311,7 +311,7 @@ Steps StatementWriter::reduction(const Statement& s) {
   return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
 }
 
-/// Each chunk of 64 rows and one slab goes through a staging slot.
+/// Each chunk of 64 rows goes through a staging slot.
 Steps StatementWriter::staged_store(const Statement& s) {
   const TileLoop loop(t_, coder_, s);
   const Axes axes(s.shape, s.across);
@@ -342,12 +342,14 @@ Steps StatementWriter::staged_store(const Statement& s) {
       fmt::format("store_chunk<{}, {}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});",
                   axes.text(), s.op != nullptr, type, has_map ? "&params." + s.name + "_map" : "nullptr",
                   has_map ? s.name + "_corner" : "Corner{}", coder_.pointer(s.target), loop.copying_out());
+  // In a loop the last store has long ended, so one barrier also shows that the next slot is free.
+  const Expr waits_ahead = Int{t_.stores_in_loop} && 1 < t_.store_buffers;
   // A wait counts groups, so a spare CTA makes empty ones.
   const Steps each = {using_tiles(work, s, fmt::format("Chunk<{}> staged;\n{}", type, fill)),
-                      Wait{Unit::Store, t_.store_buffers - 1},
-                      sync(),
+                      If{!waits_ahead, {Wait{Unit::Store, t_.store_buffers - 1}, sync()}},
                       printed_as(stage, fmt::format("staged.write({}{{staging.next_slot()}});", type)),
                       Fence{},
+                      If{waits_ahead, {Wait{Unit::Store, 0}}},
                       sync(),
                       printed_as(Store{.staging = t_.staging, .box = box, .adds = s.op != nullptr},
                                  unless_spare(store) + braced(" else ", "commit_stores();"))};

@@ -74,6 +74,7 @@ Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(k
   model = std::make_unique<Estimates>(*this, trips);
   add_tiles();
   add_rings();
+  add_prefetches();
   add_stores();
   add_registers();
   model->add_counters();
@@ -86,7 +87,7 @@ Terms::~Terms() = default;
 
 /// Programs that differ along M or N load the same tiles, and those of a batch do not.
 void Terms::choose_axes() {
-  unsigned used = 0;
+  unsigned& used = used_ids_;
   unsigned ignored = 0;
   std::optional<unsigned> of_slices;
   for_each_statement(k.body, [&](const Statement& statement) {
@@ -233,8 +234,14 @@ Expr Terms::bytes_of_parts(const Statement& reduce) const {
   return parts_of(reduce) * (result.shape.empty() ? 1 : result.shape[0]) * bytes_of(result.type);
 }
 
-Expr Terms::chunk_bytes(const Statement& store) const {
+Expr Terms::slab_bytes(const Statement& store) const {
   return slab_for(width(store.shape[store.across]) * bytes_of(store.value->type));
+}
+
+/// A loop pays for each chunk's fence in every trip.
+Expr Terms::chunk_bytes(const Statement& store) const {
+  const Expr row = width(store.shape[store.across]) * bytes_of(store.value->type);
+  return select(Int{stores_in_loop} && divides(256, row), 256, slab_bytes(store));
 }
 
 std::size_t Terms::place_of(int tile) const {
@@ -334,7 +341,8 @@ void Terms::add_rings() {
       const Expr inner =
           (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
-      bytes = bytes + own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap);
+      bytes = bytes + own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap) +
+              (own.outer - 1) / 8 * own.gap;
       if (tile.source != TileSource::Words || index == ring.tiles.back()) bytes = round_up(bytes, alignment);
     }
     Expr& slot = slot_bytes[ring.follows.value_or(id)];
@@ -384,7 +392,38 @@ void Terms::add_rings() {
   baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});
 }
 
+bool Terms::is_private(const Statement& loop, const Statement& fetch) const {
+  // Programs whose loops only start at different places load the same tiles.
+  return loop.kind == Statement::Kind::For && (loop.value->program_ids == 0 || loop.value->reads_memory) &&
+         fetch.kind == Statement::Kind::Fetch && fetch.window.origin->program_ids == used_ids_;
+}
+
+/// Where tiles that L2 serves fill most of a ring, it holds too few of the others to hide DRAM's latency.
+void Terms::add_prefetches() {
+  constexpr Int bytes_in_flight = Int{96} << 10;
+  Expr of_trip = 0;
+  for_each_statement(k.body, [&](const Statement& loop) {
+    for (const Statement& fetch : loop.body) {
+      if (!is_private(loop, fetch)) continue;
+      const SharedTile& tile = k.tiles[fetch.target];
+      if (tile.source == TileSource::Box && k.rings[tile.ring].is_streamed && !k.rings[tile.ring].follows)
+        of_trip = of_trip + tiles[fetch.target].outer * tiles[fetch.target].inner * bytes_of(tile.type);
+    }
+  });
+  if (of_trip.is(0)) return;
+  prefetch_trips =
+      p.add(Symbol{.name = "prefetch_trips",
+                   .help = "trips by which L2 is asked for a program's own tiles ahead of the ring",
+                   .fallback = max(0, min(8, bytes_in_flight / (of_trip * ctas_per_sm) - (stages - 1))),
+                   .least = 0,
+                   .is_detail = true,
+                   .most = 31});
+}
+
 void Terms::add_stores() {
+  stores_in_loop = any_statement(k.body, [](const Statement& loop) {
+    return loop.kind == Statement::Kind::For && any_statement(loop.body, std::mem_fn(&Statement::is_staged));
+  });
   Expr bytes = 0;
   for_each_statement(k.body, [&](const Statement& store) {
     if (store.is_staged) bytes = max(bytes, 64 * chunk_bytes(store));
@@ -415,8 +454,16 @@ void Terms::add_registers() {
       min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
   math_registers = p.define("math_registers", select(hands_over, raised, at_launch));
 
+  // Of elementwise work, the compiler holds only the loads whole, and those as they came.
+  const bool flows = k.is_elementwise() && !holds_any(k.body, Statement::Kind::For);
   for (const Variable& variable : k.variables) {
-    const Int bytes = variable.is_packed ? 2 : std::max(4, bytes_of(variable.type));
+    const bool is_loaded = any_statement(k.body, [&](const Statement& each) {
+      return each.kind == Statement::Kind::Assign && &k.variables[each.target] == &variable &&
+             each.value->reads_memory;
+    });
+    const Int bytes = flows                ? Int{is_loaded} * bytes_of(variable.type)
+                      : variable.is_packed ? 2
+                                           : std::max(4, bytes_of(variable.type));
     register_tiles.push_back(p.add(RegisterTile{
         variable.name, member_threads * bytes * elements_of_thread({variable.shape, variable.across})}));
   }

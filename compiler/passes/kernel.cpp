@@ -167,6 +167,15 @@ Formula Kernel::shared(int tile, std::vector<Formula> indices) {
   return f.leaf(Node::Kind::Shared, tiles[tile].type, tile, std::move(indices));
 }
 
+bool Kernel::is_elementwise() const {
+  bool is = true;
+  for_each_statement(body, [&](const Statement& each) {
+    is &=
+        each.shape.size() < 2 && each.kind != Statement::Kind::Reduce && each.kind != Statement::Kind::Share;
+  });
+  return is;
+}
+
 bool Kernel::always(const Expr& holds) const {
   return std::ranges::all_of(program.configs,
                              [&](const Values& config) { return holds.evaluate(config) != 0; });

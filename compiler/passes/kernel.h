@@ -195,6 +195,8 @@ struct Kernel {
   /// A variable or a shared tile at these indices.
   Formula element(int variable, std::vector<Formula> indices);
   Formula shared(int tile, std::vector<Formula> indices);
+  /// Whether it has only vectors and scalars, of which no element goes into another.
+  [[nodiscard]] bool is_elementwise() const;
   /// Whether a formula over the listed knobs holds for all of their combinations.
   [[nodiscard]] bool always(const Expr& holds) const;
 

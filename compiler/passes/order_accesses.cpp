@@ -25,7 +25,7 @@ struct Rectangle {
 
 class Orderer {
  public:
-  explicit Orderer(Kernel& kernel) : k_(kernel), f_(kernel.f) {
+  explicit Orderer(Kernel& kernel) : k_(kernel), f_(kernel.f), is_elementwise_(kernel.is_elementwise()) {
     for_each_statement(k_.body, [&](const Statement& loop) {
       if (loop.kind != Statement::Kind::For) return;
       if (loop.value->kind == Node::Kind::Constant) trips_[loop.target] = loop.value->whole;
@@ -94,7 +94,7 @@ class Orderer {
     return std::ranges::any_of(earlier, [&](const Touched& a) {
       return std::ranges::any_of(later, [&](const Touched& b) {
         return arguments[a.argument].storage == arguments[b.argument].storage &&
-               (a.touch != b.touch || a.touch == Touch::Stores) && !are_apart(a, b);
+               (a.touch != b.touch || a.touch == Touch::Stores) && !are_apart(a, b) && !are_one_threads(a, b);
       });
     });
   }
@@ -112,6 +112,13 @@ class Orderer {
       found.rows = access.shape[dimension], found.pitch = line->slope->whole;
     }
     return found;
+  }
+
+  /// Whether the thread that stores an element is the only one whose read of it matters.
+  bool are_one_threads(const Touched& a, const Touched& b) {
+    return is_elementwise_ && a.argument == b.argument && a.offset == b.offset && a.offset->is_pure() &&
+           a.ended.empty() && a.shape.size() == 1 && is_same_shape(a.shape, b.shape) && rectangle_of(a) &&
+           k_.affine.contiguous_dimension(a.offset, a.shape) == 0;
   }
 
   /// Whether `b` misses `a`, however many trips of one loop lie between them.
@@ -172,6 +179,7 @@ class Orderer {
 
   Kernel& k_;
   Formulas& f_;
+  bool is_elementwise_;
   /// Of the loops that have a fixed number.
   std::map<int, Expr> trips_;
   std::set<int> runs_again_;

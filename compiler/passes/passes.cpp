@@ -7,6 +7,12 @@ namespace {
 void fuse_variants(Kernel& kernel) {
   kernel.body = fuse(kernel, true);
   if (kernel.has_large_dots || !holds_any(kernel.body, Statement::Kind::Fetch)) return;
+  // Where no warp waits for another, they hide each other's loads.
+  if (kernel.is_elementwise() && !holds_any(kernel.body, Statement::Kind::For)) {
+    kernel.variables.clear(), kernel.tiles.clear();
+    kernel.body = fuse(kernel, false);
+    return;
+  }
   const Expr loader =
       kernel.symbols.add(Symbol{.name = "loader", .help = "what loads the rows", .labels = {"lanes", "tma"}});
   Statement choice = {.kind = Statement::Kind::If, .value = kernel.f.truth(loader)};

@@ -148,7 +148,7 @@ def test_a_tuple_grid_fixes_the_sizes_and_says_so():
 
 
 def test_the_passes_are_printed():
-    assert ask("mlp", "passes").count("// After ") == 7
+    assert ask("mlp", "passes").count("// After ") == 8
 
 
 def test_reports_and_timelines_name_the_sources_lines(tmp_path):

@@ -137,10 +137,11 @@ def by_keys(
     GROUP: tl.constexpr,
     MASK: tl.constexpr,
     D: tl.constexpr,
+    PARTS: tl.constexpr,
 ) -> None:
-    """dK and dV, and with `sums` this block's share of dQ."""
+    """dK and dV of one part of a group of heads, and with `sums` this block's share of dQ."""
     BM: tl.constexpr = queries_in_block(D)
-    kv_head, start = tl.program_id(1), tl.program_id(0) * KEYS
+    part, kv_head, start = tl.program_id(1), tl.program_id(1) // PARTS, tl.program_id(0) * KEYS
     (q_first, q_length), (first, length) = span(queries), span(keys)
     columns = start + tl.arange(0, KEYS)
     inside = columns[:, None] < length
@@ -156,12 +157,12 @@ def by_keys(
     end = tl.where(start < length, q_length, 0)
     edge = tl.where(start + KEYS <= length, min(edge, end), end)
     state = tl.zeros((KEYS, D), tl.float32), tl.zeros((KEYS, D), tl.float32)
-    for member in range(GROUP):
-        given = (ks, vs, earliest), (q, do, base, delta), sums, kv_head * GROUP + member
+    for member in range(GROUP // PARTS):
+        given = (ks, vs, earliest), (q, do, base, delta), sums, part * (GROUP // PARTS) + member
         state = visit_queries(state, *given, (begin, edge), (q_first, q_length), scale, True, D)
         state = visit_queries(state, *given, (edge, end), (q_first, q_length), scale, False, D)
-    tl.store(rows_of(dv, kv_head, first, columns, D), state[1], inside)
-    tl.store(rows_of(dk, kv_head, first, columns, D), state[0] * scale, inside)
+    tl.store(rows_of(dv, part, first, columns, D), state[1], inside)
+    tl.store(rows_of(dk, part, first, columns, D), state[0] * scale, inside)
 
 
 @jit

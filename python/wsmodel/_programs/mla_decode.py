@@ -21,7 +21,7 @@ def attend(
     lengths: Value,
     o: Value,
     lse: Value,
-    heads: int,
+    heads: tl.constexpr,
     q_strides: tuple[Value, Value],
     cache_strides: tuple[Value, Value],
     table_stride: int,

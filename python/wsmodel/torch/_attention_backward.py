@@ -9,6 +9,8 @@ from wsmodel._programs import attention_backward as programs
 from wsmodel.torch._attention_launch import ARRAYS, Call, outputs_like
 
 HEAD_SIZES = (64, 128)
+#: With fewer, the longest programs outlast the rest.
+_ENOUGH_PROGRAMS = 3 * 132
 
 
 def gradients_like(q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, ...]:
@@ -48,8 +50,9 @@ def run_backward(
     }
     gradients = gradients_like(q, k, v)
     is_empty = 0 in (q.numel(), k.numel(), call.seq, call.seq_kv)
-    if given or is_empty or call.seq_kv < k.shape[2]:
-        # No program writes what lies beyond a length.
+    # No program writes what lies beyond a length.
+    has_gaps = bool(given) or call.seq_kv < k.shape[2]
+    if has_gaps or is_empty:
         for each in gradients:
             each.zero_()
     if is_empty:
@@ -63,16 +66,27 @@ def run_backward(
     )
     base, delta = (_strided(torch.empty_like(lse), q_starts) for _ in range(2))
     dq, own_q, own_o, own_do, own_lse = (_strided(each, q_starts) for each in (gradients[0], q, o, do, lse))
-    dk, dv, own_k, own_v = (_strided(each, kv_starts) for each in (*gradients[1:], k, v))
+    group, key_blocks = heads // k.shape[1], -(-call.seq_kv // programs.KEYS)
+    enough = _ENOUGH_PROGRAMS / (key_blocks * k.shape[1] * batch)
+    parts = next((each for each in range(1, group) if group % each == 0 and each >= enough), group)
+    make = k.new_zeros if has_gaps else k.new_empty
+    of_parts = [
+        each if parts == 1 else make((len(k), k.shape[1] * parts, *k.shape[2:]), dtype=torch.float32)
+        for each in gradients[1:]
+    ]
+    dk, dv, own_k, own_v = (_strided(each, kv_starts) for each in (*of_parts, k, v))
     sums = None if torch.are_deterministic_algorithms_enabled() else _sums_for(q, batch, call, q_starts)
     scale = call.scale or columns**-0.5
     inputs = own_q, own_k, own_v, own_do, base, delta
-    rest: tuple[Any, ...] = queries, keys, scale, heads // k.shape[1], call.mask, columns
+    rest: tuple[Any, ...] = queries, keys, scale, group, call.mask, columns
 
     blocks = (-(-call.seq // programs.queries_in_block(columns)), heads, batch)
     own_dlse = None if dlse is None else _strided(dlse, q_starts)
     programs.prepare[blocks](own_o, own_do, own_lse, own_dlse, base, delta, sums, queries, columns)
-    programs.by_keys[-(-call.seq_kv // programs.KEYS), k.shape[1], batch](*inputs, dk, dv, sums, *rest)
+    programs.by_keys[key_blocks, k.shape[1] * parts, batch](*inputs, dk, dv, sums, *rest, parts)
+    for whole, own in zip(gradients[1:], of_parts, strict=True):
+        if parts > 1:
+            whole.copy_(own.unflatten(1, (-1, parts)).sum(2))
     if sums is None:
         programs.by_queries[-(-call.seq // programs.KEYS), heads, batch](*inputs, dq, *rest)
     else:
