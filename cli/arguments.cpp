@@ -10,7 +10,7 @@ namespace wsmodel::cli {
 
 Problem problem_named(const std::string& subject) {
   std::vector<std::string> names = kernels();
-  names.emplace_back("cutlass");
+  for (const std::string& name : shipped_kernels()) names.push_back(name);
   if (std::find(names.begin(), names.end(), subject) != names.end()) return {subject, {}};
   std::error_code ignored;
   if (!std::filesystem::exists(subject, ignored)) {

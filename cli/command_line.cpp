@@ -130,8 +130,8 @@ class Grammar {
 
   void add_problem(CLI::App& sub) {
     sub.add_option("problem", args_.subject,
-                   fmt::format("{}, cutlass, or a YAML file with a problem, a pipeline or a program",
-                               fmt::join(kernels(), ", ")))
+                   fmt::format("{}, {}, or a YAML file with a problem, a pipeline or a program",
+                               fmt::join(kernels(), ", "), fmt::join(shipped_kernels(), ", ")))
         ->type_name("")
         ->required();
     add_engine(sub);

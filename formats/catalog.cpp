@@ -11,6 +11,12 @@ std::vector<std::string> machines() { return builtin_machines(); }
 
 std::vector<std::string> kernels() { return builtin_family_names(); }
 
+std::vector<std::string> shipped_kernels() {
+  std::vector<std::string> names;
+  for (const auto& [name, path] : builtin_files()) names.push_back(name);
+  return names;
+}
+
 std::vector<SettingInfo> describe(const std::string& kernel) {
   const Pipeline& pipeline = family_of(kernel).pipeline;
   std::vector<SettingInfo> settings;

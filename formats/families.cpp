@@ -33,7 +33,7 @@ Family read_family(const std::string& text, const std::string& file, const std::
   const YamlNode root = YamlNode::parse(text, file);
   if (!program_file::is_program(root)) return pipeline_file::read(root, kernel);
   Family family = program::family_of(program_file::read(root, kernel));
-  family.digest = digest(text);
+  family.digest = digest(text), family.program_text = text;
   return family;
 }
 
@@ -56,14 +56,25 @@ const Family* added_program(const std::string& kernel) {
 
 }  // namespace
 
+const std::map<std::string, std::string>& builtin_files() {
+  static const std::map<std::string, std::string> files = [] {
+    std::map<std::string, std::string> all = {{cutlass_kernel, "configs/pipelines/cutlass.yaml"}};
+    for (const std::string& path : embedded_paths()) {
+      if (path.starts_with("configs/programs/shipped/")) all[std::filesystem::path(path).stem()] = path;
+    }
+    return all;
+  }();
+  return files;
+}
+
 const Family& family_of(const std::string& kernel) {
   if (is_builtin(kernel)) return find_family(kernel);
   if (const Family* added = added_program(kernel)) return *added;
-  if (kernel == cutlass_kernel)
-    return described_by(std::string(embedded_file(cutlass_file)), cutlass_file, kernel);
+  if (const auto found = builtin_files().find(kernel); found != builtin_files().end())
+    return described_by(std::string(embedded_file(found->second)), found->second, kernel);
   if (is_file(kernel)) return described_by(read_text_file(kernel), kernel, kernel);
   std::vector<std::string> choices = builtin_family_names();
-  choices.emplace_back(cutlass_kernel);
+  for (const auto& [name, path] : builtin_files()) choices.push_back(name);
   if (const std::optional<std::size_t> meant = find_name(kernel, choices)) return family_of(choices[*meant]);
   choices.emplace_back("a pipeline file");
   throw InputError("kernel", fmt::format("expected {}, not {}", one_of(choices), quote(kernel)));
@@ -71,7 +82,7 @@ const Family& family_of(const std::string& kernel) {
 
 const Family& family_named_in(const std::string& file, const std::string& kernel) {
   const std::filesystem::path beside = std::filesystem::path(file).parent_path() / kernel;
-  const bool is_path = !is_builtin(kernel) && kernel != cutlass_kernel;
+  const bool is_path = !is_builtin(kernel) && !builtin_files().contains(kernel);
   return family_of(is_path && is_file(beside) ? beside.string() : kernel);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "base/yaml_node.h"
@@ -7,9 +8,10 @@
 
 namespace wsmodel {
 
-/// The pipeline file that is built in under this name.
 constexpr const char* cutlass_kernel = "cutlass";
-constexpr const char* cutlass_file = "configs/pipelines/cutlass.yaml";
+
+/// The pipeline and program files that are built in: their paths in the source tree, by their names.
+const std::map<std::string, std::string>& builtin_files();
 
 /// A built-in kernel by its name, or a pipeline or a program by its file's path. The family lasts as long as
 /// the process, and a file that has changed gives a new one. Throws `InputError`.

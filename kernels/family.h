@@ -87,6 +87,7 @@ struct Family {  // NOLINT(bugprone-exception-escape): as `DemandOf`.
   /// If it is a tile program: that, a digest of its text, and its steps with loops of so many trips.
   const compiler::Program* program = nullptr;
   std::string digest{};
+  std::string program_text{};
   std::function<Pipeline(Int trips)> with_trips{};
   /// What its predictions assume, each as a sentence.
   std::vector<std::string> guesses{};

@@ -33,14 +33,17 @@ ExportedPipeline export_pipeline(const Problem& problem, const Config& pins, con
   const Machine machine = machine_for(options);
   const Request request(problem, pins, machine);
   const Family& family = request.family();
-  if (family.is_from_file()) {
-    throw InputError(problem.kernel == cutlass_kernel
-                         ? std::string("cutlass is a pipeline file already: ") + cutlass_file
-                         : problem.kernel + (family.is_program() ? " is a program's file already"
-                                                                 : " is a pipeline file already"));
+  if (family.is_program() && !(problem.settings.empty() && pins.empty()))
+    throw InputError(
+        "a program's file holds the sizes that it was captured with, so `export` takes no others");
+  if (family.is_from_file() && !family.is_program()) {
+    throw InputError(
+        problem.kernel + " is a pipeline file already" +
+        (builtin_files().contains(problem.kernel) ? ": " + builtin_files().at(problem.kernel) : ""));
   }
   const Ranked best = request.pick(options, Legality::Hardware);
-  return {request.describe(best, parse_engine(options.engine)), pipeline_file::write(family, best.values)};
+  return {request.describe(best, parse_engine(options.engine)),
+          family.is_program() ? family.program_text : pipeline_file::write(family, best.values)};
 }
 
 }  // namespace wsmodel

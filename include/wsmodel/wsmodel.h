@@ -358,6 +358,8 @@ struct SettingInfo {
 /// The built-in machines.
 std::vector<std::string> machines();
 std::vector<std::string> kernels();
+/// The pipelines and the programs that go by a name too, each with settings of its own.
+std::vector<std::string> shipped_kernels();
 /// A kernel family's problem settings and knobs, shorthands included.
 std::vector<SettingInfo> describe(const std::string& kernel);
 

@@ -257,7 +257,9 @@ class WavePricer {
     const double share = !starts_clean ? written_back_ : first ? 0 : written_back_ * tiles_ / later_tiles;
     const double sums = w.shared ? w.tiles * sum_bytes_ : 0;
     const double to_dram = share * (all.dram_bytes + sums * (1 + r_.dram_write_cost)) + filled;
-    wave.write_back = to_dram / dram_bytes_per_cycle_;
+    // What a loop stores goes to DRAM while it runs, in a lone wave too.
+    wave.dram += looped * to_dram / dram_bytes_per_cycle_ / w.steps;
+    wave.write_back = (1 - looped) * to_dram / dram_bytes_per_cycle_;
     wave.work.l2_bytes += bytes + 2 * sums;
     wave.work.dram_bytes += to_dram;
   }

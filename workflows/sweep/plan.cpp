@@ -135,7 +135,7 @@ class PlanReader {
     SweepBlock block = {node.locating_errors([&] { return &family_named_in(root_.file(), kernel); }),
                         node.find("machine") ? read_machines(node.find("machine")) : machines_};
     const Pipeline& pipeline = block.family->pipeline;
-    if (block.family->is_from_file() && kernel != cutlass_kernel) note_input(pipeline.file);
+    if (block.family->is_from_file() && !builtin_files().contains(kernel)) note_input(pipeline.file);
 
     const std::optional<YamlNode> configs = inherited(node, "configs");
     if (!configs) block.choices = {{.best = 1}};

@@ -41,7 +41,7 @@ class Definition:
     supplied: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(kernel: Any, knobs: Knobs | None) -> Definition:
+    def of(kernel: Any, knobs: Knobs | None, unspecialized: Iterable[int | str] = ()) -> Definition:
         made = Definition(kernel)
         while is_of_triton(kernel) and not source_function(kernel) and hasattr(kernel, "fn"):
             if hasattr(kernel, "configs"):
@@ -53,6 +53,7 @@ class Definition:
             raise InputError(f"wsmodel.jit takes a function or a Triton kernel, and not {kernel!r}")
         made._read_parameters(
             [
+                *unspecialized,
                 *getattr(kernel, "do_not_specialize", ()),
                 *getattr(kernel, "do_not_specialize_on_alignment", ()),
             ]

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
@@ -43,8 +43,13 @@ class JitKernel:
     of index tensors. A parameter of the kernel comes before an option of its name.
     """
 
-    def __init__(self, kernel: Callable[..., Any], knobs: Knobs | None = None) -> None:
-        self._definition = Definition.of(kernel, knobs)
+    def __init__(
+        self,
+        kernel: Callable[..., Any],
+        knobs: Knobs | None = None,
+        do_not_specialize: Sequence[int | str] = (),
+    ) -> None:
+        self._definition = Definition.of(kernel, knobs, do_not_specialize)
         self._launcher = Launcher(self._definition)
         #: The Python function.
         self.fn = self._definition.function
@@ -185,13 +190,24 @@ class JitKernel:
 
 
 @overload
-def jit(kernel: Callable[..., Any], /, *, knobs: Knobs | None = None) -> JitKernel: ...
+def jit(
+    kernel: Callable[..., Any], /, *, knobs: Knobs | None = None, do_not_specialize: Sequence[int | str] = ()
+) -> JitKernel: ...
 @overload
-def jit(*, knobs: Knobs | None = None) -> Callable[[Callable[..., Any]], JitKernel]: ...
-def jit(kernel: Callable[..., Any] | None = None, /, *, knobs: Knobs | None = None) -> Any:
+def jit(
+    *, knobs: Knobs | None = None, do_not_specialize: Sequence[int | str] = ()
+) -> Callable[[Callable[..., Any]], JitKernel]: ...
+def jit(
+    kernel: Callable[..., Any] | None = None,
+    /,
+    *,
+    knobs: Knobs | None = None,
+    do_not_specialize: Sequence[int | str] = (),
+) -> Any:
     """Takes a function, or a kernel of `triton.jit`, `triton.autotune` or `triton.heuristics`.
 
     `knobs` lists the values that the solver may give to constexpr parameters. They replace those of an
-    autotuner's configs, which are otherwise the only ones.
+    autotuner's configs, which are otherwise the only ones. `do_not_specialize` is Triton's.
     """
-    return functools.partial(JitKernel, knobs=knobs) if kernel is None else JitKernel(kernel, knobs)
+    make = functools.partial(JitKernel, knobs=knobs, do_not_specialize=do_not_specialize)
+    return make if kernel is None else make(kernel)

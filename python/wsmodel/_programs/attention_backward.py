@@ -13,6 +13,8 @@ Value = Any
 
 LOG2_E = 1.4426950408889634
 KEYS = 128
+#: So that another length compiles nothing.
+_OF_LENGTHS = "queries", "keys", "lse", "dlse", "base", "delta"
 
 
 def queries_in_block(head_dim: int) -> int:
@@ -52,7 +54,7 @@ def sums_of(sums: Strided, head: Value, first: Value, start: Value, D: tl.conste
     return block + tl.arange(0, 128)[:, None] * 64 + tl.arange(0, 64)[None, :]
 
 
-@jit
+@jit(do_not_specialize=_OF_LENGTHS)
 def prepare(
     o: Strided,
     do: Strided,
@@ -120,7 +122,7 @@ def visit_queries(
     return dk, dv
 
 
-@jit
+@jit(do_not_specialize=_OF_LENGTHS)
 def by_keys(
     q: Strided,
     k: Strided,
@@ -165,7 +167,7 @@ def by_keys(
     tl.store(rows_of(dk, part, first, columns, D), state[0] * scale, inside)
 
 
-@jit
+@jit(do_not_specialize=_OF_LENGTHS)
 def finish(sums: Strided, dq: Strided, queries: Side, scale: float, D: tl.constexpr) -> None:
     BM: tl.constexpr = queries_in_block(D)
     head, start = tl.program_id(1), tl.program_id(0) * BM
@@ -175,7 +177,7 @@ def finish(sums: Strided, dq: Strided, queries: Side, scale: float, D: tl.conste
     tl.store(rows_of(dq, head, first, rows, D), total.T if D > BM else total, rows[:, None] < length)
 
 
-@jit(knobs={"BN": [64, 128]})
+@jit(knobs={"BN": [64, 128]}, do_not_specialize=_OF_LENGTHS)
 def by_queries(
     q: Strided,
     k: Strided,
@@ -214,3 +216,32 @@ def by_queries(
         )
         total = tl.dot((weights * (dweights - taken[:, None])).to(ks.dtype), ks, total)
     tl.store(rows_of(dq, head, first, rows, D), total * scale, inside[:, None])
+
+
+@jit(do_not_specialize=["batch", "heads", "kv_heads", "seq"])
+def on_dense_tensors(
+    q: Value,
+    k: Value,
+    v: Value,
+    do: Value,
+    base: Value,
+    delta: Value,
+    dk: Value,
+    dv: Value,
+    sums: Value,
+    batch: int,
+    heads: Value,
+    kv_heads: Value,
+    seq: Value,
+    scale: float,
+    MASK: tl.constexpr,
+    D: tl.constexpr,
+) -> None:
+    """`by_keys` as the commands know it, with no more arguments than a problem has sizes."""
+    tokens, size = seq.to(tl.int64), D * queries_in_block(D)
+    blocks = tl.cdiv(tokens, queries_in_block(D))
+    of_q, of_k = (heads * tokens * D, tokens * D, D), (kv_heads * tokens * D, tokens * D, D)
+    of_rows, side = (heads * tokens, tokens, 1), (None, None, seq)
+    inputs = (q, *of_q), (k, *of_k), (v, *of_k), (do, *of_q), (base, *of_rows), (delta, *of_rows)
+    outputs = (dk, *of_k), (dv, *of_k), (sums, heads * blocks * size, blocks * size, size)
+    by_keys(*inputs, *outputs, side, side, scale, heads // kv_heads, MASK, D, 1)

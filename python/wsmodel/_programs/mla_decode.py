@@ -13,7 +13,7 @@ HEADS, KEYS = 64, 64
 LOG2_E = 1.4426950408889634
 
 
-@jit
+@jit(do_not_specialize=["table_stride", "pages"])
 def attend(
     q: Value,
     cache: Value,
@@ -38,8 +38,7 @@ def attend(
         tl.load(q + latent, rows[:, None] < heads),
         tl.load(q + rotary, rows[:, None] < heads),
     )
-    table += sequence * table_stride
-    length = min(tl.load(lengths + sequence), pages * PAGE)
+    length = pages * PAGE if lengths is None else min(tl.load(lengths + sequence), pages * PAGE)
     share = tl.cdiv(length, KEYS * parts) * KEYS
 
     # The weights are summed along the rows only once, as two warpgroups share each row.
@@ -48,10 +47,12 @@ def attend(
     for start in range(part * share, min(length, (part + 1) * share), KEYS):
         keys = start + tl.arange(0, KEYS)
         inside = keys < length
-        if PAGE % KEYS == 0:
-            page, tokens = tl.load(table + start // PAGE), start % PAGE + tl.arange(0, KEYS)
-        else:
-            page, tokens = tl.load(table + keys // PAGE, inside), keys % PAGE
+        # Within one page the tile is a box, which TMA loads.
+        token = start if PAGE % KEYS == 0 else tl.minimum(keys, length - 1)
+        tokens = start % PAGE + tl.arange(0, KEYS) if PAGE % KEYS == 0 else keys % PAGE
+        page = sequence * table_stride + token // PAGE
+        if table is not None:
+            page = tl.load(table + page)
         entries = (cache + page.to(tl.int64) * cache_strides[0] + tokens.to(tl.int64) * cache_strides[1])[
             :, None
         ]
@@ -72,7 +73,7 @@ def attend(
     )
 
 
-@jit
+@jit(do_not_specialize=["heads", "parts"])
 def combine(
     parts_o: Value, parts_lse: Value, o: Value, lse: Value, heads: int, parts: int, PARTS: tl.constexpr
 ) -> None:
@@ -90,3 +91,26 @@ def combine(
     )
     tl.store(o + (sequence * heads + head) * LATENT + columns, sums * tl.where(total > 0, 1 / total, 0.0))
     tl.store(lse + sequence * heads + head, top + tl.log(total))
+
+
+@jit(do_not_specialize=["batch", "heads", "pages"])
+def on_dense_tensors(
+    q: Value, cache: Value, o: Value, lse: Value, batch: int, heads: Value, pages: int, scale: float
+) -> None:
+    """`attend` as the commands know it: each sequence has as many full pages, which lie in order."""
+    width: tl.constexpr = LATENT + ROTARY
+    attend(
+        q,
+        cache,
+        None,
+        None,
+        o,
+        lse,
+        heads,
+        (heads * width, width),
+        (KEYS * width, width),
+        pages,
+        pages,
+        scale,
+        KEYS,
+    )
