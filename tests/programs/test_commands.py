@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -217,3 +218,20 @@ def test_multicast_pays_where_rows_are_shorter_than_a_line():
         for size in (1, 2)
     )
     assert paired < alone
+
+
+def test_the_shipped_programs_files_are_those_of_their_source(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", ":".join(sys.path))
+    subprocess.run([sys.executable, "scripts/export_programs.py", tmp_path], check=True)
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {
+        each.name: run("export", each.stem).stdout for each in Path("configs/programs/shipped").iterdir()
+    }
+
+
+def test_a_shipped_program_goes_by_its_name_and_takes_its_sizes_as_flags():
+    sizes = "--batch", 3, "--heads", 28, "--kv-heads", 4, "--seq", 8000
+    full, causal = (answer("predict", f"attention_backward_128{each}", *sizes) for each in ("", "_causal"))
+    assert full["tflops"] * full["predicted_us"] == pytest.approx(10 * 3 * 28 * 8000**2 * 128 / 1e6, rel=0.02)
+    assert 0.5 < causal["predicted_us"] / full["predicted_us"] < 0.7
+    assert wsmodel.predict({"kernel": "mla_decode", "heads": 16}).bound == "dram"
+    assert "takes no others" in run("export", "mla_decode", "--heads", 16).stderr

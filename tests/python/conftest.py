@@ -230,6 +230,7 @@ def device(monkeypatch):
     import torch
 
     from wsmodel import _native
+    from wsmodel._jit.kernel import JitKernel
     from wsmodel.torch import _cuda, _launch, _plans
 
     torch.manual_seed(0)
@@ -240,4 +241,5 @@ def device(monkeypatch):
     monkeypatch.setattr(_cuda, "release", lambda _address: None)
     monkeypatch.setattr(_launch, "is_on_gpu", lambda _tensor: True)
     monkeypatch.setattr(_plans, "known", {})
+    monkeypatch.setattr(JitKernel, "__getitem__", lambda kernel, grid: kernel.interpret[grid])
     return "cpu"

@@ -4,6 +4,7 @@ import pytest
 import torch
 from attention_cases import Case, sequences_of
 from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 
 import wsmodel
 from wsmodel.torch import attention, ragged_attention
@@ -73,12 +74,39 @@ def test_what_it_lacks_is_refused_by_name(device, change, name):
         attention(**{key: tensors(device, x)[0] if isinstance(x, tuple) else x for key, x in given.items()})
 
 
-def test_gradients_and_float32_are_refused(device):
+def test_float32_and_the_gradients_that_it_lacks_are_refused(device):
     q, k, v = tensors(device, *[(1, 2, 8, 64)] * 3)
     with pytest.raises(wsmodel.InputError, match="float32"):
         attention(q.float(), k.float(), v.float())
-    with pytest.raises(wsmodel.InputError, match="requires_grad"):
-        attention(q.requires_grad_(), k, v)
+    with pytest.raises(wsmodel.InputError, match="requires_grad: attention with a head_dim of 256"):
+        attention(*(each.requires_grad_() for each in tensors(device, *[(1, 2, 8, 256)] * 3)))
+    o = attention(q.requires_grad_(), k, v)
+    with pytest.raises(wsmodel.InputError, match="no second derivative"):
+        torch.autograd.grad(o.sum(), q, create_graph=True)[0].sum().backward()
+
+
+@pytest.mark.parametrize("way", ["eager", "compiled", "func.grad", "checkpoint"])
+def test_it_trains_however_pytorch_differentiates(device, way):
+    def loss_of(function):
+        return lambda *x: function(*x, is_causal=True).square().sum()
+
+    # The keys are broadcast over the batch and the heads.
+    given = [
+        each.requires_grad_() for each in tensors(device, (2, 2, 20, 64), (1, 1, 30, 64), (1, 1, 30, 64))
+    ]
+    wide = [each.detach().double().requires_grad_() for each in given]
+    expected = torch.autograd.grad(loss_of(scaled_dot_product_attention)(*wide), wide)
+    loss = {
+        "compiled": torch.compile(loss_of(attention), fullgraph=True, backend="aot_eager"),
+        "checkpoint": lambda *x: checkpoint(loss_of(attention), *x, use_reentrant=False),
+    }.get(way, loss_of(attention))
+    found = (
+        torch.func.grad(loss, (0, 1, 2))(*given)
+        if way == "func.grad"
+        else torch.autograd.grad(loss(*given), given)
+    )
+    for own, right in zip(found, expected, strict=True):
+        assert (own - right).norm() < 0.01 * right.norm()
 
 
 @pytest.mark.parametrize("arrangement", ["padded", "packed"])

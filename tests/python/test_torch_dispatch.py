@@ -124,8 +124,12 @@ def test_what_has_no_derivative_refuses_each_transform_by_name(randn, device, na
         for each in (of_one, inside_grad):
             with pytest.raises(wsmodel.InputError, match="jvp"):
                 func.jvp(each, (tensor,), (tensor,))
-            with pytest.raises(wsmodel.InputError, match="requires_grad"):
-                func.grad(each)(tensor)
+            if name not in ("attention", "packed"):
+                with pytest.raises(wsmodel.InputError, match="requires_grad"):
+                    func.grad(each)(tensor)
+        if name in ("attention", "packed"):
+            with pytest.raises(wsmodel.InputError, match="no second derivative"):
+                func.grad(lambda value, of_one=of_one: func.grad(of_one)(value).sum())(tensor)
         # As a constant it is no obstacle.
         assert inside_grad(tensor) == of_one(tensor)
 

@@ -16,7 +16,8 @@ from wsmodel._errors import CheckFailedError, Error, InputError
 from wsmodel._jit.arrays import is_array, storage_numbers
 from wsmodel._jit.definition import Choice, Definition
 from wsmodel._jit.grids import Grid, extents_of
-from wsmodel._jit.programs import Assumed, Call, Program, facts_of_integer, is_descriptor, leaves_of
+from wsmodel._jit.places import Places, Sorter
+from wsmodel._jit.programs import Assumed, Call, Program
 from wsmodel._jit.solving import fastest, problem_of
 
 
@@ -24,14 +25,6 @@ from wsmodel._jit.solving import fastest, problem_of
 class Loaded:
     kernel: _native.Kernel
     program: Program
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _classes_of(value: int, is_specialized: bool) -> tuple[Hashable, int]:
-    """What a kernel is compiled for, and which half of which octave the knobs are chosen for."""
-    dtype, multiple, is_one = facts_of_integer(value, is_specialized=is_specialized)
-    bits = (value - 1).bit_length()
-    return (dtype.text, multiple, is_one), 2 * bits - (value <= 3 << bits >> 2) if value > 32 else 0
 
 
 @functools.cache
@@ -48,7 +41,7 @@ def is_on_gpu(tensor: Any) -> bool:
 class Launcher:
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        self._constants = definition.constexprs | definition.supplied
+        self._sorted = Sorter(definition).sorted
         self._lock = threading.RLock()
         #: By a call's kind and the classes of its sizes.
         self._choices: dict[Hashable, Choice] = {}
@@ -60,55 +53,40 @@ class Launcher:
     def launch(
         self, grid: Grid, given: dict[str, Any], config: Mapping[str, Any] | None, assume: Assumed | None
     ) -> Loaded:
-        kind: list[object] = []
-        sizes, values, storages = [], [], []
-        first = None
-        for name, argument in given.items():
-            if name in self._constants:
-                kind.append((name, type(argument), tuple(argument) if type(argument) is list else argument))
-                continue
-            is_plain = type(argument) is int or type(argument) is float or hasattr(argument, "data_ptr")
-            if not is_plain:
-                kind.append(self._structure_of(argument))
-            for leaf, value in ((name, argument),) if is_plain else leaves_of(name, argument):
-                if type(value) is int:
-                    compiled_for, size = _classes_of(value, name not in self._definition.unspecialized)
-                    kind.append(compiled_for)
-                    sizes.append(size)
-                elif isinstance(value, (float, bool)):
-                    kind.append(isinstance(value, float))
-                else:
-                    first = value if first is None else first
-                    self._check_place(leaf, value, first)
-                    storage, address = value.untyped_storage(), value.data_ptr()
-                    storages.append((start := storage.data_ptr(), start + storage.nbytes()))
-                    kind.append((value.dtype, (address | 16) & -(address | 16)))
-                    value = address
-                values.append(value)
-        if first is None:
-            raise InputError(f"{self._definition.name} got no tensor")
-        stream, green_sms = _stream_finder()(first)
-        device = max(0, first.get_device())
+        places, arguments = self._sorted(given)
+        tensors = [arguments[i] for i in places.tensors]
+        device = self._device_of(tensors, places)
+        compiled_for, sizes = places.classes_of(tuple([arguments[i] for i in places.integers]))
+        kind = [places, compiled_for, *[arguments[i] for i in places.constants]]
+        storages = []
+        for i, tensor in zip(places.tensors, tensors, strict=True):
+            storage = tensor.untyped_storage()
+            address = arguments[i] = tensor.data_ptr()
+            storages.append((start := storage.data_ptr(), start + storage.nbytes()))
+            kind += tensor.dtype, (address | 16) & -(address | 16)
+        stream, green_sms = _stream_finder()(tensors[0])
         pins = dict(config or {}) | ({"sms": green_sms} if green_sms else {})
         key: Any = (*kind, storage_numbers(storages), device, *pins.items())
 
-        choice = self._choices.get((key, *sizes))
+        choice = self._choices.get((key, sizes))
         if choice is None:
-            with self._compiling((key, *sizes)):
-                choice = self._choices[(key, *sizes)] = self._choose(
+            with self._compiling((key, sizes)):
+                choice = self._choices[key, sizes] = self._choose(
                     key, Call(self._definition, grid, given, assume, is_launch=True), pins, device
                 )
         meta = self._definition.completed(given, choice)
         loaded = self._loaded[key].get(self._variant_of(meta))
         if loaded is None:
-            with self._compiling((key, *sizes, self._variant_of(meta))):
+            with self._compiling((key, sizes, self._variant_of(meta))):
                 call = Call(self._definition, grid, given, assume, is_launch=True)
                 self._open(key, call, call.programs([choice])[0], pins, device)
                 loaded = self._loaded[key][self._variant_of(meta)]
         self.run_hooks(choice, meta)
         layout = loaded.program.layout
         try:
-            packed = layout.pack(layout.size, *extents_of(grid, meta), *values)
+            packed = layout.pack(
+                layout.size, *extents_of(grid, meta), *[arguments[i] for i in places.running]
+            )
         except struct.error as error:
             raise InputError(f"{self._definition.name}: {error}") from None
         _native.check(loaded.kernel.launch(packed, stream))
@@ -127,25 +105,20 @@ class Launcher:
                 self._refusals[what] = copy.copy(refusal)
                 raise
 
-    @staticmethod
-    def _check_place(name: str, tensor: Any, first: Any) -> None:
-        if not is_on_gpu(tensor):
-            raise InputError(f"{name} is no PyTorch tensor on a GPU; `interpret` runs a kernel on the CPU")
-        if tensor is not first and tensor.get_device() != first.get_device():
-            raise InputError(f"{name} is on {tensor.device}, and another tensor on {first.device}")
-
-    def _structure_of(self, argument: Any) -> Hashable:
-        if is_descriptor(argument):
-            # A config's hook sets the block's shape, and then the config stands for it.
-            is_hooked = self._definition.tuner and any(
-                each.pre_hook for each in self._definition.tuner.configs
-            )
-            return getattr(argument, "padding", None), len(argument.shape) if is_hooked else tuple(
-                argument.block_shape
-            )
-        if isinstance(argument, tuple):
-            return tuple(map(self._structure_of, argument))
-        return argument if argument is None or isinstance(argument, str) else is_array(argument)
+    def _device_of(self, tensors: list[Any], places: Places) -> int:
+        if not tensors:
+            raise InputError(f"{self._definition.name} got no tensor")
+        device: int = tensors[0].get_device() if is_on_gpu(tensors[0]) else 0
+        for i, tensor in zip(places.tensors, tensors, strict=True):
+            if not is_on_gpu(tensor):
+                raise InputError(
+                    f"{places.names[i]} is no PyTorch tensor on a GPU; `interpret` runs a kernel on the CPU"
+                )
+            if tensor.get_device() != device:
+                raise InputError(
+                    f"{places.names[i]} is on {tensor.device}, and another tensor on {tensors[0].device}"
+                )
+        return max(0, device)
 
     def _variant_of(self, meta: dict[str, Any]) -> Hashable:
         return tuple([meta[name] for name in self._definition.supplied if name in meta])
