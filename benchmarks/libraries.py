@@ -60,6 +60,7 @@ def job_of(operation: Operation, inputs: Sequence[Tensor], way: Way) -> tuple[Ca
 def measure(name: str, sizes: tuple[int, ...]) -> list[wsmodel.triton.LaunchedKernel]:
     operation = OPERATIONS[name]
     inputs = operation.inputs(Maker("cuda"), *sizes)
+    operation.forward.load()
     vars(importlib.import_module("fla.ops.common.chunk_o"))["TRITON_ABOVE_3_7_1"] |= operation.is_gated
     ways: list[Way] = [wsmodel.triton.enabled, contextlib.nullcontext]
     jobs, first_s = zip(*map(functools.partial(job_of, operation, inputs), ways), strict=True)

@@ -1,4 +1,4 @@
-"""Operations of flash-linear-attention (fla-core) and Liger (liger-kernel), called as their users call them."""
+"""Operations of flash-linear-attention (fla-core) and Liger (liger-kernel), as their users call them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,27 @@ from program_cases import Maker
 
 
 @dataclass(frozen=True)
+class Imported:
+    """A library's function, which is imported when it is first needed."""
+
+    module: str
+    name: str
+    more: tuple[Any, ...] = ()
+
+    def load(self) -> Any:
+        return getattr(import_module(self.module), self.name)
+
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        function = self.load()
+        result = getattr(function, "apply", function)(*inputs, *self.more)
+        return [each for each in (result if isinstance(result, tuple) else [result]) if each is not None]
+
+
+@dataclass(frozen=True)
 class Operation:
     #: From a maker and the sizes to the inputs.
     inputs: Callable[..., Sequence[Tensor]]
-    forward: Callable[..., Sequence[Tensor]]
+    forward: Imported
     #: The same in plain PyTorch.
     reference: Callable[..., Sequence[Tensor]]
     #: The sizes at which it is timed. A drawn shape changes the first's tokens.
@@ -55,16 +72,12 @@ def error_of(found: Tensor, expected: Tensor) -> float:
     return float((found.float() - expected.float()).norm() / expected.float().norm())
 
 
-def _fla(module: str, function: str) -> Callable[..., Sequence[Tensor]]:
-    return lambda *inputs: getattr(import_module(f"fla.ops.{module}"), function)(*inputs)[:1]
+def _fla(module: str, function: str) -> Imported:
+    return Imported(f"fla.ops.{module}", function)
 
 
-def _liger(module: str, function: str, *more: Any) -> Callable[..., Sequence[Tensor]]:
-    def forward(*inputs: Tensor) -> Sequence[Tensor]:
-        result = getattr(import_module(f"liger_kernel.ops.{module}"), function).apply(*inputs, *more)
-        return [each for each in (result if isinstance(result, tuple) else [result]) if each is not None]
-
-    return forward
+def _liger(module: str, function: str, *more: Any) -> Imported:
+    return Imported(f"liger_kernel.ops.{module}", function, more)
 
 
 def _heads(make: Maker, tokens: int, batch: int, heads: int, size: int) -> list[Tensor]:

@@ -78,7 +78,7 @@ bool is_taken(const std::string& name, bool is_knob) {
       "column_warpgroups "
       "schedule overlap cluster_m cluster_n ctas_per_sm team row_warpgroups run_length "
       "column_threads persistent order "
-      "raster_group sms stages outer_stages prefetch_trips dma_warps part_bytes staging_bytes store_buffers "
+      "raster_group sms stages outer_stages dma_warps part_bytes staging_bytes store_buffers "
       "dma_registers "
       "math_registers slab piece "
       "band chunk lap threads smem_bytes launch_smem_bytes least_launch_registers int64_t size_t";

@@ -1,8 +1,34 @@
 #include "workflows/clean_pick.h"
 
+#include <regex>
+#include <thread>
+
+#include "base/parallel.h"
 #include "sim/protocol/protocol.h"
 
 namespace wsmodel {
+
+namespace {
+
+/// What a spill of a few registers is taken to cost at most, as a factor.
+constexpr double cost_of_small_spill = 1.1;
+
+bool spills_little(const std::string& fault) {
+  constexpr int most_bytes = 128;
+  std::smatch match;
+  return std::regex_search(fault, match, std::regex(R"((\d+) bytes spill stores)")) &&
+         std::stoi(match[1]) <= most_bytes;
+}
+
+/// Side by side, as many as there are cores. The compiler remembers them.
+void compile_ahead(const Family& family, std::span<const Ranked> candidates, const std::string& name) {
+  parallel_for(std::min<std::size_t>(candidates.size(), std::thread::hardware_concurrency()),
+               [&](std::size_t i) {
+                 compile_cuda(family.source(family.pipeline, candidates[i].values, name), Spills::Unchecked);
+               });
+}
+
+}  // namespace
 
 void require_sound(const Family& family, const Values& values) {
   sim::require_sound(family.pipeline, values);
@@ -10,18 +36,24 @@ void require_sound(const Family& family, const Values& values) {
   for (const Int trips : {0, 1, 2}) sim::require_sound(family.with_trips(trips), values);
 }
 
-Ranked pick_clean(const Request& request, Query query, const Options& options,
+Ranked pick_clean(const Request& request, Query query, const Options& options, const std::string& name,
                   const std::function<void(const Values&, Spills)>& compile) {
   constexpr std::size_t tries = 4;
   query.top = tries;
-  const std::vector<Ranked> candidates = request.rank(query, Legality::Generatable).candidates;
+  std::vector<Ranked> candidates = request.rank(query, Legality::Generatable).candidates;
   std::string first_fault;
-  for (const Ranked& candidate : candidates) {
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
     try {
-      compile(candidate.values, Spills::Refused);
-      return candidate;
+      compile(candidates[i].values, Spills::Refused);
+      return candidates[i];
     } catch (const CheckFailed& failure) {
-      if (first_fault.empty()) first_fault = failure.what();
+      if (i > 0) continue;
+      first_fault = failure.what();
+      if (request.family().is_program() && spills_little(first_fault)) {
+        const double most_us = cost_of_small_spill * candidates[0].estimate.time_us;
+        std::erase_if(candidates, [&](const Ranked& each) { return each.estimate.time_us > most_us; });
+      }
+      compile_ahead(request.family(), std::span(candidates).subspan(1), name);
     }
   }
   if (!request.family().is_program()) throw CheckFailed(first_fault);
@@ -35,7 +67,7 @@ Ranked pick_to_generate(const Request& request, const Options& options) {
   check_generatable(family);
   try {
     if (family.is_program()) {
-      return pick_clean(request, {parse_engine(options.engine)}, options,
+      return pick_clean(request, {parse_engine(options.engine)}, options, "trial",
                         [&](const Values& values, Spills spills) {
                           compile_cuda(family.source(family.pipeline, values, "trial"), spills);
                         });

@@ -11,8 +11,8 @@ void require_sound(const Family& family, const Values& values);
 
 /// The best config that compiles without a spill or serialized MMAs, which is nearly always the first.
 /// `compile` throws `CheckFailed` for one that does not. Where none of the best few does, a program still
-/// runs: its first is compiled again, with a warning.
-Ranked pick_clean(const Request& request, Query query, const Options& options,
+/// runs: its first, with a warning. `name` is the one that `compile` gives the kernel.
+Ranked pick_clean(const Request& request, Query query, const Options& options, const std::string& name,
                   const std::function<void(const Values&, Spills)>& compile);
 
 /// The first pick for a kernel that will be generated, which of a program is that one. Without NVRTC it

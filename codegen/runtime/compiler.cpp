@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <deque>
 #include <memory>
+#include <mutex>
 
 #include "base/text.h"
 #include "codegen/runtime/driver.h"
@@ -51,6 +53,53 @@ std::string first_line_with(const std::string& log, const char* word) {
   return {};
 }
 
+Compilation run_nvrtc(const std::string& source) {
+  void* program = nullptr;
+  if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
+    throw MissingResource("NVRTC cannot create a program");
+  }
+  const auto destroy = [](void** handle) { nvrtc().call("nvrtcDestroyProgram", handle); };
+  const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
+
+  const std::vector<const char*> flags = compiler_flags();
+  const int status =
+      nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
+  const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
+
+  constexpr int compilation_error = 6;
+  if (status == compilation_error) {
+    const std::string error = first_line_with(log, "error");
+    throw CheckFailed("the kernel does not compile: " +
+                      (error.empty() ? first_line_with(log, "fatal") : error));
+  }
+  if (status != 0) {
+    throw MissingResource(std::string("NVRTC failed: ") +
+                          nvrtc().call<const char*>("nvrtcGetErrorString", status));
+  }
+  // The sizes of texts count their terminators.
+  const auto text = [](std::string terminated) {
+    return terminated.erase(std::min(terminated.size(), terminated.find('\0')));
+  };
+  return {fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
+          text(fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX")), text(log)};
+}
+
+/// The choice of a clean pick comes back to the last few sources.
+Compilation remembered(const std::string& source) {
+  constexpr std::size_t most = 8;
+  static std::mutex mutex;
+  static std::deque<std::pair<std::string, Compilation>> latest;
+  std::unique_lock lock(mutex);
+  for (const auto& [own, compiled] : latest) {
+    if (own == source) return compiled;
+  }
+  lock.unlock();
+  Compilation compiled = run_nvrtc(source);
+  lock.lock();
+  if (latest.size() == most) latest.pop_front();
+  return latest.emplace_back(source, std::move(compiled)).second;
+}
+
 }  // namespace
 
 std::string performance_fault(const std::string& log, Spills spills) {
@@ -75,37 +124,10 @@ std::string compile_cuda(const std::string& source, Spills spills) {
 }
 
 Compilation compile_cuda_fully(const std::string& source, Spills spills) {
-  void* program = nullptr;
-  if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
-    throw MissingResource("NVRTC cannot create a program");
-  }
-  const auto destroy = [](void** handle) { nvrtc().call("nvrtcDestroyProgram", handle); };
-  const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
-
-  const std::vector<const char*> flags = compiler_flags();
-  const int status =
-      nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
-  const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
-
-  constexpr int compilation_error = 6;
-  if (status == compilation_error) {
-    const std::string error = first_line_with(log, "error");
-    throw CheckFailed("the kernel does not compile: " +
-                      (error.empty() ? first_line_with(log, "fatal") : error));
-  }
-  if (status != 0) {
-    throw MissingResource(std::string("NVRTC failed: ") +
-                          nvrtc().call<const char*>("nvrtcGetErrorString", status));
-  }
-  if (const std::string fault = performance_fault(log, spills); !fault.empty()) {
+  Compilation compiled = remembered(source);
+  if (const std::string fault = performance_fault(compiled.log, spills); !fault.empty())
     throw CheckFailed("the kernel would run slowly: " + fault);
-  }
-  // The sizes of texts count their terminators.
-  const auto text = [](std::string terminated) {
-    return terminated.erase(std::min(terminated.size(), terminated.find('\0')));
-  };
-  return {fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
-          text(fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX")), text(log)};
+  return compiled;
 }
 
 }  // namespace wsmodel

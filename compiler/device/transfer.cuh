@@ -46,26 +46,6 @@ class Corners {
     now = {int(both % 4), __shfl_sync(~0u, x_, trip % 32), int(both / 4), __shfl_sync(~0u, z_, trip % 32)};
   }
 
-  // Brings a later trip's box into L2. The lane that has its corner asks, for this CTA's pieces.
-  template <class Box, int Pieces, int Sharers>
-  WSMODEL_DEVICE void prefetch(const TensorMap& map, int trip, int trips, int lead) const {
-    constexpr int rows = Box::outer / Pieces;
-    const int ahead = int(threadIdx.x % 32) - trip % 32, way = way_and_rows_ % 4;
-    const bool is_due = ahead == lead || (trip % 32 == 0 && ahead > 0 && ahead < lead);
-    const int step = cluster_n > 1 || way == Corner::by_multicast ? Sharers : 1;
-    if (is_due && trip + ahead < trips && way != Corner::by_threads && way_and_rows_ >= 4) {
-#pragma unroll 1
-      for (int piece = blockIdx.x % step; piece < Pieces; piece += step) {
-#pragma unroll
-        for (int column = 0; column < Box::inner; column += Box::slab / Box::size)
-          asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
-                       "r"(x_ + column), "r"(map_rows - way_and_rows_ / 4 + piece * rows), "r"(z_),
-                       "r"(map_rows));
-      }
-    }
-    __syncwarp();
-  }
-
   Corner now;
 
  private:

@@ -195,13 +195,7 @@ class DmaWriter : RoleWriter {
       return issuing(20,
                      fmt::format("{}_corners.move_to({}, {}, {});", s.name, trip, trips_name(loop), of_trip));
     };
-    const Steps steps = without_names_of(loop, [&] { return by_sharing(s, write); });
-    if (!t_.is_private(loop, s) || t_.prefetch_trips.is(0)) return steps;
-    const TileTerms& own = t_.tiles[s.target];
-    const std::string prefetch =
-        fmt::format("{0}_corners.prefetch<{0}_t, {1}, {2}>(params.{0}_map, {3}, {4}, prefetch_trips);",
-                    s.name, own.pieces.text(), own.sharers.text(), trip, trips_name(loop));
-    return steps + Steps{If{0 < t_.prefetch_trips, {issuing(12, prefetch)}}};
+    return without_names_of(loop, [&] { return by_sharing(s, write); });
   }
 
   /// The arguments of a plain copy.

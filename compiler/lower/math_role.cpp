@@ -163,7 +163,8 @@ class MathWriter : StatementWriter {
       end_dots(run, dots_awaited_by(statement));
       Steps steps;
       for (const int ring : rings_of(Touches(statement))) {
-        if (!own.contains(ring) || !run.got.insert(ring).second || !t_.first_tile(ring).is_fetched())
+        if (!own.contains(ring) || !run.got.insert(ring).second || got_early_.contains(ring) ||
+            !t_.first_tile(ring).is_fetched())
           continue;
         steps = steps + Steps{Get{t_.channels[ring]},
                               If{Int{t_.first_tile(ring).source == SharedTile::Source::Copy}, {Fence{}}}};
@@ -201,22 +202,29 @@ class MathWriter : StatementWriter {
 
   Steps walk(const Block& block) { return finished(all_of(block), rings_filled_in(block)); }
 
-  /// The last statement of the program that gets a slot.
-  [[nodiscard]] bool ends_turn(const Statement& statement) const {
-    const auto last = std::find_if(k_.body.rbegin(), k_.body.rend(),
-                                   [](const Statement& each) { return !Touches(each).tiles.empty(); });
-    return last != k_.body.rend() && &*last == &statement;
-  }
-  [[nodiscard]] Steps pass_baton(const Statement& statement) const {
+  /// It follows the last statement that reads a matrix. A turn gets all its slots, and so those of the
+  /// vectors that come later too.
+  Steps pass_baton(const Statement& statement) {
+    const auto reads_matrix = [&](const Statement& each) {
+      return std::ranges::any_of(
+          Touches(each).tiles, [&](int tile) { return k_.tiles[tile].source != SharedTile::Source::Words; });
+    };
+    const auto last = std::find_if(k_.body.rbegin(), k_.body.rend(), reads_matrix);
+    if (t_.pingpong.is(0) || last == k_.body.rend() || &*last != &statement) return {};
+    Touches earlier;
+    std::for_each(k_.body.begin(), last.base(), [&](const Statement& each) { earlier.add(each); });
+    Steps steps;
+    for (const int ring : rings_filled_in(k_.body)) {
+      if (!rings_of(earlier).contains(ring)) got_early_.insert(ring), steps.push_back(Get{t_.channels[ring]});
+    }
     // If a loop makes no trip, nothing else shows that all the warps have seen their turn.
-    return ends_turn(statement) ? Steps{If{t_.pingpong, {Sync{}, Skip{t_.baton, 1}, Put{t_.baton}}}}
-                                : Steps{};
+    return steps + Steps{If{t_.pingpong, {Sync{}, Skip{t_.baton, 1}, Put{t_.baton}}}};
   }
 
   Steps steps_with_bodies(const Statement& s) {
     if (s.kind == Statement::Kind::For) {
       const std::optional<int> outer = std::exchange(innermost_, s.target);
-      Steps steps = Steps{count_trips(s)} + loop_steps(s);
+      Steps steps = settle_sums(s) + Steps{count_trips(s)} + loop_steps(s);
       innermost_ = outer;
       return steps;
     }
@@ -225,6 +233,17 @@ class MathWriter : StatementWriter {
   }
 
   // ---- Loops ----
+
+  /// Where a loop is unrolled, the start of one dot's sums could sink behind another dot, and wait for that.
+  [[nodiscard]] Steps settle_sums(const Statement& loop) const {
+    Steps steps;
+    for (const Statement& dot : loop.body) {
+      if (loop.value->kind == Node::Kind::Constant && dot.kind == Statement::Kind::Dot &&
+          loop.carried.contains(dot.target))
+        steps.push_back(code("settle(" + k_.variables[dot.target].name + ");"));
+    }
+    return steps;
+  }
 
   Steps loop_steps(const Statement& s) {
     if (const std::optional<Overlap> overlap = find_overlap(k_, s))
@@ -261,6 +280,8 @@ class MathWriter : StatementWriter {
             loop(s, {If{!t_.overlap, walk(s.body)}, If{t_.overlap, {later}}}, t_.overlap),
             If{t_.overlap, {if_any_trip(s, finished(tail, own), true)}}};
   }
+
+  std::set<int> got_early_;
 };
 
 }  // namespace

@@ -74,7 +74,6 @@ Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(k
   model = std::make_unique<Estimates>(*this, trips);
   add_tiles();
   add_rings();
-  add_prefetches();
   add_stores();
   add_registers();
   model->add_counters();
@@ -87,7 +86,7 @@ Terms::~Terms() = default;
 
 /// Programs that differ along M or N load the same tiles, and those of a batch do not.
 void Terms::choose_axes() {
-  unsigned& used = used_ids_;
+  unsigned used = 0;
   unsigned ignored = 0;
   std::optional<unsigned> of_slices;
   for_each_statement(k.body, [&](const Statement& statement) {
@@ -343,7 +342,7 @@ void Terms::add_rings() {
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
       bytes = bytes + own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap) +
               (own.outer - 1) / 8 * own.gap;
-      if (tile.source != TileSource::Words || index == ring.tiles.back()) bytes = round_up(bytes, alignment);
+      if (tile.is_swizzled() || tile.is_by_tma()) bytes = round_up(bytes, alignment);
     }
     Expr& slot = slot_bytes[ring.follows.value_or(id)];
     if (!ring.follows || !first_tile(id).is_fetched()) slot = ring.follows ? max(slot, bytes) : bytes;
@@ -372,6 +371,7 @@ void Terms::add_rings() {
                        team,
                        sharers};
     if (first.is_copied()) channel.writers = 0, channel.copying_warps = 4;
+    channel.lies_last = !first.is_swizzled() && !first.is_by_tma();
     channels.push_back(p.add(channel));
     Int warps = first.is_copied() ? most_dma_warps : 0;
     for (std::size_t place = 0; first.is_by_tma() && place < issuers_of(id); ++place)
@@ -386,38 +386,11 @@ void Terms::add_rings() {
     part_bytes = max(part_bytes, select(1 < parts_of(reduce), bytes_of_parts(reduce), 0));
   });
   if (holds_any(k.body, Statement::Kind::Order)) part_bytes = max(part_bytes, 1 < cluster_n);
-  part_bytes = p.define("part_bytes", round_up(part_bytes, alignment));
+  part_bytes = p.define("part_bytes", round_up(part_bytes, 16));
   parts = p.add(Channel{"parts", select(0 < part_bytes, select(1 < cluster_n, 1, 2), 0), part_bytes, team,
                         team, cluster_n});
+  p.channels[parts].lies_last = true;
   baton = p.add(Channel{"baton", select(pingpong, 2, 0), 0});
-}
-
-bool Terms::is_private(const Statement& loop, const Statement& fetch) const {
-  // Programs whose loops only start at different places load the same tiles.
-  return loop.kind == Statement::Kind::For && (loop.value->program_ids == 0 || loop.value->reads_memory) &&
-         fetch.kind == Statement::Kind::Fetch && fetch.window.origin->program_ids == used_ids_;
-}
-
-/// Where tiles that L2 serves fill most of a ring, it holds too few of the others to hide DRAM's latency.
-void Terms::add_prefetches() {
-  constexpr Int bytes_in_flight = Int{96} << 10;
-  Expr of_trip = 0;
-  for_each_statement(k.body, [&](const Statement& loop) {
-    for (const Statement& fetch : loop.body) {
-      if (!is_private(loop, fetch)) continue;
-      const SharedTile& tile = k.tiles[fetch.target];
-      if (tile.source == TileSource::Box && k.rings[tile.ring].is_streamed && !k.rings[tile.ring].follows)
-        of_trip = of_trip + tiles[fetch.target].outer * tiles[fetch.target].inner * bytes_of(tile.type);
-    }
-  });
-  if (of_trip.is(0)) return;
-  prefetch_trips =
-      p.add(Symbol{.name = "prefetch_trips",
-                   .help = "trips by which L2 is asked for a program's own tiles ahead of the ring",
-                   .fallback = max(0, min(8, bytes_in_flight / (of_trip * ctas_per_sm) - (stages - 1))),
-                   .least = 0,
-                   .is_detail = true,
-                   .most = 31});
 }
 
 void Terms::add_stores() {

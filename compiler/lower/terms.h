@@ -65,7 +65,7 @@ struct Terms {
   std::vector<int> batch_axes;
 
   Expr math_warps, math_warpgroups, column_warpgroups = 1, pingpong = 0, overlap = 0;
-  Expr stages = 0, outer_stages = 0, store_buffers = 0, prefetch_trips = 0;
+  Expr stages = 0, outer_stages = 0, store_buffers = 0;
   Expr cluster_m = 1, cluster_n = 1, ctas_per_sm, persistent, order = Int{InRows};
 
   /// Warpgroups that share an item, this one's number among them, and those side by side down the rows.
@@ -110,8 +110,6 @@ struct Terms {
 
   [[nodiscard]] const SharedTile& first_tile(int ring) const { return k.tiles[k.rings[ring].tiles.front()]; }
   [[nodiscard]] const std::string& name_of_ring(int ring) const { return p.channels[channels[ring]].name; }
-  /// Whether no other program is known to load the same tile, which then comes from DRAM.
-  [[nodiscard]] bool is_private(const Statement& loop, const Statement& fetch) const;
   /// Among the tiles of its ring.
   [[nodiscard]] std::size_t place_of(int tile) const;
   /// The DMA warp that loads a ring's tile by TMA. The warps take the tiles in turn, as one alone would be
@@ -127,16 +125,12 @@ struct Terms {
   void add_lane_knobs();
   void add_tiles();
   void add_rings();
-  void add_prefetches();
   void add_stores();
   void add_registers();
   void add_schedule();
   Expr knob(const char* name, const char* help, std::vector<Int> domain, bool is_detail = false);
   Expr choice(const char* name, const char* help, std::vector<std::string> labels);
   [[nodiscard]] Expr is_loaded_by_both(const Statement& fetch);
-
-  /// The axes of the grid that the program asks for, as a mask of bits.
-  unsigned used_ids_ = 0;
 };
 
 }  // namespace wsmodel::compiler

@@ -113,7 +113,7 @@ Formula TileLoop::coarse(Formula formula) const {
   formula = f_.rewritten(formula, [&](Formula node) {
     return is_leaf_of_work(node) ? node : bounds_.contains(node) ? f_.either(given(IsFull), node) : nullptr;
   });
-  return t_.k.affine.with_coarse_bounds(formula, s_.across, axes_.columns);
+  return t_.k.affine.with_narrow_bounds(t_.k.affine.with_coarse_bounds(formula, s_.across, axes_.columns));
 }
 
 std::string TileLoop::width_of(const RunAccess& access) const {
@@ -292,6 +292,7 @@ Work TileLoop::work(std::optional<int> loop) const {
 }
 
 Work TileLoop::work_of(Formula value, std::optional<int> loop) const {
+  value = t_.k.affine.with_narrow_bounds(value);
   // By the coordinates that the work differs along, as the compiler does the rest only once.
   std::array<Tally, 4> tallies{};
   Expr smem_bytes = 0;

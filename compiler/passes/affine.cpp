@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/program/verify.h"
+
 namespace wsmodel::compiler {
 namespace {
 
@@ -176,6 +178,28 @@ Formula Affine::with_coarse_bounds(Formula value, int dimension, const Expr& len
         return f_.replaced(node, coordinate, f_.map("and", {coordinate, f_.constant(Type::I32, -run)}));
     }
     return node;
+  });
+}
+
+Formula Affine::with_narrow_bounds(Formula value) {
+  return f_.rewritten(value, [&](Formula node) -> Formula {
+    if (node->coordinates == 0 || node->kind >= Node::Kind::Shared) return node;
+    if (node->kind != Node::Kind::Map || !node->op->compares || node->operands[0]->type != Type::I64)
+      return nullptr;
+    const Formula gap = f_.minus(node->operands[1], node->operands[0]);
+    Formula moved = f_.constant(Type::I32, 0);
+    for (const int dimension : {0, 1}) {
+      const std::optional<Line> line = line_of(gap, dimension, most_tile_elements);
+      if (!line || !line->holds->equals(1) || !line->slope->is_literal() ||
+          std::abs(line->slope->whole.value()) > 1)
+        return nullptr;
+      if (!line->slope->equals(0))
+        moved = f_.map(line->slope->equals(1) ? "sub" : "add", {moved, f_.coordinate(dimension)});
+    }
+    if (!gap->is_pure()) return nullptr;
+    constexpr Int far = Int{1} << 30;
+    const Formula first = f_.map("max", {f_.map("min", {f_.at_origin(gap), f_.wide(far)}), f_.wide(-far)});
+    return f_.map(node->op->name, {moved, f_.convert(first, Type::I32)});
   });
 }
 

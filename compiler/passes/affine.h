@@ -67,6 +67,10 @@ class Affine {
   /// elements of a run then share one predicate. Loads in it stay as they are.
   Formula with_coarse_bounds(Formula value, int dimension, const Expr& length);
 
+  /// The same value, in which indices of 64 bits that only follow the coordinates are compared in 32. Loads
+  /// in it stay as they are.
+  Formula with_narrow_bounds(Formula value);
+
   /// A power of two that divides it, of at most 16.
   Int multiple_of(Formula value);
   /// The arguments whose multiples an answer has relied on.

@@ -14,6 +14,9 @@ class Fuser {
         program_(kernel.program),
         facts_(find_value_facts(kernel.f, kernel.has_large_dots)),
         fetches_rows_(fetches_rows) {
+    for_each_operation(program_.body, [&](const Operation& each) {
+      all_loops_ += static_cast<int>(each.kind == Operation::Kind::For && facts_[each.operands[0]].is_needed);
+    });
     for (std::size_t id = 0; id < facts_.size(); ++id) {
       has_dots_ |= !facts_[id].multiplied.empty();
       if (facts_[id].is_needed) highest_rank_ = std::max(highest_rank_, program_.values[id].shape.size());
@@ -256,7 +259,8 @@ class Fuser {
       return false;
     const Formula read = whole(id);
     if (read->kind != Node::Kind::Read) return false;
-    if (k_.has_large_dots && shape.size() < 2) return own.is_in_loop && fetch_words(id, read);
+    if (k_.has_large_dots && shape.size() < 2)
+      return (own.is_in_loop || k_.loops == all_loops_) && fetch_words(id, read);
     const int bytes = bytes_of(read->type);
     int inner = k_.affine.contiguous_dimension(read->operands[0], shape);
     const bool has_whole_runs = inner >= 0 && k_.always(divides(16, shape[inner] * bytes));
@@ -283,7 +287,7 @@ class Fuser {
     return value(id).name.empty() ? program_.arguments[read->id].name : value(id).name;
   }
 
-  /// A loop would wait in every trip for a vector or a scalar that it read itself. Those of a block share a
+  /// Nothing hides the wait for a vector or a scalar in a loop, or after the last. Those of a block share a
   /// slot, so their fetches stand together.
   bool fetch_words(ValueId id, Formula read) {
     const Shape shape = at_least_vector(value(id).shape);
@@ -477,7 +481,7 @@ class Fuser {
   bool has_dots_ = false;
   std::size_t highest_rank_ = 0;
   Expr epilogue_bytes_ = 0;
-  int lane_fetches_ = 0;
+  int lane_fetches_ = 0, all_loops_ = 0;
   Block* out_ = nullptr;
   int line_ = 0;
   /// By value: its variable, the shared tile that holds it, and the tile that it is gathered from.

@@ -44,7 +44,8 @@ class LayoutAssigner {
     for_each_statement(k_.body, [&](const Statement& statement) {
       if (statement.is_dot()) bits_.tie(bit_of(statement.target), 0, 1);
     });
-    tie_operands(k_.body);
+    // It costs less to move a vector into another layout than a matrix.
+    for (const std::size_t rank : {2, 1}) tie_operands(k_.body, rank);
     // Matrices move more bytes than vectors, so their wishes come first.
     for (const std::size_t rank : {2, 1}) {
       follow_memory(k_.body, rank);
@@ -70,16 +71,16 @@ class LayoutAssigner {
     return tile;
   }
 
-  void tie_operands(Block& block) {
+  void tie_operands(Block& block, std::size_t rank) {
     Block tied;
     for (Statement& statement : block) {
       using enum Statement::Kind;
       const bool writes_whole = statement.kind == Assign || statement.is_dot();
-      statement.across = writes_whole ? bit_of(statement.target) : bits_.add();
-      if (statement.kind == Reduce && statement.shape.size() == 2)
+      if (rank == 2) statement.across = writes_whole ? bit_of(statement.target) : bits_.add();
+      if (rank == 2 && statement.kind == Reduce && statement.shape.size() == 2)
         bits_.tie(statement.across, bit_of(statement.target), 1 - statement.dimension);
       for (const Formula node : nodes_of(statement.formulas())) {
-        if (node->kind != Node::Kind::Element || node->operands.empty()) continue;
+        if (node->kind != Node::Kind::Element || node->operands.size() != rank) continue;
         if (bits_.tie(statement.across, bit_of(node->id), node->operands[0]->id)) continue;
         const Variable& variable = k_.variables[node->id];
         const Formula whole = k_.element(node->id, k_.f.coordinates(variable.shape.size()));
@@ -90,7 +91,7 @@ class LayoutAssigner {
           if (*formula != nullptr) *formula = k_.f.replaced(*formula, node, shared);
         }
       }
-      tie_operands(statement.body), tie_operands(statement.otherwise);
+      tie_operands(statement.body, rank), tie_operands(statement.otherwise, rank);
       tied.push_back(std::move(statement));
     }
     block = std::move(tied);

@@ -51,8 +51,7 @@ void find_slices(Kernel& kernel) {
   });
   if (!is_wide || !kernel.unsliced_because.empty()) return;
   for (const auto& [tile, uses] : dimensions) {
-    if (uses.size() == 1 && kernel.tiles[tile].source != SharedTile::Source::Words)
-      kernel.tiles[tile].sliced = *uses.begin();
+    if (uses.size() == 1) kernel.tiles[tile].sliced = *uses.begin();
   }
 }
 

@@ -158,6 +158,8 @@ struct Channel {
   Use use = Use::Ring;
   /// A channel whose shared memory it uses while that one is dead.
   std::optional<ChannelId> over{};
+  /// Whether 16 B align its slots well enough. It then lies behind all that a swizzle aligns.
+  bool lies_last = false;
 };
 
 /// A ring of buffers, private to each instance of a role, through which TMA stores go.

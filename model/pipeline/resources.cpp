@@ -65,7 +65,7 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
   // Places the rings that lie over `host`, and returns where they end.
   const std::function<Expr(std::optional<ChannelId>, Expr)> place = [&](auto host, Expr end) {
     for (ChannelId id = 0; id < std::ssize(channels); ++id) {
-      if (channels[id].over != host) continue;
+      if (channels[id].over != host || channels[id].lies_last) continue;
       const Expr start = layout.channel_offsets[id] = end;
       const Expr guests_end = place(id, start);
       end = start + channels[id].depth * channels[id].slot_bytes;
@@ -79,6 +79,10 @@ SmemLayout smem_layout(const std::vector<Channel>& channels, const std::vector<S
     return end;
   };
   Expr end = place(std::nullopt, 0);
+  for (ChannelId id = 0; id < std::ssize(channels); ++id) {
+    if (channels[id].lies_last)
+      layout.channel_offsets[id] = std::exchange(end, end + channels[id].depth * channels[id].slot_bytes);
+  }
   for (const Channel& channel : channels) {
     layout.barrier_offsets.push_back(end);
     end = end + channel.depth * barrier_bytes_per_slot;

@@ -233,5 +233,5 @@ def test_a_shipped_program_goes_by_its_name_and_takes_its_sizes_as_flags():
     full, causal = (answer("predict", f"attention_backward_128{each}", *sizes) for each in ("", "_causal"))
     assert full["tflops"] * full["predicted_us"] == pytest.approx(10 * 3 * 28 * 8000**2 * 128 / 1e6, rel=0.02)
     assert 0.5 < causal["predicted_us"] / full["predicted_us"] < 0.7
-    assert wsmodel.predict({"kernel": "mla_decode", "heads": 16}).bound == "dram"
+    assert wsmodel.predict({"kernel": "mla_decode", "heads": 16}).gb_per_s > 2700
     assert "takes no others" in run("export", "mla_decode", "--heads", 16).stderr

@@ -32,7 +32,7 @@ def scaled_steps(a, b, by_row, by_column, by_step, c, steps, N, step, OTHER: tl.
         (torch.float32, 64, 0, {"schedule": "pingpong"}),
         (torch.float32, 50, 3, {"cluster_m": 2, "stages": 1}),
         (torch.int32, 50, 0, {"column_warpgroups": 2}),
-        (torch.bfloat16, 64, 0, {"prefetch_trips": 3}),
+        (torch.bfloat16, 64, 0, {"stages": 2}),
         (torch.bfloat16, 37, 3, {}),
     ],
     ids=str,

@@ -76,7 +76,7 @@ std::pair<Values, CachedCubin> solved(const Request& request, const std::string&
   }
   CachedCubin cubin;
   const Ranked pick = pick_clean(request, {.engine = parse_engine(options.engine), .refines = false}, options,
-                                 [&](const Values& values, Spills spills) {
+                                 function_name, [&](const Values& values, Spills spills) {
                                    cubin = compiled(request, values, machine, options, spills);
                                  });
   save_pick(request, key, pick.values);

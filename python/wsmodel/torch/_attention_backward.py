@@ -71,8 +71,7 @@ def run_backward(
     parts = next((each for each in range(1, group) if group % each == 0 and each >= enough), group)
     make = k.new_zeros if has_gaps else k.new_empty
     of_parts = [
-        each if parts == 1 else make((len(k), k.shape[1] * parts, *k.shape[2:]), dtype=torch.float32)
-        for each in gradients[1:]
+        each if parts == 1 else make((len(k), k.shape[1] * parts, *k.shape[2:])) for each in gradients[1:]
     ]
     dk, dv, own_k, own_v = (_strided(each, kv_starts) for each in (*of_parts, k, v))
     sums = None if torch.are_deterministic_algorithms_enabled() else _sums_for(q, batch, call, q_starts)
@@ -86,7 +85,7 @@ def run_backward(
     programs.by_keys[key_blocks, k.shape[1] * parts, batch](*inputs, dk, dv, sums, *rest, parts)
     for whole, own in zip(gradients[1:], of_parts, strict=True):
         if parts > 1:
-            whole.copy_(own.unflatten(1, (-1, parts)).sum(2))
+            torch.sum(own.unflatten(1, (-1, parts)), 2, out=whole)
     if sums is None:
         programs.by_queries[-(-call.seq // programs.KEYS), heads, batch](*inputs, dq, *rest)
     else:
