@@ -86,7 +86,8 @@ bool is_taken(const std::string& name, bool is_knob) {
       "program_x program_y program_z partner is_spare member parts baton staging staged combine "
       "corner first at writer values is_wide is_full shared warp a b x";
   static const std::regex numbered(
-      "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|corners?|ring.*|slab|rows|offset|pieces|is_shared|"
+      "(t|run|reader|trips?|wgmma)[0-9]+|.*_[0-9]+_(map|t|unpack|corners?|ring.*|slab|rows|offset|pieces|is_"
+      "shared|"
       "sharers|"
       "of_partner)|.*__."
       "*|_[A-Z].*");

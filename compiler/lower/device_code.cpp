@@ -25,6 +25,18 @@ std::string device_code_of(const Terms& t, const Values& values) {
           "\n" +
           print_wgmma(t.width(s.shape[1]).evaluate(values), operand(s.a), operand(s.b), wgmma_name(k, s)) +
           "\n";
+    if (s.kind == Statement::Kind::Unpack) {
+      const Packing& form = s.packing;
+      text += fmt::format(
+          "inline namespace {}_t {{\nconstexpr int dtype_a = {:d}, weight_bits = {}, weight_exponent_bits = "
+          "{}, "
+          "group_size = {};\n"
+          "constexpr bool weight_is_signed = {}, zero_points = {};\n{}\n{}}}\n",
+          k.variables[s.target].name, k.variables[s.target].type == Type::Fp16, form.bits, form.exponent_bits,
+          form.group_size, form.is_signed, form.zero_points, embedded_file("codegen/device/codes.cuh"),
+          replace_all(std::string(embedded_file("compiler/device/unpack.cuh")), "unpack(",
+                      k.variables[s.target].name + "_unpack("));
+    }
     if (s.is_staged) {
       const Int bytes = t.chunk_bytes(s).evaluate(values);
       text += fmt::format("using {}_t = Shared<{}, 64, {}, {}>;\n", s.name, cuda_name(s.value->type),

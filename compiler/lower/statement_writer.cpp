@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/codes.h"
 #include "compiler/lower/tile_loop.h"
 
 namespace wsmodel::compiler {
@@ -131,6 +132,7 @@ Steps StatementWriter::steps_of(const Statement& s) {
   if (s.kind == Order) return ordering();
   if (s.kind == Dot) return dot(s);
   if (s.kind == WarpDot) return warp_dot(s);
+  if (s.kind == Unpack) return unpacking(s);
   if (s.kind == Reduce) return reduction(s);
   if (s.is_staged) return staged_store(s);
 
@@ -207,6 +209,30 @@ Steps StatementWriter::warp_dot(const Statement& s) {
                       fmt::format("{}{}<{}>({}, {}, {});", s.clears ? sums + " = {};\n" : "",
                                   is_exact ? "multiply_exactly" : "multiply_in_warp", is_k_inner, sums,
                                   k_.variables[s.a.id].name, coder_.tile(s.b.id)))};
+}
+
+Steps StatementWriter::unpacking(const Statement& s) {
+  const Packing& form = s.packing;
+  const Variable& weights = k_.variables[s.target];
+  const Expr blocks = t_.row_count(s.shape[0]) / 2 * (s.shape[1] / 64);
+  const Expr quarters = unpacking_quarters(form.bits, form.exponent_bits, Int{form.is_signed},
+                                           Int{form.zero_points}, Int{weights.type == Type::Fp16});
+  const Work work = {
+      .unit = Unit::Lanes,
+      .instructions = {.full_rate = 128 * 12 * blocks, .half_rate = 128 * 4 * quarters * blocks},
+      .smem_bytes = (512 * form.bits + 256) * blocks};
+  // What the mask has kept from being loaded must count as zeros.
+  Window window;
+  for_each_statement(k_.body, [&](const Statement& fetch) {
+    if (fetch.kind == Statement::Kind::Fetch && fetch.target == s.a.id) window = fetch.window;
+  });
+  const auto left = [&](Formula count) {
+    return coder_.scalar(count != nullptr ? count : k_.f.wide(most_items));
+  };
+  return {using_tiles(
+      work, s,
+      fmt::format("{0}_unpack({0}, {1}, {2}, member, {3}, {4});", weights.name, coder_.tile(s.a.id),
+                  coder_.tile(s.b.id), left(window.rows), left(window.columns)))};
 }
 
 Steps StatementWriter::ordering() const {

@@ -35,6 +35,7 @@ class StatementWriter : protected RoleWriter {
 
   [[nodiscard]] Steps ordering() const;
   Steps dot(const Statement& statement);
+  Steps unpacking(const Statement& statement);
   Steps warp_dot(const Statement& statement);
   /// For a channel whose readers have all met since they read.
   [[nodiscard]] Step next_slot(ChannelId channel) const;

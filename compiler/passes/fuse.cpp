@@ -217,6 +217,7 @@ class Fuser {
     const ValueFacts& own = facts_[id];
     if (operation.kind == Operation::Kind::Dot) return translate_dot(operation, id);
     if (operation.kind == Operation::Kind::Atomic) return translate_atomic(operation, id);
+    if (operation.kind == Operation::Kind::Unpack) return translate_unpacking(operation, id);
     if (operation.kind == Operation::Kind::Reduce) {
       const ValueId source = operation.operands[0];
       Statement& reduce =
@@ -259,6 +260,7 @@ class Fuser {
       return false;
     const Formula read = whole(id);
     if (read->kind != Node::Kind::Read) return false;
+    if (own.is_unpacked) return fetch_packed(id, read);
     if (k_.has_large_dots && shape.size() < 2)
       return (own.is_in_loop || k_.loops == all_loops_) && fetch_words(id, read);
     const int bytes = bytes_of(read->type);
@@ -285,6 +287,26 @@ class Fuser {
 
   [[nodiscard]] const std::string& name_of_load(ValueId id, Formula read) const {
     return value(id).name.empty() ? program_.arguments[read->id].name : value(id).name;
+  }
+
+  bool fetch_packed(ValueId id, Formula read) {
+    const Shape& shape = value(id).shape;
+    if (!has_aligned_rows(read, shape)) return false;
+    packed_[id] = k_.add(SharedTile{name_of_load(id, read), read->type, shape, Source::Rows,
+                                    static_cast<int>(shape.size()) - 1});
+    emit(Made::Fetch, packed_.at(id), shape, read);
+    return true;
+  }
+
+  void translate_unpacking(const Operation& operation, ValueId id) {
+    const std::vector<ValueId>& words = operation.operands;
+    if (!packed_.contains(words[0]) || !packed_.contains(words[1]))
+      program_.refuse(line_,
+                      "packed weights must be loaded ahead, so their place may follow from no tile, and the "
+                      "kernel may not write their storage");
+    Statement& unpack = emit(Made::Unpack, variables_[id] = packed_like(id), value(id).shape, nullptr);
+    unpack.a.id = packed_.at(words[0]), unpack.b.id = packed_.at(words[1]);
+    unpack.packing = Packing::of(operation);
   }
 
   /// Nothing hides the wait for a vector or a scalar in a loop, or after the last. Those of a block share a
@@ -320,7 +342,10 @@ class Fuser {
     if (!fetches_rows_ || has_dots_ || !facts_[id].differs_by_program ||
         value(id).shape.size() < highest_rank_)
       return false;
-    const Window window = k_.affine.window_of(read->operands[0], read->operands[1], value(id).shape, true);
+    return has_aligned_rows(read, value(id).shape);
+  }
+  bool has_aligned_rows(Formula read, const Shape& shape) {
+    const Window window = k_.affine.window_of(read->operands[0], read->operands[1], shape, true);
     const auto is_aligned = [&](Formula elements) {
       return elements == nullptr || k_.affine.multiple_of(elements) * bytes_of(read->type) >= 16;
     };
@@ -363,11 +388,14 @@ class Fuser {
     return k_.has_large_dots && how.is_first && how.summed == 1 && bytes_of(value(id).type) == 2 &&
            !needs_two_warpgroups_across();
   }
+  int packed_like(ValueId id) {
+    const Value& own = value(id);
+    return k_.add(Variable{
+        .name = own.name, .type = own.type, .shape = own.shape, .is_packed = true, .is_operand = true});
+  }
   int pack(ValueId id) {
     if (variables_.contains(id) && k_.variables[variables_.at(id)].is_packed) return variables_.at(id);
-    const Value& own = value(id);
-    const int variable = k_.add(Variable{
-        .name = own.name, .type = own.type, .shape = own.shape, .is_packed = true, .is_operand = true});
+    const int variable = packed_like(id);
     assign(variable, whole(id));
     return variable;
   }
@@ -486,6 +514,8 @@ class Fuser {
   int line_ = 0;
   /// By value: its variable, the shared tile that holds it, and the tile that it is gathered from.
   std::map<ValueId, int> variables_, shared_, gathered_;
+  /// The tiles that only an `Unpack` reads.
+  std::map<ValueId, int> packed_;
   std::map<std::pair<ValueId, Indices>, Formula> elements_;
   std::map<std::pair<ValueId, Multiplied>, DotOperand> operands_;
   std::map<const Operation*, int> loops_;

@@ -88,6 +88,7 @@ class Dumper {
         return fmt::format("{} {}[{}] = {} if {}{}", s.op != nullptr ? s.op->name : "store",
                            kernel_.program.arguments[s.target].name, text(s.offset), value, text(s.mask),
                            over);
+      case Unpack: return fmt::format("{} = unpack {} by {}", variable(s.target), operand(s.a), operand(s.b));
       case Order: return "order";
       case Print: return "print " + value;
       case For: return fmt::format("for trip{} {} {}", s.target, s.is_conditional ? "while" : "below", value);
@@ -114,6 +115,7 @@ void Touches::add(const Statement& statement) {
     tiles.insert(formula->tiles.begin(), formula->tiles.end());
   }
   if (statement.writes_variable()) writes.insert(statement.target);
+  if (statement.kind == Unpack) tiles.insert({statement.a.id, statement.b.id});
   if (statement.is_dot()) {
     has_dot |= statement.kind == Dot;
     if (!statement.clears) reads.insert(statement.target);
@@ -132,6 +134,7 @@ bool Touches::conflicts_with(const Touches& other) const {
 Kernel::Kernel(Program own, const Economies& its_economies)
     : program(std::move(own)), economies(its_economies), symbols(program.symbols), f(program), affine(f) {
   for_each_operation(program.body, [&](const Operation& dot) {
+    has_large_dots |= dot.kind == Operation::Kind::Unpack;
     if (dot.kind != Operation::Kind::Dot) return;
     const Value& a = program.values[dot.operands[0]];
     const Shape& b = program.values[dot.operands[1]].shape;

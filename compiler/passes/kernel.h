@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/passes/affine.h"
+#include "compiler/program/packed.h"
 
 // A program as the passes leave it: statements that each run a formula over a tile's coordinates, and the
 // registers and shared memory that lie between them.
@@ -91,6 +92,7 @@ struct Statement {
     Reduce,   // To a variable.
     Dot,      // Adds to a variable, by wgmma.
     WarpDot,  // The same by each warp for its own rows, which is not asynchronous.
+    Unpack,   // To a packed variable, from the codes in tile `a` and the scales in `b`.
     Store,    // Through an argument.
     Print,    // With its name as the format.
     Order,    // The accesses to global memory before it end ahead of those after it.
@@ -127,6 +129,7 @@ struct Statement {
   DotOperand a{}, b{};
   bool clears = false;
   bool is_exact = false;
+  Packing packing{};
 
   Block body{};
   Block otherwise{};
@@ -138,7 +141,7 @@ struct Statement {
   [[nodiscard]] std::vector<Formula> formulas() const;
   [[nodiscard]] bool is_dot() const { return kind == Kind::Dot || kind == Kind::WarpDot; }
   [[nodiscard]] bool writes_variable() const {
-    return kind == Kind::Assign || kind == Kind::Reduce || is_dot();
+    return kind == Kind::Assign || kind == Kind::Reduce || kind == Kind::Unpack || is_dot();
   }
 };
 

@@ -75,7 +75,7 @@ class LayoutAssigner {
     Block tied;
     for (Statement& statement : block) {
       using enum Statement::Kind;
-      const bool writes_whole = statement.kind == Assign || statement.is_dot();
+      const bool writes_whole = statement.writes_variable() && statement.kind != Reduce;
       if (rank == 2) statement.across = writes_whole ? bit_of(statement.target) : bits_.add();
       if (rank == 2 && statement.kind == Reduce && statement.shape.size() == 2)
         bits_.tie(statement.across, bit_of(statement.target), 1 - statement.dimension);

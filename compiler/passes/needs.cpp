@@ -69,6 +69,7 @@ class NeedFinder {
     }
     using enum Statement::Kind;
     if (s.kind == Assign) pass_back(s.value, Needs(of_variables_[s.target]));
+    if (s.kind == Unpack) pass_back(s.a, FormulaSet()), pass_back(s.b, FormulaSet());
     if (s.kind == Print) pass_back(s.value, everywhere);
     if (s.kind == Share) {
       Needs needs = of_tiles_[s.target];

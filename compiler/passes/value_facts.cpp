@@ -122,8 +122,8 @@ class FactFinder {
     if (!runs(operation)) return;
     for (const int side : {0, 1}) {
       if (is_access(operation)) mark_back(operation.operands[side], &ValueFacts::leads_to_address);
+      if (operation.kind == OperationKind::Unpack) facts_[operation.operands[side]].is_unpacked = true;
       if (operation.kind != OperationKind::Dot) continue;
-
       mark_back(operation.operands[side], &ValueFacts::leads_to_dot);
       const auto [source, how] = source_of_operand(program_, facts_, operation, side == 0);
       facts_[source].multiplied.insert(how);

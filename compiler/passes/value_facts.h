@@ -37,6 +37,7 @@ struct ValueFacts {
   /// Whether it leads to an address or a mask, or through elementwise work to a dot.
   bool leads_to_address = false;
   bool leads_to_dot = false;
+  bool is_unpacked = false;
   /// Whether a loop's or a branch's result is a formula, and needs no variable.
   bool has_closed_form = false;
   /// Whether an elementwise value or a load has a variable, and is not worked out where it is used.

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/program/packed.h"
+
 namespace wsmodel::compiler {
 
 Interpreter::Interpreter(const Program& program, const Values& config, std::vector<Actual> actuals,
@@ -99,6 +101,17 @@ Number Interpreter::element_of(const Operation& operation, std::size_t i) const 
     case Select: return operand(operand(0).whole != 0 ? 1 : 2);
     case Convert: return converted(operand(0), type_of(operation.operands[0]), type_of(result));
     case Reinterpret: return from_bits(bits_of(operand(0), type_of(operation.operands[0])), type_of(result));
+    case Unpack: {
+      const Int row = static_cast<Int>(i) / extents_[result][1];
+      const auto band_of = [&](ValueId words) {
+        return [&, words](Int index) {
+          return static_cast<std::uint64_t>(tiles_[words][row / 64 * extents_[words].back() + index].whole);
+        };
+      };
+      return Packing::of(operation).weight(type_of(result), band_of(operation.operands[0]),
+                                           band_of(operation.operands[1]), row % 64,
+                                           static_cast<Int>(i) % extents_[result][1]);
+    }
     case Gather: return indexed([&](std::size_t d) { return operand(1 + d).whole; });
     case View:
       return indexed([&](std::size_t d) {

@@ -53,6 +53,7 @@ struct Operation {
     Load,    // Offset in elements, mask, and the value where that is off.
     Store,   // Offset, mask and value.
     Atomic,  // The same, but it combines the value with what is there, and gives what was.
+    Unpack,  // The loaded words of codes and of scales, a band in each row. Its numbers are a `Packing`.
     Reduce,
     Scan,  // Along a dimension, and backwards if the second number is 1.
     Dot,   // A, B and the sums so far. With a number of 1, fp32 is not cut to TF32.

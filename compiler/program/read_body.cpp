@@ -87,6 +87,7 @@ class BodyReader {
                                                       {"store", Kind::Store},
                                                       {"atomic", Kind::Atomic},
                                                       {"print", Kind::Print},
+                                                      {"unpack", Kind::Unpack},
                                                       {"reduce", Kind::Reduce},
                                                       {"scan", Kind::Scan},
                                                       {"dot", Kind::Dot},
@@ -180,7 +181,8 @@ class BodyReader {
     if (kind == Kind::Constant && operation.results.size() == 1)
       read_constant(word(), program_.values[operation.results[0]].type, operation);
     while (next != line.words.end())
-      operation.numbers.push_back(static_cast<int>(parse_integer(line.verb, word(), 0, 2)));
+      operation.numbers.push_back(
+          static_cast<int>(parse_integer(line.verb, word(), 0, kind == Kind::Unpack ? 1 << 30 : 2)));
   }
 
   static std::string text_of(const std::string& word) try {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/program/packed.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::compiler {
@@ -35,6 +36,7 @@ class Verifier {
       case Store:
       case Atomic: return check_access();
       case Print: return counts(1, 0, 1);
+      case Unpack: return check_unpacking();
       case Reduce:
       case Scan: return check_reduction();
       case Dot: return check_dot();
@@ -133,6 +135,31 @@ class Verifier {
     expect(op_.op->cuda(argument.type) != nullptr &&
                bytes_of(argument.type) >= (is_real(argument.type) && op_.op->name == "add" ? 2 : 4),
            fmt::format("the GPU has no atomic {} of {}", op_.op->name, name_of(argument.type)));
+  }
+
+  void check_unpacking() const {
+    counts(2, 1, 5);
+    const Packing form = Packing::of(op_);
+    const Shape& shape = result().shape;
+    expect(1 <= form.bits && form.bits <= 8 && form.exponent_bits < form.bits && form.group_size % 16 == 0 &&
+               (form.group_size % 64 == 0 || form.group_size <= 32),
+           "there are no such packed weights");
+    expect(shape.size() == 2 && is_real(result().type) && bytes_of(result().type) == 2,
+           "it gives a matrix of bf16 or fp16");
+    for (const Values& config : program_.configs) {
+      const Int columns = shape[1].evaluate(config);
+      expect(shape[0].evaluate(config) % 64 == 0 && columns % 64 == 0 &&
+                 (form.group_size % columns == 0 || columns % form.group_size == 0),
+             "it gives multiples of 64 rows and columns, which hold whole groups or lie in one");
+      for (const auto& [words, length] :
+           {std::pair{&operand(0), form.code_words(columns)}, {&operand(1), form.scale_words(columns)}}) {
+        expect(words->type == Type::I32 && !words->shape.empty() &&
+                   length.is(words->shape.back().evaluate(config)) &&
+                   (words->shape.size() == 2 ? words->shape[0].evaluate(config) : 1) * 64 ==
+                       shape[0].evaluate(config),
+               "it takes the words of each band in i32");
+      }
+    }
   }
 
   void check_reduction() const {

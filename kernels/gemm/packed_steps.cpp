@@ -1,26 +1,9 @@
+#include "codegen/codes.h"
 #include "kernels/gemm/terms.h"
 
 namespace wsmodel::gemm {
-namespace {
 
 using builtin::symbol;
-
-/// The instructions that make one pair of weights, in quarters, as unpack.cuh has them.
-Expr quarter_instructions(const Terms& t) {
-  const Expr bits = t.weight_bits;
-  const Expr is_fp16 = equal(t.dtype_a, Int{Fp16});
-  // Of 16 codes, `bits` or fewer start a word and need no shift. Those that span two need two more.
-  const Expr starting =
-      select(divides(8, bits), 8, select(divides(4, bits), 4, select(divides(2, bits), 2, 1)));
-  const Expr spanning = (bits - starting) / 2;
-  // FP16 saves shifts but no time, as the subtraction and the product issue at half rate.
-  const Expr integer =
-      select(equal(bits, 8), select(is_fp16, 15, 18 + 4 * (t.zero_points || !t.weight_is_signed)),
-             16 - starting / 4 + spanning);
-  return select(t.weight_exponent_bits, 24 + spanning, integer);
-}
-
-}  // namespace
 
 Steps load_packed(const Terms& t, Int half, const Expr& issuer) {
   const Expr step = symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex);
@@ -53,12 +36,14 @@ Steps multiply_packed(const Terms& t) {
       (ceil_div(t.weight_bits, 3) + 1 + t.zero_points) * select(0 < t.group_size && t.group_size < 64, 2, 1);
   // The MMAs' descriptors, and the step's loop and barriers, take turns with those at the schedulers.
   const Expr around = threads * 3 * t.group_slices + threads * 32 / max(1, groups);
-  const Work unpack = {
-      .unit = Unit::Lanes,
-      .instructions = {.full_rate = t.packed * (threads * fixed + around),
-                       .half_rate = t.packed * threads * t.group_slices * quarter_instructions(t)},
-      .smem_bytes = mma_rows * depth * t.weight_bits / 8 + 256,
-      .call = "weights.unpack(ring.slot(), member, slab, band, part)"};
+  const Work unpack = {.unit = Unit::Lanes,
+                       .instructions = {.full_rate = t.packed * (threads * fixed + around),
+                                        .half_rate = t.packed * threads * t.group_slices *
+                                                     unpacking_quarters(t.weight_bits, t.weight_exponent_bits,
+                                                                        t.weight_is_signed, t.zero_points,
+                                                                        equal(t.dtype_a, Int{Fp16}))},
+                       .smem_bytes = mma_rows * depth * t.weight_bits / 8 + 256,
+                       .call = "weights.unpack(ring.slot(), member, slab, band, part)"};
   const Work multiply = {.unit = Unit::Tensor,
                          .flop = 2 * mma_rows * t.wide * depth,
                          .mmas = t.group_slices,

@@ -43,6 +43,7 @@ std::string device_functions(const SourceFile& f) {
   const MmaOperand first =
       f.has("packed") ? MmaOperand{operand("a").type, false, true} : operand(f.has("swapped") ? "b" : "a");
   std::string text = print_wgmma(f.at("wide"), first, operand(f.has("swapped") ? "a" : "b"));
+  if (f.has("packed")) text += "\n" + std::string(embedded_file("codegen/device/codes.cuh"));
   for (const char* file :
        {"accumulator.cuh", f.has("packed") ? "unpack.cuh" : "multiply.cuh", "epilogue.cuh", "prefetch.cuh"})
     text += f.device_file(file);

@@ -104,6 +104,15 @@ OfThread of_integers(const Instruction& own) {
       {"bfi", ON_INTEGERS(b ^ (cut(static_cast<Word>(a ^ b >> (t.get(i.operands[3]) & 0xFF)), c & 0xFF)
                                << (t.get(i.operands[3]) & 0xFF)))},
       {"prmt", ON_INTEGERS(permuted(static_cast<Word>(a), static_cast<Word>(b), c))},
+      {"lop3",
+       [](Thread& t, const Instruction& i) {
+         Word result = 0;
+         for (Word row = 0; row < 8; ++row) {
+           const auto side = [&](int k) { return (row >> (3 - k) & 1) != 0 ? t.get(i.operands[k]) : ~t.get(i.operands[k]); };
+           if ((i.operands[4].constant >> row & 1) != 0) result |= side(1) & side(2) & side(3);
+         }
+         t.set(i.operands[0], result);
+       }},
       {"shf.l", ON_INTEGERS((b << 32 | a) << c % 32 >> 32)},
       {"shf.r", ON_INTEGERS((b << 32 | a) >> c % 32)}};
   const auto found = table.find(own.has("hi")                          ? own.name + ".hi"
@@ -124,7 +133,20 @@ double directed(double exact, const Instruction& i) {
                                        : nearest;
 }
 
+void on_pairs(Thread& t, const Instruction& i) {
+  const Type type = i.types.back();
+  Word result = 0;
+  for (const int shift : {0, 16}) {
+    const double a = real_of(t.get(i.operands[1]) >> shift, type);
+    const double b = real_of(t.get(i.operands[2]) >> shift, type);
+    result |= bits_of(i.name == "mul" ? a * b : i.name == "add" ? a + b : a - b, type) << shift;
+  }
+  t.set(i.operands[0], result);
+}
+
 OfThread of_reals(const Instruction& own) {
+  if (own.types.back().is_pair)
+    return own.name == "add" || own.name == "sub" || own.name == "mul" ? on_pairs : nullptr;
   static const std::map<std::string, OfThread> table = {
       {"add", ON_REALS(a + b)},
       {"sub", ON_REALS(a - b)},
@@ -149,7 +171,7 @@ OfThread of_reals(const Instruction& own) {
       {"tanh", ON_REALS(std::tanh(a))}};
   const bool is_directed = own.has("rm") || own.has("rp") || own.has("rz") || own.has("sat");
   const auto found = table.find(is_directed ? own.name + ".directed" : own.name);
-  return found != table.end() && !own.types.back().is_pair ? found->second : nullptr;
+  return found != table.end() ? found->second : nullptr;
 }
 
 void compare(Thread& t, const Instruction& i) {

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from wsmodel._capture.packed import form_of, is_packed
 from wsmodel._jit.arrays import is_array
 from wsmodel._jit.definition import Definition
 from wsmodel._jit.programs import facts_of_integer, is_descriptor, leaves_of
@@ -67,7 +68,7 @@ class Sorter:
             if name in self._constants or argument is None or isinstance(argument, str):
                 found.append((None, name, tuple(argument) if type(argument) is list else argument))
                 continue
-            if isinstance(argument, tuple) or is_descriptor(argument):
+            if isinstance(argument, tuple) or is_descriptor(argument) or is_packed(argument):
                 found.append((None, f"the structure of {name}", self._structure_of(argument)))
             found += [(name, *leaf) for leaf in leaves_of(name, argument)]
         return found
@@ -80,6 +81,8 @@ class Sorter:
             return getattr(argument, "padding", None), len(argument.shape) if is_hooked else tuple(
                 argument.block_shape
             )
+        if is_packed(argument):
+            return form_of(argument)
         if isinstance(argument, tuple):
             return tuple(map(self._structure_of, argument))
         return argument if argument is None or isinstance(argument, str) else 0

@@ -14,6 +14,7 @@ from wsmodel import _native
 from wsmodel._capture import dtypes
 from wsmodel._capture.builder import CURRENT, Builder
 from wsmodel._capture.foreign import own
+from wsmodel._capture.packed import PackedTensor, form_of, is_packed
 from wsmodel._capture.pointers import Pointer, TensorDescriptor
 from wsmodel._capture.symbolic import Space, Split
 from wsmodel._capture.tensor import Tensor
@@ -37,6 +38,10 @@ def leaves_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value.base
         yield from leaves_of(f"{name}_shape", tuple(value.shape))
         yield from leaves_of(f"{name}_stride", tuple(value.strides))
+    elif is_packed(value):
+        if value.data.dim() != 1:
+            raise InputError(f"{name}: a kernel takes one matrix of packed weights, and no experts")
+        yield from ((name, value.words), (f"{name}_n", value.n), (f"{name}_k", value.k))
     elif isinstance(value, tuple):
         for index, each in enumerate(value):
             yield from leaves_of(f"{name}{index}", each)
@@ -280,6 +285,9 @@ class Call:
                 block_shape or tuple(value.block_shape),
                 getattr(value, "padding", "zero"),
             )
+        if is_packed(value):
+            words, n, k = (self._running(each, next_leaf) for each in (value.words, value.n, value.k))
+            return PackedTensor(words, n, k, form_of(value))
         if isinstance(value, tuple):
             return tuple(self._running(each, next_leaf) for each in value)
         name, leaf = next_leaf()

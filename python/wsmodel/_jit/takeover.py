@@ -159,7 +159,7 @@ _TAKEOVER = _Takeover()
 
 @contextlib.contextmanager
 def enabled() -> Iterator[Report]:
-    """Within it, wsmodel runs each Triton kernel that the process launches, and Triton those that it cannot."""
+    """Within it, wsmodel runs the process's Triton kernels, and Triton those that it cannot."""
     report = Report()
     _TAKEOVER.add(report)
     try:

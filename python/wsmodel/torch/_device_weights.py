@@ -29,6 +29,10 @@ class DeviceWeights:
     zero_points: bool
     scale_dtype: torch.dtype
 
+    @property
+    def words(self) -> Tensor:
+        return self.data.view(torch.int32)
+
     @staticmethod
     def of(
         packed: PackedWeights | Sequence[PackedWeights], device: torch.device | str | int = "cuda"
