@@ -184,6 +184,17 @@ class RuleWriter {
            {t_.ctas_per_sm});
     // Only where programs differ in length does the GPU deal them better than a fixed order does.
     advise("persistent", t_.persistent || (Int{has_own_loops(p_)} && 1 < waves), {t_.persistent});
+    if (t_.stores_in_loop) {
+      // DRAM turns from reads to writes less well, the more reads wait for it.
+      constexpr Int most_bytes = Int{72} << 10;
+      Expr bytes = 0;
+      for (int ring = 0; ring < std::ssize(k_.rings); ++ring) {
+        if (k_.rings[ring].is_streamed && !k_.rings[ring].follows && t_.first_tile(ring).is_fetched())
+          bytes = bytes + p_.channels[t_.channels[ring]].slot_bytes;
+      }
+      advise("stores_get_their_turn", t_.stages <= 2 || t_.stages * t_.ctas_per_sm * bytes <= most_bytes,
+             {t_.stages});
+    }
     advise("orders_differ", implies(Int{InRows} < t_.order, 1 < waves), {t_.order});
   }
 

@@ -5,8 +5,22 @@
 namespace wsmodel::compiler {
 namespace {
 
+/// What is only copied from another dot's operand is written while that dot runs.
+void sink_copies(const Kernel& kernel, Block& block) {
+  for (auto share = block.end(); share != block.begin();) {
+    if ((--share)->kind != Statement::Kind::Share || share->value->kind != Node::Kind::Element ||
+        !kernel.variables[share->value->id].is_packed)
+      continue;
+    const auto use = std::find_if(share + 1, block.end(), [&](const Statement& each) {
+      return Touches(each).tiles.contains(share->target);
+    });
+    std::rotate(share, share + 1, use);
+  }
+}
+
 void chain_dots_in(const Kernel& kernel, Block& block) {
   using enum Statement::Kind;
+  sink_copies(kernel, block);
   const auto is_work = [](const Statement& each) { return each.kind != Let && each.kind != Fetch; };
   for (auto share = block.begin(); share != block.end(); ++share) {
     chain_dots_in(kernel, share->body), chain_dots_in(kernel, share->otherwise);

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/digest.h"
+#include "base/parallel.h"
 #include "codegen/runtime/kernel_cache.h"
 #include "codegen/runtime/launcher.h"
 #include "formats/families.h"
@@ -58,8 +59,12 @@ CachedCubin compiled(const Request& request, const Values& values, const std::st
   const KernelRecipe recipe = {draft.identity, draft.finish, problem_flags(p) + " " + config_flags(p),
                                compiler_identity(), machine};
   CachedCubin result = KernelCache(kernels_folder()).get(recipe, [&](const std::string& source) {
-    require_sound(family, values);
-    return compile_cuda_fully(source, spills);
+    Compilation compilation;
+    parallel_for(2, [&](std::size_t i) {
+      if (i == 0) return require_sound(family, values);
+      compilation = compile_cuda_fully(source, spills);
+    });
+    return compilation;
   });
   if (!result.trouble.empty()) warn(options, "the kernel is not cached: " + result.trouble);
   return result;

@@ -93,13 +93,14 @@ def _span(shape: Sequence[int], strides: Sequence[int]) -> int:
 
 def storage_numbers(ranges: Sequence[tuple[int, int]]) -> tuple[int, ...]:
     """Storages that overlap, even through a third, get one number."""
-    numbers = [0] * len(ranges)
+    numbers = list(range(len(ranges)))
     group: list[int] = []
     reach = 0
     for index in sorted(range(len(ranges)), key=ranges.__getitem__):
         first, end = ranges[index]
         if first >= reach:
-            group = []
+            group, reach = [index], end
+            continue
         group.append(index)
         reach = max(reach, end)
         for each in group:

@@ -155,9 +155,10 @@ class Definition:
         self, given: dict[str, Any], choice: Choice, meta: dict[str, Any] | None = None
     ) -> dict[str, Any]:
         """Every parameter's value. The heuristics get `meta` to read, and a choice's hook is not run."""
-        meta = {} if meta is None else meta
-        meta.update(given)
-        meta.update(choice.values)
+        if meta is None:
+            meta = given | choice.values
+        else:
+            meta.update(given | choice.values)
         for name, heuristic in self.heuristics.items():
             meta[name] = heuristic(meta)
         if len(meta) < len(self.parameters):

@@ -95,7 +95,7 @@ class JitKernel:
         ), options.get("config")
 
     def _launch(self, grid: Grid, /, *arguments: Any, **named: Any) -> None:
-        options = self._options(named, "config", "assume")
+        options = self._options(named, "config", "assume") if named else named
         self._launcher.launch(
             grid, self._definition.bind(arguments, named), options.get("config"), options.get("assume")
         )

@@ -16,7 +16,7 @@ from wsmodel._errors import CheckFailedError, Error, InputError
 from wsmodel._jit.arrays import is_array, storage_numbers
 from wsmodel._jit.definition import Choice, Definition
 from wsmodel._jit.grids import Grid, extents_of
-from wsmodel._jit.places import Places, Sorter
+from wsmodel._jit.places import Sorter
 from wsmodel._jit.programs import Assumed, Call, Program
 from wsmodel._jit.solving import fastest, problem_of
 
@@ -35,7 +35,13 @@ def _stream_finder() -> Callable[[Any], tuple[int, int]]:
 
 
 def is_on_gpu(tensor: Any) -> bool:
-    return bool(getattr(tensor, "is_cuda", False))
+    return getattr(tensor, "is_cuda", False)
+
+
+def _misplacement(name: str, tensor: Any, first: Any) -> str:
+    if is_on_gpu(tensor):
+        return f"{name} is on {tensor.device}, and another tensor on {first.device}"
+    return f"{name} is no PyTorch tensor on a GPU; `interpret` runs a kernel on the CPU"
 
 
 class Launcher:
@@ -43,8 +49,8 @@ class Launcher:
         self._definition = definition
         self._sorted = Sorter(definition).sorted
         self._lock = threading.RLock()
-        #: By a call's kind and the classes of its sizes.
-        self._choices: dict[Hashable, Choice] = {}
+        #: By a call's kind and the classes of its sizes, each with its kind's kernels.
+        self._choices: dict[Hashable, tuple[Choice, dict[Hashable, Loaded]]] = {}
         #: By a call's kind, and then by the values of the knobs and the heuristics.
         self._loaded: dict[Hashable, dict[Hashable, Loaded]] = {}
         self._refusals: dict[Hashable, Error] = {}
@@ -54,39 +60,43 @@ class Launcher:
         self, grid: Grid, given: dict[str, Any], config: Mapping[str, Any] | None, assume: Assumed | None
     ) -> Loaded:
         places, arguments = self._sorted(given)
-        tensors = [arguments[i] for i in places.tensors]
-        device = self._device_of(tensors, places)
-        compiled_for, sizes = places.classes_of(tuple([arguments[i] for i in places.integers]))
-        kind = [places, compiled_for, *[arguments[i] for i in places.constants]]
+        if not places.tensors:
+            raise InputError(f"{self._definition.name} got no tensor")
+        first = arguments[places.tensors[0]]
+        device = first.get_device() if is_on_gpu(first) else None
+        compiled_for, sizes = places.classes_of(places.integers_of(arguments))
+        kind = [compiled_for, device, places.constants_of(arguments)]
         storages = []
-        for i, tensor in zip(places.tensors, tensors, strict=True):
+        for i in places.tensors:
+            tensor = arguments[i]
+            if not is_on_gpu(tensor) or tensor.get_device() != device:
+                raise InputError(_misplacement(places.names[i], tensor, first))
             storage = tensor.untyped_storage()
             address = arguments[i] = tensor.data_ptr()
             storages.append((start := storage.data_ptr(), start + storage.nbytes()))
             kind += tensor.dtype, (address | 16) & -(address | 16)
-        stream, green_sms = _stream_finder()(tensors[0])
-        pins = dict(config or {}) | ({"sms": green_sms} if green_sms else {})
-        key: Any = (*kind, storage_numbers(storages), device, *pins.items())
+        stream, green_sms = _stream_finder()(first)
+        pins = {**(config or {}), "sms": green_sms} if green_sms else dict(config or ())
+        key: Any = (*kind, storage_numbers(storages), *pins.items())
 
-        choice = self._choices.get((key, sizes))
-        if choice is None:
+        known = self._choices.get((key, sizes))
+        if known is None:
             with self._compiling((key, sizes)):
-                choice = self._choices[key, sizes] = self._choose(
-                    key, Call(self._definition, grid, given, assume, is_launch=True), pins, device
-                )
+                call = Call(self._definition, grid, given, assume, is_launch=True)
+                known = self._choose(key, call, pins, max(0, first.get_device())), self._loaded[key]
+                self._choices[key, sizes] = known
+        choice, variants = known
         meta = self._definition.completed(given, choice)
-        loaded = self._loaded[key].get(self._variant_of(meta))
+        loaded = variants.get(self._variant_of(meta))
         if loaded is None:
             with self._compiling((key, sizes, self._variant_of(meta))):
                 call = Call(self._definition, grid, given, assume, is_launch=True)
-                self._open(key, call, call.programs([choice])[0], pins, device)
-                loaded = self._loaded[key][self._variant_of(meta)]
+                self._open(key, call, call.programs([choice])[0], pins, max(0, first.get_device()))
+                loaded = variants[self._variant_of(meta)]
         self.run_hooks(choice, meta)
         layout = loaded.program.layout
         try:
-            packed = layout.pack(
-                layout.size, *extents_of(grid, meta), *[arguments[i] for i in places.running]
-            )
+            packed = layout.pack(layout.size, *extents_of(grid, meta), *places.running_of(arguments))
         except struct.error as error:
             raise InputError(f"{self._definition.name}: {error}") from None
         _native.check(loaded.kernel.launch(packed, stream))
@@ -105,23 +115,8 @@ class Launcher:
                 self._refusals[what] = copy.copy(refusal)
                 raise
 
-    def _device_of(self, tensors: list[Any], places: Places) -> int:
-        if not tensors:
-            raise InputError(f"{self._definition.name} got no tensor")
-        device: int = tensors[0].get_device() if is_on_gpu(tensors[0]) else 0
-        for i, tensor in zip(places.tensors, tensors, strict=True):
-            if not is_on_gpu(tensor):
-                raise InputError(
-                    f"{places.names[i]} is no PyTorch tensor on a GPU; `interpret` runs a kernel on the CPU"
-                )
-            if tensor.get_device() != device:
-                raise InputError(
-                    f"{places.names[i]} is on {tensor.device}, and another tensor on {tensors[0].device}"
-                )
-        return max(0, device)
-
     def _variant_of(self, meta: dict[str, Any]) -> Hashable:
-        return tuple([meta[name] for name in self._definition.supplied if name in meta])
+        return tuple(map(meta.get, self._definition.supplied))
 
     def _choose(self, key: Hashable, call: Call, pins: dict[str, Any], device: int) -> Choice:
         """Other sizes are compiled for again only if they are better served by other constexprs."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from wsmodel._capture.packed import form_of, is_packed
@@ -15,6 +16,12 @@ from wsmodel._jit.programs import facts_of_integer, is_descriptor, leaves_of
 def _half_octave_of(value: int) -> int:
     bits = (value - 1).bit_length()
     return 2 * bits - (value <= 3 << bits >> 2) if value > 32 else 0
+
+
+def _picking(indices: Sequence[int]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+    return (
+        operator.itemgetter(*indices) if len(indices) > 1 else lambda given: tuple(given[i] for i in indices)
+    )
 
 
 class Places:
@@ -29,20 +36,19 @@ class Places:
     ) -> None:
         """An argument's owner is its parameter, or None if the kernel is compiled for its value."""
         self.names = names
-        self.constants = [i for i, owner in enumerate(owners) if owner is None]
-        self.running = [i for i, owner in enumerate(owners) if owner is not None]
-        self.integers = [i for i in self.running if type(arguments[i]) is int]
-        self.tensors = [i for i in self.running if is_array(arguments[i])]
-        self._specialized = [owners[i] not in definition.unspecialized for i in self.integers]
+        running = [i for i, owner in enumerate(owners) if owner is not None]
+        integers = [i for i in running if type(arguments[i]) is int]
+        self.tensors = [i for i in running if is_array(arguments[i])]
+        self.constants_of = _picking([i for i, owner in enumerate(owners) if owner is None])
+        self.running_of, self.integers_of = _picking(running), _picking(integers)
+        self._specialized = [owners[i] not in definition.unspecialized for i in integers]
         self.classes_of = functools.lru_cache(maxsize=1024)(self._classes_of)
 
-    def _classes_of(self, integers: tuple[int, ...]) -> tuple[Hashable, Hashable]:
-        """What a kernel is compiled for, and what the knobs are chosen for."""
-        facts = (
-            facts_of_integer(value, is_specialized=flag)
-            for value, flag in zip(integers, self._specialized, strict=True)
-        )
-        return tuple((dtype.text, *rest) for dtype, *rest in facts), tuple(map(_half_octave_of, integers))
+    def _classes_of(self, integers: tuple[int, ...]) -> tuple[str, str]:
+        """What a kernel is compiled for, and what the knobs are chosen for. A text keeps its hash."""
+        pairs = zip(integers, self._specialized, strict=True)
+        facts = [facts_of_integer(value, is_specialized=flag) for value, flag in pairs]
+        return f"{id(self)} {facts}", str([*map(_half_octave_of, integers)])
 
 
 class Sorter:

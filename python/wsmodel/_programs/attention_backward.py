@@ -111,9 +111,12 @@ def visit_queries(
         weights = tl.exp2(scores * (scale * LOG2_E) - bases[None, :])
         if MASKED:
             weights = tl.where(rows[None, :] >= earliest[:, None], weights, 0.0)
-        weights = weights.to(qs.dtype)
-        dv = tl.dot(weights, dos, dv)
+        # dV runs beside the lanes' work, if they have the registers for the weights in both widths.
+        if D > BM:
+            dv = tl.dot(weights.to(qs.dtype), dos, dv)
         dscores = (weights * (dweights - taken[None, :])).to(qs.dtype)
+        if D <= BM:
+            dv = tl.dot(weights.to(qs.dtype), dos, dv)
         if sums is not None:
             dq = tl.dot(ks.T, dscores) if D > BM else tl.dot(dscores.T, ks)
         dk = tl.dot(dscores, qs, dk)
