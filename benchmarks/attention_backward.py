@@ -58,7 +58,7 @@ def speedup(row: dict[str, str]) -> float:
     ours = backward_of(wsmodel.torch.attention, inputs, weights, causal)
     with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
         cudnn = backward_of(scaled_dot_product_attention, inputs, weights, causal)
-    jobs = [ours, functools.partial(in_order, ours), cudnn]
+    jobs: list[Gradients] = [ours, functools.partial(in_order, ours), cudnn]
     if importlib.util.find_spec("flash_attn_interface"):
         jobs.append(backward_of(flash, inputs, weights, causal))
 

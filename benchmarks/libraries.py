@@ -42,7 +42,8 @@ def shapes_of(name: str, seed: int) -> list[tuple[int, ...]]:
 
 def job_of(operation: Operation, inputs: Sequence[Tensor], way: Way) -> tuple[Callable[[], None], float]:
     """And the seconds of its first call."""
-    leaves, weights = operation.leaves(inputs), []
+    leaves = operation.leaves(inputs)
+    weights: list[Tensor] = []
 
     def job() -> None:
         with way():

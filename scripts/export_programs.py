@@ -20,14 +20,16 @@ def empty(*shape: int, dtype: torch.dtype = torch.bfloat16) -> Tensor:
 
 
 def backward(head_dim: int, mask: str) -> str:
-    batch, heads, seq = 4, 32, 4096
-    q, k, v, do, dk, dv = (empty(batch, heads, seq, head_dim) for _ in range(6))
+    batch, kv_heads, group, seq = 4, 8, 4, 4096
+    heads = kv_heads * group
+    q, do = (empty(batch, heads, seq, head_dim) for _ in range(2))
+    k, v, dk, dv = (empty(batch, kv_heads, seq, head_dim) for _ in range(4))
     base, delta, sums = (empty(batch, heads, seq, width, dtype=torch.float32) for width in (1, 1, head_dim))
     export = attention_backward.on_dense_tensors.export[
         lambda x: ((x["seq"] + 127) // 128, x["kv_heads"], x["batch"])
     ]
     return export(
-        q, k, v, do, base, delta, dk, dv, sums, batch, heads, heads, seq, head_dim**-0.5, mask, head_dim
+        q, k, v, do, base, delta, dk, dv, sums, batch, kv_heads, group, seq, head_dim**-0.5, mask, head_dim
     )
 
 

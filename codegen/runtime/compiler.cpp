@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -102,12 +103,12 @@ Compilation remembered(const std::string& source) {
 
 }  // namespace
 
-std::string performance_fault(const std::string& log, Spills spills) {
+std::string performance_fault(const std::string& log, Spills spills, bool needs_stack) {
   if (spills == Spills::Unchecked) return {};
   for (const std::string& line : split(log, '\n')) {
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
     const bool spilled = has("bytes spill stores") && !has(" 0 bytes spill stores");
-    const bool uses_stack = has("bytes stack frame") && !has(" 0 bytes stack frame");
+    const bool uses_stack = !needs_stack && has("bytes stack frame") && !has(" 0 bytes stack frame");
     if ((spills == Spills::Refused && (spilled || uses_stack)) || has("(C75") || has("serialized"))
       return line;
   }
@@ -125,7 +126,11 @@ std::string compile_cuda(const std::string& source, Spills spills) {
 
 Compilation compile_cuda_fully(const std::string& source, Spills spills) {
   Compilation compiled = remembered(source);
-  if (const std::string fault = performance_fault(compiled.log, spills); !fault.empty())
+  // The math library reduces a huge angle in an array on the stack, which other angles never touch.
+  const bool has_angles =
+      std::ranges::any_of(std::array{"sin(", "sinf(", "cos(", "cosf(", "tan(", "tanf("},
+                          [&](const char* call) { return source.find(call) != std::string::npos; });
+  if (const std::string fault = performance_fault(compiled.log, spills, has_angles); !fault.empty())
     throw CheckFailed("the kernel would run slowly: " + fault);
   return compiled;
 }

@@ -25,6 +25,7 @@ Compilation compile_cuda_fully(const std::string& source, Spills spills = Spills
 std::string compiler_identity();
 
 /// The first line of a ptxas log that reports a spill or serialized wgmma, or "". ptxas calls both "info".
-std::string performance_fault(const std::string& log, Spills spills = Spills::Refused);
+std::string performance_fault(const std::string& log, Spills spills = Spills::Refused,
+                              bool needs_stack = false);
 
 }  // namespace wsmodel

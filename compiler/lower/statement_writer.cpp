@@ -219,7 +219,7 @@ Steps StatementWriter::unpacking(const Statement& s) {
                                            Int{form.zero_points}, Int{weights.type == Type::Fp16});
   const Work work = {
       .unit = Unit::Lanes,
-      .instructions = {.full_rate = 128 * 12 * blocks, .half_rate = 128 * 4 * quarters * blocks},
+      .instructions = {.full_rate = blocks * 128 * 12, .half_rate = blocks * quarters * 128 * 4},
       .smem_bytes = (512 * form.bits + 256) * blocks};
   // What the mask has kept from being loaded must count as zeros.
   Window window;

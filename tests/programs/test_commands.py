@@ -15,6 +15,7 @@ import torch
 import triton.language as tl
 
 import wsmodel
+import wsmodel.language
 from program_cases import CASES, Asking, Maker
 
 MATMUL = Path("configs/programs/matmul.yaml").resolve()
@@ -148,6 +149,26 @@ def test_a_tuple_grid_fixes_the_sizes_and_says_so():
         assert '"varies": true' not in ask("softmax", "export")
 
 
+@wsmodel.jit
+def strided_copy(x, y, n, stride, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at * stride, tl.load(x + at, at < n), at < n)
+
+
+@pytest.mark.parametrize("rows", [4096, 128])
+def test_a_grid_follows_no_argument_that_merely_has_its_value(rows):
+    with pytest.warns(RuntimeWarning, match="fixed: n, stride"):
+        text = strided_copy.export[lambda _: (rows,)](meta(rows), meta(3 * rows), rows, 3, 128)
+    assert f'grid: ["{rows}", "1", "1"]' in text
+
+
+def test_a_grid_that_divides_by_a_constexpr_fixes_nothing():
+    export = strided_copy.export[lambda given: (wsmodel.language.cdiv(given["n"], given["BLOCK"]),)]
+    assert export(meta(4096), meta(3 * 4096), 4096, 3, 128).count('"varies": true') == 2
+    with pytest.raises(wsmodel.InputError, match="holds no config"):
+        export(meta(4096), meta(3 * 4096), 4096, 3, 128, config={"math_warps": 2})
+
+
 def test_the_passes_are_printed():
     assert ask("mlp", "passes").count("// After ") == 8
 
@@ -229,7 +250,7 @@ def test_the_shipped_programs_files_are_those_of_their_source(tmp_path, monkeypa
 
 
 def test_a_shipped_program_goes_by_its_name_and_takes_its_sizes_as_flags():
-    sizes = "--batch", 3, "--heads", 28, "--kv-heads", 4, "--seq", 8000
+    sizes = "--batch", 3, "--kv-heads", 4, "--group", 7, "--seq", 8000
     full, causal = (answer("predict", f"attention_backward_128{each}", *sizes) for each in ("", "_causal"))
     assert full["tflops"] * full["predicted_us"] == pytest.approx(10 * 3 * 28 * 8000**2 * 128 / 1e6, rel=0.02)
     assert 0.5 < causal["predicted_us"] / full["predicted_us"] < 0.7

@@ -169,8 +169,48 @@ def test_a_graph_replays_a_launch():
     ],
 )
 def test_a_wrong_call_is_refused_by_its_cause(call, cause, device):
+    kernel, x = wsmodel.jit(add_one), torch.zeros(8, device=device)
     with pytest.raises(wsmodel.InputError, match=cause):
-        call(wsmodel.jit(add_one), torch.zeros(8, device=device))
+        call(kernel, x)
+    kernel[(1,)](x, x, 8, 8)
+    assert x.tolist() == [1] * 8
+
+
+def test_the_two_zeros_are_two_constexprs(device):
+    @wsmodel.jit
+    def inverse(x, ZERO: tl.constexpr):
+        tl.store(x, 1 / (tl.load(x) * ZERO))
+
+    x = torch.ones(8, device=device)
+    inverse[(1,)](x, 0.0)
+    inverse[(1,)](x[4:], -0.0)
+    assert x[::4].tolist() == [torch.inf, -torch.inf]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_stack_of_a_sine_is_no_spill(device):
+    @wsmodel.jit
+    def sine(x):
+        tl.store(x + tl.arange(0, 128), tl.sin(tl.load(x + tl.arange(0, 128))))
+
+    x = torch.arange(128.0, device=device) * 1e5
+    expected = x.sin()
+    sine[(1,)](x)
+    torch.testing.assert_close(x, expected)
+
+
+def test_refusals_name_a_third_dimension_and_a_value_in_an_f_string():
+    @wsmodel.jit
+    def cube(x):
+        tl.store(x, tl.sum(tl.load(x + tl.arange(0, 32)).reshape(4, 4, 2)))
+
+    @wsmodel.jit
+    def text(x):
+        tl.device_print(f"x is {tl.load(x)}")
+
+    for kernel, cause in (cube, "dimensions only split"), (text, "f-string must be a constexpr"):
+        with pytest.raises(wsmodel.InputError, match=cause):
+            kernel.interpret[(1,)](torch.ones(32))
 
 
 def test_the_emulator_stops_a_kernel_that_leaves_its_tensors(emulator):

@@ -423,10 +423,10 @@ class Walker:
         return tuple(items)
 
     def _joinedstr(self, node: ast.JoinedStr) -> str:
-        return "".join(
-            str(self.value(each.value if isinstance(each, ast.FormattedValue) else each))
-            for each in node.values
+        parts = (
+            self.value(each.value if isinstance(each, ast.FormattedValue) else each) for each in node.values
         )
+        return "".join(str(static(each, "a value in an f-string")) for each in parts)
 
     def _slice(self, node: ast.Slice) -> slice:
         return slice(*(each and self.value(each) for each in (node.lower, node.upper, node.step)))

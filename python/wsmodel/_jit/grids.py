@@ -30,13 +30,16 @@ def _literals(code: types.CodeType) -> Iterator[object]:
         yield from _literals(each) if isinstance(each, types.CodeType) else [each]
 
 
-def _with_sizes(grid: types.FunctionType, sizes: dict[str, Symbolic]) -> types.FunctionType:
-    """A grid's variable stands for the argument of its name and value, or the only one of its value."""
+def _with_sizes(grid: types.FunctionType, sizes: dict[str, Symbolic], others: set[int]) -> types.FunctionType:
+    """A grid's variable stands for the argument of its name and value. `others` gets the other integers."""
 
     def traced(name: str, value: object) -> object:
-        equal = [each for each in sizes.values() if type(value) is int and each.values[0] == value]
-        named = [each for each in equal if each.formula == name] or equal
-        return named[0] if len(named) == 1 else value
+        if type(value) is not int:
+            return value
+        if name in sizes and sizes[name].values[0] == value:
+            return sizes[name]
+        others.add(value)
+        return value
 
     code = grid.__code__
     cells = [
@@ -64,8 +67,11 @@ def trace(
     symbols = {
         name: Symbolic(space, (value,) * len(metas), name, frozenset([name])) for name, value in sizes.items()
     }
+    others: set[int] = set()
     try:
-        extents: list[Whole] = [*_with_sizes(grid, symbols)(metas[0] | constexprs | symbols), 1, 1][:3]
+        extents: list[Whole] = [*_with_sizes(grid, symbols, others)(metas[0] | constexprs | symbols), 1, 1][
+            :3
+        ]
     except (Split, Untraced, Exception):
         return untraced
     if not all(
@@ -75,14 +81,15 @@ def trace(
     ):
         return untraced
     # A number of unknown origin may be a size, or a tensor's extent.
-    known = {
-        0,
+    written = {
         1,
-        *_literals(grid.__code__),
-        *(each for each in constexprs.values() if isinstance(each, int)),
+        *(each for each in (*_literals(grid.__code__), *constexprs.values()) if isinstance(each, int)),
     }
+    # A division that rounds up adds one less than its divisor.
+    known = written | {each - 1 for each in written}
     numbers = {
         number for each in extents for number in (each.constants if isinstance(each, Symbolic) else [each])
     }
     followed = {name for each in extents if isinstance(each, Symbolic) for name in each.sizes}
-    return list(map(formula_of, extents)), set(sizes) if numbers <= known else followed
+    is_all_known = numbers <= known and not others & set(sizes.values())
+    return list(map(formula_of, extents)), set(sizes) if is_all_known else followed

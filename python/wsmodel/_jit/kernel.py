@@ -39,8 +39,8 @@ class _OnGrid(Generic[Result]):
 class JitKernel:
     """A tile program. Each way to call it takes a grid in brackets, and then the kernel's arguments.
 
-    All take `config`, which pins the compiler's own knobs, and `assume`, which gives the model the integers
-    of index tensors. A parameter of the kernel comes before an option of its name.
+    All take `assume`, which gives the model the integers of index tensors, and all but `export` take
+    `config`, which pins the compiler's own knobs. A parameter comes before an option of its name.
     """
 
     def __init__(
@@ -133,8 +133,10 @@ class JitKernel:
     def _export(self, grid: Grid, /, *arguments: Any, **named: Any) -> str:
         path: str | os.PathLike[str] | None = self._options(named, "path").get("path")
         call, pins = self._call(grid, arguments, named)
+        if pins:
+            raise InputError("a program file holds no config; give that to the command that takes the file")
         programs = call.programs()
-        program = best_of(programs, pins, {})
+        program = best_of(programs, None, {})
         program.add()
         notes = []
         if program.fixed:

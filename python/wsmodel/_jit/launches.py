@@ -45,8 +45,9 @@ def _misplacement(name: str, tensor: Any, first: Any) -> str:
 
 
 class Launcher:
-    def __init__(self, definition: Definition) -> None:
-        self._definition = definition
+    def __init__(self, definition: Definition, *, keeps_refusals: bool = False) -> None:
+        """A call that goes to Triton once refused should not pay for each refusal again."""
+        self._definition, self._keeps_refusals = definition, keeps_refusals
         self._sorted = Sorter(definition).sorted
         self._lock = threading.RLock()
         #: By a call's kind and the classes of its sizes, each with its kind's kernels.
@@ -104,15 +105,15 @@ class Launcher:
 
     @contextlib.contextmanager
     def _compiling(self, what: Hashable) -> Iterator[None]:
-        """A call that then goes to Triton should not pay for each refusal again."""
         with self._lock:
             if what in self._refusals:
                 raise copy.copy(self._refusals[what])
             try:
                 yield
             except (InputError, CheckFailedError) as refusal:
-                # Its traceback would keep the call's tensors.
-                self._refusals[what] = copy.copy(refusal)
+                if self._keeps_refusals:
+                    # Its traceback would keep the call's tensors.
+                    self._refusals[what] = copy.copy(refusal)
                 raise
 
     def _variant_of(self, meta: dict[str, Any]) -> Hashable:

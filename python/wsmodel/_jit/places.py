@@ -39,7 +39,12 @@ class Places:
         running = [i for i, owner in enumerate(owners) if owner is not None]
         integers = [i for i in running if type(arguments[i]) is int]
         self.tensors = [i for i in running if is_array(arguments[i])]
-        self.constants_of = _picking([i for i, owner in enumerate(owners) if owner is None])
+        constants = [i for i, owner in enumerate(owners) if owner is None]
+        self.constants_of = _picking(constants)
+        if reals := [i for i in constants if isinstance(arguments[i], float)]:
+            # The two zeros are equal, and no NaN is.
+            values_of = _picking([i for i in constants if i not in reals])
+            self.constants_of = lambda given: (*values_of(given), *(given[i].hex() for i in reals))
         self.running_of, self.integers_of = _picking(running), _picking(integers)
         self._specialized = [owners[i] not in definition.unspecialized for i in integers]
         self.classes_of = functools.lru_cache(maxsize=1024)(self._classes_of)

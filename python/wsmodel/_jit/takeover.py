@@ -146,7 +146,7 @@ class _Takeover:
         try:
             if id(kernel) not in self._launchers:
                 definition = Definition.of(kernel, None)
-                self._launchers[id(kernel)] = definition, Launcher(definition)
+                self._launchers[id(kernel)] = definition, Launcher(definition, keeps_refusals=True)
                 weakref.finalize(kernel, self._launchers.pop, id(kernel), None)
             definition, launcher = self._launchers[id(kernel)]
             return launcher.launch(grid, definition.bind(arguments, named), None, None)

@@ -26,7 +26,8 @@ def queries_in_block(head_dim: int) -> int:
 def span(side: Side) -> tuple[Value, Value]:
     """The first token of this program's sequence, and its length."""
     starts, lengths, most = side
-    first, length = 0, most
+    first: Value = 0
+    length = most
     if starts is not None:
         first = tl.load(starts + tl.program_id(2))
         length = tl.load(starts + tl.program_id(2) + 1) - first
@@ -156,11 +157,12 @@ def by_keys(
     # Each key is seen from one query on. Only the blocks of queries before `edge` pay for a mask.
     lead = q_length - length if MASK == "bottom_right" else 0
     earliest = tl.where(columns < length, 0 if MASK == "none" else columns + lead, 2**31 - 1)
-    begin, edge = 0, 0
+    begin: Value = 0
+    edge: Value = 0
     if MASK != "none":
         begin, edge = max(0, start + lead) // BM * BM, tl.cdiv(max(0, start + lead + KEYS - 1), BM) * BM
     end = tl.where(start < length, q_length, 0)
-    edge = tl.where(start + KEYS <= length, min(edge, end), end)
+    edge = tl.where(start + KEYS <= length, tl.minimum(edge, end), end)
     state = tl.zeros((KEYS, D), tl.float32), tl.zeros((KEYS, D), tl.float32)
     for member in range(GROUP // PARTS):
         given = (ks, vs, earliest), (q, do, base, delta), sums, part * (GROUP // PARTS) + member
@@ -221,7 +223,7 @@ def by_queries(
     tl.store(rows_of(dq, head, first, rows, D), total * scale, inside[:, None])
 
 
-@jit(do_not_specialize=["batch", "heads", "kv_heads", "seq"])
+@jit(do_not_specialize=["batch", "kv_heads", "group", "seq"])
 def on_dense_tensors(
     q: Value,
     k: Value,
@@ -233,18 +235,18 @@ def on_dense_tensors(
     dv: Value,
     sums: Value,
     batch: int,
-    heads: Value,
     kv_heads: Value,
+    group: Value,
     seq: Value,
     scale: float,
     MASK: tl.constexpr,
     D: tl.constexpr,
 ) -> None:
     """`by_keys` as the commands know it, with no more arguments than a problem has sizes."""
-    tokens, size = seq.to(tl.int64), D * queries_in_block(D)
+    heads, tokens, size = kv_heads * group, seq.to(tl.int64), D * queries_in_block(D)
     blocks = tl.cdiv(tokens, queries_in_block(D))
     of_q, of_k = (heads * tokens * D, tokens * D, D), (kv_heads * tokens * D, tokens * D, D)
     of_rows, side = (heads * tokens, tokens, 1), (None, None, seq)
     inputs = (q, *of_q), (k, *of_k), (v, *of_k), (do, *of_q), (base, *of_rows), (delta, *of_rows)
     outputs = (dk, *of_k), (dv, *of_k), (sums, heads * blocks * size, blocks * size, size)
-    by_keys(*inputs, *outputs, side, side, scale, heads // kv_heads, MASK, D, 1)
+    by_keys(*inputs, *outputs, side, side, scale, group, MASK, D, 1)

@@ -38,13 +38,13 @@ def attend(
         tl.load(q + latent, rows[:, None] < heads),
         tl.load(q + rotary, rows[:, None] < heads),
     )
-    length = pages * PAGE if lengths is None else min(tl.load(lengths + sequence), pages * PAGE)
+    length = pages * PAGE if lengths is None else tl.minimum(tl.load(lengths + sequence), pages * PAGE)
     share = tl.cdiv(length, KEYS * parts) * KEYS
 
     # The weights are summed along the rows only once, as two warpgroups share each row.
     top, totals = tl.full((HEADS,), -1e30, tl.float32), tl.zeros((HEADS, KEYS), tl.float32)
     sums = tl.zeros((HEADS, LATENT), tl.float32)
-    for start in range(part * share, min(length, (part + 1) * share), KEYS):
+    for start in range(part * share, tl.minimum(length, (part + 1) * share), KEYS):
         keys = start + tl.arange(0, KEYS)
         inside = keys < length
         # Within one page the tile is a box, which TMA loads.

@@ -260,7 +260,7 @@ def dot(
         isinstance(each, Tensor) and len(each.shape) == 2 and not any(map(is_unit, each.shape))
         for each in (a, b)
     ):
-        raise InputError(f"dot takes two matrices, and not {a!r} and {b!r}")
+        raise InputError(f"dot takes two matrices with no extent of 1, and not {a!r} and {b!r}")
     if values_of(a.shape[1]) != values_of(b.shape[0]):
         raise InputError(f"cannot multiply {a!r} by {b!r}")
     is_fp8 = a.dtype.is_fp8() and b.dtype.is_fp8()

@@ -3,7 +3,7 @@
 import builtins
 import functools
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from wsmodel._capture import dtypes
 from wsmodel._capture.builder import builder
@@ -15,14 +15,16 @@ _Value = TypeVar("_Value")
 
 
 #: A type checker lets a value of such a class stand for any other.
-_Anything: Any = object
+if TYPE_CHECKING:
+    #: It may hold a value of any type.
+    constexpr: Any
+else:
 
+    class constexpr:  # noqa: N801
+        """Marks a parameter or a variable whose value is known when the kernel is compiled."""
 
-class constexpr(_Anything):  # type: ignore[misc]  # noqa: N801
-    """Marks a parameter or a variable whose value is known when the kernel is compiled."""
-
-    def __new__(cls, value: Any) -> Any:
-        return static(value, "this")
+        def __new__(cls, value: Any) -> Any:
+            return static(value, "this")
 
 
 def _of_grid(verb: str, axis: int) -> Tensor:

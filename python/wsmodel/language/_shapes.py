@@ -102,6 +102,12 @@ class Unfolded:
     def __repr__(self) -> str:
         return f"a tile of the shape {list(self.shape)}, whose dimensions only split and reshape take"
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"this is {self!r}")
+
+    def __getitem__(self, index: object) -> Any:
+        raise InputError(f"this is {self!r}")
+
     def split(self) -> tuple[Any, Any]:
         return split(self)
 
