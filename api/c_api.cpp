@@ -15,6 +15,7 @@
 #include "kernels/gemm/packing/unpack.h"
 #include "workflows/interpret.h"
 #include "workflows/launch/tune.h"
+#include "workflows/request.h"
 #include "wsmodel/bulk.h"
 #include "wsmodel/json.h"
 
@@ -218,6 +219,20 @@ wsmodel_status wsmodel_add_program(const char* request, char** result) {
       found["knobs"].push_back(program.symbols.symbols[slot].name);
     if (r.count("dump", 0) != 0) found["passes"] = compiler::CompiledProgram(program).dump_passes();
     return found;
+  });
+}
+
+wsmodel_status wsmodel_partition(const char* request, char** result) {
+  return answer(request, result, {"config"}, [](const JsonRequest& r) {
+    const Machine machine = machine_for(r.options());
+    const Request own(r.problem(), r.pins(), machine);
+    if (!own.family().is_program()) throw InputError("kernel", "only a program has a partition");
+    const Values values = own.pick(r.options(), Legality::Generatable).values;
+    const compiler::Program& program = *own.family().program;
+    Json config = Json::object();
+    for (const int slot : program.symbols.slots_of(SymbolKind::Knob))
+      config[program.symbols.symbols[slot].name] = values[slot];
+    return Json{{"config", config}, {"body", compiler::CompiledProgram(program).partition(values)}};
   });
 }
 

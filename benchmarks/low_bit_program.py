@@ -4,6 +4,7 @@ Usage: PYTHONPATH=. python benchmarks/low_bit_program.py [SEED]
 """
 
 import functools
+import importlib
 import random
 import sys
 
@@ -12,12 +13,12 @@ import torch
 
 import wsmodel
 import wsmodel.torch
-from examples import low_bit
 from program_cases import Asking, error_of
 from timing import median_us
 
 ROWS, GROUP = 16, 128
 REST_S = 0.005
+low_bit = importlib.import_module("examples.low_bit")
 
 
 def measure(n: int, k: int) -> None:

@@ -3,7 +3,7 @@
 import importlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any
 
@@ -186,6 +186,10 @@ CASES = {
         lambda x, gamma, beta: functional.layer_norm(x, gamma.shape, gamma, beta),
         ROWS,
     ),
+}
+#: With roles that are written by hand, which Triton cannot run.
+ROLE_CASES = {
+    f"{name}_roles": replace(CASES[name], example=f"{name}_roles") for name in ("matmul", "attention")
 }
 
 

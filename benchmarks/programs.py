@@ -1,9 +1,10 @@
 """The kernels in examples/ through wsmodel.jit, beside the same source under Triton's autotuner.
 
-Usage: PYTHONPATH=. python benchmarks/programs.py speed|widened|search|latency [CASE...] [--seed N]
+Usage: PYTHONPATH=. python benchmarks/programs.py speed|widened|roles|search|latency [CASE...] [--seed N]
 
 speed    first picks and their predictions, beside Triton and a library
 widened  the matmul with more tiles to choose from, beside a library
+roles    the examples whose roles are written by hand, beside the built-in kernels
 search   first picks beside the best of the solver's short list
 latency  the host's time: with an empty cache, in a new process, and in later calls
 """
@@ -27,11 +28,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import wsmodel
 import wsmodel.torch
-from program_cases import CASES, Asking, Case, Maker, error_of
+from program_cases import CASES, ROLE_CASES, Asking, Case, Maker, error_of
 from timing import median_us
 
 SHORT_LIST = 12
 REST_S = 0.02
+BESIDE_HEADER = "case,sizes,wsmodel_us,predicted_us,library,library_us"
 #: The matmul's tiles may have any size, and the built-in GEMM's are no powers of two either.
 WIDENED = {"BM": range(64, 257, 64), "BN": range(64, 257, 16), "BK": [64, 128]}
 
@@ -73,12 +75,14 @@ def shapes_of(name: str, seed: int) -> Iterator[tuple[int, ...]]:
     )
 
 
-def checked(case: Case, kernels: Sequence[Any], inputs: Sequence[Any]) -> list[Callable[[], Tensor]]:
+def checked(
+    name: str, case: Case, kernels: Sequence[Any], inputs: Sequence[Any]
+) -> list[Callable[[], Tensor]]:
     """Long sums of FP8, and weights in 16 bits, round beyond the tolerance under Triton too."""
-    expected, plain = case.expected(inputs), case.module.kernel
+    expected, plain = case.expected(inputs), CASES[name]
     errors = [error_of(case.run(each, inputs), expected) for each in kernels]
     if not all(error <= 1 for error in errors):
-        allowed = 1.25 * error_of(case.run(plain, inputs), expected)
+        allowed = 1.25 * error_of(plain.run(plain.module.kernel, inputs), expected)
         if not all(error <= allowed for error in errors):
             raise RuntimeError(f"{case.example} is off by {errors} times its tolerance")
     return [functools.partial(case.run, each, inputs) for each in kernels]
@@ -97,7 +101,7 @@ def speed(names: Sequence[str], seed: int) -> None:
         case = CASES[name]
         for sizes in shapes_of(name, seed):
             kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
-            jobs = checked(case, [kernel, case.module.kernel], inputs)
+            jobs = checked(name, case, [kernel, case.module.kernel], inputs)
             if library := library_for(name):
                 jobs.append(functools.partial(library[1], *inputs, **case.options))
                 jobs[-1]()
@@ -105,8 +109,8 @@ def speed(names: Sequence[str], seed: int) -> None:
             prediction = answer_of(case, kernel.predict, inputs)
             moved = prediction.gb_per_s * prediction.predicted_us
             row = f"{own:.1f},{prediction.predicted_us:.1f},{moved / own:.0f},{triton:.1f},{triton / own:.3f}"
-            beside = f"{library[0]},{other[0]:.1f}" if library else ","
-            print(name, "x".join(map(str, sizes)), row, beside, sep=",", flush=True)
+            peer = f"{library[0]},{other[0]:.1f}" if library else ","
+            print(name, "x".join(map(str, sizes)), row, peer, sep=",", flush=True)
             with_dots += [triton / own] * (prediction.tflops > 0)
             errors.append(abs(prediction.predicted_us / own - 1))
     if with_dots:
@@ -114,23 +118,35 @@ def speed(names: Sequence[str], seed: int) -> None:
     print(f"error: {statistics.mean(errors):.1%} on average, {max(errors):.1%} at worst", file=sys.stderr)
 
 
+def beside(name: str, case: Case, kernel: Any, library: tuple[str, Callable[..., Tensor]], seed: int) -> None:
+    for sizes in shapes_of(name, seed):
+        inputs = case.inputs(Maker("cuda"), *sizes)
+        jobs = checked(name, case, [kernel], inputs)
+        jobs.append(functools.partial(library[1], *inputs))
+        jobs[-1]()
+        own, other = median_us(jobs, REST_S)
+        predicted = answer_of(case, kernel.predict, inputs).predicted_us
+        row = f"{own:.1f},{predicted:.1f},{library[0]},{other:.1f}"
+        print(name, "x".join(map(str, sizes)), row, sep=",", flush=True)
+
+
 def widened(names: Sequence[str], seed: int) -> None:
-    print("case,sizes,wsmodel_us,predicted_us,library,library_us")
+    print(BESIDE_HEADER)
     for name in (each for each in names if CASES[each].example == "matmul"):
-        case, library = CASES[name], library_for(name)
+        library = library_for(name)
         assert library is not None
-        for sizes in shapes_of(name, seed):
-            kernel, inputs = (
-                wsmodel.jit(case.module.kernel, knobs=WIDENED),
-                case.inputs(Maker("cuda"), *sizes),
-            )
-            jobs = checked(case, [kernel], inputs)
-            jobs.append(functools.partial(library[1], *inputs))
-            jobs[-1]()
-            own, other = median_us(jobs, REST_S)
-            predicted = answer_of(case, kernel.predict, inputs).predicted_us
-            row = f"{own:.1f},{predicted:.1f},{library[0]},{other:.1f}"
-            print(name, "x".join(map(str, sizes)), row, sep=",", flush=True)
+        beside(name, CASES[name], wsmodel.jit(CASES[name].module.kernel, knobs=WIDENED), library, seed)
+
+
+def roles(names: Sequence[str], seed: int) -> None:
+    print(BESIDE_HEADER)
+    built_in: dict[str, Callable[..., Tensor]] = {
+        "matmul": wsmodel.torch.matmul,
+        "attention": lambda *inputs: wsmodel.torch.attention(*(each[None] for each in inputs)),
+    }
+    for name in (each for each in names if each in built_in):
+        case = ROLE_CASES[f"{name}_roles"]
+        beside(name, case, case.module.kernel, ("built-in", built_in[name]), seed)
 
 
 def search(names: Sequence[str], seed: int) -> None:
@@ -140,7 +156,7 @@ def search(names: Sequence[str], seed: int) -> None:
         kernel, inputs = wsmodel.jit(case.module.kernel), case.inputs(Maker("cuda"), *sizes)
         listed = answer_of(case, kernel.solve, inputs, top=SHORT_LIST, method="enumerate").candidates
         kernels = [kernel, *(Asking(kernel, config=each.config) for each in listed)]
-        times = median_us(checked(case, kernels, inputs), REST_S)
+        times = median_us(checked(name, case, kernels, inputs), REST_S)
         labels = [("", "first pick")] + [
             (f"{each.predicted_us:.1f}", " ".join(f"{key}={value}" for key, value in each.config.items()))
             for each in listed
@@ -183,7 +199,7 @@ def latency(names: Sequence[str], _: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, widened, search, latency)}
+    parts = {part.__name__: part for part in (speed, widened, roles, search, latency)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))

@@ -63,6 +63,8 @@ std::string CompiledProgram::device_code(const Values& values) const {
   return device_code_of(*terms_, values);
 }
 
+std::string CompiledProgram::partition(const Values& values) { return partition_of(*terms_, values); }
+
 std::string CompiledProgram::dump_passes() const {
   std::string text;
   run_passes(program_, kernel_->economies, [&](const char* pass, const Kernel& kernel) {

@@ -31,6 +31,8 @@ class CompiledProgram {
   [[nodiscard]] Signature signature(const Values& values) const;
   /// What the pipeline's steps call.
   [[nodiscard]] std::string device_code(const Values& values) const;
+  /// The roles of a config as the body of a kernel in the language.
+  [[nodiscard]] std::string partition(const Values& values);
   /// The kernel as text after each pass.
   [[nodiscard]] std::string dump_passes() const;
 

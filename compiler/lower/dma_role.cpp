@@ -9,7 +9,7 @@ namespace wsmodel::compiler {
 namespace {
 
 /// The program without its tiles. One warp loads each tile by TMA, and all four copy the others.
-class DmaWriter : RoleWriter {
+class DmaWriter final : RoleWriter {
  public:
   explicit DmaWriter(Terms& terms) : RoleWriter(terms) {}
 
@@ -22,7 +22,11 @@ class DmaWriter : RoleWriter {
         role.body.push_back(If{is_owner(k_.tiles[fetch.target].ring, t_.place_of(fetch.target)),
                                {code(fmt::format("prefetch(params.{}_map);", fetch.name))}});
     });
-    role.body.push_back(for_programs(walk(k_.body)));
+    const auto end =
+        k_.program.roles
+            ? std::find_if(k_.body.rbegin(), k_.body.rend(), std::mem_fn(&Statement::is_of_dma)).base()
+            : k_.body.end();
+    role.body.push_back(for_programs(walk({k_.body.begin(), end})));
     for (int ring = 0; ring < std::ssize(k_.rings); ++ring) {
       if (k_.rings[ring].follows) continue;
       const Channel& channel = t_.p.channels[t_.channels[ring]];
@@ -53,7 +57,7 @@ class DmaWriter : RoleWriter {
            (statement.kind == Statement::Kind::Assign && k_.variables[statement.target].is_replicated);
   }
 
-  Steps walk(const Block& block) {
+  Steps walk(std::span<const Statement> block) {
     return in_scope([&] {
       Steps steps;
       for (const Statement& statement : block)
@@ -68,10 +72,10 @@ class DmaWriter : RoleWriter {
       Steps ahead;
       for (const Statement& each : s.body) {
         if (s.is_conditional || !can_look_ahead(each)) continue;
-        loops_ahead_[each.target] = &s;
+        loops_ahead_[each.name] = &s;
         ahead.push_back(code(fmt::format("Corners {}_corners;", each.name)));
       }
-      return ahead + Steps{count_trips(s), loop(s, walk(s.body))};
+      return ahead + Steps{count_trips(s), loop(s, walk(s.body), 0)};
     }
     if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise));
     return {code(fmt::format("{}() = {};", k_.variables[s.target].name, coder_.scalar(s.value)))};
@@ -97,7 +101,7 @@ class DmaWriter : RoleWriter {
       return steps;
     };
     Steps steps;
-    if (s.kind == Statement::Kind::For) steps = {loop(s, inside(s.body))};
+    if (s.kind == Statement::Kind::For) steps = {loop(s, inside(s.body), 0)};
     if (s.kind == Statement::Kind::If &&
         (holds_any(s.body, Statement::Kind::For) || holds_any(s.otherwise, Statement::Kind::For)))
       steps = branch(s, inside(s.body), inside(s.otherwise));
@@ -142,13 +146,13 @@ class DmaWriter : RoleWriter {
     // The bytes are expected after the loads have gone out, as only then is it known which of them TMA makes.
     const std::string& ring = t_.name_of_ring(tile.ring);
     Steps steps = corner_ahead(s);
-    if (place < most_dma_warps) steps = steps + Steps{Acquire{channel}, code(ring + "_landing = 0;")};
+    if (place < t_.issuers) steps = steps + Steps{Acquire{channel}, code(ring + "_landing = 0;")};
     steps = steps + (tile.source == SharedTile::Source::Box ? load_box(s) : load_rows(s));
     Expr bytes = 0;
-    for (std::size_t own = place % most_dma_warps; own < group.size(); own += most_dma_warps)
+    for (std::size_t own = place % t_.issuers; own < group.size(); own += t_.issuers)
       bytes = bytes +
               t_.tiles[group[own]].outer * t_.tiles[group[own]].inner * bytes_of(k_.tiles[group[own]].type);
-    if (place + most_dma_warps >= group.size())
+    if (place + t_.issuers >= group.size())
       steps.push_back(
           printed_as(Put{channel, bytes}, fmt::format("if (elect_one()) {0}.put({0}_landing);", ring)));
     return {If{is_owner(tile.ring, place), steps}};
@@ -156,7 +160,7 @@ class DmaWriter : RoleWriter {
 
   [[nodiscard]] std::string corner_of(const Statement& s, bool has_partner) {
     const auto of = [&](const Window& window) {
-      return fmt::format("Corner::of<{}_t>({}, {})", s.name, coder_.pointer(s.value->id),
+      return fmt::format("Corner::of<{}_t>({}, {})", k_.tiles[s.target].name, coder_.pointer(s.value->id),
                          coder_.window(window, t_.tiles[s.target].outer));
     };
     Window partners = s.window;
@@ -186,8 +190,8 @@ class DmaWriter : RoleWriter {
 
   /// It comes before the wait for a slot, so that little lies between a release and the next load.
   Steps corner_ahead(const Statement& s) {
-    if (!loops_ahead_.contains(s.target)) return {};
-    const Statement& loop = *loops_ahead_.at(s.target);
+    if (!loops_ahead_.contains(s.name)) return {};
+    const Statement& loop = *loops_ahead_.at(s.name);
     const std::string trip = model_.counter(loop.target).text();
     const auto write = [&](bool has_partner) {
       const std::string of_trip =
@@ -238,7 +242,7 @@ class DmaWriter : RoleWriter {
   Steps load_box(const Statement& s) {
     const SharedTile& tile = k_.tiles[s.target];
     const TileTerms& own = t_.tiles[s.target];
-    const auto loop = loops_ahead_.find(s.target);
+    const auto loop = loops_ahead_.find(s.name);
     const auto write = [&](bool has_partner) {
       const bool is_known = loop != loops_ahead_.end();
       return issuing(
@@ -302,8 +306,8 @@ class DmaWriter : RoleWriter {
             Repeat{t_.slab, slabs, {unprinted(copy)}}};
   }
 
-  /// The tiles whose corners are worked out for many trips at once, and their loops.
-  std::map<int, const Statement*> loops_ahead_;
+  /// The fetches whose corners are worked out for many trips at once, and their loops.
+  std::map<std::string, const Statement*> loops_ahead_;
 };
 
 }  // namespace

@@ -14,20 +14,21 @@ namespace {
 /// The loops of a config, which are outside every branch but those that the config settles. Returns false if
 /// a config has several, or one elsewhere.
 bool find_lone_loops(const Block& block, std::vector<const Statement*>& found) {
-  int holders = 0;
+  // Of roles that are written by hand, each has its own.
+  std::map<bool, int> holders;
   for (const Statement& statement : block) {
     const bool holds_loops = holds_any(statement.body, Statement::Kind::For) ||
                              holds_any(statement.otherwise, Statement::Kind::For);
-    if (statement.kind == Statement::Kind::For) found.push_back(&statement), ++holders;
+    if (statement.kind == Statement::Kind::For) found.push_back(&statement), ++holders[statement.is_of_dma];
     if (!holds_loops) continue;
     const bool is_settled =
         statement.kind == Statement::Kind::If && statement.value->kind == Node::Kind::Constant;
     if (!is_settled || !find_lone_loops(statement.body, found) ||
         !find_lone_loops(statement.otherwise, found))
       return false;
-    ++holders;
+    ++holders[statement.is_of_dma];
   }
-  return holders == 1;
+  return !holders.empty() && std::ranges::all_of(holders, [](const auto& each) { return each.second == 1; });
 }
 
 bool is_longer_if_true(const Statement& branch) {
@@ -71,9 +72,9 @@ Estimates::Estimates(Terms& terms, std::optional<Int> trips) : t_(terms), trips_
   std::vector<const Statement*> lone;
   has_main_loop_ =
       !trips && find_lone_loops(t_.k.body, lone) && std::ranges::all_of(lone, [&](const Statement* loop) {
-        return loop->value == lone[0]->value && is_known_at_launch(loop->value);
+        return pacer_of(*loop).value == pacer_of(*lone[0]).value && is_known_at_launch(loop->value);
       });
-  if (has_main_loop_) t_.p.schedule.steps = max(1, exact(lone[0]->value).value_or(1));
+  if (has_main_loop_) t_.p.schedule.steps = max(1, exact(pacer_of(*lone[0]).value).value_or(1));
 }
 
 void Estimates::add_counters() {
@@ -140,7 +141,34 @@ void Estimates::require_data(Formula formula, int line) const {
   }
 }
 
+const Statement& Estimates::pacer_of(const Statement& loop) const {
+  return t_.controls && !trips_ ? t_.controls->longest_like(loop) : loop;
+}
+
+Expr Estimates::control_of(const Statement& statement) const {
+  const Controls::Counters counters = [&](int loop) { return counter(loop); };
+  if (trips_) {
+    // The long loops go round every ring twice.
+    Expr deepest = 1;
+    for (const Channel& channel : t_.p.channels) deepest = max(deepest, channel.depth);
+    return t_.controls->in_case(statement.value, builtin::symbol(builtin::ItemM) / t_.cluster_m, 2 * deepest,
+                                counters);
+  }
+  if (const std::optional<Expr> own = exact(statement.value)) return *own;
+  require_data(statement.value, statement.line);
+  return t_.controls->guessed(
+      statement.value, guessed_trips, [&](Formula node) { return exact(node); }, counters);
+}
+
+Expr Estimates::is_own_trip(const Statement& loop) const {
+  if (!t_.k.is_steering(loop)) return 1;
+  if (pacer_of(loop).value != loop.value) return counter(loop.target) < control_of(loop);
+  // The main loop has at least one step.
+  return has_main_loop_ ? 0 < control_of(loop) : 1;
+}
+
 Expr Estimates::trips_of(const Statement& loop) const {
+  if (t_.k.is_steering(loop)) return max(0, control_of(loop));
   if (trips_) return *trips_;
   if (has_main_loop_) return builtin::symbol(builtin::ItemSteps);
   if (loop.is_conditional) return guessed_trips;
@@ -158,18 +186,21 @@ std::vector<std::string> Estimates::guesses() const {
     if (each.kind == Statement::Kind::For && !exact(each.value))
       all.insert(fmt::format("the trips of the loop{} are guessed", t_.p.place(each.line)));
     if (each.kind == Statement::Kind::If && !exact(each.value))
-      all.insert(fmt::format("the condition{} is taken to {}", t_.p.place(each.line),
-                             is_longer_if_true(each) ? "hold" : "fail"));
+      all.insert(fmt::format("the condition{} is {}", t_.p.place(each.line),
+                             t_.k.is_steering(each)    ? "guessed"
+                             : is_longer_if_true(each) ? "taken to hold"
+                                                       : "taken to fail"));
   });
   return {all.begin(), all.end()};
 }
 
 std::optional<LoopBounds> Estimates::bounds_of(const Statement& loop) const {
   if (has_main_loop_) return std::nullopt;
-  return LoopBounds{counter(loop.target), 0, trips_of(loop)};
+  return LoopBounds{counter(loop.target), 0, trips_of(pacer_of(loop))};
 }
 
 Expr Estimates::condition_of(const Statement& branch) const {
+  if (t_.k.is_steering(branch)) return control_of(branch);
   // A check of the protocol goes both ways.
   if (trips_) return divides(2, builtin::symbol(builtin::ItemIndex) + *trips_);
   return exact(branch.value).value_or(Int{is_longer_if_true(branch)});

@@ -25,6 +25,9 @@ class Estimates {
   [[nodiscard]] Expr trips_of(const Statement& loop) const;
   /// One that nothing gives away takes the longer way, as most such guard an early exit.
   [[nodiscard]] Expr condition_of(const Statement& branch) const;
+  /// The simulator thins a long loop only if every role makes as many trips of it. So a loop that is written
+  /// by hand has the trips of the longest like it, and this says which of them are its own.
+  [[nodiscard]] Expr is_own_trip(const Statement& loop) const;
   /// Nothing for the schedule's main loop.
   [[nodiscard]] std::optional<LoopBounds> bounds_of(const Statement& loop) const;
   [[nodiscard]] const Expr& counter(int loop) const { return counters_.at(loop); }
@@ -49,6 +52,9 @@ class Estimates {
   Box box_of(int argument, const Window& window, const Shape& shape, int line);
 
  private:
+  /// The trips or the condition of a statement that steers. The roles' guesses agree.
+  [[nodiscard]] Expr control_of(const Statement& statement) const;
+  [[nodiscard]] const Statement& pacer_of(const Statement& loop) const;
   [[nodiscard]] std::optional<Expr> evaluate(Formula formula, bool guesses) const;
   /// Throws `InputError` if it needs integers that the file neither holds nor lets it guess.
   void require_data(Formula formula, int line) const;

@@ -17,6 +17,9 @@ void add_rules(Terms& terms);
 std::string declare_arguments(const Program& program);
 Signature signature_of(const Terms& terms, const ArgumentStruct& arguments, const Values& values);
 
+/// The body of a kernel with the same roles, written by hand. Throws `InputError`.
+std::string partition_of(Terms& terms, const Values& values);
+
 /// The device library, and the types and the wgmmas of one config.
 std::string device_code_of(const Terms& terms, const Values& values);
 

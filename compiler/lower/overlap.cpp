@@ -8,7 +8,8 @@ std::optional<Overlap> find_overlap(const Kernel& kernel, const Statement& loop)
   const Block& body = loop.body;
   const auto is_dot = [](const Statement& each) { return each.kind == Statement::Kind::Dot; };
   const auto first = std::ranges::find_if(body, is_dot);
-  if (loop.kind != Statement::Kind::For || holds_any(body, Statement::Kind::For) || first == body.end())
+  if (kernel.program.roles || loop.kind != Statement::Kind::For || holds_any(body, Statement::Kind::For) ||
+      first == body.end())
     return std::nullopt;
   const Statement& last = *std::find_if(body.rbegin(), body.rend(), is_dot);
   if (!last.a.is_in_registers || last.clears || !loop.carried.contains(last.target)) return std::nullopt;
@@ -60,7 +61,8 @@ bool lets_dots_lag(const Kernel& kernel, const Statement& loop) {
     };
     if (each.clears || !is_fetched(each.a) || !is_fetched(each.b)) return false;
   }
-  return loop.kind == Statement::Kind::For && dots.has_dot && !others.has_dot && !dots.conflicts_with(others);
+  return !kernel.program.roles && loop.kind == Statement::Kind::For && dots.has_dot && !others.has_dot &&
+         !dots.conflicts_with(others);
 }
 
 }  // namespace wsmodel::compiler

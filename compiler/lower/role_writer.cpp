@@ -66,20 +66,22 @@ Step RoleWriter::count_trips(const Statement& loop) const {
   return code(fmt::format("const int {} = {};", trips_name(loop), coder_.scalar(loop.value)));
 }
 
-Step RoleWriter::loop(const Statement& statement, Steps body, const Expr& first_trip) const {
+Step RoleWriter::loop(const Statement& statement, Steps body, const Expr& first_trip) {
   const std::string counter = model_.counter(statement.target).text();
   const std::string goes_on =
       statement.is_conditional ? coder_.scalar(statement.value) : counter + " < " + trips_name(statement);
+  if (const Expr is_own = model_.is_own_trip(statement); !is_own.is(1))
+    body = {printed_as(If{.condition = is_own, .body = std::move(body), .is_surveyed = true}, "")};
   return printed_as(ForSteps{std::move(body), model_.bounds_of(statement)},
                     fmt::format("for (int {0} = {1}; {2}; ++{0})", counter, first_trip.text(), goes_on));
 }
 
-Step RoleWriter::if_any_trip(const Statement& statement, Steps body, bool is_rare) const {
+Step RoleWriter::if_any_trip(const Statement& statement, Steps body, bool is_rare) {
   return printed_as(If{0 < model_.trips_of(statement), std::move(body), is_rare},
                     fmt::format("if (0 < {})", trips_name(statement)));
 }
 
-Steps RoleWriter::branch(const Statement& statement, Steps yes, Steps no) const {
+Steps RoleWriter::branch(const Statement& statement, Steps yes, Steps no) {
   if (statement.value->kind == Node::Kind::Constant)
     return {If{statement.value->whole, std::move(yes)}, If{!statement.value->whole, std::move(no)}};
   const Expr condition = model_.condition_of(statement);

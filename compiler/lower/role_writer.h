@@ -10,6 +10,11 @@ Role math_role(Terms& terms);
 
 /// What both roles do alike: they follow the program's loops and branches, and work out its scalars.
 class RoleWriter {
+ public:
+  virtual ~RoleWriter() = default;
+  RoleWriter(const RoleWriter&) = delete;
+  RoleWriter& operator=(const RoleWriter&) = delete;
+
  protected:
   explicit RoleWriter(Terms& terms) : t_(terms), k_(terms.k), model_(*terms.model), coder_(terms) {}
 
@@ -31,10 +36,10 @@ class RoleWriter {
   Steps let(const std::string& name, Formula formula);
   [[nodiscard]] static std::string trips_name(const Statement& loop);
   [[nodiscard]] Step count_trips(const Statement& loop) const;
-  [[nodiscard]] Step loop(const Statement& statement, Steps body, const Expr& first_trip = 0) const;
+  virtual Step loop(const Statement& statement, Steps body, const Expr& first_trip);
   /// Runs `body` if the loop makes a trip.
-  [[nodiscard]] Step if_any_trip(const Statement& statement, Steps body, bool is_rare) const;
-  [[nodiscard]] Steps branch(const Statement& statement, Steps yes, Steps no) const;
+  virtual Step if_any_trip(const Statement& statement, Steps body, bool is_rare);
+  virtual Steps branch(const Statement& statement, Steps yes, Steps no);
 
   /// The loop over a CTA's programs, without the scalars that `body` does not use.
   [[nodiscard]] Step for_programs(const Steps& body) const;

@@ -23,6 +23,7 @@ class RuleWriter {
         add_tile_rules(statement);
       if (lets_dots_lag(k_, statement)) add_lag_rules(statement);
     });
+    add_channel_rules();
     const Expr threads = *p_.lookup("threads") * t_.ctas_per_sm;
     require("threads_of_an_sm", threads <= 2048, "the CTAs of an SM need {} threads, and it has 2048",
             {threads});
@@ -48,7 +49,11 @@ class RuleWriter {
       p_.rules.push_back({name, source, holds, explanation, std::move(figures)});
   }
   void advise(const char* name, const Expr& holds, const std::vector<Expr>& unless_pinned) {
-    p_.rules.push_back(advice_rule(name, holds, unless_pinned));
+    const auto is_given = [&](const Expr& knob) {
+      return knob.op() == Op::Symbol && p_.symbols[knob.value()].fallback.has_value();
+    };
+    if (std::ranges::none_of(unless_pinned, is_given))
+      p_.rules.push_back(advice_rule(name, holds, unless_pinned));
   }
   [[nodiscard]] std::string at(const Statement& statement) const { return literal(p_.place(statement.line)); }
 
@@ -141,6 +146,19 @@ class RuleWriter {
       const Expr& depth = p_.channels[t_.channels[k_.tiles[each.target].ring]].depth;
       require("ring_depth", 2 <= depth,
               fmt::format("the loop{} holds a slot while it waits for the next, and so needs two", at(loop)));
+    }
+  }
+
+  void add_channel_rules() {
+    for (const auto& [channel, held] : t_.slot_uses.most_held) {
+      const Roles::Channel& own = t_.given.channels[channel];
+      for (const int ring : k_.rings_of_channel(channel)) {
+        const Expr& depth = p_.channels[t_.channels[ring]].depth;
+        require("ring_depth", held <= depth,
+                fmt::format("math holds {} slots of {}{} at once, which has {{}}", held, own.name,
+                            literal(p_.place(own.line))),
+                {depth});
+      }
     }
   }
 

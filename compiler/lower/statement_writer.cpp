@@ -261,7 +261,8 @@ Steps StatementWriter::dot(const Statement& s) {
   const std::string& sums = k_.variables[s.target].name;
   const std::string a = s.a.is_in_registers ? k_.variables[s.a.id].name : coder_.tile(s.a.id);
   // ptxas would wait for sums that an earlier dot is still adding to.
-  const bool is_busy = std::ranges::count(in_flight_, s.target, &Statement::target) > 0;
+  const bool is_busy =
+      std::ranges::count(in_flight_, s.target, &Statement::target) > 0 || growing_.contains(s.target);
   const std::string ready = (is_busy ? "" : fmt::format("{}({});\n", s.clears ? "forget" : "settle", sums)) +
                             (s.a.is_in_registers ? "settle(" + a + ");\n" : "");
   return {using_tiles(work, s,

@@ -9,7 +9,7 @@ class StatementWriter : protected RoleWriter {
  protected:
   using RoleWriter::RoleWriter;
 
-  Steps steps_of(const Statement& statement);
+  virtual Steps steps_of(const Statement& statement);
   /// Brings what later statements read from global memory into the caches.
   Steps prefetches_for(std::span<const Statement> later);
   [[nodiscard]] std::vector<TileRef> tile_refs(const std::set<int>& variables) const;
@@ -24,6 +24,8 @@ class StatementWriter : protected RoleWriter {
   std::optional<int> innermost_;
   /// The dots that have not been waited for, oldest first.
   std::vector<const Statement*> in_flight_;
+  /// The sums of the asynchronous dots since the last wait or loop.
+  std::set<int> growing_;
 
  private:
   [[nodiscard]] Step using_tiles(Work work, const Statement& statement, std::string text) const;

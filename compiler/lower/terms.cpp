@@ -55,7 +55,10 @@ Axes::Axes(const Shape& shape, Layout across) {
 
 std::string Axes::text() const { return fmt::format("Rows<{}>, Columns<{}>", rows.text(), columns.text()); }
 
-Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(kernel), p(pipeline) {
+Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips)
+    : k(kernel), p(pipeline), given(k.program.roles.value_or(Roles{})) {
+  if (k.program.roles) controls = std::make_unique<Controls>(k), slot_uses = follow_slots(k, *controls);
+  if (given.dma.warps) issuers = given.dma.warps->value();
   choose_axes();
   k.has_large_dots ? add_dot_knobs() : add_lane_knobs();
   const Expr sms = p.add(Symbol{.name = "sms",
@@ -66,9 +69,10 @@ Terms::Terms(Kernel& kernel, Pipeline& pipeline, std::optional<Int> trips) : k(k
   p.schedule.sm_limit = sms;
   add_schedule();
   if (trips) {
-    // A kernel serves other grids too, so its check has one SM, and five programs for each CTA.
+    // A kernel serves other grids too, so its check has one SM, and five programs or more for each CTA.
     Schedule& s = p.schedule;
-    s.sm_limit = cluster_m * cluster_n, s.extent_m = 5 * cluster_m * ctas_per_sm;
+    s.sm_limit = cluster_m * cluster_n,
+    s.extent_m = max(5 * ctas_per_sm, controls ? controls->cases() : 0) * cluster_m;
     s.extent_n = cluster_n, s.batches = 1;
   }
   model = std::make_unique<Estimates>(*this, trips);
@@ -111,12 +115,23 @@ Expr Terms::knob(const char* name, const char* help, std::vector<Int> domain, bo
   return p.add(Symbol{.name = name, .help = help, .domain = std::move(domain), .is_detail = is_detail});
 }
 
+Expr Terms::settled(Expr own, const std::optional<Expr>& value) {
+  p.symbols[own.value()].fallback = value;
+  return own;
+}
+
+std::optional<Expr> Terms::given_depth(const Ring& ring) const {
+  const std::optional<int>& channel = k.tiles[ring.tiles.front()].channel;
+  return channel ? given.channels[*channel].depth : std::nullopt;
+}
+
 Expr Terms::choice(const char* name, const char* help, std::vector<std::string> labels) {
   return p.add(Symbol{.name = name, .help = help, .labels = std::move(labels)});
 }
 
 void Terms::add_dot_knobs() {
-  math_warpgroups = knob("math_warpgroups", "warpgroups that run the program", {1, 2, 3, 4}, true);
+  math_warpgroups = settled(knob("math_warpgroups", "warpgroups that run the program", {1, 2, 3, 4}, true),
+                            given.math.warps ? std::optional(*given.math.warps / 4) : std::nullopt);
   // A dot takes all of K from one warpgroup's registers.
   if (std::ranges::none_of(k.variables, &Variable::is_operand))
     column_warpgroups = knob("column_warpgroups", "warpgroups side by side across a tile", {1, 2});
@@ -127,7 +142,7 @@ void Terms::add_dot_knobs() {
   if (any_statement(k.body, [&](const Statement& each) { return find_overlap(k, each).has_value(); }))
     overlap =
         choice("overlap", "whether a loop's last dot runs beside the next trip's lane work", {"no", "yes"});
-  cluster_m = knob("cluster_m", "CTAs that share tiles by multicast", {1, 2});
+  cluster_m = settled(knob("cluster_m", "CTAs that share tiles by multicast", {1, 2}), given.cluster);
   if (!n_axis && std::ranges::any_of(k.tiles, [](const SharedTile& tile) { return tile.sliced >= 0; }))
     cluster_n = knob("cluster_n", "CTAs that share a program's columns", {1, 2, 4});
   ctas_per_sm = knob("ctas_per_sm", "CTAs on an SM at once", {1, 2});
@@ -252,7 +267,7 @@ Int Terms::owner_of(int ring, std::size_t place) const {
   for (int other = 0; other < k.rings[ring].follows.value_or(ring); ++other) {
     if (first_tile(other).is_by_tma() && !k.rings[other].follows) place += k.rings[other].tiles.size();
   }
-  return static_cast<Int>(place % most_dma_warps);
+  return static_cast<Int>(place % issuers);
 }
 
 /// Both CTAs of a pair must come to the load equally often. Whether they then want the same box is tested
@@ -264,7 +279,7 @@ Expr Terms::is_loaded_by_both(const Statement& fetch) {
     return !holds_it || (control.value->is_pure() && (control.value->program_ids >> m_axis & 1) == 0);
   };
   const Window& window = fetch.window;
-  if (any_statement(k.body, std::not_fn(is_in_step)) || !window.is_pure()) return 0;
+  if (!fetch.may_multicast || any_statement(k.body, std::not_fn(is_in_step)) || !window.is_pure()) return 0;
   const auto origin_of = [&](Int program) {
     return k.f.rewritten(window.origin, [&](Formula node) -> Formula {
       if (node->kind != Node::Kind::ProgramId && node->kind != Node::Kind::Counter) return nullptr;
@@ -289,8 +304,10 @@ void Terms::add_tiles() {
     });
     return all;
   };
+  std::set<int> done;
   for_each_statement(k.body, [&](const Statement& fill) {
     if (fill.kind != Statement::Kind::Fetch && fill.kind != Statement::Kind::Share) return;
+    if (!done.insert(fill.target).second) return;
     const SharedTile& tile = k.tiles[fill.target];
     TileTerms& own = tiles[fill.target];
     const auto define = [&](const char* what, const Expr& value) {
@@ -322,7 +339,7 @@ void Terms::add_rings() {
   const Int alignment = k.has_large_dots ? smem_alignment : 128;
   for (const bool is_streamed : {true, false}) {
     const auto needs_it = [&](const Ring& ring) {
-      return k.tiles[ring.tiles[0]].is_fetched() && ring.is_streamed == is_streamed;
+      return k.tiles[ring.tiles[0]].is_fetched() && ring.is_streamed == is_streamed && !given_depth(ring);
     };
     if (std::ranges::none_of(k.rings, needs_it)) continue;
     if (is_streamed)
@@ -357,13 +374,14 @@ void Terms::add_rings() {
       continue;
     }
     const std::string name = first.name + "_ring";
-    const Expr depth = !first.is_fetched()
-                           ? 1
-                           : p.add(Symbol{.name = name + "_stages",
-                                          .help = "slots of one ring",
-                                          .fallback = ring.is_streamed ? stages : outer_stages,
-                                          .is_detail = true,
-                                          .most = 64});
+    const Expr depth =
+        !first.is_fetched()
+            ? 1
+            : p.add(Symbol{.name = name + "_stages",
+                           .help = "slots of one ring",
+                           .fallback = given_depth(ring).value_or(ring.is_streamed ? stages : outer_stages),
+                           .is_detail = true,
+                           .most = 64});
     Channel channel = {name,
                        select(ring.guard, depth, 0),
                        p.define(name + "_bytes", slot_bytes[id]),
@@ -420,12 +438,16 @@ void Terms::add_registers() {
   const bool copies = std::ranges::count(k.tiles, TileSource::Copy, &SharedTile::source) > 0;
   // A warp that multicasts works out its partner's corners too, unless an overlapped loop needs every
   // register.
-  const Expr kept =
+  Expr kept =
       min(at_launch, select(Int{copies} || (1 < cluster_m && !overlap), 56, k.has_large_dots ? 40 : 32));
+  if (given.math.registers)
+    kept = max(24, min(kept, at_launch + (at_launch - *given.math.registers) * math_warpgroups));
+  kept = given.dma.registers.value_or(kept);
   dma_registers = p.define("dma_registers", select(hands_over, kept, at_launch));
   const Expr raised =
       min(at_launch + (at_launch - kept) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
-  math_registers = p.define("math_registers", select(hands_over, raised, at_launch));
+  math_registers =
+      p.define("math_registers", select(hands_over, given.math.registers.value_or(raised), at_launch));
 
   // Of elementwise work, the compiler holds only the loads whole, and those as they came.
   const bool flows = k.is_elementwise() && !holds_any(k.body, Statement::Kind::For);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/passes/kernel.h"
+#include "compiler/lower/slot_uses.h"
 
 // The knobs that the compiler adds to a program's own, and the sizes and buffers that follow from them.
 
@@ -58,6 +58,12 @@ struct Terms {
   Kernel& k;
   Pipeline& p;
   std::unique_ptr<Estimates> model;
+  /// Of roles that are written by hand. Other kernels have nothing in them.
+  Roles given;
+  std::unique_ptr<Controls> controls;
+  SlotUses slot_uses;
+  /// The DMA warps that issue TMA's loads.
+  std::size_t issuers = most_dma_warps;
 
   /// The axes of the grid that are the schedule's M and N, and the rest, which make its batch.
   int m_axis = 0;
@@ -116,7 +122,7 @@ struct Terms {
   /// too slow for a short trip.
   [[nodiscard]] Int owner_of(int ring, std::size_t place) const;
   [[nodiscard]] std::size_t issuers_of(int ring) const {
-    return std::min(k.rings[ring].tiles.size(), most_dma_warps);
+    return std::min(k.rings[ring].tiles.size(), issuers);
   }
 
  private:
@@ -129,6 +135,9 @@ struct Terms {
   void add_registers();
   void add_schedule();
   Expr knob(const char* name, const char* help, std::vector<Int> domain, bool is_detail = false);
+  /// Where the program gives it a value, it is not searched.
+  Expr settled(Expr own, const std::optional<Expr>& value);
+  [[nodiscard]] std::optional<Expr> given_depth(const Ring& ring) const;
   Expr choice(const char* name, const char* help, std::vector<std::string> labels);
   [[nodiscard]] Expr is_loaded_by_both(const Statement& fetch);
 };

@@ -23,6 +23,11 @@ class SumFolder {
     std::map<ValueId, const Operation*> fresh_dots;
     for (Operation& operation : region.operations) {
       for (Region& inner : operation.regions) fold(inner);
+      // A dot may not move past the release of its slot.
+      if (steers(operation) || (program_.roles && !operation.regions.empty())) {
+        fresh_dots.clear();
+        continue;
+      }
       // FP8's wgmma keeps fewer bits of a sum than the addition would.
       if (operation.kind == Operation::Kind::Dot && zeros_.contains(operation.operands[2]) &&
           bytes_of(program_.values[operation.operands[0]].type) >= 2 && uses_[operation.results[0]] == 1)

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compiler/passes/passes.h"
-#include "compiler/passes/value_facts.h"
+#include "compiler/passes/slot_tiles.h"
 
 namespace wsmodel::compiler {
 namespace {
@@ -13,6 +13,7 @@ class Fuser {
         f_(kernel.f),
         program_(kernel.program),
         facts_(find_value_facts(kernel.f, kernel.has_large_dots)),
+        slots_(kernel, facts_),
         fetches_rows_(fetches_rows) {
     for_each_operation(program_.body, [&](const Operation& each) {
       all_loops_ += static_cast<int>(each.kind == Operation::Kind::For && facts_[each.operands[0]].is_needed);
@@ -43,6 +44,7 @@ class Fuser {
   Formula element(ValueId id, Indices at) {
     at.resize(value(id).shape.size());
     if (variables_.contains(id)) return k_.element(variables_.at(id), at);
+    slots_.check_read(id, line_);
     if (shared_.contains(id)) return k_.shared(shared_.at(id), at);
     const auto [entry, is_new] = elements_.try_emplace({id, at});
     if (is_new) entry->second = worked_out(id, at);
@@ -70,6 +72,7 @@ class Fuser {
       case Select: return f_.leaf(Node::Kind::Select, type, 0, operands());
       case Convert: return f_.convert(operands()[0], type);
       case Reinterpret: return f_.leaf(Node::Kind::Reinterpret, type, 0, operands());
+      case Fill:
       case Load: return f_.leaf(Node::Kind::Read, type, number, operands());
       case Gather:
         return gathered_.contains(id) ? k_.shared(gathered_.at(id), operands(1))
@@ -164,7 +167,10 @@ class Fuser {
   void translate(const Region& region) {
     for (const Operation& operation : region.operations) {
       line_ = operation.line;
-      if (!operation.regions.empty()) {
+      const std::size_t earlier = out_->size();
+      if (steers(operation)) {
+        translate_steering(operation);
+      } else if (!operation.regions.empty()) {
         operation.kind == Operation::Kind::For ? translate_loop(operation) : translate_branch(operation);
       } else if (operation.results.empty() ||
                  (writes_memory(operation) && !facts_[operation.results[0]].is_needed)) {
@@ -174,7 +180,27 @@ class Fuser {
       }
       line_ = operation.line;
       for (const ValueId result : operation.results) prepare_operands(result);
+      for (Statement& made : std::span(*out_).subspan(earlier)) made.is_of_dma = operation.is_of_dma;
     }
+  }
+
+  void move_on(const Operation& operation) {
+    if (slots_.move_on(operation)) elements_.clear();
+  }
+
+  void translate_steering(const Operation& operation) {
+    using enum Operation::Kind;
+    if (operation.kind == Dot) return translate_dot(operation, operation.results[0]);
+    const int number = operation.numbers[0];
+    if (operation.kind == Fill) slots_.fill(operation, whole(operation.results[0]));
+    if (operation.kind == Put) std::ranges::move(slots_.put(operation), std::back_inserter(*out_));
+    if (operation.kind == Consumed) emit(Made::Consumed, number, {}, nullptr);
+    if (operation.kind == Wait) emit(Made::Wait, number, {}, nullptr);
+    if (operation.kind != Get) return;
+    move_on(operation), slots_.note_got(operation);
+    emit(Made::Get, number, {}, nullptr);
+    for (std::size_t place = 0; const ValueId id : operation.results)
+      shared_[id] = slots_.tile(number, place++);
   }
 
   void translate_effect(const Operation& operation) {
@@ -234,7 +260,7 @@ class Fuser {
     }
     if (operation.kind == Operation::Kind::Gather && facts_[operation.operands[0]].level == Level::Data)
       gathered_[id] = share(operation.operands[0], Source::Exchange);
-    if (operation.kind == Operation::Kind::Load && fetch(operation, id)) return;
+    if (operation.kind == Operation::Kind::Load && !program_.roles && fetch(operation, id)) return;
     if (own.is_kept &&
         std::ranges::any_of(own.multiplied, [&](const Multiplied& how) { return is_packed(id, how); })) {
       const int packed = pack(id);
@@ -388,10 +414,13 @@ class Fuser {
     return k_.has_large_dots && how.is_first && how.summed == 1 && bytes_of(value(id).type) == 2 &&
            !needs_two_warpgroups_across();
   }
-  int packed_like(ValueId id) {
+  int packed_like(ValueId id, const std::string& name = {}) {
     const Value& own = value(id);
-    return k_.add(Variable{
-        .name = own.name, .type = own.type, .shape = own.shape, .is_packed = true, .is_operand = true});
+    return k_.add(Variable{.name = name.empty() ? own.name : name,
+                           .type = own.type,
+                           .shape = own.shape,
+                           .is_packed = true,
+                           .is_operand = true});
   }
   int pack(ValueId id) {
     if (variables_.contains(id) && k_.variables[variables_.at(id)].is_packed) return variables_.at(id);
@@ -431,9 +460,12 @@ class Fuser {
     if (!sums->equals(0)) assign(variable, sums);
     Statement& dot = emit(is_for_warps(value(operation.operands[0]).type) ? Made::WarpDot : Made::Dot,
                           variable, value(id).shape, nullptr);
-    dot.is_exact = is_exact_dot(operation);
-    dot.a = operands_.at(source_of_operand(program_, facts_, operation, true));
-    dot.b = operands_.at(source_of_operand(program_, facts_, operation, false));
+    dot.is_exact = is_exact_dot(operation), dot.is_async = operation.is_async;
+    for (DotOperand* operand : {&dot.a, &dot.b}) {
+      const auto source = source_of_operand(program_, facts_, operation, operand == &dot.a);
+      slots_.check_read(source.first, line_);
+      *operand = operands_.at(source);
+    }
     dot.clears = sums->equals(0);
   }
 
@@ -441,12 +473,19 @@ class Fuser {
     return facts_[id].is_needed && !facts_[id].has_closed_form;
   }
 
+  /// For a value of a loop or a branch. An operand is carried as wgmma takes it.
+  int carrier_of(ValueId id, const std::string& name) {
+    if (!facts_[id].becomes_first_operand || !is_packed(id, {true, 1})) return variable_like(id, name);
+    return packed_like(id, name);
+  }
+
   /// All the new values are worked out before any replaces an old one.
   void yield(const Region& region, std::span<const ValueId> targets) {
     std::vector<std::pair<int, int>> copies;
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (!has_variable(targets[i])) continue;
-      const int next = variable_like(targets[i], "next");
+      slots_.check_carried(region.yields[i], facts_[targets[i]].definer->line);
+      const int next = carrier_of(targets[i], "next");
       assign(next, whole(region.yields[i]));
       copies.emplace_back(variables_.at(targets[i]), next);
     }
@@ -472,11 +511,13 @@ class Fuser {
     if (!facts_[operation.operands[0]].is_needed) return;
     for (std::size_t i = 0; i < carried.size(); ++i) {
       if (!has_variable(carried[i])) continue;
-      const int variable = variable_like(carried[i], value(region.yields[i]).name);
+      slots_.check_carried(operation.operands[3 + i], line_);
+      const int variable = carrier_of(carried[i], value(region.yields[i]).name);
       assign(variable, whole(operation.operands[3 + i]));
       variables_[carried[i]] = variables_[operation.results[i]] = variable;
     }
     const int loop = loops_[&operation] = k_.loops++;
+    move_on(operation);
     Block body = translated(region, carried);
     line_ = operation.line;
     if (body.empty()) return;
@@ -491,7 +532,7 @@ class Fuser {
     for (std::size_t i = 0; i < operation.results.size(); ++i) {
       const ValueId result = operation.results[i];
       if (has_variable(result))
-        variables_[result] = variable_like(result, value(operation.regions[0].yields[i]).name);
+        variables_[result] = carrier_of(result, value(operation.regions[0].yields[i]).name);
     }
     Block yes = translated(operation.regions[0], operation.results);
     Block no = translated(operation.regions[1], operation.results);
@@ -505,6 +546,7 @@ class Fuser {
   Formulas& f_;
   const Program& program_;
   std::vector<ValueFacts> facts_;
+  SlotTiles slots_;
   bool fetches_rows_;
   bool has_dots_ = false;
   std::size_t highest_rank_ = 0;

@@ -90,6 +90,9 @@ class Dumper {
                            over);
       case Unpack: return fmt::format("{} = unpack {} by {}", variable(s.target), operand(s.a), operand(s.b));
       case Order: return "order";
+      case Get: return fmt::format("get channel{}", s.target);
+      case Consumed: return fmt::format("release channel{}", s.target);
+      case Wait: return fmt::format("wait for all but {} dots", s.target);
       case Print: return "print " + value;
       case For: return fmt::format("for trip{} {} {}", s.target, s.is_conditional ? "while" : "below", value);
       default: return "if " + value;
@@ -134,7 +137,7 @@ bool Touches::conflicts_with(const Touches& other) const {
 Kernel::Kernel(Program own, const Economies& its_economies)
     : program(std::move(own)), economies(its_economies), symbols(program.symbols), f(program), affine(f) {
   for_each_operation(program.body, [&](const Operation& dot) {
-    has_large_dots |= dot.kind == Operation::Kind::Unpack;
+    has_large_dots |= dot.kind == Operation::Kind::Unpack || program.roles;
     if (dot.kind != Operation::Kind::Dot) return;
     const Value& a = program.values[dot.operands[0]];
     const Shape& b = program.values[dot.operands[1]].shape;
@@ -177,6 +180,23 @@ bool Kernel::is_elementwise() const {
         each.shape.size() < 2 && each.kind != Statement::Kind::Reduce && each.kind != Statement::Kind::Share;
   });
   return is;
+}
+
+bool Kernel::is_steering(const Statement& statement) const {
+  using enum Statement::Kind;
+  const auto each = [&](const Statement& inner) { return is_steering(inner); };
+  return program.roles &&
+         (statement.is_async || statement.kind == Fetch ||
+          (Get <= statement.kind && statement.kind <= Wait) || std::ranges::any_of(statement.body, each) ||
+          std::ranges::any_of(statement.otherwise, each));
+}
+
+std::vector<int> Kernel::rings_of_channel(int channel) const {
+  std::vector<int> found;
+  for (int ring = 0; ring < std::ssize(rings); ++ring) {
+    if (tiles[rings[ring].tiles.front()].channel == channel) found.push_back(ring);
+  }
+  return found;
 }
 
 bool Kernel::always(const Expr& holds) const {

@@ -54,6 +54,8 @@ struct SharedTile {
   int ring = 0;
   /// The dimension that the CTAs of a cluster may cut between them, or -1.
   int sliced = -1;
+  /// The program's channel that holds it, if its author wrote the roles.
+  std::optional<int> channel{};
 
   [[nodiscard]] bool is_fetched() const { return source <= Source::Rows; }
   [[nodiscard]] bool is_by_tma() const { return source == Source::Box || source == Source::Rows; }
@@ -85,18 +87,21 @@ using Block = std::vector<Statement>;
 
 struct Statement {
   enum class Kind : std::uint8_t {
-    Let,      // Names a pure scalar, so that it is worked out once.
-    Assign,   // To a variable.
-    Share,    // To a shared tile.
-    Fetch,    // The DMA role loads a shared tile with what `value` reads.
-    Reduce,   // To a variable.
-    Dot,      // Adds to a variable, by wgmma.
-    WarpDot,  // The same by each warp for its own rows, which is not asynchronous.
-    Unpack,   // To a packed variable, from the codes in tile `a` and the scales in `b`.
-    Store,    // Through an argument.
-    Print,    // With its name as the format.
-    Order,    // The accesses to global memory before it end ahead of those after it.
-    For,      // `value` trips. Its target numbers its counter.
+    Let,       // Names a pure scalar, so that it is worked out once.
+    Assign,    // To a variable.
+    Share,     // To a shared tile.
+    Fetch,     // The DMA role loads a shared tile with what `value` reads.
+    Reduce,    // To a variable.
+    Dot,       // Adds to a variable, by wgmma.
+    WarpDot,   // The same by each warp for its own rows, which is not asynchronous.
+    Unpack,    // To a packed variable, from the codes in tile `a` and the scales in `b`.
+    Store,     // Through an argument.
+    Print,     // With its name as the format.
+    Order,     // The accesses to global memory before it end ahead of those after it.
+    Get,       // The next slot of one of the program's channels.
+    Consumed,  // The oldest.
+    Wait,      // Until at most `target` asynchronous dots are unfinished.
+    For,       // `value` trips. Its target numbers its counter.
     If,
   };
 
@@ -117,6 +122,7 @@ struct Statement {
   Window window{};
   /// Of one that has a tensor map: whether the launch can make that.
   Formula is_mappable = nullptr;
+  bool may_multicast = true;
   /// Of a `Store`: whether it goes through shared memory.
   bool is_staged = false;
 
@@ -129,6 +135,7 @@ struct Statement {
   DotOperand a{}, b{};
   bool clears = false;
   bool is_exact = false;
+  bool is_async = false;
   Packing packing{};
 
   Block body{};
@@ -137,6 +144,8 @@ struct Statement {
   std::set<int> carried{};
   /// Of a `For`: whether it instead goes on as long as `value` is 1.
   bool is_conditional = false;
+  /// As an operation's.
+  bool is_of_dma = false;
 
   [[nodiscard]] std::vector<Formula> formulas() const;
   [[nodiscard]] bool is_dot() const { return kind == Kind::Dot || kind == Kind::WarpDot; }
@@ -200,6 +209,11 @@ struct Kernel {
   Formula shared(int tile, std::vector<Formula> indices);
   /// Whether it has only vectors and scalars, of which no element goes into another.
   [[nodiscard]] bool is_elementwise() const;
+  /// Whether it is or holds what an author has placed by hand: a fetch, a signal, a wait or an asynchronous
+  /// dot.
+  [[nodiscard]] bool is_steering(const Statement& statement) const;
+  /// Those that one of the program's channels has become.
+  [[nodiscard]] std::vector<int> rings_of_channel(int channel) const;
   /// Whether a formula over the listed knobs holds for all of their combinations.
   [[nodiscard]] bool always(const Expr& holds) const;
 

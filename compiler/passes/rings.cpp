@@ -13,8 +13,9 @@ void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& 
     return std::ranges::find_if(
         block, [&](const Statement& each) { return Touches(each).tiles.contains(fill.target); });
   };
-  const auto fills = [](const Statement& each) {
-    return each.kind == Statement::Kind::Fetch || each.kind == Statement::Kind::Share;
+  const auto fills = [&](const Statement& each) {
+    return (each.kind == Statement::Kind::Fetch && !kernel.program.roles) ||
+           each.kind == Statement::Kind::Share;
   };
   for (std::size_t i = block.size(); i-- > 0;) {
     if (fills(block[i]) && first_use(block[i]) == block.end())
@@ -40,6 +41,25 @@ void assign_rings_in(Kernel& kernel, Block& block, bool is_in_loop, const Expr& 
         by_first_use.try_emplace({use, tile.source}, static_cast<int>(kernel.rings.size()));
     if (is_new) kernel.rings.push_back({{}, is_innermost, guard});
     kernel.rings[tile.ring = entry->second].tiles.push_back(statement.target);
+  }
+}
+
+/// The tiles of a declared channel share a ring with those that come the same way.
+void assign_declared_rings(Kernel& kernel) {
+  std::set<int> in_loops;
+  for_each_statement(kernel.body, [&](const Statement& loop) {
+    for_each_statement(loop.body, [&](const Statement& get) {
+      if (loop.kind == Statement::Kind::For && get.kind == Statement::Kind::Get) in_loops.insert(get.target);
+    });
+  });
+  std::map<std::pair<int, SharedTile::Source>, int> rings;
+  for (int id = 0; id < std::ssize(kernel.tiles); ++id) {
+    SharedTile& tile = kernel.tiles[id];
+    if (!tile.channel) continue;
+    const auto [entry, is_new] =
+        rings.try_emplace({*tile.channel, tile.source}, static_cast<int>(kernel.rings.size()));
+    if (is_new) kernel.rings.push_back({{}, in_loops.contains(*tile.channel)});
+    kernel.rings[tile.ring = entry->second].tiles.push_back(id);
   }
 }
 
@@ -100,7 +120,7 @@ void reuse_exchanges(Kernel& kernel, const Block& block, std::vector<int>& idle)
 
 void assign_rings(Kernel& kernel) {
   assign_rings_in(kernel, kernel.body, false, 1);
-  share_slots(kernel);
+  kernel.program.roles ? assign_declared_rings(kernel) : share_slots(kernel);
   std::vector<int> idle;
   reuse_exchanges(kernel, kernel.body, idle);
 }

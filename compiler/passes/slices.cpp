@@ -9,6 +9,7 @@ namespace {
 const char* hindrance_of(const Kernel& kernel, const Statement& statement) {
   using enum Statement::Kind;
   if (statement.kind == Share) return "a tile is rearranged through shared memory";
+  if (statement.kind == Get) return "the roles are written by hand";
   if (statement.kind == Unpack) return "weights are unpacked";
   if (statement.kind == WarpDot) return "a dot is of fp32";
   if (statement.kind == Dot && statement.a.is_in_registers) return "a dot's first operand is computed";

@@ -8,11 +8,13 @@ namespace {
 using OperationKind = Operation::Kind;
 
 bool is_access(const Operation& operation) {
-  return operation.kind == OperationKind::Load || writes_memory(operation);
+  return operation.kind == OperationKind::Load || operation.kind == OperationKind::Fill ||
+         writes_memory(operation);
 }
 
 bool has_effect(const Operation& operation) {
-  return writes_memory(operation) || (operation.results.empty() && operation.regions.empty());
+  return writes_memory(operation) || steers(operation) ||
+         (operation.results.empty() && operation.regions.empty());
 }
 
 class FactFinder {
@@ -46,6 +48,7 @@ class FactFinder {
     int part;
     const Region* region;
     bool is_broadcast = false;
+    int stretch = 0;
   };
 
   void index(const Region& region, bool is_in_loop) {
@@ -118,6 +121,10 @@ class FactFinder {
     if (std::exchange(facts_[id].*flag, true) || !is_elementwise(*facts_[id].definer)) return;
     for (const ValueId input : inputs_of(id)) mark_back(input, flag);
   }
+  void mark_first_operand(ValueId id) {
+    if (std::exchange(facts_[id].becomes_first_operand, true) || facts_[id].definer->regions.empty()) return;
+    for (const ValueId input : inputs_of(id)) mark_first_operand(input);
+  }
   void note_ends(const Operation& operation) {
     if (!runs(operation)) return;
     for (const int side : {0, 1}) {
@@ -127,6 +134,7 @@ class FactFinder {
       mark_back(operation.operands[side], &ValueFacts::leads_to_dot);
       const auto [source, how] = source_of_operand(program_, facts_, operation, side == 0);
       facts_[source].multiplied.insert(how);
+      if (how.is_first && how.summed == 1) mark_first_operand(source);
     }
   }
 
@@ -254,20 +262,20 @@ class FactFinder {
     const std::vector<Sink>& all = sinks_[id];
     return std::ranges::any_of(all, [&](const Sink& sink) {
       return sink.statement != all[0].statement || sink.part != all[0].part || sink.region != own.region ||
-             (sink.is_broadcast && !is_cheap(id));
+             sink.stretch != stretch_ || (sink.is_broadcast && !is_cheap(id));
     });
   }
 
   void pass_on(const Operation& operation, const Region& region) {
     const ValueId id = operation.results[0];
     for (int part = 0; part < std::ssize(facts_[id].multiplied); ++part)
-      sinks_[id].push_back({&facts_[id], part, &region});
+      sinks_[id].push_back({&facts_[id], part, &region, false, stretch_});
     facts_[id].is_kept = must_be_kept(id);
     for (const ValueId operand : operation.operands) {
       const bool widens = program_.values[operand].shape.size() < program_.values[id].shape.size();
       const bool is_shared = operation.kind == OperationKind::Gather && operand == operation.operands[0];
       if (facts_[id].is_kept || is_shared) {
-        sinks_[operand].push_back({&operation, is_shared ? 1 : 0, &region, widens && !is_shared});
+        sinks_[operand].push_back({&operation, is_shared ? 1 : 0, &region, widens && !is_shared, stretch_});
         continue;
       }
       for (Sink sink : sinks_[id]) {
@@ -285,6 +293,7 @@ class FactFinder {
   void note_sinks(const Region& region) {
     for (auto operation = region.operations.rbegin(); operation != region.operations.rend(); ++operation) {
       if (!runs(*operation)) continue;
+      if (steers(*operation)) ++stretch_;
       if (is_elementwise(*operation) || operation->kind == OperationKind::Load ||
           operation->kind == OperationKind::Gather) {
         pass_on(*operation, region);
@@ -293,7 +302,7 @@ class FactFinder {
       for (const Region& inner : operation->regions) {
         for (int i = 0; i < std::ssize(inner.yields); ++i) {
           const ValueId kept = inner.arguments.empty() ? operation->results[i] : inner.arguments[1 + i];
-          if (facts_[kept].is_needed) sinks_[inner.yields[i]].push_back({&inner, i, &inner});
+          if (facts_[kept].is_needed) sinks_[inner.yields[i]].push_back({&inner, i, &inner, false, stretch_});
         }
         note_sinks(inner);
       }
@@ -302,7 +311,7 @@ class FactFinder {
         const bool widens =
             program_.values[operation->operands[i]].shape.empty() && operation->regions.empty();
         sinks_[operation->operands[i]].push_back(
-            {&*operation, is_access(*operation) ? 0 : i, &region, is_bound || widens});
+            {&*operation, is_access(*operation) ? 0 : i, &region, is_bound || widens, stretch_});
       }
     }
   }
@@ -313,6 +322,8 @@ class FactFinder {
   std::map<const Operation*, const Region*> regions_;
   std::map<const Region*, const Operation*> owners_;
   std::map<ValueId, std::vector<Sink>> sinks_;
+  /// Counts the signals and the waits that an author has placed. No work moves past one.
+  int stretch_ = 0;
   bool has_large_dots_;
   bool has_changed_ = false;
 };

@@ -38,6 +38,8 @@ struct ValueFacts {
   bool leads_to_address = false;
   bool leads_to_dot = false;
   bool is_unpacked = false;
+  /// Whether it is, or is only carried on to, a dot's first operand as it stands.
+  bool becomes_first_operand = false;
   /// Whether a loop's or a branch's result is a formula, and needs no variable.
   bool has_closed_form = false;
   /// Whether an elementwise value or a load has a variable, and is not worked out where it is used.

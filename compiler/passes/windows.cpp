@@ -20,6 +20,15 @@ class WindowFinder {
     if (statement.kind == Statement::Kind::Store) find_store(statement);
   }
 
+  /// TMA takes a tile only if it can make every fetch of it.
+  void give_to_tma(Statement& fetch) {
+    if (fetch.kind != Statement::Kind::Fetch || copied_.contains(fetch.target)) return;
+    SharedTile& tile = k_.tiles[fetch.target];
+    const bool is_first = std::exchange(tile.source, SharedTile::Source::Box) != SharedTile::Source::Box;
+    fetch.name = is_first ? tile.name : k_.numbered(tile.name);
+    add_map(fetch);
+  }
+
  private:
   /// Kernels keep an index inside the matrix with `% M` or a `where`, and then never store what came of the
   /// elements that this moved. Those may as well be masked, which leaves a rectangle.
@@ -64,7 +73,7 @@ class WindowFinder {
   }
 
   void find_fetch(Statement& fetch) {
-    SharedTile& tile = k_.tiles[fetch.target];
+    const SharedTile& tile = k_.tiles[fetch.target];
     const Formula read = fetch.value;
     Formula offset = read->operands[0];
     Formula mask = read->operands[1];
@@ -72,10 +81,8 @@ class WindowFinder {
     if (tile.is_swizzled()) unwrap(offset, mask, needs_[fetch.target]);
     // TMA fills with zeros.
     fetch.window = k_.affine.window_of(offset, mask, tile.shape, is_in_rows || read->operands[2]->equals(0));
-    if (!tile.is_swizzled() || fetch.window.inner != tile.inner || !suits_tma(fetch.window, read->id)) return;
-    tile.source = SharedTile::Source::Box;
-    fetch.name = tile.name;
-    add_map(fetch);
+    if (!tile.is_swizzled() || fetch.window.inner != tile.inner || !suits_tma(fetch.window, read->id))
+      copied_.insert(fetch.target);
   }
 
   void find_store(Statement& store) {
@@ -112,7 +119,7 @@ class WindowFinder {
   Kernel& k_;
   Formulas& f_;
   std::vector<std::array<FormulaSet, 2>> needs_;
-  std::set<int> read_storages_;
+  std::set<int> read_storages_, copied_;
 };
 
 }  // namespace
@@ -120,6 +127,7 @@ class WindowFinder {
 void find_windows(Kernel& kernel) {
   WindowFinder finder(kernel);
   for_each_statement(kernel.body, [&](Statement& statement) { finder.find(statement); });
+  for_each_statement(kernel.body, [&](Statement& statement) { finder.give_to_tma(statement); });
 }
 
 }  // namespace wsmodel::compiler

@@ -52,6 +52,12 @@ void Interpreter::run(const Region& region) {
       case Reduce: tiles_[operation.results[0]] = reduced(operation); break;
       case Scan: tiles_[operation.results[0]] = scanned(operation); break;
       case Dot: tiles_[operation.results[0]] = multiplied(operation); break;
+      case Acquire:
+      case Fill:
+      case Get: use_channel(operation); break;
+      case Put:
+      case Consumed:
+      case Wait:
       case Barrier: break;
       default:
         Tile& result = tiles_[operation.results[0]];
@@ -131,7 +137,7 @@ void Interpreter::access(const Operation& operation) {
   const Argument& argument = program_.arguments[index];
   const Actual& actual = actuals_[index];
   const Tile& offsets = tiles_[operation.operands[0]];
-  const bool loads = operation.kind == Operation::Kind::Load;
+  const bool loads = !writes_memory(operation);
   for (std::size_t i = 0; i < offsets.size(); ++i) {
     Number value = tiles_[operation.operands[2]].element(i);
     if (tiles_[operation.operands[1]].element(i).whole == 0) {
@@ -151,6 +157,21 @@ void Interpreter::access(const Operation& operation) {
     if (operation.op != nullptr) value = operation.op->evaluate(argument.type, std::array{old, value});
     write_element(address, argument.type, value);
     if (on_store) on_store(index, offset);
+  }
+}
+
+void Interpreter::use_channel(const Operation& operation) {
+  const std::vector<int>& numbers = operation.numbers;
+  if (operation.kind == Operation::Kind::Acquire) {
+    slots_[numbers[0]].emplace_back();
+  } else if (operation.kind == Operation::Kind::Fill) {
+    access(operation);
+    slots_[numbers[1]].back()[numbers[2]] = tiles_[operation.results[0]];
+  } else {
+    auto& waiting = slots_[numbers[0]];
+    if (waiting.empty()) program_.refuse(operation.line, "no role fills this slot");
+    for (auto& [place, tile] : waiting.front()) tiles_[operation.results[place]] = std::move(tile);
+    waiting.pop_front();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "compiler/program/program.h"
@@ -41,6 +42,7 @@ class Interpreter {
   void run(const Region& region);
   void run_loop(const Operation& loop);
   void access(const Operation& operation);
+  void use_channel(const Operation& operation);
   void print(const Operation& operation) const;
   [[nodiscard]] Number element_of(const Operation& operation, std::size_t i) const;
   [[nodiscard]] Tile reduced(const Operation& operation) const;
@@ -57,6 +59,8 @@ class Interpreter {
   GridPlace id_{};
   std::vector<std::vector<Int>> extents_;
   std::vector<Tile> tiles_;
+  /// By channel, the slots that have not been got. The DMA role runs first, as if they had no end.
+  std::map<int, std::deque<std::map<int, Tile>>> slots_;
 };
 
 }  // namespace wsmodel::compiler

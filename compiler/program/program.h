@@ -59,6 +59,14 @@ struct Operation {
     Dot,   // A, B and the sums so far. With a number of 1, fp32 is not cut to TF32.
     Barrier,
     Print,  // Its number is a `Notation`.
+    // These five name a channel.
+    Acquire,
+    Fill,  // A `Load` into the acquired slot. After the pointer come the channel, the tile and 1 for
+           // multicast.
+    Put,
+    Get,  // It gives the slot's tiles.
+    Consumed,
+    Wait,  // Until at most so many asynchronous dots are unfinished.
     // Begin, end, step and the carried values. Its region takes the counter and those. With a number of 1, it
     // also ends once the first of those is false.
     For,
@@ -79,6 +87,10 @@ struct Operation {
   int line = 0;
   /// What a `Print` puts before each element.
   std::string text{};
+  /// Of a `Dot`: whether only a `Wait` ends it.
+  bool is_async = false;
+  /// Outside every loop and branch: whether its author gave it to the DMA role.
+  bool is_of_dma = false;
 };
 
 enum Notation : int { TextAlone, Decimal, Hexadecimal };
@@ -88,6 +100,12 @@ inline bool is_conditional(const Operation& loop) {
 }
 inline bool writes_memory(const Operation& operation) {
   return operation.kind == Operation::Kind::Store || operation.kind == Operation::Kind::Atomic;
+}
+
+/// Whether it is one of those that only a role written by hand has.
+inline bool steers(const Operation& operation) {
+  return operation.is_async ||
+         (Operation::Kind::Acquire <= operation.kind && operation.kind <= Operation::Kind::Wait);
 }
 
 inline bool is_exact_dot(const Operation& dot) { return !dot.numbers.empty() && dot.numbers[0] == 1; }
@@ -114,6 +132,25 @@ struct Argument {
   std::optional<Int> table{};
 };
 
+/// What an author says of the roles. The solver chooses all that is left out.
+struct Roles {
+  struct Role {
+    int line = 0;
+    std::optional<Expr> warps{};
+    std::optional<Expr> registers{};
+  };
+  struct Channel {
+    int line = 0;
+    std::string name{};
+    std::vector<Value> tiles{};
+    std::optional<Expr> depth{};
+  };
+
+  Role dma{}, math{};
+  std::vector<Channel> channels{};
+  std::optional<Expr> cluster{};
+};
+
 struct Program {
   /// It has the program's name, its source file, its sizes and its knobs, and no steps yet.
   Pipeline symbols;
@@ -122,7 +159,9 @@ struct Program {
   std::vector<Values> configs{};
   std::array<Expr, 3> grid{1, 1, 1};
   std::vector<Value> values{};
+  /// With roles, it has what stands outside them, then the DMA role, and then the MATH role.
   Region body{};
+  std::optional<Roles> roles{};
   /// Whether the model may guess at integers that the kernel loads and no table holds.
   bool may_guess = false;
 

@@ -55,8 +55,10 @@ class BodyReader {
   BodyReader(const Spellings& spellings, Program& program) : spellings_(spellings), program_(program) {}
 
   void read(const Line& line) {
+    if (line.verb == "role" || line.verb == "channel" || line.verb == "cluster") return declare(line);
     if (line.verb == "else" || line.verb == "end") return close(line);
-    Operation operation = {.kind = kind_of(line.verb), .line = line.source_line};
+    Operation operation = {
+        .kind = kind_of(line.verb), .line = line.source_line, .is_async = line.verb == "async_dot"};
     operation.operands = operands_of(line);
     const bool has_regions = operation.kind == Kind::For || operation.kind == Kind::If;
     if (!has_regions) operation.results = define(line);
@@ -67,8 +69,12 @@ class BodyReader {
     open_.back().first.regions.emplace_back().arguments = define(line);
   }
 
-  void finish() const {
-    if (!open_.empty()) throw InputError("a for or an if has no end");
+  void finish() {
+    if (!open_.empty() || role_ != nullptr) throw InputError("a for, an if or a role has no end");
+    verify_roles(program_, dma_, math_);
+    for (Operation& operation : dma_.operations) operation.is_of_dma = true;
+    for (Region* role : {&dma_, &math_})
+      std::ranges::move(role->operations, std::back_inserter(program_.body.operations));
   }
 
  private:
@@ -91,6 +97,13 @@ class BodyReader {
                                                       {"reduce", Kind::Reduce},
                                                       {"scan", Kind::Scan},
                                                       {"dot", Kind::Dot},
+                                                      {"async_dot", Kind::Dot},
+                                                      {"acquire", Kind::Acquire},
+                                                      {"fill", Kind::Fill},
+                                                      {"put", Kind::Put},
+                                                      {"get", Kind::Get},
+                                                      {"consumed", Kind::Consumed},
+                                                      {"wait", Kind::Wait},
                                                       {"barrier", Kind::Barrier},
                                                       {"for", Kind::For},
                                                       {"if", Kind::If}};
@@ -101,11 +114,41 @@ class BodyReader {
 
   void add(Operation operation) {
     verify(program_, operation);
-    (open_.empty() ? program_.body : open_.back().first.regions.back())
+    Region& outermost = role_ != nullptr ? *role_ : program_.body;
+    (open_.empty() ? outermost : open_.back().first.regions.back())
         .operations.push_back(std::move(operation));
   }
 
+  void declare(const Line& line) {
+    if (!open_.empty() || role_ != nullptr)
+      throw InputError(fmt::format("a {} stands outside every loop, branch and role", line.verb));
+    if (line.words.size() != (line.verb == "role" ? 3 : 1))
+      throw InputError(line.verb + " has too few words, or too many");
+    const auto amount = [&](std::size_t word) {
+      return line.words[word] == "-" ? std::nullopt : std::optional(over_knobs(line.words[word]));
+    };
+    Roles& roles = program_.roles ? *program_.roles : program_.roles.emplace();
+    if (line.verb == "cluster") {
+      roles.cluster = amount(0);
+    } else if (line.verb == "channel") {
+      roles.channels.push_back({line.source_line, is_name(line.name) ? line.name : "channel", {}, amount(0)});
+      for (const ValueId id : define(line))
+        roles.channels.back().tiles.push_back(program_.values[id]), visible_.erase(id);
+    } else {
+      const bool is_dma = line.words[0] == "dma";
+      Roles::Role& role = is_dma ? roles.dma : roles.math;
+      if ((!is_dma && line.words[0] != "math") || role.line != 0)
+        throw InputError("a program has one role dma and one role math");
+      role = {std::max(1, line.source_line), amount(1), amount(2)};
+      role_ = is_dma ? &dma_ : &math_, outside_roles_ = visible_;
+    }
+  }
+
   void close(const Line& line) {
+    if (open_.empty() && role_ != nullptr && line.verb == "end") {
+      role_ = nullptr, visible_ = outside_roles_;
+      return;
+    }
     if (open_.empty()) throw InputError(line.verb + " has no for or if before it");
     auto& [operation, outside] = open_.back();
     operation.regions.back().yields = operands_of(line);
@@ -172,7 +215,7 @@ class BodyReader {
     const Kind kind = operation.kind;
     if (kind == Kind::Map || kind == Kind::Reduce || kind == Kind::Scan || kind == Kind::Atomic)
       operation.op = find_scalar_op(kind == Kind::Map ? line.verb : word());
-    if (kind == Kind::Argument || kind == Kind::Load || writes_memory(operation)) {
+    if (kind == Kind::Argument || kind == Kind::Load || kind == Kind::Fill || writes_memory(operation)) {
       const std::string& name = word();
       if (!spellings_.arguments.contains(name)) throw InputError("there is no argument " + quote(name));
       operation.numbers.push_back(spellings_.arguments.at(name));
@@ -180,9 +223,9 @@ class BodyReader {
     if (kind == Kind::Print) operation.text = text_of(word());
     if (kind == Kind::Constant && operation.results.size() == 1)
       read_constant(word(), program_.values[operation.results[0]].type, operation);
+    const Int most = kind == Kind::Unpack || (steers(operation) && kind != Kind::Dot) ? 1 << 30 : 2;
     while (next != line.words.end())
-      operation.numbers.push_back(
-          static_cast<int>(parse_integer(line.verb, word(), 0, kind == Kind::Unpack ? 1 << 30 : 2)));
+      operation.numbers.push_back(static_cast<int>(parse_integer(line.verb, word(), 0, most)));
   }
 
   static std::string text_of(const std::string& word) try {
@@ -211,6 +254,10 @@ class BodyReader {
   std::set<ValueId> visible_;
   /// The loops and branches that have not ended yet, each with the values that are visible outside it.
   std::vector<std::pair<Operation, std::set<ValueId>>> open_;
+  Region dma_, math_;
+  /// The one of those that is being read.
+  Region* role_ = nullptr;
+  std::set<ValueId> outside_roles_;
 };
 
 }  // namespace

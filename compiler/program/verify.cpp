@@ -35,6 +35,12 @@ class Verifier {
       case Load:
       case Store:
       case Atomic: return check_access();
+      case Fill: return check_access(), check_fill();
+      case Acquire:
+      case Put:
+      case Consumed: return counts(0, 0, 1), void(tiles_of_channel(0));
+      case Get: return check_get();
+      case Wait: return counts(0, 0, 1), expect(op_.numbers[0] < 8, "at most 7 dots stay unfinished");
       case Print: return counts(1, 0, 1);
       case Unpack: return check_unpacking();
       case Reduce:
@@ -122,7 +128,7 @@ class Verifier {
 
   void check_access() const {
     const bool loads = op_.kind != Operation::Kind::Store;
-    counts(3, loads ? 1 : 0, 1);
+    counts(3, loads ? 1 : 0, op_.kind == Operation::Kind::Fill ? 4 : 1);
     const compiler::Argument& argument = program_.arguments[op_.numbers[0]];
     expect(argument.is_pointer, "it takes a pointer");
     elementwise(operand(0).shape, 0, {Type::I64, Type::I1, argument.type});
@@ -135,6 +141,26 @@ class Verifier {
     expect(op_.op->cuda(argument.type) != nullptr &&
                bytes_of(argument.type) >= (is_real(argument.type) && op_.op->name == "add" ? 2 : 4),
            fmt::format("the GPU has no atomic {} of {}", op_.op->name, name_of(argument.type)));
+  }
+
+  [[nodiscard]] const std::vector<Value>& tiles_of_channel(std::size_t word) const {
+    if (!program_.roles || op_.numbers[word] >= std::ssize(program_.roles->channels))
+      throw InputError("there is no such channel");
+    return program_.roles->channels[op_.numbers[word]].tiles;
+  }
+
+  void check_fill() const {
+    const std::vector<Value>& tiles = tiles_of_channel(1);
+    expect(op_.numbers[2] < std::ssize(tiles) && is(tiles[op_.numbers[2]], result().type, result().shape),
+           "the channel has no such tile");
+  }
+
+  void check_get() const {
+    counts(0, op_.results.size(), 1);
+    const auto agree = [&](ValueId id, const Value& tile) {
+      return is(program_.values[id], tile.type, tile.shape);
+    };
+    expect(std::ranges::equal(op_.results, tiles_of_channel(0), agree), "it gives the channel's tiles");
   }
 
   void check_unpacking() const {
@@ -183,6 +209,7 @@ class Verifier {
     expect(is_real(a.type) && is_real(b.type) && a.type != Type::Fp64 &&
                (a.type == b.type || bytes_of(a.type) + bytes_of(b.type) == 2),
            "it takes fp32, bf16, fp16 or FP8");
+    expect(!op_.is_async || a.type != Type::Fp32, "no dot of fp32 is asynchronous");
     expect(a.shape.size() == 2 && b.shape.size() == 2 && is_same_shape({a.shape[1]}, {b.shape[0]}) &&
                is(result(), Type::Fp32, {a.shape[0], b.shape[1]}),
            "it takes M x K and K x N, and gives M x N in fp32");

@@ -59,6 +59,9 @@ wsmodel_status wsmodel_arguments(const char* request, char** result);
 /// and the names that its `arguments` and its `knobs` have there. With `dump`, it gives the compiler's
 /// `passes` too.
 wsmodel_status wsmodel_add_program(const char* request, char** result);
+/// Solves for a program, and gives its own knobs as `config` and its roles as the `body` of a kernel in
+/// Python.
+wsmodel_status wsmodel_partition(const char* request, char** result);
 /// Runs a program on the host, with a `config` that has all of its own knobs. `arguments` is the struct of
 /// its launches. `storages` has two numbers for each of the program's arguments, which for a pointer are the
 /// least offset that may be used, in elements, and the end.

@@ -33,6 +33,10 @@ class Builder:
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self.source_line = 0
+        #: The loops, branches and roles around the line that is being written.
+        self.open_blocks = 0
+        self.roles: set[str] = set()
+        self._channels = 0
         self._values = 0
         self._extents: dict[tuple[int, ...], str] = {}
         self._definitions: dict[str, Line] = {}
@@ -65,6 +69,12 @@ class Builder:
         self._definitions[value] = self.write([declaration], *words)
         return value
 
+    def add_channel(self) -> int:
+        """The number of the one that the last line has declared, by which it is named too."""
+        self._definitions[str(self._channels)] = self.lines[-1]
+        self._channels += 1
+        return self._channels - 1
+
     def name(self, value: str, name: str) -> None:
         """Generated code calls a value by the first name that the source gives it."""
         line = self._definitions.pop(value, None)
@@ -74,9 +84,11 @@ class Builder:
     @contextlib.contextmanager
     def into(self, lines: list[Line]) -> Iterator[None]:
         outer, self.lines = self.lines, lines
+        self.open_blocks += 1
         try:
             yield
         finally:
+            self.open_blocks -= 1
             self.lines = outer
 
 

@@ -85,7 +85,7 @@ class Pointer:
     def __getitem__(self, index: Any) -> Pointer:
         return replace(self, spread=Tensor(self.spread.value, dtypes.int64, indexed(self.shape, index)))
 
-    def _operands(self, mask: Operand | None, value: Operand) -> tuple[Shape, list[object]]:
+    def operands(self, mask: Operand | None, value: Operand) -> tuple[Shape, list[object]]:
         on, content = as_tensor(True if mask is None else mask), as_tensor(value, self.element)
         if not on.dtype.is_bool():
             raise InputError(f"a mask is of int1, and not of {on.dtype}")
@@ -98,11 +98,11 @@ class Pointer:
         ]
 
     def load(self, mask: Operand | None = None, other: Operand | None = None) -> Tensor:
-        shape, operands = self._operands(mask, 0 if other is None else other)
+        shape, operands = self.operands(mask, 0 if other is None else other)
         return Tensor.of(self.element, shape, "load", *operands)
 
     def _written(self, value: Operand, mask: Operand | None) -> tuple[Shape, list[object]]:
-        shape, operands = self._operands(mask, value)
+        shape, operands = self.operands(mask, value)
         if sum(not is_unit(each) for each in shape) > sum(
             not is_unit(each) for each in common_shape(self.shape, getattr(mask, "shape", ()))
         ):

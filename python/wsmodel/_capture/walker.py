@@ -179,6 +179,8 @@ class Walker:
             self.loop(node, pending)
         elif isinstance(node, ast.While):
             self.while_loop(node)
+        elif isinstance(node, ast.With):
+            self.role(node)
         elif isinstance(node, ast.Assign):
             value = self.value(node.value)
             for target in node.targets:
@@ -211,7 +213,19 @@ class Walker:
             value = Tensor(as_tensor(value).value, type_of(value), (), known=value)
         if isinstance(value, Tensor):
             builder().name(value.value, target.id)
+        if isinstance(value, language.channel):
+            builder().name(str(value.number), target.id)
         self.names[target.id] = value
+
+    def role(self, node: ast.With) -> None:
+        """Its variables are its own, and a `return` ends only it."""
+        role = self.value(node.items[0].context_expr)
+        if not isinstance(role, language.role) or len(node.items) > 1 or node.items[0].optional_vars:
+            raise InputError("the statement `with` takes one tl.role, and nothing else")
+        outside, self.names = self.names, dict(self.names)
+        with role:
+            self.block(node.body)
+        self.names = outside
 
     def condition(self, node: ast.expr) -> Tensor | bool:
         value = self.value(node)
@@ -343,8 +357,9 @@ class Walker:
         if target:
             self.assign(target, Tensor(counter, bounds[0].dtype, ()))
         self.loops += 1
-        self.block(node.body)
-        ask()
+        with builder().into(builder().lines):
+            self.block(node.body)
+            ask()
         self.loops -= 1
 
         yields: list[Tensor] = []

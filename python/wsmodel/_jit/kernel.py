@@ -15,6 +15,7 @@ from wsmodel._errors import InputError
 from wsmodel._jit.definition import Definition, Knobs
 from wsmodel._jit.grids import Grid
 from wsmodel._jit.launches import Launcher
+from wsmodel._jit.partition import partition
 from wsmodel._jit.programs import Call
 from wsmodel._jit.solving import best_of, fastest, problem_of
 from wsmodel._results import GeneratedKernel, Prediction, Solution
@@ -62,6 +63,8 @@ class JitKernel:
         self.generate = _OnGrid(self._generate)
         #: The text of a program file, which the commands take as a problem. It also goes to `path`.
         self.export = _OnGrid(self._export)
+        #: The source of the same kernel with the compiler's roles written out. It takes `predict`'s options.
+        self.partition = _OnGrid(self._partition)
         #: The program as text, after each of the compiler's passes.
         self.passes = _OnGrid(self._passes)
         #: Runs on the CPU, and writes the outputs.
@@ -155,6 +158,11 @@ class JitKernel:
         if path is not None:
             Path(path).write_text(text, encoding="utf-8")
         return text
+
+    def _partition(self, grid: Grid, /, *arguments: Any, **named: Any) -> str:
+        options = self._options(named, *_OF_MODEL)
+        call, pins = self._call(grid, arguments, named)
+        return partition(call, best_of(call.programs(), pins, options), {"config": pins or {}, **options})
 
     def _passes(self, grid: Grid, /, *arguments: Any, **named: Any) -> str:
         call, pins = self._call(grid, arguments, named)

@@ -77,6 +77,7 @@ from wsmodel.language._memory import (
     store,
     store_tensor_descriptor,
 )
+from wsmodel.language._roles import async_dot, async_load, channel, cluster, role, wait_for_dots
 from wsmodel.language._shapes import (
     arange,
     broadcast,
@@ -125,6 +126,8 @@ __all__ = [
     "argmin",
     "associative_scan",
     "assume",
+    "async_dot",
+    "async_load",
     "atomic_add",
     "atomic_and",
     "atomic_max",
@@ -138,7 +141,9 @@ __all__ = [
     "cast",
     "cdiv",
     "ceil",
+    "channel",
     "clamp",
+    "cluster",
     "constexpr",
     "cos",
     "cumprod",
@@ -192,6 +197,7 @@ __all__ = [
     "ravel",
     "reduce",
     "reshape",
+    "role",
     "rsqrt",
     "sigmoid",
     "sin",
@@ -214,6 +220,7 @@ __all__ = [
     "uint32",
     "uint64",
     "umulhi",
+    "wait_for_dots",
     "where",
     "xor_sum",
     "zeros",

@@ -21,6 +21,7 @@ from wsmodel._capture.tensor import (
     mapped,
     promoted,
     static,
+    type_of,
 )
 from wsmodel._errors import InputError
 from wsmodel.language import math
@@ -245,6 +246,25 @@ def _is_exact(input_precision: str | None, allow_tf32: bool | None) -> bool:
     return precision != "tf32"
 
 
+def multiplied(verb: str, a: Tensor, b: Tensor, acc: Operand | None, *words: int) -> Tensor:
+    if not all(
+        isinstance(each, Tensor) and len(each.shape) == 2 and not any(map(is_unit, each.shape))
+        for each in (a, b)
+    ):
+        raise InputError(f"dot takes two matrices with no extent of 1, and not {a!r} and {b!r}")
+    if values_of(a.shape[1]) != values_of(b.shape[0]):
+        raise InputError(f"cannot multiply {a!r} by {b!r}")
+    if not (a.dtype.is_fp8() and b.dtype.is_fp8()) and (
+        a.dtype != b.dtype or a.dtype not in (dtypes.float32, dtypes.float16, dtypes.bfloat16)
+    ):
+        raise InputError(
+            f"dot takes two operands of fp32, of bf16, of fp16 or of FP8, and not {a.dtype} and {b.dtype}"
+        )
+    shape = a.shape[0], b.shape[1]
+    sums = elementwise(as_tensor(0 if acc is None else acc, dtypes.float32), shape)
+    return Tensor.of(dtypes.float32, shape, verb, *words, a, b, sums)
+
+
 def dot(
     input: Tensor,
     other: Tensor,
@@ -255,30 +275,15 @@ def dot(
     out_dtype: DType | None = None,
 ) -> Tensor:
     """The products are summed in fp32, but for FP8, of which the tensor core keeps about 14 bits."""
-    a, b = input, other
-    if not all(
-        isinstance(each, Tensor) and len(each.shape) == 2 and not any(map(is_unit, each.shape))
-        for each in (a, b)
-    ):
-        raise InputError(f"dot takes two matrices with no extent of 1, and not {a!r} and {b!r}")
-    if values_of(a.shape[1]) != values_of(b.shape[0]):
-        raise InputError(f"cannot multiply {a!r} by {b!r}")
-    is_fp8 = a.dtype.is_fp8() and b.dtype.is_fp8()
-    if not is_fp8 and (
-        a.dtype != b.dtype or a.dtype not in (dtypes.float32, dtypes.float16, dtypes.bfloat16)
-    ):
-        raise InputError(
-            f"dot takes two operands of fp32, of bf16, of fp16 or of FP8, and not {a.dtype} and {b.dtype}"
-        )
+    own = type_of(input)
     promotes = (
-        is_fp8
+        own.is_fp8()
         and max_num_imprecise_acc is not None
         and static(max_num_imprecise_acc, "max_num_imprecise_acc") < 2**30
     )
-    if promotes and static(max_num_imprecise_acc, "it") < a.shape[1]:
+    exactly = [1] if own == dtypes.float32 and _is_exact(input_precision, allow_tf32) else []
+    result = multiplied("dot", input, other, None if promotes else acc, *exactly)
+    if promotes and static(max_num_imprecise_acc, "it") < input.shape[1]:
         raise InputError("a max_num_imprecise_acc below the dot's K is not supported")
-    shape, dtype = (a.shape[0], b.shape[1]), out_dtype or (dtypes.float32 if acc is None else acc.dtype)
-    sums = elementwise(as_tensor(0 if acc is None or promotes else acc, dtypes.float32), shape)
-    exactly = [1] if a.dtype == dtypes.float32 and _is_exact(input_precision, allow_tf32) else []
-    result = Tensor.of(dtypes.float32, shape, "dot", *exactly, a, b, sums)
+    dtype = out_dtype or (dtypes.float32 if acc is None else acc.dtype)
     return (result + acc if promotes and acc is not None else result).to(dtype)

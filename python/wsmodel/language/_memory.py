@@ -9,7 +9,7 @@ from wsmodel._capture.tensor import Operand, Tensor, as_tensor, shape_of
 from wsmodel._errors import InputError
 
 
-def _addressed(
+def addressed(
     pointer: Pointer | BlockPointer, mask: Operand | None, checked: Sequence[int] | int
 ) -> tuple[Pointer, Operand | None]:
     if isinstance(pointer, BlockPointer):
@@ -34,7 +34,7 @@ def load(
     """Where the mask is off it gives `other`, or zero."""
     if volatile:
         raise InputError("a volatile load waits for another program, which may not be running")
-    addresses, mask = _addressed(pointer, mask, boundary_check)
+    addresses, mask = addressed(pointer, mask, boundary_check)
     return addresses.load(mask, padding_value(padding_option) if other is None else other)
 
 
@@ -46,7 +46,7 @@ def store(
     cache_modifier: str = "",
     eviction_policy: str = "",
 ) -> None:
-    addresses, mask = _addressed(pointer, mask, boundary_check)
+    addresses, mask = addressed(pointer, mask, boundary_check)
     addresses.store(value, mask)
 
 
@@ -59,7 +59,7 @@ def _atomic(operation: str) -> Callable[..., Tensor]:
         scope: str | None = None,
     ) -> Tensor:
         """Where its result is used, it acquires and releases throughout the GPU."""
-        addresses, mask = _addressed(pointer, mask, ())
+        addresses, mask = addressed(pointer, mask, ())
         return addresses.update(operation, val, mask)
 
     return update
