@@ -16,9 +16,10 @@ from wsmodel._capture.builder import CURRENT, Builder
 from wsmodel._capture.foreign import own
 from wsmodel._capture.packed import PackedTensor, form_of, is_packed
 from wsmodel._capture.pointers import Pointer, TensorDescriptor
+from wsmodel._capture.source import SourceError, StaticAssertionError, source_of
 from wsmodel._capture.symbolic import Space, Split
 from wsmodel._capture.tensor import Tensor
-from wsmodel._capture.walker import SourceError, StaticAssertionError, Walker, source_of
+from wsmodel._capture.walker import Walker
 from wsmodel._errors import InputError
 from wsmodel._jit import grids
 from wsmodel._jit.arrays import Array, is_array, storage_numbers
