@@ -90,7 +90,11 @@ int Controls::key_of(Formula node) {
       fmt::format("{} {} {} {} {:a}", static_cast<int>(node->kind), static_cast<int>(node->type),
                   node->kind == Node::Kind::Counter ? depths_.at(node->id) : node->id,
                   node->op != nullptr ? node->op->name : "", node->real);
-  for (const Formula operand : node->operands) text += "(" + text_of(sum_of(operand)) + ")";
+  std::vector<std::string> operands;
+  operands.reserve(node->operands.size());
+  for (const Formula operand : node->operands) operands.push_back(text_of(sum_of(operand)));
+  if (node->is("min") || node->is("max") || node->is("eq") || node->is("ne")) std::ranges::sort(operands);
+  for (const std::string& operand : operands) text += "(" + operand + ")";
   return keys_.try_emplace(text, static_cast<int>(keys_.size())).first->second;
 }
 

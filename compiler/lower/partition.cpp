@@ -126,6 +126,7 @@ class PartitionWriter final : MathWriter {
     return {code(python_.count_trips(s) + python_.first_values(s))};
   }
   Step loop(const Statement& s, Steps body, const Expr& first_trip) override {
+    check_control(s, body);
     return printed_as(ForSteps{std::move(body)}, python_.loop(s, first_trip));
   }
   Step if_any_trip(const Statement& s, Steps body, bool /*is_rare*/) override {
@@ -135,8 +136,17 @@ class PartitionWriter final : MathWriter {
     return printed_as(If{1, std::move(body)}, "if 0 < " + python_.counter(s.target) + ":");
   }
   Steps branch(const Statement& s, Steps yes, Steps no) override {
+    check_control(s, yes + no);
     const Steps first = {printed_as(If{1, std::move(yes)}, python_.branch(s))};
     return no.empty() ? first : first + Steps{printed_as(If{1, std::move(no)}, "else:")};
+  }
+
+  /// The check of written roles could not follow it.
+  void check_control(const Statement& s, const Steps& inner) const {
+    const bool waits = any_step(inner, [](const Step& step) { return std::holds_alternative<Wait>(step); });
+    if (!s.value->is_pure() && (waits || holds_any({s}, Statement::Kind::Dot)))
+      k_.program.refuse(s.line,
+                        "a partition cannot be printed where computed values decide whether a dot runs");
   }
 
   [[nodiscard]] std::optional<int> ring_of(ChannelId channel) const {

@@ -104,6 +104,8 @@ class SlotFollower {
       if (s.value->counters.empty())
         course_[s.line] =
             fmt::format("the condition in line {} {}", s.line, control != 0 ? "holds" : "fails");
+      else if (control == 0)
+        course_[s.line] = fmt::format("the condition in line {} fails on a trip", s.line);
       return walk(control != 0 ? s.body : s.otherwise);
     }
     course_[s.line] = fmt::format("the loop in line {} makes {} trip{}", s.line, std::max<Int>(0, control),
@@ -146,6 +148,7 @@ class SlotFollower {
       if (!slot.is_multiplied || slot.read_by_lanes.contains(ring)) uses_.unmet.emplace(&s, ring);
     }
     held_[s.target].pop_front();
+    released_in_[s.target] = s.line;
   }
 
   void wait(const Statement& s) {
@@ -172,7 +175,9 @@ class SlotFollower {
       const SharedTile& tile = k_.tiles[id];
       if (!tile.channel) continue;
       if (held_[*tile.channel].empty())
-        fail("race", s.line, "math reads a slot of " + name(*tile.channel) + " that it has released");
+        fail("race", s.line,
+             fmt::format("math reads a slot of {} that it has released in line {}", name(*tile.channel),
+                         released_in_[*tile.channel]));
       Slot& slot = held_[*tile.channel].back();
       own.slots.insert(slot.number);
       if (s.kind == Kind::Dot) slot.is_multiplied = true;
@@ -208,6 +213,8 @@ class SlotFollower {
   /// By channel: the lines that filled the slots which wait, and the slots that MATH holds.
   std::map<int, std::deque<int>> filled_;
   std::map<int, std::deque<Slot>> held_;
+  /// By channel: the line of the latest release.
+  std::map<int, int> released_in_;
   std::deque<Dot> dots_;
   std::map<const Statement*, std::set<int>> unfinished_;
   SlotUses uses_;

@@ -196,7 +196,8 @@ STORE = "        tl.store(c"
         ([("ring.consumed()", "if i % 7 < 6: ring.consumed()")], r":17: deadlock: .* than it releases"),
         ([("tl.dot", "tl.async_dot")], r":19: race: math releases a slot of ring that the dot in line 18"),
         ([("acc = tl.dot(x, y, acc)", "acc += tl.async_dot(x, y)")], r":18: race: math uses the sums"),
-        ([("ring.consumed()", "ring.consumed(); acc += x")], r":19: race: math reads a slot of ring"),
+        ([("ring.consumed()", "ring.consumed(); acc += x")], r":19: race: math reads .* released in line 19"),
+        ([("ring.consumed()", "if i != 37: ring.consumed()")], r":17: .* line 19 fails on a trip"),
         ([("acc = tl.dot(x", "ring.get(); acc = tl.dot(x")], r":18: .* has been got again since"),
         ([("x, y = ring", "ring.get(); x, y = ring")], r":17: lost slot: "),
         (
@@ -229,6 +230,13 @@ def test_a_deadlock_that_only_long_loops_meet_is_found_for_a_short_one(tmp_path)
     )
     with pytest.raises(wsmodel.CheckFailedError, match=r"deadlock: .*\.py:17"):
         kernel.generate[(5,)](*operands("cpu", 2))
+
+
+def test_the_roles_may_write_a_least_value_in_either_order(tmp_path, device):
+    kernel = edited(tmp_path, ("range(n)", "range(min(n, 100))"), ("range(0, n)", "range(min(100, n))"))
+    a, b, c, *_ = given = operands(device)
+    kernel[(5,)](*given)
+    assert torch.equal(c, (a.float() @ b.float()).sum(0).expand(5, 64, 64))
 
 
 def test_a_channel_is_as_deep_as_math_holds_slots(tmp_path):
@@ -335,3 +343,34 @@ def test_a_partition_refuses_a_call_that_it_was_not_printed_for(tmp_path):
     for inputs in ([a, b.T], [a.half(), b.half()]):
         with pytest.raises(wsmodel.InputError, match="the assertion fails"):
             answer(case, own.predict, inputs)
+
+
+PLAIN = """import wsmodel
+import wsmodel.language as tl
+
+@wsmodel.jit
+def kernel(a, b, c, lengths, n, t0, t1: tl.constexpr = 3):
+    at = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    acc = tl.zeros((64, 64), tl.float32)
+    for i in range(n):
+        x = tl.load(a + i * 4096 + at)
+        acc += tl.dot(x, tl.load(b + i * 4096 + at))
+    tl.store(c + tl.program_id(0) * 4096 + at, acc * (n % 16) + t0.to(tl.int32) * t1)
+"""
+
+
+def test_a_partition_takes_other_values_of_a_scalar_but_no_other_type(tmp_path):
+    source = module_of(PLAIN, tmp_path).kernel.partition[(5,)](*operands("cpu", 16))
+    own = module_of(source, tmp_path).kernel
+    a, b, c, lengths, *_ = operands("cpu")
+    own.interpret[(5,)](a, b, c, lengths, 5, 7)
+    assert torch.equal(c, (a.float() @ b.float()).sum(0).expand(5, 64, 64) * 5 + 21)
+    for other in (2.5, 2**31):
+        with pytest.raises(wsmodel.InputError, match="the assertion fails"):
+            own.interpret[(5,)](a, b, c, lengths, 5, other)
+
+
+def test_no_partition_is_printed_that_its_check_would_refuse(tmp_path):
+    plain = module_of(PLAIN.replace("acc += tl.dot", "if tl.max(x) > 0: acc += tl.dot"), tmp_path).kernel
+    with pytest.raises(wsmodel.InputError, match=r":10: .* computed values decide whether a dot runs"):
+        plain.partition[(5,)](*operands("cpu"))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wsmodel import _native, language
 from wsmodel._capture.dtypes import DType
 from wsmodel._capture.foreign import own
 from wsmodel._errors import InputError
-from wsmodel._jit.programs import Call, Program, is_descriptor
+from wsmodel._jit.programs import Call, Program, is_descriptor, type_of_scalar
 from wsmodel._jit.solving import problem_of
 
 
@@ -38,6 +39,18 @@ def _spellings(expression: str, value: Any) -> Iterator[str]:
         yield expression
 
 
+def _apart_from(body: str, parameters: Sequence[str]) -> str:
+    """Renames the body's own variables that have the names of these."""
+    taken = {*parameters, *re.findall(r"\w+", body)}
+    for name in parameters:
+        other = name
+        while other in taken:
+            other += "_"
+        taken.add(other)
+        body = re.sub(rf'(?<![\w."]){name}(?![\w=])', other, body)
+    return body
+
+
 def partition(call: Call, program: Program, request: Mapping[str, Any]) -> str:
     found = _native.call("partition", {"problem": problem_of(program), **request})
     choice, added, definition = program.choice_in(found["config"]), program.add(), call.definition
@@ -53,6 +66,7 @@ def partition(call: Call, program: Program, request: Mapping[str, Any]) -> str:
     }
     checks = [f"{name} {'is' if text == 'None' else '=='} {text}" for name, text in fixed.items()]
     renamed = {}
+    scalars: dict[DType, list[str]] = {}
     names = iter(added["arguments"])
     for parameter, leaves in call.leaves.items():
         # Triton's descriptors always have a 1 there.
@@ -63,8 +77,11 @@ def partition(call: Call, program: Program, request: Mapping[str, Any]) -> str:
                 checks.append(f"{spelling}.dtype.element_ty == {_literal(leaf, call.arrays[leaf].dtype)}")
             elif type(value) is int and value == 1 and spelling not in (parameter, last_stride):
                 raise InputError(f"{spelling} is 1, which a partition would rely on; use other sizes")
+            elif parameter not in fixed:
+                scalars.setdefault(type_of_scalar(value), []).append(f"{spelling}.dtype")
             if name != spelling:
                 renamed[name] = spelling
+    checks += [" == ".join([*each, _literal("", dtype)]) for dtype, each in scalars.items()]
     lines = [f"tl.static_assert({each})" for each in checks]
     lines += [f"{', '.join(renamed)} = {', '.join(renamed.values())}"] * bool(renamed)
     lines += [
@@ -79,6 +96,8 @@ def partition(call: Call, program: Program, request: Mapping[str, Any]) -> str:
         + (f" = {_literal(name, definition.defaults[name])}" if name in definition.defaults else "")
         for name in definition.parameters
     ]
+    known = {*added["arguments"], *added["knobs"], "tl"}
+    body = _apart_from(found["body"], [name for name in definition.parameters if name not in known])
     return "\n".join(
         [
             "import wsmodel",
@@ -86,6 +105,6 @@ def partition(call: Call, program: Program, request: Mapping[str, Any]) -> str:
             "\n",
             f"@wsmodel.jit(knobs={{{', '.join(knobs)}}})",
             f"def {definition.name}({', '.join(parameters)}):",
-            textwrap.indent("\n".join(["# What follows holds for these.", *lines, found["body"]]), "    "),
+            textwrap.indent("\n".join(["# What follows holds for these.", *lines, body]), "    "),
         ]
     )

@@ -294,7 +294,7 @@ class Call:
         name, leaf = next_leaf()
         if name in self.arrays:
             return Pointer.to_start(name, self.arrays[name].dtype)
-        return Tensor.of(_type_of_scalar(leaf), (), "argument", name)
+        return Tensor.of(type_of_scalar(leaf), (), "argument", name)
 
     def _arguments(self, varying: set[str]) -> list[dict[str, Any]]:
         storages = dict(
@@ -324,7 +324,7 @@ class Call:
                 else:
                     # No time depends on a real number, so a launch's program is the same for all.
                     facts = {
-                        "type": _type_of_scalar(value).text,
+                        "type": type_of_scalar(value).text,
                         "value": int(value)
                         if isinstance(value, bool)
                         else "1"
@@ -359,7 +359,7 @@ class Call:
         return program.layout.pack(program.layout.size, *grids.extents_of(self.grid, meta), *values)
 
 
-def _type_of_scalar(value: float) -> dtypes.DType:
+def type_of_scalar(value: float) -> dtypes.DType:
     if isinstance(value, int):
         return dtypes.int1 if isinstance(value, bool) else facts_of_integer(value, is_specialized=False)[0]
     return dtypes.float32
