@@ -14,6 +14,7 @@ import pytest
 import torch
 from random_configs import drawn_config
 from random_programs import RandomProgram
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 import wsmodel
 from program_cases import CASES, ROLE_CASES, Asking, Maker, error_of
@@ -374,3 +375,26 @@ def test_no_partition_is_printed_that_its_check_would_refuse(tmp_path):
     plain = module_of(PLAIN.replace("acc += tl.dot", "if tl.max(x) > 0: acc += tl.dot"), tmp_path).kernel
     with pytest.raises(wsmodel.InputError, match=r":10: .* computed values decide whether a dot runs"):
         plain.partition[(5,)](*operands("cpu"))
+
+
+DESCRIBED = """import wsmodel
+import wsmodel.language as tl
+
+@wsmodel.jit
+def kernel(a, b, c):
+    acc = tl.zeros((64, 64), tl.float32)
+    for k in range(0, a.shape[1], 64):
+        acc += tl.dot(a.load([tl.program_id(0) * 64, k]), b.load([k, 0]))
+    c.store([tl.program_id(0) * 64, 0], acc)
+"""
+
+
+def test_a_partition_takes_descriptors_of_other_sizes(tmp_path, device):
+    def described(m, k):
+        a, b = (torch.randint(-2, 3, shape, device=device).half() for shape in ((m, k), (k, 64)))
+        return [TensorDescriptor.from_tensor(each, [64, 64]) for each in (a, b, a.new_empty(m, 64).float())]
+
+    source = module_of(DESCRIBED, tmp_path).kernel.partition[(2,)](*described(128, 256))
+    a, b, c = described(150, 72)
+    module_of(source, tmp_path).kernel[(3,)](a, b, c)
+    assert torch.equal(c.base, a.base.float() @ b.base.float())
