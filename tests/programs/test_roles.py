@@ -197,7 +197,10 @@ STORE = "        tl.store(c"
         ([("ring.consumed()", "if i % 7 < 6: ring.consumed()")], r":17: deadlock: .* than it releases"),
         ([("tl.dot", "tl.async_dot")], r":19: race: math releases a slot of ring that the dot in line 18"),
         ([("acc = tl.dot(x, y, acc)", "acc += tl.async_dot(x, y)")], r":18: race: math uses the sums"),
-        ([("ring.consumed()", "ring.consumed(); acc += x")], r":19: race: math reads .* released in line 19"),
+        (
+            [("ring.consumed()", "ring.consumed(); acc += x")],
+            r":19: race: math reads a slot of ring that it has released in line 19",
+        ),
         ([("ring.consumed()", "if i != 37: ring.consumed()")], r":17: .* line 19 fails on a trip"),
         ([("acc = tl.dot(x", "ring.get(); acc = tl.dot(x")], r":18: .* has been got again since"),
         ([("x, y = ring", "ring.get(); x, y = ring")], r":17: lost slot: "),
