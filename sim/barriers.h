@@ -5,6 +5,7 @@
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
 /// A grid whose agents signal mbarriers, and block on them.
 class BarrierGrid : public Grid {
@@ -35,7 +36,7 @@ class BarrierGrid : public Grid {
     barrier.completed = barrier.latest;
     if (listener_ != nullptr) [[unlikely]]
       listener_->on_slot(use, side == Side::Full ? SlotEvent::Filled : SlotEvent::Released,
-                         barrier.completed.time);
+                         plain(barrier.completed.time));
     for (const int waiter : barrier.waiters) woken_.push_back(waiter);
     barrier.waiters.clear();
   }
@@ -50,15 +51,15 @@ class BarrierGrid : public Grid {
       return false;
     }
     cursor.pass(side, again);
-    if (const double blocked = barrier.completed.time - agent.now; blocked > 0) {
+    if (const Real blocked = barrier.completed.time - agent.now; blocked > 0) {
       // A warp that has only just begun to wait is not yet asleep.
-      const double woken = barrier.completed.time + std::min(blocked, clock_.ns(rates_.wake_cycles));
+      const Real woken = barrier.completed.time + std::min<Real>(plain(blocked), clock_.ns(rates_.wake_cycles));
       if (side == Side::Full) hide_behind_mmas(agent, woken);
       advance(agent, woken, barrier.completed.cause);
     }
     spend(agent, rates_.barrier_cycles);
     if (listener_ != nullptr && side == Side::Empty) [[unlikely]]
-      listener_->on_slot(use, SlotEvent::Acquired, agent.now);
+      listener_->on_slot(use, SlotEvent::Acquired, plain(agent.now));
     return true;
   }
 
@@ -73,4 +74,5 @@ class BarrierGrid : public Grid {
   }
 };
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

@@ -23,7 +23,10 @@ class Clock {
         unloaded_ns_(1e3 / machine.rates.clock_mhz),
         cycle_ns_(unloaded_ns_ * (1 + pacing.stretch.value_or(early_stretch(machine.rates, 0)))) {}
 
-  [[nodiscard]] double ns(double cycles) const { return cycles * cycle_ns_; }
+  template <class Cycles>
+  [[nodiscard]] auto ns(Cycles cycles) const {
+    return cycles * cycle_ns_;
+  }
   [[nodiscard]] double cycles_until(double now) const { return cycles_ + (now - updated_) / cycle_ns_; }
   Activity& activity() { return recent_; }
   [[nodiscard]] Activity total_activity() const {

@@ -6,12 +6,13 @@
 #include "sim/transfers.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 namespace {
 
 /// Runs each agent's instructions.
 class Engine : public TransferGrid {
  public:
-  Engine(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+  Engine(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
          const Pacing& pacing, Listener* listener)
       : TransferGrid(pipeline, values, machine, plan, pacing, listener),
         item_cycles_(
@@ -25,8 +26,8 @@ class Engine : public TransferGrid {
   Run run() {
     while (!agenda_.empty()) {
       Agent& earliest = agents_[agenda_.pop()];
-      if (clock_.advance(earliest.now) && listener_ != nullptr)
-        listener_->on_clock(earliest.now, 1e3 / clock_.ns(1));
+      if (clock_.advance(plain(earliest.now)) && listener_ != nullptr)
+        listener_->on_clock(plain(earliest.now), 1e3 / clock_.ns(1));
       resume(earliest);
       // Until it needs a shared unit, a woken agent may run ahead, which saves it a trip through the queue.
       while (!woken_.empty()) {
@@ -41,7 +42,7 @@ class Engine : public TransferGrid {
       for (int state = 0; state < state_count; ++state)
         run_.role_ns[agent.who.role][state] += agent.ns_in[state];
     }
-    run_.cycles = clock_.cycles_until(run_.end_ns);
+    run_.cycles = clock_.cycles_until(plain(run_.end_ns));
     run_.work = clock_.total_activity();
     return std::move(run_);
   }
@@ -92,13 +93,13 @@ class Engine : public TransferGrid {
     agent.has_copied = false;
     // With equal times the warpgroups would lock into one pattern, which those of a GPU drift out of.
     const double draw = 2 * static_cast<double>(agent.random()) / std::minstd_rand::modulus - 1;
-    agent.luck = agent.in_main_loop() ? 1 + std::min(rates_.lane_jitter, 0.9) * draw : 1;
+    agent.luck = agent.in_main_loop() ? 1 + std::min<Real>(rates_.lane_jitter, 0.9) * draw : 1;
     if (!goes_on) agent.next = loop.exit;
     if (agent.in_main_loop()) return true;
     if (const std::optional<double> since = std::exchange(agent.working_since, std::nullopt)) {
       const auto& mmas = agent.in_flight[static_cast<int>(Unit::Tensor)].operations;
       run_.sms[seats_[agent.who.cta].sm].loops.emplace_back(
-          *since, std::max(agent.now, mmas.empty() ? 0 : mmas.back().time));
+          *since, plain(std::max(agent.now, mmas.empty() ? 0 : mmas.back().time)));
     }
     return true;
   }
@@ -144,7 +145,7 @@ class Engine : public TransferGrid {
     const Peers peers = ctas_[own].rings[step.channel].peers_of(own);
     for (int peer = 0; peer < peers.count; ++peer) {
       const int cta = peers[peer];
-      const double arrival = agent.now + (cta == own ? 0 : clock_.ns(rates_.cluster_signal_cycles));
+      const Real arrival = agent.now + (cta == own ? 0 : clock_.ns(rates_.cluster_signal_cycles));
       signal(use_of(cta, step.channel, sequence), Side::Empty, {arrival, State::WaitReader}, 1, 0);
     }
     return true;
@@ -164,7 +165,7 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const Work& work) {
     if (must_yield(agent)) return false;
-    if (agent.in_main_loop() && !agent.working_since) agent.working_since = agent.now;
+    if (agent.in_main_loop() && !agent.working_since) agent.working_since = plain(agent.now);
     if (work.unit == Unit::Tensor) {
       multiply(agent, work);
     } else {
@@ -179,15 +180,15 @@ class Engine : public TransferGrid {
     const double flop = at(work.flop) / density;
     const double mmas = at(work.mmas);
     const double smem_bytes = at(work.smem_bytes);
-    const double cycles = tensor_cycles(rates_, flop, mmas, smem_bytes);
-    const double at_full_rate = flop / rates_.tensor_flop_per_cycle;
+    const Real cycles = tensor_cycles(rates_, flop, mmas, smem_bytes);
+    const Real at_full_rate = flop / rates_.tensor_flop_per_cycle;
     const State cause = cycles > at_full_rate ? State::WaitNarrowMma : State::WaitTensor;
     Sm& sm = sm_of(agent);
-    const double served = sm.tensor.serve(agent.now, clock_.ns(cycles));
+    const Real served = sm.tensor.serve(agent.now, clock_.ns(cycles));
     if (listener_ != nullptr) [[unlikely]]
-      listener_->on_mmas(agent.who, served - clock_.ns(cycles), served);
-    const double among_team = cycles * (1 + (agent.drains ? 0 : rates_.mma_lockstep * (agent.team - 1)));
-    const double done =
+      listener_->on_mmas(agent.who, plain(served - clock_.ns(cycles)), plain(served));
+    const Real among_team = cycles * (1 + (agent.drains ? 0 : rates_.mma_lockstep * (agent.team - 1)));
+    const Real done =
         std::max({served, sm.smem.serve(agent.now, clock_.ns(smem_bytes / rates_.smem_bytes_per_cycle)),
                   agent.now + clock_.ns(among_team)});
     sm.last_mma = {done, cause};
@@ -216,23 +217,23 @@ class Engine : public TransferGrid {
       const LaneCost cost = lane_cost(machine_, counts, agent.warps);
       if (cost.issuing > 0)
         sm.lanes.begin(id_of(agent), agent.now, cost, clock_.ns(agent.luck * cost.issuing));
-      if (const double beside = std::min(clock_.ns(cost.busiest_pipe()), sm.tensor.backlog(agent.now));
+      if (const Real beside = std::min(clock_.ns(cost.busiest_pipe()), sm.tensor.backlog(agent.now));
           beside > 0)
         sm.tensor.serve(agent.now, rates_.mma_conflict * beside);
       clock_.activity().sfu_ops += counts.sfu;
-      const double each = counts.issued() / lanes_of(agent);
-      const double cold =
-          each * rates_.cold_issue_cycles + std::min(1.0, each / 16) * rates_.cold_block_cycles;
+      const Real each = counts.issued() / lanes_of(agent);
+      const Real cold =
+          each * rates_.cold_issue_cycles + std::min<Real>(1.0, each / 16) * rates_.cold_block_cycles;
       agent.lane_wait_ns = clock_.ns(cost.waiting + coldness(agent) * cold);
       if (const double bytes = at(work.smem_bytes); bytes > 0) {
         // Like TMA, threads do not wait for the MMAs that are queued, but take their time from them.
-        const double duration = clock_.ns(bytes / rates_.smem_bytes_per_cycle);
+        const Real duration = clock_.ns(bytes / rates_.smem_bytes_per_cycle);
         sm.smem.serve(agent.now, duration);
         agent.smem_done = sm.thread_smem.serve(agent.now, duration);
         clock_.activity().smem_bytes += bytes;
       }
     }
-    if (const double end = sm.lanes.end_of(id_of(agent), agent.now); end > agent.now) {
+    if (const Real end = sm.lanes.end_of(id_of(agent), agent.now); end > agent.now) {
       advance(agent, end, state);
       --agent.next;
       return;
@@ -269,21 +270,22 @@ class Engine : public TransferGrid {
 
   bool perform(Agent& agent, const TakeStamp& stamp) {
     if (listener_ != nullptr) {
-      listener_->on_stamp(agent.who, stamp.label, stamp.everywhere.evaluate(agent.values) != 0, agent.now,
-                          clock_.cycles_until(agent.now));
+      listener_->on_stamp(agent.who, stamp.label, stamp.everywhere.evaluate(agent.values) != 0,
+                          plain(agent.now), clock_.cycles_until(plain(agent.now)));
     }
     return true;
   }
 
-  double item_cycles_;
-  double first_item_cycles_;
+  Real item_cycles_;
+  Real first_item_cycles_;
 };
 
 }  // namespace
 
-Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
             const Pacing& pacing, Listener* listener) {
   return Engine(pipeline, values, machine, plan, pacing, listener).run();
 }
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

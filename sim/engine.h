@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "model/cost/real.h"
 #include "sim/clock.h"
 #include "sim/events.h"
 #include "sim/sampling/plan.h"
@@ -21,8 +22,15 @@ struct SmActivity {
   void enter(double now) { start = std::min(now, start.value_or(now)); }
 };
 
+/// A sound pipeline can stall only if its loops are thinned.
+struct Stalled : std::logic_error {
+  using logic_error::logic_error;
+};
+
+inline namespace WSMODEL_NUMBERS {
+
 struct Run {
-  double end_ns = 0;
+  Real end_ns = 0;
   double cycles = 0;
   Activity work;
   /// By role and state, summed over the role's instances in all CTAs.
@@ -33,14 +41,10 @@ struct Run {
   std::vector<SmActivity> sms;
 };
 
-/// A sound pipeline can stall only if its loops are thinned.
-struct Stalled : std::logic_error {
-  using logic_error::logic_error;
-};
-
 /// Executes every step of every role of every CTA in time order. Throws `CheckFailed` or `Stalled` if they
 /// get stuck.
-Run execute(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
             const Pacing& pacing, Listener* listener);
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

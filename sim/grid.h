@@ -8,11 +8,12 @@
 #include "sim/state.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
 /// A kernel's CTAs and their agents: when each starts and ends, and whose turn it is.
 class Grid {
  public:
-  Grid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+  Grid(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
        const Pacing& pacing, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
@@ -80,7 +81,7 @@ class Grid {
   }
 
   /// Starts a CTA, with new barriers, on the items of list `source` from `first_item` on.
-  void launch(int cta, int source, int first_item, double when) {
+  void launch(int cta, int source, int first_item, Real when) {
     ctas_[cta] = {fresh_rings_, source, first_item,
                   persistent_ ? static_cast<int>(assignment_[cta].size()) : 1};
     for (int id = cta * agents_per_cta_; id < (cta + 1) * agents_per_cta_; ++id) {
@@ -91,27 +92,28 @@ class Grid {
       agent.cursors.assign(pipeline_.channels.size(), {});
       agent.in_flight = {};
       enter_cta(agent.values, rank_of(cta, cluster_), ctas_[cta].item_count);
-      run_.sms[seats_[cta].sm].enter(agent.now);
-      agenda_.add(id, agent.now);
+      run_.sms[seats_[cta].sm].enter(plain(agent.now));
+      agenda_.add(id, plain(agent.now));
     }
   }
 
   /// Once a whole cluster has ended, the next takes its place.
   void end(const Agent& agent) {
-    const double drained = agent.now + memory_.store_backlog(agent.who.cta, agent.now);
+    const Real drained =
+        agent.now + memory_.store_backlog(agent.who.cta, agent.now) + clock_.ns(rates_.store_drain_cycles);
     double& sm_end = run_.sms[seats_[agent.who.cta].sm].end;
-    sm_end = std::max(sm_end, drained + clock_.ns(rates_.store_drain_cycles));
-    run_.end_ns = std::max(run_.end_ns, sm_end);
+    sm_end = std::max(sm_end, plain(drained));
+    run_.end_ns = std::max(run_.end_ns, drained);
     const int first = agent.who.cta - agent.who.cta % cluster_size_;
     Cta& head = ctas_[first];
     head.end_ns = std::max(head.end_ns, agent.now);
     if (++head.ended < agents_per_cta_ * cluster_size_) return;
-    run_.cluster_ends[first / cluster_size_] = head.end_ns;
+    run_.cluster_ends[first / cluster_size_] = plain(head.end_ns);
     const int source = later_ctas_ % static_cast<int>(ctas_.size());
     const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
     if (persistent_ || item >= std::ssize(assignment_[source])) return;
     later_ctas_ += cluster_size_;
-    const double when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
+    const Real when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
     for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
   }
 
@@ -121,33 +123,33 @@ class Grid {
 
   /// Shared units serve in order of arrival, so an agent may use one only when no other is earlier.
   bool must_yield(const Agent& agent) {
-    if (woken_.empty() && !agenda_.has_one_before(agent.now)) return false;
-    agenda_.add(id_of(agent), agent.now);
+    if (woken_.empty() && !agenda_.has_one_before(plain(agent.now))) return false;
+    agenda_.add(id_of(agent), plain(agent.now));
     return true;
   }
 
-  void advance(Agent& agent, double until, State state) {
+  void advance(Agent& agent, Real until, State state) {
     if (until <= agent.now) return;
     if (listener_ != nullptr) [[unlikely]]
-      listener_->on_span(
-          {agent.who, state, agent.now, until, (*agent.program)[std::max(0, agent.next - 1)].line});
-    agent.ns_in[static_cast<int>(state)] += until - agent.now;
+      listener_->on_span({agent.who, state, plain(agent.now), plain(until),
+                          (*agent.program)[std::max(0, agent.next - 1)].line});
+    agent.ns_in[static_cast<int>(state)] += plain(until) - plain(agent.now);
     agent.now = until;
   }
   /// Nothing is lost while the tensor core still has work, so that time is charged to it.
-  void hide_behind_mmas(Agent& agent, double until) {
+  void hide_behind_mmas(Agent& agent, Real until) {
     const Completion& mmas = sm_of(agent).last_mma;
     advance(agent, std::min(mmas.time, until), mmas.cause);
   }
-  void spend(Agent& agent, double cycles) {
-    const double until = agent.now + clock_.ns(cycles);
+  void spend(Agent& agent, Real cycles) {
+    const Real until = agent.now + clock_.ns(cycles);
     if (!agent.in_flight[static_cast<int>(Unit::Tensor)].operations.empty()) hide_behind_mmas(agent, until);
     advance(agent, until, agent.past_main_loop ? State::Epilogue : State::Issuing);
   }
 
   const Pipeline& pipeline_;
-  const Machine& machine_;
-  const Rates& rates_;
+  const RealMachine& machine_;
+  const RealRates& rates_;
   const Assignment& assignment_;
   Listener* listener_;
   ClusterShape cluster_;
@@ -170,4 +172,5 @@ class Grid {
   Run run_;
 };
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

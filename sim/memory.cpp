@@ -5,8 +5,9 @@
 #include "model/pipeline/resources.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
-Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
+Memory::Memory(const Pipeline& pipeline, const Values& values, const RealMachine& machine, Clock& clock,
                const std::vector<Seat>& seats, const Plan& plan)
     : rates_(machine.rates),
       clock_(clock),
@@ -15,6 +16,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const Machine& ma
       first_touch_share_(first_touch_share(
           machine, plan.footprint.bytes + rates_.l2_shared_cost * plan.footprint.shared_bytes)),
       wave_share_(plan.item_share),
+      tile_columns_(pipeline.schedule.tile_n.evaluate(values)),
       tensors_(shapes_of(pipeline, values)),
       sms_(machine.limits.sms),
       gpcs_(machine.limits.gpcs),
@@ -108,48 +110,56 @@ StoreCost Memory::direct_store(const Access& access, const Placed& placed, const
                            units_touched(tensor.pitch_bytes | piece_bytes, 0, piece_bytes, sector_bytes));
 }
 
-double Memory::from_dram(double bytes, double now) {
-  clock_.activity().dram_bytes += bytes;
+double Memory::outer_share(const Placed& box) const {
+  const TensorShape& tensor = tensors_[box.tensor];
+  const Int row_bytes = std::max(box.columns, std::min(tile_columns_, tensor.columns)) * tensor.element_bytes;
+  return 1 /
+         static_cast<double>(std::max<Int>(
+             1, apply(Op::CeilDivide, row_bytes, std::max(line_bytes, box.columns * tensor.element_bytes))));
+}
+
+Real Memory::from_dram(Real bytes, Real now) {
+  clock_.activity().dram_bytes += plain(bytes);
   return dram_.serve(now, bytes / rates_.dram_gb_per_s, rates_.dram_knee_ns);
 }
 
 /// A saturated DRAM serves the GPCs in turn, however many requests each has waiting.
-double Memory::fetch_from_dram(double bytes, const Seat& seat, double now) {
+Real Memory::fetch_from_dram(Real bytes, const Seat& seat, Real now) {
   GpcPorts& own = gpcs_[seat.gpc];
   double rivals = 0;
   for (const GpcPorts& gpc : gpcs_) rivals += &gpc != &own && gpc.misses_done > now ? 1 : 0;
-  const double backlog = dram_.backlog(now);
-  const double saturation = backlog > 0 ? backlog / (backlog + rates_.dram_latency_ns) : 0;
-  const double turns = 1 + rivals * saturation * rates_.dram_fairness;
+  const Real backlog = plain(dram_.backlog(now));
+  const Real saturation = backlog > 0 ? backlog / (backlog + rates_.dram_latency_ns) : 0;
+  const Real turns = 1 + rivals * saturation * rates_.dram_fairness;
   return own.misses_done =
              std::max(from_dram(bytes, now), own.misses.serve(now, turns * bytes / rates_.dram_gb_per_s));
 }
 
 /// Makes room in L2, and returns when the write-backs that this takes are done.
-double Memory::allocate(double bytes, double now) {
+Real Memory::allocate(Real bytes, Real now) {
   traffic_ += bytes;
   if (dirty_bytes_ <= 0) return now;
-  const double evicted = std::min(bytes * write_back_share(rates_, dirty_bytes_), dirty_bytes_ * wave_share_);
+  const Real evicted = std::min(bytes * write_back_share(rates_, dirty_bytes_), dirty_bytes_ * wave_share_);
   dirty_bytes_ -= evicted / wave_share_;
   return from_dram(evicted * write_back_cost_, now);
 }
 
 /// Requests leave a GPC on the same way as stores do, and some SMs lie further from L2 than others.
-double Memory::request_delay(const Seat& seat, double now) const {
-  const double longest = clock_.ns(rates_.store_blocking_cycles);
-  const double queued = gpcs_[seat.gpc].stores.backlog(now);
-  const double distance = static_cast<double>(seat.sm * 37 % 64) / 32 - 1;
+Real Memory::request_delay(const Seat& seat, Real now) const {
+  const Real longest = clock_.ns(rates_.store_blocking_cycles);
+  const Real queued = gpcs_[seat.gpc].stores.backlog(now);
+  const Real distance = static_cast<double>(seat.sm * 37 % 64) / 32 - 1;
   return (queued > 0 ? longest * queued / (longest + queued) : 0) +
          distance * rates_.latency_spread * clock_.ns(rates_.l2_latency_cycles);
 }
 
-double Memory::lost_since(const CachedBox& cached) const {
+Real Memory::lost_since(const CachedBox& cached) const {
   return evicted_share(rates_, (traffic_ - cached.traffic_at_use) * (1 + rates_.l2_shared_cost));
 }
 
 /// Within a wave L2 is followed box by box, and so is data that lies in no panel.
-double Memory::missing_share(const Placed& box, const CachedBox& cached, Via via,
-                             const Requester& requester) const {
+Real Memory::missing_share(const Placed& box, const CachedBox& cached, Via via,
+                           const Requester& requester) const {
   const Sharing& sharing = sharings_[box.tensor];
   const bool in_panel = via != Via::Plain && !sharing.is_private;
   // CTAs that use a box in the same wave and step count as in step. How far they drift apart turns on chance,
@@ -162,19 +172,19 @@ double Memory::missing_share(const Placed& box, const CachedBox& cached, Via via
   const bool is_new = sharing.is_even && requester.step &&
                       (*requester.step < panel.first_step || *requester.step >= panel.end_step);
   if (is_new || panel.bytes >= Age::never_used) return first_touch_share_;
-  return std::lerp(evicted_share(rates_, panel.bytes + rates_.l2_shared_cost * panel.shared_bytes),
-                   first_touch_share_, panel.new_share);
+  const Real lost = evicted_share(rates_, panel.bytes + rates_.l2_shared_cost * panel.shared_bytes);
+  return lost + panel.new_share * (first_touch_share_ - lost);
 }
 
-void Memory::bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached,
-                      double now) {
+void Memory::bring_in(const Placed& box, Real missed, const Requester& requester, CachedBox& cached,
+                      Real now) {
   const Seat& seat = seats_[requester.cta];
   // The more of a box is missing, the more surely some of it must wait for DRAM.
-  const double share = std::min(1.0, 4 * missed / box.real.bytes);
+  const Real share = std::min<Real>(1.0, 4 * missed / box.real.bytes);
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
     CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
     allocate(missed, now);
-    const double streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
+    const Real streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
@@ -182,24 +192,24 @@ void Memory::bring_in(const Placed& box, double missed, const Requester& request
   }
 }
 
-double Memory::through_fabric(double bytes, double port_bytes, const Seat& seat, double now) {
+Real Memory::through_fabric(Real bytes, Real port_bytes, const Seat& seat, Real now) {
   return std::max(l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
                   gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
                                               clock_.ns(rates_.gpc_knee_cycles)));
 }
 
-double Memory::through_crowd(const Placed& box, CachedBox& cached, double now) {
+Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real now) {
   Crowd& crowd = crowds_[box.tensor];
-  const double stay = crowd.slices.backlog(now) + clock_.ns(rates_.l2_latency_cycles);
-  const auto gone = [&](double since) { return std::clamp((now - since) / stay, 0.0, 1.0); };
+  const Real stay = crowd.slices.backlog(now) + clock_.ns(rates_.l2_latency_cycles);
+  const auto gone = [&](Real since) { return std::clamp<Real>(plain(now - since) / plain(stay), 0.0, 1.0); };
   crowd.bytes += box.real.bytes * gone(cached.requested_at) - crowd.bytes * gone(crowd.counted_at);
   crowd.counted_at = cached.requested_at = now;
   return crowd.slices.serve(now, clock_.ns(crowded_cycles(rates_, box.real.lines, crowd.bytes)));
 }
 
-Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, double now) {
+Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, Real now) {
   const Seat& seat = seats_[requester.cta];
-  std::optional<double>& warm_at = sms_[seat.sm].warm_at;
+  std::optional<Real>& warm_at = sms_[seat.sm].warm_at;
   if (!warm_at) warm_at = now + cold_share_ * rates_.first_load_ns;
   leading_wave_ = std::max(leading_wave_, requester.wave);
   Fetch result = {now, {now, State::WaitL2}, 0, 0};
@@ -212,47 +222,47 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   }
 
   CachedBox& cached = cache_[box.tensor][box.key];
-  const double lost = missing_share(box, cached, via, requester);
-  if (const double missed = box.real.bytes * box.own_share * lost; missed > 0)
+  const Real lost = missing_share(box, cached, via, requester);
+  if (const Real missed = box.real.bytes * box.own_share * lost; missed > 0)
     bring_in(box, missed, requester, cached, now);
   cached.traffic_at_use = traffic_;
   cached.wave = std::max(cached.wave, requester.wave);
   cached.step = requester.step;
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
-  double& served = cached.served[seat.gpc % merge_groups];
-  const double window = clock_.ns(rates_.merge_window_cycles);
-  const double in_flight = served > 0 && via != Via::Multicast
-                               ? std::clamp(1 - (now - std::max(served, cached.ready)) / window, 0.0, 1.0)
-                               : 0;
-  result.miss_ns = std::clamp(cached.ready - now, 0.0, rates_.dram_latency_ns);
-  const double missing = result.miss_ns > 0 ? result.miss_ns / rates_.dram_latency_ns : 0;
+  Real& served = cached.served[seat.gpc % merge_groups];
+  const Real window = clock_.ns(rates_.merge_window_cycles);
+  const Real in_flight = served > 0 && via != Via::Multicast
+                             ? std::clamp<Real>(1 - plain(now - std::max(served, cached.ready)) / window, 0.0, 1.0)
+                             : 0;
+  result.miss_ns = std::clamp<Real>(cached.ready - now, 0.0, rates_.dram_latency_ns);
+  const Real missing = result.miss_ns > 0 ? plain(result.miss_ns / rates_.dram_latency_ns) : 0;
   // A row that the edge cuts short costs as much as a whole one.
-  const double cut_bytes = box.is_cut ? box.box_bytes - box.real.bytes : 0;
-  const double sent = (fabric_bytes(rates_, box.real, by_threads) + cut_bytes) *
-                      (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows || box.is_cut,
-                                                    by_threads, requester.wave == 0, missing));
-  clock_.activity().l2_bytes += sent;
-  const double port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
-  double done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
+  const Real cut_bytes = box.is_cut ? box.box_bytes - box.real.bytes : 0;
+  const Real sent = (fabric_bytes(rates_, box.real, by_threads) + cut_bytes) *
+                    (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows || box.is_cut,
+                                                  by_threads, requester.wave == 0, missing));
+  clock_.activity().l2_bytes += plain(sent);
+  const Real port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
+  Real done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
   if (box.is_cut) done = std::max(done, through_crowd(box, cached, now));
   if (in_flight < 0.5) served = done;
 
   result.latency_ns = result.miss_ns + request_delay(seat, now) +
                       (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
   result.at_gpc = {std::max(done, *warm_at), State::WaitL2};
-  if (const double streamed = cached.ready - result.miss_ns; streamed > result.at_gpc.time)
+  if (const Real streamed = cached.ready - result.miss_ns; streamed > result.at_gpc.time)
     result.at_gpc = {streamed, State::WaitDram};
   return result;
 }
 
-Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port,
-                          double duration, double latency_cycles) {
+Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, Real through_port,
+                          Real duration, Real latency_cycles) {
   clock_.activity().smem_bytes += box.box_bytes;
   // A box streams through every unit at once, so the slowest sets its time.
   Completion landed =
       through_port > fetch.at_gpc.time ? Completion{through_port, State::WaitTma} : fetch.at_gpc;
-  const double latency = clock_.ns(latency_cycles) + fetch.latency_ns;
+  const Real latency = clock_.ns(latency_cycles) + fetch.latency_ns;
   if (landed.time - fetch.issued - duration < latency / 2) landed.cause = State::WaitLatency;
   landed.time += latency;
   sm.loads_land = std::max(sm.loads_land, landed.time);
@@ -260,47 +270,46 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, do
 }
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
-  const double real =
-      is_issuer ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
-                : box.box_bytes / rates_.sm_load_bytes_per_cycle;
-  const double duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
+  const Real real = is_issuer
+                        ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
+                        : box.box_bytes / rates_.sm_load_bytes_per_cycle;
+  const Real duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),
                 duration, rates_.l2_latency_cycles);
 }
 
 Completion Memory::deliver_copy(const Placed& box, const Fetch& fetch, int cta, double lane_bytes,
-                                double issued) {
+                                Real issued) {
   SmPorts& sm = sms_[seats_[cta].sm];
   // Only so many bytes can be in flight, so a miss also slows the copies behind it.
-  const double latency = clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns;
-  const double duration = std::max(clock_.ns(copy_port_cycles(rates_, box.real, box.box_bytes, lane_bytes)),
-                                   box.real.bytes / rates_.copy_window_bytes * latency);
-  const double through_port =
+  const Real latency = clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns;
+  const Real duration = std::max(clock_.ns(copy_port_cycles(rates_, box.real, box.box_bytes, lane_bytes)),
+                                 box.real.bytes / rates_.copy_window_bytes * latency);
+  const Real through_port =
       std::max(sm.copies.serve(fetch.issued, duration),
                sm.loads.serve(fetch.issued, clock_.ns(box.real.bytes / rates_.sm_load_bytes_per_cycle)));
   const Completion landed = arrive(box, fetch, sm, through_port, duration, rates_.copy_latency_cycles);
   // Plain loads have landed once the warp is through with them.
-  const double last =
-      issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.latency_ns);
+  const Real last = issued + (lane_bytes < 4 ? 0 : clock_.ns(rates_.copy_latency_cycles) + fetch.latency_ns);
   return last > landed.time ? Completion{last, State::WaitWriter} : landed;
 }
 
-double Memory::takes_copies_at(int cta, double now) const {
+Real Memory::takes_copies_at(int cta, Real now) const {
   return now + sms_[seats_[cta].sm].copies.backlog(now) - clock_.ns(rates_.copy_queue_cycles);
 }
 
-double Memory::write(const StoreCost& store, int cta, double now) {
+Real Memory::write(const StoreCost& store, int cta, Real now) {
   const Seat& seat = seats_[cta];
   GpcPorts& gpc = gpcs_[seat.gpc];
-  double left = std::max({sms_[seat.sm].stores.serve(now, clock_.ns(store.sm_cycles)),
-                          gpc.stores.serve(now, clock_.ns(store.gpc_cycles)),
-                          l2_stores_.serve(now, clock_.ns(store.l2_cycles))});
+  Real left = std::max({sms_[seat.sm].stores.serve(now, clock_.ns(store.sm_cycles)),
+                        gpc.stores.serve(now, clock_.ns(store.gpc_cycles)),
+                        l2_stores_.serve(now, clock_.ns(store.l2_cycles))});
   gpc.loads.serve(now, clock_.ns(store.gpc_cycles * rates_.store_load_conflict),
                   clock_.ns(rates_.gpc_knee_cycles));
-  clock_.activity().l2_bytes += store.bytes;
+  clock_.activity().l2_bytes += plain(store.bytes);
   if (store.bytes > 0 && !overwrites_) {
-    const double added = store.bytes / wave_share_;
+    const Real added = store.bytes / wave_share_;
     dirty_bytes_ += added;
     write_back_cost_ += (store.dram_bytes / store.bytes - write_back_cost_) * added / dirty_bytes_;
     if (store.fill_bytes > 0) left = std::max(left, from_dram(store.fill_bytes, now));
@@ -310,20 +319,20 @@ double Memory::write(const StoreCost& store, int cta, double now) {
   return sms_[seat.sm].stores_left = std::max(sms_[seat.sm].stores_left, left);
 }
 
-double Memory::add(const StoreCost& store, const Placed& box, int cta, double now) {
+Real Memory::add(const StoreCost& store, const Placed& box, int cta, Real now) {
   CachedBox& cached = cache_[box.tensor][box.key];
   const StoreCost cost = adding_cost(store, cached.wave >= 0 ? lost_since(cached) : first_touch_share_);
   cached.wave = std::max<Int>(cached.wave, 0);
   cached.traffic_at_use = traffic_;
-  clock_.activity().l2_bytes += l2_cost_of_add * store.bytes - cost.bytes;
+  clock_.activity().l2_bytes += plain(l2_cost_of_add * store.bytes - cost.bytes);
   return write(cost, cta, now);
 }
 
-double Memory::read(const Access& access, const Placed& placed, const Values& values, int cta, double now) {
+Real Memory::read(const Access& access, const Placed& placed, const Values& values, int cta, Real now) {
   const Int sharers = access.sharers.evaluate(values);
-  const double bytes = placed.real.bytes / static_cast<double>(sharers);
-  const double pieces = bytes / static_cast<double>(tensors_[placed.tensor].element_bytes *
-                                                    access.piece_elements.evaluate(values));
+  const Real bytes = placed.real.bytes / static_cast<double>(sharers);
+  const Real pieces = bytes / static_cast<double>(tensors_[placed.tensor].element_bytes *
+                                                  access.piece_elements.evaluate(values));
   // It was prefetched into L2, so its bytes take DRAM's time from the loads, but it waits for none of them.
   if (!access.is_vector) allocate(bytes, now), from_dram(bytes, now);
   const Int across = access.swapped.evaluate(values) != 0 ? placed.rows : placed.columns;
@@ -333,18 +342,18 @@ double Memory::read(const Access& access, const Placed& placed, const Values& va
          clock_.ns(rounds * (access.is_vector ? rates_.vector_latency_cycles : rates_.thread_latency_cycles));
 }
 
-double Memory::read_sums(double bytes, double traffic_at_write, const Requester& requester, double now) {
+Real Memory::read_sums(Real bytes, Real traffic_at_write, const Requester& requester, Real now) {
   const Seat& seat = seats_[requester.cta];
-  clock_.activity().l2_bytes += bytes;
+  clock_.activity().l2_bytes += plain(bytes);
   // The further the last to arrive lags, the more of the sums L2 has lost. One that has fallen waves behind
   // would go on doing so in those that are skipped.
-  const double since = (traffic_ - traffic_at_write) / (leading_wave_ > requester.wave + 1 ? wave_share_ : 1);
-  const double lost = evicted_share(rates_, rates_.partial_loss * since);
-  const double latency =
+  const Real since = (traffic_ - traffic_at_write) / (leading_wave_ > requester.wave + 1 ? wave_share_ : 1);
+  const Real lost = evicted_share(rates_, rates_.partial_loss * since);
+  const Real latency =
       clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
-  const double streaming = clock_.ns(bytes / rates_.partial_bytes_per_cycle);
+  const Real streaming = clock_.ns(bytes / rates_.partial_bytes_per_cycle);
   // The window's time includes the latency of the bytes that fill it last.
-  const double duration = std::max(streaming, bytes / rates_.partial_window_bytes * latency);
+  const Real duration = std::max(streaming, bytes / rates_.partial_window_bytes * latency);
   return latency +
          std::max({sms_[seat.sm].copies.serve(now, duration) - std::min(latency, duration - streaming),
                    gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
@@ -352,23 +361,25 @@ double Memory::read_sums(double bytes, double traffic_at_write, const Requester&
                    lost > 0 ? now + lost * (from_dram(lost * bytes, now) - now) : now});
 }
 
-double Memory::send_to_peers(double bytes, int cta, double now) {
+Real Memory::send_to_peers(Real bytes, int cta, Real now) {
   return sms_[seats_[cta].sm].stores.serve(now, clock_.ns(bytes / rates_.peer_bytes_per_cycle));
 }
 
-double Memory::counter_delay(int cta, bool releases, double now) const {
+Real Memory::counter_delay(int cta, bool releases, Real now) const {
   const Seat& seat = seats_[cta];
   const SmPorts& sm = sms_[seat.sm];
-  const double queued =
+  const Real queued =
       std::max({sm.loads.backlog(now), sm.copies.backlog(now), gpcs_[seat.gpc].loads.backlog(now)});
-  const double delay = rates_.tally_queue_share * queued + request_delay(seat, now);
+  const Real delay = rates_.tally_queue_share * queued + request_delay(seat, now);
   if (!releases) return delay;
-  return delay + store_backlog(cta, now) + rates_.tally_landing_share * std::max(0.0, sm.loads_land - now) +
+  return delay + store_backlog(cta, now) +
+         rates_.tally_landing_share * std::max<Real>(0.0, sm.loads_land - now) +
          clock_.ns(rates_.tally_write_back_cycles) * write_back_share(rates_, dirty_bytes_);
 }
 
-double Memory::store_backlog(int cta, double now) const {
-  return std::max(0.0, sms_[seats_[cta].sm].stores_left - now);
+Real Memory::store_backlog(int cta, Real now) const {
+  return std::max<Real>(0.0, sms_[seats_[cta].sm].stores_left - now);
 }
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

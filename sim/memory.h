@@ -13,10 +13,11 @@
 #include "sim/stable_map.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
 /// When something completes, and what a role that waits for it is waiting for.
 struct Completion {
-  double time = 0;
+  Real time = 0;
   State cause = State::WaitWriter;
 };
 
@@ -46,7 +47,7 @@ struct Placed {
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
 class Memory {
  public:
-  Memory(const Pipeline& pipeline, const Values& values, const Machine& machine, Clock& clock,
+  Memory(const Pipeline& pipeline, const Values& values, const RealMachine& machine, Clock& clock,
          const std::vector<Seat>& seats, const Plan& plan);
 
   [[nodiscard]] Placed place(const Box& box, const Values& values) const;
@@ -54,6 +55,8 @@ class Memory {
   [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
   [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
                                        const Values& values) const;
+  /// Of the edges of a tile's boxes of this tensor, those that are the tile's own.
+  [[nodiscard]] double outer_share(const Placed& box) const;
 
   enum class Via : std::uint8_t { Tma, Multicast, Copy, Plain };
   struct Requester {
@@ -66,34 +69,34 @@ class Memory {
   };
   /// A box that L2 has been asked for, once however many CTAs receive it.
   struct Fetch {
-    double issued;
+    Real issued;
     Completion at_gpc;
-    double latency_ns;  // Beyond that of a hit.
-    double miss_ns;
+    Real latency_ns;  // Beyond that of a hit.
+    Real miss_ns;
   };
-  Fetch fetch(const Placed& box, Via via, const Requester& requester, double now);
+  Fetch fetch(const Placed& box, Via via, const Requester& requester, Real now);
   Completion deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer);
   /// The same by cp.async, whose last instruction issues at `issued`.
-  Completion deliver_copy(const Placed& box, const Fetch& fetch, int cta, double lane_bytes, double issued);
+  Completion deliver_copy(const Placed& box, const Fetch& fetch, int cta, double lane_bytes, Real issued);
   /// When the SM's load unit has room for more cp.async.
-  [[nodiscard]] double takes_copies_at(int cta, double now) const;
+  [[nodiscard]] Real takes_copies_at(int cta, Real now) const;
 
   /// Returns when the store has left the SM.
-  double write(const StoreCost& store, int cta, double now);
+  Real write(const StoreCost& store, int cta, Real now);
   /// The same of one that adds to a box.
-  double add(const StoreCost& store, const Placed& box, int cta, double now);
+  Real add(const StoreCost& store, const Placed& box, int cta, Real now);
   /// Each of these returns when it is done.
-  double read(const Access& access, const Placed& placed, const Values& values, int cta, double now);
-  double read_sums(double bytes, double traffic_at_write, const Requester& requester, double now);
-  double send_to_peers(double bytes, int cta, double now);
+  Real read(const Access& access, const Placed& placed, const Values& values, int cta, Real now);
+  Real read_sums(Real bytes, Real traffic_at_write, const Requester& requester, Real now);
+  Real send_to_peers(Real bytes, int cta, Real now);
 
   /// What the SM's other traffic adds to a visit to a counter. One that `releases` follows the SM's stores.
-  [[nodiscard]] double counter_delay(int cta, bool releases, double now) const;
+  [[nodiscard]] Real counter_delay(int cta, bool releases, Real now) const;
   /// Until the SM's stores have left it.
-  [[nodiscard]] double store_backlog(int cta, double now) const;
-  [[nodiscard]] bool is_dram_busy(double now) const { return dram_.backlog(now) > 0; }
+  [[nodiscard]] Real store_backlog(int cta, Real now) const;
+  [[nodiscard]] bool is_dram_busy(Real now) const { return dram_.backlog(now) > 0; }
   /// Bytes that have entered L2.
-  [[nodiscard]] double traffic() const { return traffic_; }
+  [[nodiscard]] Real traffic() const { return traffic_; }
 
  private:
   [[nodiscard]] Placed place(const Box& box, Int rows, const Values& values) const;
@@ -102,54 +105,55 @@ class Memory {
     Server copies;
     /// Also for all that an epilogue's threads move themselves.
     Server stores;
-    double stores_left = 0;
-    double loads_land = 0;
+    Real stores_left = 0;
+    Real loads_land = 0;
     /// When its tensor maps and page tables have come.
-    std::optional<double> warm_at{};
+    std::optional<Real> warm_at{};
   };
   struct GpcPorts {
     ChannelledServer loads;
     Server misses;
-    double misses_done = 0;
+    Real misses_done = 0;
     Server stores;
   };
   /// GPCs that lie this far apart count as one for merging.
   static constexpr std::size_t merge_groups = 8;
   struct CachedBox {
-    double ready = 0;
-    double traffic_at_use = 0;
+    Real ready = 0;
+    Real traffic_at_use = 0;
     Int wave = -1;
     std::optional<Int> step{};
     /// When each GPC's latest request for it left the port.
-    std::array<double, merge_groups> served{};
-    double requested_at = -1e18;
+    std::array<Real, merge_groups> served{};
+    Real requested_at = -1e18;
   };
   /// A tensor's requests that are not merged, and the distinct bytes that those in flight are for.
   struct Crowd {
     Server slices{};
-    double bytes = 0;
-    double counted_at = 0;
+    Real bytes = 0;
+    Real counted_at = 0;
   };
-  double through_crowd(const Placed& box, CachedBox& cached, double now);
-  [[nodiscard]] double request_delay(const Seat& seat, double now) const;
-  [[nodiscard]] double lost_since(const CachedBox& cached) const;
-  [[nodiscard]] double missing_share(const Placed& box, const CachedBox& cached, Via via,
-                                     const Requester& requester) const;
-  void bring_in(const Placed& box, double missed, const Requester& requester, CachedBox& cached, double now);
-  double through_fabric(double bytes, double port_bytes, const Seat& seat, double now);
-  double allocate(double bytes, double now);
-  double from_dram(double bytes, double now);
-  double fetch_from_dram(double bytes, const Seat& seat, double now);
-  Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, double through_port, double duration,
-                    double latency_cycles);
+  Real through_crowd(const Placed& box, CachedBox& cached, Real now);
+  [[nodiscard]] Real request_delay(const Seat& seat, Real now) const;
+  [[nodiscard]] Real lost_since(const CachedBox& cached) const;
+  [[nodiscard]] Real missing_share(const Placed& box, const CachedBox& cached, Via via,
+                                   const Requester& requester) const;
+  void bring_in(const Placed& box, Real missed, const Requester& requester, CachedBox& cached, Real now);
+  Real through_fabric(Real bytes, Real port_bytes, const Seat& seat, Real now);
+  Real allocate(Real bytes, Real now);
+  Real from_dram(Real bytes, Real now);
+  Real fetch_from_dram(Real bytes, const Seat& seat, Real now);
+  Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, Real through_port, Real duration,
+                    Real latency_cycles);
 
-  const Rates& rates_;
+  const RealRates& rates_;
   Clock& clock_;
   const std::vector<Seat>& seats_;
-  double cold_share_;
-  double first_touch_share_;
+  Real cold_share_;
+  Real first_touch_share_;
   /// Of the kernel's waves, the share that runs.
   double wave_share_;
+  Int tile_columns_;
   std::vector<TensorShape> tensors_;
   std::vector<Sharing> sharings_;
   std::vector<SmPorts> sms_;
@@ -160,14 +164,15 @@ class Memory {
   /// By tensor, and then by a box's place.
   std::vector<StableMap<CachedBox>> cache_;
   std::vector<Crowd> crowds_;
-  double traffic_ = 0;
+  Real traffic_ = 0;
   Int leading_wave_ = 0;
   /// As if the waves that are skipped had run too.
-  double dirty_bytes_ = 0;
+  Real dirty_bytes_ = 0;
   /// What a dirty byte costs DRAM.
-  double write_back_cost_ = 1;
+  Real write_back_cost_ = 1;
   /// Whether the call before has left its output in L2, where this one overwrites it.
   bool overwrites_ = false;
 };
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

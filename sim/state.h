@@ -11,6 +11,7 @@
 // What the engine keeps of each CTA and each running role.
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
 /// An mbarrier. A load's landing time is known when it is issued, so a phase can complete ahead of time.
 struct Barrier {
@@ -44,7 +45,7 @@ struct Cta {
   int item_count = 0;
   /// Of the whole cluster, in its first CTA: the agents that have ended, and when the last did.
   int ended = 0;
-  double end_ns = 0;
+  Real end_ns = 0;
 };
 
 struct Sm {
@@ -78,7 +79,7 @@ struct Agent {  // NOLINT(bugprone-exception-escape): as `SharedLanes`.
   const PlannedItem* item = nullptr;
   /// Of an instruction that runs in pieces, between which others take their turns.
   Int piece = 0;
-  double now = 0;
+  Real now = 0;
   /// When it first worked in this main loop.
   std::optional<double> working_since{};
   /// The loops that it is in, beside that over the items.
@@ -90,10 +91,10 @@ struct Agent {  // NOLINT(bugprone-exception-escape): as `SharedLanes`.
   /// Whether it has got a slot since its last MMA.
   bool has_new_slot = false;
   /// While it is on the lanes: for how long it will wait afterwards, and when shared memory has served it.
-  std::optional<double> lane_wait_ns{};
-  double smem_done = 0;
+  std::optional<Real> lane_wait_ns{};
+  Real smem_done = 0;
   /// Scales the time of its lane work in this step.
-  double luck = 1;
+  Real luck = 1;
   /// When all the copies that it has issued will have landed.
   Completion copies{};
   std::array<double, state_count> ns_in{};
@@ -106,4 +107,5 @@ struct Agent {  // NOLINT(bugprone-exception-escape): as `SharedLanes`.
   [[nodiscard]] bool in_main_loop() const { return !loops.empty(); }
 };
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

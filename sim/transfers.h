@@ -9,17 +9,18 @@
 #include "sim/barriers.h"
 
 namespace wsmodel::sim {
+inline namespace WSMODEL_NUMBERS {
 
 /// One warpgroup's part of a tile whose sums meet in the workspace.
 struct SharedTile {
   Int arrived = 0;
-  double traffic_at_first_write = 0;
+  Real traffic_at_first_write = 0;
 };
 
 /// A grid whose agents move data to and from global memory and their peers.
 class TransferGrid : public BarrierGrid {
  public:
-  TransferGrid(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
+  TransferGrid(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
                const Pacing& pacing, Listener* listener)
       : BarrierGrid(pipeline, values, machine, plan, pacing, listener),
         tenants_(static_cast<double>(pipeline.schedule.ctas_per_sm.evaluate(values))),
@@ -30,7 +31,7 @@ class TransferGrid : public BarrierGrid {
     return ctas_[agent.who.cta].first_item + agent.values[builtin::ItemIndex];
   }
   /// The share of a first time's costs that the current instruction pays.
-  [[nodiscard]] double coldness(Agent& agent) const {
+  [[nodiscard]] Real coldness(Agent& agent) const {
     if (agent.fetched[agent.next - 1]) return 0;
     agent.fetched[agent.next - 1] = true;
     return cold_share(machine_);
@@ -45,7 +46,7 @@ class TransferGrid : public BarrierGrid {
     return agent.warps * static_cast<double>(machine_.limits.warp_size);
   }
   /// Takes time from the tensor cores' reads of shared memory.
-  void use_smem(int cta, double now, double bytes, double cycles_per_kb) {
+  void use_smem(int cta, Real now, Real bytes, Real cycles_per_kb) {
     sms_[seats_[cta].sm].smem.serve(now, clock_.ns(bytes / 1024 * cycles_per_kb));
   }
 
@@ -104,7 +105,7 @@ class TransferGrid : public BarrierGrid {
       use.cta = receivers[receiver];
       Completion landed = memory_.deliver(box, fetch, use.cta, use.cta == own);
       if (box.count > 1) {
-        const double last_issued = agent.now + clock_.ns((box.count - 1) * rates_.tma_issue_cycles);
+        const Real last_issued = agent.now + clock_.ns((box.count - 1) * rates_.tma_issue_cycles);
         landed.time =
             std::max(landed.time, last_issued + clock_.ns(rates_.l2_latency_cycles) + fetch.latency_ns);
       }
@@ -122,7 +123,7 @@ class TransferGrid : public BarrierGrid {
     const Placed box = memory_.place(copy.box, agent.values);
     const WarpCopy part = memory_.describe(copy, box, agent.values);
     const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Copy);
-    const double crowded = crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_);
+    const Real crowded = crowding(rates_, agent.team * tenants_, (cta_warps_ - agent.team) * tenants_);
     spend(agent, crowded * (copy_cycles(rates_, part) +
                             (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
     advance(agent,
@@ -143,7 +144,7 @@ class TransferGrid : public BarrierGrid {
     if (must_yield(agent)) return false;
     const Int units = scatter.units.evaluate(agent.values);
     const auto unit_bytes = static_cast<double>(scatter.unit_bytes.evaluate(agent.values));
-    const double sent =
+    const Real sent =
         memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
     const Completion landed = {sent + clock_.ns(rates_.peer_latency_cycles), State::WaitPeers};
     const Peers peers = ctas_[agent.who.cta].rings[scatter.channel].peers_of(agent.who.cta);
@@ -160,13 +161,13 @@ class TransferGrid : public BarrierGrid {
 
   /// Threads store in pieces, so that SMs which store at the same time also finish together.
   static Int pieces_of(double bytes) { return std::min(most_pieces, 1 + static_cast<Int>(bytes / 12'000)); }
-  void write_piece(Agent& agent, const StoreCost& store, double issue_cycles, State state,
+  void write_piece(Agent& agent, const StoreCost& store, Real issue_cycles, State state,
                    std::optional<Placed> added_to = {}) {
-    const Int pieces = pieces_of(store.bytes);
-    const double share = 1 / static_cast<double>(pieces);
+    const Int pieces = pieces_of(plain(store.bytes));
+    const Real share = 1 / static_cast<double>(pieces);
     if (added_to) added_to->key += agent.piece;
-    const double left = added_to ? memory_.add(store.times(share), *added_to, agent.who.cta, agent.now)
-                                 : memory_.write(store.times(share), agent.who.cta, agent.now);
+    const Real left = added_to ? memory_.add(store.times(share), *added_to, agent.who.cta, agent.now)
+                               : memory_.write(store.times(share), agent.who.cta, agent.now);
     spend(agent, issue_cycles * share);
     advance(agent, left - clock_.ns(rates_.store_queue_cycles), state);
     has_more(agent, pieces);
@@ -184,7 +185,7 @@ class TransferGrid : public BarrierGrid {
     box.box_bytes = box.real.bytes;
     const Memory::Fetch fetch = fetch_box(agent, box, Memory::Via::Plain);
     const Completion landed = memory_.deliver_copy(box, fetch, agent.who.cta, 16, agent.now);
-    const double more_waits = static_cast<double>(rounds) / static_cast<double>(pieces) - 1;
+    const Real more_waits = static_cast<double>(rounds) / static_cast<double>(pieces) - 1;
     advance(agent, landed.time,
             fetch.miss_ns > 0 && landed.cause != State::WaitLatency ? State::WaitDram : landed.cause);
     advance(agent, fetch.issued + (1 + more_waits) * (clock_.ns(rates_.copy_latency_cycles) + fetch.miss_ns),
@@ -208,11 +209,11 @@ class TransferGrid : public BarrierGrid {
     const Int elements = access.swapped.evaluate(values) != 0
                              ? box.rows * access.box.columns.evaluate(values)
                              : box.columns * access.box.rows.evaluate(values);
-    const double each = static_cast<double>(elements) / static_cast<double>(access.sharers.evaluate(values)) /
-                        lanes_of(agent);
-    const double stores = each / static_cast<double>(access.lane_elements.evaluate(values));
-    const double operations = each * static_cast<double>(access.operations.evaluate(values));
-    const double cold = coldness(agent);
+    const Real each = static_cast<double>(elements) / static_cast<double>(access.sharers.evaluate(values)) /
+                      lanes_of(agent);
+    const Real stores = each / static_cast<double>(access.lane_elements.evaluate(values));
+    const Real operations = each * static_cast<double>(access.operations.evaluate(values));
+    const Real cold = coldness(agent);
     write_piece(
         agent, memory_.direct_store(access, box, values),
         rates_.write_band_cycles + stores * rates_.write_issue_cycles + operations * rates_.lane_issue_cycles,
@@ -235,7 +236,7 @@ class TransferGrid : public BarrierGrid {
   bool perform(Agent& agent, const Partials& partials) {
     if (must_yield(agent)) return false;
     const auto bytes = static_cast<double>(partials.bytes.evaluate(agent.values));
-    const double cold = coldness(agent);
+    const Real cold = coldness(agent);
     if (partials.direction == Direction::Write) {
       write_piece(agent, partial_store_cost(rates_, bytes), 0, State::WaitPeers);
     } else {
@@ -256,9 +257,9 @@ class TransferGrid : public BarrierGrid {
   bool perform(Agent& agent, const Store& store) {
     if (must_yield(agent)) return false;
     const Placed box = memory_.place(store.box, agent.values);
-    const StoreCost cost = tma_store_cost(rates_, box.real, 1);
-    const double left = store.adds ? memory_.add(cost, box, agent.who.cta, agent.now)
-                                   : memory_.write(cost, agent.who.cta, agent.now);
+    const StoreCost cost = tma_store_cost(rates_, box.real, 1, memory_.outer_share(box));
+    const Real left = store.adds ? memory_.add(cost, box, agent.who.cta, agent.now)
+                                 : memory_.write(cost, agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);
     track(agent, Unit::Store, {left + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
     spend(agent, rates_.store_issue_cycles);
@@ -272,7 +273,7 @@ class TransferGrid : public BarrierGrid {
   bool perform(Agent& agent, const AtomicArrive& tally) {
     if (must_yield(agent)) return false;
     // Others see the count halfway through its round trip, and an arrival follows the CTA's stores.
-    const double half = clock_.ns(tally.only_if_last ? rates_.tally_check_cycles : rates_.tally_cycles) / 2;
+    const Real half = clock_.ns(tally.only_if_last ? rates_.tally_check_cycles : rates_.tally_cycles) / 2;
     if (has_more(agent, 2)) {
       advance(agent, agent.now + half + memory_.counter_delay(agent.who.cta, !tally.only_if_last, agent.now),
               State::WaitPeers);
@@ -295,4 +296,5 @@ class TransferGrid : public BarrierGrid {
   std::map<std::array<Int, 5>, SharedTile> shared_tiles_;
 };
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

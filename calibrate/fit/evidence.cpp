@@ -5,10 +5,16 @@
 #include "base/parallel.h"
 #include "model/engines/analytic.h"
 #include "model/machine/conditions.h"
-#include "sim/sampling/sample.h"
 #include "sim/simulate.h"
+#include "sim/slopes.h"
 
 namespace wsmodel {
+namespace {
+
+/// The solver's picks matter most, and sustained rows are few.
+double weight_of(const Measurement& m) { return m.conditions.sustained ? 2 : m.ranked ? 1.3 : 0.7; }
+
+}  // namespace
 
 Evidence::Evidence(const std::vector<Measurement>& measurements) : measurements_(measurements) {
   demands_.reserve(measurements.size());
@@ -28,37 +34,32 @@ Evidence::Residuals Evidence::closed_form(std::vector<Machine> cards,
 
 Evidence::Residuals Evidence::simulated(const std::vector<Machine>& cards) const {
   Residuals residuals(time_row(measurements_.size()));
-  parallel_for(measurements_.size(),
-               [&](std::size_t i) { residuals.segment<2>(time_row(i)) = compare(i, simulate(i, cards)); });
+  parallel_for(measurements_.size(), [&](std::size_t i) {
+    const Measurement& m = measurements_[i];
+    const sim::Result result = sim::simulate(m.family->pipeline, m.values, under(m.conditions, cards[m.card]),
+                                             {.step_budget = sim::screening_budget});
+    residuals.segment<2>(time_row(i)) = compare(i, result.estimate);
+  });
   return residuals;
 }
 
-Estimate Evidence::simulate(std::size_t measurement, const std::vector<Machine>& cards) const {
+std::optional<std::vector<double>> Evidence::time_slopes(std::size_t measurement,
+                                                         const std::vector<Machine>& cards) const {
   const Measurement& m = measurements_[measurement];
-  return sim::simulate(m.family->pipeline, m.values, under(m.conditions, cards[m.card]),
-                       {.step_budget = sim::screening_budget})
-      .estimate;
-}
-
-double Evidence::time_residual(std::size_t measurement, const std::vector<Machine>& cards,
-                               bool simulates) const {
-  const Measurement& m = measurements_[measurement];
-  return compare(measurement, simulates
-                                  ? simulate(measurement, cards)
-                                  : analytic(demands_[measurement], under(m.conditions, cards[m.card])))[0];
-}
-
-double Evidence::effort(std::size_t measurement) const {
-  const Measurement& m = measurements_[measurement];
-  return sim::sample_effort(m.family->pipeline, m.values, sim::screening_budget, true) /
-         sim::screening_budget;
+  // Under the power limit the clock does not stay, but takes back much of any gain.
+  if (m.conditions.sustained) return std::nullopt;
+  const Machine machine = under(m.conditions, cards[m.card]);
+  auto slopes = sim::time_slopes(m.family->pipeline, m.values, machine,
+                                 analytic(demands_[measurement], machine).clock_mhz);
+  if (!slopes) return std::nullopt;
+  for (double& slope : *slopes) slope *= weight_of(m);
+  return slopes;
 }
 
 /// The measured clock pins the clock's rates, which total times alone would trade against all the others.
 Eigen::Vector2d Evidence::compare(std::size_t measurement, const Estimate& estimate) const {
   const Measurement& measured = measurements_[measurement];
-  // The solver's picks matter most, and sustained rows are few.
-  const double weight = measured.conditions.sustained ? 2 : measured.ranked ? 1.3 : 0.7;
+  const double weight = weight_of(measured);
   Eigen::Vector2d residuals = {weight * std::log(estimate.time_us / measured.time_us), 0};
   // In a shorter call, the launch gaps around it dominate the clock reading.
   constexpr double shortest_clocked_us = 60;

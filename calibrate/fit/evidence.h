@@ -17,17 +17,14 @@ class Evidence {
   [[nodiscard]] Residuals closed_form(std::vector<Machine> cards,
                                       Estimate (*engine)(const Demand&, const Machine&)) const;
   [[nodiscard]] Residuals simulated(const std::vector<Machine>& cards) const;
-  /// Of one measurement, by `sim` or by `analytic`.
-  [[nodiscard]] double time_residual(std::size_t measurement, const std::vector<Machine>& cards,
-                                     bool simulates) const;
-  /// To simulate it, relative to the screening budget.
-  [[nodiscard]] double effort(std::size_t measurement) const;
+  /// Of the simulator's residual of one time, as `sim::time_slopes` gives them.
+  [[nodiscard]] std::optional<std::vector<double>> time_slopes(std::size_t measurement,
+                                                               const std::vector<Machine>& cards) const;
 
   /// A measurement's residual of time. That of its clock comes next.
   static Eigen::Index time_row(std::size_t measurement) { return 2 * static_cast<Eigen::Index>(measurement); }
 
  private:
-  [[nodiscard]] Estimate simulate(std::size_t measurement, const std::vector<Machine>& cards) const;
   [[nodiscard]] Eigen::Vector2d compare(std::size_t measurement, const Estimate& estimate) const;
 
   const std::vector<Measurement>& measurements_;

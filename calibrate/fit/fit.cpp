@@ -23,13 +23,16 @@ class JointFit {
         prior_weights_(std::move(prior_weights)),
         best_(std::move(start)),
         simulated_(evidence.simulated(rates.machines(best_))),
-        slopes_(evidence, rates, best_, simulated_) {}
+        slopes_(simulator_slopes(evidence, rates, best_)) {}
 
   /// Returns whether its step was a gain.
   bool improve() {
-    const VectorXd offset = simulated_ - slopes_.at(best_);
-    const LeastSquares nearby = problem([&](const Point& x) -> VectorXd { return offset + slopes_.at(x); });
-    Point tried = minimize(corrected(nearby), best_);
+    const auto along_slopes = [&](const Point& x) -> VectorXd {
+      return slopes_ * VectorXd::Map(x.data(), std::ssize(x));
+    };
+    const VectorXd offset = simulated_ - along_slopes(best_);
+    const LeastSquares nearby = problem([&](const Point& x) -> VectorXd { return offset + along_slopes(x); });
+    Point tried = minimize(nearby, best_);
     for (std::size_t i = 0; i < tried.size(); ++i) tried[i] = std::lerp(best_[i], tried[i], trust_);
     VectorXd simulated = evidence_.simulated(rates_.machines(tried));
     const double loss = loss_at(problem([&](const Point& /*x*/) { return simulated; }), tried);
@@ -45,18 +48,6 @@ class JointFit {
   [[nodiscard]] const Point& best() const { return best_; }
 
  private:
-  /// The corrections of the slopes add a parabola in each variable, which joins that of its prior.
-  [[nodiscard]] LeastSquares corrected(LeastSquares nearby) const {
-    const auto [slope, curvature] =
-        slopes_.correction(simulated_, weights_at(nearby, best_).tail(simulated_.size()));
-    for (Eigen::Index i = 0; i < slope.size(); ++i) {
-      const double stiffness = prior_weights_[i] * prior_weights_[i] + curvature[i];
-      nearby.prior_weights[i] = std::sqrt(stiffness);
-      nearby.prior_centre.push_back((curvature[i] * best_[i] - slope[i]) / stiffness);
-    }
-    return nearby;
-  }
-
   [[nodiscard]] LeastSquares problem(std::function<VectorXd(const Point&)> simulated) const {
     // The closed form has rates of its own to make up for what the simulator needs of the others.
     static constexpr double closed_form_weight = 0.5;
@@ -73,7 +64,7 @@ class JointFit {
   std::vector<double> prior_weights_;
   Point best_;
   VectorXd simulated_;
-  SimulatorSlopes slopes_;
+  Eigen::MatrixXd slopes_;
   /// Of a step, the share that is taken.
   double trust_ = 1;
 };

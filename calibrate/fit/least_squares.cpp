@@ -16,10 +16,6 @@ VectorXd to_eigen(const std::vector<double>& values) {
 }
 std::vector<double> to_list(const VectorXd& values) { return {values.data(), values.data() + values.size()}; }
 
-VectorXd from_centre(const LeastSquares& problem, const VectorXd& x) {
-  return problem.prior_centre.empty() ? x : VectorXd(x - to_eigen(problem.prior_centre));
-}
-
 struct Evaluation {
   VectorXd x;
   VectorXd residuals;
@@ -32,8 +28,8 @@ Evaluation evaluate(const LeastSquares& problem, const VectorXd& x) {
   const VectorXd residuals = problem.residuals(to_list(x));
   const double scale = problem.robust_scale;
   const Eigen::ArrayXd root = (1 + (residuals.array() / scale).square()).sqrt();
-  const double loss = 2 * scale * scale * (root - 1).sum() +
-                      to_eigen(problem.prior_weights).cwiseProduct(from_centre(problem, x)).squaredNorm();
+  const double loss =
+      2 * scale * scale * (root - 1).sum() + to_eigen(problem.prior_weights).cwiseProduct(x).squaredNorm();
   return {x, residuals, root.inverse(), loss};
 }
 
@@ -53,10 +49,6 @@ double loss_at(const LeastSquares& problem, const std::vector<double>& x) {
   return evaluate(problem, to_eigen(x)).loss;
 }
 
-VectorXd weights_at(const LeastSquares& problem, const std::vector<double>& x) {
-  return evaluate(problem, to_eigen(x)).weights;
-}
-
 std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x) {
   const VectorXd prior = to_eigen(problem.prior_weights).cwiseAbs2();
   Evaluation best = evaluate(problem, to_eigen(x));
@@ -69,8 +61,8 @@ std::vector<double> minimize(const LeastSquares& problem, std::vector<double> x)
     for (int step = 0, retreats = 0; step < problem.steps_per_round && retreats < most_retreats; ++step) {
       MatrixXd curvature = undamped;
       curvature.diagonal().array() += prior.array() + damping;
-      const VectorXd gradient = slopes.transpose() * best.weights.cwiseProduct(best.residuals) +
-                                prior.cwiseProduct(from_centre(problem, best.x));
+      const VectorXd gradient =
+          slopes.transpose() * best.weights.cwiseProduct(best.residuals) + prior.cwiseProduct(best.x);
       const VectorXd moved = best.x - curvature.ldlt().solve(gradient);
       const Evaluation tried = evaluate(problem, moved.cwiseMax(-problem.limit).cwiseMin(problem.limit));
       if (tried.loss < best.loss) {

@@ -13,8 +13,6 @@ struct LeastSquares {
   double robust_scale = 0.03;
   /// The pull of each parameter toward zero.
   std::vector<double> prior_weights;
-  /// What they pull towards, if not zero.
-  std::vector<double> prior_centre{};
   /// No parameter leaves [-limit, limit].
   double limit = 1;
   /// The step of the finite differences.
@@ -24,8 +22,6 @@ struct LeastSquares {
   int steps_per_round = 10;
 };
 
-/// By residual: the weight that gives its square the slope of the loss.
-Eigen::VectorXd weights_at(const LeastSquares& problem, const std::vector<double>& x);
 double loss_at(const LeastSquares& problem, const std::vector<double>& x);
 
 /// Levenberg-Marquardt with reweighted residuals, from `x`.

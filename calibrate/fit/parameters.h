@@ -27,6 +27,10 @@ class Parameters {
   [[nodiscard]] FittedBy kind(std::size_t variable) const {
     return variable < fields_.size() ? fields_[variable]->fitted_by : FittedBy::Clock;
   }
+  /// Of its rate, among `rate_fields`.
+  [[nodiscard]] std::ptrdiff_t place(std::size_t variable) const {
+    return fields_[variable] - rate_fields().data();
+  }
   /// Whether the simulator uses it in a way of its own.
   [[nodiscard]] bool is_simulated_apart(std::size_t variable) const {
     return kind(variable) == FittedBy::Chip || kind(variable) == FittedBy::Sm;

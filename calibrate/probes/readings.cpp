@@ -22,21 +22,21 @@ class Lookup {
   const Readings& readings_;
 };
 
-struct Derivation {
+struct DerivedRate {
   double Rates::*rate;
   std::function<double(const Lookup&)> value;
 };
 
-Derivation direct(double Rates::*rate, const char* reading) {
+DerivedRate direct(double Rates::*rate, const char* reading) {
   return {rate, [reading](const Lookup& at) { return at(reading); }};
 }
 
 /// How much more of something the second reading's case takes, if both are rates.
-Derivation extra(double Rates::*rate, const char* fast, const char* slow) {
+DerivedRate extra(double Rates::*rate, const char* fast, const char* slow) {
   return {rate, [=](const Lookup& at) { return at(fast) / at(slow) - 1; }};
 }
 
-std::vector<Derivation> derivations() {
+std::vector<DerivedRate> derivations() {
   constexpr double widest_flop = 2.0 * 64 * 256 * 16;
   constexpr double narrow_bytes = (64 + 32) * 32;
   return {
@@ -90,7 +90,7 @@ std::vector<Derivation> derivations() {
 
 Machine with_readings(Machine machine, const Readings& readings) {
   constexpr double most_change = 4;
-  for (const Derivation& derivation : derivations()) {
+  for (const DerivedRate& derivation : derivations()) {
     const double measured = derivation.value(Lookup(readings));
     const double earlier = derivation.value(Lookup(machine.microbenchmarks));
     double& rate = machine.rates.*derivation.rate;

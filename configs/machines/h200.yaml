@@ -127,10 +127,10 @@ rates:
   dram_gb_per_s: 4406.2                   # streaming rate
   dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
   dram_write_cost: 0.38425                # relative extra for a byte written back
-  dram_split_sector_bytes: 26.914         # added to a write-back for each sector that two tiles share
+  dram_split_sector_bytes: 107.66         # added to a write-back for each sector that two tiles share
   dram_piece_bytes: 9.9615                # the same for each piece that threads wrote
   dram_fill_bytes: 27.846                 # read at once for each sector that a store writes only in part
-  dram_partial_line_cost: 0.11478         # the same for each byte that a stored row leaves unwritten in its lines
+  dram_partial_line_cost: 0.22956         # the same for each byte that a stored row leaves unwritten in its lines
   dram_split_line_cost: 0.11712           # relative extra for reading rows that straddle lines
   sm_store_bytes_per_cycle: 32.523        # stores by one SM, in whole sectors
   store_box_cycles: 18.23                 # the TMA unit's fixed time for one stored box

@@ -5,11 +5,11 @@
 #include <cstdint>
 
 #include "model/cost/lanes.h"
-#include "model/machine/machine.h"
 
 // The cost of single operations, shared by the engines and the simulator so that one fit serves all.
 
 namespace wsmodel {
+inline namespace WSMODEL_NUMBERS {
 
 constexpr std::int64_t line_bytes = 128;
 constexpr std::int64_t sector_bytes = 32;
@@ -55,26 +55,26 @@ struct Footprint {
 // Loads.
 
 /// What a load costs L2 and its GPC's port, in bytes of aligned rows.
-inline double fabric_bytes(const Rates& r, const Footprint& load, bool by_copy) {
+inline Real fabric_bytes(const RealRates& r, const Footprint& load, bool by_copy) {
   return load.bytes +
          (by_copy ? r.split_line_copy_fabric_cost : r.split_line_load_cost) * load.straddled_bytes() +
          r.split_sector_load_cost * load.spare_bytes();
 }
 
-inline double dram_cost(const Rates& r, const Footprint& load) {
+inline Real dram_cost(const RealRates& r, const Footprint& load) {
   return 1 + r.dram_split_line_cost * load.straddled_share();
 }
 
 /// What is saved on a request that its GPC has just made. Requests for parts of lines merge less, whether
 /// rows straddle lines or a TMA box's rows are shorter than one.
-inline double merge_saving(const Rates& r, const Footprint& load, bool has_short_rows, bool by_copy,
-                           bool first_wave, double missing) {
-  const double on_hit = by_copy      ? r.l2_copy_merge_saving
-                        : first_wave ? r.l2_first_merge_saving
-                                     : r.l2_merge_saving;
-  return std::clamp((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
-                        (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
-                    0.0, 1.0);
+inline Real merge_saving(const RealRates& r, const Footprint& load, bool has_short_rows, bool by_copy,
+                         bool first_wave, Real missing) {
+  const Real on_hit = by_copy      ? r.l2_copy_merge_saving
+                      : first_wave ? r.l2_first_merge_saving
+                                   : r.l2_merge_saving;
+  return std::clamp<Real>((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
+                              (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
+                          0.0, 1.0);
 }
 
 /// Whether the last of the boxes that cover a row ends in zeros. Half a line is a request like any other.
@@ -85,13 +85,14 @@ inline bool is_cut(std::int64_t row_bytes, std::int64_t box_row_bytes) {
 /// TMA's requests for rows that a tensor's edge cuts short are not merged. Where many CTAs want the same few
 /// `hot_bytes`, they queue at the slices of L2 that hold those. More bytes reach more slices, but unevenly,
 /// so the rate grows with their root.
-inline double crowded_cycles(const Rates& r, double lines, double hot_bytes) {
+inline Real crowded_cycles(const RealRates& r, double lines, Real hot_bytes) {
+  using std::sqrt;
   constexpr double fewest_bytes = 4096;
-  return lines * r.crowded_line_cycles / std::sqrt(std::max(1.0, hot_bytes / fewest_bytes));
+  return lines * r.crowded_line_cycles / sqrt(std::max<Real>(1.0, hot_bytes / fewest_bytes));
 }
 
 /// `box_bytes` include those beyond the rows' ends.
-inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_bytes) {
+inline Real tma_port_cycles(const RealRates& r, const Footprint& load, Real box_bytes) {
   if (load.bytes == 0) return box_bytes / line_bytes * r.empty_row_cycles;
   return (box_bytes + r.sm_split_line_cost * load.straddled_bytes() +
           r.zero_fill_cost * (box_bytes - load.bytes)) /
@@ -100,37 +101,38 @@ inline double tma_port_cycles(const Rates& r, const Footprint& load, double box_
 
 /// Rows beyond the edge take the way of real ones as far as L2, and no miss overtakes them. DRAM idles
 /// meanwhile, unless a box has so few that the misses ahead of them are still in flight.
-inline double idle_dram_cycles(const Rates& r, double filled_bytes) {
-  const double miss_cycles = r.dram_latency_ns * r.clock_mhz / 1e3;
-  const double filling = tma_port_cycles(r, {}, filled_bytes);
+inline Real idle_dram_cycles(const RealRates& r, Real filled_bytes) {
+  const Real miss_cycles = r.dram_latency_ns * r.clock_mhz / 1e3;
+  const Real filling = tma_port_cycles(r, {}, filled_bytes);
   return filled_bytes / r.l2_bytes_per_cycle * (filling < miss_cycles ? filling / miss_cycles : 1);
 }
 
 /// A loss that reaches a half at `half_mb`. The widest `spread` is that of random replacement.
-inline double lost_share(double bytes, double half_mb, double spread) {
-  return std::clamp(0.5 + (1 - half_mb * 1e6 / std::max(bytes, 1.0)) / std::min(spread, 2.0), 0.0, 1.0);
+inline Real lost_share(Real bytes, Real half_mb, Real spread) {
+  return std::clamp<Real>(
+      0.5 + (1 - half_mb * 1e6 / std::max<Real>(bytes, 1.0)) / std::min<Real>(spread, 2.0), 0.0, 1.0);
 }
 
 /// The share of some data that L2 has lost once `age` bytes of other data have been used. CTAs drift apart
 /// and replacement is not exact LRU, so the loss sets in gradually.
-inline double evicted_share(const Rates& r, double age) {
+inline Real evicted_share(const RealRates& r, Real age) {
   return lost_share(age, r.l2_usable_mb, r.l2_eviction_spread);
 }
 
 /// The share of its data that a call does not find in L2, if it takes `room` bytes there.
-inline double first_touch_share(const Machine& machine, double room) {
+inline Real first_touch_share(const RealMachine& machine, Real room) {
   return machine.conditions.warm_l2 ? lost_share(room, machine.rates.l2_warm_mb, machine.rates.l2_warm_spread)
                                     : 1;
 }
 
 /// The dirty bytes that each new byte pushes out of L2.
-inline double write_back_share(const Rates& r, double dirty_bytes) {
-  const double fullness = std::min(1.0, dirty_bytes / (r.l2_dirty_mb * 1e6 + 1));
+inline Real write_back_share(const RealRates& r, Real dirty_bytes) {
+  const Real fullness = std::min<Real>(1.0, dirty_bytes / (r.l2_dirty_mb * 1e6 + 1));
   return fullness * fullness * fullness;
 }
 
 /// The output that earlier calls have left in L2, of a call that uses `all_bytes` and does not overwrite it.
-inline double left_dirty_bytes(const Machine& machine, double output_bytes, double all_bytes) {
+inline Real left_dirty_bytes(const RealMachine& machine, double output_bytes, double all_bytes) {
   if (!machine.conditions.warm_l2 && !machine.conditions.sustained) return 0;
   // As much is written back as is written.
   return machine.rates.l2_dirty_mb * 1e6 * std::cbrt(output_bytes / std::max(1.0, all_bytes));
@@ -140,40 +142,39 @@ inline double left_dirty_bytes(const Machine& machine, double output_bytes, doub
 
 /// What a store asks of each unit on its way.
 struct StoreCost {
-  double bytes = 0;
-  double sm_cycles = 0;
-  double gpc_cycles = 0;
-  double l2_cycles = 0;
+  Real bytes = 0;
+  Real sm_cycles = 0;
+  Real gpc_cycles = 0;
+  Real l2_cycles = 0;
   /// When it is written back.
-  double dram_bytes = 0;
+  Real dram_bytes = 0;
   /// Read from DRAM at once, to complete the sectors that it writes in part.
-  double fill_bytes = 0;
+  Real fill_bytes = 0;
 
-  [[nodiscard]] StoreCost times(double share) const {
+  [[nodiscard]] StoreCost times(Real share) const {
     return {bytes * share,     sm_cycles * share,  gpc_cycles * share,
             l2_cycles * share, dram_bytes * share, fill_bytes * share};
   }
 };
 
-inline double written_back_bytes(const Rates& r, const Footprint& rows) {
-  return rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * rows.spare_bytes() / 16 +
-         r.dram_partial_line_cost * (rows.lines * line_bytes - rows.bytes);
-}
-
-inline StoreCost tma_store_cost(const Rates& r, const Footprint& rows, double boxes) {
+/// A tile's next box soon completes the sectors that one leaves open, so DRAM sees only those at the tile's
+/// own edges. They are the share `outer_share` of the boxes' edges.
+inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, double boxes, double outer_share) {
   const double sent = rows.sectors * sector_bytes;
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
+  const double shared_sectors = outer_share * rows.spare_bytes() / 16;
   return {rows.bytes,
           boxes * r.store_box_cycles +
               std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),
           (sent + r.split_line_store_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
           (sent + r.split_sector_store_cost * 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
-          written_back_bytes(r, rows),
-          r.dram_fill_bytes * rows.spare_bytes() / 16};
+          rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * shared_sectors +
+              r.dram_partial_line_cost * outer_share * partial_lines,
+          r.dram_fill_bytes * shared_sectors};
 }
 
 /// Threads write `rows` in `pieces`, each of which travels in sectors of its own.
-inline StoreCost direct_store_cost(const Rates& r, const Footprint& rows, double pieces,
+inline StoreCost direct_store_cost(const RealRates& r, const Footprint& rows, double pieces,
                                    double piece_sectors) {
   const double sent = pieces * piece_sectors * sector_bytes;
   // A tile's rows scatter over DRAM's pages. Pieces of several lines lie in whole rows, which stream.
@@ -190,7 +191,7 @@ inline StoreCost direct_store_cost(const Rates& r, const Footprint& rows, double
 constexpr double l2_cost_of_add = 1.25;
 
 /// Of the box that it adds to, the share `missing` comes from DRAM, and is then new to be written back.
-inline StoreCost adding_cost(const StoreCost& store, double missing) {
+inline StoreCost adding_cost(const StoreCost& store, Real missing) {
   StoreCost cost = store.times(missing);
   cost.sm_cycles = store.sm_cycles, cost.gpc_cycles = store.gpc_cycles;
   cost.l2_cycles = l2_cost_of_add * store.l2_cycles;
@@ -198,7 +199,7 @@ inline StoreCost adding_cost(const StoreCost& store, double missing) {
   return cost;
 }
 
-inline StoreCost partial_store_cost(const Rates& r, double bytes) {
+inline StoreCost partial_store_cost(const RealRates& r, Real bytes) {
   return {bytes, bytes / r.partial_write_bytes_per_cycle,
           bytes * r.partial_write_cost / r.gpc_store_bytes_per_cycle, bytes / r.l2_store_bytes_per_cycle,
           bytes * (1 + r.dram_write_cost)};
@@ -209,24 +210,24 @@ inline StoreCost partial_store_cost(const Rates& r, double bytes) {
 /// In the code of one guarded store.
 constexpr double store_instructions = 6;
 
-inline double tensor_cycles(const Rates& r, double flop, double mmas, double smem_bytes) {
+inline Real tensor_cycles(const RealRates& r, Real flop, Real mmas, Real smem_bytes) {
   return std::max(
       {flop / r.tensor_flop_per_cycle, mmas * r.mma_least_cycles, smem_bytes / r.smem_bytes_per_cycle});
 }
 
 /// Of the costs of running code for the first time, what a call in these conditions pays.
-inline double cold_share(const Machine& machine) {
+inline Real cold_share(const RealMachine& machine) {
   return machine.conditions.warm_l2 || machine.conditions.sustained ? machine.rates.warm_fetch_share : 1;
 }
 
-inline double launch_us(const Rates& r, bool clustered) {
+inline Real launch_us(const RealRates& r, bool clustered) {
   return r.launch_us + (clustered ? r.cluster_launch_us : 0);
 }
-inline double prologue_cycles(const Rates& r, double cluster_size) {
+inline Real prologue_cycles(const RealRates& r, double cluster_size) {
   return r.prologue_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
 }
 /// From the last exit in a cluster to its successor's entry.
-inline double relaunch_cycles(const Rates& r, double cluster_size) {
+inline Real relaunch_cycles(const RealRates& r, double cluster_size) {
   return r.relaunch_cycles + r.cluster_relaunch_cycles * std::log2(cluster_size);
 }
 
@@ -246,32 +247,32 @@ struct WarpCopy {
 
 /// A warp issues the same instructions however many of their lanes are predicated off, and the predicates
 /// come on top. So divergence saves only the transfer.
-inline double copy_cycles(const Rates& r, const WarpCopy& copy) {
-  const double instructions = copy.rows * 4 / copy.lane_bytes;
-  const double addresses = std::min(instructions, copy.rows);
-  const double branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
-  const double each = copy.lane_bytes < 4    ? r.plain_load_cycles
-                      : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
-                                             : r.copy_issue_cycles;
-  const double gathering = !copy.gathered         ? 0
-                           : copy.lane_bytes < 16 ? r.narrow_gather_cycles
-                                                  : r.gather_cycles;
+inline Real copy_cycles(const RealRates& r, const WarpCopy& copy) {
+  const Real instructions = copy.rows * 4 / copy.lane_bytes;
+  const Real addresses = std::min<Real>(instructions, copy.rows);
+  const Real branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
+  const Real each = copy.lane_bytes < 4    ? r.plain_load_cycles
+                    : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
+                                           : r.copy_issue_cycles;
+  const Real gathering = !copy.gathered ? 0 : copy.lane_bytes < 16 ? r.narrow_gather_cycles : r.gather_cycles;
   return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.edge_block_cycles : 0)) +
          branches * r.edge_load_cycles + instructions * each +
          addresses * (gathering + (copy.diverges ? r.edge_copy_cycles : 0)) +
-         (copy.diverges ? addresses * copy.real_rows / std::max(1.0, copy.rows) * r.real_edge_copy_cycles
-                        : 0);
+         (copy.diverges
+              ? addresses * copy.real_rows / std::max<Real>(1.0, copy.rows) * r.real_edge_copy_cycles
+              : 0);
 }
 
 /// How much slower a copying warp runs on an SM with so many that copy, and so many `others`.
-inline double crowding(const Rates& r, double copying, double others) {
-  return 1 + r.copy_crowding * std::max(0.0, copying / warp_schedulers - 1) +
-         r.spin_crowding * std::max(0.0, others / warp_schedulers - 1);
+inline Real crowding(const RealRates& r, Real copying, Real others) {
+  return 1 + r.copy_crowding * std::max<Real>(0.0, copying / warp_schedulers - 1) +
+         r.spin_crowding * std::max<Real>(0.0, others / warp_schedulers - 1);
 }
 
-inline double copy_port_cycles(const Rates& r, const Footprint& load, double box_bytes, double lane_bytes) {
+inline Real copy_port_cycles(const RealRates& r, const Footprint& load, Real box_bytes, Real lane_bytes) {
   return std::max(box_bytes / (32 * lane_bytes) * r.copy_port_cycles,
                   (load.bytes + r.split_line_copy_cost * load.straddled_bytes()) / r.sm_copy_bytes_per_cycle);
 }
 
+}  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel

@@ -261,7 +261,8 @@ StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
   return tma_store_cost(r,
                         Footprint::of(rows * static_cast<double>(whole_lines), line_bytes, strides) +
                             Footprint::of(rows, row_bytes % line_bytes, strides),
-                        d.store.boxes);
+                        d.store.boxes,
+                        1 / std::max(1.0, std::ceil(static_cast<double>(row_bytes) / line_bytes)));
 }
 
 void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {

@@ -15,7 +15,7 @@ constexpr FittedBy closed_form = FittedBy::ClosedForm;
 constexpr FittedBy paper = FittedBy::Paper;
 
 #define FIELD(name, ...) \
-  RateField { #name, &Rates::name, __VA_ARGS__ }
+  RateField { #name, &Rates::name, &RatesOf<Traced>::name, __VA_ARGS__ }
 
 constexpr std::array fields = {
     FIELD(clock_mhz, rate, pace, "SM clock in a light kernel"),
