@@ -90,7 +90,8 @@ class WaveSampler {
     if (has_all() && base + added >= std::ssize(others)) return {all()};
     // A cluster that falls behind is the last at every tile that it has a part of. If a tile spans waves,
     // that shows only among neighbours.
-    const bool takes_a_run = scheduler_.split_plan.owners > scheduler_.split_plan.clusters && has_all();
+    const SplitKPlan& split = scheduler_.split_plan;
+    const bool takes_a_run = split.whole_tiles == 0 && split.clusters % split.owners != 0 && has_all();
     std::vector<int> more;
     if (takes_a_run) {
       std::sort(others.begin(), others.end());
