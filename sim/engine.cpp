@@ -15,13 +15,8 @@ class Engine : public TransferGrid {
   Engine(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
          const Pacing& pacing, Listener* listener)
       : TransferGrid(pipeline, values, machine, plan, pacing, listener),
-        item_cycles_(
-            rates_.item_cycles + (pipeline.schedule.tile_steps ? rates_.unequal_item_cycles : 0) +
-            (pipeline.schedule.groups.evaluate(values) != 0 ? rates_.grouped_item_cycles : 0) +
-            (pipeline.schedule.reduction.evaluate(values) >= InWorkspace ? rates_.shared_item_cycles : 0)),
-        first_item_cycles_(
-            rates_.first_item_cycles + (pipeline.schedule.tile_steps ? rates_.unequal_first_item_cycles : 0) +
-            (pipeline.schedule.groups.evaluate(values) != 0 ? rates_.grouped_start_cycles : 0)) {}
+        search_{pipeline.schedule.tile_steps.has_value(), pipeline.schedule.groups.evaluate(values) != 0,
+                pipeline.schedule.reduction.evaluate(values) >= InWorkspace} {}
 
   Run run() {
     while (!agenda_.empty()) {
@@ -75,8 +70,9 @@ class Engine : public TransferGrid {
     }
     agent.item = &assignment_[cta.source][wave_of(agent)];
     loop.enter(agent.item->work, values);
-    spend(agent, item_cycles_ + (values[builtin::ItemIndex] == 0 ? first_item_cycles_ : 0) +
-                     coldness(agent) * rates_.cold_item_cycles);
+    spend(agent, search_cycles(rates_, search_) +
+                     (values[builtin::ItemIndex] == 0 ? first_search_cycles(rates_, search_) : 0) +
+                     coldness(agent) * rates_.item_cycles);
     return true;
   }
 
@@ -112,7 +108,7 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const JumpUnless& jump) {
-    if (jump.is_rare) spend(agent, rates_.branch_cycles);
+    if (jump.is_rare) spend(agent, rates_.sync_cycles);
     if (jump.condition.evaluate(agent.values) == 0) agent.next = jump.target;
     return true;
   }
@@ -131,7 +127,7 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const PutLanes& put) {
-    spend(agent, rates_.copy_arrive_cycles);
+    spend(agent, rates_.barrier_cycles);
     const SlotUse use = current_use(agent, put.channel);
     const bool later = put.on_landing && agent.copies.time > agent.now;
     signal(use, Side::Full, later ? agent.copies : Completion{agent.now, State::WaitWriter}, 1, 0);
@@ -204,7 +200,7 @@ class Engine : public TransferGrid {
     if (at(work.interleaved) != 0) return;
     advance(agent, done - clock_.ns(queued_cycles(rates_, among_team, mmas)), cause);
     spend(agent, mma_issue_cycles(rates_, slots, work.joins ? 0 : 1, mmas) +
-                     coldness(agent) * rates_.cold_mma_cycles);
+                     coldness(agent) * rates_.cold_block_cycles);
   }
 
   /// Others may join it on the lanes, so it runs again until its instructions have all been issued.
@@ -262,9 +258,7 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const Fence& fence) {
-    spend(agent, fence.releases         ? rates_.thread_latency_cycles
-                 : agent.in_main_loop() ? rates_.fence_cycles
-                                        : rates_.staging_fence_cycles);
+    spend(agent, fence.releases ? rates_.thread_latency_cycles : rates_.fence_cycles);
     return true;
   }
 
@@ -276,8 +270,7 @@ class Engine : public TransferGrid {
     return true;
   }
 
-  Real item_cycles_;
-  Real first_item_cycles_;
+  TileSearch search_;
 };
 
 }  // namespace

@@ -100,7 +100,7 @@ class Grid {
   /// Once a whole cluster has ended, the next takes its place.
   void end(const Agent& agent) {
     const Real drained =
-        agent.now + memory_.store_backlog(agent.who.cta, agent.now) + clock_.ns(rates_.store_drain_cycles);
+        agent.now + memory_.store_backlog(agent.who.cta, agent.now) + clock_.ns(rates_.thread_latency_cycles);
     double& sm_end = run_.sms[seats_[agent.who.cta].sm].end;
     sm_end = std::max(sm_end, plain(drained));
     run_.end_ns = std::max(run_.end_ns, drained);

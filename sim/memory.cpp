@@ -12,7 +12,6 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const RealMachine
     : rates_(machine.rates),
       clock_(clock),
       seats_(seats),
-      cold_share_(cold_share(machine)),
       first_touch_share_(first_touch_share(
           machine, plan.footprint.bytes + rates_.l2_shared_cost * plan.footprint.shared_bytes)),
       wave_share_(plan.item_share),
@@ -33,6 +32,7 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const RealMachine
     sharings_.push_back(sharing_of(pipeline, id));
     if (is_written(pipeline, id)) output_bytes += bytes;
   }
+  first_load_ns_ = cold_share(machine) * first_load_ns(rates_, all_bytes);
   overwrites_ = first_touch_share_ < 0.5;
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
 }
@@ -128,6 +128,8 @@ Real Memory::fetch_from_dram(Real bytes, const Seat& seat, Real now) {
   GpcPorts& own = gpcs_[seat.gpc];
   double rivals = 0;
   for (const GpcPorts& gpc : gpcs_) rivals += &gpc != &own && gpc.misses_done > now ? 1 : 0;
+  // The loop from the queue back to itself would make the derivatives chaotic, here and wherever a time is
+  // `plain`.
   const Real backlog = plain(dram_.backlog(now));
   const Real saturation = backlog > 0 ? backlog / (backlog + rates_.dram_latency_ns) : 0;
   const Real turns = 1 + rivals * saturation * rates_.dram_fairness;
@@ -195,7 +197,7 @@ void Memory::bring_in(const Placed& box, Real missed, const Requester& requester
 Real Memory::through_fabric(Real bytes, Real port_bytes, const Seat& seat, Real now) {
   return std::max(l2_.serve(now, clock_.ns(bytes / rates_.l2_bytes_per_cycle)),
                   gpcs_[seat.gpc].loads.serve(now, clock_.ns(port_bytes / rates_.gpc_load_bytes_per_cycle),
-                                              clock_.ns(rates_.gpc_knee_cycles)));
+                                              clock_.ns(rates_.l2_latency_cycles)));
 }
 
 Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real now) {
@@ -210,7 +212,7 @@ Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real now) {
 Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, Real now) {
   const Seat& seat = seats_[requester.cta];
   std::optional<Real>& warm_at = sms_[seat.sm].warm_at;
-  if (!warm_at) warm_at = now + cold_share_ * rates_.first_load_ns;
+  if (!warm_at) warm_at = now + first_load_ns_;
   leading_wave_ = std::max(leading_wave_, requester.wave);
   Fetch result = {now, {now, State::WaitL2}, 0, 0};
   if (box.filled_bytes > 0)
@@ -231,10 +233,11 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
 
   const bool by_threads = via == Via::Copy || via == Via::Plain;
   Real& served = cached.served[seat.gpc % merge_groups];
-  const Real window = clock_.ns(rates_.merge_window_cycles);
-  const Real in_flight = served > 0 && via != Via::Multicast
-                             ? std::clamp<Real>(1 - plain(now - std::max(served, cached.ready)) / window, 0.0, 1.0)
-                             : 0;
+  const Real window = clock_.ns(rates_.l2_latency_cycles);
+  const Real in_flight =
+      served > 0 && via != Via::Multicast
+          ? std::clamp<Real>(1 - plain(now - std::max(served, cached.ready)) / window, 0.0, 1.0)
+          : 0;
   result.miss_ns = std::clamp<Real>(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const Real missing = result.miss_ns > 0 ? plain(result.miss_ns / rates_.dram_latency_ns) : 0;
   // A row that the edge cuts short costs as much as a whole one.
@@ -248,8 +251,7 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   if (box.is_cut) done = std::max(done, through_crowd(box, cached, now));
   if (in_flight < 0.5) served = done;
 
-  result.latency_ns = result.miss_ns + request_delay(seat, now) +
-                      (via == Via::Multicast ? clock_.ns(rates_.multicast_latency_cycles) : 0);
+  result.latency_ns = result.miss_ns + request_delay(seat, now);
   result.at_gpc = {std::max(done, *warm_at), State::WaitL2};
   if (const Real streamed = cached.ready - result.miss_ns; streamed > result.at_gpc.time)
     result.at_gpc = {streamed, State::WaitDram};
@@ -306,7 +308,7 @@ Real Memory::write(const StoreCost& store, int cta, Real now) {
                         gpc.stores.serve(now, clock_.ns(store.gpc_cycles)),
                         l2_stores_.serve(now, clock_.ns(store.l2_cycles))});
   gpc.loads.serve(now, clock_.ns(store.gpc_cycles * rates_.store_load_conflict),
-                  clock_.ns(rates_.gpc_knee_cycles));
+                  clock_.ns(rates_.l2_latency_cycles));
   clock_.activity().l2_bytes += plain(store.bytes);
   if (store.bytes > 0 && !overwrites_) {
     const Real added = store.bytes / wave_share_;
@@ -339,7 +341,7 @@ Real Memory::read(const Access& access, const Placed& placed, const Values& valu
   const auto rounds =
       static_cast<double>(apply(Op::CeilDivide, across, access.round_width.evaluate(values) * sharers));
   return sms_[seats_[cta].sm].stores.serve(now, clock_.ns(pieces * rates_.read_piece_cycles)) +
-         clock_.ns(rounds * (access.is_vector ? rates_.vector_latency_cycles : rates_.thread_latency_cycles));
+         clock_.ns(rounds * (access.is_vector ? rates_.copy_latency_cycles : rates_.thread_latency_cycles));
 }
 
 Real Memory::read_sums(Real bytes, Real traffic_at_write, const Requester& requester, Real now) {
@@ -350,14 +352,14 @@ Real Memory::read_sums(Real bytes, Real traffic_at_write, const Requester& reque
   const Real since = (traffic_ - traffic_at_write) / (leading_wave_ > requester.wave + 1 ? wave_share_ : 1);
   const Real lost = evicted_share(rates_, rates_.partial_loss * since);
   const Real latency =
-      clock_.ns(rates_.partial_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
-  const Real streaming = clock_.ns(bytes / rates_.partial_bytes_per_cycle);
+      clock_.ns(rates_.thread_latency_cycles) + lost * rates_.dram_latency_ns + request_delay(seat, now);
+  const Real streaming = clock_.ns(bytes / rates_.sm_copy_bytes_per_cycle);
   // The window's time includes the latency of the bytes that fill it last.
-  const Real duration = std::max(streaming, bytes / rates_.partial_window_bytes * latency);
+  const Real duration = std::max(streaming, bytes / rates_.copy_window_bytes * latency);
   return latency +
          std::max({sms_[seat.sm].copies.serve(now, duration) - std::min(latency, duration - streaming),
                    gpcs_[seat.gpc].loads.serve(now, clock_.ns(bytes / rates_.gpc_load_bytes_per_cycle),
-                                               clock_.ns(rates_.gpc_knee_cycles)),
+                                               clock_.ns(rates_.l2_latency_cycles)),
                    lost > 0 ? now + lost * (from_dram(lost * bytes, now) - now) : now});
 }
 
@@ -370,7 +372,7 @@ Real Memory::counter_delay(int cta, bool releases, Real now) const {
   const SmPorts& sm = sms_[seat.sm];
   const Real queued =
       std::max({sm.loads.backlog(now), sm.copies.backlog(now), gpcs_[seat.gpc].loads.backlog(now)});
-  const Real delay = rates_.tally_queue_share * queued + request_delay(seat, now);
+  const Real delay = queued + request_delay(seat, now);
   if (!releases) return delay;
   return delay + store_backlog(cta, now) +
          rates_.tally_landing_share * std::max<Real>(0.0, sm.loads_land - now) +

@@ -149,7 +149,7 @@ class Memory {
   const RealRates& rates_;
   Clock& clock_;
   const std::vector<Seat>& seats_;
-  Real cold_share_;
+  Real first_load_ns_ = 0;
   Real first_touch_share_;
   /// Of the kernel's waves, the share that runs.
   double wave_share_;

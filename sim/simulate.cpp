@@ -201,7 +201,7 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
   const double end_ns = totals.end_ns();
   totals.phases_ns.spread_over(end_ns / 1e3);
   totals.phases_ns.of(Phase::Launch) += launch_us;
-  const double entering_ns = 1e3 * (rates.prologue_cycles + rates.first_item_cycles) / rates.clock_mhz;
+  const double entering_ns = 1e3 * (rates.prologue_cycles + rates.item_cycles) / rates.clock_mhz;
   Bound bound =
       largest_share(totals.role_ns[pacing_role(pipeline, totals.role_ns)], launch_us * 1e3, entering_ns);
   // A kernel that only moves data waits for its stores because DRAM is busy.

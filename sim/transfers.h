@@ -127,7 +127,7 @@ class TransferGrid : public BarrierGrid {
     spend(agent, crowded * (copy_cycles(rates_, part) +
                             (std::exchange(agent.has_copied, true) ? 0 : rates_.copy_step_cycles)));
     advance(agent,
-            agent.now + part.rounds() * (clock_.ns(crowded * rates_.plain_round_cycles) +
+            agent.now + part.rounds() * (clock_.ns(crowded * rates_.thread_latency_cycles) +
                                          fetch.miss_ns * rates_.plain_miss_cost),
             State::WaitLatency);
     if (box.box_bytes == 0) return true;
@@ -146,7 +146,7 @@ class TransferGrid : public BarrierGrid {
     const auto unit_bytes = static_cast<double>(scatter.unit_bytes.evaluate(agent.values));
     const Real sent =
         memory_.send_to_peers(static_cast<double>(units) * unit_bytes, agent.who.cta, agent.now);
-    const Completion landed = {sent + clock_.ns(rates_.peer_latency_cycles), State::WaitPeers};
+    const Completion landed = {sent + clock_.ns(rates_.thread_latency_cycles), State::WaitPeers};
     const Peers peers = ctas_[agent.who.cta].rings[scatter.channel].peers_of(agent.who.cta);
     SlotUse use = current_use(agent, scatter.channel);
     for (int peer = 0; peer < std::min<Int>(peers.count, units); ++peer) {
@@ -216,7 +216,7 @@ class TransferGrid : public BarrierGrid {
     const Real cold = coldness(agent);
     write_piece(
         agent, memory_.direct_store(access, box, values),
-        rates_.write_band_cycles + stores * rates_.write_issue_cycles + operations * rates_.lane_issue_cycles,
+        rates_.copy_block_cycles + stores * rates_.write_issue_cycles + operations * rates_.lane_issue_cycles,
         access.is_plain && memory_.is_dram_busy(agent.now) ? State::WaitDram : State::WaitStore,
         access.adds ? std::optional(box) : std::nullopt);
     spend(agent, cold * (rates_.cold_block_cycles +
@@ -262,7 +262,7 @@ class TransferGrid : public BarrierGrid {
                                  : memory_.write(cost, agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);
     track(agent, Unit::Store, {left + clock_.ns(rates_.store_latency_cycles), State::WaitStore});
-    spend(agent, rates_.store_issue_cycles);
+    spend(agent, rates_.tma_issue_cycles);
     return true;
   }
 

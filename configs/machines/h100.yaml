@@ -26,20 +26,17 @@ rates:
   clock_sag_tensor: 0.065251              # a cycle's relative growth with every tensor core busy
   clock_sag_fp8: 0.021032                 # added to that if the operands are FP8
   clock_sag_smem: 0.044176                # the same for shared memory at its full rate
-  clock_sag_l2: 0.041108                  # the same for L2
   clock_sag_dram: 0.037699                # the same for DRAM
   clock_sag_sfu: 0.012556                 # the same for the SFUs, with the ALU work of a softmax around them
   clock_settle_us: 1.3215                 # time constant with which the clock follows the load
   overload_sag: 0.081698                  # the sag beyond which the regulator lowers the clock further
   overload_delay_us: 54.91                # until it reacts
   overload_peak: 1.6758                   # what it then adds, relative to the excess sag, for a while
-  overload_recovery_us: 64.703            # time constant of that while
   overload_settled: 0.48088               # what it adds for good
   sustained_mhz: 1951.5                   # SM clock in light calls that follow each other without rest
   power_tensor: 0.41372                   # under the power limit, a cycle's growth with every tensor core busy
   power_fp8: 0.03307                      # added to that if the operands are FP8
   power_smem: 0.098987                    # the same for shared memory at its full rate
-  power_l2: 0.10255                       # the same for L2
   power_dram: 0.16653                     # the same for DRAM
   power_sfu: 0.16                         # the same for the SFUs
   power_headroom: 0.19445                 # of the sum of those, what fits under the limit
@@ -51,14 +48,9 @@ rates:
   prologue_cycles: 396.36                 # from a CTA's entry to the start of its roles
   cluster_prologue_cycles: 90.122         # added to that for each doubling of the cluster
   relaunch_cycles: 317.6                  # from a CTA's exit to its successor's entry
-  cluster_relaunch_cycles: 81.633         # added to that for each doubling of the cluster
   item_cycles: 178.85                     # a role's arithmetic to find its next tile
-  shared_item_cycles: 153.14              # added to that if CTAs may share a tile in the workspace
-  first_item_cycles: 224.32               # added to that in a new CTA
-  cold_item_cycles: 172.36                # added again while the code is fetched from DRAM
   cold_issue_cycles: 0.42514              # added to an ALU instruction or a store the first time that it runs
   cold_block_cycles: 42.668               # added to each piece of an epilogue the first time
-  cold_mma_cycles: 46.302                 # the same for each group of wgmma
   warm_fetch_share: 0.31831               # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4096             # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128               # operand reads by one SM's tensor cores
@@ -73,14 +65,13 @@ rates:
   staging_conflict_cycles_per_kb: 31.795  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
-  lane_issue_cycles: 0.9998               # between one warp's instructions on registers
+  lane_issue_cycles: 1                    # between one warp's instructions on registers
   dependent_cycles: 3.0959                # added to one that waits for the result of the one before
   half_rate_cost: 1.4999                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
   lane_conflict: 0.91232                  # relative growth of all their times while the tensor core runs at its full rate
   mma_conflict: 0.053861                  # of the lanes' time meanwhile, the share that the tensor core loses
   lane_jitter: 0.34682                    # by which one step's lane work may be longer or shorter than the mean
   grouped_item_cycles: 500                # added to finding a tile if its group must be searched for
-  grouped_start_cycles: 1800              # a CTA's time to read the groups' ends and count their tiles
   unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
   unequal_first_item_cycles: 1887.8       # added to that in a new CTA
   barrier_cycles: 54.924                  # one mbarrier wait that need not block
@@ -89,30 +80,23 @@ rates:
   cluster_signal_cycles: 125.87           # for an arrival to reach another CTA
   sync_cycles: 83.27                      # a warpgroup barrier
   fence_cycles: 76.371                    # a proxy fence
-  branch_cycles: 95.3                     # a branch on a warp's vote, or one that is seldom taken
   dma_step_cycles: 34.66                  # a lone warp's time to go round its main loop
   math_step_cycles: 19.477                # a warpgroup's
   tma_issue_cycles: 63.036                # a warp's time to issue one box
   tma_box_cycles: 12.363                  # the TMA unit's fixed time for one box
   sm_load_bytes_per_cycle: 124.39         # loads by one SM
-  sm_split_line_cost: 0.87514             # there, the relative extra for a row that straddles 128 B lines
   zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
   empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 607.47        # loads by the SMs of one GPC
-  gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
   l2_latency_cycles: 320.5                # a TMA load that hits, less its transfer
-  multicast_latency_cycles: 40.447        # added to that by multicast
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
   l2_bytes_per_cycle: 4804.6              # loads by all SMs
   l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
   l2_first_merge_saving: 0.72658          # the same in the first wave, whose CTAs start together
-  l2_copy_merge_saving: 0.51572           # the same for cp.async
   miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
-  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
   multicast_cost: 1.0393                  # of a multicast byte at the GPC's port, relative to a plain one
   split_line_load_cost: 0.19809           # there and in L2, the relative extra for a row that straddles lines
-  split_line_copy_fabric_cost: 0.73286    # the same for cp.async
   split_sector_load_cost: 1.5767          # the same for each byte fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.65947          # the share of a merge's saving that straddling rows lose
   crowded_line_cycles: 0.29               # a request that is not merged, where all are for the same 4 kB
@@ -133,35 +117,26 @@ rates:
   dram_partial_line_cost: 0.22938         # the same for each byte that a stored row leaves unwritten in its lines
   dram_split_line_cost: 0.11764           # relative extra for reading rows that straddle lines
   sm_store_bytes_per_cycle: 32.406        # stores by one SM, in whole sectors
-  store_box_cycles: 18.235                # the TMA unit's fixed time for one stored box
   store_line_cycles: 2.6502               # its least time for each line that it touches
   write_piece_cycles: 1.1594              # the load unit's time for each contiguous piece that threads write
   direct_store_cost: 1.8388               # of their sectors at the GPC's port, relative to TMA's
   gpc_store_bytes_per_cycle: 275.78       # stores by the SMs of one GPC, in whole sectors
   l2_store_bytes_per_cycle: 2145.2        # stores by all SMs
   split_line_store_cost: 0.21401          # at the GPC's port, lines' worth added by each line that is written in part
-  split_sector_store_cost: 0.60088        # in L2, sectors' worth added by each that a TMA store writes in part
   l2_piece_cycles: 0.0075424              # L2's time for each piece that threads write
   store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
   store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
   store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
-  store_issue_cycles: 54.151              # a warp's time to issue one
-  staging_fence_cycles: 63.248            # the proxy fence ahead of it
-  store_drain_cycles: 470.82              # from leaving the SM until a store is visible to all
   store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
   write_issue_cycles: 31.01               # a warp's time for one guarded store
-  write_band_cycles: 84.658               # its time to set up a band of them
   read_piece_cycles: 3.6166               # the load unit's time for each contiguous piece that an epilogue reads
   thread_latency_cycles: 420.46           # a round of plain loads that hit in L2
-  vector_latency_cycles: 234.51           # the same for a bias, scales or indices, which mostly hit in L1
   copy_issue_cycles: 10.026               # a warp's time to issue one cp.async
   narrow_copy_cycles: 6.6168              # added to that if a lane moves under 16 B, in a loop that is not unrolled
   copy_step_cycles: 52.045                # a warp's time to set up its copies of one stage
   copy_block_cycles: 94.149               # the same for one block
-  copy_arrive_cycles: 48.289              # its time to signal from every lane
   edge_copy_cycles: 9.0715                # added to an instruction if any of its lanes may be predicated off
   real_edge_copy_cycles: 4.2952           # added again if it has rows to copy
-  edge_block_cycles: 47.113               # added to a block if so
   gather_cycles: 33                       # added to an instruction by an address that comes through an index
   narrow_gather_cycles: 13                # the same if a lane moves under 16 B, whose loop hides some of it
   copy_crowding: 0.25017                  # relative growth of those times for each other warp that issues from the same scheduler
@@ -175,59 +150,32 @@ rates:
   copy_window_bytes: 34719                # that one SM's cp.async keep in flight
   copy_latency_cycles: 253.88             # a cp.async that hits in L2, less its transfer
   copy_wait_cycles: 30.847                # added to that if the warp waits for it
-  plain_load_cycles: 8.7967               # a warp's time to issue and pack one plain load of an operand
-  edge_load_cycles: 5.0829                # added to that at an edge, where each load has a branch
-  plain_round_cycles: 372.26              # a round of those loads
   plain_miss_cost: 0.73969                # DRAM latencies that a round waits for if it misses
   peer_bytes_per_cycle: 18.798            # stores by one SM into others' shared memory
-  peer_latency_cycles: 387.09             # until they have landed
   tally_check_cycles: 626.36              # a read of a tile's counter
   tally_cycles: 1214.6                    # an arrival at it, once the CTA's stores have left
-  tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
   tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
   tally_write_back_cycles: 530.54         # added to an arrival once L2 is full of dirty lines
   partial_write_bytes_per_cycle: 17.387   # one SM's writing of its sums
-  partial_write_cost: 1.0317              # of those bytes at the GPC's port, relative to TMA's
-  partial_bytes_per_cycle: 61.474         # its reading of other parts' sums
-  partial_latency_cycles: 341.51          # a round of those reads
-  partial_window_bytes: 30584             # that they keep in flight
   partial_loss: 3.0066                    # how much sooner than operands those sums leave L2
-  closed_start_cycles: 64.496             # only the closed form and the ODE read this and those down to the paper's; added to a kernel's start
-  closed_restart_cycles: 58.119           # added to the start of a CTA that takes another's place
-  closed_turnover_cycles: 89.837          # from the last MMA of an item to its epilogue
-  closed_turn_cycles: 94.538              # for warpgroups to change turns
   closed_turn_sharing: 0.68099            # of their reductions, what they cannot overlap
-  closed_hand_off_cycles: 104             # added to a slot's round trip, as its warps wake
-  closed_staging_cycles: 148.06           # that an epilogue waits for each reuse of a staging slot
-  closed_cluster_cycles: 186.29           # of signals and skew in a reduction within the cluster
-  closed_tally_cycles: 177.24             # that an arrival at a counter waits behind other traffic
   closed_lead_share: 0.13549              # of a stagger's steps, what hides an epilogue
   closed_staging_share: 0.38246           # of staging's time at shared memory, what other MMAs lose
-  closed_refill_share: 0.8674             # of the ring, what refills during an epilogue
   closed_transfer_share: 0.71983          # of a slot's transfer, what lengthens its round trip
   closed_tenant_share: 1.1226             # of another tenant's work, what one CTA waits for
-  closed_first_meeting: 0.9284            # of the repeated requests in the first wave, the share that merge, relative to the simulator's
-  closed_meeting: 1.1355                  # the same in later waves
-  closed_copy_meeting: 0.9224             # the same for cp.async
   closed_l2_share: 0.88252                # scales the time at L2 and the busiest GPC's port
   closed_store_share: 0.71504             # scales the stores' time at that port
   closed_l2_knee: 0.38297                 # of a latency, what adds in quadrature to the time at L2
   closed_dram_knee: 0.59788               # the same for DRAM
   closed_tail_share: 0.30454              # scales the time for which the fullest GPCs read on alone
   closed_miss_reach: 0.71435              # steps that wait for DRAM, for each whose operand misses
-  closed_copy_miss_reach: 0.80292         # the same for cp.async
   closed_write_back_share: 0.47116        # of the write-backs, what falls within the main loop
   closed_dirty_share: 0.71481             # scales the output that L2 holds at the end
   closed_corner: 0.045328                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_contention: 0.76264              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
   closed_straggler_contention: 1.2835     # the same for the CTA that has fallen behind
   closed_straggler_handing: 0.24028       # of a hand-over of its sums, what that CTA pays
-  closed_lag_share: 0.75757               # of the waves, by how many it lags
   closed_loss_share: 0.40817              # of the traffic meanwhile, what pushes sums out of L2
   closed_round_share: 0.76904             # scales the latencies of reading sums
-  closed_streaming_share: 0.74322         # scales their transfer
-  closed_visit_share: 0.80979             # scales a stream-K helper's hand-overs
-  closed_unequal_item_share: 0.63263      # of the time to find an unequal tile, what other warpgroups do not cover
   closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles
   closed_lane_exposure: 1.5137            # scales the other warpgroups' MMAs that run beside one's lane work
   closed_lane_corner: 0.13565             # added to a step if its path, its lanes and its MMAs take equally long

@@ -20,7 +20,6 @@ rates:
   power_tensor: 0.83
   power_fp8: 0.066
   power_smem: 0.2
-  power_l2: 0.24
   power_dram: 0.23
   power_sfu: 0.32
   power_headroom: 0.275

@@ -26,20 +26,17 @@ rates:
   clock_sag_tensor: 0.0547                # a cycle's relative growth with every tensor core busy
   clock_sag_fp8: 0.021                    # added to that if the operands are FP8
   clock_sag_smem: 0.043081                # the same for shared memory at its full rate
-  clock_sag_l2: 0.042565                  # the same for L2
   clock_sag_dram: 0.040984                # the same for DRAM
   clock_sag_sfu: 0.012661                 # the same for the SFUs, with the ALU work of a softmax around them
   clock_settle_us: 1.2279                 # time constant with which the clock follows the load
   overload_sag: 0.076041                  # the sag beyond which the regulator lowers the clock further
   overload_delay_us: 56.34                # until it reacts
   overload_peak: 1.7171                   # what it then adds, relative to the excess sag, for a while
-  overload_recovery_us: 63.345            # time constant of that while
   overload_settled: 0.47412               # what it adds for good
   sustained_mhz: 1910.4                   # SM clock in light calls that follow each other without rest
   power_tensor: 0.43973                   # under the power limit, a cycle's growth with every tensor core busy
   power_fp8: 0.034292                     # added to that if the operands are FP8
   power_smem: 0.10409                     # the same for shared memory at its full rate
-  power_l2: 0.10517                       # the same for L2
   power_dram: 0.15314                     # the same for DRAM
   power_sfu: 0.15178                      # the same for the SFUs
   power_headroom: 0.20463                 # of the sum of those, what fits under the limit
@@ -51,14 +48,9 @@ rates:
   prologue_cycles: 392.86                 # from a CTA's entry to the start of its roles
   cluster_prologue_cycles: 90.45          # added to that for each doubling of the cluster
   relaunch_cycles: 314.92                 # from a CTA's exit to its successor's entry
-  cluster_relaunch_cycles: 81.488         # added to that for each doubling of the cluster
   item_cycles: 179.88                     # a role's arithmetic to find its next tile
-  shared_item_cycles: 154.28              # added to that if CTAs may share a tile in the workspace
-  first_item_cycles: 223.19               # added to that in a new CTA
-  cold_item_cycles: 172.36                # added again while the code is fetched from DRAM
   cold_issue_cycles: 0.422                # added to an ALU instruction or a store the first time that it runs
   cold_block_cycles: 42.56                # added to each piece of an epilogue the first time
-  cold_mma_cycles: 46.334                 # the same for each group of wgmma
   warm_fetch_share: 0.31852               # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4092.5           # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128.01            # operand reads by one SM's tensor cores
@@ -73,14 +65,13 @@ rates:
   staging_conflict_cycles_per_kb: 31.426  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
-  lane_issue_cycles: 0.9998               # between one warp's instructions on registers
+  lane_issue_cycles: 1                    # between one warp's instructions on registers
   dependent_cycles: 3.0959                # added to one that waits for the result of the one before
   half_rate_cost: 1.4999                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
   lane_conflict: 0.91232                  # relative growth of all their times while the tensor core runs at its full rate
   mma_conflict: 0.053861                  # of the lanes' time meanwhile, the share that the tensor core loses
   lane_jitter: 0.34682                    # by which one step's lane work may be longer or shorter than the mean
   grouped_item_cycles: 500.46             # added to finding a tile if its group must be searched for
-  grouped_start_cycles: 1804.8            # a CTA's time to read the groups' ends and count their tiles
   unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
   unequal_first_item_cycles: 1887.8       # added to that in a new CTA
   barrier_cycles: 55.964                  # one mbarrier wait that need not block
@@ -89,30 +80,23 @@ rates:
   cluster_signal_cycles: 124.88           # for an arrival to reach another CTA
   sync_cycles: 83.3                       # a warpgroup barrier
   fence_cycles: 76.058                    # a proxy fence
-  branch_cycles: 97.767                   # a branch on a warp's vote, or one that is seldom taken
   dma_step_cycles: 34.966                 # a lone warp's time to go round its main loop
   math_step_cycles: 19.51                 # a warpgroup's
   tma_issue_cycles: 65.443                # a warp's time to issue one box
   tma_box_cycles: 12.361                  # the TMA unit's fixed time for one box
   sm_load_bytes_per_cycle: 122.75         # loads by one SM
-  sm_split_line_cost: 0.86008             # there, the relative extra for a row that straddles 128 B lines
   zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
   empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 731.95        # loads by the SMs of one GPC
-  gpc_knee_cycles: 363.05                 # queue at which that port's delay starts to grow
   l2_latency_cycles: 267.83               # a TMA load that hits, less its transfer
-  multicast_latency_cycles: 40.345        # added to that by multicast
   latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
   first_load_ns: 172.79                   # added to an SM's first loads, which find no tensor map or page table cached
   l2_bytes_per_cycle: 5133.5              # loads by all SMs
   l2_merge_saving: 0.57481                # on a box that is already on its way to the same GPC
   l2_first_merge_saving: 0.6777           # the same in the first wave, whose CTAs start together
-  l2_copy_merge_saving: 0.48638           # the same for cp.async
   miss_merge_saving: 0.16026              # of what those leave, the share saved too while the box is on its way from DRAM
-  merge_window_cycles: 326.38             # over which that saving fades once the first request has left the port
   multicast_cost: 1.1785                  # of a multicast byte at the GPC's port, relative to a plain one
   split_line_load_cost: 0.30418           # there and in L2, the relative extra for a row that straddles lines
-  split_line_copy_fabric_cost: 0.73092    # the same for cp.async
   split_sector_load_cost: 1.5593          # the same for each byte fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.66704          # the share of a merge's saving that straddling rows lose
   crowded_line_cycles: 0.29               # a request that is not merged, where all are for the same 4 kB
@@ -133,35 +117,26 @@ rates:
   dram_partial_line_cost: 0.22956         # the same for each byte that a stored row leaves unwritten in its lines
   dram_split_line_cost: 0.11712           # relative extra for reading rows that straddle lines
   sm_store_bytes_per_cycle: 32.523        # stores by one SM, in whole sectors
-  store_box_cycles: 18.23                 # the TMA unit's fixed time for one stored box
   store_line_cycles: 2.6503               # its least time for each line that it touches
   write_piece_cycles: 1.1593              # the load unit's time for each contiguous piece that threads write
   direct_store_cost: 1.8489               # of their sectors at the GPC's port, relative to TMA's
   gpc_store_bytes_per_cycle: 267.78       # stores by the SMs of one GPC, in whole sectors
   l2_store_bytes_per_cycle: 2584.1        # stores by all SMs
   split_line_store_cost: 0.21383          # at the GPC's port, lines' worth added by each line that is written in part
-  split_sector_store_cost: 0.60096        # in L2, sectors' worth added by each that a TMA store writes in part
   l2_piece_cycles: 0.0074951              # L2's time for each piece that threads write
   store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
   store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
   store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
-  store_issue_cycles: 54.074              # a warp's time to issue one
-  staging_fence_cycles: 63.143            # the proxy fence ahead of it
-  store_drain_cycles: 486.2               # from leaving the SM until a store is visible to all
   store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
   write_issue_cycles: 30.757              # a warp's time for one guarded store
-  write_band_cycles: 84.7                 # its time to set up a band of them
   read_piece_cycles: 3.7112               # the load unit's time for each contiguous piece that an epilogue reads
   thread_latency_cycles: 435.81           # a round of plain loads that hit in L2
-  vector_latency_cycles: 233.95           # the same for a bias, scales or indices, which mostly hit in L1
   copy_issue_cycles: 9.5229               # a warp's time to issue one cp.async
   narrow_copy_cycles: 6.5136              # added to that if a lane moves under 16 B, in a loop that is not unrolled
   copy_step_cycles: 51.727                # a warp's time to set up its copies of one stage
   copy_block_cycles: 93.06                # the same for one block
-  copy_arrive_cycles: 48.289              # its time to signal from every lane
   edge_copy_cycles: 8.8382                # added to an instruction if any of its lanes may be predicated off
   real_edge_copy_cycles: 4.2454           # added again if it has rows to copy
-  edge_block_cycles: 46.892               # added to a block if so
   gather_cycles: 32.337                   # added to an instruction by an address that comes through an index
   narrow_gather_cycles: 12.814            # the same if a lane moves under 16 B, whose loop hides some of it
   copy_crowding: 0.24841                  # relative growth of those times for each other warp that issues from the same scheduler
@@ -175,59 +150,32 @@ rates:
   copy_window_bytes: 34303                # that one SM's cp.async keep in flight
   copy_latency_cycles: 256.81             # a cp.async that hits in L2, less its transfer
   copy_wait_cycles: 30.874                # added to that if the warp waits for it
-  plain_load_cycles: 8.7559               # a warp's time to issue and pack one plain load of an operand
-  edge_load_cycles: 5.0945                # added to that at an edge, where each load has a branch
-  plain_round_cycles: 366.15              # a round of those loads
   plain_miss_cost: 0.73068                # DRAM latencies that a round waits for if it misses
   peer_bytes_per_cycle: 18.797            # stores by one SM into others' shared memory
-  peer_latency_cycles: 391.49             # until they have landed
   tally_check_cycles: 685.74              # a read of a tile's counter
   tally_cycles: 938.71                    # an arrival at it, once the CTA's stores have left
-  tally_queue_share: 1.3744               # of the loads' queue, what either waits behind
   tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
   tally_write_back_cycles: 530.2          # added to an arrival once L2 is full of dirty lines
   partial_write_bytes_per_cycle: 17.997   # one SM's writing of its sums
-  partial_write_cost: 1.0311              # of those bytes at the GPC's port, relative to TMA's
-  partial_bytes_per_cycle: 61.783         # its reading of other parts' sums
-  partial_latency_cycles: 329.95          # a round of those reads
-  partial_window_bytes: 31599             # that they keep in flight
   partial_loss: 2.9491                    # how much sooner than operands those sums leave L2
-  closed_start_cycles: 64.694             # only the closed form and the ODE read this and those down to the paper's; added to a kernel's start
-  closed_restart_cycles: 58.022           # added to the start of a CTA that takes another's place
-  closed_turnover_cycles: 90.006          # from the last MMA of an item to its epilogue
-  closed_turn_cycles: 94.548              # for warpgroups to change turns
   closed_turn_sharing: 0.68248            # of their reductions, what they cannot overlap
-  closed_hand_off_cycles: 103.63          # added to a slot's round trip, as its warps wake
-  closed_staging_cycles: 148.61           # that an epilogue waits for each reuse of a staging slot
-  closed_cluster_cycles: 186.71           # of signals and skew in a reduction within the cluster
-  closed_tally_cycles: 176.7              # that an arrival at a counter waits behind other traffic
   closed_lead_share: 0.13534              # of a stagger's steps, what hides an epilogue
   closed_staging_share: 0.37928           # of staging's time at shared memory, what other MMAs lose
-  closed_refill_share: 0.85195            # of the ring, what refills during an epilogue
   closed_transfer_share: 0.71199          # of a slot's transfer, what lengthens its round trip
   closed_tenant_share: 1.117              # of another tenant's work, what one CTA waits for
-  closed_first_meeting: 0.93574           # of the repeated requests in the first wave, the share that merge, relative to the simulator's
-  closed_meeting: 1.1332                  # the same in later waves
-  closed_copy_meeting: 0.9209             # the same for cp.async
   closed_l2_share: 0.867                  # scales the time at L2 and the busiest GPC's port
   closed_store_share: 0.75152             # scales the stores' time at that port
   closed_l2_knee: 0.38319                 # of a latency, what adds in quadrature to the time at L2
   closed_dram_knee: 0.60243               # the same for DRAM
   closed_tail_share: 0.3045               # scales the time for which the fullest GPCs read on alone
   closed_miss_reach: 0.72105              # steps that wait for DRAM, for each whose operand misses
-  closed_copy_miss_reach: 0.79791         # the same for cp.async
   closed_write_back_share: 0.46855        # of the write-backs, what falls within the main loop
   closed_dirty_share: 0.71529             # scales the output that L2 holds at the end
   closed_corner: 0.045299                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_contention: 0.75535              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
   closed_straggler_contention: 1.2948     # the same for the CTA that has fallen behind
   closed_straggler_handing: 0.24166       # of a hand-over of its sums, what that CTA pays
-  closed_lag_share: 0.75057               # of the waves, by how many it lags
   closed_loss_share: 0.40347              # of the traffic meanwhile, what pushes sums out of L2
   closed_round_share: 0.76796             # scales the latencies of reading sums
-  closed_streaming_share: 0.7158          # scales their transfer
-  closed_visit_share: 0.8114              # scales a stream-K helper's hand-overs
-  closed_unequal_item_share: 0.63263      # of the time to find an unequal tile, what other warpgroups do not cover
   closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles
   closed_lane_exposure: 1.5137            # scales the other warpgroups' MMAs that run beside one's lane work
   closed_lane_corner: 0.13565             # added to a step if its path, its lanes and its MMAs take equally long

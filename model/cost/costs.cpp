@@ -79,6 +79,12 @@ double own_bytes(const Demand& d) {
   return bytes;
 }
 
+double all_bytes(const Demand& d) {
+  double bytes = d.store.tensor_bytes;
+  for (const Demand::Stream& load : d.loads) bytes += load.tensor_bytes;
+  return bytes * d.batches + d.other_input_bytes;
+}
+
 /// Prices the waves, with DRAM's times in cycles of the unloaded clock.
 class WavePricer {
  public:
@@ -170,12 +176,8 @@ class WavePricer {
       const bool by_copy = load.blocks > 0;
       // CTAs that share a panel run in step, so one's miss delays them all.
       const double missing = first || load.is_private ? misses_.first_share : misses_.later_share[axis];
-      const double meeting = by_copy ? r_.closed_copy_meeting
-                             : first ? r_.closed_first_meeting
-                                     : r_.closed_meeting;
       const auto saving = [&](bool is_short) {
-        return std::min(1.0,
-                        meeting * merge_saving(r_, operand.footprint, is_short, by_copy, first, missing));
+        return merge_saving(r_, operand.footprint, is_short, by_copy, first, missing);
       };
       const double saved = load.is_private ? 0
                                            : repeated[axis] * std::lerp(saving(load.has_short_rows != 0),
@@ -216,7 +218,7 @@ class WavePricer {
       wave.work.smem_bytes += cta_steps * load.landed_bytes * operand.real_share;
       any_missing = std::max(any_missing, missing);
       if (by_copy) {
-        const double miss = std::min(1.0, missing * r_.closed_copy_miss_reach) * miss_cycles_;
+        const double miss = std::min(1.0, missing * r_.closed_miss_reach) * miss_cycles_;
         wave.copy_miss = std::max(wave.copy_miss, miss);
         // Warps that stall on a miss fall behind its other readers, who then wait for half of it on average.
         const double first_reader = load.is_private
@@ -282,28 +284,27 @@ class WavePricer {
     const double parts = split_plan_.parts();
     const double waves = streams_k(d_) ? 1 : tiles_ / classes_[0].tiles;
     const bool straggles = waves > 1 && d_.persistent != 0;
-    if (waves > 1) wave.contention = straggles ? r_.closed_straggler_contention : r_.closed_contention;
+    if (straggles) wave.contention = r_.closed_straggler_contention;
 
     const StoreCost sums = partial_store_cost(r_, d_.partial_bytes);
     const double together =
         std::max(in_gpc * sums.gpc_cycles, w.clusters * cluster_size_of(d_) * sums.l2_cycles);
     const double writing = soft_max(wave.tenants * sums.sm_cycles, wave.contention * together);
     wave.checking = r_.tally_check_cycles;
-    wave.hand_over =
-        writing + r_.tally_cycles + r_.closed_tally_cycles + written_back_ * r_.tally_write_back_cycles;
+    wave.hand_over = writing + r_.tally_cycles + written_back_ * r_.tally_write_back_cycles;
     wave.handing_share = split_plan_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
     if (waves > 1) wave.store += together;
 
-    const double lagging = (straggles ? waves * r_.closed_lag_share : 1) *
-                           (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
+    const double lagging =
+        (straggles ? waves : 1) * (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
     const double lost = evicted_share(r_, r_.partial_loss * lagging);
-    const double latency = r_.partial_latency_cycles + lost * miss_cycles_;
-    const double streaming = std::max({d_.partial_bytes / r_.partial_bytes_per_cycle,
-                                       d_.partial_bytes / r_.partial_window_bytes * latency,
+    const double latency = r_.thread_latency_cycles + lost * miss_cycles_;
+    const double streaming = std::max({d_.partial_bytes / r_.sm_copy_bytes_per_cycle,
+                                       d_.partial_bytes / r_.copy_window_bytes * latency,
                                        in_gpc / parts * d_.partial_bytes / r_.gpc_load_bytes_per_cycle});
     const double added = parts - (split_plan_.owners > 2 ? 0 : 1);
     const double rounds = std::ceil(added / std::max(1.0, d_.parts_at_once)) * d_.partial_rounds;
-    wave.adding = rounds * latency * r_.closed_round_share + added * streaming * r_.closed_streaming_share;
+    wave.adding = (rounds * latency + added * streaming) * r_.closed_round_share;
     if (waves > 1 && !straggles) wave.finishing_share = 1 / parts;
     wave.write_back += (straggles ? 0.5 : 1) * lost * w.tiles * sum_bytes_ / dram_bytes_per_cycle_;
 
@@ -313,7 +314,7 @@ class WavePricer {
     const double step = std::max({sm_.units * wave.tenants, sm_.transfer, wave.l2});
     const double helping =
         visits * ((d_.steps - split_plan_.owned_steps) * step +
-                  r_.closed_visit_share * (r_.tally_check_cycles + sums.sm_cycles + r_.tally_cycles));
+                  r_.closed_round_share * (r_.tally_check_cycles + sums.sm_cycles + r_.tally_cycles));
     wave.adding += std::max(0.0, helping - w.steps * step - wave.handing_share * wave.hand_over);
   }
 
@@ -357,16 +358,15 @@ Costs price(const Demand& d, const Machine& machine) {
   const WavePricer pricer(d, operands, costs.sm, machine);
   for (std::size_t i = 0; i < costs.waves.size(); ++i) costs.waves[i] = pricer.price(i);
 
-  const double entering = prologue_cycles(r, cluster_size) + r.item_cycles + r.first_item_cycles +
-                          (d.finds_lengths ? r.unequal_item_cycles + r.unequal_first_item_cycles : 0) +
-                          (d.groups > 0 ? r.grouped_item_cycles + r.grouped_start_cycles : 0);
+  const TileSearch search = {.finds_length = d.finds_lengths != 0, .finds_group = d.groups > 0};
+  const double entering =
+      prologue_cycles(r, cluster_size) + search_cycles(r, search) + first_search_cycles(r, search);
   costs.launch_us = launch_us(r, cluster_size > 1);
-  costs.start = entering + r.closed_start_cycles +
-                cold_share(machine) * (r.cold_item_cycles + r.first_load_ns * r.clock_mhz / 1e3) +
+  costs.start = entering +
+                cold_share(machine) * (r.item_cycles + first_load_ns(r, all_bytes(d)) * r.clock_mhz / 1e3) +
                 split_plan_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
-  costs.drain = r.store_drain_cycles;
-  if (d.persistent == 0)
-    costs.restart = relaunch_cycles(r, cluster_size) + entering + r.closed_restart_cycles;
+  costs.drain = r.thread_latency_cycles;
+  if (d.persistent == 0) costs.restart = relaunch_cycles(r, cluster_size) + entering;
 
   // This comes from the geometry alone, so that more resources never make DRAM slower.
   double length = costs.start + costs.drain + 1;

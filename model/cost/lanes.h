@@ -34,7 +34,7 @@ inline LaneCost lane_cost(const RealMachine& machine, const Instructions<double>
                    .sfu = work.sfu / r.sfu_lanes_per_cycle};
   cost.issuing = std::max(work.issued() * r.lane_issue_cycles / lanes,
                           cost.busiest_pipe() * std::max<Real>(1.0, warp_schedulers / warps) / instances);
-  cost.waiting = work.dependent * r.dependent_cycles / lanes + work.votes * r.branch_cycles +
+  cost.waiting = work.dependent * r.dependent_cycles / lanes + work.votes * r.sync_cycles +
                  work.misses * r.dram_latency_ns * r.clock_mhz / 1e3 + work.stall_cycles;
   return cost;
 }

@@ -79,10 +79,10 @@ double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, 
   } else if (demand.takes_turns != 0) {
     // A straggler finishes its tiles with both warpgroups at once, which then share the SM's ports.
     const double shared = wave.adding > 0 ? std::min(1.0, rates.closed_turn_sharing) * between : 0;
-    path = soft_max((between + loop) / 2, loop + rates.closed_turn_cycles, shared);
+    path = soft_max((between + loop) / 2, loop + rates.wake_cycles, shared);
   } else {
     // The ring refills during the previous epilogue.
-    const double prefetched = std::min(demand.depth, wave.steps) * std::min(1.0, rates.closed_refill_share);
+    const double prefetched = std::min(demand.depth, wave.steps);
     path = std::max(loop, between + prefetched * alone.math + (wave.steps - prefetched) * period);
   }
   return above_shared_units(path, rates, sm, wave);

@@ -56,8 +56,7 @@ struct Footprint {
 
 /// What a load costs L2 and its GPC's port, in bytes of aligned rows.
 inline Real fabric_bytes(const RealRates& r, const Footprint& load, bool by_copy) {
-  return load.bytes +
-         (by_copy ? r.split_line_copy_fabric_cost : r.split_line_load_cost) * load.straddled_bytes() +
+  return load.bytes + (by_copy ? r.split_line_copy_cost : r.split_line_load_cost) * load.straddled_bytes() +
          r.split_sector_load_cost * load.spare_bytes();
 }
 
@@ -69,9 +68,7 @@ inline Real dram_cost(const RealRates& r, const Footprint& load) {
 /// rows straddle lines or a TMA box's rows are shorter than one.
 inline Real merge_saving(const RealRates& r, const Footprint& load, bool has_short_rows, bool by_copy,
                          bool first_wave, Real missing) {
-  const Real on_hit = by_copy      ? r.l2_copy_merge_saving
-                      : first_wave ? r.l2_first_merge_saving
-                                   : r.l2_merge_saving;
+  const Real on_hit = first_wave && !by_copy ? r.l2_first_merge_saving : r.l2_merge_saving;
   return std::clamp<Real>((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
                               (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
                           0.0, 1.0);
@@ -94,8 +91,7 @@ inline Real crowded_cycles(const RealRates& r, double lines, Real hot_bytes) {
 /// `box_bytes` include those beyond the rows' ends.
 inline Real tma_port_cycles(const RealRates& r, const Footprint& load, Real box_bytes) {
   if (load.bytes == 0) return box_bytes / line_bytes * r.empty_row_cycles;
-  return (box_bytes + r.sm_split_line_cost * load.straddled_bytes() +
-          r.zero_fill_cost * (box_bytes - load.bytes)) /
+  return (box_bytes + load.straddled_bytes() + r.zero_fill_cost * (box_bytes - load.bytes)) /
          r.sm_load_bytes_per_cycle;
 }
 
@@ -164,10 +160,10 @@ inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, doubl
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
   const double shared_sectors = outer_share * rows.spare_bytes() / 16;
   return {rows.bytes,
-          boxes * r.store_box_cycles +
+          boxes * r.tma_box_cycles +
               std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),
           (sent + r.split_line_store_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
-          (sent + r.split_sector_store_cost * 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
+          (sent + 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
           rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * shared_sectors +
               r.dram_partial_line_cost * outer_share * partial_lines,
           r.dram_fill_bytes * shared_sectors};
@@ -200,9 +196,8 @@ inline StoreCost adding_cost(const StoreCost& store, Real missing) {
 }
 
 inline StoreCost partial_store_cost(const RealRates& r, Real bytes) {
-  return {bytes, bytes / r.partial_write_bytes_per_cycle,
-          bytes * r.partial_write_cost / r.gpc_store_bytes_per_cycle, bytes / r.l2_store_bytes_per_cycle,
-          bytes * (1 + r.dram_write_cost)};
+  return {bytes, bytes / r.partial_write_bytes_per_cycle, bytes / r.gpc_store_bytes_per_cycle,
+          bytes / r.l2_store_bytes_per_cycle, bytes * (1 + r.dram_write_cost)};
 }
 
 // Inside an SM.
@@ -228,7 +223,30 @@ inline Real prologue_cycles(const RealRates& r, double cluster_size) {
 }
 /// From the last exit in a cluster to its successor's entry.
 inline Real relaunch_cycles(const RealRates& r, double cluster_size) {
-  return r.relaunch_cycles + r.cluster_relaunch_cycles * std::log2(cluster_size);
+  return r.relaunch_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
+}
+
+/// What a role works out beside a tile's place.
+struct TileSearch {
+  bool finds_length = false;
+  bool finds_group = false;
+  /// Its part of a tile whose sums meet in the workspace, which takes as long again.
+  bool finds_part = false;
+};
+inline Real search_cycles(const RealRates& r, const TileSearch& search) {
+  return r.item_cycles * (search.finds_part ? 2 : 1) + (search.finds_length ? r.unequal_item_cycles : 0) +
+         (search.finds_group ? r.grouped_item_cycles : 0);
+}
+/// Added to that in a new CTA, which sets up the scheduler, and reads the lengths or the groups' ends.
+inline Real first_search_cycles(const RealRates& r, const TileSearch& search) {
+  return r.item_cycles + (search.finds_length ? r.unequal_first_item_cycles : 0) +
+         (search.finds_group ? r.unequal_first_item_cycles : 0);
+}
+
+/// What an SM's first loads wait for page tables. A kernel whose data fills few pages of 2 MiB needs few.
+inline Real first_load_ns(const RealRates& r, double all_bytes) {
+  constexpr double page_bytes = 2 << 20;
+  return r.first_load_ns * -std::expm1(-all_bytes / page_bytes);
 }
 
 /// One warp's part in a `Copy`, in rows of 128 B.
@@ -251,12 +269,11 @@ inline Real copy_cycles(const RealRates& r, const WarpCopy& copy) {
   const Real instructions = copy.rows * 4 / copy.lane_bytes;
   const Real addresses = std::min<Real>(instructions, copy.rows);
   const Real branches = copy.diverges && copy.lane_bytes < 4 ? copy.real_rows * 4 / copy.lane_bytes : 0;
-  const Real each = copy.lane_bytes < 4    ? r.plain_load_cycles
-                    : copy.lane_bytes < 16 ? r.copy_issue_cycles + r.narrow_copy_cycles
-                                           : r.copy_issue_cycles;
+  const Real each =
+      r.copy_issue_cycles + (copy.lane_bytes >= 4 && copy.lane_bytes < 16 ? r.narrow_copy_cycles : 0);
   const Real gathering = !copy.gathered ? 0 : copy.lane_bytes < 16 ? r.narrow_gather_cycles : r.gather_cycles;
-  return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.edge_block_cycles : 0)) +
-         branches * r.edge_load_cycles + instructions * each +
+  return copy.blocks * (r.copy_block_cycles + (copy.diverges ? r.copy_step_cycles : 0)) +
+         branches * r.real_edge_copy_cycles + instructions * each +
          addresses * (gathering + (copy.diverges ? r.edge_copy_cycles : 0)) +
          (copy.diverges
               ? addresses * copy.real_rows / std::max<Real>(1.0, copy.rows) * r.real_edge_copy_cycles

@@ -29,8 +29,8 @@ double overhead_cycles(const Demand::RoleDemand& role, const Machine& machine) {
   const Rates& r = machine.rates;
   const Demand::Effort& e = role.step;
   const double shared = e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
-                        e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles +
-                        plain_read_cycles(e, r) + e.write_bands * r.write_band_cycles +
+                        e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.copy_latency_cycles +
+                        plain_read_cycles(e, r) + e.write_bands * r.copy_block_cycles +
                         e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
          (role.signals - 1) * r.arrive_cycles + shared / role.instances;
@@ -180,14 +180,14 @@ double slowest_copier(const Demand& d, const Demand::Stream& load, const Operand
   WarpCopy copy = {load.blocks,        load.blocks * load.run, real_rows,
                    load.diverges != 0, load.lane_bytes,        load.gathered != 0};
   sm.rounds += copy.rounds();
-  const double inside = copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles;
+  const double inside = copy_cycles(r, copy) + copy.rounds() * r.thread_latency_cycles;
   const double tiles = tiles_along(d, load.follows);
   const double edge_tiles = tiles - std::floor(extent / side);
   if (edge_tiles == 0) return inside;
   // In one wave the slowest tile sets the time, and over many each CTA has its share of them.
   const double waves = d.rows * d.columns * d.batches * d.split / d.resident_clusters;
   copy.diverges = true;
-  return inside + (copy_cycles(r, copy) + copy.rounds() * r.plain_round_cycles - inside) *
+  return inside + (copy_cycles(r, copy) + copy.rounds() * r.thread_latency_cycles - inside) *
                       std::min(1.0, edge_tiles / tiles + 1 / waves);
 }
 
@@ -231,13 +231,13 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   sm.load = std::max(sm.transfer, own + copying);
   sm.load_bound = sm.transfer >= own + copying ? Bound::Tma : Bound::Issue;
   // A slot's first bytes are on their way while the warps issue the rest.
-  sm.hand_off = own + std::max(0.0, copying - sm.transfer) + r.closed_hand_off_cycles;
+  sm.hand_off = own + std::max(0.0, copying - sm.transfer) + r.wake_cycles;
   double slots = 1;
   for (const Demand::RoleDemand& role : d.roles) slots = std::max(slots, role.step.mma_slots);
   // Of a step's several slots, each waits only for its own bytes.
   sm.hand_off += sm.transfer / slots * r.closed_transfer_share;
   if (d.awaits_loads != 0) sm.blocking = own + soft_max(copying, copy_transfer) + r.copy_wait_cycles;
-  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles + r.multicast_latency_cycles;
+  if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
 }
 
 StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
@@ -278,16 +278,16 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     const double lanes = lanes_of(role, machine);
     const LaneCost work = lane_cost(machine, role, e, filled);
     const double all =
-        e.lane_stores * filled * r.write_issue_cycles / lanes + e.write_bands * r.write_band_cycles +
-        e.boxes * r.store_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.staging_fence_cycles +
+        e.lane_stores * filled * r.write_issue_cycles / lanes + e.write_bands * r.copy_block_cycles +
+        e.boxes * r.tma_issue_cycles + e.syncs * r.sync_cycles + e.fences * r.fence_cycles +
         plain_read_cycles(e, r) +
-        filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.vector_latency_cycles);
+        filled * (e.read_rounds * r.thread_latency_cycles + e.vector_rounds * r.copy_latency_cycles);
     const double own = all / role.instances + work.issuing + e.read_pieces * filled * r.read_piece_cycles;
     const double outside =
         tensor_cycles(r, e.flop, e.mmas, e.smem_bytes) + std::max(own, work.busiest_pipe()) + work.waiting;
     // Each staging slot makes one store at a time.
     const double awaited =
-        e.boxes / (role.instances * std::max(1.0, d.staging_depth)) * r.closed_staging_cycles;
+        e.boxes / (role.instances * std::max(1.0, d.staging_depth)) * r.store_latency_cycles;
     double& longest = role.works ? sm.epilogue : sm.beside;
     longest = std::max(longest, outside + awaited);
     const double instructions = (e.instructions.issued() + role.step.instructions.issued() +
@@ -296,27 +296,22 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     sm.cold = std::max(
         sm.cold, cold_share(machine) *
                      (instructions * r.cold_issue_cycles + (e.boxes + e.write_bands) * r.cold_block_cycles +
-                      role.step.mma_groups.of_all * r.cold_mma_cycles) /
+                      role.step.mma_groups.of_all * r.cold_block_cycles) /
                      role.instances);
     sm.lanes += work.busiest_pipe();
     if (e.boxes > 0) stagers += role.instances;
     pieces += e.written_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }
-  // A lone warpgroup has no other to cover for it while it works out its tile's length.
-  const bool is_alone = std::none_of(d.roles.begin(), d.roles.end(), [](const Demand::RoleDemand& role) {
-    return multiplies(role) && role.instances > 1;
-  });
-  sm.turnover = r.item_cycles + (d.reduction >= Int{InWorkspace} ? r.shared_item_cycles : 0) +
-                r.closed_turnover_cycles + (d.groups > 0 ? r.grouped_item_cycles : 0) +
-                (d.finds_lengths ? r.unequal_item_cycles * (is_alone ? 1 : r.closed_unequal_item_share) : 0);
+  sm.turnover = r.mma_latency_cycles +
+                search_cycles(r, {d.finds_lengths != 0, d.groups > 0, d.reduction >= Int{InWorkspace}});
   // A CTA with one item and no ring has found its tile as it started, and has nothing to hand over.
   if (d.loads.empty() && d.persistent == 0) sm.turnover = 0;
   // Only part of a lead is kept, as the ring has to catch up with it.
   sm.overlap = std::min(std::min(d.lead_steps, d.steps) * sm.units * r.closed_lead_share, sm.epilogue / 2);
   if (d.scattered_bytes > 0)
     sm.epilogue +=
-        d.scattered_bytes / r.peer_bytes_per_cycle + r.peer_latency_cycles + r.closed_cluster_cycles;
+        d.scattered_bytes / r.peer_bytes_per_cycle + r.thread_latency_cycles + r.cluster_signal_cycles;
   if (d.store.bytes == 0) return;
   sm.store = price_store(d, pieces, r);
   sm.shared_units =

@@ -141,7 +141,7 @@ double WorkFloor::us(const Values& values) const {
   const double cycles = tiles * at(steps_) / busy_sms * tensor_cycles(r, at(flop_), 0, at(smem_bytes_));
   const Activity work = {.flop = tiles * at(steps_) * at(flop_),
                          .smem_bytes = tiles * at(steps_) * at(smem_bytes_)};
-  const double least = cycles + r.prologue_cycles + r.store_drain_cycles + 1e-9;
+  const double least = cycles + r.prologue_cycles + r.thread_latency_cycles + 1e-9;
   const double launch = machine_.conditions.sustained ? launch_us(r, true) * r.clock_mhz : 0;
   return r.launch_us + least * (1 + stretch_of(machine_, work, least + launch)) / r.clock_mhz;
 }

@@ -72,7 +72,7 @@ double settled_cycles(const Rates& r) {
   constexpr double longest = 1e6;
   return std::min(longest,
                   (r.overload_delay_us +
-                   time_constants * std::max({r.overload_recovery_us, r.clock_early_us, r.clock_settle_us})) *
+                   time_constants * std::max({r.overload_delay_us, r.clock_early_us, r.clock_settle_us})) *
                       r.clock_mhz);
 }
 

@@ -240,8 +240,7 @@ void override_value(Machine& machine, const std::string& name, double value) {
   // Each kind of work draws a share of what the limit leaves.
   if (name == "power_limit_watts") {
     Rates& r = machine.rates;
-    for (double* share :
-         {&r.power_tensor, &r.power_fp8, &r.power_smem, &r.power_l2, &r.power_dram, &r.power_sfu})
+    for (double* share : {&r.power_tensor, &r.power_fp8, &r.power_smem, &r.power_dram, &r.power_sfu})
       *share *= static_cast<double>(machine.limits.power_limit_watts - idle_watts) / (value - idle_watts);
   }
   for (const LimitField& field : limit_fields) {
