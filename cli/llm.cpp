@@ -131,6 +131,7 @@ void run_llm(const Arguments& arguments) {
   print_line("memory", memory_of(model));
   print_line("cache", fmt::format("up to {:.1f} kB for each token", model.kv_bytes_per_token / 1e3));
   print_line("predicted", fmt::format("by {}, {}, {} L2, {}", any.engine, any.machine, any.l2, any.regime));
+  print_outside_calibration(model.outside_calibration);
   print_line("left out", fmt::format("{}", fmt::join(model.left_out, ", ")));
   if (written) {
     print_line("wrote", fmt::format("{}: {} kernels, which lose {:.1f}% against one for each of {} shapes",

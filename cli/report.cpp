@@ -32,7 +32,11 @@ void print_prediction(const Prediction& p) {
     print_line("divergence",
                percent(p.active_lane_share) + " of the ALU and SFU lanes that warps issue for are active");
   for (const std::string& limit : p.generator_limits) print_line("note", "cannot be generated: " + limit);
-  for (const std::string& note : p.outside_calibration) print_line("note", "outside calibration: " + note);
+  print_outside_calibration(p.outside_calibration);
+}
+
+void print_outside_calibration(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) print_line("note", "outside calibration: " + note);
 }
 
 void print_breakdown(const Prediction& p) {

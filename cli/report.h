@@ -26,6 +26,8 @@ void print_line(const std::string& label, const std::string& text);
 ///   launch     132 CTAs of 384 threads, 229440 B shared memory, 3.88 waves, 100% of lanes useful
 void print_prediction(const Prediction& prediction);
 
+void print_outside_calibration(const std::vector<std::string>& notes);
+
 ///   time         0.6%    1.03 us  launch and the CTAs' prologue
 ///               92.1%  157.40 us  steady state: the main loops
 ///   floor      133.71 us, set by tensor; the kernel takes 1.28x that

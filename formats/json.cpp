@@ -380,6 +380,7 @@ std::string to_json(const LlmPrediction& model, const std::optional<LlmKernels>&
                  {"kv_bytes_per_token", model.kv_bytes_per_token},
                  {"memory_bytes", or_null(model.memory_bytes)},
                  {"left_out", model.left_out},
+                 {"outside_calibration", model.outside_calibration},
                  {"passes", passes},
                  {"files", written ? Json(written->files) : Json()},
                  {"loss", written ? Json(written->cover.loss) : Json()}});

@@ -63,6 +63,7 @@ class BodyReader {
     const bool has_regions = operation.kind == Kind::For || operation.kind == Kind::If;
     if (!has_regions) operation.results = define(line);
     read_words(line, operation);
+    if (operation.kind == Kind::Convert && is_idle_conversion(operation)) return alias(line, operation);
     if (!has_regions) return add(std::move(operation));
     if (open_.size() == deepest_nest) throw InputError(fmt::format("nests over {} deep", deepest_nest));
     open_.emplace_back(std::move(operation), visible_);
@@ -117,6 +118,18 @@ class BodyReader {
     Region& outermost = role_ != nullptr ? *role_ : program_.body;
     (open_.empty() ? outermost : open_.back().first.regions.back())
         .operations.push_back(std::move(operation));
+  }
+
+  [[nodiscard]] bool is_idle_conversion(const Operation& conversion) const {
+    verify(program_, conversion);
+    return program_.values[conversion.operands[0]].type == program_.values[conversion.results[0]].type;
+  }
+
+  /// The result is another name for the operand, so that a dot still takes a loaded tile as it lies.
+  void alias(const Line& line, const Operation& operation) {
+    visible_.erase(operation.results[0]);
+    program_.values.pop_back();
+    ids_[line.results[0].substr(0, line.results[0].find(':'))] = operation.operands[0];
   }
 
   void declare(const Line& line) {

@@ -136,6 +136,8 @@ struct LlmPrediction {
   std::int64_t ep = 1;
   /// What a token adds to one GPU's cache, while no window is full.
   double kv_bytes_per_token = 0;
+  /// Those of `Prediction::outside_calibration` that hold for every linear layer.
+  std::vector<std::string> outside_calibration{};
 };
 
 /// A layer's type and scales in a few words, such as "uint4 by 128 with zeros".

@@ -36,7 +36,7 @@ double BlockAttention::cached_bytes_per_key() const {
   return has_own_cache ? bytes_per_key() + static_cast<double>(index_size * kv_bits) / 8 : 0;
 }
 
-BlockAttention read_attention(const TextConfig& text, Int block, Int kv_bits) {
+BlockAttention read_attention(const TextConfig& text, Int block, const CacheType& cache) {
   const auto value = [&](const char* name) { return text.value(name, block); };
   if (value("has_attention") == 0) return {};
   if (value("is_linear") != 0) {
@@ -62,7 +62,8 @@ BlockAttention read_attention(const TextConfig& text, Int block, Int kv_bits) {
           .chosen_keys = value("index_topk"),
           .index_heads = value("has_indexer * index_n_heads"),
           .index_size = value("has_indexer * index_head_dim"),
-          .kv_bits = kv_bits,
+          .kv_bits = cache.bits,
+          .is_kv_fp8 = cache.is_fp8,
           .has_own_cache = value("has_own_keys") != 0,
           .has_soft_cap = value("attn_logit_softcapping") != 0,
           .has_sinks = value("has_sinks") != 0,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/machine/machine.h"
+#include "workflows/llm/quantization.h"
 #include "workflows/llm/text_config.h"
 #include "wsmodel/llm.h"
 
@@ -39,6 +40,7 @@ struct BlockAttention {
   Int state_bytes = 0;
   /// Of a cached element.
   Int kv_bits = 16;
+  bool is_kv_fp8 = false;
   /// Or else it reads an earlier block's.
   bool has_own_cache = true;
   bool has_soft_cap = false;
@@ -51,7 +53,7 @@ struct BlockAttention {
   bool operator==(const BlockAttention&) const = default;
 };
 
-BlockAttention read_attention(const TextConfig& text, Int block, Int kv_bits);
+BlockAttention read_attention(const TextConfig& text, Int block, const CacheType& cache);
 
 /// Gives a pass that has its `total_us` the attention of every block, and its cache.
 void add_attention(const std::vector<BlockAttention>& blocks, const std::string& dtype, Int context,

@@ -1,10 +1,10 @@
 #include "workflows/llm/attention_time.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "workflows/llm/attention_program.h"
 #include "workflows/llm/steps.h"
 #include "workflows/request.h"
 
@@ -36,8 +36,8 @@ class AttentionTimer {
   }
 
  private:
-  [[nodiscard]] Prediction kernel_for(const Problem& problem) const {
-    const Request request(problem, {}, machine_);
+  [[nodiscard]] Prediction kernel_for(const Problem& problem, const Config& pins) const {
+    const Request request(problem, pins, machine_);
     Options options = options_;
     // That engine has formulas for the built-in families alone.
     if (request.family().is_from_file() && parse_engine(options.engine) == Engine::Paper)
@@ -64,44 +64,51 @@ class AttentionTimer {
                    sequences * keys_read * block_.bytes_per_key(), block_.kv_bits < 16);
   }
 
-  /// The one place that knows which kernels exist for heads with keys of their own. What the built-in family
-  /// lacks counts as that family without it, on the last window alone, or as the floor if that is longer.
-  [[nodiscard]] LlmAttention on_heads(const AttentionWork& work, Int window) const {
-    const Int reach = window > 0 ? window : work.keys;
-    const Int size = block_.key_size;
-    LlmAttention attention = {.us = floor_us(work, reach, size + block_.value_size)};
-    if (size != block_.value_size) {
-      attention.lower_bound_for =
-          fmt::format("attention with keys of {} and values of {}", size, block_.value_size);
-    } else if (size != 64 && size != 128 && size != 256) {
-      attention.lower_bound_for = fmt::format("attention with heads of {}", size);
-    } else if (work.decodes && block_.kv_bits < 16) {
-      attention.lower_bound_for = "attention on a quantized cache";
-    }
-    if (!attention.lower_bound_for.empty()) return attention;
-
-    std::vector<std::string> lacking;
-    if (window > 0) lacking.push_back(fmt::format("in a sliding window of {} keys", window));
-    if (block_.has_soft_cap) lacking.emplace_back("with a soft cap");
-    if (block_.has_sinks) lacking.emplace_back("with sinks");
-    if (block_.has_alibi) lacking.emplace_back("with ALiBi");
-    if (!lacking.empty())
-      attention.lower_bound_for = fmt::format("attention {}", fmt::join(lacking, " and "));
-    const Prediction kernel = kernel_for({"attention",
-                                          {{"batch", work.sequences},
-                                           {"heads", block_.heads},
-                                           {"kv_heads", block_.kv_heads},
-                                           {"seq", std::min(work.queries, reach)},
-                                           {"seq_kv", reach},
-                                           {"head_dim", size},
-                                           {"dtype", dtype_},
-                                           {"causal", work.decodes ? "no" : "yes"},
-                                           {"layout", "bshd"}}});
-    if (window == 0 || kernel.predicted_us >= attention.us) {
-      attention.us = kernel.predicted_us;
-      attention.kernel = kernel;
-    }
+  /// With the kernel that merges its parts, whose sums are in fp32.
+  [[nodiscard]] LlmAttention launched(const AttentionLaunch& launch, const AttentionWork& work,
+                                      Int columns) const {
+    LlmAttention attention = {.kernel = kernel_for(launch.problem, launch.pins)};
+    attention.us = attention.kernel->predicted_us;
+    const double outputs =
+        static_cast<double>(work.sequences * work.queries) * static_cast<double>(block_.heads * columns);
+    if (launch.parts > 1)
+      attention.us += streaming_us(4 * outputs * static_cast<double>(launch.parts), 2 * outputs, machine_);
     return attention;
+  }
+
+  /// By the kernel that `wsmodel.torch.attention` launches, or as the floor if it takes no such call.
+  [[nodiscard]] LlmAttention on_heads(const AttentionWork& work, Int window) const {
+    // The cache holds only the window, and a decode sees all of that.
+    if (work.decodes && window > 0) return on_heads({true, work.sequences, 1, window}, 0);
+    const Int size = block_.key_size;
+    const Int value_size = block_.value_size;
+    const bool is_quantized = work.decodes && block_.kv_bits < 16;
+    const auto floor_for = [&](const std::string& lacking) {
+      return LlmAttention{.us = floor_us(work, window > 0 ? window : work.keys, size + value_size),
+                          .lower_bound_for = lacking};
+    };
+    for (const Int columns : {size, value_size}) {
+      if (columns > 256 || columns % 8 != 0)
+        return floor_for(fmt::format("attention with heads of {}", columns));
+    }
+    if (is_quantized && !block_.is_kv_fp8) return floor_for("attention on a quantized cache that is not FP8");
+
+    const bool is_built_in = size == value_size && (size == 64 || size == 128 || size == 256) &&
+                             window == 0 &&
+                             !(is_quantized || block_.has_soft_cap || block_.has_sinks || block_.has_alibi);
+    if (!is_built_in)
+      return launched(attention_program(block_, work, window, machine_.limits.sms), work, value_size);
+    const Problem problem = {"attention",
+                             {{"batch", work.sequences},
+                              {"heads", block_.heads},
+                              {"kv_heads", block_.kv_heads},
+                              {"seq", work.queries},
+                              {"seq_kv", work.keys},
+                              {"head_dim", size},
+                              {"dtype", dtype_},
+                              {"causal", work.decodes ? "no" : "yes"},
+                              {"layout", "bshd"}}};
+    return launched({problem}, work, size);
   }
 
   /// A call for the queries that end a begun chunk, one for a batch of whole chunks, and one for the rest.
@@ -135,29 +142,17 @@ class AttentionTimer {
       attention.lower_bound_for =
           fmt::format("attention on latents of {} + {}", block_.latent, block_.rotary);
     } else if (block_.kv_bits < 16) {
-      attention.lower_bound_for = "attention on a quantized cache";
+      attention.lower_bound_for = "attention on quantized latents";
     }
     if (!attention.lower_bound_for.empty()) return attention;
 
     const auto cut = [](Int whole, Int parts) { return (whole + parts - 1) / parts; };
     const Int pages = cut(work.keys, tile);
-    // On the busiest SM. A part's start and end take about as long as four pages.
-    const auto trips = [&](Int parts) {
-      return cut(work.sequences * cut(block_.heads, tile) * parts, machine_.limits.sms) *
-             (cut(pages, parts) + 4);
-    };
-    constexpr Int most_parts = 64;
-    Int parts = 1;
-    for (Int other = 2; other <= most_parts; ++other) parts = trips(other) < trips(parts) ? other : parts;
-    attention.kernel = kernel_for(
-        {"mla_decode",
-         {{"batch", work.sequences * parts}, {"heads", block_.heads}, {"pages", cut(pages, parts)}}});
-    attention.us = attention.kernel->predicted_us;
-    // A second kernel sums the parts, which are in fp32.
-    const auto outputs = static_cast<double>(work.sequences * block_.heads * latent);
-    if (parts > 1)
-      attention.us += streaming_us(4 * outputs * static_cast<double>(parts), 2 * outputs, machine_);
-    return attention;
+    const Int parts = parts_for(work.sequences * cut(block_.heads, tile), pages, machine_.limits.sms);
+    const Problem problem = {
+        "mla_decode",
+        {{"batch", work.sequences * parts}, {"heads", block_.heads}, {"pages", cut(pages, parts)}}};
+    return launched({.problem = problem, .parts = parts}, work, latent);
   }
 
   /// As if the chosen keys were the last ones, after an indexer that scores all keys in FP8 at peak rates.

@@ -137,7 +137,7 @@ ModelConfig read_model_config(const std::string& path, const LlmOptions& what) {
     throw InputError(skew > 0 ? "skew" : "ep", "this model has no experts");
   for (Int block = 0; block < model.blocks; ++block) {
     const llm::BlockAttention& own =
-        config.attention.emplace_back(llm::read_attention(text, block, quantization.kv_bits));
+        config.attention.emplace_back(llm::read_attention(text, block, quantization.cache));
     model.kv_bytes_per_token += own.cached_bytes_per_key();
   }
   model.layers = llm::read_layers(text, quantization);

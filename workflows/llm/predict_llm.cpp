@@ -61,6 +61,19 @@ void complete_pass(const ModelConfig& config, Int context, const Machine& machin
   for (const LlmStep& step : pass.steps) pass.pass_us += step.us * static_cast<double>(step.calls);
 }
 
+std::vector<std::string> shared_notes(const LlmPrediction& model) {
+  std::optional<std::vector<std::string>> notes;
+  for (const LlmPass& pass : model.passes) {
+    for (std::size_t i = 0; i < model.layers.size(); ++i) {
+      if (!model.layers[i].runs_in(pass.phase)) continue;
+      const std::vector<std::string>& own = pass.kernels[i].outside_calibration;
+      if (!notes) notes = own;
+      std::erase_if(*notes, [&](const std::string& note) { return std::ranges::count(own, note) == 0; });
+    }
+  }
+  return notes.value_or(std::vector<std::string>());
+}
+
 }  // namespace
 
 LlmPrediction predict_llm(const std::string& path, const LlmOptions& what, const Options& options) {
@@ -96,6 +109,7 @@ LlmPrediction predict_llm(const std::string& path, const LlmOptions& what, const
   }
   if (!model.passes.back().with_attention_us)
     model.left_out.insert(model.left_out.begin(), "attention in a decode without a context");
+  model.outside_calibration = shared_notes(model);
   return model;
 }
 

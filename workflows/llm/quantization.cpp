@@ -298,13 +298,17 @@ Rules modelopt_rules(const YamlNode& config) {
   return rules;
 }
 
-Int cache_bits(const YamlNode& config, const std::string& method) {
+CacheType cache_type(const YamlNode& config, const std::string& method) {
   const std::optional<YamlNode> cache = entry(config, "kv_cache_scheme", "kv_cache_quant_algo");
-  if (!cache) return 16;
-  if (cache->is_mapping()) return Numbers(*cache).bits;
+  if (!cache) return {};
+  if (cache->is_mapping()) {
+    const Numbers numbers(*cache);
+    return {numbers.bits, numbers.is_fp8()};
+  }
   // Under the method fp8, the word says how the cache is scaled.
-  if (method == "fp8") return 8;
-  return cache->label({"FP8", "INT8", "NVFP4"}) == 2 ? 4 : 8;
+  if (method == "fp8") return {8, true};
+  constexpr std::array<CacheType, 3> types = {{{8, true}, {8, false}, {4, false}}};
+  return types.at(cache->label({"FP8", "INT8", "NVFP4"}));
 }
 
 }  // namespace
@@ -336,7 +340,7 @@ Quantization read_quantization(const YamlNode& config, const std::string& implie
         .fail(fmt::format("weights quantized by {} are not modelled; expected {}", quote(name),
                           one_of(methods)));
   }
-  return {methods[*method], readers.at(*method)(config), cache_bits(config, methods[*method]), config.file()};
+  return {methods[*method], readers.at(*method)(config), cache_type(config, methods[*method]), config.file()};
 }
 
 }  // namespace wsmodel::llm

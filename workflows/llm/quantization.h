@@ -8,6 +8,12 @@ namespace wsmodel::llm {
 /// The side of a block of FP8 weights that share a scale.
 constexpr std::int64_t scale_block = 128;
 
+/// Of a cached key or value.
+struct CacheType {
+  std::int64_t bits = 16;
+  bool is_fp8 = false;
+};
+
 /// A model's quantization_config.
 struct Quantization {
   struct Rule {
@@ -20,8 +26,7 @@ struct Quantization {
   std::string method{};
   /// The first that names a module decides. A module that none names is not quantized.
   std::vector<Rule> rules{};
-  /// Of a cached key or value.
-  std::int64_t kv_bits = 16;
+  CacheType cache{};
   std::string file{};
 
   /// `paths` are the names that one module may go by.

@@ -139,7 +139,7 @@ Int TextConfig::evaluate(const Expr& formula, Int block) const {
     case Op::Constant: return formula.value();
     case Op::Symbol: return named(formula.name(), block);
     case Op::Select: return operand(operand(0) != 0 ? 1 : 2);
-    case Op::Share: return exact_quotient(formula.operands()[0], formula.operands()[1], block);
+    case Op::Share: return exact_quotient(formula, block);
     default: break;
   }
   const Int first = operand(0);
@@ -148,11 +148,13 @@ Int TextConfig::evaluate(const Expr& formula, Int block) const {
   return apply(formula.op(), first, operand(1));
 }
 
-Int TextConfig::exact_quotient(const Expr& whole, const Expr& parts, Int block) const {
+Int TextConfig::exact_quotient(const Expr& share, Int block, const std::string& hint) const {
+  const Expr& whole = share.operands()[0];
+  const Expr& parts = share.operands()[1];
   const Int total = evaluate(whole, block);
   const Int count = evaluate(parts, block);
   if (total % count == 0) return total / count;
-  const std::string reason = fmt::format("{} does not divide {} {}", count, key_behind(whole), total);
+  const std::string reason = fmt::format("{} does not divide {} {}{}", count, key_behind(whole), total, hint);
   const std::string divisor = key_behind(parts);
   if (architecture_.keys.contains(divisor)) fail(divisor, reason);
   throw InputError(divisor == "ep" ? "ep" : "tp", reason);
@@ -207,8 +209,11 @@ Int TextConfig::key_value(const std::string& key, Int block) const {
   if (own && kind == "set") return is_set(*own) ? 1 : 0;
 
   if (own ? own->is_null() : usual.is_null()) {
-    if (const auto instead = form ? entry(*form, "if_null") : std::nullopt)
-      return value(instead->text(), block);
+    if (const auto instead = form ? entry(*form, "if_null") : std::nullopt) {
+      const Expr formula = parse(instead->text());
+      return formula.op() == Op::Share ? exact_quotient(formula, block, fmt::format("; is {} missing?", key))
+                                       : evaluate(formula, block);
+    }
     if (usual.is_null() || (!is_flag && kind.empty())) fail(key, own ? "has no value" : "missing");
   }
   if (!own || own->is_null()) return value(usual.text(), block);

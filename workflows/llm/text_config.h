@@ -29,7 +29,7 @@ class TextConfig {
  private:
   [[nodiscard]] Expr parse(const std::string& formula) const;
   [[nodiscard]] Int evaluate(const Expr& formula, Int block) const;
-  [[nodiscard]] Int exact_quotient(const Expr& whole, const Expr& parts, Int block) const;
+  [[nodiscard]] Int exact_quotient(const Expr& share, Int block, const std::string& hint = "") const;
   [[nodiscard]] std::string key_behind(const Expr& formula) const;
   [[nodiscard]] Int named(const std::string& name, Int block) const;
   [[nodiscard]] Int key_value(const std::string& key, Int block) const;

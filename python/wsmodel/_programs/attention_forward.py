@@ -26,7 +26,7 @@ Scales = tuple[Any, Any, Any, Any, Any]
 
 def padded(columns: int) -> int:
     """A tile's width. Rows of less than 64 B would move slowly."""
-    return -(-columns // 32) * 32
+    return (columns + 31) // 32 * 32
 
 
 def tiles_for(rows: int, D: int, DV: int, page: int, window: int, is_fp8: bool) -> tuple[int, int]:

@@ -44,6 +44,7 @@ TEST(LlmArchitectures, WhatARowCannotStandForIsRefusedByName) {
            {"llama", R"("num_hidden_layers": 1, "layer_types": ["conv"])", "not 'conv'"},
            {"llama", R"("layer_types": ["full_attention"])", "has 1 entries for 32 blocks"},
            {"llama", R"("hidden_size": 4100)", "num_attention_heads: 32 does not divide hidden_size 4100"},
+           {"glm4_moe", "", "96 does not divide hidden_size 4096; is head_dim missing?"},
            {"llama", R"("head_dim": 16777216, "num_attention_heads": 16777216)", "a side may be at most"},
            {"gemma4_text", R"("per_layer_config": {"3": {"skip": true}})", "skip: unknown key"},
            {"minimax_m2", R"("num_hidden_layers": 2, "attn_type_list": [1, 0])", "lightning attention"},

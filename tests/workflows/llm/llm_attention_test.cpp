@@ -20,41 +20,58 @@ TEST(LlmAttention, GlobalBlocksGoOnGrowingWhereAWindowStopsTheOthers) {
   EXPECT_NEAR(beyond.attention_layers[0].us, 2 * us, 0.1 * us);
   EXPECT_EQ(beyond.attention_layers[0].lower_bound_for, "");
   EXPECT_EQ(beyond.attention_layers[1].us, us);
-  EXPECT_THAT(beyond.attention_layers[1].lower_bound_for, HasSubstr("window of 4096"));
+  EXPECT_EQ(beyond.attention_layers[1].lower_bound_for, "");
   EXPECT_NEAR(beyond.with_attention_us.value_or(0),
               beyond.total_us + 13 * (us + beyond.attention_layers[0].us), 1e-6);
   EXPECT_EQ(beyond.kv_bytes, 1.5 * within.kv_bytes);
   EXPECT_GE(with(4097).with_attention_us, within.with_attention_us);
 }
 
-TEST(LlmAttention, AWindowedPrefillCountsEveryQueryAndNeverMoreThanAllKeysWould) {
-  const auto us = [](Int tokens, const std::string& window) {
-    return pass_of("mistral", {.prefill = {tokens}}, "\"sliding_window\": " + window)
-        .attention_layers.at(0)
-        .us;
+TEST(LlmAttention, AWindowedPrefillGrowsWithItsQueriesAlone) {
+  const auto us = [](Int tokens, Int context, const std::string& window) {
+    const LlmAttention own =
+        pass_of("mistral", {.prefill = {tokens}, .context = context}, "\"sliding_window\": " + window)
+            .attention_layers.at(0);
+    EXPECT_EQ(own.lower_bound_for, "");
+    return own.us;
   };
-  EXPECT_GE(us(1025, "1024"), us(1024, "1024"));
-  EXPECT_LT(us(2048, "1024"), us(2048, "null"));
-  const double pairs = 1024.0 * 1025 / 2 + (65536.0 - 1024) * 1024;
+  const double windowed_us = us(8192, 4096, "1024");
+  EXPECT_NEAR(us(8192, 65536, "1024") / windowed_us, 1, 0.05);
+  EXPECT_NEAR(us(32768, 4096, "1024") / windowed_us, 4, 0.4);
+  EXPECT_LT(windowed_us, us(8192, 4096, "null") / 4);
   const double flop_per_us = 4096 * 132 * std::max(h100().rates.clock_mhz, h100().rates.sustained_mhz);
-  EXPECT_NEAR(us(65536, "1024"), 4 * pairs * 32 * 128 / flop_per_us, 1e-6);
+  EXPECT_GT(windowed_us, 4.0 * 8192 * 1024 * 32 * 128 / flop_per_us);
 }
 
-TEST(LlmAttention, HeadsThatNoKernelHasStillCount) {
-  const LlmPass pass = pass_of("phi3", {.decode = {4}, .context = 1000});
-  EXPECT_EQ(pass.attention_layers.at(0).lower_bound_for, "attention with heads of 96");
-  EXPECT_NEAR(pass.with_attention_us.value_or(0) - pass.total_us,
-              4 * 1000 * 32 * 2 * 3072 * 2 / h100().rates.dram_gb_per_s / 1e3, 1e-6);
-}
-
-TEST(LlmAttention, WhatTheKernelLacksIsNamed) {
-  const auto lacking = [](const std::string& type) {
-    return pass_of(type, {.decode = {1}, .context = 100}).attention_layers.at(0).lower_bound_for;
+TEST(LlmAttention, EachVariantHasItsKernel) {
+  const auto kernel = [](const std::string& type, const LlmOptions& what) {
+    const LlmAttention own = pass_of(type, what).attention_layers.at(0);
+    EXPECT_EQ(own.lower_bound_for, "") << type;
+    return split(own.kernel.value_or(Prediction()).problem.kernel, '@').at(0);
   };
-  EXPECT_EQ(lacking("gemma2"), "attention with a soft cap");
-  EXPECT_EQ(lacking("gpt_oss"), "attention with sinks");
-  EXPECT_EQ(lacking("minicpm3"), "attention on latents of 256 + 32");
-  EXPECT_EQ(lacking("gemma3_text"), "");
+  const LlmOptions short_decode = {.decode = {1}, .context = 100};
+  EXPECT_EQ(kernel("gemma3_text", short_decode), "attention");
+  EXPECT_EQ(kernel("gemma2", short_decode), "attend_softcap");
+  EXPECT_EQ(kernel("gemma2", {.decode = {1}, .context = 4000}), "attend_softcap_split");
+  EXPECT_EQ(kernel("gpt_oss", short_decode), "attend_sinks");
+  EXPECT_EQ(kernel("bloom", short_decode), "attend_alibi");
+  EXPECT_EQ(kernel("phi3", short_decode), "attend_plain");
+}
+
+TEST(LlmAttention, ADecodeOnHeadsOfAnotherSizeTakesLittleMoreThanReadingThem) {
+  const LlmPass pass = pass_of("phi3", {.decode = {33}, .context = 4000});
+  const double ratio = (pass.with_attention_us.value_or(0) - pass.total_us) / pass.kv_read_us.value_or(1);
+  EXPECT_GT(ratio, 1);
+  EXPECT_LT(ratio, 1.3);
+}
+
+TEST(LlmAttention, WhatNoKernelDoesIsNamedAndStillCounts) {
+  const LlmPass pass = pass_of("llama", {.decode = {4}, .context = 1000}, R"("head_dim": 320)");
+  EXPECT_EQ(pass.attention_layers.at(0).lower_bound_for, "attention with heads of 320");
+  EXPECT_NEAR(pass.with_attention_us.value_or(0) - pass.total_us,
+              4.0 * 1000 * 32 * 2 * 32 * 320 * 2 / h100().rates.dram_gb_per_s / 1e3, 1e-6);
+  EXPECT_EQ(pass_of("minicpm3", {.decode = {1}, .context = 100}).attention_layers.at(0).lower_bound_for,
+            "attention on latents of 256 + 32");
 }
 
 TEST(LlmAttention, AChunkStartsAnew) {
@@ -90,8 +107,7 @@ TEST(LlmAttention, APrefillExpandsTheLatentsAndADecodeAttendsToThem) {
   const LlmPass& decode = model.passes.at(1);
   EXPECT_THAT(problems(model.passes.at(0)), testing::ElementsAre("kv_b 0x1124x4096x512"));
   EXPECT_THAT(problems(decode), testing::ElementsAre("absorb_k 16x132x512x128", "absorb_v 16x132x128x512"));
-  EXPECT_EQ(model.passes.at(0).attention_layers.at(0).lower_bound_for,
-            "attention with keys of 192 and values of 128");
+  EXPECT_EQ(model.passes.at(0).attention_layers.at(0).lower_bound_for, "");
   const Problem whole = {"mla_decode", {{"batch", 132}, {"heads", 16}, {"pages", 16}}};
   EXPECT_EQ(decode.attention_layers.at(0).us, predict(whole, {}, sustained_closed_form).predicted_us);
   // Every GPU caches all of each latent.

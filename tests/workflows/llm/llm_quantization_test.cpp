@@ -268,19 +268,24 @@ TEST(LlmQuantization, LayersArePredictedInTheirTypes) {
   EXPECT_LT(down_us(quantized(awq)), down_us(read_text_file(llama)) / 1.5);
 }
 
-TEST(LlmQuantization, AQuantizedCacheCountsTheTimeToReadIt) {
+TEST(LlmQuantization, ACacheInFp8HasAKernelAndOneOfIntegersCountsTheTimeToReadIt) {
   const Scratch scratch;
-  const LlmOptions what = {.decode = {1}, .context = 1000};
-  for (const char* entries : {R"("quant_method": "compressed-tensors", "kv_cache_scheme": {"num_bits": 8})",
-                              R"("quant_method": "fp8", "kv_cache_scheme": "static")"}) {
-    const LlmPrediction model =
-        predict_llm(scratch.write("c.json", quantized(entries)), what, sustained_closed_form);
-    const LlmPass& pass = model.passes.at(0);
-    EXPECT_EQ(pass.attention_layers.at(0).lower_bound_for, "attention on a quantized cache");
-    EXPECT_NEAR(pass.with_attention_us.value_or(0), pass.total_us + pass.kv_read_us.value_or(0), 1e-6);
-    EXPECT_DOUBLE_EQ(2 * model.passes.at(0).kv_read_us.value_or(0),
-                     predict_llm(llama, what, sustained_closed_form).passes.at(0).kv_read_us.value_or(1));
-  }
+  const auto pass = [&](const std::string& file) {
+    return predict_llm(scratch.write("c.json", file), {.decode = {33}, .context = 4000},
+                       sustained_closed_form)
+        .passes.at(0);
+  };
+  const LlmPass wide = pass(read_text_file(llama));
+  const LlmPass fp8 = pass(quantized(R"("quant_method": "fp8", "kv_cache_scheme": "static")"));
+  const LlmPass int8 =
+      pass(quantized(R"("quant_method": "compressed-tensors", "kv_cache_scheme": {"num_bits": 8})"));
+  EXPECT_DOUBLE_EQ(2 * fp8.kv_read_us.value_or(0), wide.kv_read_us.value_or(1));
+  EXPECT_EQ(int8.kv_read_us, fp8.kv_read_us);
+  EXPECT_EQ(int8.attention_layers.at(0).lower_bound_for, "attention on a quantized cache that is not FP8");
+  EXPECT_NEAR(int8.with_attention_us.value_or(0), int8.total_us + int8.kv_read_us.value_or(0), 1e-6);
+  EXPECT_EQ(fp8.attention_layers.at(0).lower_bound_for, "");
+  EXPECT_GT(fp8.attention_layers.at(0).us, int8.attention_layers.at(0).us);
+  EXPECT_LT(fp8.attention_layers.at(0).us, wide.attention_layers.at(0).us);
 }
 
 }  // namespace

@@ -199,5 +199,14 @@ TEST(Llm, TheWrittenKernelsOfQuantizedExpertsBuildAndOnGpuAreCorrect) {
                         8, "MIXED");
 }
 
+TEST(Llm, AMachineThatIsNotCalibratedIsNamed) {
+  const auto notes = [](const std::string& machine) {
+    return predict_llm(llama, {.decode = {1}}, {.machine = machine, .engine = "analytic"})
+        .outside_calibration;
+  };
+  EXPECT_THAT(notes("h20"), testing::Contains("machine h20 is not calibrated: it has published figures"));
+  EXPECT_THAT(notes("h100"), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace wsmodel::test
