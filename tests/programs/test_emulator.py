@@ -3,10 +3,12 @@
 import pytest
 import torch
 from attention_cases import Case, sequences_of
+from inference_cases import random_packed
 from test_attention_hard import shares_of_tolerances
 
 import wsmodel.torch
 from program_cases import Maker, error_of
+from wsmodel import _native
 from wsmodel.torch import _plans
 
 
@@ -65,13 +67,33 @@ def test_attention_merges_split_keys_by_rows(dtype, columns, queries, group):
     assert max(shares_of_tolerances(Case(sequences, True, options={"config": config}))) <= 1
 
 
-def test_a_new_m_of_a_known_class_asks_the_library_for_no_kernel(monkeypatch):
-    opened = []
-    plain = _plans.kernel_for
+@pytest.fixture
+def opened(monkeypatch):
+    """The problems for which the library has been asked for a kernel."""
+    problems, plain = [], _native.Kernel
     monkeypatch.setattr(
-        _plans, "kernel_for", lambda request, *rest: opened.append(request) or plain(request, *rest)
+        _native, "Kernel", lambda request: problems.append(request["problem"]) or plain(request)
     )
+    return problems
+
+
+def test_a_new_m_of_a_known_class_asks_the_library_for_no_kernel(opened):
     x, weight = Maker()(48, 72), Maker()(88, 72)
     for m in (33, 40, 37, 41):
         assert error_of(wsmodel.torch.linear(x[:m], weight), x[:m].float() @ weight.float().T) <= 1
-    assert [request["problem"]["m"] for request in opened] == [33, 41]
+    assert [problem["m"] for problem in opened] == [33, 41]
+
+
+def test_packed_weights_share_a_kernel_among_a_class_of_m(opened):
+    x, packed = Maker()(8, 256), random_packed(64, 256)
+    weights, dense = wsmodel.torch.DeviceWeights.of(packed, "cpu"), torch.as_tensor(packed.dequantize())
+    for m in (3, 8, 5):
+        assert error_of(wsmodel.torch.quantized_linear(x[:m], weights), x[:m].float() @ dense.float().T) <= 1
+    assert [problem["m"] for problem in opened] == [3]
+
+
+def test_ragged_attention_shares_a_kernel_among_a_class_of_lengths(opened):
+    for queries, keys in ((17, 65), (24, 72), (20, 70)):
+        sequences = sequences_of([(queries, keys), (3, 9)], 1, 1, 64, torch.bfloat16, "cpu")
+        assert max(shares_of_tolerances(Case(sequences, True))) <= 1
+    assert [(problem["seq"], problem["seq_kv"]) for problem in opened] == [(17, 65)]

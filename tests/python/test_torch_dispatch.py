@@ -90,6 +90,27 @@ def test_any_argument_may_be_a_wrapper_subclass(randn, device, name):
         assert torch.equal(function(**given | {argument: Wrapper(tensor)}), expected), argument
 
 
+def test_a_list_in_place_of_any_tensor_is_refused_by_name(randn, device):
+    cases = calls(randn, device)
+    of_heads = {"sinks": randn(2), "alibi_slopes": randn(2)}
+    cases["attention"][1].update(of_heads, out=randn(2, 2, 16, 64))
+    cases["paged"][1].update(of_heads, kv_mask=randn(2, 16), scale_k=randn(1))
+    cases["variants"] = (
+        wst.attention,
+        {name: randn(2, 2, 16, 64) for name in ("query", "key", "value")} | of_heads,
+    )
+    for function, names in (
+        (wst.matmul, ("input", "other")),
+        (wst.mla_decode, ("query", "cache", "block_table", "kv_lengths")),
+        (wst.fp8_linear, ("x", "weights", "weight_scale", "bias", "input_scale")),
+    ):
+        cases[function.__name__] = function, dict.fromkeys(names, randn(8, 8))
+    for function, given in cases.values():
+        for name in given:
+            with pytest.raises(wsmodel.InputError, match=f"^{name}: expected a tensor"):
+                function(**given | {name: [1.0, 2.0]})
+
+
 def test_lengths_without_memory_are_refused(randn, device):
     function, given = calls(randn, device)["paged"]
     function(**given)

@@ -13,6 +13,7 @@ from wsmodel._errors import InputError
 from wsmodel.torch._attention_launch import ARRAYS, Call
 from wsmodel.torch._attention_operator import operator, refuse_untrainable, run
 from wsmodel.torch._routing import autocast, autocast_narrow, is_unwatched, is_wide
+from wsmodel.torch._tensors import allow_tensors, require_tensors
 
 _OF_HEADS = torch.float32, torch.bfloat16, torch.float16
 
@@ -98,6 +99,8 @@ def attention(
     A query sees the `window` keys that end at its own position. A logit x becomes softcap · tanh(x /
     softcap), and then loses its head's ALiBi slope times the key's distance. A sink is one more logit.
     """
+    require_tensors(query=query, key=key, value=value)
+    allow_tensors(sinks=sinks, alibi_slopes=alibi_slopes)
     if attn_mask is not None:
         raise InputError("attn_mask: the only mask is is_causal; ragged_attention takes lengths")
     if dropout_p != 0:
@@ -192,6 +195,11 @@ def ragged_attention(
     `window`, `softcap`, `sinks` and `alibi_slopes` are as in `attention`. The log-sum-exp includes the sink.
     `kv_mask` is (batch, keys) of bool. No query sees a key where it is False, but it keeps its position.
     """
+    arrays = [q_lengths, kv_lengths, q_starts, kv_starts, block_table, scale_q, scale_k, scale_v]
+    require_tensors(query=query, key=key, value=value)
+    allow_tensors(
+        **dict(zip(ARRAYS, arrays, strict=True)), kv_mask=kv_mask, sinks=sinks, alibi_slopes=alibi_slopes
+    )
     for name, tensor, starts in (
         ("query", query, q_starts),
         ("key", key, kv_starts),
@@ -205,7 +213,6 @@ def ragged_attention(
     if torch.is_autocast_enabled() and q.element_size() > 1:
         q, k, v = _autocast(q, k, v, may_widen=False)
     batch = q.shape[0] if q_starts is None else max(0, q_starts.numel() - 1)
-    arrays = [q_lengths, kv_lengths, q_starts, kv_starts, block_table, scale_q, scale_k, scale_v]
     for name, array in zip(ARRAYS, arrays, strict=True):
         if array is not None:
             check_array(name, array, batch, q)

@@ -10,10 +10,11 @@ from wsmodel._errors import InputError
 from wsmodel._programs import fp8
 from wsmodel.torch import _launch
 from wsmodel.torch._direct import launch
-from wsmodel.torch._inference import Activation, Config, inference_product, require_tensors
+from wsmodel.torch._inference import Activation, Config, inference_product
 from wsmodel.torch._inference_call import FP8_DTYPES, OUTPUT_DTYPES, Extras
 from wsmodel.torch._operator import define_for_inference
 from wsmodel.torch._routing import autocast_narrow
+from wsmodel.torch._tensors import allow_tensors, require_tensors
 
 
 def _outputs(x: Tensor, given: Tensor | None, by_block: bool) -> tuple[Tensor, Tensor]:
@@ -90,6 +91,7 @@ def fp8_linear(
     not. One in FP8 comes with its `input_scale`, as `quantize_fp8` gives it.
     """
     require_tensors(x=x, weights=weights, weight_scale=weight_scale)
+    allow_tensors(bias=bias, input_scale=input_scale)
     if weights.dim() != 2 or weights.dtype not in FP8_DTYPES:
         raise InputError(f"weights: expected an FP8 matrix, not {tuple(weights.shape)} of {weights.dtype}")
     n, k = weights.shape

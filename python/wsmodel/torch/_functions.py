@@ -9,6 +9,7 @@ from wsmodel.torch._gemm_operator import product
 from wsmodel.torch._launch import output_shape, run
 from wsmodel.torch._out import can_write, check_out, copied
 from wsmodel.torch._routing import autocast, autocast_weight, is_wide
+from wsmodel.torch._tensors import allow_tensors, require_tensors
 
 
 def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
@@ -33,6 +34,8 @@ def _product_into(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor) -> Ten
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """As `torch.nn.functional.linear`, for bfloat16 or float16 on a Hopper GPU."""
+    require_tensors(input=input, weight=weight)
+    allow_tensors(bias=bias)
     if weight.dim() != 2:
         raise InputError(f"the weight has the shape {tuple(weight.shape)}, and must be a matrix")
     return _product(input, weight, bias) if out is None else _product_into(input, weight, bias, out)
@@ -40,6 +43,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Te
 
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """As `torch.matmul`, for bfloat16 or float16 on a Hopper GPU."""
+    require_tensors(input=input, other=other)
     if input.dim() == 0 or other.dim() == 0 or input.shape[-1] != other.shape[-min(2, other.dim())]:
         raise InputError(f"cannot multiply {tuple(input.shape)} by {tuple(other.shape)}")
     if out is not None:

@@ -13,6 +13,7 @@ from wsmodel.torch._inference_launch import run
 from wsmodel.torch._operator import define, refuse_derivatives, refuse_gradients
 from wsmodel.torch._out import can_write, check_out, copied
 from wsmodel.torch._routing import autocast, autocast_narrow, is_unwatched
+from wsmodel.torch._tensors import allow_tensors, require_tensors
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "swiglu"] | None
 Config = Mapping[str, object] | None
@@ -42,12 +43,6 @@ def _text(settings: Config) -> str:
         for name, value in settings.items()
         if value is not None
     )
-
-
-def require_tensors(**arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, Tensor):
-            raise InputError(f"{name}: expected a tensor, not a {type(value).__name__}")
 
 
 def _output(
@@ -119,6 +114,8 @@ def quantized_linear(
     config: Config = None,
 ) -> Tensor:
     """activation(x · Wᵀ + bias), for low-bit weights W. `x` has the type of their scales."""
+    require_tensors(x=x)
+    allow_tensors(bias=bias)
     if not isinstance(weights, DeviceWeights):
         raise InputError(
             f"weights: expected DeviceWeights.of(packed, device), not a {type(weights).__name__}"
@@ -145,7 +142,8 @@ def block_scaled_linear(
     `scale_a` is (..., ⌈k / 128⌉) with any strides, and is read fastest if its rows are adjacent. `scale_b` is
     (⌈n / 128⌉, ⌈k / 128⌉).
     """
-    require_tensors(weights=weights, scale_a=scale_a, scale_b=scale_b)
+    require_tensors(x=x, weights=weights, scale_a=scale_a, scale_b=scale_b)
+    allow_tensors(bias=bias)
     if weights.dim() != 2:
         raise InputError(f"weights: expected a matrix, not the shape {tuple(weights.shape)}")
     if scale_b.dim() != 2:
@@ -191,6 +189,8 @@ def grouped_linear(
     for `block_scaled_linear`. `group_rows` or `skew` tells the solver what load to expect; any other works.
     `bias` is (groups, n), and is added to the product after that is rounded to the output's type.
     """
+    require_tensors(x=x, offs=offs)
+    allow_tensors(rows=rows, scale_a=scale_a, scale_b=scale_b, bias=bias)
     b = weights.data if isinstance(weights, DeviceWeights) else weights
     if not isinstance(b, Tensor) or b.dim() != (2 if isinstance(weights, DeviceWeights) else 3):
         raise InputError(
@@ -200,7 +200,6 @@ def grouped_linear(
         raise InputError(f"x: expected a matrix, not the shape {tuple(x.shape)}")
     if rows is not None and rows.dim() != 1:
         raise InputError(f"rows: expected a vector, not the shape {tuple(rows.shape)}")
-    require_tensors(offs=offs)
     extras = Extras(bias, scale_a, scale_b, rows, offs)
     return inference_product(
         x, weights, extras, activation, config, _load(b.shape[0], group_rows, skew), out_dtype, out

@@ -39,7 +39,7 @@ def plan_for(
 ) -> _plans.Plan:
     problem = problem_of(a, b, batch) | {"dtype": DTYPES[like.dtype], "bias": has_bias}
     varying = ["k" if tokens_in_k else "m", "batch"]
-    kernel = _plans.kernel_for_class(problem, varying, like, green_sms)
+    kernel = _plans.kernel_for({"problem": problem, "varying": varying}, like, green_sms)
     sizes = {"m": a.rows, "n": b.rows, "k": a.depth, "lda": a.pitch, "ldb": b.pitch, "batch": batch}
     strides = {"stride_a": a.batch_stride, "stride_b": b.batch_stride, "stride_d": a.rows * b.rows}
     return _plans.Plan.of(kernel, "gemm", sizes | strides, ("a", "b", "d", "workspace", "bias"))

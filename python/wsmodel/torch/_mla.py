@@ -10,6 +10,7 @@ from wsmodel.torch._attention import check_array, checked_scale
 from wsmodel.torch._attention_variants import parts_for
 from wsmodel.torch._operator import define, refuse_derivatives, refuse_gradients
 from wsmodel.torch._routing import autocast_narrow, is_unwatched
+from wsmodel.torch._tensors import require_tensors
 
 
 def _outputs(query: Tensor, *_: object) -> tuple[Tensor, Tensor]:
@@ -54,6 +55,7 @@ def mla_decode(
 
     `query` is (batch, heads, 576) and `cache` (pages, page_size, 576), of which 512 are the values too.
     """
+    require_tensors(query=query, cache=cache, block_table=block_table, kv_lengths=kv_lengths)
     if torch.is_autocast_enabled():
         query, cache = autocast_narrow(query, cache)
     for name, tensor in (("query", query), ("cache", cache)):

@@ -5,11 +5,11 @@ from torch import Tensor
 from wsmodel._errors import InputError
 from wsmodel.torch._operator import needs_gradients
 from wsmodel.torch._routing import is_unwatched
+from wsmodel.torch._tensors import require_tensors
 
 
 def check_out(out: Tensor, *inputs: Tensor | None) -> None:
-    if not isinstance(out, Tensor):
-        raise InputError(f"out: expected a tensor, not a {type(out).__name__}")
+    require_tensors(out=out)
     if needs_gradients(out, *inputs):
         raise InputError("out: as in PyTorch, a function that is given one has no gradient")
 

@@ -18,7 +18,7 @@ _MOST_PLANS = 65_536
 _options: dict[str, object] = {"regime": "sustained"}
 #: Each operator's plans, by all that can change a launch but the addresses.
 known: dict[tuple[object, ...], Any] = {}
-#: By all that tells one class of M from another.
+#: By all that tells one class of problems from another.
 _by_class: dict[tuple[object, ...], _native.Kernel] = {}
 AnyPlan = TypeVar("AnyPlan")
 
@@ -72,32 +72,39 @@ def remembered(key: tuple[object, ...], make: Callable[[], AnyPlan]) -> AnyPlan:
     return cast(AnyPlan, plan)
 
 
-def kernel_for(request: dict[str, object], like: Tensor, green_sms: int) -> _native.Kernel:
-    """A config that is pinned may not go with a limit on SMs. Its launch is sized for them all the same."""
-    if green_sms and not request.get("config"):
-        request = request | {"config": {"sms": green_sms}}
-    request = {**request, "device": max(0, like.get_device()), **_options}
-    if (wanted := _rehearsal.get()) is None:
-        return _native.Kernel(request)
-    return cast(_native.Kernel, wanted.setdefault(repr(request), _Wanted(request)))
-
-
 @functools.cache
 def _classes() -> list[int]:
     return list(_native.call("size_classes", {"most": 1 << 30})["classes"])
 
 
-def kernel_for_class(
-    problem: Mapping[str, int | str], varying: list[str], like: Tensor, green_sms: int
-) -> _native.Kernel:
-    """Of a GEMM that states its pitches. Asking the library takes many times as long as a launch."""
-    size_class = bisect.bisect_left(_classes(), int(problem["m"])) if "m" in varying else problem["m"]
-    key = (*{**problem, "m": size_class}.values(), *varying, like.get_device(), green_sms)
-    kernel = _by_class.get(key)
-    if kernel is None:
-        kernel = kernel_for({"problem": problem, "varying": varying}, like, green_sms)
-        if _rehearsal.get() is None and kernel.facts["serves_class"] and len(_by_class) < _MOST_PLANS:
-            _by_class[key] = kernel
+def _class_of(problem: Mapping[str, Any], varying: Sequence[str]) -> dict[str, Any]:
+    """Problems that agree in this get one kernel from the library. A GEMM's must state its pitches."""
+    classed = dict(problem)
+    for name in varying:
+        size = problem[name]
+        # The classes go in steps of at least 8, but a batch's in steps of 1.
+        classed[name] = bisect.bisect_left(_classes(), size * 8 if name == "batch" else size)
+        # The shortest sequence counts in quarters of the longest.
+        if (least := problem.get(f"min_{name}")) is not None:
+            classed[f"min_{name}"] = (4 * least + size // 2) // size
+    return classed
+
+
+def kernel_for(request: dict[str, Any], like: Tensor, green_sms: int) -> _native.Kernel:
+    """Asking the library takes many times as long as a launch, so it is asked once for a class of sizes."""
+    varying, pins, device = request.get("varying", ()), request.get("config"), max(0, like.get_device())
+    key = (*_class_of(request["problem"], varying).items(), *varying, repr(pins), device, green_sms)
+    if (kernel := _by_class.get(key)) is not None:
+        return kernel
+    # A config that is pinned may not go with a limit on SMs. Its launch is sized for them all the same.
+    if green_sms and not pins:
+        request = request | {"config": {"sms": green_sms}}
+    request = {**request, "device": device, **_options}
+    if (wanted := _rehearsal.get()) is not None:
+        return cast(_native.Kernel, wanted.setdefault(repr(request), _Wanted(request)))
+    kernel = _native.Kernel(request)
+    if kernel.facts["serves_class"] and len(_by_class) < _MOST_PLANS:
+        _by_class[key] = kernel
     return kernel
 
 

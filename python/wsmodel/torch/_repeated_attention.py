@@ -11,6 +11,7 @@ from wsmodel.torch import _attention, _attention_launch, _launch, _plans
 from wsmodel.torch._attention_launch import ARRAYS, Call
 from wsmodel.torch._out import check_out, copied
 from wsmodel.torch._routing import is_unwatched
+from wsmodel.torch._tensors import allow_tensors, require_tensors
 
 _CHANGING = ("seq_kv", *"qkvo", "k_strides", "v_strides", "workspace")
 #: Lengths that agree in so many leading bits share a plan. The kernels' own classes are no narrower.
@@ -86,6 +87,8 @@ def attention(
     out: Tensor | None = None,
 ) -> Tensor:
     if out is not None:
+        require_tensors(query=query, key=key, value=value)
+        allow_tensors(sinks=sinks)
         check_out(out, query, key, value, sinks)
     if (
         attn_mask is None and window is None and softcap is None and sinks is None and alibi_slopes is None
