@@ -29,10 +29,21 @@ bool is_file(const std::filesystem::path& path) {
   return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
 }
 
+/// What the model refuses names no file, as it does not know of programs.
+Family compiled(const compiler::Program& program) try {
+  return program::family_of(program);
+} catch (const InputError& error) {
+  const std::string& file = program.symbols.file;
+  if (error.reason().starts_with(file)) throw;
+  throw InputError(fmt::format(
+      "{}: the model cannot take this kernel, with its loops unrolled and its helpers inlined: {}", file,
+      error.what()));
+}
+
 Family read_family(const std::string& text, const std::string& file, const std::string& kernel) {
   const YamlNode root = YamlNode::parse(text, file);
   if (!program_file::is_program(root)) return pipeline_file::read(root, kernel);
-  Family family = program::family_of(program_file::read(root, kernel));
+  Family family = compiled(program_file::read(root, kernel));
   family.digest = digest(text), family.program_text = text;
   return family;
 }

@@ -58,12 +58,13 @@ class Reader {
   /// The name with as many underscores after it as it takes to be free, as a flag too.
   std::string take_name(const YamlNode& node, bool is_knob) {
     std::string name = node.text();
-    if (!is_name(name) || name.size() > 64)
+    const std::string with_letter = name.starts_with('_') ? "v" + name : name;
+    if (!is_name(with_letter) || name.size() > 64)
       node.fail("expected a name of up to 64 letters, digits and underscores, not " + quote(name));
     if (symbols_.contains(name) || spellings_.arguments.contains(name))
       node.fail(quote(name) + " is named twice");
     // C++ keeps the names with a double underscore, and most with a leading one.
-    name = replace_all(replace_all(name.starts_with('_') ? "v" + name : name, "__", "_u"), "__", "_u");
+    name = replace_all(replace_all(with_letter, "__", "_u"), "__", "_u");
     for (int count = 0; compiler::is_taken(name, is_knob) || taken_.contains(name); ++count)
       name += count == 0 && !name.ends_with('_') ? "_" : "x";
     taken_.insert(name);

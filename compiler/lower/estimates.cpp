@@ -50,15 +50,18 @@ Formula first_value_of(const Kernel& kernel, int variable) {
 
 }  // namespace
 
-std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf) {
+std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf, Int most_parts) {
   std::map<Formula, std::optional<Expr>> done;
+  std::map<Formula, Int> parts;
   for (const Formula node : nodes_of({formula})) {
     std::vector<std::optional<Expr>> given;
     std::vector<Expr> x;
     for (const Formula operand : node->operands) {
       if (const std::optional<Expr>& own = given.emplace_back(done[operand])) x.push_back(*own);
+      if (most_parts > 0) parts[node] += parts[operand] + 1;
     }
     std::optional<Expr>& result = done[node];
+    if (parts[node] > most_parts) parts[node] = 0, x.clear(), std::ranges::fill(given, std::nullopt);
     const bool has_all = x.size() == given.size() && !is_real(node->type);
     if (has_all && node->kind == Node::Kind::Map) result = as_expr(*node, x);
     if (has_all && node->kind == Node::Kind::Select) result = select(x[0], x[1], x[2]);
@@ -102,29 +105,33 @@ Expr Estimates::program_id(int axis) const {
 
 std::optional<Expr> Estimates::evaluate(Formula formula, bool guesses) const {
   const Program& program = t_.k.program;
-  return to_expr(formula,
-                 [&](Formula node, const std::vector<std::optional<Expr>>& x) -> std::optional<Expr> {
-                   using enum Node::Kind;
-                   switch (node->kind) {
-                     case Constant: return node->whole;
-                     case Argument: return program.arguments[node->id].size;
-                     case ProgramId: return program_id(node->id);
-                     case GridSize: return program.grid.at(node->id);
-                     case Counter: return counters_.at(node->id);
-                     default: break;
-                   }
-                   if (const std::optional<Int> table =
-                           node->kind == Read ? program.arguments[node->id].table : std::nullopt;
-                       table && x[0] && (x[1] || guesses))
-                     return select(x[1].value_or(1), lookup(*table, *x[0]), x[2].value_or(0));
-                   if (!guesses) return std::nullopt;
-                   if (node->kind == Element && t_.k.variables[node->id].is_replicated)
-                     return evaluate(first_value_of(t_.k, node->id), true);
-                   // An index that is loaded is taken to be its own position, so that no two programs share
-                   // by chance.
-                   if (node->kind == Element) return program_id(t_.m_axis);
-                   return x.empty() ? 0 : x[node->kind == Select ? 1 : 0].value_or(0);
-                 });
+  // Expressions are walked as trees, and an unrolled search doubles one with each trip.
+  constexpr Int most_parts = 4000;
+  return to_expr(
+      formula,
+      [&](Formula node, const std::vector<std::optional<Expr>>& x) -> std::optional<Expr> {
+        using enum Node::Kind;
+        switch (node->kind) {
+          case Constant: return node->whole;
+          case Argument: return program.arguments[node->id].size;
+          case ProgramId: return program_id(node->id);
+          case GridSize: return program.grid.at(node->id);
+          case Counter: return counters_.at(node->id);
+          default: break;
+        }
+        if (const std::optional<Int> table =
+                node->kind == Read ? program.arguments[node->id].table : std::nullopt;
+            table && x[0] && (x[1] || guesses))
+          return select(x[1].value_or(1), lookup(*table, *x[0]), x[2].value_or(0));
+        if (!guesses) return std::nullopt;
+        if (node->kind == Element && t_.k.variables[node->id].is_replicated)
+          return evaluate(first_value_of(t_.k, node->id), true);
+        // An index that is loaded is taken to be its own position, so that no two programs share
+        // by chance.
+        if (node->kind == Element) return program_id(t_.m_axis);
+        return x.empty() ? 0 : x[node->kind == Select ? 1 : 0].value_or(0);
+      },
+      most_parts);
 }
 
 std::optional<Expr> Estimates::exact(Formula formula) const { return evaluate(formula, false); }
@@ -136,7 +143,7 @@ void Estimates::require_data(Formula formula, int line) const {
         program.arguments[node->id].table)
       continue;
     program.refuse(line, fmt::format("its time depends on the integers in {0}; pass a tensor that holds "
-                                     "them, or assume={{\"{0}\": ...}}",
+                                     "them, or assume={{\"{0}\": ...}}, within a program's 2 MiB of text",
                                      program.arguments[node->id].name));
   }
 }

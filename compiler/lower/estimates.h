@@ -9,7 +9,8 @@ namespace wsmodel::compiler {
 /// A formula as an expression, whose leaves `of_leaf` gives. It gets the operands that have one.
 using LeafExpr =
     std::function<std::optional<Expr>(Formula leaf, const std::vector<std::optional<Expr>>& operands)>;
-std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf);
+/// If `most_parts` is not 0, a value whose expression would have more gets none of its operands.
+std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf, Int most_parts = 0);
 
 class Estimates {
  public:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <charconv>
-#include <set>
 
 #include "base/text.h"
 #include "compiler/program/program.h"
@@ -16,7 +15,8 @@ namespace {
 
 using Kind = Operation::Kind;
 
-constexpr std::size_t most_lines = 50'000;
+constexpr std::size_t most_values = 50'000;
+constexpr std::size_t most_lines = 100'000;
 constexpr std::size_t deepest_nest = 16;
 
 /// The words of `%5:fp32[BM;BN] = reduce add 1 %4 @12 total`, by their parts.
@@ -66,7 +66,7 @@ class BodyReader {
     if (operation.kind == Kind::Convert && is_idle_conversion(operation)) return alias(line, operation);
     if (!has_regions) return add(std::move(operation));
     if (open_.size() == deepest_nest) throw InputError(fmt::format("nests over {} deep", deepest_nest));
-    open_.emplace_back(std::move(operation), visible_);
+    open_.emplace_back(std::move(operation), visible_.size());
     open_.back().first.regions.emplace_back().arguments = define(line);
   }
 
@@ -127,7 +127,7 @@ class BodyReader {
 
   /// The result is another name for the operand, so that a dot still takes a loaded tile as it lies.
   void alias(const Line& line, const Operation& operation) {
-    visible_.erase(operation.results[0]);
+    visible_.pop_back();
     program_.values.pop_back();
     ids_[line.results[0].substr(0, line.results[0].find(':'))] = operation.operands[0];
   }
@@ -146,26 +146,26 @@ class BodyReader {
     } else if (line.verb == "channel") {
       roles.channels.push_back({line.source_line, is_name(line.name) ? line.name : "channel", {}, amount(0)});
       for (const ValueId id : define(line))
-        roles.channels.back().tiles.push_back(program_.values[id]), visible_.erase(id);
+        roles.channels.back().tiles.push_back(program_.values[id]), visible_.pop_back();
     } else {
       const bool is_dma = line.words[0] == "dma";
       Roles::Role& role = is_dma ? roles.dma : roles.math;
       if ((!is_dma && line.words[0] != "math") || role.line != 0)
         throw InputError("a program has one role dma and one role math");
       role = {std::max(1, line.source_line), amount(1), amount(2)};
-      role_ = is_dma ? &dma_ : &math_, outside_roles_ = visible_;
+      role_ = is_dma ? &dma_ : &math_, outside_roles_ = visible_.size();
     }
   }
 
   void close(const Line& line) {
     if (open_.empty() && role_ != nullptr && line.verb == "end") {
-      role_ = nullptr, visible_ = outside_roles_;
+      role_ = nullptr, visible_.resize(outside_roles_);
       return;
     }
     if (open_.empty()) throw InputError(line.verb + " has no for or if before it");
     auto& [operation, outside] = open_.back();
     operation.regions.back().yields = operands_of(line);
-    visible_ = outside;
+    visible_.resize(outside);
     if (line.verb == "else") {
       operation.regions.emplace_back();
       return;
@@ -186,6 +186,14 @@ class BodyReader {
     return expr;
   }
 
+  const Shape& shape_of(const std::string& text) {
+    const auto [known, is_new] = shapes_.try_emplace(text);
+    if (!is_new) return known->second;
+    for (const std::string& extent : split(text, ';')) known->second.push_back(over_knobs(extent));
+    verify_shape(program_, known->second);
+    return known->second;
+  }
+
   std::vector<ValueId> define(const Line& line) {
     std::vector<ValueId> ids;
     for (const std::string& word : line.results) {
@@ -195,15 +203,15 @@ class BodyReader {
       if (colon == std::string::npos || !type || (bracket != std::string::npos && !word.ends_with(']')))
         throw InputError("expected a value with its type, such as %3:fp32[BM;BN], not " + quote(word));
       Value value = {*type, {}, is_name(line.name) && line.results.size() == 1 ? line.name : ""};
-      if (bracket != std::string::npos) {
-        for (const std::string& extent : split(word.substr(bracket + 1, word.size() - bracket - 2), ';'))
-          value.shape.push_back(over_knobs(extent));
-      }
+      if (bracket != std::string::npos)
+        value.shape = shape_of(word.substr(bracket + 1, word.size() - bracket - 2));
+      if (program_.values.size() == most_values)
+        throw InputError(fmt::format("a program has at most {} values", most_values));
       ids.push_back(static_cast<ValueId>(program_.values.size()));
       program_.values.push_back(std::move(value));
       if (!ids_.try_emplace(word.substr(0, colon), ids.back()).second)
         throw InputError(quote(word.substr(0, colon)) + " is defined twice");
-      visible_.insert(ids.back());
+      visible_.push_back(ids.back());
     }
     return ids;
   }
@@ -212,7 +220,7 @@ class BodyReader {
     std::vector<ValueId> ids;
     for (const std::string& word : line.operands) {
       const auto found = ids_.find(word);
-      if (found == ids_.end() || !visible_.contains(found->second))
+      if (found == ids_.end() || !std::ranges::binary_search(visible_, found->second))
         throw InputError(quote(word) + " is not defined here");
       ids.push_back(found->second);
     }
@@ -264,13 +272,16 @@ class BodyReader {
   const Spellings& spellings_;
   Program& program_;
   std::map<std::string, ValueId> ids_;
-  std::set<ValueId> visible_;
-  /// The loops and branches that have not ended yet, each with the values that are visible outside it.
-  std::vector<std::pair<Operation, std::set<ValueId>>> open_;
+  /// In the order of their definitions.
+  std::vector<ValueId> visible_;
+  /// The loops and branches that have not ended yet, each with how many values are visible outside it.
+  std::vector<std::pair<Operation, std::size_t>> open_;
+  /// By their text. Each is checked in every config, of which there may be thousands.
+  std::map<std::string, Shape> shapes_;
   Region dma_, math_;
   /// The one of those that is being read.
   Region* role_ = nullptr;
-  std::set<ValueId> outside_roles_;
+  std::size_t outside_roles_ = 0;
 };
 
 }  // namespace
@@ -297,14 +308,16 @@ std::string format_of(const Program& program, const Operation& print) {
 
 void read_body(const std::string& text, const Spellings& spellings, Program& program) {
   const std::vector<std::string> lines = split(text, '\n');
-  if (lines.size() > most_lines)
-    throw InputError(fmt::format("a program has at most {} operations", most_lines));
+  if (lines.size() > most_lines) throw InputError(fmt::format("a program has at most {} lines", most_lines));
   BodyReader reader(spellings, program);
   for (std::size_t i = 0; i < lines.size(); ++i) {
+    Line line;
     try {
-      if (!trimmed(lines[i]).empty()) reader.read(split_line(lines[i]));
+      if (!trimmed(lines[i]).empty()) reader.read(line = split_line(lines[i]));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("in its line {}, {}", i + 1, error.what()));
+      const std::string origin =
+          line.source_line > 0 ? fmt::format(" (from {}:{})", program.symbols.file, line.source_line) : "";
+      throw InputError(fmt::format("in its line {}, {}{}", i + 1, error.what(), origin));
     }
   }
   reader.finish();

@@ -15,7 +15,6 @@ class Verifier {
   Verifier(const Program& program, const Operation& operation) : program_(program), op_(operation) {}
 
   void run() const {
-    for (const ValueId id : op_.results) check_extents(program_.values[id].shape);
     using enum Operation::Kind;
     switch (op_.kind) {
       case Constant: return counts(0, 1, 0), expect(result().shape.empty(), "a constant is a scalar");
@@ -71,17 +70,6 @@ class Verifier {
       expect(is(operand(first + i), types[i], shape) || is(operand(first + i), types[i], {}),
              fmt::format("operand {} must be {}, of the others' shape or a scalar", first + i + 1,
                          name_of(types[i])));
-    }
-  }
-
-  void check_extents(const Shape& shape) const {
-    expect(shape.size() <= 2, "a value has at most two dimensions");
-    for (const Values& config : program_.configs) {
-      Int elements = 1;
-      for (const Expr& extent : shape)
-        elements = product(elements, std::max<Int>(0, extent.evaluate(config)));
-      expect(0 < elements && elements <= most_tile_elements,
-             fmt::format("a value has 1 to {} elements", most_tile_elements));
     }
   }
 
@@ -250,6 +238,16 @@ class Verifier {
 };
 
 }  // namespace
+
+void verify_shape(const Program& program, const Shape& shape) {
+  if (shape.size() > 2) throw InputError("a value has at most two dimensions");
+  for (const Values& config : program.configs) {
+    Int elements = 1;
+    for (const Expr& extent : shape) elements = product(elements, std::max<Int>(0, extent.evaluate(config)));
+    if (elements == 0 || elements > most_tile_elements)
+      throw InputError(fmt::format("a value has 1 to {} elements", most_tile_elements));
+  }
+}
 
 void verify(const Program& program, const Operation& operation) { Verifier(program, operation).run(); }
 

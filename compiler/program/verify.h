@@ -6,6 +6,9 @@ namespace wsmodel::compiler {
 
 constexpr Int most_tile_elements = Int{1} << 20;
 
+/// Throws `InputError` unless a tile may have it in every config.
+void verify_shape(const Program& program, const Shape& shape);
+
 /// Throws `InputError` unless the operands and results have the counts, types and shapes that it takes.
 void verify(const Program& program, const Operation& operation);
 

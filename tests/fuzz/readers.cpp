@@ -6,15 +6,16 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <random>
 #include <regex>
 
 #include "api/json_request.h"
 #include "base/text.h"
-#include "compiler/compiler.h"
 #include "formats/pipeline_file/pipeline_file.h"
 #include "formats/program_file.h"
 #include "formats/shapes_file.h"
 #include "formats/sweep_results.h"
+#include "kernels/program/program.h"
 #include "model/expr/formula.h"
 #include "workflows/llm/model_config.h"
 #include "workflows/request.h"
@@ -73,8 +74,9 @@ void fuzz_machine(const std::string& text) {
 
 void fuzz_pipeline(const std::string& text) { pipeline_file::read(YamlNode::parse(text, "p.yaml"), "p"); }
 
+/// Through verification, the passes and the lowering, as far as a pipeline that the engines can take.
 void fuzz_program(const std::string& text) {
-  const compiler::CompiledProgram compiled(program_file::read(YamlNode::parse(text, "p.yaml"), "p"));
+  program::family_of(program_file::read(YamlNode::parse(text, "p.yaml"), "p"));
 }
 
 void fuzz_problem(const std::string& text) {
@@ -117,6 +119,28 @@ void fuzz_packed(const std::string& text) {
     throw std::logic_error("packed weights read back as others");
 }
 
+/// Changed bytes seldom get past a reader's checks. So this gives a word's place to another of the text,
+/// which starts alike and follows the same character.
+std::string with_another_word(std::string text, std::minstd_rand& random) {
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const auto is_digit = [&](std::size_t at) {
+    return std::isdigit(static_cast<unsigned char>(text[at])) != 0;
+  };
+  std::vector<std::pair<std::size_t, std::size_t>> words;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (!is_letter(text[at])) continue;
+    if (words.empty() || !is_letter(text[at - 1])) words.emplace_back(at, 0);
+    ++words.back().second;
+  }
+  if (words.empty()) return text;
+  const std::pair old = words[random() % words.size()];
+  std::erase_if(words, [&](const auto& word) {
+    return text[word.first - 1] != text[old.first - 1] || is_digit(word.first) != is_digit(old.first);
+  });
+  const auto [start, length] = words[random() % words.size()];
+  return text.replace(old.first, old.second, text.substr(start, length));
+}
+
 const std::map<std::string, void (*)(const std::string&)> readers = {
     {"number", fuzz_number},   {"formula", fuzz_formula},
     {"machine", fuzz_machine}, {"pipeline", fuzz_pipeline},
@@ -128,7 +152,16 @@ const std::map<std::string, void (*)(const std::string&)> readers = {
 }  // namespace
 }  // namespace wsmodel
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names.
+extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most,
+                                               unsigned seed) {
+  std::minstd_rand random(seed);
+  if (random() % 3 == 0) return LLVMFuzzerMutate(data, size, most);
+  return wsmodel::with_another_word({data, size}, random).copy(data, most);
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const char* const name = std::getenv("WSMODEL_FUZZ_READER");
   try {
@@ -138,3 +171,4 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   }
   return 0;
 }
+// NOLINTEND(readability-identifier-naming)

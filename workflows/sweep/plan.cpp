@@ -135,7 +135,9 @@ class PlanReader {
     SweepBlock block = {node.locating_errors([&] { return &family_named_in(root_.file(), kernel); }),
                         node.find("machine") ? read_machines(node.find("machine")) : machines_};
     const Pipeline& pipeline = block.family->pipeline;
-    if (block.family->is_from_file() && !builtin_files().contains(kernel)) note_input(pipeline.file);
+    // A program's `file` is its source, which need not be at hand.
+    if (block.family->is_from_file() && !builtin_files().contains(kernel))
+      note_input(block.family->is_program() ? pipeline.name : pipeline.file);
 
     const std::optional<YamlNode> configs = inherited(node, "configs");
     if (!configs) block.choices = {{.best = 1}};

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-from collections.abc import Iterator, Sequence
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from wsmodel._capture import limits
 from wsmodel._capture.dtypes import DType
 from wsmodel._capture.symbolic import Whole, formula_of, values_of
 from wsmodel._errors import InputError
 
 Shape = tuple[Whole, ...]
-_MOST_LINES = 50_000
 
 
 def is_unit(extent: Whole) -> bool:
@@ -37,7 +40,8 @@ class Builder:
         self.open_blocks = 0
         self.roles: set[str] = set()
         self._channels = 0
-        self._values = 0
+        self._values = self._steps = self._nest = 0
+        self._small_shapes: set[tuple[str, ...]] = set()
         self._extents: dict[tuple[int, ...], str] = {}
         self._definitions: dict[str, Line] = {}
 
@@ -50,12 +54,33 @@ class Builder:
             raise InputError(
                 f"a tile has at most two dimensions that are longer than 1, and this one is {list(shape)}"
             )
+        if tuple(extents) not in self._small_shapes:
+            # Where only some combinations of the knobs are too large, this splits them from the others.
+            if math.prod(shape) > limits.MOST_TILE_ELEMENTS:
+                raise InputError(
+                    f"a tile has at most {limits.MOST_TILE_ELEMENTS} elements, and this one is {list(shape)}"
+                )
+            self._small_shapes.add(tuple(extents))
         self._values += 1
-        if self._values > _MOST_LINES:
-            raise InputError(f"the kernel unrolls to more than {_MOST_LINES} operations")
+        if self._values > limits.MOST_OPERATIONS:
+            raise InputError(f"the kernel unrolls to more than {limits.MOST_OPERATIONS} operations")
         return f"%{self._values}", f"%{self._values}:{dtype.text}" + (
             f"[{';'.join(extents)}]" if extents else ""
         )
+
+    def take_steps(self, count: int) -> None:
+        self._steps += count
+        if self._steps > limits.MOST_STEPS:
+            raise InputError(
+                f"the kernel unrolls to more than {limits.MOST_STEPS} statements and trips; "
+                "a loop over range is not unrolled"
+            )
+
+    def unrolled(self, over: Iterable[Any]) -> list[Any]:
+        """The values of a loop's trips."""
+        values = list(itertools.islice(over, limits.MOST_STEPS + 1))
+        self.take_steps(len(values))
+        return values
 
     def write(self, declarations: Sequence[str], *words: object) -> Line:
         line = Line(
@@ -83,12 +108,19 @@ class Builder:
 
     @contextlib.contextmanager
     def into(self, lines: list[Line]) -> Iterator[None]:
+        if self._nest == limits.DEEPEST_NEST:
+            raise InputError(
+                f"loops and branches nest over {limits.DEEPEST_NEST} deep; "
+                "what follows a branch that returns counts as inside it"
+            )
         outer, self.lines = self.lines, lines
         self.open_blocks += 1
+        self._nest += 1
         try:
             yield
         finally:
             self.open_blocks -= 1
+            self._nest -= 1
             self.lines = outer
 
 

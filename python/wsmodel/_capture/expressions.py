@@ -81,6 +81,10 @@ class Evaluator(abc.ABC):
             yield
         except SourceError:
             raise
+        except RecursionError:
+            raise SourceError(
+                f"{self.source.file}:{node.lineno}: expressions and helpers nest deeper than Python's stack"
+            ) from None
         except Exception as error:
             kind = StaticAssertionError if isinstance(error, AssertionError) else SourceError
             raise kind(f"{self.source.file}:{node.lineno}: {error}") from None
@@ -202,7 +206,7 @@ class Evaluator(abc.ABC):
     def _listcomp(self, node: ast.ListComp) -> tuple[Any, ...]:
         [over] = node.generators
         before, items = self.names, []
-        for each in self.value(over.iter):
+        for each in builder().unrolled(self.value(over.iter)):
             self.names = dict(before)
             self.assign(over.target, each, is_constexpr=True)
             if all(self.value(test) for test in over.ifs):

@@ -25,6 +25,10 @@ class Source:
     file: str
     definition: ast.FunctionDef
 
+    def error(self, reason: str) -> SourceError:
+        """Of the function as a whole."""
+        return SourceError(f"{self.file}:{self.definition.lineno}: {reason}")
+
 
 @functools.cache
 def source_of(function: Callable[..., Any]) -> Source:

@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+#: A formula that names its operands twice doubles with each step, so a longer one gives way to a table.
+_LONGEST_FORMULA = 1000
+
 
 class Split(BaseException):
     """Python needs one value where the combinations have several, so each group is captured by itself.
@@ -171,12 +174,14 @@ def combined(function: Callable[..., Any], form: str | None, *operands: Any) -> 
     values = [function(*row) for row in rows]
     sizes = frozenset().union(*(each.sizes for each in symbolic))
     are_whole = all(isinstance(each, int) for each in rows[0])
+    formula = form.format(*map(formula_of, operands)) if form and are_whole else ""
     # A formula's division drops the remainder, where Python's rounds down.
-    if form is None or not are_whole or (any(mark in form for mark in "/%") and min(map(min, rows)) < 0):
+    is_rounded = any(mark in (form or "") for mark in "/%") and min(map(min, rows)) < 0
+    if is_rounded or not 0 < len(formula) <= _LONGEST_FORMULA:
         if sizes:
             raise Untraced
         return space.table(values)
     constants = frozenset().union(
         *(each.constants if isinstance(each, Symbolic) else {each} for each in operands)
     )
-    return made(space, values, form.format(*map(formula_of, operands)), sizes, constants)
+    return made(space, values, formula, sizes, constants)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wsmodel import language
+from wsmodel._capture import limits
 from wsmodel._capture.builder import builder
 from wsmodel._capture.expressions import Evaluator, operated
 from wsmodel._capture.foreign import own
@@ -17,9 +18,6 @@ from wsmodel._capture.merging import merged
 from wsmodel._capture.tensor import Tensor, as_tensor, type_of
 from wsmodel._errors import InputError
 from wsmodel.language._arithmetic import greatest
-
-_DEEPEST_CALL = 64
-
 
 #: A statement, or something to do between two.
 Pending = ast.stmt | Callable[[], None]
@@ -75,6 +73,7 @@ class Walker(Evaluator):
                 statement()
                 continue
             with self.at(statement):
+                builder().take_steps(1)
                 if returned := self.statement(statement, pending):
                     return returned
         return None
@@ -155,7 +154,7 @@ class Walker(Evaluator):
             raise InputError("a loop with an else is not supported")
         over = self.value(node.iter)
         if not isinstance(over, language.range):
-            for value in reversed(list(over)):
+            for value in reversed(builder().unrolled(over)):
                 pending += [
                     *reversed(node.body),
                     functools.partial(self.assign, node.target, value, is_constexpr=True),
@@ -225,8 +224,8 @@ class Walker(Evaluator):
         builder().write(declarations, "end", *yields)
 
     def call_helper(self, helper: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
-        if self.depth == _DEEPEST_CALL:
-            raise InputError(f"helpers call each other over {_DEEPEST_CALL} deep")
+        if self.depth == limits.DEEPEST_CALL:
+            raise InputError(f"helpers call each other over {limits.DEEPEST_CALL} deep")
         bound = inspect.signature(helper).bind(*arguments, **named)
         bound.apply_defaults()
         return Walker(helper, {name: own(value) for name, value in bound.arguments.items()}, self).run()

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wsmodel._capture.foreign import is_of_triton, own, source_function
+from wsmodel._capture.limits import MOST_COMBINATIONS
+from wsmodel._capture.source import source_of
 from wsmodel._errors import InputError
 
 Knobs = Mapping[str, Iterable[Any]]
 #: Triton's options for a launch, which the solver settles. A kernel's parameter may still have such a name.
 HINTS = frozenset({"num_warps", "num_stages", "num_ctas", "maxnreg"})
-_MOST_COMBINATIONS = 4096
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,12 @@ class Definition:
         for name, values in knobs.items():
             if name not in self.constexprs:
                 raise InputError(f"knobs: {self.name} has no constexpr parameter {name}")
-            self.knobs[name] = (
-                list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-            )
+            listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+            self.knobs[name] = list(itertools.islice(listed, MOST_COMBINATIONS + 1))
             if not self.knobs[name]:
                 raise InputError(f"knobs: {name} has no values")
+            if len(self.knobs[name]) > MOST_COMBINATIONS:
+                raise InputError(f"knobs: {name} has more than {MOST_COMBINATIONS} values")
         of_configs = [
             name for config in (self.tuner.configs if self.tuner else ()) for name in config.all_kwargs()
         ]
@@ -139,7 +141,7 @@ class Definition:
         found: dict[str, Choice] = {}
         for choice, values in itertools.product(
             agreeing or listed,
-            itertools.islice(itertools.product(*open_knobs.values()), _MOST_COMBINATIONS + 1),
+            itertools.islice(itertools.product(*open_knobs.values()), MOST_COMBINATIONS + 1),
         ):
             whole = {
                 name: value
@@ -147,8 +149,10 @@ class Definition:
                 if name not in given
             }
             found.setdefault(repr(sorted(whole.items())), Choice(whole, choice.pre_hook))
-        if not 0 < len(found) <= _MOST_COMBINATIONS:
-            raise InputError(f"{self.name} must have 1 to {_MOST_COMBINATIONS} combinations of its knobs")
+        if not 0 < len(found) <= MOST_COMBINATIONS:
+            raise source_of(self.function).error(
+                f"{self.name} must have 1 to {MOST_COMBINATIONS} combinations of its knobs"
+            )
         return list(found.values())
 
     def completed(

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import operator
+import os
+import re
 import struct
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from wsmodel import _native
-from wsmodel._capture import dtypes
+from wsmodel._capture import dtypes, limits
 from wsmodel._capture.builder import CURRENT, Builder
 from wsmodel._capture.foreign import own
 from wsmodel._capture.packed import PackedTensor, form_of, is_packed
@@ -72,7 +75,11 @@ def facts_of_integer(value: int, *, is_specialized: bool) -> tuple[dtypes.DType,
 
 
 def _ascii(name: str) -> str:
-    return name if name.isascii() else name.encode("unicode_escape").decode().replace("\\", "_")
+    """As a program file may have it, with room for the number of a tuple's part."""
+    name = re.sub(r"\W", "_", name.encode("unicode_escape").decode())
+    if len(name) > 48:
+        return f"{name[:39]}_{zlib.crc32(name.encode()):08x}"
+    return f"{name}_" if name in ("yes", "no", "true", "false") else name
 
 
 class _Watched(dict[str, Any]):
@@ -125,7 +132,7 @@ class Call:
         is_launch: bool = False,
     ) -> None:
         self.definition, self.grid, self.given, self.is_launch = definition, grid, given, is_launch
-        self.assume = dict(assume or {})
+        self.assume = {_ascii(name): value for name, value in (assume or {}).items()}
         #: By parameter.
         self.leaves = {
             name: list(leaves_of(_ascii(name), value))
@@ -145,6 +152,15 @@ class Call:
                 f"assume: {name} is no tensor of integers among the arguments of {definition.name}"
             )
         self._read_by_heuristics: set[str] = set()
+        self._check(
+            sum(map(len, self.leaves.values())), limits.MOST_ARGUMENTS, "tensors and numbers as arguments"
+        )
+
+    def _check(self, count: int, most: int, what: str) -> None:
+        if count > most:
+            raise source_of(self.definition.function).error(
+                f"a kernel has at most {most} {what}, and {self.definition.name} has more"
+            )
 
     def _is_constant(self, name: str) -> bool:
         return name in self.definition.constexprs or name in self.definition.supplied
@@ -153,6 +169,10 @@ class Call:
         pending = [list(choices or self.definition.choices(self.given))]
         found, failures = [], []
         while pending:
+            structures = len(found) + len(failures) + len(pending)
+            self._check(
+                structures, limits.MOST_STRUCTURES, "structures, which are what knobs unroll or branch it to"
+            )
             group = pending.pop()
             try:
                 found.append(self._captured(group))
@@ -181,6 +201,7 @@ class Call:
         others = [[columns[name][i] for name in names if name not in knobs] for i in range(len(choices))]
         if len(set(map(repr, others))) > 1:
             raise Split(others)
+        self._check(len(knobs), limits.MOST_KNOBS, "knobs")
         space = Space(knobs, tuple(tuple(each.values[name] for name in knobs) for each in choices))
         metas = [self.meta_of(each) for each in choices]
         constants = {
@@ -200,15 +221,14 @@ class Call:
         }
         grid, varying = grids.trace(self.grid, space, metas, constants, sizes)
         arguments = self._arguments(varying)
-        source = source_of(self.definition.function).file
+        source = os.fsencode(source_of(self.definition.function).file).decode(errors="replace")
         lines = [
             "kind: program",
             f"version: {FORMAT_VERSION}",
-            f"name: {json.dumps(self.definition.name)}",
+            f"name: {json.dumps(_ascii(self.definition.name))}",
             f"source: {json.dumps(source, ensure_ascii=False)}",
         ]
-        lines += ["arguments:", *(f"  - {json.dumps(each)}" for each in arguments)]
-        lines += (
+        rest = (
             [
                 f"knobs: {json.dumps(knobs)}",
                 "configs:",
@@ -217,13 +237,14 @@ class Call:
             if knobs
             else []
         )
-        lines += [
+        rest += [
             f"grid: {json.dumps(grid)}",
             *["may_guess: yes"] * self.is_launch,
             "body: |",
             *(f"  {each}" for each in body),
             "",
         ]
+        text = self._text(lines, arguments, rest)
         codes = "".join(
             "Q" if "pointer" in each or each["type"] == "u64" else "f" if each["type"] == "fp32" else "q"
             for each in arguments
@@ -231,12 +252,26 @@ class Call:
         fixed = tuple(name for name, value in integers.items() if name not in varying and value != 1)
         return Program(
             _ascii(self.definition.name),
-            "\n".join(lines),
+            text,
             choices,
             knobs,
             fixed,
             struct.Struct(f"@Nqqq{codes}0q"),
         )
+
+    def _text(self, before: list[str], arguments: list[dict[str, Any]], after: list[str]) -> str:
+        """If it is too long, the largest tensors lose their integers. The model says if it needs them."""
+        optional = [each for each in arguments if "data" in each and each["name"] not in self.assume]
+        optional.sort(key=lambda each: len(each["data"]))
+        while True:
+            text = "\n".join(
+                [*before, "arguments:", *(f"  - {json.dumps(each)}" for each in arguments), *after]
+            )
+            size = len(text.encode())
+            if size <= limits.MOST_TEXT_BYTES or not optional:
+                self._check(size, limits.MOST_TEXT_BYTES, "bytes of text, with what `assume` gives")
+                return text
+            del optional.pop()["data"]
 
     def _block_shapes(
         self, space: Space, choices: Sequence[Choice], metas: Sequence[dict[str, Any]]

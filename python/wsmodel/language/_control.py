@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from wsmodel._capture import dtypes
+from wsmodel._capture import dtypes, limits
 from wsmodel._capture.builder import builder
 from wsmodel._capture.symbolic import Symbolic, combined, values_of
 from wsmodel._capture.tensor import Operand, Tensor, as_tensor, static, type_of
@@ -80,7 +80,10 @@ def static_range(arg1: Any, arg2: Any = None, step: Any = None) -> builtins.rang
         static(each, "a bound of static_range")
         for each in (*((0, arg1) if arg2 is None else (arg1, arg2)), 1 if step is None else step)
     ]
-    return builtins.range(*given)
+    trips = builtins.range(*given)
+    if trips[limits.MOST_STEPS :]:
+        raise InputError(f"{trips} is unrolled here, and has more than {limits.MOST_STEPS} trips")
+    return trips
 
 
 def static_assert(cond: Any, msg: str = "") -> None:
