@@ -67,7 +67,7 @@ def _groups(evidence: Evidence) -> list[str]:
     loaders = grouped(rows, lambda row: row["loader"])
     return [
         "## Mean error by class, config, type and loader",
-        "The last column is the share of measured times inside `sim`'s [90% interval](formats.md#intervals).",
+        "The last column is the share of measured times inside `sim`'s [90% interval](machines.md#intervals).",
         _mean_table("Class", _classes_and_all(evidence, HELD_OUT)),
         _mean_table("Configs", grouped(rows, lambda row: "the solver's" if row["rank"] else "random")),
         _mean_table("Type", dict(sorted(types.items()))),
@@ -183,7 +183,7 @@ def _provenance(evidence: Evidence) -> list[str]:
     return [
         "## The measurements",
         table(("File", "Rows", "GPU", "Driver", "Date", "Timer", "L2", "Regime"), lines),
-        "[`wsmodel calibrate`](measuring.md#calibrating) saves the last file. These commands measure the "
+        "[`wsmodel calibrate`](calibrating.md) saves the last file. These commands measure the "
         "others, each on its GPU:",
         code(*(data.measuring_command(evidence.root) for data in data_sets.SWEPT_SETS)),
         "`scripts/draw-shapes` draws fresh shapes, and a drawn sweep file starts with its command.",
