@@ -67,7 +67,8 @@ def _groups(evidence: Evidence) -> list[str]:
     loaders = grouped(rows, lambda row: row["loader"])
     return [
         "## Mean error by class, config, type and loader",
-        "The last column is the share of measured times inside `sim`'s [90% interval](machines.md#intervals).",
+        "The last column is the share of measured times inside `sim`'s "
+        "[90% interval](machines.md#intervals).",
         _mean_table("Class", _classes_and_all(evidence, HELD_OUT)),
         _mean_table("Configs", grouped(rows, lambda row: "the solver's" if row["rank"] else "random")),
         _mean_table("Type", dict(sorted(types.items()))),
