@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 
 #include "codegen/runtime/cuda_abi.h"
 #include "tests/emulator/cluster.h"
@@ -94,6 +95,9 @@ int cuOccupancyMaxActiveClusters(int* clusters) { return *clusters = 1 << 20, 0;
 int cuLibraryGetKernel(void** kernel, void* library) { return *kernel = library, 0; }
 
 int cuLibraryLoadData(void** library, const char* image) {
+  // Kernels are compiled and loaded on several threads.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   return guarded([&] { *library = &state.modules.emplace_back(ptx_of(image)); });
 }
 
