@@ -52,7 +52,9 @@ class KernelPrinter {
     if (channel.depth.is(0)) return;
     out_.open(fmt::format("WSMODEL_DEVICE auto make_{}(unsigned smem)", channel.name));
     out_.line("const unsigned barriers = " + at_offset(layout_.barrier_offsets[id]) + ";");
-    out_.call(fmt::format("return Channel<{}, {}, {}, {}>", text(channel.depth), text(channel.slot_bytes),
+    const bool is_switch = channel.depth.op() >= Op::Less && channel.depth.op() <= Op::Or;
+    const Expr depth = is_switch ? 1 : channel.depth;
+    out_.call(fmt::format("return Channel<{}, {}, {}, {}>", text(depth), text(channel.slot_bytes),
                           text(channel.peers), text(channel.peer_stride)),
               {at_offset(layout_.channel_offsets[id]), "barriers"});
     out_.close();
@@ -95,7 +97,7 @@ class KernelPrinter {
   void print_prologue(const std::string& early_call) {
     if (uses_.front().stamps) out_.call("Stamps::enter", {});
     out_.line(fmt::format("extern __shared__ __align__({}) unsigned char shared[];", smem_alignment));
-    out_.line("const unsigned smem = smem_address(shared);");
+    out_.line("const auto smem = static_cast<unsigned>(__cvta_generic_to_shared(shared));");
     out_.line("const int warp = warp_index();");
     out_.open("if (warp == threads / 32 - 1 && elect_one())");
     for (const Uses& uses : uses_) {

@@ -10,7 +10,7 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, con
   const bool is_fp8 = a.type.starts_with('e');
   const int depth = is_fp8 ? 32 : 16;
   const Int registers = width / 2;
-  constexpr Int registers_per_line = 20;
+  constexpr std::size_t longest_operands = 96;
   SourceWriter out;
   out.line(
       fmt::format("// d (64 x {}) = a (64 x {}) * b^T, plus d if `accumulate`. Asynchronous.", width, depth));
@@ -27,7 +27,7 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, con
     const Int run = i / 16 < registers / 16 ? 16 : 4;
     if (i % run == 0) outputs.push_back(fmt::format("WSMODEL_SUMS_{}({})", run, i));
     operands += fmt::format("%{}{}", i, i + 1 < registers ? "," : "");
-    if ((i + 1) % registers_per_line != 0 && i + 1 < registers) continue;
+    if (operands.size() < longest_operands && i + 1 < registers) continue;
     out.line("    \"" + operands + "\"");
     operands.clear();
   }

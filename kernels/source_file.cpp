@@ -5,6 +5,7 @@
 #include "codegen/signature/print_signature.h"
 #include "codegen/source_writer.h"
 #include "codegen/specialize/specialize.h"
+#include "kernels/family.h"
 #include "model/pipeline/binding.h"
 
 namespace wsmodel {
@@ -27,11 +28,34 @@ std::string includes_of(const std::string& code) {
                                     {"cmath", "std::sqrt"},
                                     {"cstring", "std::memcpy"},
                                     {"map", "std::map"},
-                                    {"mutex", "std::mutex"},
-                                    {"tuple", "std::tuple"}}) {
+                                    {"mutex", "std::mutex"}}) {
     if (code.find(use) != std::string::npos) text += std::string("#include <") + header + ">\n";
   }
   return text;
+}
+
+/// The device code in a role's steps and locals.
+std::set<std::string> code_in(const Role& role) {
+  std::set<std::string> code;
+  for (const Local& local : role.locals) code.insert(local.declaration);
+  for_each_step(role.body, [&](const Step& step) {
+    if (step.code) code.insert(*step.code);
+    step.visit([&](const auto& kind) {
+      if constexpr (requires { kind.call; }) code.insert(kind.call);
+      if constexpr (requires { kind.locals; }) code.insert(kind.locals.begin(), kind.locals.end());
+    });
+  });
+  return code;
+}
+
+/// A role that has any code but its family's has a file's own, which may be in any format.
+void list_roles(const Pipeline& pipeline, const Pipeline& of_family, specialize::Functions& functions) {
+  std::set<std::string> known;
+  for (const Role& role : of_family.roles) known.merge(code_in(role));
+  for (const Role& role : pipeline.roles) {
+    functions.roles.insert("run_" + role.name);
+    if (!std::ranges::includes(known, code_in(role))) functions.verbatim.insert("run_" + role.name);
+  }
 }
 
 }  // namespace
@@ -64,20 +88,28 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
 std::string SourceFile::finish(const std::string& name, const std::string& whole, const Parts& parts,
                                const std::string& arguments) const {
   specialize::Block code = specialize::parse(whole);
-  // A role's calls may be a file's own code, in any format.
-  std::set<std::string> verbatim;
-  for (const Role& role : pipeline_.roles) verbatim.insert("run_" + role.name);
-  const std::set<std::string> roots = {name + "_kernel", "run", "needed_workspace", "status_text"};
-  const std::set<std::string> used =
-      parts.is_folded ? specialize::cut_down(code, constants_of(pipeline_, values_), verbatim, roots)
-                      : specialize::prune(code, roots);
-  const std::string text = specialize::print(code);
+  specialize::Functions functions = {{name + "_kernel", "run", "needed_workspace", "status_text"}};
+  std::set<std::string> used;
+  if (parts.is_folded) {
+    list_roles(pipeline_, find_family(family_).pipeline, functions);
+    used = specialize::cut_down(code, constants_of(pipeline_, values_), functions);
+    if (functions.verbatim.empty()) specialize::trim_fields(code, "WorkItem");
+  } else {
+    used = specialize::prune(code, functions.roots);
+  }
+  const std::string host = specialize::print(code.back().body);
+  code.pop_back();
+  // Printing wraps them, as the name may be long.
+  const std::string exports =
+      specialize::print(specialize::parse(filled("kernels/device/exports.cu.in", {{"@NAME@", name}})));
   return filled("kernels/device/file.cu.in", {{"@NAME@", name},
                                               {"@SUMMARY@", parts.summary},
                                               {"@ARGUMENTS@", arguments},
-                                              {"@INCLUDES@", includes_of(text)},
+                                              {"@INCLUDES@", includes_of(host)},
                                               {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
-                                              {"@CODE@", text},
+                                              {"@EXPORTS@", exports},
+                                              {"@HOST@", host},
+                                              {"@DEVICE@", specialize::print(code)},
                                               {"@COMMAND@", command()}});
 }
 

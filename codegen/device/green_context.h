@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 // Compiled into wsmodel for launches in-process, and printed into every generated file.
 
 namespace wsmodel {
@@ -13,27 +15,16 @@ struct SmResource {
   unsigned after[11];  // NOLINT(modernize-avoid-c-arrays)
 };
 
-/// The part of a GPU that a stream's kernels run on. For the whole GPU it is all zeros.
-struct GreenContext {
-  void* handle = nullptr;
-  int sms = 0;
-};
-
-/// cuStreamGetGreenCtx and cuGreenCtxGetDevResource.
-struct GreenContexts {
-  int (*of_stream)(void* stream, void** context) = nullptr;
-  int (*resource)(void* context, SmResource* resource, int type) = nullptr;
-
-  /// A default stream belongs to the thread's current context. A bad stream is left for the launch to refuse.
-  [[nodiscard]] GreenContext of(void* stream) const {
-    void* context = nullptr;
-    SmResource found{};
-    if (of_stream(stream, &context) != 0 || context == nullptr ||
-        resource(context, &found, SmResource::type) != 0)
-      return {};
-    return {context, static_cast<int>(found.sms)};
-  }
-};
+/// The green context that a stream's kernels run in, and its SMs; or zeros for the whole GPU. A default
+/// stream belongs to the thread's current context. A bad stream is left for the launch to refuse.
+inline std::pair<void*, int> green_context_of(void* stream, int (*get_context)(void*, void**),
+                                              int (*get_resource)(void*, SmResource*, int)) {
+  void* context = nullptr;
+  SmResource found{};
+  if (get_context(stream, &context) != 0 || context == nullptr) return {};
+  if (get_resource(context, &found, SmResource::type) != 0) return {};
+  return {context, found.sms};
+}
 // end generated host text
 
 }  // namespace wsmodel

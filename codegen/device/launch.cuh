@@ -12,58 +12,52 @@ inline bool are_within(std::initializer_list<long long> all, long long low, long
 }
 
 struct DeviceState {
-  cudaError_t status = cudaSuccess;
-  EncodeTensorMap encode = nullptr;
-  int most_clusters = 0;      // In any context of the device.
-  int resident_clusters = 0;  // In the stream's.
+  EncodeTensorMap encode;
+  int most_clusters;      // In any context of the device.
+  int resident_clusters;  // In the stream's.
 };
 
-struct Launch {
-  cudaLaunchAttribute attributes[2] = {};
-  cudaLaunchConfig_t config{};
-
-  Launch(int clusters, cudaStream_t stream, bool programmatic) {
-    config = {dim3(clusters * cluster_size), dim3(threads), launch_smem_bytes, stream, attributes, 0};
-    if (cluster_size > 1) {
-      attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
-      attributes[config.numAttrs++].val.clusterDim = {cluster_size, 1, 1};
-    }
-    if (programmatic) {
-      attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-      attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
-    }
-  }
-};
-
-// The runtime finds these, so that nothing need link the driver.
-struct Driver {
-  cudaError_t status = cudaSuccess;
-  EncodeTensorMap encode = nullptr;
-  int (*current_context)(void**) = nullptr;
-  GreenContexts green_contexts;
-
-  Driver() {
-    find("cuTensorMapEncodeTiled", encode);
-    find("cuCtxGetCurrent", current_context);
-    find("cuStreamGetGreenCtx", green_contexts.of_stream);
-    find("cuGreenCtxGetDevResource", green_contexts.resource);
-  }
-
-  template <class Function>
-  void find(const char* name, Function& function) {
-    if (status != cudaSuccess) return;
-    void* address = nullptr;
+// The runtime finds the driver's functions, so that nothing need link the driver. A missing one is null.
+template <class Pointer>
+Pointer from_driver(const char* name) {
+  void* address = nullptr;
 #if CUDART_VERSION >= 12050
-    status = cudaGetDriverEntryPointByVersion(name, &address, 12040, cudaEnableDefault);
+  cudaGetDriverEntryPointByVersion(name, &address, 12040, cudaEnableDefault);
 #else
-    status = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
+  cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
 #endif
-    if (status == cudaSuccess && address == nullptr) status = cudaErrorSymbolNotFound;
-    function = reinterpret_cast<Function>(address);
-  }
-};
+  return reinterpret_cast<Pointer>(address);
+}
 
-static cudaError_t prepare_device(int device, cudaStream_t stream, int green_sms, DeviceState& state) {
+inline cudaLaunchAttribute cluster_attribute() {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeClusterDimension;
+  attribute.val.clusterDim = {cluster_size, 1, 1};
+  return attribute;
+}
+
+// The first call on each device, and in each green context, asks the driver; later ones only look the answer
+// up. It is static so that two libraries with kernels of one name do not share the answers.
+static cudaError_t prepare_device(cudaStream_t stream, DeviceState& state) {
+  int device = 0;
+  if (auto error = cudaGetDevice(&device)) return error;
+  static const auto encode = from_driver<EncodeTensorMap>("cuTensorMapEncodeTiled");
+  static const auto get_current = from_driver<int (*)(void**)>("cuCtxGetCurrent");
+  static const auto get_green = from_driver<int (*)(void*, void**)>("cuStreamGetGreenCtx");
+  static const auto get_resource = from_driver<int (*)(void*, SmResource*, int)>("cuGreenCtxGetDevResource");
+  if (!encode || !get_current || !get_green || !get_resource) return cudaErrorSymbolNotFound;
+  // A new thread has no context until the runtime needs one, and the driver encodes no tensor map without.
+  void* context = nullptr;
+  get_current(&context);
+  if (auto error = context == nullptr ? cudaSetDevice(device) : cudaSuccess) return error;
+
+  static std::mutex mutex;
+  static std::map<std::pair<int, std::pair<void*, int>>, DeviceState> prepared;
+  const auto green = green_context_of(stream, get_green, get_resource);
+  const std::lock_guard<std::mutex> lock(mutex);
+  state = prepared[{device, green}];
+  if (state.resident_clusters > 0) return cudaSuccess;
+
   cudaFuncAttributes attributes;
   if (auto error = cudaFuncGetAttributes(&attributes, kernel)) return error;
   // Built for any target but sm_90a, the kernel is an empty shell of one thread.
@@ -73,46 +67,31 @@ static cudaError_t prepare_device(int device, cudaStream_t stream, int green_sms
   if (auto error =
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
     return error;
-
   int all_sms = 0;
   if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
-  state.most_clusters = (sms > 0 ? least(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
-  state.resident_clusters =
-      least(state.most_clusters, (green_sms > 0 ? green_sms : all_sms) * ctas_per_sm / cluster_size);
-  if (cluster_size > 1 && state.resident_clusters > 0) {
+  const int most = (sms > 0 ? std::min(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
+  int resident = green.second > 0 ? std::min(most, green.second * ctas_per_sm / cluster_size) : most;
+  if (cluster_size > 1 && resident > 0) {
     int fitting = 0;
-    const Launch probe(state.resident_clusters, stream, false);
-    if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe.config)) return error;
-    state.resident_clusters = least(state.resident_clusters, fitting);
+    cudaLaunchAttribute attribute = cluster_attribute();
+    const cudaLaunchConfig_t probe = {
+        dim3(resident * cluster_size), dim3(threads), launch_smem_bytes, stream, &attribute, 1};
+    if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe)) return error;
+    resident = std::min(resident, fitting);
   }
-  return state.resident_clusters == 0 ? cudaErrorLaunchOutOfResources : cudaSuccess;
+  state = prepared[{device, green}] = {encode, most, resident};
+  return resident > 0 ? cudaSuccess : cudaErrorLaunchOutOfResources;
 }
 
-// The first call on each device, and in each green context, asks the driver; later ones only look the answer
-// up. It is static so that two libraries with kernels of one name do not share the answers.
-static DeviceState device_state(cudaStream_t stream) {
-  static const Driver driver;
-  static std::mutex mutex;
-  static std::map<std::tuple<int, void*, int>, DeviceState> prepared;
-  int device = 0;
-  DeviceState state = {driver.status, driver.encode};
-  if (state.status != cudaSuccess || (state.status = cudaGetDevice(&device)) != cudaSuccess) return state;
-  // A new thread has no context until the runtime needs one, and the driver encodes no tensor map without.
-  void* context = nullptr;
-  driver.current_context(&context);
-  if (context == nullptr && (state.status = cudaSetDevice(device)) != cudaSuccess) return state;
-
-  const GreenContext green = driver.green_contexts.of(stream);
-  const auto place = std::make_tuple(device, green.handle, green.sms);
-  const std::lock_guard<std::mutex> lock(mutex);
-  if (const auto known = prepared.find(place); known != prepared.end()) return known->second;
-  state.status = prepare_device(device, stream, green.sms, state);
-  if (state.status == cudaSuccess) prepared[place] = state;
-  return state;
-}
-
-static cudaError_t launch(Params& params, cudaStream_t stream, bool programmatic) {
-  const Launch grid(params.scheduler.launched(), stream, programmatic);
+static cudaError_t launch(Params& params, int clusters, cudaStream_t stream, bool programmatic) {
+  cudaLaunchAttribute attributes[2] = {};
+  cudaLaunchConfig_t config = {
+      dim3(clusters * cluster_size), dim3(threads), launch_smem_bytes, stream, attributes, 0};
+  if (cluster_size > 1) attributes[config.numAttrs++] = cluster_attribute();
+  if (programmatic) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+  }
   void* arguments[] = {&params};
-  return cudaLaunchKernelExC(&grid.config, kernel, arguments);
+  return cudaLaunchKernelExC(&config, kernel, arguments);
 }

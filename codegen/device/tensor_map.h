@@ -16,12 +16,6 @@ struct LoadMaps {
   TensorMap last;  // For the last box, which may have fewer rows.
 };
 
-/// cuTensorMapEncodeTiled.
-using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* base,
-                                const unsigned long long* extents, const unsigned long long* strides,
-                                const unsigned* box, const unsigned* element_strides, int interleave,
-                                int swizzle, int l2_promotion, int fill);
-
 /// A batch of matrices as memory holds them. All lengths are in bytes.
 struct Strided {
   char* base;
@@ -51,6 +45,12 @@ inline MapType map_type_of_size(long long element_bytes) {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): generated files do without <array>.
 // begin generated host text
+/// cuTensorMapEncodeTiled.
+using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* base,
+                                const unsigned long long* extents, const unsigned long long* strides,
+                                const unsigned* box, const unsigned* element_strides, int interleave,
+                                int swizzle, int l2_promotion, int fill);
+
 struct Dimension {
   long long extent, stride_bytes, box;
 };

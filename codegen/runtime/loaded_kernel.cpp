@@ -37,8 +37,9 @@ struct LaunchFunctions {
   int (*pop)(void**) = driver::function<void**>("cuCtxPopCurrent_v2");
   int (*launch)(const abi::LaunchConfig*, void*, void**, void**) =
       driver::function<const abi::LaunchConfig*, void*, void**, void**>("cuLaunchKernelEx");
-  GreenContexts green_contexts = {driver::function<void*, void**>("cuStreamGetGreenCtx"),
-                                  driver::function<void*, SmResource*, int>("cuGreenCtxGetDevResource")};
+  int (*green_context)(void*, void**) = driver::function<void*, void**>("cuStreamGetGreenCtx");
+  int (*resource)(void*, SmResource*,
+                  int) = driver::function<void*, SmResource*, int>("cuGreenCtxGetDevResource");
 };
 
 const LaunchFunctions& functions() {
@@ -50,7 +51,9 @@ const LaunchFunctions& functions() {
 
 std::string name_of_device(int device) { return driver::name_of_hopper(handle_of(device)); }
 
-int green_sms(void* stream) { return functions().green_contexts.of(stream).sms; }
+int green_sms(void* stream) {
+  return green_context_of(stream, functions().green_context, functions().resource).second;
+}
 
 LoadedKernel::Current::Current(const LoadedKernel& kernel, bool must_be_primary) {
   void* context = nullptr;

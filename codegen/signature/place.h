@@ -38,7 +38,7 @@ struct Assignment {
 
   std::string target;
   std::size_t offset;
-  /// What makes the value from the inputs. Without one, it is the only input.
+  /// What makes the value from the inputs. Without one, it is the only input, or they are its members.
   std::string function;
   std::vector<Input> inputs;
   void (*write)(const Int* inputs, std::byte* to);
@@ -71,6 +71,11 @@ T from_input(Int input) {
 template <class T>
 T unchanged(T value) {
   return value;
+}
+
+template <class T, class... Members>
+T braced(Members... members) {
+  return {members...};
 }
 
 template <auto function, class Result, class... Parameters>

@@ -27,8 +27,8 @@ class LaunchPrinter {
     assign(
         [](const Assignment& own) { return !needs_device(own) && !depends_on(own, at_launch::SharedTiles); });
     if (s_.detour) exit_if(s_.detour->applies, s_.detour->call);
-    out_.line("const DeviceState device = device_state(stream);");
-    out_.line("if (device.status != cudaSuccess) return device.status;");
+    out_.line("DeviceState device;");
+    out_.line("if (auto error = prepare_device(stream, device)) return error;");
     assign(needs_device);
     if (s_.workspace) out_.line("const long long shared_tiles = params.scheduler.split_plan.shared_tiles;");
     assign([](const Assignment& own) { return depends_on(own, at_launch::SharedTiles); });
@@ -37,7 +37,7 @@ class LaunchPrinter {
       exit_if(0 < at_launch::symbol(at_launch::SharedTiles) && is_misaligned(s_.arguments["workspace"], 16),
               name_of(Signature::bad_workspace));
     }
-    out_.line(fmt::format("return launch(params, stream, {} != 0);",
+    out_.line(fmt::format("return launch(params, params.scheduler.launched(), stream, {} != 0);",
                           text(s_.arguments.if_any("programmatic_launch"))));
     out_.close();
     return out_.text();
@@ -50,8 +50,8 @@ class LaunchPrinter {
     says_why_ = false;
     check_sizes();
     exit_if(s_.is_empty || (s_.detour ? s_.detour->applies : 0), "0");
-    out_.line("DeviceState device = device_state(nullptr);");
-    out_.line("if (device.status != cudaSuccess) return 0;");
+    out_.line("DeviceState device;");
+    out_.line("if (prepare_device(nullptr, device) != cudaSuccess) return 0;");
     out_.line("device.resident_clusters = device.most_clusters;");
     out_.line("Params params{};");
     assign(needs_device);
@@ -73,16 +73,25 @@ class LaunchPrinter {
   /// Its locals are declared ahead of the next statement, and so only after the checks that make them safe.
   std::string text(const Expr& expr) {
     const auto declare = [&](const auto& self, const Expr& part) -> void {
-      if (part.op() == Op::Named && !declared_.insert(part.name()).second) return;
+      if (part.op() == Op::Named && (is_spelled(part) || !declared_.insert(part.name()).second)) return;
       for (const Expr& operand : part.operands()) self(self, operand);
       if (part.op() == Op::Named) locals_.push_back(part.name() + " = " + part.operands()[0].text());
     };
     declare(declare, expr);
     return expr.text();
   }
+  static bool is_spelled(const Expr& named) { return named.name().find(' ') != std::string::npos; }
+
+  /// Locals share a declaration as far as it fits on a line.
   void statement(const std::string& code) {
-    if (!locals_.empty())
-      out_.line(fmt::format("const long long {};", fmt::join(std::exchange(locals_, {}), ", ")));
+    constexpr std::size_t room = 91;
+    std::string shared;
+    for (const std::string& own : std::exchange(locals_, {})) {
+      if (!shared.empty() && shared.size() + 2 + own.size() > room)
+        out_.line("const long long " + std::exchange(shared, {}) + ";");
+      shared += (shared.empty() ? "" : ", ") + own;
+    }
+    if (!shared.empty()) out_.line("const long long " + shared + ";");
     out_.line(code);
   }
 
@@ -129,17 +138,16 @@ class LaunchPrinter {
 
   template <class Predicate>
   void assign(const Predicate& is_due) {
-    std::vector<std::string> all;
     for (const Assignment& assignment : s_.assignments) {
       if (!is_due(assignment)) continue;
       std::vector<std::string> inputs;
       for (const Assignment::Input& input : assignment.inputs) inputs.push_back(text(input));
-      all.push_back(assignment.target + " = " +
-                    (assignment.function.empty()
-                         ? inputs.at(0)
-                         : fmt::format("{}({})", assignment.function, fmt::join(inputs, ", "))));
+      const std::string list = fmt::to_string(fmt::join(inputs, ", "));
+      const std::string value = !assignment.function.empty() ? assignment.function + "(" + list + ")"
+                                : inputs.size() > 1          ? "{" + list + "}"
+                                                             : list;
+      statement(assignment.target + " = " + value + ";");
     }
-    if (!all.empty()) statement(fmt::format("{};", fmt::join(all, ", ")));
   }
 
   void encode(const Signature::Map& map) {
@@ -150,9 +158,10 @@ class LaunchPrinter {
         map.is_idle.is(0)
             ? ""
             : fmt::format("if ({}) {} = {}; else ", text(map.is_idle), map.place.text, s_.maps[0].place.text);
-    statement(fmt::format("{}if (map_tensor(device.encode, {}, {}, {}, {}, {{{}}}, {})) return {};",
+    const std::string promotion = map.promotion_bytes == 128 ? "" : fmt::format(", {}", map.promotion_bytes);
+    statement(fmt::format("{}if (map_tensor(device.encode, {}, {}, {}, {}, {{{}}}{})) return {};",
                           unless_idle, map.place.text, text(map.base), static_cast<int>(map.type),
-                          map.swizzles, fmt::join(dimensions, ", "), map.promotion_bytes,
+                          map.swizzles, fmt::join(dimensions, ", "), promotion,
                           name_of(Signature::bad_tensor_map)));
   }
 
@@ -190,20 +199,29 @@ std::string print_launch(const Signature& signature) {
       LaunchPrinter(signature, refusals).run() + "\n" + LaunchPrinter(signature, refusals).needed_workspace();
   std::vector<std::string> statuses;
   SourceWriter texts;
-  texts.open("inline const char* refusal_text(int status)");
-  for (const auto& [order, refusal] : refusals) {
-    statuses.push_back(fmt::format("{} = {}", refusal.name, refusal.status));
+  texts.open("inline const char* status_text(int status)");
+  texts.open("switch (status)");
+  const auto explain = [&](const std::string& name, const std::string& text) {
     // A long text is in pieces, between which a line may break.
-    constexpr std::size_t longest_piece = 100;
+    constexpr std::size_t longest_piece = 98;
+    const std::string start = "case " + name + ": return ";
     std::string pieces;
-    for (std::size_t length = 0; const std::string& word : split(refusal.text, ' ')) {
+    for (std::size_t length = text.size() < longest_piece ? 0 : start.size() - 4;
+         const std::string& word : split(text, ' ')) {
       if ((length += word.size() + 1) > longest_piece) pieces += "\" \"", length = word.size() + 1;
       pieces += word + " ";
     }
     pieces.pop_back();
-    texts.line(fmt::format("if (status == {}) return \"{}\";", refusal.name, pieces));
+    texts.line(start + "\"" + pieces + "\";");
+  };
+  for (const auto& [order, refusal] : refusals) {
+    statuses.push_back(fmt::format("{} = {}", refusal.name, refusal.status));
+    explain(refusal.name, refusal.text);
   }
-  texts.line("return \"unknown status\";");
+  explain("cudaErrorNoKernelImageForDevice", "needs a Hopper GPU and -gencode=arch=compute_90a,code=sm_90a");
+  texts.line(
+      R"(default: return status < 0 ? "unknown status" : cudaGetErrorString(static_cast<cudaError_t>(status));)");
+  texts.close();
   texts.close();
   return fmt::format("enum Refusal {{ {} }};\n\n{}\n{}", fmt::join(statuses, ", "), texts.text(), functions);
 }

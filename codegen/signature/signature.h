@@ -121,6 +121,11 @@ struct Signature {
   void set(const Place<T>& place, const Expr& value) {
     if (!value.is(0)) set<signature_detail::unchanged<T>>(place, "", value);
   }
+  /// All the members of a struct, which have these types.
+  template <class... Members, class T, class... Inputs>
+  void set_members(const Place<T>& place, const Inputs&... inputs) {
+    set<signature_detail::braced<T, Members...>>(place, "", inputs...);
+  }
   /// `function` is compiled here, and is in generated files under this `name`.
   template <auto function, class T, class... Inputs>
   void set(const Place<T>& place, std::string name, const Inputs&... inputs) {
@@ -138,6 +143,11 @@ struct Signature {
 
 /// A value that printed code works out once, under this name.
 Expr local(const std::string& name, const Expr& value);
+
+/// A condition that printed code has in other words, such as one on a float whose symbol is its bits.
+inline Expr spelled(const std::string& comparison, const Expr& condition) {
+  return Expr::named(comparison, condition);
+}
 
 /// Whether an address is null, or no multiple of `bytes`.
 inline Expr is_misaligned(const Expr& address, Int bytes) {

@@ -94,14 +94,14 @@ Tokens literal(const std::string& text) { return {Token{text}}; }
 
 }  // namespace
 
-bool is_pure(const Tokens& tokens) {
+bool is_pure(const Tokens& tokens, const std::set<std::string>& pure_functions) {
   bool pure = true;
   for_each_list(tokens, [&](const Tokens& list) {
     for (std::size_t i = 0; i < list.size(); ++i) {
       const std::string& text = list[i].text;
-      const bool calls =
-          i > 0 && list[i].is_group('(') && list[i].lead.empty() &&
-          (list[i - 1].is_group('<') || (list[i - 1].is_word() && !result_of(list[i - 1].text, 1, 1)));
+      const Token& callee = list[i > 1 && list[i - 1].is_group('<') ? i - 2 : i > 0 ? i - 1 : 0];
+      const bool calls = list[i].is_group('(') && list[i].lead.empty() && callee.is_word() &&
+                         !result_of(callee.text, 1, 1) && !pure_functions.contains(callee.text);
       pure &= !calls && text != "++" && text != "--" && (text == "?" || binding_of(text) != assignments);
     }
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "codegen/specialize/scope.h"
 
 namespace wsmodel::specialize {
@@ -31,7 +33,7 @@ class ExpressionFolder {
   bool has_changed_ = false;
 };
 
-/// Whether leaving it out changes nothing: it neither assigns nor calls.
-bool is_pure(const Tokens& tokens);
+/// Whether leaving it out changes nothing: it assigns nothing, and calls no function but these.
+bool is_pure(const Tokens& tokens, const std::set<std::string>& pure_functions = {});
 
 }  // namespace wsmodel::specialize

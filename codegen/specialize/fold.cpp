@@ -2,45 +2,12 @@
 #include <span>
 
 #include "codegen/specialize/expressions.h"
+#include "codegen/specialize/locals.h"
 #include "codegen/specialize/specialize.h"
+#include "codegen/specialize/walk.h"
 
 namespace wsmodel::specialize {
 namespace {
-
-/// Calls `action` on each list of tokens in the statements, at any depth.
-template <class Statements, class Action>
-void for_each_list_in(Statements&& statements, const Action& action) {
-  for (auto& s : statements) {
-    for_each_list(s.in_pragmas, action), for_each_list(s.head, action), for_each_list(s.tail, action);
-    for_each_list_in(s.body, action), for_each_list_in(s.otherwise, action);
-  }
-}
-
-template <class Statements>
-bool mentions(const Statements& statements, const std::string& name) {
-  bool found = false;
-  for_each_list_in(statements, [&](const Tokens& list) {
-    for (std::size_t i = 0; i < list.size(); ++i) found |= list[i].text == name && !is_qualified(list, i);
-  });
-  return found;
-}
-
-bool may_change(const Block& body, const std::string& name) {
-  bool found = false;
-  for_each_list_in(body, [&](const Tokens& list) {
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      if (list[i].text != name || is_qualified(list, i)) continue;
-      const bool is_prefixed =
-          i > 0 && list[i].lead.empty() && (list[i - 1].text == "&" || !is_pure({list[i - 1]}));
-      found |= is_prefixed || (i + 1 < list.size() && !is_pure({list[i + 1]}));
-    }
-    for (std::size_t i = 1; i < list.size(); ++i) {
-      const bool is_output = list[i - 1].text.starts_with("\"+") || list[i - 1].text.starts_with("\"=");
-      found |= is_output && list[i].inside.size() == 1 && list[i].inside[0].text == name;
-    }
-  });
-  return found;
-}
 
 /// What the calls of each function pass, in its angle brackets and in its parentheses.
 class Calls {
@@ -143,8 +110,8 @@ std::optional<std::pair<std::string, Int>> trips_of(const Statement& loop, const
 
 class Folder {
  public:
-  Folder(const Calls& known, Calls none, const std::set<std::string>& verbatim)
-      : found(std::move(none)), known_(known), verbatim_(verbatim) {}
+  Folder(const Calls& known, Calls none, const Functions& functions)
+      : found(std::move(none)), known_(known), functions_(functions) {}
 
   void definitions(Block& block, Scope& scope) {
     for (Statement& s : block) {
@@ -164,10 +131,11 @@ class Folder {
         class_name_ = name;
         if (s.is_class()) inner.declare_members(s.body);
         definitions(s.body, inner);
-      } else if (verbatim_.contains(name)) {
+      } else if (functions_.verbatim.contains(name)) {
         for_each_list_in(s.body, [&](const Tokens& list) { inner.declare(list); });
         for_each_list_in(s.body, [&](const Tokens& list) { found.note(list, inner, ""); });
       } else {
+        function_ = &s;
         statements(s.body, inner);
       }
     }
@@ -211,12 +179,9 @@ class Folder {
     if (is_branch && holds) return std::move(*holds != 0 ? s.body : s.otherwise);
     const auto trips = s.starts_with("for") ? trips_of(s, inner) : std::nullopt;
     if (trips && trips->second <= 0) return Block{};
-    if (trips && trips->second == 1 && !mentions(s.body, "break") && !mentions(s.body, "continue")) {
-      for_each_list_in(s.body, [&](Tokens& list) {
-        for (std::size_t i = 0; i < list.size(); ++i) {
-          if (list[i].text == trips->first && !is_qualified(list, i)) list[i].text = "0";
-        }
-      });
+    if (trips && trips->second == 1 && !functions_.roles.contains(name_of(*function_)) &&
+        !mentions(s.body, "break") && !mentions(s.body, "continue")) {
+      substitute(s.body, trips->first, "0");
       return std::move(s.body);
     }
     statements(s.body, inner), statements(s.otherwise, inner);
@@ -255,51 +220,28 @@ class Folder {
         ++at;
       }
     }
-    for (std::size_t at = block.size(); at-- > 0;) drop_unused(block, at);
-  }
-
-  /// The value after a local constant's `=` is taken to have no effect. An object without one, such as a
-  /// lock, stays.
-  void drop_unused(Block& block, std::size_t at) {
-    Statement& s = block[at];
-    const bool is_marked = !s.head.empty() && s.head[0].is_group('[');
-    if (s.has_body || !(s.starts_with("const") || s.starts_with("constexpr") || is_marked)) return;
-    const std::vector<std::string> names = declared_in(s.head);
-    std::vector<Tokens> parts = split_at(Tokens(s.head.begin(), s.head.end() - 1), ",");
-    if (names.size() != parts.size() || !s.has("=")) return;
-    const auto name_at = std::ranges::find(parts[0], names[0], &Token::text);
-    Tokens head(parts[0].begin(), name_at);
-    parts[0].erase(parts[0].begin(), name_at);
-    Tokens kept;
-    for (std::size_t i = parts.size(); i-- > 0;) {
-      if (!mentions(std::span(block).subspan(at + 1), names[i]) && !mentions(Block{{.head = kept}}, names[i]))
-        continue;
-      if (!kept.empty()) parts[i].push_back({","});
-      kept.insert(kept.begin(), parts[i].begin(), parts[i].end());
-    }
-    if (head.size() + kept.size() + 1 == s.head.size()) return;
-    has_changed = s.is_changed = true;
-    if (kept.empty()) return static_cast<void>(block.erase(block.begin() + static_cast<std::ptrdiff_t>(at)));
-    head.insert(head.end(), kept.begin(), kept.end());
-    head.push_back({";"});
-    s.head = std::move(head);
+    if (!block.empty() && &block == &function_->body && block.back().starts_with("return") &&
+        block.back().head.size() == 2)
+      block.pop_back(), has_changed = true;
+    has_changed |= trim_locals(block, *function_, scope);
   }
 
   const Calls& known_;
-  const std::set<std::string>& verbatim_;
+  const Functions& functions_;
   std::string class_name_;
+  const Statement* function_ = nullptr;
 };
 
 }  // namespace
 
-bool fold(Block& code, const Constants& constants, const std::set<std::string>& verbatim) {
+bool fold(Block& code, const Constants& constants, const Functions& functions) {
   bool has_changed = false;
   std::set<std::string> defined;
   list_definitions(code, defined);
   for (Calls known(defined);;) {
     Scope scope;
     scope.names.insert(constants.begin(), constants.end());
-    Folder folder(known, Calls(defined), verbatim);
+    Folder folder(known, Calls(defined), functions);
     folder.definitions(code, scope);
     has_changed |= folder.has_changed;
     if (folder.found == known) return has_changed;

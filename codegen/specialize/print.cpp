@@ -2,6 +2,7 @@
 #include <optional>
 #include <span>
 
+#include "base/text.h"
 #include "codegen/specialize/syntax.h"
 
 namespace wsmodel::specialize {
@@ -13,22 +14,26 @@ constexpr std::size_t page_width = 110;
 struct Piece {
   std::string lead;
   std::string text;
+  /// The brackets that are open where it starts.
+  int depth;
 };
 
-void flatten(const Tokens& tokens, std::vector<Piece>& pieces) {
+void flatten(const Tokens& tokens, std::vector<Piece>& pieces, int depth = 0) {
   const auto add = [&](const std::string& lead, const std::string& text) {
-    if (pieces.empty() || !lead.empty()) pieces.push_back({lead, ""});
+    if (pieces.empty() || !lead.empty()) pieces.push_back({lead, "", depth});
     pieces.back().text += text;
   };
   for (const Token& token : tokens) {
     add(token.lead, token.text);
-    flatten(token.inside, pieces);
+    flatten(token.inside, pieces, depth + 1);
     if (!token.closing.empty()) add(token.closing_lead, token.closing);
   }
 }
 
 std::string spacing_between(const Piece& before, const Piece& piece) {
-  return before.text.ends_with('(') || (before.text.ends_with('{') && piece.lead != " ") ? "" : " ";
+  return before.text.ends_with('(') || (before.text.ends_with('{') && before.text != "{" && piece.lead != " ")
+             ? ""
+             : " ";
 }
 
 std::string on_one_line(std::span<const Piece> pieces) {
@@ -38,47 +43,64 @@ std::string on_one_line(std::span<const Piece> pieces) {
   return text;
 }
 
-/// Breaks each line after its last comma or operator.
-std::string wrapped(std::span<const Piece> pieces, std::size_t indent) {
+/// How much a line break after the piece hurts.
+int cost_of_break(const Piece& piece, const Piece& next) {
+  const char last = piece.text.back();
+  const bool is_logic = piece.text == "&&" || piece.text == "||";
+  const int own = last == ',' || last == ';' || last == '"' || is_logic                  ? 0
+                  : piece.text == "=" || piece.text == "+" || last == '?' || last == ':' ? 1
+                                                                                         : 3;
+  return 2 * next.depth + own;
+}
+
+/// Breaks each line at the best place in its second half. `after` is the room that the last line must leave.
+std::string wrapped(std::span<const Piece> pieces, std::size_t indent, std::size_t after) {
   std::string text;
   for (std::size_t room = page_width - indent;; room = page_width - indent - 4) {
-    std::size_t fitting = 1;
-    while (fitting < pieces.size() && on_one_line(pieces.first(fitting + 1)).size() <= room) ++fitting;
-    std::size_t count = fitting;
-    const auto may_end = [&](const Piece& piece) {
-      return std::string_view(",&|?=;\"").find(piece.text.back()) != std::string_view::npos &&
-             piece.text != "==";
-    };
-    while (fitting < pieces.size() && count > 0 && !may_end(pieces[count - 1])) --count;
-    if (count == 0) count = fitting;
-    text += on_one_line(pieces.first(count));
-    pieces = pieces.subspan(count);
-    if (pieces.empty()) return text;
-    text += "\n" + std::string(indent + 4, ' ');
+    if (pieces.size() == 1 || on_one_line(pieces).size() + after <= room) return text + on_one_line(pieces);
+    std::size_t best = 1;
+    for (std::size_t count = 2; count < pieces.size() && on_one_line(pieces.first(count)).size() <= room;
+         ++count) {
+      const bool is_short = 2 * on_one_line(pieces.first(best)).size() < room;
+      if (is_short ||
+          cost_of_break(pieces[count - 1], pieces[count]) <= cost_of_break(pieces[best - 1], pieces[best]))
+        best = count;
+    }
+    text += on_one_line(pieces.first(best)) + "\n" + std::string(indent + 4, ' ');
+    pieces = pieces.subspan(best);
   }
 }
 
-/// With the line breaks that it had, unless it has changed.
-std::string text_of(const Tokens& tokens, const Statement& s, std::size_t indent) {
+/// With the line breaks that it had, unless it has changed or is too wide. `before` is on its first line.
+std::string text_of(const Tokens& tokens, const Statement& s, std::size_t indent,
+                    const std::string& before = "") {
   std::vector<Piece> pieces;
   flatten(tokens, pieces);
   if (pieces.empty()) return {};
-  // A lambda's body closes on a line of its own, and a comment runs to its line's end.
-  const bool needs_lines = std::ranges::any_of(pieces, [](const Piece& piece) {
-    return piece.text.starts_with("//") || piece.text[0] == '#' ||
-           (piece.text[0] == '}' && piece.lead[0] == '\n');
-  });
+  pieces[0].text.insert(0, before);
   const bool fits = indent + on_one_line(pieces).size() <= page_width;
+  // A lambda's body closes on a line of its own, unless it is one short statement. A comment runs to its
+  // line's end.
+  const bool is_short = fits && std::ranges::count_if(pieces, [](const Piece& piece) {
+                                  return piece.text.ends_with(';');
+                                }) <= 2;
+  const bool needs_lines = std::ranges::any_of(pieces, [&](const Piece& piece) {
+    return piece.text.starts_with("//") || piece.text[0] == '#' ||
+           (piece.text[0] == '}' && piece.lead[0] == '\n' && !is_short);
+  });
   const bool has_lines =
       std::any_of(pieces.begin() + 1, pieces.end(), [](const Piece& piece) { return piece.lead[0] == '\n'; });
-  if (!needs_lines && (fits || s.is_changed || !has_lines)) return wrapped(pieces, indent);
+  const std::size_t after = s.has_body && !s.starts_with("do") ? 2 : 0;
+  if (!needs_lines && (fits || s.is_changed || !has_lines)) return wrapped(pieces, indent, after);
   std::string text = pieces[0].text;
   for (const Piece& piece : std::span(pieces).subspan(1)) {
     const std::size_t line = piece.lead.rfind('\n');
     const std::size_t column = std::max(piece.lead.size() - line - 1 + indent, s.column) - s.column;
     text += (line == std::string::npos ? piece.lead : "\n" + std::string(column, ' ')) + piece.text;
   }
-  return text;
+  const bool is_wide = std::ranges::any_of(split(std::string(indent, ' ') + text, '\n'),
+                                           [](const std::string& own) { return own.size() > page_width; });
+  return is_wide && !needs_lines ? wrapped(pieces, indent, after) : text;
 }
 
 class Printer {
@@ -133,7 +155,7 @@ class Printer {
     while (branch->otherwise.size() == 1 && branch->otherwise[0].starts_with("if") &&
            branch->otherwise[0].above.empty()) {
       branch = branch->otherwise.data();
-      line(indent, "} else " + text_of(branch->head, *branch, indent) + " {");
+      line(indent, text_of(branch->head, *branch, indent, "} else ") + " {");
       block(branch->body, indent + 2);
     }
     if (!branch->otherwise.empty()) line(indent, "} else {"), block(branch->otherwise, indent + 2);

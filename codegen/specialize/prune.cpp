@@ -10,6 +10,12 @@ namespace {
 struct Mentions {
   std::set<std::string> globals;
   std::set<std::string> members;
+  /// Those of the namespace that the code is in. They hide the outer ones, so they are listed apart.
+  std::set<std::string> inner{};
+
+  [[nodiscard]] std::string key_of(const std::string& name) const {
+    return inner.contains(name) ? "::" + name : name;
+  }
 
   void add(const Tokens& tokens, const Scope& scope) {
     for_each_list(tokens, [&](const Tokens& list) {
@@ -19,7 +25,7 @@ struct Mentions {
         if (is_qualified(list, i) || (owner != nullptr && owner->is_class)) {
           members.insert(list[i].text);
         } else if (owner == nullptr) {
-          globals.insert(list[i].text);
+          globals.insert(key_of(list[i].text));
         }
       }
     });
@@ -30,10 +36,10 @@ struct Mentions {
     scope.declare_in_brackets(s.head);
     add(s.in_pragmas, scope), add(s.head, scope), add(s.tail, scope);
     for (const Block* block : {&s.body, &s.otherwise}) {
-      Scope inner = {&scope};
+      Scope locals = {&scope};
       for (const Statement& each : *block) {
-        if (!each.has_body) inner.declare(each.head);
-        add(each, inner);
+        if (!each.has_body) locals.declare(each.head);
+        add(each, locals);
       }
     }
   }
@@ -42,8 +48,9 @@ struct Mentions {
 /// Empty for what is always kept.
 std::vector<std::string> names_of(const Statement& s) {
   if (s.has_body) return name_of(s).empty() ? std::vector<std::string>() : std::vector{name_of(s)};
-  std::vector<std::string> names = declared_in(s.head);
-  for (const Token& list : s.starts_with("enum") ? s.head : Tokens{}) {
+  if (!s.starts_with("enum")) return declared_in(s.head);
+  std::vector<std::string> names = {s.head.at(1).text};
+  for (const Token& list : s.head) {
     for (const Tokens& enumerator : split_at(list.inside, ",")) {
       if (!enumerator.empty()) names.push_back(enumerator[0].text);
     }
@@ -53,7 +60,7 @@ std::vector<std::string> names_of(const Statement& s) {
 
 class Pruner {
  public:
-  explicit Pruner(const std::set<std::string>& roots) : used_{roots, {}} {}
+  explicit Pruner(const std::set<std::string>& roots) : roots_(roots) {}
 
   std::set<std::string> prune(Block& code) {
     list_globals(code);
@@ -76,13 +83,17 @@ class Pruner {
   void visit(const Block& block) {
     for (const Statement& s : block) {
       const std::vector<std::string> names = names_of(s);
-      const bool is_used =
-          names.empty() || s.has("namespace") ||
-          std::ranges::any_of(names, [&](const std::string& name) { return used_.globals.contains(name); });
+      const bool is_used = names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+                             return roots_.contains(name) || used_.globals.contains(used_.key_of(name));
+                           });
       if (!is_used) continue;
       const bool is_new = kept_.insert(&s).second;
       if (s.has("namespace")) {
+        for (const Statement& each : s.body) {
+          for (const std::string& name : names_of(each)) used_.inner.insert(name);
+        }
         visit(s.body);
+        used_.inner.clear();
       } else if (s.is_class()) {
         visit_members(s);
       } else if (is_new) {
@@ -125,6 +136,7 @@ class Pruner {
     block = std::move(kept);
   }
 
+  const std::set<std::string>& roots_;
   Mentions used_;
   std::set<std::string> globals_;
   std::set<const Statement*> kept_;
@@ -134,13 +146,6 @@ class Pruner {
 
 std::set<std::string> prune(Block& code, const std::set<std::string>& roots) {
   return Pruner(roots).prune(code);
-}
-
-std::set<std::string> cut_down(Block& code, const Constants& constants, const std::set<std::string>& verbatim,
-                               const std::set<std::string>& roots) {
-  std::set<std::string> used = prune(code, roots);
-  while (fold(code, constants, verbatim)) used = prune(code, roots);
-  return used;
 }
 
 }  // namespace wsmodel::specialize

@@ -12,18 +12,38 @@
 namespace wsmodel::specialize {
 
 /// Raise it with a change that must not find its kernels in users' caches.
-constexpr int revision = 2;
+constexpr int revision = 3;
 
 using Constants = std::map<std::string, Int>;
 
-/// Folds and prunes until nothing changes. Returns what `prune` does.
-std::set<std::string> cut_down(Block& code, const Constants& constants, const std::set<std::string>& verbatim,
-                               const std::set<std::string>& roots);
+/// The names of the functions that get other treatment than the library's.
+struct Functions {
+  /// Those that are called from outside the code.
+  std::set<std::string> roots;
+  /// These keep their steps' calls, and their loops of one trip, without which ptxas orders the code
+  /// otherwise.
+  std::set<std::string> roles{};
+  /// Roles whose code may be in any format. They stay as they are.
+  std::set<std::string> verbatim{};
+};
+
+/// Runs the passes below, but for `trim_fields`, until nothing changes. Returns what `prune` does.
+std::set<std::string> cut_down(Block& code, const Constants& constants, const Functions& functions);
 
 /// Removes the branches, loops and local constants that the constants make dead, also through the parameters
-/// for which every call has the same value. It leaves the `verbatim` functions as they are. Returns whether
-/// it changed anything.
-bool fold(Block& code, const Constants& constants, const std::set<std::string>& verbatim);
+/// for which every call has the same value. Like the next two, it returns whether it changed anything.
+bool fold(Block& code, const Constants& constants, const Functions& functions);
+
+/// Removes the parameters that a function does not read, the overloads that no call has the arguments for,
+/// and the calls and objects that do nothing. What a verbatim role calls stays as it is.
+bool trim_calls(Block& code, const Functions& functions);
+
+/// Puts a short function that has one call, and no result, in that call's place.
+bool inline_wrappers(Block& code, const Functions& functions);
+
+/// Removes the fields that nothing names from a struct whose layout no other code relies on. Its values in
+/// braces must stand after its name, after a variable's, or after a `return`.
+void trim_fields(Block& code, const std::string& type);
 
 /// Removes the declarations and member functions that the `roots` do not lead to. Returns the names that the
 /// rest takes from outside any class or function.

@@ -148,10 +148,8 @@ class SignatureBuilder {
   }
 
   void add_strides(const Tokens& t) {
-    const auto place = s_.add<Strides>("Strides", t.name + "_strides");
-    s_.set(place.member(&Strides::outer, "outer"), t.outer_stride);
-    s_.set(place.member(&Strides::head, "head"), t.head_stride);
-    s_.set(place.member(&Strides::token, "token"), t.token_stride);
+    s_.set_members<long long, long long, long long>(s_.add<Strides>("Strides", t.name + "_strides"),
+                                                    t.outer_stride, t.head_stride, t.token_stride);
   }
 
   void add_parameters() {

@@ -25,6 +25,8 @@ constexpr Refusal bad_option = {
     "with them, and only then; scale_a's strides are for block scales, and gathered ones need them"};
 constexpr Refusal bad_groups = {
     -8, "bad_groups", "groups must be from 1 to the number that the kernel was generated for, with no batch"};
+constexpr Refusal bad_groups_given = {bad_groups.status, bad_groups.name,
+                                      "the kernel was generated without groups"};
 constexpr Refusal bad_halves = {
     -9, "bad_halves",
     "SwiGLU needs an n that is a multiple of 128 for packed weights, and of 256 for block scales"};
@@ -78,7 +80,7 @@ class SignatureBuilder {
     const Int groups = at("groups");
     s_.bounds = {
         {{m_, n_, k_, x_["batch"]}, 0, most_items, bad_size},
-        {{x_["groups"]}, std::min<Int>(1, groups), groups, bad_groups},
+        {{x_["groups"]}, std::min<Int>(1, groups), groups, groups > 0 ? bad_groups : bad_groups_given},
         {{x_["lda"], x_["ldb"], x_["ldc"], x_["ldd"]}, 0, most_items, bad_pitch},
         {{x_["stride_a"], x_["stride_b"], x_["stride_c"], x_["stride_d"]}, 0, longest_stride, bad_pitch}};
     if (has("block_scaled")) {
@@ -108,9 +110,10 @@ class SignatureBuilder {
                                                  {"scale_b", "scale_b", 4},
                                                  {"bias", "bias", at("output_bytes")}})
       s_.refuse(has(option) ? is_misaligned(x_[pointer], align) : x_[pointer], bad_option);
-    const Expr one = Expr::named("bits_of_one", Int{std::bit_cast<std::uint32_t>(1.0F)});
-    if (!has("alpha")) s_.refuse(magnitude(x_["alpha"]) && !equal(x_["alpha"], one), bad_option);
-    if (!has("beta")) s_.refuse(magnitude(x_["beta"]), bad_option);
+    const Expr is_one = equal(x_["alpha"], Int{std::bit_cast<std::uint32_t>(1.0F)});
+    if (!has("alpha"))
+      s_.refuse(spelled("(x.alpha != 0 && x.alpha != 1)", magnitude(x_["alpha"]) && !is_one), bad_option);
+    if (!has("beta")) s_.refuse(spelled("x.beta != 0", 0 < magnitude(x_["beta"])), bad_option);
   }
 
   static Expr magnitude(const Expr& float_bits) { return float_bits % (Int{1} << 31); }
@@ -134,7 +137,7 @@ class SignatureBuilder {
     check(b_, at("b_align"), k_);
     if (has("gated") && has("b_transposed"))
       s_.refuse(k_ && d_.columns * at("input_bytes") % at("b_align"), bad_size);
-    s_.detour = {!k_, "finish_zeros(params, greatest(1, x.batch), stream)", "k",
+    s_.detour = {!k_, "finish_zeros(params, batches, stream)", "k",
                  "is 0, which only a generated launch function takes"};
   }
 
@@ -166,10 +169,8 @@ class SignatureBuilder {
     for (const char* name : {"alpha", "beta"}) add<float>("float", name, x_[name], has(name));
     for (const auto& [name, own] : {std::pair{"d", &d_}, {"a", &a_}, {"b", &b_}, {"c", &c_}}) {
       if (own == &c_ && !has("beta")) continue;
-      const auto place = s_.add<Strided>("Strided", name);
-      s_.set(place.member(&Strided::base, "base"), own->base);
-      s_.set(place.member(&Strided::pitch, "pitch"), own->pitch);
-      s_.set(place.member(&Strided::batch_stride, "batch_stride"), own->stride);
+      s_.set_members<char*, long long, long long>(s_.add<Strided>("Strided", name), own->base, own->pitch,
+                                                  own->stride);
     }
     add<const int*>("const int*", "a_rows", x_["a_rows"], has("gathered"));
     for (const char* name : {"scale_a", "scale_b"})

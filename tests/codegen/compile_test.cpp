@@ -153,9 +153,9 @@ TEST(Printer, LanesThatAlsoStorePlainlyAreCountedTwice) {
     return gemm().source(gemm().pipeline, gemm_values(512, 512, k, {{"loader", loader}}), "kernel");
   };
   EXPECT_THAT(source(513, "cp_async"), AllOf(ContainsRegex(R"(put_on_landing\(\);\s+ring.put_lanes\(\);)"),
-                                             ContainsRegex(R"(initialize\(warp,[^;]* 64,)")));
+                                             ContainsRegex(R"(initialize\(warp,[^;]* 64[,)])")));
   for (const std::string& once : {source(514, "cp_async"), source(513, "cp_async_wait")}) {
-    EXPECT_THAT(once, ContainsRegex(R"(initialize\(warp,[^;]* 32,)"));
+    EXPECT_THAT(once, ContainsRegex(R"(initialize\(warp,[^;]* 32[,)])"));
     EXPECT_THAT(once, Not(ContainsRegex(R"(ring.put_\w+\(\);\s+ring.put_)")));
   }
 }

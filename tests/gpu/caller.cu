@@ -135,8 +135,9 @@ void follow_an_unfinished_launch(cudaStream_t stream) {
   Case c{200, 264, 2048};
   for (const bool from_graph : {false, true}) {
     const cudaKernelNodeParams whole = launch_of(c, stream);
-    const linear_detail::host::Launch half(whole.gridDim.x / cluster_size / 2, stream, false);
-    REQUIRE(cudaLaunchKernelExC(&half.config, whole.func, whole.kernelParams) == cudaSuccess);
+    auto& params = *static_cast<linear_detail::Params*>(whole.kernelParams[0]);
+    const int half = whole.gridDim.x / cluster_size / 2;
+    REQUIRE(linear_detail::host::launch(params, half, stream, false) == cudaSuccess);
     cudaMemsetAsync(c.d.device.data, 0xFF, 2 * c.d.device.count, stream);
     REQUIRE((from_graph ? cudaGraphLaunch(capture(c, stream), stream) : c.launch(stream)) == 0);
     c.check();

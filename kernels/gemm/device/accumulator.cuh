@@ -1,7 +1,6 @@
 // A MATH warpgroup's sums.
 
-// Band i of a warpgroup is the tile's band i * team + member, so that under SwiGLU its first half of the
-// bands meets its second half element by element.
+// Band i of a warpgroup is the tile's band i * team + member.
 using Band = float[wide / 2];
 using Accumulator = Band[bands];
 

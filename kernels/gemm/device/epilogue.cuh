@@ -6,7 +6,8 @@ struct Quad {
   float value[4];
 };
 
-// `half` picks SwiGLU's gate or up.
+// `half` picks SwiGLU's gate or up. As a team's bands alternate, a warpgroup has both for each of its
+// outputs.
 WSMODEL_DEVICE Quad quad_of(const Accumulator& accumulator, int band, int group, int half) {
   const float* sums =
       &accumulator[band + (swapped ? half * out_bands : 0)][4 * group + (swapped ? 0 : half * out_wide / 2)];
@@ -114,7 +115,7 @@ class Epilogue {
       } else if constexpr (output_bytes == 4) {
         *reinterpret_cast<float2*>(address) = {quad.value[i], quad.value[i + 1]};
       } else {
-        *reinterpret_cast<unsigned*>(address) = round_pair(quad.value[i], quad.value[i + 1]);
+        *reinterpret_cast<unsigned*>(address) = round_pair<output_is_bf16>(quad.value[i], quad.value[i + 1]);
       }
     }
   }
@@ -153,6 +154,11 @@ WSMODEL_DEVICE void store_band(const Epilogue& epilogue, const Accumulator& accu
   __syncwarp();
 }
 
+// A lane's part of a fragment of 16 x 8 outputs, as two pairs of neighbours.
+WSMODEL_DEVICE uint2 round_quad(const float* four) {
+  return {round_pair<output_is_bf16>(four[0], four[1]), round_pair<output_is_bf16>(four[2], four[3])};
+}
+
 // Writes `Width` outputs across a band as a TMA box. One whose rows are 128 B is swizzled, which avoids bank
 // conflicts. Lanes 8i to 8i + 7 give stmatrix the rows of its matrix i, which it transposes if need be.
 template <int Width>
@@ -170,9 +176,8 @@ WSMODEL_DEVICE void stage_chunk(Epilogue& located, const Accumulator& accumulato
                              : Width == 64 ? slot + row * 128 + (across ^ lane % 8) * 16
                                            : slot + row * Width * 2 + across * 16;
     const auto rounded = [&](int which) {
-      const Quad quad = finishes ? epilogue.outputs(accumulator, band, chunk * 8 + which)
-                                 : quad_of(accumulator, band, chunk * 8 + which, 0);
-      return uint2{round_pair(quad.value[0], quad.value[1]), round_pair(quad.value[2], quad.value[3])};
+      return finishes ? round_quad(epilogue.outputs(accumulator, band, chunk * 8 + which).value)
+                      : round_quad(&accumulator[band][4 * (chunk * 8 + which)]);
     };
     if (Width % 16 == 0 || group + 1 < Width / 8) {
       const uint2 first = rounded(group), second = rounded(group + 1);

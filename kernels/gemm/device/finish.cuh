@@ -7,10 +7,6 @@ constexpr bool is_scaled = alpha || (!block_scaled && (scale_a != unscaled || sc
 // Otherwise the outputs are the sums.
 [[maybe_unused]] constexpr bool finishes = is_scaled || bias || beta || activation != identity;
 
-__device__ __forceinline__ unsigned round_pair(float low, float high) {
-  return round_pair<output_is_bf16>(low, high);
-}
-
 // These two are for elements of D's type.
 __device__ __forceinline__ float load_element(const char* address) {
   if constexpr (output_bytes == 4) return *reinterpret_cast<const float*>(address);
@@ -21,7 +17,7 @@ __device__ __forceinline__ void store_element(char* address, float value) {
   if constexpr (output_bytes == 4) {
     *reinterpret_cast<float*>(address) = value;
   } else {
-    *reinterpret_cast<unsigned short*>(address) = round_pair(value, value);
+    *reinterpret_cast<unsigned short*>(address) = round_pair<output_is_bf16>(value, value);
   }
 }
 

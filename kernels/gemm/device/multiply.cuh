@@ -7,10 +7,10 @@ WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int ba
   constexpr bool second_transposed = swapped ? a_transposed : b_transposed;
   constexpr int first_slab = (swapped ? b_bytes : a_bytes) / slabs;
   constexpr int second_slab = (swapped ? a_bytes : b_bytes) / slabs;
-  const int first = (swapped ? a_bytes : 0) + slice / 4 * first_slab + (band * team + member) * 64 * 128 +
-                    slice % 4 * (first_transposed ? 16 * 128 : 32);
-  const int second =
-      (swapped ? 0 : a_bytes) + slice / 4 * second_slab + slice % 4 * (second_transposed ? 16 * 128 : 32);
+  const int first = (swapped ? a_bytes : 0) + (slabs > 1 ? slice / 4 * first_slab : 0) +
+                    (band * team + member) * 64 * 128 + slice % 4 * (first_transposed ? 16 * 128 : 32);
+  const int second = (swapped ? 0 : a_bytes) + (slabs > 1 ? slice / 4 * second_slab : 0) +
+                     slice % 4 * (second_transposed ? 16 * 128 : 32);
   wgmma(sums, operand_descriptor<first_transposed>(slot, first),
         operand_descriptor<second_transposed>(slot, second), accumulate);
 }
