@@ -30,7 +30,9 @@ class KernelPrinter {
   }
 
   std::string print(const std::string& symbol, const std::string& early_call) && {
+    out_.line("// Each channel's slots, their size in bytes, and where they and their barriers lie in shared memory.");
     for (std::size_t id = 0; id < channels_.size(); ++id) print_channel_factory(id);
+    out_.line();
     for (std::size_t role = 0; role < uses_.size(); ++role) print_role(pipeline_.roles[role], uses_[role]);
     out_.line("extern \"C\" __global__ void __launch_bounds__(threads, ctas_per_sm)");
     out_.open(fmt::format("{}(const __grid_constant__ Params params)", symbol));
@@ -44,21 +46,19 @@ class KernelPrinter {
  private:
   [[nodiscard]] std::string text(const Expr& e) const { return print_expr(pipeline_, e, values_); }
   [[nodiscard]] std::string at_offset(const Expr& offset) const {
-    return offset.is(0) ? "smem" : "smem + " + text(offset);
+    const Int bytes = offset.evaluate(values_);
+    return bytes == 0 ? "smem" : fmt::format("smem + {}", bytes);
   }
 
   void print_channel_factory(std::size_t id) {
     const Channel& channel = channels_[id];
     if (channel.depth.is(0)) return;
-    out_.open(fmt::format("WSMODEL_DEVICE auto make_{}(unsigned smem)", channel.name));
-    out_.line("const unsigned barriers = " + at_offset(layout_.barrier_offsets[id]) + ";");
     const bool is_switch = channel.depth.op() >= Op::Less && channel.depth.op() <= Op::Or;
-    const Expr depth = is_switch ? 1 : channel.depth;
-    out_.call(fmt::format("return Channel<{}, {}, {}, {}>", text(depth), text(channel.slot_bytes),
-                          text(channel.peers), text(channel.peer_stride)),
-              {at_offset(layout_.channel_offsets[id]), "barriers"});
+    out_.open(fmt::format("WSMODEL_DEVICE auto make_{}(unsigned smem)", channel.name));
+    out_.call(fmt::format("return Channel<{}, {}, {}, {}>", text(is_switch ? 1 : channel.depth),
+                          channel.slot_bytes.evaluate(values_), text(channel.peers), text(channel.peer_stride)),
+              {at_offset(layout_.channel_offsets[id]), at_offset(layout_.barrier_offsets[id])});
     out_.close();
-    out_.line();
   }
 
   void print_role(const Role& role, const Uses& uses) {
@@ -76,9 +76,9 @@ class KernelPrinter {
       out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
     for (const StagingId id : uses.stagings) {
       const Staging& staging = pipeline_.stagings[id];
-      out_.call(
-          fmt::format("Staging<{}, {}> {}", text(staging.depth), text(staging.slot_bytes), staging.name),
-          {at_offset(layout_.staging_offsets[id]), "copy"});
+      out_.line(fmt::format("Staging<{}, {}> {} = {{{} + copy * {}}};", text(staging.depth),
+                            text(staging.slot_bytes), staging.name, at_offset(layout_.staging_offsets[id]),
+                            (staging.depth * staging.slot_bytes).evaluate(values_)));
     }
     if (uses.stamps) {
       out_.call("Stamps stamps", {role.warps.evaluate(values_) > 1 ? "leads_warpgroup()"
@@ -99,10 +99,12 @@ class KernelPrinter {
     out_.line(fmt::format("extern __shared__ __align__({}) unsigned char shared[];", smem_alignment));
     out_.line("const auto smem = static_cast<unsigned>(__cvta_generic_to_shared(shared));");
     out_.line("const int warp = warp_index();");
-    out_.open("if (warp == threads / 32 - 1 && elect_one())");
+    std::vector<std::string> prefetches;
     for (const Uses& uses : uses_) {
-      for (const std::string& map : uses.maps) out_.call("prefetch", {"params." + map});
+      for (const std::string& map : uses.maps) prefetches.push_back("prefetch(params." + map + ")");
     }
+    out_.open("if (warp == threads / 32 - 1 && elect_one())");
+    if (!prefetches.empty()) out_.wrapped("", prefetches, ",", ";");
     out_.close();
     for (ChannelId id = 0; id < std::ssize(channels_); ++id) {
       const Channel& channel = channels_[id];
@@ -128,7 +130,10 @@ class KernelPrinter {
       if (end_warp == first_warp) continue;
       const std::string condition = fmt::format("if (warp < {})", end_warp);
       out_.open(first_warp == 0 ? condition : index + 1 == uses_.size() ? "else" : "else " + condition);
-      out_.call(fmt::format("set_registers<{}, launch_registers>", text(role.registers)), {});
+      if (const Int more = (role.registers - launch_registers(pipeline_)).evaluate(values_); more != 0) {
+        out_.line(fmt::format(R"(asm volatile("setmaxnreg.{}.sync.aligned.u32 %0;" ::"n"({}));)",
+                              more > 0 ? "inc" : "dec", text(role.registers)));
+      }
       const bool signals_peers = std::any_of(uses.channels.begin(), uses.channels.end(), [&](ChannelId id) {
         return channels_[id].peers.evaluate(values_) > 1;
       });

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "codegen/source_writer.h"
 
 namespace wsmodel {
@@ -25,9 +27,9 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, con
   std::string operands;
   for (Int i = 0; i < registers; ++i) {
     const Int run = i / 16 < registers / 16 ? 16 : 4;
-    if (i % run == 0) outputs.push_back(fmt::format("WSMODEL_SUMS_{}({})", run, i));
+    if (i % run == 0) outputs.push_back(fmt::format("WSMODEL_D{}({})", run, i));
     operands += fmt::format("%{}{}", i, i + 1 < registers ? "," : "");
-    if (operands.size() < longest_operands && i + 1 < registers) continue;
+    if (operands.size() < longest_operands) continue;
     out.line("    \"" + operands + "\"");
     operands.clear();
   }
@@ -37,7 +39,9 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, con
   const std::string first = a.in_registers ? fmt::format("{{%{}, %{}, %{}, %{}}}", registers, registers + 1,
                                                          registers + 2, registers + 3)
                                            : fmt::format("%{}", registers);
-  out.line(fmt::format(R"(    "}}, {}, %{}, p, 1, 1{};}}")", first, b_operand, layouts));
+  const std::string rest = fmt::format("}}, {}, %{}, p, 1, 1{};}}", first, b_operand, layouts);
+  if (operands.size() + rest.size() > longest_operands) out.line("    \"" + std::exchange(operands, {}) + "\"");
+  out.line("    \"" + operands + rest + "\"");
   out.wrapped("    : ", outputs, ",", "");
   out.line(fmt::format(R"(    : {}, "l"(b), "r"(accumulate));)",
                        a.in_registers ? R"("r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w))" : R"("l"(a))"));

@@ -1,5 +1,7 @@
 #include "kernels/source_file.h"
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 #include "codegen/printer.h"
 #include "codegen/signature/print_signature.h"
@@ -73,7 +75,7 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
        {"@HOST@", host_text("codegen/device/tensor_map.h") + host_text("codegen/device/tally.h") +
                       host_text("codegen/device/green_context.h") +
                       std::string(embedded_file("codegen/device/launch.cuh")) + "\n" + parts.host + "\n" +
-                      print_launch(signature)},
+                      print_launch(signature, name)},
        {"@NAME@", name},
        {"@KERNEL@", print_kernel(pipeline_, values_, name + "_kernel", parts.early_call)}});
   // The comment at the top of a file names the sizes, which the code does not depend on.
@@ -88,7 +90,7 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
 std::string SourceFile::finish(const std::string& name, const std::string& whole, const Parts& parts,
                                const std::string& arguments) const {
   specialize::Block code = specialize::parse(whole);
-  specialize::Functions functions = {{name + "_kernel", "run", "needed_workspace", "status_text"}};
+  specialize::Functions functions = {{name + "_kernel", "run", name + "_workspace_bytes", name + "_status_text"}};
   std::set<std::string> used;
   if (parts.is_folded) {
     list_roles(pipeline_, find_family(family_).pipeline, functions);
@@ -99,9 +101,9 @@ std::string SourceFile::finish(const std::string& name, const std::string& whole
   }
   const std::string host = specialize::print(code.back().body);
   code.pop_back();
-  // Printing wraps them, as the name may be long.
+  // Printing wraps it, as the name may be long.
   const std::string exports =
-      specialize::print(specialize::parse(filled("kernels/device/exports.cu.in", {{"@NAME@", name}})));
+      specialize::print(specialize::parse(fmt::format("int {0}(const {0}_args* args, cudaStream_t stream) {{ return {0}_detail::host::run(args, stream); }}", name)));
   return filled("kernels/device/file.cu.in", {{"@NAME@", name},
                                               {"@SUMMARY@", parts.summary},
                                               {"@ARGUMENTS@", arguments},

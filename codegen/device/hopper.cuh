@@ -64,12 +64,6 @@ WSMODEL_DEVICE unsigned in_peer(unsigned address, unsigned rank) {
   return address;
 }
 
-template <int Registers, int AtLaunch>
-WSMODEL_DEVICE void set_registers() {
-  if constexpr (Registers > AtLaunch) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
-  if constexpr (Registers < AtLaunch) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
-}
-
 WSMODEL_DEVICE void wait_for_phase(unsigned barrier, unsigned parity) {
   asm volatile(
       "{.reg .pred done;\n"
@@ -189,23 +183,18 @@ class Channel {
 
 // One warpgroup's buffers on the way out to global memory.
 template <int Depth, int SlotBytes>
-class Staging {
- public:
-  WSMODEL_DEVICE Staging(unsigned slots, int copy) : slots_(slots + copy * Depth * SlotBytes) {}
+struct Staging {
+  unsigned slots;
+  int current = Depth - 1;
 
+  WSMODEL_DEVICE unsigned slot() const { return slots + current * SlotBytes; }
   WSMODEL_DEVICE unsigned next_slot() {
-    if (++current_ == Depth) current_ = 0;
+    if (++current == Depth) current = 0;
     return slot();
   }
-  WSMODEL_DEVICE unsigned slot() const { return slots_ + current_ * SlotBytes; }
-
- private:
-  unsigned slots_;
-  int current_ = Depth - 1;
 };
 
 WSMODEL_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
-
 WSMODEL_DEVICE void prefetch(const LoadMaps& maps) { prefetch(maps.whole), prefetch(maps.last); }
 
 // The cluster ranks of the CTAs in this one's column of tiles, and in its row.
@@ -219,13 +208,13 @@ WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m, int rank_k) {
          << (rank_k * ClusterN * ClusterM + rank_m);
 }
 
-// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly. Memory holds
-// a transposed matrix column by column, and its boxes stay whole.
+// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly.
 template <int BoxRows, int Receivers, bool Transposed>
 WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column, int batch,
                              unsigned destination, unsigned barrier, unsigned short ranks) {
   if (row >= rows) return;
   const TensorMap& map = Transposed || row + BoxRows <= rows ? maps.whole : maps.last;
+  // Memory holds a transposed matrix column by column, and its boxes stay whole.
   const int inner = Transposed ? row : column, outer = Transposed ? column : row;
   if constexpr (Receivers == 1) {
     asm volatile(
@@ -240,13 +229,6 @@ WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column
         "l"(&map), "r"(inner), "r"(outer), "r"(batch), "r"(barrier), "h"(ranks)
         : "memory");
   }
-}
-
-// Into L2 alone.
-WSMODEL_DEVICE void tma_prefetch(const TensorMap& map, int row, int column, int batch) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(column),
-               "r"(row), "r"(batch)
-               : "memory");
 }
 
 // What lies beyond the tensor's edge is dropped. Only the issuing thread can wait for a store.
@@ -277,9 +259,8 @@ WSMODEL_DEVICE void wait_for_stores() {
 }
 
 // The operands of an asm statement for so many sums in `d`, from the i-th on.
-#define WSMODEL_SUMS_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define WSMODEL_SUMS_16(i) \
-  WSMODEL_SUMS_4(i), WSMODEL_SUMS_4(i + 4), WSMODEL_SUMS_4(i + 8), WSMODEL_SUMS_4(i + 12)
+#define WSMODEL_D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define WSMODEL_D16(i) WSMODEL_D4(i), WSMODEL_D4(i + 4), WSMODEL_D4(i + 8), WSMODEL_D4(i + 12)
 
 WSMODEL_DEVICE void begin_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WSMODEL_DEVICE void commit_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -289,11 +270,11 @@ WSMODEL_DEVICE void wait_for_mmas() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");
 }
 
-// An operand in 128 B rows with the 128 B swizzle, where groups of 8 rows lie 1024 B apart. The rows of a
-// transposed one run along M or N, and it comes in blocks of 64 x 64.
+// An operand in 128 B rows with the 128 B swizzle, where groups of 8 rows lie 1024 B apart.
 template <bool Transposed>
 WSMODEL_DEVICE unsigned long long operand_descriptor(unsigned slot, unsigned offset) {
-  constexpr unsigned block_stride = Transposed ? 8192 / 16 : 1;
+  // The rows of a transposed one run along M or N, and it comes in blocks of 64 x 64.
+  constexpr int block_stride = Transposed ? 8192 / 16 : 1;
   // Addresses count in units of 16 B, without the bits that tell a cluster's CTAs apart.
   return (slot / 16 % 0x4000 + (offset / 16 + (block_stride << 16))) | (64ull << 32) | (1ull << 62);
 }

@@ -11,12 +11,6 @@ inline bool are_within(std::initializer_list<long long> all, long long low, long
   return low <= std::min(all) && std::max(all) <= high;
 }
 
-struct DeviceState {
-  EncodeTensorMap encode;
-  int most_clusters;      // In any context of the device.
-  int resident_clusters;  // In the stream's.
-};
-
 // The runtime finds the driver's functions, so that nothing need link the driver. A missing one is null.
 template <class Pointer>
 Pointer from_driver(const char* name) {
@@ -36,41 +30,41 @@ inline cudaLaunchAttribute cluster_attribute() {
   return attribute;
 }
 
-// The first call on each device, and in each green context, asks the driver; later ones only look the answer
-// up. It is static so that two libraries with kernels of one name do not share the answers.
-static cudaError_t prepare_device(cudaStream_t stream, DeviceState& state) {
-  int device = 0;
+inline int clusters_on(int given_sms) {
+  return (sms > 0 ? std::min(sms, given_sms) : given_sms) * ctas_per_sm / cluster_size;
+}
+
+// Finds how many clusters are `resident` at once. Only the first call in a device's or a green context asks
+// the driver. It is static so that two libraries with kernels of one name do not share the answers.
+static cudaError_t prepare_device(cudaStream_t stream, int& resident) {
+  int device = 0, all_sms = 0;
   if (auto error = cudaGetDevice(&device)) return error;
-  static const auto encode = from_driver<EncodeTensorMap>("cuTensorMapEncodeTiled");
   static const auto get_current = from_driver<int (*)(void**)>("cuCtxGetCurrent");
   static const auto get_green = from_driver<int (*)(void*, void**)>("cuStreamGetGreenCtx");
   static const auto get_resource = from_driver<int (*)(void*, SmResource*, int)>("cuGreenCtxGetDevResource");
-  if (!encode || !get_current || !get_green || !get_resource) return cudaErrorSymbolNotFound;
+  if (!get_current || !get_green || !get_resource) return cudaErrorSymbolNotFound;
   // A new thread has no context until the runtime needs one, and the driver encodes no tensor map without.
   void* context = nullptr;
   get_current(&context);
   if (auto error = context == nullptr ? cudaSetDevice(device) : cudaSuccess) return error;
 
   static std::mutex mutex;
-  static std::map<std::pair<int, std::pair<void*, int>>, DeviceState> prepared;
+  static std::map<std::pair<int, std::pair<void*, int>>, int> prepared;
   const auto green = green_context_of(stream, get_green, get_resource);
   const std::lock_guard<std::mutex> lock(mutex);
-  state = prepared[{device, green}];
-  if (state.resident_clusters > 0) return cudaSuccess;
+  if ((resident = prepared[{device, green}]) > 0) return cudaSuccess;
 
-  cudaFuncAttributes attributes;
-  if (auto error = cudaFuncGetAttributes(&attributes, kernel)) return error;
+  cudaFuncAttributes built;
+  if (auto error = cudaFuncGetAttributes(&built, kernel)) return error;
   // Built for any target but sm_90a, the kernel is an empty shell of one thread.
-  if (attributes.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
+  if (built.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
-  if (attributes.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
-  if (auto error =
-          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
+  if (built.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
+  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
     return error;
-  int all_sms = 0;
   if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
-  const int most = (sms > 0 ? std::min(sms, all_sms) : all_sms) * ctas_per_sm / cluster_size;
-  int resident = green.second > 0 ? std::min(most, green.second * ctas_per_sm / cluster_size) : most;
+  resident = green.second > 0 ? std::min(all_sms, green.second) : all_sms;
+  if (sms > 0 || ctas_per_sm > 1 || cluster_size > 1) resident = clusters_on(resident);
   if (cluster_size > 1 && resident > 0) {
     int fitting = 0;
     cudaLaunchAttribute attribute = cluster_attribute();
@@ -79,19 +73,23 @@ static cudaError_t prepare_device(cudaStream_t stream, DeviceState& state) {
     if (auto error = cudaOccupancyMaxActiveClusters(&fitting, kernel, &probe)) return error;
     resident = std::min(resident, fitting);
   }
-  state = prepared[{device, green}] = {encode, most, resident};
-  return resident > 0 ? cudaSuccess : cudaErrorLaunchOutOfResources;
+  return (prepared[{device, green}] = resident) > 0 ? cudaSuccess : cudaErrorLaunchOutOfResources;
 }
 
-static cudaError_t launch(Params& params, int clusters, cudaStream_t stream, bool programmatic) {
+// As many as may be resident in any context of the current device, or zero if the kernel cannot run on it.
+static int most_clusters() {
+  int device = 0, all_sms = 0, resident = 0;
+  if (prepare_device(nullptr, resident) != cudaSuccess || cudaGetDevice(&device) != cudaSuccess) return 0;
+  if (cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device) != cudaSuccess) return 0;
+  return clusters_on(all_sms);
+}
+
+static cudaError_t launch(Params& params, unsigned clusters, cudaStream_t stream, bool programmatic) {
   cudaLaunchAttribute attributes[2] = {};
-  cudaLaunchConfig_t config = {
-      dim3(clusters * cluster_size), dim3(threads), launch_smem_bytes, stream, attributes, 0};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config = {clusters * cluster_size, threads, launch_smem_bytes, stream, attributes, programmatic};
   if (cluster_size > 1) attributes[config.numAttrs++] = cluster_attribute();
-  if (programmatic) {
-    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
-  }
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }

@@ -19,8 +19,7 @@ struct LoadMaps {
 /// A batch of matrices as memory holds them. All lengths are in bytes.
 struct Strided {
   char* base;
-  long long pitch;
-  long long batch_stride;
+  long long pitch, batch_stride;
 };
 // end generated text
 
@@ -54,12 +53,11 @@ using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* b
 struct Dimension {
   long long extent, stride_bytes, box;
 };
-/// The contiguous one comes first, and the first with no box ends them.
-using Dimensions = Dimension[5];
 
 /// Returns the driver's status. The `type` is a CUtensorMapDataType. A miss brings 128 or 256 B into L2.
+/// The contiguous dimension comes first, and the first with no box ends them.
 inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, int type, bool swizzles,
-                      const Dimensions& dimensions, int promotion_bytes = 128) {
+                      const Dimension (&dimensions)[5], int promotion_bytes = 128) {
   unsigned long long extents[5] = {}, strides[5] = {};
   unsigned box[5] = {}, dense[5] = {1, 1, 1, 1, 1}, rank = 0;
   for (const Dimension* own = dimensions; rank < 5 && own->box > 0; ++own, ++rank)
@@ -71,6 +69,7 @@ inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, in
                 promotion_bytes == 256 ? 3 : 2, 0);
 }
 // end generated host text
+using Dimensions = Dimension[5];
 // NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace wsmodel

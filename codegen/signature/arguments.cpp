@@ -25,7 +25,7 @@ Int load(const char* address) {
 }  // namespace
 
 Expr at_launch::symbol(Slot slot) {
-  constexpr std::array names = {"device.resident_clusters", "shared_tiles", "parts"};
+  constexpr std::array names = {"resident", "shared_tiles", "parts"};
   return Expr::symbol(names.at(slot), slot);
 }
 

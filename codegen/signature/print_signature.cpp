@@ -27,11 +27,15 @@ class LaunchPrinter {
     assign(
         [](const Assignment& own) { return !needs_device(own) && !depends_on(own, at_launch::SharedTiles); });
     if (s_.detour) exit_if(s_.detour->applies, s_.detour->call);
-    out_.line("DeviceState device;");
-    out_.line("if (auto error = prepare_device(stream, device)) return error;");
+    out_.line("int resident = 0;");
+    out_.line("if (auto error = prepare_device(stream, resident)) return error;");
     assign(needs_device);
     if (s_.workspace) out_.line("const long long shared_tiles = params.scheduler.split_plan.shared_tiles;");
     assign([](const Assignment& own) { return depends_on(own, at_launch::SharedTiles); });
+    if (!s_.maps.empty()) {
+      out_.line(R"(static const auto encode = from_driver<EncodeTensorMap>("cuTensorMapEncodeTiled");)");
+      out_.line("if (encode == nullptr) return cudaErrorSymbolNotFound;");
+    }
     for (const Signature::Map& map : s_.maps) encode(map);
     if (s_.workspace) {
       exit_if(0 < at_launch::symbol(at_launch::SharedTiles) && is_misaligned(s_.arguments["workspace"], 16),
@@ -43,21 +47,20 @@ class LaunchPrinter {
     return out_.text();
   }
 
-  std::string needed_workspace() && {
-    if (!s_.workspace) return "static size_t needed_workspace(const Arguments*) { return 0; }\n";
+  std::string workspace_bytes(const std::string& name) && {
+    const std::string head = "extern \"C\" size_t " + name + "_workspace_bytes(const Arguments*";
+    if (!s_.workspace) return head + ") { return 0; }\n";
     out_.line("// For the current device. Zero if the call would be refused.");
-    out_.open("static size_t needed_workspace(const Arguments* given)");
+    out_.open(head + " given)");
     says_why_ = false;
     check_sizes();
     exit_if(s_.is_empty || (s_.detour ? s_.detour->applies : 0), "0");
-    out_.line("DeviceState device;");
-    out_.line("if (prepare_device(nullptr, device) != cudaSuccess) return 0;");
-    out_.line("device.resident_clusters = device.most_clusters;");
+    out_.line("const int resident = most_clusters();");
+    out_.line("if (resident == 0) return 0;");
     out_.line("Params params{};");
     assign(needs_device);
     out_.line(
-        fmt::format("const SplitKPlan plan = largest_split_plan(params.scheduler.split_plan, {}, {}, "
-                    "device.most_clusters);",
+        fmt::format("const SplitKPlan plan = largest_split_plan(params.scheduler.split_plan, {}, {}, resident);",
                     s_.workspace->reduction, s_.workspace->split));
     out_.line("const long long shared_tiles = plan.shared_tiles, parts = plan.parts();");
     statement("return " + text(s_.workspace->bytes()) + ";");
@@ -159,7 +162,7 @@ class LaunchPrinter {
             ? ""
             : fmt::format("if ({}) {} = {}; else ", text(map.is_idle), map.place.text, s_.maps[0].place.text);
     const std::string promotion = map.promotion_bytes == 128 ? "" : fmt::format(", {}", map.promotion_bytes);
-    statement(fmt::format("{}if (map_tensor(device.encode, {}, {}, {}, {}, {{{}}}{})) return {};",
+    statement(fmt::format("{}if (map_tensor(encode, {}, {}, {}, {}, {{{}}}{})) return {};",
                           unless_idle, map.place.text, text(map.base), static_cast<int>(map.type),
                           map.swizzles, fmt::join(dimensions, ", "), promotion,
                           name_of(Signature::bad_tensor_map)));
@@ -193,13 +196,13 @@ std::string print_params(const Signature& signature) {
   return out.text();
 }
 
-std::string print_launch(const Signature& signature) {
+std::string print_launch(const Signature& signature, const std::string& function) {
   std::map<int, Refusal> refusals;
   const std::string functions =
-      LaunchPrinter(signature, refusals).run() + "\n" + LaunchPrinter(signature, refusals).needed_workspace();
+      LaunchPrinter(signature, refusals).run() + "\n" + LaunchPrinter(signature, refusals).workspace_bytes(function);
   std::vector<std::string> statuses;
   SourceWriter texts;
-  texts.open("inline const char* status_text(int status)");
+  texts.open("extern \"C\" const char* " + function + "_status_text(int status)");
   texts.open("switch (status)");
   const auto explain = [&](const std::string& name, const std::string& text) {
     // A long text is in pieces, between which a line may break.
