@@ -30,7 +30,8 @@ class KernelPrinter {
   }
 
   std::string print(const std::string& symbol, const std::string& early_call) && {
-    out_.line("// Each channel's slots, their size in bytes, and where they and their barriers lie in shared memory.");
+    out_.line(
+        "// Each channel's depth and slot size, and where in shared memory its slots and barriers lie.");
     for (std::size_t id = 0; id < channels_.size(); ++id) print_channel_factory(id);
     out_.line();
     for (std::size_t role = 0; role < uses_.size(); ++role) print_role(pipeline_.roles[role], uses_[role]);
@@ -55,9 +56,10 @@ class KernelPrinter {
     if (channel.depth.is(0)) return;
     const bool is_switch = channel.depth.op() >= Op::Less && channel.depth.op() <= Op::Or;
     out_.open(fmt::format("WSMODEL_DEVICE auto make_{}(unsigned smem)", channel.name));
-    out_.call(fmt::format("return Channel<{}, {}, {}, {}>", text(is_switch ? 1 : channel.depth),
-                          channel.slot_bytes.evaluate(values_), text(channel.peers), text(channel.peer_stride)),
-              {at_offset(layout_.channel_offsets[id]), at_offset(layout_.barrier_offsets[id])});
+    out_.call(
+        fmt::format("return Channel<{}, {}, {}, {}>", text(is_switch ? 1 : channel.depth),
+                    channel.slot_bytes.evaluate(values_), text(channel.peers), text(channel.peer_stride)),
+        {at_offset(layout_.channel_offsets[id]), at_offset(layout_.barrier_offsets[id])});
     out_.close();
   }
 

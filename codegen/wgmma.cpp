@@ -40,7 +40,8 @@ std::string print_wgmma(Int width, const MmaOperand& a, const MmaOperand& b, con
                                                          registers + 2, registers + 3)
                                            : fmt::format("%{}", registers);
   const std::string rest = fmt::format("}}, {}, %{}, p, 1, 1{};}}", first, b_operand, layouts);
-  if (operands.size() + rest.size() > longest_operands) out.line("    \"" + std::exchange(operands, {}) + "\"");
+  if (operands.size() + rest.size() > longest_operands)
+    out.line("    \"" + std::exchange(operands, {}) + "\"");
   out.line("    \"" + operands + rest + "\"");
   out.wrapped("    : ", outputs, ",", "");
   out.line(fmt::format(R"(    : {}, "l"(b), "r"(accumulate));)",

@@ -90,7 +90,8 @@ SourceDraft SourceFile::draft(const std::string& name, const Signature& signatur
 std::string SourceFile::finish(const std::string& name, const std::string& whole, const Parts& parts,
                                const std::string& arguments) const {
   specialize::Block code = specialize::parse(whole);
-  specialize::Functions functions = {{name + "_kernel", "run", name + "_workspace_bytes", name + "_status_text"}};
+  specialize::Functions functions = {
+      {name + "_kernel", "run", name + "_workspace_bytes", name + "_status_text"}};
   std::set<std::string> used;
   if (parts.is_folded) {
     list_roles(pipeline_, find_family(family_).pipeline, functions);
@@ -102,14 +103,15 @@ std::string SourceFile::finish(const std::string& name, const std::string& whole
   const std::string host = specialize::print(code.back().body);
   code.pop_back();
   // Printing wraps it, as the name may be long.
-  const std::string exports =
-      specialize::print(specialize::parse(fmt::format("int {0}(const {0}_args* args, cudaStream_t stream) {{ return {0}_detail::host::run(args, stream); }}", name)));
+  const std::string entry = specialize::print(specialize::parse(fmt::format(
+      "int {0}(const {0}_args* args, cudaStream_t stream) {{ return {0}_detail::host::run(args, stream); }}",
+      name)));
   return filled("kernels/device/file.cu.in", {{"@NAME@", name},
                                               {"@SUMMARY@", parts.summary},
                                               {"@ARGUMENTS@", arguments},
                                               {"@INCLUDES@", includes_of(host)},
                                               {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
-                                              {"@EXPORTS@", exports},
+                                              {"@ENTRY@", entry},
                                               {"@HOST@", host},
                                               {"@DEVICE@", specialize::print(code)},
                                               {"@COMMAND@", command()}});

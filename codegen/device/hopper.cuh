@@ -1,5 +1,4 @@
 // Hopper's barriers, TMA and wgmma, as a pipeline's steps use them. Shared-memory addresses are 32-bit.
-
 #define WSMODEL_DEVICE __device__ __forceinline__
 
 WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
@@ -18,7 +17,6 @@ WSMODEL_DEVICE bool elect_one() {
   asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
   return elected;
 }
-
 WSMODEL_DEVICE bool leads_warpgroup() { return threadIdx.x % 128 == 0; }
 
 // Barrier 0 belongs to __syncthreads.
@@ -66,8 +64,7 @@ WSMODEL_DEVICE unsigned in_peer(unsigned address, unsigned rank) {
 
 WSMODEL_DEVICE void wait_for_phase(unsigned barrier, unsigned parity) {
   asm volatile(
-      "{.reg .pred done;\n"
-      "RETRY: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+      "{.reg .pred done; RETRY: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
       "@!done bra RETRY;}" ::"r"(barrier),
       "r"(parity)
       : "memory");
@@ -102,8 +99,10 @@ class Channel {
     }
   }
 
-  // A new barrier counts the phase before its first as complete, so the first lap does not wait.
+  // A new barrier counts the phase before its first as complete, so the first lap acquires at once.
   WSMODEL_DEVICE void acquire() { enter(empty(next_), parity_ ^ 1); }
+  WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
+  WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
 
   WSMODEL_DEVICE void put(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier()), "r"(bytes)
@@ -118,9 +117,6 @@ class Channel {
   WSMODEL_DEVICE void put_on_landing() const {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
   }
-
-  WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
-  WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
 
   WSMODEL_DEVICE void consumed() {
     if (released_ != 0 && Peers == 1)
@@ -240,8 +236,12 @@ WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int bat
       "r"(column), "r"(row), "r"(batch), "r"(source)
       : "memory");
 }
+template <int InFlight>
+WSMODEL_DEVICE void wait_for_stores() {
+  if (leads_warpgroup()) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
+}
 
-// The same, but L2 adds the box to the tensor, in the map's element type.
+// A store in which L2 adds the box to the tensor, in the map's element type.
 WSMODEL_DEVICE void tma_add(const TensorMap& map, int row, int column, int batch, unsigned source) {
   if (!leads_warpgroup()) return;
   asm volatile(
@@ -253,18 +253,12 @@ WSMODEL_DEVICE void tma_add(const TensorMap& map, int row, int column, int batch
 
 WSMODEL_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-template <int InFlight>
-WSMODEL_DEVICE void wait_for_stores() {
-  if (leads_warpgroup()) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
-}
-
 // The operands of an asm statement for so many sums in `d`, from the i-th on.
 #define WSMODEL_D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
 #define WSMODEL_D16(i) WSMODEL_D4(i), WSMODEL_D4(i + 4), WSMODEL_D4(i + 8), WSMODEL_D4(i + 12)
 
 WSMODEL_DEVICE void begin_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WSMODEL_DEVICE void commit_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
 template <int InFlight>
 WSMODEL_DEVICE void wait_for_mmas() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");

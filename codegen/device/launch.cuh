@@ -30,11 +30,12 @@ inline cudaLaunchAttribute cluster_attribute() {
   return attribute;
 }
 
-inline int clusters_on(int given_sms) {
+// The clusters that so many SMs hold, or those of them that the kernel was generated for.
+static int clusters_on(int given_sms) {
   return (sms > 0 ? std::min(sms, given_sms) : given_sms) * ctas_per_sm / cluster_size;
 }
 
-// Finds how many clusters are `resident` at once. Only the first call in a device's or a green context asks
+// Finds how many clusters are `resident` at once. Only the first call on each device or green context asks
 // the driver. It is static so that two libraries with kernels of one name do not share the answers.
 static cudaError_t prepare_device(cudaStream_t stream, int& resident) {
   int device = 0, all_sms = 0;
@@ -60,7 +61,8 @@ static cudaError_t prepare_device(cudaStream_t stream, int& resident) {
   if (built.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (built.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
-  if (auto error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
+  if (auto error =
+          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
     return error;
   if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
   resident = green.second > 0 ? std::min(all_sms, green.second) : all_sms;
@@ -88,7 +90,8 @@ static cudaError_t launch(Params& params, unsigned clusters, cudaStream_t stream
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config = {clusters * cluster_size, threads, launch_smem_bytes, stream, attributes, programmatic};
+  cudaLaunchConfig_t config = {
+      clusters * cluster_size, threads, launch_smem_bytes, stream, attributes, programmatic};
   if (cluster_size > 1) attributes[config.numAttrs++] = cluster_attribute();
   void* arguments[] = {&params};
   return cudaLaunchKernelExC(&config, kernel, arguments);

@@ -49,19 +49,16 @@ using EncodeTensorMap = int (*)(TensorMap* map, int type, unsigned rank, void* b
                                 const unsigned long long* extents, const unsigned long long* strides,
                                 const unsigned* box, const unsigned* element_strides, int interleave,
                                 int swizzle, int l2_promotion, int fill);
-
-struct Dimension {
-  long long extent, stride_bytes, box;
-};
+/// Each one's extent, stride in bytes and box. The contiguous one is first, and one with no box ends them.
+using Dimensions = long long[5][3];
 
 /// Returns the driver's status. The `type` is a CUtensorMapDataType. A miss brings 128 or 256 B into L2.
-/// The contiguous dimension comes first, and the first with no box ends them.
 inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, int type, bool swizzles,
-                      const Dimension (&dimensions)[5], int promotion_bytes = 128) {
+                      const Dimensions& dimensions, int promotion_bytes = 128) {
   unsigned long long extents[5] = {}, strides[5] = {};
   unsigned box[5] = {}, dense[5] = {1, 1, 1, 1, 1}, rank = 0;
-  for (const Dimension* own = dimensions; rank < 5 && own->box > 0; ++own, ++rank)
-    extents[rank] = own->extent, strides[rank] = own->stride_bytes, box[rank] = own->box;
+  for (; rank < 5 && dimensions[rank][2] > 0; ++rank)
+    extents[rank] = dimensions[rank][0], strides[rank] = dimensions[rank][1], box[rank] = dimensions[rank][2];
   // The codes 1, 2 and 3 stand for rows of 32, 64 and 128 B.
   const int swizzle = swizzles ? 1 + static_cast<int>(box[0] * strides[0] / 64) : 0;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside its allocation.
@@ -69,7 +66,6 @@ inline int map_tensor(EncodeTensorMap encode, TensorMap& map, long long base, in
                 promotion_bytes == 256 ? 3 : 2, 0);
 }
 // end generated host text
-using Dimensions = Dimension[5];
 // NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace wsmodel

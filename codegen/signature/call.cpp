@@ -124,8 +124,9 @@ Call::Packed Call::pack(EncodeTensorMap encode, int resident_clusters, ParamByte
     }
     const Int base = registers_[*next++];
     Dimensions dimensions = {};
-    for (std::size_t rank = 0; rank < map.dimensions.size(); ++rank, next += 3)
-      dimensions[rank] = {registers_[next[0]], registers_[next[1]], registers_[next[2]]};
+    for (std::size_t rank = 0; rank < map.dimensions.size(); ++rank) {
+      for (long long& number : dimensions[rank]) number = registers_[*next++];
+    }
     if (map_tensor(encode, map_at(i), base, map.type, map.swizzles, dimensions, map.promotion_bytes) != 0)
       return {.refusal = Signature::bad_tensor_map};
   }

@@ -59,9 +59,9 @@ class LaunchPrinter {
     out_.line("if (resident == 0) return 0;");
     out_.line("Params params{};");
     assign(needs_device);
-    out_.line(
-        fmt::format("const SplitKPlan plan = largest_split_plan(params.scheduler.split_plan, {}, {}, resident);",
-                    s_.workspace->reduction, s_.workspace->split));
+    out_.line(fmt::format(
+        "const SplitKPlan plan = largest_split_plan(params.scheduler.split_plan, {}, {}, resident);",
+        s_.workspace->reduction, s_.workspace->split));
     out_.line("const long long shared_tiles = plan.shared_tiles, parts = plan.parts();");
     statement("return " + text(s_.workspace->bytes()) + ";");
     out_.close();
@@ -162,10 +162,9 @@ class LaunchPrinter {
             ? ""
             : fmt::format("if ({}) {} = {}; else ", text(map.is_idle), map.place.text, s_.maps[0].place.text);
     const std::string promotion = map.promotion_bytes == 128 ? "" : fmt::format(", {}", map.promotion_bytes);
-    statement(fmt::format("{}if (map_tensor(encode, {}, {}, {}, {}, {{{}}}{})) return {};",
-                          unless_idle, map.place.text, text(map.base), static_cast<int>(map.type),
-                          map.swizzles, fmt::join(dimensions, ", "), promotion,
-                          name_of(Signature::bad_tensor_map)));
+    statement(fmt::format("{}if (map_tensor(encode, {}, {}, {}, {}, {{{}}}{})) return {};", unless_idle,
+                          map.place.text, text(map.base), static_cast<int>(map.type), map.swizzles,
+                          fmt::join(dimensions, ", "), promotion, name_of(Signature::bad_tensor_map)));
   }
 
   const Signature& s_;
@@ -198,8 +197,8 @@ std::string print_params(const Signature& signature) {
 
 std::string print_launch(const Signature& signature, const std::string& function) {
   std::map<int, Refusal> refusals;
-  const std::string functions =
-      LaunchPrinter(signature, refusals).run() + "\n" + LaunchPrinter(signature, refusals).workspace_bytes(function);
+  const std::string functions = LaunchPrinter(signature, refusals).run() + "\n" +
+                                LaunchPrinter(signature, refusals).workspace_bytes(function);
   std::vector<std::string> statuses;
   SourceWriter texts;
   texts.open("extern \"C\" const char* " + function + "_status_text(int status)");

@@ -7,7 +7,10 @@
 #include "codegen/specialize/syntax.h"
 #include "model/expr/expr.h"
 
-// Cuts code that serves every config down to what one of them uses.
+// Cuts code that serves every config down to what one of them uses. It reads tokens, not types, and so it
+// assumes two things of that code. It is spaced as clang-format spaces it, which is what tells a comparison
+// from a template's bracket, and a product from a pointer. And the initializer of a const local has no side
+// effect, as the local goes if nothing reads it.
 
 namespace wsmodel::specialize {
 

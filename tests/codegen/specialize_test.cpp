@@ -122,12 +122,18 @@ std::string plain_gemm() {
 
 TEST(GeneratedFile, HoldsOnlyWhatItsKernelUses) {
   const std::string source = plain_gemm();
-  EXPECT_LE(std::ranges::count(source, '\n'), 850);
   for (const char* other : {"swiglu", "gelu", "GroupOrder", "unpack", "cp.async.cg", "multicast",
                             "SplitKPlan", "Arrivals", "Epilogue", "rank_m", "shared_tile", "cluster_size"})
     EXPECT_THAT(source, testing::Not(HasSubstr(other)));
   EXPECT_THAT(source, HasSubstr("lock(mutex);"));
   for (const std::string& line : split(source, '\n')) EXPECT_LE(line.size(), 110U) << line;
+}
+
+TEST(GeneratedFile, ThePlainGemmIsShort) {
+  const std::string source = generate(gemm_problem(4096, 4096, 4096), {}, "wsmodel_gemm").source;
+  EXPECT_LE(std::ranges::count(source, '\n'), 782);
+  EXPECT_LE(std::ranges::count_if(split(source, '\n'), [](const std::string& line) { return !line.empty(); }),
+            700);
 }
 
 TEST(GeneratedFile, AnEditedConstantFailsToCompile) {

@@ -1,6 +1,4 @@
-// A MATH warpgroup's sums.
-
-// Band i of a warpgroup is the tile's band i * team + member.
+// A MATH warpgroup's sums. Its band i is the tile's band i * team + member.
 using Band = float[wide / 2];
 using Accumulator = Band[bands];
 
@@ -9,7 +7,6 @@ WSMODEL_DEVICE void settle(Band& sums) {
 #pragma unroll
   for (int i = 0; i < wide / 2; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
-
 WSMODEL_DEVICE void settle(Accumulator& accumulator) {
 #pragma unroll
   for (int band = 0; band < bands; ++band) settle(accumulator[band]);

@@ -1,5 +1,4 @@
 // From sums to outputs: scales, addends, the activation and rounding.
-
 enum Scaling { unscaled, per_tensor, per_row, per_block };
 enum Activation { identity, relu, gelu, gelu_tanh, silu, swiglu };
 constexpr bool output_is_bf16 = dtype_d == 0;

@@ -1,5 +1,3 @@
-// The MMAs of a stage. Nothing here synchronizes.
-
 // One wgmma, over 32 B of K. A slot holds A and then B, each as slabs of four such slices.
 WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int band, int slice,
                                    bool accumulate) {
@@ -15,6 +13,7 @@ WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int ba
         operand_descriptor<second_transposed>(slot, second), accumulate);
 }
 
+// The MMAs of a stage, with no synchronization.
 WSMODEL_DEVICE void multiply(Accumulator& accumulator, unsigned slot, int member, bool accumulate) {
 #pragma unroll
   for (int slice = 0; slice < 4 * slabs; ++slice) {
