@@ -1,5 +1,4 @@
 // Hopper's barriers, TMA and wgmma, as a pipeline's steps use them. Shared-memory addresses are 32-bit.
-
 #define WSMODEL_DEVICE __device__ __forceinline__
 
 WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
@@ -18,7 +17,6 @@ WSMODEL_DEVICE bool elect_one() {
   asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
   return elected;
 }
-
 WSMODEL_DEVICE bool leads_warpgroup() { return threadIdx.x % 128 == 0; }
 
 // Barrier 0 belongs to __syncthreads.
@@ -64,16 +62,9 @@ WSMODEL_DEVICE unsigned in_peer(unsigned address, unsigned rank) {
   return address;
 }
 
-template <int Registers, int AtLaunch>
-WSMODEL_DEVICE void set_registers() {
-  if constexpr (Registers > AtLaunch) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
-  if constexpr (Registers < AtLaunch) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
-}
-
 WSMODEL_DEVICE void wait_for_phase(unsigned barrier, unsigned parity) {
   asm volatile(
-      "{.reg .pred done;\n"
-      "RETRY: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+      "{.reg .pred done; RETRY: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
       "@!done bra RETRY;}" ::"r"(barrier),
       "r"(parity)
       : "memory");
@@ -108,8 +99,10 @@ class Channel {
     }
   }
 
-  // A new barrier counts the phase before its first as complete, so the first lap does not wait.
+  // A new barrier counts the phase before its first as complete, so the first lap acquires at once.
   WSMODEL_DEVICE void acquire() { enter(empty(next_), parity_ ^ 1); }
+  WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
+  WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
 
   WSMODEL_DEVICE void put(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier()), "r"(bytes)
@@ -124,9 +117,6 @@ class Channel {
   WSMODEL_DEVICE void put_on_landing() const {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier()) : "memory");
   }
-
-  WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
-  WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
 
   WSMODEL_DEVICE void consumed() {
     if (released_ != 0 && Peers == 1)
@@ -189,23 +179,18 @@ class Channel {
 
 // One warpgroup's buffers on the way out to global memory.
 template <int Depth, int SlotBytes>
-class Staging {
- public:
-  WSMODEL_DEVICE Staging(unsigned slots, int copy) : slots_(slots + copy * Depth * SlotBytes) {}
+struct Staging {
+  unsigned slots;
+  int current = Depth - 1;
 
+  WSMODEL_DEVICE unsigned slot() const { return slots + current * SlotBytes; }
   WSMODEL_DEVICE unsigned next_slot() {
-    if (++current_ == Depth) current_ = 0;
+    if (++current == Depth) current = 0;
     return slot();
   }
-  WSMODEL_DEVICE unsigned slot() const { return slots_ + current_ * SlotBytes; }
-
- private:
-  unsigned slots_;
-  int current_ = Depth - 1;
 };
 
 WSMODEL_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
-
 WSMODEL_DEVICE void prefetch(const LoadMaps& maps) { prefetch(maps.whole), prefetch(maps.last); }
 
 // The cluster ranks of the CTAs in this one's column of tiles, and in its row.
@@ -219,13 +204,13 @@ WSMODEL_DEVICE unsigned short ranks_along_n(int rank_m, int rank_k) {
          << (rank_k * ClusterN * ClusterM + rank_m);
 }
 
-// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly. Memory holds
-// a transposed matrix column by column, and its boxes stay whole.
+// Loads those rows of a box that exist: TMA would fill the others with zeros, but very slowly.
 template <int BoxRows, int Receivers, bool Transposed>
 WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column, int batch,
                              unsigned destination, unsigned barrier, unsigned short ranks) {
   if (row >= rows) return;
   const TensorMap& map = Transposed || row + BoxRows <= rows ? maps.whole : maps.last;
+  // Memory holds a transposed matrix column by column, and its boxes stay whole.
   const int inner = Transposed ? row : column, outer = Transposed ? column : row;
   if constexpr (Receivers == 1) {
     asm volatile(
@@ -242,13 +227,6 @@ WSMODEL_DEVICE void tma_load(const LoadMaps& maps, int rows, int row, int column
   }
 }
 
-// Into L2 alone.
-WSMODEL_DEVICE void tma_prefetch(const TensorMap& map, int row, int column, int batch) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(column),
-               "r"(row), "r"(batch)
-               : "memory");
-}
-
 // What lies beyond the tensor's edge is dropped. Only the issuing thread can wait for a store.
 WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int batch, unsigned source) {
   if (!leads_warpgroup()) return;
@@ -258,8 +236,12 @@ WSMODEL_DEVICE void tma_store(const TensorMap& map, int row, int column, int bat
       "r"(column), "r"(row), "r"(batch), "r"(source)
       : "memory");
 }
+template <int InFlight>
+WSMODEL_DEVICE void wait_for_stores() {
+  if (leads_warpgroup()) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
+}
 
-// The same, but L2 adds the box to the tensor, in the map's element type.
+// A store in which L2 adds the box to the tensor, in the map's element type.
 WSMODEL_DEVICE void tma_add(const TensorMap& map, int row, int column, int batch, unsigned source) {
   if (!leads_warpgroup()) return;
   asm volatile(
@@ -271,29 +253,22 @@ WSMODEL_DEVICE void tma_add(const TensorMap& map, int row, int column, int batch
 
 WSMODEL_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-template <int InFlight>
-WSMODEL_DEVICE void wait_for_stores() {
-  if (leads_warpgroup()) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
-}
-
 // The operands of an asm statement for so many sums in `d`, from the i-th on.
-#define WSMODEL_SUMS_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define WSMODEL_SUMS_16(i) \
-  WSMODEL_SUMS_4(i), WSMODEL_SUMS_4(i + 4), WSMODEL_SUMS_4(i + 8), WSMODEL_SUMS_4(i + 12)
+#define WSMODEL_D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define WSMODEL_D16(i) WSMODEL_D4(i), WSMODEL_D4(i + 4), WSMODEL_D4(i + 8), WSMODEL_D4(i + 12)
 
 WSMODEL_DEVICE void begin_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WSMODEL_DEVICE void commit_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
 template <int InFlight>
 WSMODEL_DEVICE void wait_for_mmas() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");
 }
 
-// An operand in 128 B rows with the 128 B swizzle, where groups of 8 rows lie 1024 B apart. The rows of a
-// transposed one run along M or N, and it comes in blocks of 64 x 64.
+// An operand in 128 B rows with the 128 B swizzle, where groups of 8 rows lie 1024 B apart.
 template <bool Transposed>
 WSMODEL_DEVICE unsigned long long operand_descriptor(unsigned slot, unsigned offset) {
-  constexpr unsigned block_stride = Transposed ? 8192 / 16 : 1;
+  // The rows of a transposed one run along M or N, and it comes in blocks of 64 x 64.
+  constexpr int block_stride = Transposed ? 8192 / 16 : 1;
   // Addresses count in units of 16 B, without the bits that tell a cluster's CTAs apart.
   return (slot / 16 % 0x4000 + (offset / 16 + (block_stride << 16))) | (64ull << 32) | (1ull << 62);
 }

@@ -1,15 +1,10 @@
 // From sums to outputs: scales, addends, the activation and rounding.
-
 enum Scaling { unscaled, per_tensor, per_row, per_block };
 enum Activation { identity, relu, gelu, gelu_tanh, silu, swiglu };
 constexpr bool output_is_bf16 = dtype_d == 0;
 constexpr bool is_scaled = alpha || (!block_scaled && (scale_a != unscaled || scale_b != unscaled));
 // Otherwise the outputs are the sums.
 [[maybe_unused]] constexpr bool finishes = is_scaled || bias || beta || activation != identity;
-
-__device__ __forceinline__ unsigned round_pair(float low, float high) {
-  return round_pair<output_is_bf16>(low, high);
-}
 
 // These two are for elements of D's type.
 __device__ __forceinline__ float load_element(const char* address) {
@@ -21,7 +16,7 @@ __device__ __forceinline__ void store_element(char* address, float value) {
   if constexpr (output_bytes == 4) {
     *reinterpret_cast<float*>(address) = value;
   } else {
-    *reinterpret_cast<unsigned short*>(address) = round_pair(value, value);
+    *reinterpret_cast<unsigned short*>(address) = round_pair<output_is_bf16>(value, value);
   }
 }
 

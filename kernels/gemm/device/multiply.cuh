@@ -1,5 +1,3 @@
-// The MMAs of a stage. Nothing here synchronizes.
-
 // One wgmma, over 32 B of K. A slot holds A and then B, each as slabs of four such slices.
 WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int band, int slice,
                                    bool accumulate) {
@@ -7,14 +5,15 @@ WSMODEL_DEVICE void multiply_slice(Band& sums, unsigned slot, int member, int ba
   constexpr bool second_transposed = swapped ? a_transposed : b_transposed;
   constexpr int first_slab = (swapped ? b_bytes : a_bytes) / slabs;
   constexpr int second_slab = (swapped ? a_bytes : b_bytes) / slabs;
-  const int first = (swapped ? a_bytes : 0) + slice / 4 * first_slab + (band * team + member) * 64 * 128 +
-                    slice % 4 * (first_transposed ? 16 * 128 : 32);
-  const int second =
-      (swapped ? 0 : a_bytes) + slice / 4 * second_slab + slice % 4 * (second_transposed ? 16 * 128 : 32);
+  const int first = (swapped ? a_bytes : 0) + (slabs > 1 ? slice / 4 * first_slab : 0) +
+                    (band * team + member) * 64 * 128 + slice % 4 * (first_transposed ? 16 * 128 : 32);
+  const int second = (swapped ? 0 : a_bytes) + (slabs > 1 ? slice / 4 * second_slab : 0) +
+                     slice % 4 * (second_transposed ? 16 * 128 : 32);
   wgmma(sums, operand_descriptor<first_transposed>(slot, first),
         operand_descriptor<second_transposed>(slot, second), accumulate);
 }
 
+// The MMAs of a stage, with no synchronization.
 WSMODEL_DEVICE void multiply(Accumulator& accumulator, unsigned slot, int member, bool accumulate) {
 #pragma unroll
   for (int slice = 0; slice < 4 * slabs; ++slice) {
