@@ -1,12 +1,13 @@
 """The kernels in examples/ through wsmodel.jit, beside the same source under Triton's autotuner.
 
-Usage: PYTHONPATH=. python benchmarks/programs.py speed|widened|roles|search|latency [CASE...] [--seed N]
+Usage: PYTHONPATH=. python benchmarks/programs.py speed|widened|roles|search|first|later [CASE...] [--seed N]
 
 speed    first picks and their predictions, beside Triton and a library
 widened  the matmul with more tiles to choose from, beside a library
 roles    the examples whose roles are written by hand, beside the built-in kernels
 search   first picks beside the best of the solver's short list
-latency  the host's time: with an empty cache, in a new process, and in later calls
+first    the time of a first call: with an empty cache, and in a new process
+later    the host's time in later calls, beside Triton's
 """
 
 import argparse
@@ -30,6 +31,7 @@ import wsmodel
 import wsmodel.torch
 from program_cases import CASES, ROLE_CASES, Asking, Case, Maker, error_of
 from timing import median_us
+from wsmodel.torch import _plans
 
 SHORT_LIST = 12
 REST_S = 0.02
@@ -43,14 +45,15 @@ def cudnn(q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
         return functional.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=causal)[0]
 
 
-def cublas_fp8(a: Tensor, b: Tensor) -> Tensor:
-    one = ones_on(a.device)
-    return torch._scaled_mm(a, b, one, one, out_dtype=torch.bfloat16, use_fast_accum=True)
-
-
-@functools.cache
-def ones_on(device: torch.device) -> Tensor:
-    return torch.ones((), device=device)
+def built_in_fp8(a: Tensor, b: Tensor) -> Tensor:
+    """It leaves its sums in the tensor cores, as the example does, which no function of wsmodel.torch offers."""
+    sizes = {"m": a.shape[0], "n": b.shape[1], "k": a.shape[1]}
+    problem = {"kernel": "gemm", **sizes, "dtype": "e4m3", "scale": "none", "accumulation": "fast"}
+    kernel = _plans.kernel_for({"problem": problem}, a, 0)
+    d = a.new_empty((sizes["m"], sizes["n"]), dtype=torch.bfloat16)
+    plan = _plans.Plan.of(kernel, "gemm", sizes, ("a", "b", "d", "workspace"))
+    plan.launch((a.data_ptr(), b.data_ptr(), d.data_ptr()), (), a.get_device(), 0)
+    return d
 
 
 def library_for(name: str) -> tuple[str, Callable[..., Tensor]] | None:
@@ -58,7 +61,7 @@ def library_for(name: str) -> tuple[str, Callable[..., Tensor]] | None:
         return "torch.compile", torch.compile(CASES[name].reference, dynamic=False)
     others: dict[str, tuple[str, Callable[..., Tensor]]] = {
         "matmul": ("built-in", wsmodel.torch.matmul),
-        "matmul_fp8": ("cuBLASLt", cublas_fp8),
+        "matmul_fp8": ("built-in", built_in_fp8),
         "attention": ("cuDNN", cudnn),
         "attention_causal": ("cuDNN", cudnn),
     }
@@ -176,30 +179,37 @@ def host_us(call: Callable[[], object]) -> float:
     return (time.perf_counter() - began) / calls * 1e6
 
 
-def calls(name: str, cache: str) -> tuple[float, ...]:
-    """One process's part of `latency`."""
+def first_call_s(name: str, cache: str) -> float:
     os.environ["WSMODEL_CACHE_DIR"] = cache
     case = CASES[name]
     inputs, kernel = case.inputs(Maker("cuda"), *case.timed[0]), case.module.kernel
     torch.cuda.synchronize()
     began = time.perf_counter()
-    case.run(own := wsmodel.jit(kernel), inputs)
-    first_s = time.perf_counter() - began
-    jobs = [functools.partial(case.run, each, inputs) for each in (own, kernel)]
-    return first_s, *(statistics.median(host_us(job) for _ in range(5)) for job in jobs)
+    case.run(wsmodel.jit(kernel), inputs)
+    return time.perf_counter() - began
 
 
-def latency(names: Sequence[str], _: int) -> None:
+def first(names: Sequence[str], _: int) -> None:
     """This process has not touched the GPU or wsmodel's library, so each child starts as a new one does."""
-    print("case,empty_cache_s,warm_cache_ms,later_us,triton_later_us", flush=True)
+    print("case,empty_cache_s,warm_cache_ms", flush=True)
     for name in names:
         with tempfile.TemporaryDirectory() as cache, multiprocessing.Pool(1, maxtasksperchild=1) as pool:
-            cold, warm = (pool.apply(calls, (name, cache)) for _ in range(2))
-        print(f"{name},{cold[0]:.2f},{warm[0] * 1e3:.0f},{warm[1]:.1f},{warm[2]:.1f}", flush=True)
+            cold, warm = (pool.apply(first_call_s, (name, cache)) for _ in range(2))
+        print(f"{name},{cold:.2f},{warm * 1e3:.0f}", flush=True)
+
+
+def later(names: Sequence[str], _: int) -> None:
+    print("case,later_us,triton_later_us")
+    for name in names:
+        case = CASES[name]
+        kernels = wsmodel.jit(case.module.kernel), case.module.kernel
+        jobs = checked(name, case, kernels, case.inputs(Maker("cuda"), *case.timed[0]))
+        rounds = [[host_us(job) for job in jobs] for _ in range(9)]
+        print(name, *(f"{statistics.median(own):.1f}" for own in zip(*rounds, strict=True)), sep=",", flush=True)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, widened, roles, search, latency)}
+    parts = {part.__name__: part for part in (speed, widened, roles, search, first, later)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
@@ -208,7 +218,7 @@ def main() -> None:
     for name in set(arguments.cases) - CASES.keys():
         parser.error(f"there is no case {name}")
     torch.manual_seed(arguments.seed)
-    if arguments.part != "latency":
+    if arguments.part != "first":
         wsmodel.torch.configure(regime="burst")
     parts[arguments.part](arguments.cases or list(CASES), arguments.seed)
 

@@ -74,8 +74,12 @@ class KernelPrinter {
       out_.line(fmt::format("auto {0} = make_{0}(smem);", channels_[id].name));
     for (const ChannelId id : uses.filled_ahead)
       out_.line(fmt::format("auto {} = {};", filling_view(channels_[id]), channels_[id].name));
-    for (const ChannelId id : uses.released)
-      out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
+    for (const ChannelId id : uses.released) {
+      if (channels_[id].releasing_threads)
+        out_.call(channels_[id].name + ".prepare_to_release_each", {});
+      else
+        out_.call(channels_[id].name + ".prepare_to_release", {"blockIdx.x % cluster_size"});
+    }
     for (const StagingId id : uses.stagings) {
       const Staging& staging = pipeline_.stagings[id];
       out_.line(fmt::format("Staging<{}, {}> {} = {{{} + copy * {}}};", text(staging.depth),
@@ -112,9 +116,9 @@ class KernelPrinter {
       const Channel& channel = channels_[id];
       if (channel.depth.is(0)) continue;
       const Int warp_arrivals = uses_.front().signalled_twice.contains(id) ? 64 : 32;
-      out_.call(
-          fmt::format("make_{}(smem).initialize", channel.name),
-          {"warp", text(channel.writers + channel.copying_warps * warp_arrivals), text(channel.readers)});
+      out_.call(fmt::format("make_{}(smem).initialize", channel.name),
+                {"warp", text(channel.writers + channel.copying_warps * warp_arrivals),
+                 text(channel.releasing_threads.value_or(channel.readers))});
     }
     out_.call("publish_barriers<cluster_size>", {});
     if (!early_call.empty()) out_.line(early_call);
@@ -136,10 +140,8 @@ class KernelPrinter {
         out_.line(fmt::format(R"(asm volatile("setmaxnreg.{}.sync.aligned.u32 %0;" ::"n"({}));)",
                               more > 0 ? "inc" : "dec", text(role.registers)));
       }
-      const bool signals_peers = std::any_of(uses.channels.begin(), uses.channels.end(), [&](ChannelId id) {
-        return channels_[id].peers.evaluate(values_) > 1;
-      });
-      if (signals_peers) out_.call("await_cluster", {});
+      // A role that signals no peer could wait last, but gains nothing, and racecheck would hang on it.
+      if (clustered) out_.call("await_cluster", {});
       const std::string warp = first_warp == 0 ? "warp" : fmt::format("(warp - {})", first_warp);
       if (role.warps.evaluate(values_) == 1) {
         out_.line(fmt::format("if ({0} < {1}{2}) run_{3}(params, smem, {0});", warp, text(role.instances),
@@ -148,7 +150,6 @@ class KernelPrinter {
         out_.line(
             fmt::format("run_{}(params, smem, {} / {});", role.name, warp, role.warps.evaluate(values_)));
       }
-      if (clustered && !signals_peers) out_.call("await_cluster", {});
       out_.close();
       first_warp = end_warp;
     }

@@ -120,7 +120,7 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const Put& put) {
-    spend(agent, rates_.arrive_cycles);
+    spend(agent, rates_.math_step_cycles);
     signal(current_use(agent, put.channel), Side::Full, {agent.now, State::WaitWriter}, 1,
            static_cast<double>(put.bytes.evaluate(agent.values)));
     return true;
@@ -135,7 +135,7 @@ class Engine : public TransferGrid {
   }
 
   bool perform(Agent& agent, const Consumed& step) {
-    spend(agent, rates_.arrive_cycles);
+    spend(agent, rates_.math_step_cycles);
     const Int sequence = agent.cursors[step.channel].released++;
     const int own = agent.who.cta;
     const Peers peers = ctas_[own].rings[step.channel].peers_of(own);
@@ -247,7 +247,7 @@ class Engine : public TransferGrid {
       unit.operations.erase(unit.operations.begin());
     }
     if (wait.unit == Unit::Load && agent.copies.time > agent.now)
-      advance(agent, agent.copies.time + (agent.in_main_loop() ? clock_.ns(rates_.copy_wait_cycles) : 0),
+      advance(agent, agent.copies.time + (agent.in_main_loop() ? clock_.ns(rates_.dma_step_cycles) : 0),
               agent.copies.cause);
     return true;
   }

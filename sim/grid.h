@@ -113,7 +113,7 @@ class Grid {
     const int item = 1 + later_ctas_ / static_cast<int>(ctas_.size());
     if (persistent_ || item >= std::ssize(assignment_[source])) return;
     later_ctas_ += cluster_size_;
-    const Real when = head.end_ns + clock_.ns(relaunch_cycles(rates_, cluster_size_));
+    const Real when = head.end_ns + clock_.ns(prologue_cycles(rates_, cluster_size_));
     for (int rank = 0; rank < cluster_size_; ++rank) launch(first + rank, source + rank, item, when);
   }
 

@@ -9,8 +9,8 @@
 namespace wsmodel::sim {
 
 /// In the order of `rate_fields`: the derivatives of the logarithm of the simulated time by those of the
-/// rates, with the clock held at `clock_mhz` and the events in their order. It
-/// gives nothing for a kernel that cannot be sampled, or whose events are chaotic.
+/// rates, with the clock held at `clock_mhz` and the events in their order. It gives nothing for a kernel
+/// that cannot be sampled, or whose events are chaotic.
 std::optional<std::vector<double>> time_slopes(const Pipeline& pipeline, const Values& values,
                                                const Machine& machine, double clock_mhz);
 

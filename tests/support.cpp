@@ -39,7 +39,7 @@ Machine ideal_machine(Int sms) {
   r.clock_mhz = r.sustained_mhz = 1000;
   r.half_rate_cost = 1;
   r.l2_eviction_spread = r.multicast_cost = r.direct_store_cost = 1;
-  r.closed_l2_share = r.closed_store_share = r.closed_transfer_share = 1;
+  r.closed_l2_share = r.closed_store_share = r.closed_refill_share = r.closed_transfer_share = 1;
   return machine;
 }
 

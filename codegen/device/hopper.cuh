@@ -87,6 +87,9 @@ class Channel {
     released_ = afresh(peer < Peers ? told : 0);
   }
 
+  // Every thread that reads a slot releases it.
+  WSMODEL_DEVICE void prepare_to_release_each() { released_ = empty(0); }
+
   // An initialization is slow, and the lanes of a warp do theirs one after another, so the warps share them.
   WSMODEL_DEVICE void initialize(int warp, int writers, int readers) const {
     if (!elect_one()) return;

@@ -58,7 +58,7 @@ WSMODEL_DEVICE void load_pieces(Box box, const TensorMap& map, Corner corner, un
 #pragma unroll
   for (int later = 0; later < Pieces; later += Sharers) {
 #pragma unroll
-    for (int slab = 0; slab < Box::inner / columns; ++slab) {
+    for (int slab = 0; slab < ceil_div(Box::inner, columns); ++slab) {
       const unsigned to = box.base + (first + later) * rows * Box::slab + slab * Box::slab_step;
       const int x = corner.x + slab * columns, y = map_rows - corner.rows + (first + later) * rows;
       if constexpr (Sharers > 1) {
@@ -87,7 +87,7 @@ WSMODEL_DEVICE int load_box(Box box, const TensorMap& map, Corner corner, unsign
   } else if (elect_one()) {
     load_pieces<Pieces, 1>(box, map, corner, barrier, 0);
   }
-  return Box::outer * Box::inner * Box::size;
+  return Box::outer * ceil_div(Box::inner * Box::size, Box::slab) * Box::slab;
 }
 
 // Each lane loads rows, whose starts and lengths are multiples of 16 B. Returns the bytes that will land.

@@ -150,8 +150,8 @@ class DmaWriter final : RoleWriter {
     steps = steps + (tile.source == SharedTile::Source::Box ? load_box(s) : load_rows(s));
     Expr bytes = 0;
     for (std::size_t own = place % t_.issuers; own < group.size(); own += t_.issuers)
-      bytes = bytes +
-              t_.tiles[group[own]].outer * t_.tiles[group[own]].inner * bytes_of(k_.tiles[group[own]].type);
+      bytes = bytes + t_.tiles[group[own]].outer * t_.tiles[group[own]].padded_inner *
+                          bytes_of(k_.tiles[group[own]].type);
     if (place + t_.issuers >= group.size())
       steps.push_back(
           printed_as(Put{channel, bytes}, fmt::format("if (elect_one()) {0}.put({0}_landing);", ring)));
@@ -265,8 +265,8 @@ class DmaWriter final : RoleWriter {
     box.column = box.column + t_.slab * box.columns;
     Load load = load_of(s, box);
     load.multicast = sharers;
-    const Step boxes =
-        Repeat{t_.piece, own.pieces / sharers, {Repeat{t_.slab, own.inner / box.columns, {unprinted(load)}}}};
+    const Step boxes = Repeat{
+        t_.piece, own.pieces / sharers, {Repeat{t_.slab, own.padded_inner / box.columns, {unprinted(load)}}}};
     const Steps steps = loop == loops_ahead_.end()
                             ? by_sharing(s, write)
                             : without_names_of(*loop->second, [&] { return by_sharing(s, write); });

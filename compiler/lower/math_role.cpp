@@ -127,6 +127,7 @@ bool MathWriter::is_left_to_author(const Statement& dot) const {
 }
 
 Steps MathWriter::release_of(int ring, bool was_read_by_lanes) const {
+  if (t_.p.channels[t_.channels[ring]].releasing_threads) return {Consumed{t_.channels[ring]}};
   // One thread signals, and TMA may then overwrite what the others have read.
   const bool is_by_tma = t_.first_tile(ring).is_by_tma();
   if (t_.first_tile(ring).source == SharedTile::Source::Exchange)

@@ -319,15 +319,20 @@ void Terms::add_tiles() {
     const Shape shape = slice_of(tile);
     own.inner = shape[tile.inner];
     if (shape.size() == 2) own.outer = shape[1 - tile.inner];
-    own.padded_outer = own.outer;
+    own.padded_outer = own.outer, own.padded_inner = own.inner;
     if (tile.source == TileSource::Exchange && shape.size() == 2) own.gap = 16;
     if (!tile.is_swizzled()) return;
     // wgmma reads whole bands, and a warpgroup's columns start a slab.
     const bool is_m_outer = (tile.as_rows >> (1 - tile.inner) & 1) != 0;
     own.padded_outer = define("_rows", round_up(own.outer, is_m_outer ? 64 * row_warpgroups : 8));
     const Expr sharers = (tile.as_columns >> tile.inner & 1) != 0 ? column_warpgroups : 1;
-    own.slab_bytes = define("_slab", slab_for(own.inner * bytes_of(tile.type) / sharers));
+    const Expr row_bytes = own.inner * bytes_of(tile.type);
+    // TMA asks for each row of each slab, so it loads a little more sooner than it cuts rows that fine.
+    const Expr is_padded = Int{tile.source == TileSource::Box} && equal(sharers, 1) &&
+                           equal(row_bytes % 64, 32) && 3 * round_up(row_bytes, 128) <= 4 * row_bytes;
+    own.slab_bytes = define("_slab", select(is_padded, 128, slab_for(row_bytes / sharers)));
     if (tile.source != TileSource::Box) return;
+    own.padded_inner = round_up(row_bytes, own.slab_bytes) / bytes_of(tile.type);
     const Expr least = ceil_div(own.outer, longest_box_side);
     own.is_shared = define("_is_shared", 1 < cluster_m && is_always_loaded_by_both(fill.target) &&
                                              divides(8 * round_up(least, 2), own.outer));
@@ -357,8 +362,9 @@ void Terms::add_rings() {
     for (const int index : ring.tiles) {
       const SharedTile& tile = k.tiles[index];
       TileTerms& own = tiles[index];
-      const Expr inner =
-          (tile.as_rows >> tile.inner & 1) != 0 ? round_up(own.inner, 64 * row_warpgroups) : own.inner;
+      const Expr inner = (tile.as_rows >> tile.inner & 1) != 0
+                             ? round_up(own.padded_inner, 64 * row_warpgroups)
+                             : own.padded_inner;
       own.offset = bytes.is(0) ? bytes : p.define(tile.name + "_offset", bytes);
       bytes = bytes + own.padded_outer * (round_up(inner * bytes_of(tile.type), 16) + own.gap) +
               (own.outer - 1) / 8 * own.gap;
@@ -392,6 +398,10 @@ void Terms::add_rings() {
                        team,
                        sharers};
     if (first.is_copied()) channel.writers = 0, channel.copying_warps = 4;
+    // racecheck sees no order between one thread's read and a copy that follows another thread's release.
+    const auto is_read_by_lanes = [&](int tile) { return !k.has_large_dots || !k.tiles[tile].is_multiplied; };
+    if (first.is_copied() && std::ranges::any_of(ring.tiles, is_read_by_lanes))
+      channel.releasing_threads = team_threads;
     channel.lies_last = !first.is_swizzled() && !first.is_by_tma();
     channels.push_back(p.add(channel));
     Int warps = first.is_copied() ? most_dma_warps : 0;

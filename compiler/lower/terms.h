@@ -21,6 +21,7 @@ struct TileTerms {
   Expr outer = 1;
   Expr inner;
   Expr padded_outer;
+  Expr padded_inner;
   /// The swizzle's width, or 0.
   Expr slab_bytes = 0;
   Expr offset;

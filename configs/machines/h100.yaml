@@ -20,165 +20,168 @@ limits:
   memory_mib: 81559
   power_limit_watts: 700
 rates:
-  clock_mhz: 1912                         # SM clock in a light kernel
-  clock_early_sag: 0.040416               # a cycle's relative growth as any kernel starts
-  clock_early_us: 11.6                    # time constant with which that fades
-  clock_sag_tensor: 0.065251              # a cycle's relative growth with every tensor core busy
-  clock_sag_fp8: 0.021032                 # added to that if the operands are FP8
-  clock_sag_smem: 0.044176                # the same for shared memory at its full rate
-  clock_sag_dram: 0.037699                # the same for DRAM
-  clock_sag_sfu: 0.012556                 # the same for the SFUs, with the ALU work of a softmax around them
-  clock_settle_us: 1.3215                 # time constant with which the clock follows the load
-  overload_sag: 0.081698                  # the sag beyond which the regulator lowers the clock further
-  overload_delay_us: 54.91                # until it reacts
-  overload_peak: 1.6758                   # what it then adds, relative to the excess sag, for a while
-  overload_settled: 0.48088               # what it adds for good
-  sustained_mhz: 1951.5                   # SM clock in light calls that follow each other without rest
-  power_tensor: 0.41372                   # under the power limit, a cycle's growth with every tensor core busy
-  power_fp8: 0.03307                      # added to that if the operands are FP8
-  power_smem: 0.098987                    # the same for shared memory at its full rate
-  power_dram: 0.16653                     # the same for DRAM
-  power_sfu: 0.16                         # the same for the SFUs
-  power_headroom: 0.19445                 # of the sum of those, what fits under the limit
-  sustained_gap_us: 1.8442                # for which the GPU idles between such calls
+  clock_mhz: 1923.7                       # SM clock in a light kernel
+  clock_early_sag: 0.041776               # a cycle's relative growth as any kernel starts
+  clock_early_us: 11.502                  # time constant with which that fades
+  clock_sag_tensor: 0.071572              # a cycle's relative growth with every tensor core busy
+  clock_sag_fp8: 0.020551                 # added to that if the operands are FP8
+  clock_sag_smem: 0.042857                # the same for shared memory, or L2, at its full rate
+  clock_sag_dram: 0.031886                # the same for DRAM
+  clock_sag_sfu: 0.01276                  # the same for the SFUs, with the ALU work around them
+  clock_settle_us: 1.2859                 # time constant with which the clock follows the load
+  overload_sag: 0.081116                  # the sag beyond which the regulator lowers the clock further
+  overload_delay_us: 53.454               # until it reacts, and the time constant with which it then settles
+  overload_peak: 1.7272                   # what it adds at first, relative to the excess sag
+  overload_settled: 0.485                 # what it adds for good
+  sustained_mhz: 1967                     # SM clock in light calls that follow each other without rest
+  power_tensor: 0.45492                   # under the power limit, a cycle's growth with every tensor core busy
+  power_fp8: 0.03381                      # added to that if the operands are FP8
+  power_smem: 0.096368                    # the same for shared memory, or L2, at its full rate
+  power_dram: 0.18301                     # the same for DRAM
+  power_sfu: 0.15949                      # the same for the SFUs
+  power_headroom: 0.22263                 # of the sum of those, what fits under the limit
+  sustained_gap_us: 1.6508                # for which the GPU idles between such calls
   power_delay_us: 16000                   # after which the power limit holds within a single call too
-  launch_us: 0.76613                      # an empty kernel
-  cluster_launch_us: 0.13318              # added to that by a cluster
-  cta_launch_ns: 0.80491                  # from one CTA's entry to the next one's
-  prologue_cycles: 396.36                 # from a CTA's entry to the start of its roles
-  cluster_prologue_cycles: 90.122         # added to that for each doubling of the cluster
-  relaunch_cycles: 317.6                  # from a CTA's exit to its successor's entry
-  item_cycles: 178.85                     # a role's arithmetic to find its next tile
-  cold_issue_cycles: 0.42514              # added to an ALU instruction or a store the first time that it runs
-  cold_block_cycles: 42.668               # added to each piece of an epilogue the first time
-  warm_fetch_share: 0.31831               # of the costs of a first time, what is left if the same call has just run
+  launch_us: 0.8607                       # an empty kernel
+  cluster_launch_us: 0.13632              # added to that by a cluster
+  cta_launch_ns: 0.82401                  # from one CTA's entry to the next one's
+  prologue_cycles: 385.48                 # from a CTA's entry to the start of its roles, and from its exit to its successor's entry
+  cluster_prologue_cycles: 91.145         # added to that, and to a relaunch, for each doubling of the cluster
+  item_cycles: 177.95                     # a role's arithmetic to find its next tile; paid again in a new CTA, for cold code, and for a part of a shared tile
+  cold_issue_cycles: 0.42755              # added to an ALU instruction or a store the first time that it runs
+  cold_block_cycles: 42.63                # added to each piece of an epilogue, and each group of wgmma, the first time
+  warm_fetch_share: 0.31402               # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4096             # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128               # operand reads by one SM's tensor cores
   mma_least_cycles: 16                    # of one wgmma, however narrow
-  mma_latency_cycles: 78.85               # from an MMA's last cycle until a wait sees it
-  mma_slot_cycles: 100.1                  # a warpgroup's time to make its descriptors of a slot that it has just got
+  mma_latency_cycles: 80.641              # from an MMA's last cycle until a wait sees it
+  mma_slot_cycles: 100.54                 # a warpgroup's time to make its descriptors of a slot that it has just got
   mma_instruction_cycles: 2               # its time to issue one wgmma, or to open and commit a group of them
-  mma_queue_cycles: 139.46                # tensor work that a warpgroup may leave queued
-  mma_queue_depth: 3.0418                 # wgmma that it may leave queued beside that
-  mma_lockstep: 0.62404                   # how far warpgroups that share a slot interleave their wgmma, and so end together
-  tma_conflict_cycles_per_kb: 2.4654      # that TMA's writes take from the tensor cores' reads of shared memory
-  staging_conflict_cycles_per_kb: 31.795  # the same for an epilogue's staging
+  mma_queue_cycles: 137.05                # tensor work that a warpgroup may leave queued
+  mma_queue_depth: 3.0117                 # wgmma that it may leave queued beside that
+  mma_lockstep: 0.6312                    # how far warpgroups that keep wgmma in flight interleave them, and so end together
+  tma_conflict_cycles_per_kb: 2.2696      # that TMA's writes take from the tensor cores' reads of shared memory
+  staging_conflict_cycles_per_kb: 32.027  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
   lane_issue_cycles: 1                    # between one warp's instructions on registers
-  dependent_cycles: 3.0959                # added to one that waits for the result of the one before
+  dependent_cycles: 3.1338                # added to one that waits for the result of the one before
   half_rate_cost: 1.4999                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
-  lane_conflict: 0.91232                  # relative growth of all their times while the tensor core runs at its full rate
-  mma_conflict: 0.053861                  # of the lanes' time meanwhile, the share that the tensor core loses
-  lane_jitter: 0.34682                    # by which one step's lane work may be longer or shorter than the mean
-  grouped_item_cycles: 500                # added to finding a tile if its group must be searched for
-  unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
-  unequal_first_item_cycles: 1887.8       # added to that in a new CTA
-  barrier_cycles: 54.924                  # one mbarrier wait that need not block
-  arrive_cycles: 21.519                   # one arrival
-  wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
-  cluster_signal_cycles: 125.87           # for an arrival to reach another CTA
-  sync_cycles: 83.27                      # a warpgroup barrier
-  fence_cycles: 76.371                    # a proxy fence
-  dma_step_cycles: 34.66                  # a lone warp's time to go round its main loop
-  math_step_cycles: 19.477                # a warpgroup's
-  tma_issue_cycles: 63.036                # a warp's time to issue one box
-  tma_box_cycles: 12.363                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 124.39         # loads by one SM
-  zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
-  empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
-  gpc_load_bytes_per_cycle: 607.47        # loads by the SMs of one GPC
-  l2_latency_cycles: 320.5                # a TMA load that hits, less its transfer
-  latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
-  first_load_ns: 172.12                   # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 4804.6              # loads by all SMs
-  l2_merge_saving: 0.59245                # on a box that is already on its way to the same GPC
-  l2_first_merge_saving: 0.72658          # the same in the first wave, whose CTAs start together
-  miss_merge_saving: 0.16068              # of what those leave, the share saved too while the box is on its way from DRAM
-  multicast_cost: 1.0393                  # of a multicast byte at the GPC's port, relative to a plain one
-  split_line_load_cost: 0.19809           # there and in L2, the relative extra for a row that straddles lines
-  split_sector_load_cost: 1.5767          # the same for each byte fetched only because it shares a 32 B sector
-  split_line_merge_loss: 0.65947          # the share of a merge's saving that straddling rows lose
-  crowded_line_cycles: 0.29               # a request that is not merged, where all are for the same 4 kB
-  l2_usable_mb: 35.566                    # other data after which half of a tensor is gone
-  l2_eviction_spread: 1.9757              # the relative range over which that loss sets in
-  l2_shared_cost: 0.35919                 # extra room for a byte that SMs on both sides of L2 read
-  l2_warm_mb: 44.68                       # a call's data of which half is gone when the next call comes for it
-  l2_warm_spread: 0.42257                 # the relative range over which that loss sets in
-  l2_dirty_mb: 23.056                     # output that L2 holds before it writes back as fast as it takes in
-  dram_latency_ns: 296.91                 # added by a miss
-  dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
-  dram_gb_per_s: 3058.4                   # streaming rate
-  dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
-  dram_write_cost: 0.17717                # relative extra for a byte written back
-  dram_split_sector_bytes: 107.54         # added to a write-back for each sector that two tiles share
-  dram_piece_bytes: 9.9974                # the same for each piece that threads wrote
-  dram_fill_bytes: 27.587                 # read at once for each sector that a store writes only in part
-  dram_partial_line_cost: 0.22938         # the same for each byte that a stored row leaves unwritten in its lines
-  dram_split_line_cost: 0.11764           # relative extra for reading rows that straddle lines
-  sm_store_bytes_per_cycle: 32.406        # stores by one SM, in whole sectors
-  store_line_cycles: 2.6502               # its least time for each line that it touches
-  write_piece_cycles: 1.1594              # the load unit's time for each contiguous piece that threads write
-  direct_store_cost: 1.8388               # of their sectors at the GPC's port, relative to TMA's
-  gpc_store_bytes_per_cycle: 275.78       # stores by the SMs of one GPC, in whole sectors
-  l2_store_bytes_per_cycle: 2145.2        # stores by all SMs
-  split_line_store_cost: 0.21401          # at the GPC's port, lines' worth added by each line that is written in part
-  l2_piece_cycles: 0.0075424              # L2's time for each piece that threads write
-  store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
-  store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
-  store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
-  store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
-  write_issue_cycles: 31.01               # a warp's time for one guarded store
-  read_piece_cycles: 3.6166               # the load unit's time for each contiguous piece that an epilogue reads
-  thread_latency_cycles: 420.46           # a round of plain loads that hit in L2
-  copy_issue_cycles: 10.026               # a warp's time to issue one cp.async
-  narrow_copy_cycles: 6.6168              # added to that if a lane moves under 16 B, in a loop that is not unrolled
-  copy_step_cycles: 52.045                # a warp's time to set up its copies of one stage
-  copy_block_cycles: 94.149               # the same for one block
-  edge_copy_cycles: 9.0715                # added to an instruction if any of its lanes may be predicated off
-  real_edge_copy_cycles: 4.2952           # added again if it has rows to copy
-  gather_cycles: 33                       # added to an instruction by an address that comes through an index
-  narrow_gather_cycles: 13                # the same if a lane moves under 16 B, whose loop hides some of it
-  copy_crowding: 0.25017                  # relative growth of those times for each other warp that issues from the same scheduler
-  spin_crowding: 0.11986                  # the same for each other warp there, which polls a barrier while it waits
-  copy_port_cycles: 5.9076                # the load unit's least time for one cp.async
-  copy_queue_cycles: 405.27               # of the load unit's work that may wait without stalling the warps
-  copy_conflict_cycles_per_kb: 7.4926     # that its writes take from the tensor cores' reads of shared memory
-  copy_stall_cycles_per_kb: 1.2312        # that they take from the tensor cores even if shared memory has time to spare
-  sm_copy_bytes_per_cycle: 65.868         # cp.async loads by one SM
-  split_line_copy_cost: 0.60799           # there, the relative extra for a row that straddles lines
-  copy_window_bytes: 34719                # that one SM's cp.async keep in flight
-  copy_latency_cycles: 253.88             # a cp.async that hits in L2, less its transfer
-  copy_wait_cycles: 30.847                # added to that if the warp waits for it
-  plain_miss_cost: 0.73969                # DRAM latencies that a round waits for if it misses
-  peer_bytes_per_cycle: 18.798            # stores by one SM into others' shared memory
-  tally_check_cycles: 626.36              # a read of a tile's counter
-  tally_cycles: 1214.6                    # an arrival at it, once the CTA's stores have left
-  tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
-  tally_write_back_cycles: 530.54         # added to an arrival once L2 is full of dirty lines
-  partial_write_bytes_per_cycle: 17.387   # one SM's writing of its sums
-  partial_loss: 3.0066                    # how much sooner than operands those sums leave L2
-  closed_turn_sharing: 0.68099            # of their reductions, what they cannot overlap
-  closed_lead_share: 0.13549              # of a stagger's steps, what hides an epilogue
-  closed_staging_share: 0.38246           # of staging's time at shared memory, what other MMAs lose
-  closed_transfer_share: 0.71983          # of a slot's transfer, what lengthens its round trip
-  closed_tenant_share: 1.1226             # of another tenant's work, what one CTA waits for
-  closed_l2_share: 0.88252                # scales the time at L2 and the busiest GPC's port
-  closed_store_share: 0.71504             # scales the stores' time at that port
-  closed_l2_knee: 0.38297                 # of a latency, what adds in quadrature to the time at L2
-  closed_dram_knee: 0.59788               # the same for DRAM
-  closed_tail_share: 0.30454              # scales the time for which the fullest GPCs read on alone
-  closed_miss_reach: 0.71435              # steps that wait for DRAM, for each whose operand misses
-  closed_write_back_share: 0.47116        # of the write-backs, what falls within the main loop
-  closed_dirty_share: 0.71481             # scales the output that L2 holds at the end
-  closed_corner: 0.045328                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_straggler_contention: 1.2835     # the same for the CTA that has fallen behind
-  closed_straggler_handing: 0.24028       # of a hand-over of its sums, what that CTA pays
-  closed_loss_share: 0.40817              # of the traffic meanwhile, what pushes sums out of L2
-  closed_round_share: 0.76904             # scales the latencies of reading sums
-  closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles
-  closed_lane_exposure: 1.5137            # scales the other warpgroups' MMAs that run beside one's lane work
-  closed_lane_corner: 0.13565             # added to a step if its path, its lanes and its MMAs take equally long
+  lane_conflict: 0.94642                  # relative growth of all their times while the tensor core runs at its full rate
+  mma_conflict: 0.05357                   # of the lanes' time meanwhile, the share that the tensor core loses
+  lane_jitter: 0.34654                    # by which one step's lane work may be longer or shorter than the mean
+  grouped_item_cycles: 500.87             # added to finding a tile if its group must be searched for
+  unequal_item_cycles: 938.71             # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 1904.5       # added in a new CTA that must read the lengths, or the groups' ends
+  barrier_cycles: 55.733                  # one mbarrier wait that need not block, or an arrival from every lane
+  wake_cycles: 73.8                       # from a phase's end until a blocked warp runs on
+  cluster_signal_cycles: 132.41           # for an arrival to reach another CTA
+  sync_cycles: 88.683                     # a warpgroup barrier, or a branch on a warp's vote
+  fence_cycles: 75.927                    # a proxy fence
+  dma_step_cycles: 33.833                 # a lone warp's time to go round its main loop, or to see that its copies have landed
+  math_step_cycles: 20.346                # a warpgroup's time to go round its main loop, and any warp's for one arrival
+  tma_issue_cycles: 64.602                # a warp's time to issue one box, to load or to store
+  tma_box_cycles: 12.222                  # the TMA unit's fixed time for one box
+  sm_load_bytes_per_cycle: 132.71         # loads by one SM
+  zero_fill_cost: 0.50248                 # there, the relative extra for bytes beyond a row's end
+  empty_row_cycles: 3.9851                # its time to fill a row that lies wholly beyond the edge
+  gpc_load_bytes_per_cycle: 604.97        # loads by the SMs of one GPC
+  l2_latency_cycles: 326.16               # a TMA load that hits, less its transfer; requests merge within that time
+  latency_spread: 0.090274                # by which SMs near to L2 and far from it differ from the mean
+  first_load_ns: 166.39                   # added to an SM's first loads, which find no page table cached
+  l2_bytes_per_cycle: 4671.7              # loads by all SMs
+  l2_merge_saving: 0.58086                # on a box that is already on its way to the same GPC
+  l2_first_merge_saving: 0.72973          # the same for TMA in the first wave, whose CTAs start together
+  miss_merge_saving: 0.15977              # of what those leave, the share saved too while the box is on its way from DRAM
+  multicast_cost: 1.0421                  # of a multicast byte at the GPC's port, relative to a plain one
+  split_line_load_cost: 0.18064           # there and in L2, the relative extra for a row of TMA's that straddles 128 B lines
+  split_sector_load_cost: 1.6308          # there, the extra for a byte that is fetched only because it shares a 32 B sector
+  split_line_merge_loss: 0.71799          # the share of a merge's saving that straddling rows lose
+  crowded_line_cycles: 0.28996            # a request that is not merged, where all are for the same 4 kB
+  l2_usable_mb: 36.167                    # other data after which half of a tensor is gone
+  l2_eviction_spread: 2.0509              # the relative range over which that loss sets in
+  l2_shared_cost: 0.36106                 # extra room for a byte that SMs on both sides of L2 read
+  l2_warm_mb: 44.796                      # a call's data of which half is gone when the next call comes for it
+  l2_warm_spread: 0.42571                 # the relative range over which that loss sets in
+  l2_dirty_mb: 22.5                       # output that L2 holds before it writes back as fast as it takes in
+  dram_latency_ns: 294.76                 # added by a miss
+  dram_knee_ns: 905.54                    # queue at which DRAM's delay starts to grow
+  dram_gb_per_s: 3044.4                   # streaming rate
+  dram_fairness: 0.76214                  # how nearly a saturated DRAM holds each GPC to an equal share
+  dram_write_cost: 0.18151                # relative extra for a byte written back
+  dram_split_sector_bytes: 118.99         # added to a write-back for each sector that two tiles share
+  dram_piece_bytes: 9.9759                # the same for each piece that threads wrote
+  dram_fill_bytes: 27.827                 # read at once for each sector that a store writes only in part
+  dram_partial_line_cost: 0.23557         # bytes of DRAM's time for each byte that a stored row leaves unwritten in its lines
+  dram_split_line_cost: 0.11782           # relative extra for reading rows that straddle lines
+  sm_store_bytes_per_cycle: 31.549        # stores by one SM, in whole sectors
+  store_line_cycles: 2.5643               # the TMA unit's least time for each line that it stores to
+  write_piece_cycles: 1.2697              # the load unit's time for each contiguous piece that threads write
+  direct_store_cost: 1.8163               # of their sectors at the GPC's port, relative to TMA's
+  gpc_store_bytes_per_cycle: 267.91       # stores by the SMs of one GPC, in whole sectors
+  l2_store_bytes_per_cycle: 2179          # stores by all SMs
+  split_line_store_cost: 0.22136          # at the GPC's port, lines' worth added by each line that is written in part
+  l2_piece_cycles: 0.0075071              # L2's time for each piece that threads write
+  store_load_conflict: 0.091891           # of the GPC's time for stores, the share that delays its loads' requests
+  store_blocking_cycles: 682.71           # the longest that a load's request waits behind them
+  store_latency_cycles: 112.76            # until a wait sees that a TMA store has left its slot
+  store_queue_cycles: 163.87              # of threads' stores that may wait in the SM without stalling them
+  write_issue_cycles: 32.149              # a warp's time for one guarded store
+  read_piece_cycles: 3.6409               # the load unit's time for each contiguous piece that an epilogue reads
+  thread_latency_cycles: 360.92           # a round trip from an SM's threads: plain loads that hit in L2, or stores until others see them
+  copy_issue_cycles: 10.064               # a warp's time to issue one cp.async or plain load
+  narrow_copy_cycles: 6.5515              # added to that if a lane moves under 16 B, in a loop that is not unrolled
+  copy_step_cycles: 50.122                # a warp's time to set up its copies of one stage, or the predicates of a block at an edge
+  copy_block_cycles: 95.891               # its time to set up one block of copies, or one band of guarded stores
+  edge_copy_cycles: 8.9863                # added to an instruction if any of its lanes may be predicated off
+  real_edge_copy_cycles: 4.3231           # added again if it has rows to copy, and to each plain load at an edge
+  gather_cycles: 31.528                   # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 12.959            # the same if a lane moves under 16 B, whose loop hides some of it
+  copy_crowding: 0.2505                   # relative growth of those times for each other warp that issues from the same scheduler
+  spin_crowding: 0.12256                  # the same for each other warp there, which polls a barrier while it waits
+  copy_port_cycles: 5.9051                # the load unit's least time for one cp.async
+  copy_queue_cycles: 405.37               # of the load unit's work that may wait without stalling the warps
+  copy_conflict_cycles_per_kb: 7.5033     # that its writes take from the tensor cores' reads of shared memory
+  copy_stall_cycles_per_kb: 1.2348        # that they take from the tensor cores even if shared memory has time to spare
+  sm_copy_bytes_per_cycle: 64.387         # cp.async and plain loads by one SM
+  split_line_copy_cost: 0.7037            # there and in L2, the relative extra for a row that straddles lines
+  copy_window_bytes: 31155                # that one SM's threads keep in flight
+  copy_latency_cycles: 255.59             # a cp.async that hits in L2, less its transfer, or a load of a bias, scales or indices
+  plain_miss_cost: 0.73541                # DRAM latencies that a round of plain loads waits for if it misses
+  peer_bytes_per_cycle: 18.158            # stores by one SM into others' shared memory
+  tally_check_cycles: 639.25              # a read of a tile's counter
+  tally_cycles: 1242                      # an arrival at it, once the CTA's stores have left
+  tally_landing_share: 0.39183            # of the time until the SM's loads have landed, what an arrival waits
+  tally_write_back_cycles: 512.08         # added to an arrival once L2 is full of dirty lines
+  partial_write_bytes_per_cycle: 17.042   # one SM's writing of its sums
+  partial_loss: 2.8923                    # how much sooner than operands those sums leave L2
+  closed_turn_sharing: 0.67894            # only the closed form and the ODE read this and those down to the paper's; of their reductions, what warpgroups that take turns cannot overlap
+  closed_tally_cycles: 177.16             # that an arrival at a counter waits behind other traffic
+  closed_lead_share: 0.10254              # of a stagger's steps, what hides an epilogue
+  closed_staging_share: 0.40877           # of staging's time at shared memory, what other MMAs lose
+  closed_refill_share: 0.8702             # of the ring, what refills during an epilogue
+  closed_transfer_share: 0.71291          # of a slot's transfer, what lengthens its round trip
+  closed_tenant_share: 1.2782             # of another tenant's work, what one CTA waits for
+  closed_first_meeting: 0.93179           # scales the share of TMA's repeated requests that merge in the first wave
+  closed_meeting: 1.174                   # the same in later waves
+  closed_l2_share: 0.88647                # scales the time at L2 and the busiest GPC's port
+  closed_store_share: 0.72964             # scales the stores' time at that port
+  closed_l2_knee: 0.38582                 # of a latency, what adds in quadrature to the time at L2
+  closed_dram_knee: 0.5981                # the same for DRAM
+  closed_tail_share: 0.29857              # scales the time for which the fullest GPCs read on alone
+  closed_miss_reach: 0.79815              # steps that wait for DRAM, for each whose operand misses
+  closed_write_back_share: 0.42575        # of the write-backs, what falls within the main loop
+  closed_dirty_share: 0.70854             # scales the output that L2 holds at the end
+  closed_corner: 0.039494                 # added to a wave if a CTA's path and the shared units take equally long
+  closed_contention: 0.77576              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
+  closed_straggler_contention: 1.3174     # the same for the CTA that has fallen behind
+  closed_straggler_handing: 0.24506       # of a hand-over of its sums, what that CTA pays
+  closed_lag_share: 0.70801               # of the waves, by how many it lags
+  closed_loss_share: 0.44597              # of the traffic while a tile's sums wait, what pushes them out of L2
+  closed_round_share: 0.75625             # scales the time to hand over sums and to read them
+  closed_imbalance: 0.26888               # scales the wait for the CTA that happens to get the longest tiles
+  closed_lane_exposure: 1.4981            # scales the other warpgroups' MMAs that run beside one's lane work
+  closed_lane_corner: 0.12996             # added to a step if its path, its lanes and its MMAs take equally long
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
   paper_load_elements_per_us: 93473       # only the paper engine reads this and the rest
   paper_load_latency_us: 0.069872         # per operand and stage
@@ -251,33 +254,33 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.12
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.94787, high: 1.1045, count: 333}
-    irregular: {low: 0.84763, high: 1.2032, count: 63}
-    copies: {low: 0.7992, high: 1.3092, count: 252}
-    softmax: {low: 0.80806, high: 1.1986, count: 152}
-    split_softmax: {low: 0.6666, high: 1.0998, count: 46}
-    pooled: {low: 0.83159, high: 1.1902, count: 846}
+    tma: {low: 0.94208, high: 1.1085, count: 333}
+    irregular: {low: 0.76556, high: 1.1661, count: 63}
+    copies: {low: 0.78231, high: 1.2652, count: 252}
+    softmax: {low: 0.88573, high: 1.1818, count: 152}
+    split_softmax: {low: 0.66181, high: 1.0965, count: 46}
+    pooled: {low: 0.81866, high: 1.177, count: 846}
   ode:
-    tma: {low: 0.94861, high: 1.1006, count: 333}
-    irregular: {low: 0.84723, high: 1.221, count: 63}
-    copies: {low: 0.78894, high: 1.2969, count: 252}
-    softmax: {low: 0.80853, high: 1.1994, count: 152}
-    split_softmax: {low: 0.68609, high: 1.1071, count: 46}
-    pooled: {low: 0.83441, high: 1.19, count: 846}
+    tma: {low: 0.94594, high: 1.1018, count: 333}
+    irregular: {low: 0.7725, high: 1.1938, count: 63}
+    copies: {low: 0.77799, high: 1.2624, count: 252}
+    softmax: {low: 0.88129, high: 1.1838, count: 152}
+    split_softmax: {low: 0.68439, high: 1.1122, count: 46}
+    pooled: {low: 0.82257, high: 1.1867, count: 846}
   paper:
     tma: {low: 0.5941, high: 1.7185, count: 333}
     irregular: {low: 0.49165, high: 5.8143, count: 63}
     copies: {low: 0.73904, high: 3.5072, count: 252}
-    softmax: {low: 0.85006, high: 3.3895, count: 152}
+    softmax: {low: 0.88267, high: 3.3895, count: 152}
     split_softmax: {low: 1.059, high: 7.8906, count: 46}
     pooled: {low: 0.70215, high: 3.2045, count: 846}
   sim:
-    tma: {low: 0.9433, high: 1.0706, count: 333}
-    irregular: {low: 0.81491, high: 1.2562, count: 63}
-    copies: {low: 0.87025, high: 1.2693, count: 252}
-    softmax: {low: 0.87128, high: 1.1078, count: 152}
-    split_softmax: {low: 0.54038, high: 1.1083, count: 46}
-    pooled: {low: 0.85429, high: 1.1696, count: 846}
+    tma: {low: 0.94314, high: 1.0714, count: 333}
+    irregular: {low: 0.83673, high: 1.2345, count: 63}
+    copies: {low: 0.85615, high: 1.2566, count: 252}
+    softmax: {low: 0.9115, high: 1.1395, count: 152}
+    split_softmax: {low: 0.79728, high: 1.129, count: 46}
+    pooled: {low: 0.88178, high: 1.1574, count: 846}
 calibrated_over:
   attention:
     time_us: [8.416, 36333.27]
@@ -305,9 +308,9 @@ calibrated_over:
   gemm:
     time_us: [2.176, 42879.094]
     sizes:
-      k: [3, 32512]
-      m: [1, 29696]
-      n: [6, 53248]
+      k: [3, 480040]
+      m: [1, 490376]
+      n: [6, 479552]
     labels:
       accumulation: ['fast', 'promoted']
       activation: ['gelu', 'gelu_tanh', 'none', 'relu', 'silu', 'swiglu']
@@ -315,7 +318,7 @@ calibrated_over:
       beta: ['no', 'yes']
       bias: ['no', 'yes']
       dtype_a: ['bf16', 'e4m3', 'fp16']
-      dtype_b: ['bf16', 'e2m3', 'e3m2', 'e4m3', 'fp16', 'int1', 'int2', 'int3', 'int4', 'int8', 'uint4', 'uint8']
+      dtype_b: ['bf16', 'e2m1', 'e2m3', 'e3m2', 'e4m3', 'fp16', 'int1', 'int2', 'int3', 'int4', 'int5', 'int8', 'uint4', 'uint6', 'uint8']
       dtype_d: ['bf16', 'fp16', 'fp32']
       gather: ['no', 'yes']
       grouped: ['no', 'yes']
@@ -333,3 +336,4 @@ calibrated_over:
       store: ['direct', 'tma']
       swap: ['no', 'yes']
       tma_operand: ['a', 'b', 'none']
+      zero_points: ['no', 'yes']

@@ -47,7 +47,6 @@ rates:
   cta_launch_ns: 0.98187                  # from one CTA's entry to the next one's
   prologue_cycles: 392.86                 # from a CTA's entry to the start of its roles
   cluster_prologue_cycles: 90.45          # added to that for each doubling of the cluster
-  relaunch_cycles: 314.92                 # from a CTA's exit to its successor's entry
   item_cycles: 179.88                     # a role's arithmetic to find its next tile
   cold_issue_cycles: 0.422                # added to an ALU instruction or a store the first time that it runs
   cold_block_cycles: 42.56                # added to each piece of an epilogue the first time
@@ -75,7 +74,6 @@ rates:
   unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
   unequal_first_item_cycles: 1887.8       # added to that in a new CTA
   barrier_cycles: 55.964                  # one mbarrier wait that need not block
-  arrive_cycles: 21.622                   # one arrival
   wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
   cluster_signal_cycles: 124.88           # for an arrival to reach another CTA
   sync_cycles: 83.3                       # a warpgroup barrier
@@ -149,7 +147,6 @@ rates:
   split_line_copy_cost: 0.60726           # there, the relative extra for a row that straddles lines
   copy_window_bytes: 34303                # that one SM's cp.async keep in flight
   copy_latency_cycles: 256.81             # a cp.async that hits in L2, less its transfer
-  copy_wait_cycles: 30.874                # added to that if the warp waits for it
   plain_miss_cost: 0.73068                # DRAM latencies that a round waits for if it misses
   peer_bytes_per_cycle: 18.797            # stores by one SM into others' shared memory
   tally_check_cycles: 685.74              # a read of a tile's counter
@@ -159,10 +156,14 @@ rates:
   partial_write_bytes_per_cycle: 17.997   # one SM's writing of its sums
   partial_loss: 2.9491                    # how much sooner than operands those sums leave L2
   closed_turn_sharing: 0.68248            # of their reductions, what they cannot overlap
+  closed_tally_cycles: 176.7              # that an arrival at a counter waits behind other traffic
   closed_lead_share: 0.13534              # of a stagger's steps, what hides an epilogue
   closed_staging_share: 0.37928           # of staging's time at shared memory, what other MMAs lose
+  closed_refill_share: 0.85195            # of the ring, what refills during an epilogue
   closed_transfer_share: 0.71199          # of a slot's transfer, what lengthens its round trip
   closed_tenant_share: 1.117              # of another tenant's work, what one CTA waits for
+  closed_first_meeting: 0.93574           # of the repeated requests in the first wave, the share that merge, relative to the simulator's
+  closed_meeting: 1.1332                  # the same in later waves
   closed_l2_share: 0.867                  # scales the time at L2 and the busiest GPC's port
   closed_store_share: 0.75152             # scales the stores' time at that port
   closed_l2_knee: 0.38319                 # of a latency, what adds in quadrature to the time at L2
@@ -172,8 +173,10 @@ rates:
   closed_write_back_share: 0.46855        # of the write-backs, what falls within the main loop
   closed_dirty_share: 0.71529             # scales the output that L2 holds at the end
   closed_corner: 0.045299                 # added to a wave if a CTA's path and the shared units take equally long
+  closed_contention: 0.75535              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
   closed_straggler_contention: 1.2948     # the same for the CTA that has fallen behind
   closed_straggler_handing: 0.24166       # of a hand-over of its sums, what that CTA pays
+  closed_lag_share: 0.75057               # of the waves, by how many it lags
   closed_loss_share: 0.40347              # of the traffic meanwhile, what pushes sums out of L2
   closed_round_share: 0.76796             # scales the latencies of reading sums
   closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles

@@ -61,6 +61,9 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
                  select(t.n <= 2 * widest_mma, t.n, widest_mma) <= t.tile_n * t.cluster_n),
          {t.tile_n, t.cluster_n});
   advise("shallow_stages", t.packed || t.tile_k * t.input_bytes <= 2 * swizzle_bytes, {t.tile_k});
+  // With scales that cost nothing, a deep stage saves little, and two of them cannot hide a miss.
+  advise("scaled_steps_have_slack", implies(t.scale_loader, 3 <= t.stages), {t.stages, t.tile_k});
+  all.back().costs_smem = true;
   // DRAM serves a long queue out of order, and a CTA that unpacks is too slow to catch up with a late stage.
   constexpr Int most_queued_bytes = 96 << 10;
   advise(

@@ -65,19 +65,23 @@ Steps load_slab(const Terms& t, const Operand& o, Int half, const Expr& issuer) 
   return {If{o.by_tma, {load_by_tma(t, o, half, issuer)}}, If{!o.by_tma, {load_by_lanes(t, o, half)}}};
 }
 
-Step copy_block_scales(const Terms& t) {
+/// What TMA loads of them is counted by the device code, so to the protocol these are copies either way.
+Steps move_block_scales(const Terms& t) {
   const Expr block = (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.slabs + t.slab;
-  return Copy{t.ring,
-              {t.block_scales, t.a.first_row, block, t.tile_m, 1, "", t.a.batch, 0, t.a.end_row},
-              1,
-              1,
-              4,
-              0,
-              fmt::format("copy_scales(params, item, indices, {}, ring.slot() + a_bytes + b_bytes + slab * "
-                          "slab_scale_bytes, copy)",
-                          block.text()),
-              {},
-              true};
+  const auto copy = [&](Int lane_bytes, const char* function, const char* rest) {
+    return Copy{t.ring,
+                {t.block_scales, t.a.first_row, block, t.tile_m, 1, "", t.a.batch, 0, t.a.end_row},
+                1,
+                1,
+                lane_bytes,
+                0,
+                fmt::format("{}(params, item, indices, {}, ring.slot() + a_bytes + b_bytes + slab * {})",
+                            function, block.text(), rest),
+                {},
+                true};
+  };
+  return {If{!t.scale_loader, {copy(4, "copy_scales", "slab_scale_bytes, copy")}},
+          If{t.scale_loader, {copy(16, "load_scales", "slab_run_bytes, copy, ring.barrier()")}}};
 }
 
 /// The bytes of a stage that `issuer` expects.
@@ -111,7 +115,7 @@ Role dma_role(const Terms& t) {
                  Steps{If{!t.packed, load_slab(t, t.b, 0, b_issuer) +
                                          Steps{If{t.gated, load_slab(t, t.b, 1, b_issuer)}}}}},
       // These take a warp several times as long as a TMA load, so they go last.
-      If{t.block_scaled, {Repeat{t.slab, t.slabs, {copy_block_scales(t)}}}},
+      If{t.block_scaled, {Repeat{t.slab, t.slabs, move_block_scales(t)}}},
       If{t.lanes_copy && t.loader < Int{CpAsyncWait}, {PutLanes{t.ring, true, plain}}},
       If{equal(t.loader, Int{CpAsyncWait}), {Wait{Unit::Load}, PutLanes{t.ring, false}}},
   };

@@ -32,15 +32,24 @@ Steps main_loop(const Terms& t) {
     return on_tiles(lane_work({.full_rate = mma_rows * t.wide}, call), {sums, {t.recent}}, {sums});
   };
   // Block scales come through shared memory ahead of the MMAs, and their products wait for those loads.
-  const Expr loads = select(t.swapped, t.wide / 8 + 1, 3);
-  const Expr products = select(t.swapped, t.wide / 4, 2);
+  const Expr of_b = t.halves * t.scale_spans;
+  const Expr loads = select(t.swapped, t.wide / 8 + 1, 2 + of_b);
+  const Expr products = select(t.swapped, t.wide / 4, 2 * of_b);
+  const auto read_scales = [&](Int waits, const char* call) {
+    return Work{.unit = Unit::Lanes,
+                .instructions = {.full_rate = 128 * (loads + products),
+                                 .dependent = 128 * (loads + products + waits)},
+                .smem_bytes = 512 * loads,
+                .call = call};
+  };
   const Steps one_band = {
-      If{t.block_scaled,
-         {Work{.unit = Unit::Lanes,
-               .instructions = {.full_rate = 128 * (loads + products),
-                                .dependent = 128 * (loads + products + 24)},
-               .smem_bytes = 512 * loads,
-               .call = "scales.read(ring.slot(), member, slab, band)"}}},
+      // These loads queue behind cp.async's writes.
+      If{t.block_scaled && !t.scale_loader,
+         {read_scales(24, "scales.read(ring.slot(), member, slab, band)")}},
+      If{t.scale_loader,
+         {read_scales(
+             0,
+             "scales.read_runs(ring.slot(), member, slab, band, (item.first_step + step) * slabs + slab)")}},
       on_tiles(multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
                {}, {{t.recent}}),
       on_tiles(Wait{Unit::Tensor, 0, "settle(recent)"}, {{t.recent}}),

@@ -89,10 +89,14 @@ Rules block_scale_rules(const Terms& t) {
        {t.n}},
       {"whole_blocks",
        generator,
-       implies(t.block_scaled, (divides(t.b.tile_rows, scale_block) || divides(scale_block, t.b.tile_rows)) &&
-                                   t.b.tile_rows <= 4 * scale_block),
-       "block scales need a tile_n (its half under SwiGLU) that divides 128 or is a multiple of it, not {}",
+       implies(t.block_scaled, t.scale_spans <= most_scale_spans),
+       "block scales need a tile_n (its half under SwiGLU) that is a power of two up to 512, or three times "
+       "one up to 384, not {}",
        {t.b.tile_rows}},
+      {"scale_loader", generator,
+       implies(t.scale_loader, t.block_scaled && !t.gathered && t.halves * t.scale_spans <= most_scale_spans),
+       "scale_loader tma needs block scales, rows that are not gathered, and at most four scales of B in a "
+       "tile"},
   };
 }
 

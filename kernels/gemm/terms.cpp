@@ -95,6 +95,7 @@ void Terms::add_operands(Pipeline& p) {
   b.first_row = symbol(builtin::ItemN) * b.tile_rows;
   b.offset_bytes = a.bytes;
   b.tensor = p.add(Tensor{"b", Axis::N, b.rows, k, input_bytes, ldb, b.transposed, halves * !packed});
+  scale_spans = spans_of(b.tile_rows);
   block_scales = p.add(
       Tensor{"block_scales", Axis::M, m, ceil_div(k, scale_block), 4, round_up(m, 32), 1, block_scaled});
 
@@ -140,7 +141,7 @@ void Terms::add_registers(Pipeline& p) {
           8 * in_workspace + 4 * zero_points + select(group_size < 64 && 0 < group_size, 8, 0) + 8 * grouped,
       select(block_scaled,
              32 + select(swapped, wide / 2 + 2 * bands * (2 < bands) + 8 * in_workspace,
-                         2 * halves * ceil_div(b.tile_rows, scale_block)),
+                         2 * halves * scale_spans),
              0));
   const Expr at_end = 32 + 4 * grouped + 4 * (0 < tail_width || copies) +
                       select(gated, 40, 16) * reads_in_epilogue +
@@ -171,9 +172,10 @@ void Terms::add_registers(Pipeline& p) {
 void Terms::add_buffers(Pipeline& p) {
   const Expr sharers = cluster_m * cluster_n;
   const Expr tma_warps = select(copies, a.by_tma || b.by_tma, dma_warps);
+  const Expr slab_scale_bytes = 4 * (tile_m + select(scale_loader, 16, 8));
   ring = p.add(Channel{
       "ring", stages,
-      p.define("stage_bytes", a.bytes + b.bytes + block_scaled * round_up(slabs * 4 * (tile_m + 8), 1024)),
+      p.define("stage_bytes", a.bytes + b.bytes + block_scaled * round_up(slabs * slab_scale_bytes, 1024)),
       p.define("tma_warps", tma_warps), team, sharers, 1, select(lanes_copy, dma_warps, 0)});
   turn = p.add(Channel{"turn", select(pingpong, 2, 0), 0});
   lead = p.add(Channel{"lead", 0 < stagger, 0, 1, team - 1});

@@ -27,6 +27,14 @@ constexpr Int swizzle_elements = 64;
 constexpr Int tma_alignment = 16;
 /// The side of a block that shares one scale.
 constexpr Int scale_block = 128;
+constexpr Int most_scale_spans = 4;
+
+/// The equal parts of a tile's rows that lie in one block each, wherever the tile starts.
+inline Expr spans_of(const Expr& rows) {
+  Expr spans = rows / 8;
+  for (Int span = 16; span <= scale_block; span *= 2) spans = select(divides(span, rows), rows / span, spans);
+  return spans;
+}
 
 /// What to compute.
 struct ProblemTerms {
@@ -57,6 +65,7 @@ struct Knobs {
   Expr swap, tile_m, tile_n, cluster_m, cluster_n, ctas_per_sm, reduction, split_k, schedule, tile_k;
   Expr loader, tma_operand, math_warpgroups, dma_warps, stages;
   Expr mma_depth, stagger, persistent, store, store_buffers, raster, raster_group, sms, promotion_bytes;
+  Expr scale_loader;
 };
 
 /// How A or B gets into a slot, which holds A and then B, each as slabs of K.
@@ -98,6 +107,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr stage_groups, code_bytes, scale_bytes;
   /// Slices of 16 of K in each group of their MMAs.
   Expr group_slices;
+  /// The parts of a half of B's tile that have a block scale each.
+  Expr scale_spans;
   /// Whether lanes copy anything: an operand, or block scales.
   Expr lanes_copy;
 

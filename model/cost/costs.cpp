@@ -176,8 +176,10 @@ class WavePricer {
       const bool by_copy = load.blocks > 0;
       // CTAs that share a panel run in step, so one's miss delays them all.
       const double missing = first || load.is_private ? misses_.first_share : misses_.later_share[axis];
+      const double meeting = by_copy ? 1 : first ? r_.closed_first_meeting : r_.closed_meeting;
       const auto saving = [&](bool is_short) {
-        return merge_saving(r_, operand.footprint, is_short, by_copy, first, missing);
+        return std::min(1.0,
+                        meeting * merge_saving(r_, operand.footprint, is_short, by_copy, first, missing));
       };
       const double saved = load.is_private ? 0
                                            : repeated[axis] * std::lerp(saving(load.has_short_rows != 0),
@@ -284,19 +286,20 @@ class WavePricer {
     const double parts = split_plan_.parts();
     const double waves = streams_k(d_) ? 1 : tiles_ / classes_[0].tiles;
     const bool straggles = waves > 1 && d_.persistent != 0;
-    if (straggles) wave.contention = r_.closed_straggler_contention;
+    if (waves > 1) wave.contention = straggles ? r_.closed_straggler_contention : r_.closed_contention;
 
     const StoreCost sums = partial_store_cost(r_, d_.partial_bytes);
     const double together =
         std::max(in_gpc * sums.gpc_cycles, w.clusters * cluster_size_of(d_) * sums.l2_cycles);
     const double writing = soft_max(wave.tenants * sums.sm_cycles, wave.contention * together);
     wave.checking = r_.tally_check_cycles;
-    wave.hand_over = writing + r_.tally_cycles + written_back_ * r_.tally_write_back_cycles;
+    wave.hand_over =
+        writing + r_.tally_cycles + r_.closed_tally_cycles + written_back_ * r_.tally_write_back_cycles;
     wave.handing_share = split_plan_.owners == 1 ? 0 : straggles ? r_.closed_straggler_handing : 1;
     if (waves > 1) wave.store += together;
 
-    const double lagging =
-        (straggles ? waves : 1) * (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
+    const double lagging = (straggles ? waves * r_.closed_lag_share : 1) *
+                           (wave.work.dram_bytes + w.tiles * sum_bytes_) * r_.closed_loss_share;
     const double lost = evicted_share(r_, r_.partial_loss * lagging);
     const double latency = r_.thread_latency_cycles + lost * miss_cycles_;
     const double streaming = std::max({d_.partial_bytes / r_.sm_copy_bytes_per_cycle,
@@ -366,7 +369,7 @@ Costs price(const Demand& d, const Machine& machine) {
                 cold_share(machine) * (r.item_cycles + first_load_ns(r, all_bytes(d)) * r.clock_mhz / 1e3) +
                 split_plan_of(d).clusters * cluster_size * r.cta_launch_ns * r.clock_mhz / 1e3;
   costs.drain = r.thread_latency_cycles;
-  if (d.persistent == 0) costs.restart = relaunch_cycles(r, cluster_size) + entering;
+  if (d.persistent == 0) costs.restart = prologue_cycles(r, cluster_size) + entering;
 
   // This comes from the geometry alone, so that more resources never make DRAM slower.
   double length = costs.start + costs.drain + 1;

@@ -82,7 +82,7 @@ double item_cycles(const Demand& demand, const Rates& rates, const SmCosts& sm, 
     path = soft_max((between + loop) / 2, loop + rates.wake_cycles, shared);
   } else {
     // The ring refills during the previous epilogue.
-    const double prefetched = std::min(demand.depth, wave.steps);
+    const double prefetched = std::min(demand.depth, wave.steps) * std::min(1.0, rates.closed_refill_share);
     path = std::max(loop, between + prefetched * alone.math + (wave.steps - prefetched) * period);
   }
   return above_shared_units(path, rates, sm, wave);

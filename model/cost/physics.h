@@ -221,11 +221,6 @@ inline Real launch_us(const RealRates& r, bool clustered) {
 inline Real prologue_cycles(const RealRates& r, double cluster_size) {
   return r.prologue_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
 }
-/// From the last exit in a cluster to its successor's entry.
-inline Real relaunch_cycles(const RealRates& r, double cluster_size) {
-  return r.relaunch_cycles + r.cluster_prologue_cycles * std::log2(cluster_size);
-}
-
 /// What a role works out beside a tile's place.
 struct TileSearch {
   bool finds_length = false;

@@ -33,7 +33,7 @@ double overhead_cycles(const Demand::RoleDemand& role, const Machine& machine) {
                         plain_read_cycles(e, r) + e.write_bands * r.copy_block_cycles +
                         e.lane_stores * r.write_issue_cycles / lanes_of(role, machine);
   return (role.warps > 1 ? r.math_step_cycles : r.dma_step_cycles) + r.barrier_cycles +
-         (role.signals - 1) * r.arrive_cycles + shared / role.instances;
+         (role.signals - 1) * r.math_step_cycles + shared / role.instances;
 }
 
 /// The step of one instance of a role with no MMAs, while others' take `beside` at the full rate.
@@ -236,7 +236,7 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   for (const Demand::RoleDemand& role : d.roles) slots = std::max(slots, role.step.mma_slots);
   // Of a step's several slots, each waits only for its own bytes.
   sm.hand_off += sm.transfer / slots * r.closed_transfer_share;
-  if (d.awaits_loads != 0) sm.blocking = own + soft_max(copying, copy_transfer) + r.copy_wait_cycles;
+  if (d.awaits_loads != 0) sm.blocking = own + soft_max(copying, copy_transfer) + r.dma_step_cycles;
   if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
 }
 

@@ -38,7 +38,6 @@ struct RatesOf {
   Real cta_launch_ns = 0;
   Real prologue_cycles = 0;
   Real cluster_prologue_cycles = 0;
-  Real relaunch_cycles = 0;
   Real item_cycles = 0;
   Real cold_issue_cycles = 0;
   Real cold_block_cycles = 0;
@@ -67,7 +66,6 @@ struct RatesOf {
   Real unequal_item_cycles = 0;
   Real unequal_first_item_cycles = 0;
   Real barrier_cycles = 0;
-  Real arrive_cycles = 0;
   Real wake_cycles = 0;
   Real cluster_signal_cycles = 0;
   Real sync_cycles = 0;
@@ -145,7 +143,6 @@ struct RatesOf {
   Real split_line_copy_cost = 0;
   Real copy_window_bytes = 0;
   Real copy_latency_cycles = 0;
-  Real copy_wait_cycles = 0;
   Real plain_miss_cost = 0;
 
   Real peer_bytes_per_cycle = 0;
@@ -157,10 +154,14 @@ struct RatesOf {
   Real partial_loss = 0;
 
   Real closed_turn_sharing = 0;
+  Real closed_tally_cycles = 0;
   Real closed_lead_share = 0;
   Real closed_staging_share = 0;
+  Real closed_refill_share = 0;
   Real closed_transfer_share = 0;
   Real closed_tenant_share = 0;
+  Real closed_first_meeting = 0;
+  Real closed_meeting = 0;
   Real closed_l2_share = 0;
   Real closed_store_share = 0;
   Real closed_l2_knee = 0;
@@ -170,8 +171,10 @@ struct RatesOf {
   Real closed_write_back_share = 0;
   Real closed_dirty_share = 0;
   Real closed_corner = 0;
+  Real closed_contention = 0;
   Real closed_straggler_contention = 0;
   Real closed_straggler_handing = 0;
+  Real closed_lag_share = 0;
   Real closed_loss_share = 0;
   Real closed_round_share = 0;
   Real closed_imbalance = 0;

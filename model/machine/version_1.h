@@ -37,6 +37,9 @@ inline constexpr std::array retired_rates = {
     "closed_softmax_cycles",
     "closed_softmax_corner",
     "closed_softmax_hold",
+    "relaunch_cycles",
+    "arrive_cycles",
+    "copy_wait_cycles",
     "power_l2",
     "clock_sag_l2",
     "overload_recovery_us",
@@ -72,8 +75,6 @@ inline constexpr std::array retired_rates = {
     "copy_arrive_cycles",
     "tally_queue_share",
     "closed_copy_meeting",
-    "closed_meeting",
-    "closed_first_meeting",
     "closed_turnover_cycles",
     "closed_streaming_share",
     "closed_visit_share",
@@ -85,10 +86,6 @@ inline constexpr std::array retired_rates = {
     "closed_staging_cycles",
     "closed_restart_cycles",
     "closed_start_cycles",
-    "closed_tally_cycles",
-    "closed_lag_share",
-    "closed_contention",
-    "closed_refill_share",
 };
 
 }  // namespace wsmodel::version_1

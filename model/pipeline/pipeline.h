@@ -162,6 +162,8 @@ struct Channel {
   std::optional<ChannelId> over{};
   /// Whether 16 B align its slots well enough. It then lies behind all that a swizzle aligns.
   bool lies_last = false;
+  /// Where every thread of the readers releases a slot for itself: how many those are.
+  std::optional<Expr> releasing_threads{};
 };
 
 /// A ring of buffers, private to each instance of a role, through which TMA stores go.

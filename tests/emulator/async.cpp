@@ -171,6 +171,11 @@ void bind_async(Instruction& own) {
       t.cluster.mbarrier(t.get(i.operands[0])) = {count, count};
     };
   }
+  if (own.has("expect_tx") && !own.has("arrive")) {
+    own.of_thread = [](Thread& t, const Instruction& i) {
+      t.cluster.mbarrier(t.get(i.operands[0])).change(0, as_int(t.get(i.operands[1])));
+    };
+  }
   if (own.has("arrive")) {
     own.of_thread = [](Thread& t, const Instruction& i) {
       t.cluster.mbarrier(t.get(i.operands[1]))

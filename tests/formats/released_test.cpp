@@ -73,7 +73,8 @@ TEST(Released, AResultIsItsProblemAndItsConfig) {
     auto saved = nlohmann::json::parse(read_text_file(released + file));
     // Knobs that came later have the values that describe its kernel.
     saved["config"]["parts_at_once"] = 1;
-    if (saved["problem"]["kernel"] == "gemm") saved["config"]["promotion_bytes"] = 128;
+    if (saved["problem"]["kernel"] == "gemm")
+      saved["config"].update({{"promotion_bytes", 128}, {"scale_loader", "cp_async"}});
     for (const char* key : {"problem", "config", "smem_bytes", "ctas"})
       EXPECT_EQ(nlohmann::json::parse(outcome.out)[key], saved[key]) << file;
   }

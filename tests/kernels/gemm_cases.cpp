@@ -125,6 +125,9 @@ void add_groups(Cases& cases) {
                      grouped("130,0,7,300", 520, 400, {{"dtype", "e4m3"}, {"scale", scale}}),
                      {{{"swap", "no"}}, {{"swap", "yes"}}}});
   }
+  cases.push_back({"tiles that straddle blocks of scales",
+                   gemm_problem(132, 520, 512, {{"dtype", "e4m3"}, {"scale", "block"}}),
+                   {{{"tile_n", 96}}, {{"tile_n", 192}, {"swap", "yes"}, {"scale_loader", "cp_async"}}}});
   cases.push_back(
       {"block scales beyond K",
        gemm_problem(70, 512, 272, {{"dtype", "e4m3"}, {"scale", "block"}, {"activation", "swiglu"}}),

@@ -22,6 +22,11 @@ TEST(MachineFile, SurvivesARoundTrip) {
     EXPECT_EQ(read.rates.*field.member, machine.rates.*field.member) << field.name;
 }
 
+TEST(MachineFile, HasAtMost160RatesThatAreFitted) {
+  const auto is_fitted = [](const RateField& field) { return field.fitted_by != FittedBy::Nothing; };
+  EXPECT_LE(std::ranges::count_if(rate_fields(), is_fitted), 160);
+}
+
 TEST(MachineFile, ErrorsNameTheFileLineAndKey) {
   EXPECT_EQ(error_after("  sms: 132", "  sms: many"),
             "m.yaml:10: sms: expected a whole number from 1 to 4096, not 'many'");

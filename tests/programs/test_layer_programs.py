@@ -67,6 +67,26 @@ def test_fp8_linear_quantizes_its_input(scaling, built_ins):
     assert_close(wst.fp8_linear(x, weights, weight_scale, bias), a @ b.T + bias)
 
 
+@pytest.mark.parametrize(
+    ("config", "activation"),
+    [
+        ({"tile": "64x96x256", "swap": "no"}, None),
+        ({"tile": "32x192x128", "swap": "yes", "cluster": "2x1"}, None),
+        ({"tile": "64x192x128", "swap": "no", "scale_loader": "cp_async"}, None),
+        ({"tile": "64x128x128", "swap": "no"}, "swiglu"),
+    ],
+    ids=str,
+)
+def test_block_scales_are_right_whether_or_not_they_lie_in_runs(config, activation, built_ins):
+    for tokens, k, pitch in ((72, 512, 72), (70, 512, 72), (72, 384, 73), (72, 512, None)):
+        (x, weights, scale_a, scale_b), a, b = scaled_operands("block", tokens, 512, k, built_ins)
+        if pitch:
+            scale_a = scale_a.new_empty(k // 128, pitch)[:, :tokens].copy_(scale_a.T).T
+        pins = {"scale_loader": "tma", "split_k": 1} | config
+        found = wst.block_scaled_linear(x, weights, scale_a, scale_b, activation=activation, config=pins)
+        assert_close(found, activate(a @ b.T, activation))
+
+
 @pytest.mark.parametrize("activation", [None, "gelu", "swiglu"])
 def test_each_expert_adds_its_own_bias(activation, built_ins):
     counts = [5, 0, 9, 2]

@@ -63,6 +63,7 @@ def test_the_interpreter_runs_roles(name):
     [
         ("matmul_roles", {"BM": 128, "BN": 128, "schedule": "pingpong", "stages": 2}),
         ("matmul_roles", {"BM": 128, "cluster_m": 2, "stages": 3}),
+        ("matmul_roles", {"BM": 128, "BN": 176, "cluster_m": 2, "column_warpgroups": 1}),
         ("attention_roles", {"BN": 64, "cluster_m": 2, "stages": 1}),
     ],
     ids=str,
