@@ -10,8 +10,8 @@ namespace wsmodel {
 /// The driver's CUdevResource, when it describes SMs.
 struct SmResource {
   static constexpr int type = 1;
-  unsigned before[24], sms,
-      after[11];  // NOLINT(modernize-avoid-c-arrays): generated files do without <array>.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): generated files do without <array>.
+  unsigned before[24], sms, after[11];
 };
 
 /// The green context that a stream's kernels run in, and its SMs; or zeros for the whole GPU. A default
