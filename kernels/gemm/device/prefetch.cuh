@@ -16,9 +16,9 @@ WSMODEL_DEVICE void prefetch_weights(const Params& params) {
     const int count = least(most_bytes / (b_box_rows * 128), item.steps * slabs * boxes);
     for (int i = threadIdx.x; i < count; i += 32) {
       asm volatile(
-          "cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&params.b_maps.whole),
-          "r"((item.first_step * slabs + i / boxes) * slab_columns),
-          "r"(item.n * b_tile_rows + i % boxes * b_box_rows), "r"(item.batch)
+          "cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%2, %1, %3}];" ::"l"(&params.b_maps.whole),
+          "r"(item.n * b_tile_rows + i % boxes * b_box_rows),
+          "r"((item.first_step * slabs + i / boxes) * slab_columns), "r"(item.batch)
           : "memory");
     }
     __syncwarp();
