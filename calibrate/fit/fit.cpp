@@ -124,16 +124,6 @@ Machine fit_machine(const Machine& start, const std::vector<Measurement>& measur
   }
   Machine fitted = start;
   fitted.rates = rates.machines(best).front().rates;
-  if (options.simulator_rounds == 0) return fitted;
-
-  // Only the closed form reads its own rates, so they can be fitted to the end at little cost.
-  const Parameters own(fitted, {FittedBy::ClosedForm}, cards);
-  const LeastSquares rest = {
-      .residuals = [&](const Point& x) { return evidence.closed_form(own.machines(x), analytic); },
-      .prior_weights = prior_weights(own, measurements.size(), 0.3),
-      .limit = std::log(furthest),
-      .rounds = 6};
-  fitted.rates = own.machines(minimize(rest, own.origin())).front().rates;
   return fitted;
 }
 

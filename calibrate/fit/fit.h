@@ -28,8 +28,8 @@ struct FitOptions {
   std::function<void(std::size_t, std::size_t)> on_progress{};
 };
 
-/// Refines the rates of `start` to the measurements. Each step keeps a rate within a factor of four, and
-/// one that the measurements say nothing of stays put.
+/// Refines the rates of `start` to the measurements. Each stays within a factor of four of where it started,
+/// and one that the measurements say nothing of stays put.
 Machine fit_machine(const Machine& start, const std::vector<Measurement>& measurements,
                     const FitOptions& options = {});
 

@@ -1,4 +1,4 @@
-// Hopper's barriers, TMA and wgmma, as a pipeline's steps use them. Shared-memory addresses are 32-bit.
+// ---- Hopper's barriers, TMA and wgmma. Shared-memory addresses are 32-bit. ----
 #define WSMODEL_DEVICE __device__ __forceinline__
 
 WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
@@ -8,8 +8,7 @@ WSMODEL_DEVICE unsigned smem_address(const void* pointer) {
 // A shuffle tells the compiler that the value is uniform, so addresses stay in uniform registers.
 WSMODEL_DEVICE int warp_index() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
-// Hides a value's origin, so that the compiler neither recomputes it, nor hoards what it computes from it.
-// It is a shuffle, so every lane of the warp must call it.
+// A shuffle by all lanes, so that the compiler neither recomputes a value nor hoards what follows from it.
 WSMODEL_DEVICE int afresh(int value) { return __shfl_sync(~0u, value, threadIdx.x % 32); }
 
 WSMODEL_DEVICE bool elect_one() {
@@ -23,7 +22,6 @@ WSMODEL_DEVICE bool leads_warpgroup() { return threadIdx.x % 128 == 0; }
 WSMODEL_DEVICE void sync_warpgroup() {
   asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
 }
-
 WSMODEL_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 // Whether `flag` is set in any thread of the warpgroup, which this also synchronizes.
@@ -36,8 +34,7 @@ WSMODEL_DEVICE bool any_in_warpgroup(bool flag) {
   return any;
 }
 
-// No CTA may signal a peer's barriers before they exist. The fence orders just those writes, which is far
-// cheaper than a releasing arrival.
+// Peers must find the barriers set up. This fence is far cheaper than a releasing arrival.
 template <int ClusterSize>
 WSMODEL_DEVICE void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
@@ -50,8 +47,7 @@ WSMODEL_DEVICE void await_cluster() {
   asm volatile("barrier.cluster.wait;" ::: "memory");
 }
 
-// Under programmatic dependent launch, all before this overlaps the kernel before, and the next kernel's
-// prologue may overlap all after it.
+// Under programmatic dependent launch, all above overlaps the kernel before, and all below the next one.
 WSMODEL_DEVICE void follow_earlier_kernels() {
   asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 }
@@ -64,8 +60,8 @@ WSMODEL_DEVICE unsigned in_peer(unsigned address, unsigned rank) {
 
 WSMODEL_DEVICE void wait_for_phase(unsigned barrier, unsigned parity) {
   asm volatile(
-      "{.reg .pred done; RETRY: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-      "@!done bra RETRY;}" ::"r"(barrier),
+      "{.reg .pred p; RETRY: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra RETRY;}" ::"r"(
+          barrier),
       "r"(parity)
       : "memory");
 }
@@ -77,8 +73,7 @@ class Channel {
  public:
   WSMODEL_DEVICE Channel(unsigned slots, unsigned barriers) : slots_(slots), barriers_(barriers) {}
 
-  // The first threads of a reading warpgroup each tell one peer. The compiler would otherwise work the
-  // address out again in every step, between the wait for one MMA group and the issue of the next.
+  // A reading warpgroup's first threads each tell one peer, whose address a step has no time to work out.
   WSMODEL_DEVICE void prepare_to_release(unsigned rank) {
     const unsigned peer = threadIdx.x % 128;
     const unsigned told =
@@ -106,7 +101,6 @@ class Channel {
   WSMODEL_DEVICE void acquire() { enter(empty(next_), parity_ ^ 1); }
   WSMODEL_DEVICE void get() { enter(full(next_), parity_); }
   WSMODEL_DEVICE void get_acquired() const { wait_for_phase(barrier(), parity_ ^ (next_ == 0)); }
-
   WSMODEL_DEVICE void put(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier()), "r"(bytes)
                  : "memory");
@@ -185,7 +179,6 @@ template <int Depth, int SlotBytes>
 struct Staging {
   unsigned slots;
   int current = Depth - 1;
-
   WSMODEL_DEVICE unsigned slot() const { return slots + current * SlotBytes; }
   WSMODEL_DEVICE unsigned next_slot() {
     if (++current == Depth) current = 0;

@@ -48,7 +48,6 @@ static cudaError_t prepare_device(cudaStream_t stream, int& resident) {
   void* context = nullptr;
   get_current(&context);
   if (auto error = context == nullptr ? cudaSetDevice(device) : cudaSuccess) return error;
-
   static std::mutex mutex;
   static std::map<std::pair<int, std::pair<void*, int>>, int> prepared;
   const auto green = green_context_of(stream, get_green, get_resource);
@@ -61,9 +60,8 @@ static cudaError_t prepare_device(cudaStream_t stream, int& resident) {
   if (built.maxThreadsPerBlock < threads) return cudaErrorNoKernelImageForDevice;
   // With fewer registers than it shares out, setmaxnreg would wait for ever.
   if (built.numRegs < least_launch_registers) return cudaErrorLaunchOutOfResources;
-  if (auto error =
-          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, launch_smem_bytes))
-    return error;
+  constexpr cudaFuncAttribute most_smem = cudaFuncAttributeMaxDynamicSharedMemorySize;
+  if (auto error = cudaFuncSetAttribute(kernel, most_smem, launch_smem_bytes)) return error;
   if (auto error = cudaDeviceGetAttribute(&all_sms, cudaDevAttrMultiProcessorCount, device)) return error;
   resident = green.second > 0 ? std::min(all_sms, green.second) : all_sms;
   if (sms > 0 || ctas_per_sm > 1 || cluster_size > 1) resident = clusters_on(resident);
@@ -87,8 +85,7 @@ static int most_clusters() {
 }
 
 static cudaError_t launch(Params& params, unsigned clusters, cudaStream_t stream, bool programmatic) {
-  cudaLaunchAttribute attributes[2] = {};
-  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}}};
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config = {
       clusters * cluster_size, threads, launch_smem_bytes, stream, attributes, programmatic};

@@ -1,4 +1,3 @@
-// To BF16, or else to FP16.
 template <bool Bf16>
 __device__ __forceinline__ unsigned round_pair(float low, float high) {
   unsigned packed;

@@ -10,10 +10,9 @@ struct alignas(64) TensorMap {
   unsigned long long opaque[16];  // NOLINT(modernize-avoid-c-arrays): NVRTC has no <array>.
 };
 
-/// The maps for loading a matrix in boxes that tile it.
+/// The maps for loading a matrix in boxes that tile it. The last box may have fewer rows.
 struct LoadMaps {
-  TensorMap whole;
-  TensorMap last;  // For the last box, which may have fewer rows.
+  TensorMap whole, last;
 };
 
 /// A batch of matrices as memory holds them. All lengths are in bytes.

@@ -141,6 +141,7 @@ class LaunchPrinter {
 
   template <class Predicate>
   void assign(const Predicate& is_due) {
+    std::string shared;
     for (const Assignment& assignment : s_.assignments) {
       if (!is_due(assignment)) continue;
       std::vector<std::string> inputs;
@@ -149,8 +150,12 @@ class LaunchPrinter {
       const std::string value = !assignment.function.empty() ? assignment.function + "(" + list + ")"
                                 : inputs.size() > 1          ? "{" + list + "}"
                                                              : list;
-      statement(assignment.target + " = " + value + ";");
+      // Short ones share a line.
+      const std::string own = assignment.target + " = " + value;
+      if (!shared.empty() && shared.size() + own.size() > 104) statement(std::exchange(shared, {}) + ";");
+      shared += (shared.empty() ? "" : ", ") + own;
     }
+    if (!shared.empty()) statement(shared + ";");
   }
 
   void encode(const Signature::Map& map) {
@@ -225,7 +230,7 @@ std::string print_launch(const Signature& signature, const std::string& function
       R"(default: return status < 0 ? "unknown status" : cudaGetErrorString(static_cast<cudaError_t>(status));)");
   texts.close();
   texts.close();
-  return fmt::format("enum Refusal {{ {} }};\n\n{}\n{}", fmt::join(statuses, ", "), texts.text(), functions);
+  return fmt::format("enum Refusal {{ {} }};\n{}\n{}", fmt::join(statuses, ", "), texts.text(), functions);
 }
 
 }  // namespace wsmodel

@@ -91,7 +91,9 @@ std::string text_of(const Tokens& tokens, const Statement& s, std::size_t indent
   const bool has_lines =
       std::any_of(pieces.begin() + 1, pieces.end(), [](const Piece& piece) { return piece.lead[0] == '\n'; });
   const std::size_t after = s.has_body && !s.starts_with("do") ? 2 : 0;
-  if (!needs_lines && (fits || s.is_changed || !has_lines)) return wrapped(pieces, indent, after);
+  // clang-format gives each of an asm statement's operands a line.
+  if (!needs_lines && (fits || s.is_changed || !has_lines || s.starts_with("asm")))
+    return wrapped(pieces, indent, after);
   std::string text = pieces[0].text;
   for (const Piece& piece : std::span(pieces).subspan(1)) {
     const std::size_t line = piece.lead.rfind('\n');
@@ -122,14 +124,15 @@ class Printer {
   static std::optional<std::string> short_body(const Statement& s, std::size_t indent) {
     if (s.body.empty() && s.otherwise.empty()) return " {}";
     const bool is_control = s.starts_with("if") || s.starts_with("for") || s.starts_with("while");
-    if (s.body.size() != 1 || !s.otherwise.empty() || !s.tail.empty()) return std::nullopt;
+    if (s.body.size() != 1 || !s.otherwise.empty() || (!s.tail.empty() && !s.is_class())) return std::nullopt;
     const Statement& only = s.body[0];
     const bool is_commented =
         std::ranges::any_of(only.above, [](const std::string& own) { return !own.empty(); });
-    if (only.has_body || is_commented || !only.comment.empty() || (!is_control && name_of(s).empty()))
+    if (only.has_body || is_commented || !only.comment.empty() ||
+        (!is_control && !s.is_class() && name_of(s).empty()))
       return std::nullopt;
     const std::string own = text_of(only.head, only, indent + 2);
-    return is_control ? " " + own : " { " + own + " }";
+    return is_control ? " " + own : " { " + own + " }" + text_of(s.tail, s, indent);
   }
 
   void statement(const Statement& s, std::size_t indent, bool is_first) {
@@ -142,7 +145,8 @@ class Printer {
     std::string head = text_of(s.head, s, indent);
     if (!s.has_body)
       return line(s.starts_with("public") || s.starts_with("private") ? indent - 1 : indent, head + comment);
-    if (const std::optional<std::string> body = short_body(s, indent); body && s.tail.empty()) {
+    if (const std::optional<std::string> body = short_body(s, indent);
+        body && (s.tail.empty() || !s.body.empty())) {
       const std::size_t last_line =
           head.rfind('\n') == std::string::npos ? indent + head.size() : head.size() - head.rfind('\n');
       if (last_line + body->size() <= page_width || s.body.empty())

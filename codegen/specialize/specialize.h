@@ -15,7 +15,7 @@
 namespace wsmodel::specialize {
 
 /// Raise it with a change that must not find its kernels in users' caches.
-constexpr int revision = 3;
+constexpr int revision = 4;
 
 using Constants = std::map<std::string, Int>;
 

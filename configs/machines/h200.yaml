@@ -20,168 +20,168 @@ limits:
   memory_mib: 143771
   power_limit_watts: 700
 rates:
-  clock_mhz: 1880.1                       # SM clock in a light kernel
-  clock_early_sag: 0.040393               # a cycle's relative growth as any kernel starts
-  clock_early_us: 11.25                   # time constant with which that fades
-  clock_sag_tensor: 0.0547                # a cycle's relative growth with every tensor core busy
-  clock_sag_fp8: 0.021                    # added to that if the operands are FP8
-  clock_sag_smem: 0.043081                # the same for shared memory at its full rate
-  clock_sag_dram: 0.040984                # the same for DRAM
-  clock_sag_sfu: 0.012661                 # the same for the SFUs, with the ALU work of a softmax around them
-  clock_settle_us: 1.2279                 # time constant with which the clock follows the load
-  overload_sag: 0.076041                  # the sag beyond which the regulator lowers the clock further
-  overload_delay_us: 56.34                # until it reacts
-  overload_peak: 1.7171                   # what it then adds, relative to the excess sag, for a while
-  overload_settled: 0.47412               # what it adds for good
-  sustained_mhz: 1910.4                   # SM clock in light calls that follow each other without rest
-  power_tensor: 0.43973                   # under the power limit, a cycle's growth with every tensor core busy
-  power_fp8: 0.034292                     # added to that if the operands are FP8
-  power_smem: 0.10409                     # the same for shared memory at its full rate
-  power_dram: 0.15314                     # the same for DRAM
-  power_sfu: 0.15178                      # the same for the SFUs
-  power_headroom: 0.20463                 # of the sum of those, what fits under the limit
-  sustained_gap_us: 1.8606                # for which the GPU idles between such calls
+  clock_mhz: 1901                         # SM clock in a light kernel
+  clock_early_sag: 0.039128               # a cycle's relative growth as any kernel starts
+  clock_early_us: 10.851                  # time constant with which that fades
+  clock_sag_tensor: 0.055491              # a cycle's relative growth with every tensor core busy
+  clock_sag_fp8: 0.021308                 # added to that if the operands are FP8
+  clock_sag_smem: 0.047912                # the same for shared memory at its full rate
+  clock_sag_dram: 0.043643                # the same for DRAM
+  clock_sag_sfu: 0.012838                 # the same for the SFUs, with the ALU work of a softmax around them
+  clock_settle_us: 1.1918                 # time constant with which the clock follows the load
+  overload_sag: 0.076257                  # the sag beyond which the regulator lowers the clock further
+  overload_delay_us: 56.738               # until it reacts
+  overload_peak: 1.7111                   # what it then adds, relative to the excess sag, for a while
+  overload_settled: 0.47092               # what it adds for good
+  sustained_mhz: 1882.5                   # SM clock in light calls that follow each other without rest
+  power_tensor: 0.42322                   # under the power limit, a cycle's growth with every tensor core busy
+  power_fp8: 0.034417                     # added to that if the operands are FP8
+  power_smem: 0.1018                      # the same for shared memory at its full rate
+  power_dram: 0.15242                     # the same for DRAM
+  power_sfu: 0.15082                      # the same for the SFUs
+  power_headroom: 0.21135                 # of the sum of those, what fits under the limit
+  sustained_gap_us: 1.8495                # for which the GPU idles between such calls
   power_delay_us: 16000                   # after which the power limit holds within a single call too
-  launch_us: 0.56938                      # an empty kernel
-  cluster_launch_us: 0.13163              # added to that by a cluster
-  cta_launch_ns: 0.98187                  # from one CTA's entry to the next one's
-  prologue_cycles: 392.86                 # from a CTA's entry to the start of its roles
-  cluster_prologue_cycles: 90.45          # added to that for each doubling of the cluster
-  item_cycles: 179.88                     # a role's arithmetic to find its next tile
-  cold_issue_cycles: 0.422                # added to an ALU instruction or a store the first time that it runs
-  cold_block_cycles: 42.56                # added to each piece of an epilogue the first time
-  warm_fetch_share: 0.31852               # of the costs of a first time, what is left if the same call has just run
+  launch_us: 0.70295                      # an empty kernel
+  cluster_launch_us: 0.12819              # added to that by a cluster
+  cta_launch_ns: 1.1649                   # from one CTA's entry to the next one's
+  prologue_cycles: 390.33                 # from a CTA's entry to the start of its roles
+  cluster_prologue_cycles: 90.783         # added to that for each doubling of the cluster
+  item_cycles: 183.82                     # a role's arithmetic to find its next tile
+  cold_issue_cycles: 0.41606              # added to an ALU instruction or a store the first time that it runs
+  cold_block_cycles: 41.967               # added to each piece of an epilogue the first time
+  warm_fetch_share: 0.3164                # of the costs of a first time, what is left if the same call has just run
   tensor_flop_per_cycle: 4092.5           # dense 16-bit rate of one SM
   smem_bytes_per_cycle: 128.01            # operand reads by one SM's tensor cores
   mma_least_cycles: 16.001                # of one wgmma, however narrow
-  mma_latency_cycles: 79.225              # from an MMA's last cycle until a wait sees it
-  mma_slot_cycles: 100.1                  # a warpgroup's time to make its descriptors of a slot that it has just got
+  mma_latency_cycles: 79.319              # from an MMA's last cycle until a wait sees it
+  mma_slot_cycles: 100.15                 # a warpgroup's time to make its descriptors of a slot that it has just got
   mma_instruction_cycles: 2               # its time to issue one wgmma, or to open and commit a group of them
-  mma_queue_cycles: 139.86                # tensor work that a warpgroup may leave queued
-  mma_queue_depth: 3.0602                 # wgmma that it may leave queued beside that
-  mma_lockstep: 0.62441                   # how far warpgroups that share a slot interleave their wgmma, and so end together
-  tma_conflict_cycles_per_kb: 2.4524      # that TMA's writes take from the tensor cores' reads of shared memory
-  staging_conflict_cycles_per_kb: 31.426  # the same for an epilogue's staging
+  mma_queue_cycles: 140.44                # tensor work that a warpgroup may leave queued
+  mma_queue_depth: 3.0727                 # wgmma that it may leave queued beside that
+  mma_lockstep: 0.63226                   # how far warpgroups that share a slot interleave their wgmma, and so end together
+  tma_conflict_cycles_per_kb: 2.4251      # that TMA's writes take from the tensor cores' reads of shared memory
+  staging_conflict_cycles_per_kb: 31.097  # the same for an epilogue's staging
   alu_lanes_per_cycle: 128                # per SM
   sfu_lanes_per_cycle: 16                 # per SM
   lane_issue_cycles: 1                    # between one warp's instructions on registers
-  dependent_cycles: 3.0959                # added to one that waits for the result of the one before
+  dependent_cycles: 3.0599                # added to one that waits for the result of the one before
   half_rate_cost: 1.4999                  # of the ALUs' time for a half-rate instruction, relative to a full-rate one
-  lane_conflict: 0.91232                  # relative growth of all their times while the tensor core runs at its full rate
-  mma_conflict: 0.053861                  # of the lanes' time meanwhile, the share that the tensor core loses
-  lane_jitter: 0.34682                    # by which one step's lane work may be longer or shorter than the mean
-  grouped_item_cycles: 500.46             # added to finding a tile if its group must be searched for
-  unequal_item_cycles: 913.67             # added to finding a tile if its length must be worked out
-  unequal_first_item_cycles: 1887.8       # added to that in a new CTA
-  barrier_cycles: 55.964                  # one mbarrier wait that need not block
-  wake_cycles: 68.894                     # from a phase's end until a blocked warp runs on
-  cluster_signal_cycles: 124.88           # for an arrival to reach another CTA
-  sync_cycles: 83.3                       # a warpgroup barrier
-  fence_cycles: 76.058                    # a proxy fence
-  dma_step_cycles: 34.966                 # a lone warp's time to go round its main loop
-  math_step_cycles: 19.51                 # a warpgroup's
-  tma_issue_cycles: 65.443                # a warp's time to issue one box
-  tma_box_cycles: 12.361                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 122.75         # loads by one SM
-  zero_fill_cost: 0.50115                 # the same for bytes beyond a row's end
-  empty_row_cycles: 3.9805                # its time to fill a row that lies wholly beyond the edge
-  gpc_load_bytes_per_cycle: 731.95        # loads by the SMs of one GPC
-  l2_latency_cycles: 267.83               # a TMA load that hits, less its transfer
-  latency_spread: 0.091732                # by which SMs near to L2 and far from it differ from the mean
-  first_load_ns: 172.79                   # added to an SM's first loads, which find no tensor map or page table cached
-  l2_bytes_per_cycle: 5133.5              # loads by all SMs
-  l2_merge_saving: 0.57481                # on a box that is already on its way to the same GPC
-  l2_first_merge_saving: 0.6777           # the same in the first wave, whose CTAs start together
-  miss_merge_saving: 0.16026              # of what those leave, the share saved too while the box is on its way from DRAM
-  multicast_cost: 1.1785                  # of a multicast byte at the GPC's port, relative to a plain one
-  split_line_load_cost: 0.30418           # there and in L2, the relative extra for a row that straddles lines
-  split_sector_load_cost: 1.5593          # the same for each byte fetched only because it shares a 32 B sector
-  split_line_merge_loss: 0.66704          # the share of a merge's saving that straddling rows lose
-  crowded_line_cycles: 0.29               # a request that is not merged, where all are for the same 4 kB
-  l2_usable_mb: 46.463                    # other data after which half of a tensor is gone
-  l2_eviction_spread: 1.9832              # the relative range over which that loss sets in
-  l2_shared_cost: 0.36593                 # extra room for a byte that SMs on both sides of L2 read
-  l2_warm_mb: 46.137                      # a call's data of which half is gone when the next call comes for it
-  l2_warm_spread: 0.42128                 # the relative range over which that loss sets in
-  l2_dirty_mb: 28.711                     # output that L2 holds before it writes back as fast as it takes in
-  dram_latency_ns: 336.85                 # added by a miss
-  dram_knee_ns: 910.28                    # queue at which DRAM's delay starts to grow
-  dram_gb_per_s: 4406.2                   # streaming rate
+  lane_conflict: 0.9857                   # relative growth of all their times while the tensor core runs at its full rate
+  mma_conflict: 0.05362                   # of the lanes' time meanwhile, the share that the tensor core loses
+  lane_jitter: 0.34249                    # by which one step's lane work may be longer or shorter than the mean
+  grouped_item_cycles: 500.76             # added to finding a tile if its group must be searched for
+  unequal_item_cycles: 932.3              # added to finding a tile if its length must be worked out
+  unequal_first_item_cycles: 1961.8       # added to that in a new CTA
+  barrier_cycles: 57.641                  # one mbarrier wait that need not block
+  wake_cycles: 68.99                      # from a phase's end until a blocked warp runs on
+  cluster_signal_cycles: 128.39           # for an arrival to reach another CTA
+  sync_cycles: 87.274                     # a warpgroup barrier
+  fence_cycles: 74.998                    # a proxy fence
+  dma_step_cycles: 35.86                  # a lone warp's time to go round its main loop
+  math_step_cycles: 20.225                # a warpgroup's
+  tma_issue_cycles: 67.993                # a warp's time to issue one box
+  tma_box_cycles: 12.382                  # the TMA unit's fixed time for one box
+  sm_load_bytes_per_cycle: 121.13         # loads by one SM
+  zero_fill_cost: 0.50099                 # the same for bytes beyond a row's end
+  empty_row_cycles: 3.9819                # its time to fill a row that lies wholly beyond the edge
+  gpc_load_bytes_per_cycle: 726.36        # loads by the SMs of one GPC
+  l2_latency_cycles: 293.5                # a TMA load that hits, less its transfer
+  latency_spread: 0.090402                # by which SMs near to L2 and far from it differ from the mean
+  first_load_ns: 202.59                   # added to an SM's first loads, which find no tensor map or page table cached
+  l2_bytes_per_cycle: 5085                # loads by all SMs
+  l2_merge_saving: 0.5386                 # on a box that is already on its way to the same GPC
+  l2_first_merge_saving: 0.68642          # the same in the first wave, whose CTAs start together
+  miss_merge_saving: 0.1592               # of what those leave, the share saved too while the box is on its way from DRAM
+  multicast_cost: 1.1589                  # of a multicast byte at the GPC's port, relative to a plain one
+  split_line_load_cost: 0.2944            # there and in L2, the relative extra for a row that straddles lines
+  split_sector_load_cost: 1.5264          # the same for each byte fetched only because it shares a 32 B sector
+  split_line_merge_loss: 0.70494          # the share of a merge's saving that straddling rows lose
+  crowded_line_cycles: 0.27345            # a request that is not merged, where all are for the same 4 kB
+  l2_usable_mb: 49.08                     # other data after which half of a tensor is gone
+  l2_eviction_spread: 2.0073              # the relative range over which that loss sets in
+  l2_shared_cost: 0.38462                 # extra room for a byte that SMs on both sides of L2 read
+  l2_warm_mb: 47.019                      # a call's data of which half is gone when the next call comes for it
+  l2_warm_spread: 0.43263                 # the relative range over which that loss sets in
+  l2_dirty_mb: 28.779                     # output that L2 holds before it writes back as fast as it takes in
+  dram_latency_ns: 332.8                  # added by a miss
+  dram_knee_ns: 942.4                     # queue at which DRAM's delay starts to grow
+  dram_gb_per_s: 4424.6                   # streaming rate
   dram_fairness: 0.77524                  # how nearly a saturated DRAM holds each GPC to an equal share
-  dram_write_cost: 0.38425                # relative extra for a byte written back
-  dram_split_sector_bytes: 107.66         # added to a write-back for each sector that two tiles share
-  dram_piece_bytes: 9.9615                # the same for each piece that threads wrote
-  dram_fill_bytes: 27.846                 # read at once for each sector that a store writes only in part
-  dram_partial_line_cost: 0.22956         # the same for each byte that a stored row leaves unwritten in its lines
-  dram_split_line_cost: 0.11712           # relative extra for reading rows that straddle lines
-  sm_store_bytes_per_cycle: 32.523        # stores by one SM, in whole sectors
-  store_line_cycles: 2.6503               # its least time for each line that it touches
-  write_piece_cycles: 1.1593              # the load unit's time for each contiguous piece that threads write
-  direct_store_cost: 1.8489               # of their sectors at the GPC's port, relative to TMA's
-  gpc_store_bytes_per_cycle: 267.78       # stores by the SMs of one GPC, in whole sectors
-  l2_store_bytes_per_cycle: 2584.1        # stores by all SMs
-  split_line_store_cost: 0.21383          # at the GPC's port, lines' worth added by each line that is written in part
-  l2_piece_cycles: 0.0074951              # L2's time for each piece that threads write
-  store_load_conflict: 0.091524           # of the GPC's time for stores, the share that delays its loads' requests
-  store_blocking_cycles: 673.34           # the longest that a load's request waits behind them
-  store_latency_cycles: 112.17            # until a wait sees that a TMA store has left its slot
-  store_queue_cycles: 161.74              # of threads' stores that may wait in the SM without stalling them
-  write_issue_cycles: 30.757              # a warp's time for one guarded store
-  read_piece_cycles: 3.7112               # the load unit's time for each contiguous piece that an epilogue reads
-  thread_latency_cycles: 435.81           # a round of plain loads that hit in L2
-  copy_issue_cycles: 9.5229               # a warp's time to issue one cp.async
-  narrow_copy_cycles: 6.5136              # added to that if a lane moves under 16 B, in a loop that is not unrolled
-  copy_step_cycles: 51.727                # a warp's time to set up its copies of one stage
-  copy_block_cycles: 93.06                # the same for one block
-  edge_copy_cycles: 8.8382                # added to an instruction if any of its lanes may be predicated off
-  real_edge_copy_cycles: 4.2454           # added again if it has rows to copy
-  gather_cycles: 32.337                   # added to an instruction by an address that comes through an index
-  narrow_gather_cycles: 12.814            # the same if a lane moves under 16 B, whose loop hides some of it
-  copy_crowding: 0.24841                  # relative growth of those times for each other warp that issues from the same scheduler
-  spin_crowding: 0.11826                  # the same for each other warp there, which polls a barrier while it waits
-  copy_port_cycles: 5.921                 # the load unit's least time for one cp.async
-  copy_queue_cycles: 405.27               # of the load unit's work that may wait without stalling the warps
-  copy_conflict_cycles_per_kb: 7.6165     # that its writes take from the tensor cores' reads of shared memory
-  copy_stall_cycles_per_kb: 1.2336        # that they take from the tensor cores even if shared memory has time to spare
-  sm_copy_bytes_per_cycle: 63.646         # cp.async loads by one SM
-  split_line_copy_cost: 0.60726           # there, the relative extra for a row that straddles lines
-  copy_window_bytes: 34303                # that one SM's cp.async keep in flight
-  copy_latency_cycles: 256.81             # a cp.async that hits in L2, less its transfer
-  plain_miss_cost: 0.73068                # DRAM latencies that a round waits for if it misses
-  peer_bytes_per_cycle: 18.797            # stores by one SM into others' shared memory
-  tally_check_cycles: 685.74              # a read of a tile's counter
-  tally_cycles: 938.71                    # an arrival at it, once the CTA's stores have left
-  tally_landing_share: 0.38642            # of the time until the SM's loads have landed, what an arrival waits
-  tally_write_back_cycles: 530.2          # added to an arrival once L2 is full of dirty lines
-  partial_write_bytes_per_cycle: 17.997   # one SM's writing of its sums
-  partial_loss: 2.9491                    # how much sooner than operands those sums leave L2
-  closed_turn_sharing: 0.68248            # of their reductions, what they cannot overlap
-  closed_tally_cycles: 176.7              # that an arrival at a counter waits behind other traffic
-  closed_lead_share: 0.13534              # of a stagger's steps, what hides an epilogue
-  closed_staging_share: 0.37928           # of staging's time at shared memory, what other MMAs lose
-  closed_refill_share: 0.85195            # of the ring, what refills during an epilogue
-  closed_transfer_share: 0.71199          # of a slot's transfer, what lengthens its round trip
-  closed_tenant_share: 1.117              # of another tenant's work, what one CTA waits for
-  closed_first_meeting: 0.93574           # of the repeated requests in the first wave, the share that merge, relative to the simulator's
-  closed_meeting: 1.1332                  # the same in later waves
-  closed_l2_share: 0.867                  # scales the time at L2 and the busiest GPC's port
-  closed_store_share: 0.75152             # scales the stores' time at that port
-  closed_l2_knee: 0.38319                 # of a latency, what adds in quadrature to the time at L2
-  closed_dram_knee: 0.60243               # the same for DRAM
-  closed_tail_share: 0.3045               # scales the time for which the fullest GPCs read on alone
-  closed_miss_reach: 0.72105              # steps that wait for DRAM, for each whose operand misses
-  closed_write_back_share: 0.46855        # of the write-backs, what falls within the main loop
-  closed_dirty_share: 0.71529             # scales the output that L2 holds at the end
-  closed_corner: 0.045299                 # added to a wave if a CTA's path and the shared units take equally long
-  closed_contention: 0.75535              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
-  closed_straggler_contention: 1.2948     # the same for the CTA that has fallen behind
-  closed_straggler_handing: 0.24166       # of a hand-over of its sums, what that CTA pays
-  closed_lag_share: 0.75057               # of the waves, by how many it lags
-  closed_loss_share: 0.40347              # of the traffic meanwhile, what pushes sums out of L2
-  closed_round_share: 0.76796             # scales the latencies of reading sums
-  closed_imbalance: 0.28431               # scales the wait for the CTA that happens to get the longest tiles
-  closed_lane_exposure: 1.5137            # scales the other warpgroups' MMAs that run beside one's lane work
-  closed_lane_corner: 0.13565             # added to a step if its path, its lanes and its MMAs take equally long
+  dram_write_cost: 0.35731                # relative extra for a byte written back
+  dram_split_sector_bytes: 107.64         # added to a write-back for each sector that two tiles share
+  dram_piece_bytes: 9.9985                # the same for each piece that threads wrote
+  dram_fill_bytes: 28.225                 # read at once for each sector that a store writes only in part
+  dram_partial_line_cost: 0.22986         # the same for each byte that a stored row leaves unwritten in its lines
+  dram_split_line_cost: 0.11668           # relative extra for reading rows that straddle lines
+  sm_store_bytes_per_cycle: 32.678        # stores by one SM, in whole sectors
+  store_line_cycles: 2.6668               # its least time for each line that it touches
+  write_piece_cycles: 1.1753              # the load unit's time for each contiguous piece that threads write
+  direct_store_cost: 1.9149               # of their sectors at the GPC's port, relative to TMA's
+  gpc_store_bytes_per_cycle: 277.69       # stores by the SMs of one GPC, in whole sectors
+  l2_store_bytes_per_cycle: 2409.5        # stores by all SMs
+  split_line_store_cost: 0.21639          # at the GPC's port, lines' worth added by each line that is written in part
+  l2_piece_cycles: 0.0076397              # L2's time for each piece that threads write
+  store_load_conflict: 0.091755           # of the GPC's time for stores, the share that delays its loads' requests
+  store_blocking_cycles: 677.21           # the longest that a load's request waits behind them
+  store_latency_cycles: 111.21            # until a wait sees that a TMA store has left its slot
+  store_queue_cycles: 161.57              # of threads' stores that may wait in the SM without stalling them
+  write_issue_cycles: 30.484              # a warp's time for one guarded store
+  read_piece_cycles: 4.018                # the load unit's time for each contiguous piece that an epilogue reads
+  thread_latency_cycles: 381.38           # a round of plain loads that hit in L2
+  copy_issue_cycles: 9.4707               # a warp's time to issue one cp.async
+  narrow_copy_cycles: 6.2707              # added to that if a lane moves under 16 B, in a loop that is not unrolled
+  copy_step_cycles: 50.967                # a warp's time to set up its copies of one stage
+  copy_block_cycles: 92.622               # the same for one block
+  edge_copy_cycles: 8.6957                # added to an instruction if any of its lanes may be predicated off
+  real_edge_copy_cycles: 4.1176           # added again if it has rows to copy
+  gather_cycles: 30.824                   # added to an instruction by an address that comes through an index
+  narrow_gather_cycles: 12.272            # the same if a lane moves under 16 B, whose loop hides some of it
+  copy_crowding: 0.23743                  # relative growth of those times for each other warp that issues from the same scheduler
+  spin_crowding: 0.11892                  # the same for each other warp there, which polls a barrier while it waits
+  copy_port_cycles: 5.9232                # the load unit's least time for one cp.async
+  copy_queue_cycles: 403.83               # of the load unit's work that may wait without stalling the warps
+  copy_conflict_cycles_per_kb: 7.7208     # that its writes take from the tensor cores' reads of shared memory
+  copy_stall_cycles_per_kb: 1.2386        # that they take from the tensor cores even if shared memory has time to spare
+  sm_copy_bytes_per_cycle: 63.745         # cp.async loads by one SM
+  split_line_copy_cost: 0.63899           # there, the relative extra for a row that straddles lines
+  copy_window_bytes: 33589                # that one SM's cp.async keep in flight
+  copy_latency_cycles: 253.65             # a cp.async that hits in L2, less its transfer
+  plain_miss_cost: 0.7072                 # DRAM latencies that a round waits for if it misses
+  peer_bytes_per_cycle: 18.758            # stores by one SM into others' shared memory
+  tally_check_cycles: 691.42              # a read of a tile's counter
+  tally_cycles: 948.01                    # an arrival at it, once the CTA's stores have left
+  tally_landing_share: 0.38718            # of the time until the SM's loads have landed, what an arrival waits
+  tally_write_back_cycles: 537.83         # added to an arrival once L2 is full of dirty lines
+  partial_write_bytes_per_cycle: 18.235   # one SM's writing of its sums
+  partial_loss: 2.7456                    # how much sooner than operands those sums leave L2
+  closed_turn_sharing: 0.68842            # of their reductions, what they cannot overlap
+  closed_tally_cycles: 163.02             # that an arrival at a counter waits behind other traffic
+  closed_lead_share: 0.12695              # of a stagger's steps, what hides an epilogue
+  closed_staging_share: 0.34235           # of staging's time at shared memory, what other MMAs lose
+  closed_refill_share: 0.81729            # of the ring, what refills during an epilogue
+  closed_transfer_share: 0.6777           # of a slot's transfer, what lengthens its round trip
+  closed_tenant_share: 1.1517             # of another tenant's work, what one CTA waits for
+  closed_first_meeting: 0.94721           # of the repeated requests in the first wave, the share that merge, relative to the simulator's
+  closed_meeting: 1.2483                  # the same in later waves
+  closed_l2_share: 0.85531                # scales the time at L2 and the busiest GPC's port
+  closed_store_share: 0.75728             # scales the stores' time at that port
+  closed_l2_knee: 0.38886                 # of a latency, what adds in quadrature to the time at L2
+  closed_dram_knee: 0.60207               # the same for DRAM
+  closed_tail_share: 0.29943              # scales the time for which the fullest GPCs read on alone
+  closed_miss_reach: 0.81875              # steps that wait for DRAM, for each whose operand misses
+  closed_write_back_share: 0.43777        # of the write-backs, what falls within the main loop
+  closed_dirty_share: 0.72722             # scales the output that L2 holds at the end
+  closed_corner: 0.044889                 # added to a wave if a CTA's path and the shared units take equally long
+  closed_contention: 0.77589              # of the shared units' time, what a CTA meets once reductions have put the CTAs out of step
+  closed_straggler_contention: 1.3835     # the same for the CTA that has fallen behind
+  closed_straggler_handing: 0.25223       # of a hand-over of its sums, what that CTA pays
+  closed_lag_share: 0.73031               # of the waves, by how many it lags
+  closed_loss_share: 0.43486              # of the traffic meanwhile, what pushes sums out of L2
+  closed_round_share: 0.72353             # scales the latencies of reading sums
+  closed_imbalance: 0.28949               # scales the wait for the CTA that happens to get the longest tiles
+  closed_lane_exposure: 1.6075            # scales the other warpgroups' MMAs that run beside one's lane work
+  closed_lane_corner: 0.157               # added to a step if its path, its lanes and its MMAs take equally long
   ode_fill_lags: 1.3                      # of a round trip's three lags, by how many the ODE's first stage would be late
   paper_load_elements_per_us: 65390       # only the paper engine reads this and the rest
   paper_load_latency_us: 0.022881         # per operand and stage

@@ -21,8 +21,8 @@ constexpr Refusal bad_pitch = {
     "for, a batch needs a stride_d, and packed weights have no ldb"};
 constexpr Refusal bad_option = {
     -6, "bad_option",
-    "a_rows, scale_a, scale_b, alpha, beta, bias and group_ends must be given if the kernel was generated "
-    "with them, and only then; scale_a's strides are for block scales, and gathered ones need them"};
+    "give a_rows, scale_a, scale_b, alpha, beta, bias and group_ends just if the kernel has them; "
+    "scale_a's strides are for block scales, and gathered ones need them"};
 constexpr Refusal bad_groups = {
     -8, "bad_groups", "groups must be from 1 to the number that the kernel was generated for, with no batch"};
 constexpr Refusal bad_groups_given = {bad_groups.status, bad_groups.name,
@@ -137,8 +137,10 @@ class SignatureBuilder {
     check(b_, at("b_align"), k_);
     if (has("gated") && has("b_transposed"))
       s_.refuse(k_ && d_.columns * at("input_bytes") % at("b_align"), bad_size);
-    s_.detour = {!k_, "finish_zeros(params, batches, stream)", "k",
-                 "is 0, which only a generated launch function takes"};
+    s_.detour = {!k_,
+                 has_addends() ? "finish_zeros(params, batches, stream)"
+                               : "clear_output(x, d_pitch, d_stride, stream)",
+                 "k", "is 0, which only a generated launch function takes"};
   }
 
   template <class T>
@@ -162,13 +164,17 @@ class SignatureBuilder {
                               at("persistent"), resident);
   }
 
+  [[nodiscard]] bool has_addends() const { return has("bias") || has("beta"); }
+
   void add_parameters() {
     add_scheduler();
     for (const char* name : {"m", "n", "k"}) add<int>("int", name, x_[name]);
     add<int>("int", "is_programmatic", x_["programmatic_launch"]);
     for (const char* name : {"alpha", "beta"}) add<float>("float", name, x_[name], has(name));
+    const bool threads_write =
+        has_addends() || !has("stores_by_tma") || has("grouped") || at("reduction") != NoReduction;
     for (const auto& [name, own] : {std::pair{"d", &d_}, {"a", &a_}, {"b", &b_}, {"c", &c_}}) {
-      if (own == &c_ && !has("beta")) continue;
+      if (own == &c_ ? !has("beta") : own == &d_ ? !threads_write : !has("lanes_copy")) continue;
       s_.set_members<char*, long long, long long>(s_.add<Strided>("Strided", name), own->base, own->pitch,
                                                   own->stride);
     }

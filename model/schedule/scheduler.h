@@ -21,12 +21,10 @@ struct WorkItem {
   int end_row = 0;
 };
 
-/// Divides numbers below 2^31 by multiplying. A GPU has no divider, and a tile's few divisions would
-/// otherwise cost as much as a short main loop.
+/// Divides numbers below 2^31 by multiplying, as a GPU has no divider.
 struct Divisor {
   int value;
-  unsigned multiplier;
-  unsigned shift;
+  unsigned multiplier, shift;
 
   WSMODEL_HOST_DEVICE static Divisor of(int value) {
     unsigned shift = 31;
@@ -34,8 +32,7 @@ struct Divisor {
     return {value, static_cast<unsigned>(((1ULL << shift) + value - 1) / value), shift};
   }
   WSMODEL_HOST_DEVICE int divide(int number) const {
-    return static_cast<int>(static_cast<unsigned long long>(static_cast<unsigned>(number)) * multiplier >>
-                            shift);
+    return static_cast<int>(1ULL * static_cast<unsigned>(number) * multiplier >> shift);
   }
 };
 
@@ -45,11 +42,7 @@ struct TileOrder {
   int transposed;  // Whether the bands are of columns instead.
   int length;      // Of a band.
   int full_bands;
-  Divisor batch_size;
-  Divisor band_size;
-  Divisor band_height;
-  Divisor last_band_height;
-
+  Divisor batch_size, band_size, band_height, last_band_height;
   struct Tile {
     int batch, row, column;
   };
@@ -146,7 +139,7 @@ struct WholeTiles {
     return {clusters, full_waves * clusters + left_over, 0, 1, steps, 0};
   }
   WSMODEL_HOST_DEVICE int item_count(int /*reduction*/, int cluster) const {
-    return cluster < left_over ? full_waves + 1 : full_waves;
+    return full_waves + (cluster < left_over);
   }
   WSMODEL_HOST_DEVICE WorkItem item(int /*reduction*/, int cluster, ClusterShape rank, int index) const {
     const TileOrder::Tile tile = order.tile(cluster + index * clusters);

@@ -21,6 +21,8 @@ constexpr double smaller = 1.0 / 3;
 constexpr double followed_items = 0.75;
 /// The most light waves that run for each heavy one. Beyond that, heavy ones stand in for them.
 constexpr double most_light_waves = 16;
+/// Of waves that must be sampled with their neighbours.
+constexpr int shortest_run = 12;
 
 /// Picks waves that stand for a kernel, and makes plans of them.
 class WaveSampler {
@@ -28,6 +30,7 @@ class WaveSampler {
   WaveSampler(const Pipeline& pipeline, const Values& values, const Machine& machine, const ItemCosts& costs,
               Int most_followed_items)
       : scheduler_(pipeline.schedule.scheduler(values)),
+        is_persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         costs_(costs),
         waves_(follow_waves(
             pipeline, values, machine.rates,
@@ -44,7 +47,7 @@ class WaveSampler {
     // The closed form has looked at tiles all over the kernel, and not only at some stretches of it.
     const double all_items = has_all() ? item_costs : costs.of_all(items);
     total_ *= all_items / item_costs;
-    if (pipeline.schedule.persistent.evaluate(values) == 0) return;
+    if (!is_persistent_) return;
     shares_ = cluster_shares(waves_.list, costs, scheduler_.split_plan.clusters, cluster_size(scheduler_));
     busiest_ = *std::max_element(shares_.begin(), shares_.end()) * all_items / cluster_size(scheduler_);
   }
@@ -91,16 +94,13 @@ class WaveSampler {
     // A cluster that falls behind is the last at every tile that it has a part of. If a tile spans waves,
     // that shows only among neighbours.
     const SplitKPlan& split = scheduler_.split_plan;
-    const bool takes_a_run = split.whole_tiles == 0 && split.clusters % split.owners != 0 && has_all();
-    std::vector<int> more;
-    if (takes_a_run) {
-      std::sort(others.begin(), others.end());
-      few.insert(few.end(), others.begin(), others.begin() + base);
-      more.assign(others.begin() + base, others.begin() + base + added);
-    } else {
-      more = take_evenly(others, added);
-      for (const int i : take_evenly(others, base)) few.push_back(i);
-    }
+    const bool takes_runs =
+        is_persistent_ && split.whole_tiles == 0 && split.clusters % split.owners != 0 && has_all();
+    const auto take = [&](int count) {
+      return takes_runs ? take_runs(others, count) : take_evenly(others, count);
+    };
+    std::vector<int> more = take(added);
+    for (const int i : take(base)) few.push_back(i);
     more.insert(more.end(), few.begin(), few.end());
     std::sort(few.begin(), few.end());
     std::sort(more.begin(), more.end());
@@ -144,6 +144,19 @@ class WaveSampler {
     return taken;
   }
 
+  /// The same, in runs of neighbours that are spread over the kernel.
+  static std::vector<int> take_runs(std::vector<int>& left, int count) {
+    std::sort(left.begin(), left.end());
+    const int runs = std::max(1, count / shortest_run);
+    const Int skipped = std::ssize(left) - count;
+    std::vector<int> taken;
+    taken.reserve(count);
+    for (Int i = 0; i < count; ++i)
+      taken.push_back(left[i + skipped * (2 * (i * runs / count) + 1) / 2 / runs]);
+    std::erase_if(left, [&](int wave) { return std::ranges::binary_search(taken, wave); });
+    return taken;
+  }
+
   /// A wave may begin in the middle of a shared tile.
   static void excuse_absent_parts(GridWave& wave) {
     const WorkItem first = wave.items.front().work;
@@ -153,6 +166,7 @@ class WaveSampler {
   }
 
   TileScheduler scheduler_;
+  bool is_persistent_;
   const ItemCosts& costs_;
   Waves waves_;
   std::vector<double> wave_costs_;

@@ -131,9 +131,7 @@ TEST(GeneratedFile, HoldsOnlyWhatItsKernelUses) {
 
 TEST(GeneratedFile, ThePlainGemmIsShort) {
   const std::string source = generate(gemm_problem(4096, 4096, 4096), {}, "wsmodel_gemm").source;
-  EXPECT_LE(std::ranges::count(source, '\n'), 782);
-  EXPECT_LE(std::ranges::count_if(split(source, '\n'), [](const std::string& line) { return !line.empty(); }),
-            700);
+  EXPECT_LE(std::ranges::count(source, '\n'), 700);
 }
 
 TEST(GeneratedFile, AnEditedConstantFailsToCompile) {

@@ -34,6 +34,7 @@ cudaError_t entry_point(const char* name, void** function, ...) {
 #define cudaLaunchKernelExC(config, kernel, arguments) \
   (static_cast<void>(kernel), keep(*(config), (arguments)[0]), cudaSuccess)
 #define cudaLaunchKernel launch_detour
+#define cudaMemset2DAsync launch_detour
 
 #include KERNEL
 

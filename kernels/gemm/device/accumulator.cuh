@@ -18,8 +18,7 @@ WSMODEL_DEVICE void clear(Accumulator& accumulator) {
   for (int i = 0; i < bands * wide / 2; ++i) accumulator[i / (wide / 2)][i % (wide / 2)] = -0.0f;
 }
 
-// The first MMA ignores what the registers hold. But before CUDA 12.9, ptxas serializes the MMAs unless they
-// have been written.
+// The first MMA ignores the registers, but before CUDA 12.9 ptxas serializes it unless they are written.
 WSMODEL_DEVICE void prepare([[maybe_unused]] Accumulator& accumulator) {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
   clear(accumulator);

@@ -1,5 +1,5 @@
 // From accumulators to D. Nothing here synchronizes.
-
+//
 // A lane's part of a fragment of 16 x 8 sums: two neighbours across, and the two 8 rows down from them.
 // `down` and `across` are wgmma's directions, which are D's the other way round if the operands are swapped.
 struct Quad {
@@ -155,8 +155,8 @@ WSMODEL_DEVICE void store_band(const Epilogue& epilogue, const Accumulator& accu
 }
 
 // A lane's part of a fragment of 16 x 8 outputs, as two pairs of neighbours.
-WSMODEL_DEVICE uint2 round_quad(const float* four) {
-  return {round_pair<output_is_bf16>(four[0], four[1]), round_pair<output_is_bf16>(four[2], four[3])};
+WSMODEL_DEVICE uint2 round_quad(const float* x) {
+  return {round_pair<output_is_bf16>(x[0], x[1]), round_pair<output_is_bf16>(x[2], x[3])};
 }
 
 // Writes `Width` outputs across a band as a TMA box. One whose rows are 128 B is swizzled, which avoids bank
