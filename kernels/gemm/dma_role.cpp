@@ -69,19 +69,21 @@ Steps load_slab(const Terms& t, const Operand& o, Int half, const Expr& issuer) 
 Steps move_block_scales(const Terms& t) {
   const Expr block = (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.slabs + t.slab;
   const auto copy = [&](Int lane_bytes, const char* function, const char* rest) {
-    return Copy{t.ring,
-                {t.block_scales, t.a.first_row, block, t.tile_m, 1, "", t.a.batch, 0, t.a.end_row},
-                1,
-                1,
-                lane_bytes,
-                0,
-                fmt::format("{}(params, item, indices, {}, ring.slot() + a_bytes + b_bytes + slab * {})",
-                            function, block.text(), rest),
-                {},
-                true};
+    return Copy{
+        t.ring,
+        {t.block_scales, t.a.first_row, block, t.tile_m, 1, "", t.a.batch, 0, t.a.end_row},
+        1,
+        1,
+        lane_bytes,
+        0,
+        fmt::format(
+            "{}(params, item, indices, {}, ring.slot() + a_bytes + b_bytes + slab * slab_scale_bytes, {})",
+            function, block.text(), rest),
+        {},
+        true};
   };
-  return {If{!t.scale_loader, {copy(4, "copy_scales", "slab_scale_bytes, copy")}},
-          If{t.scale_loader, {copy(16, "load_scales", "slab_run_bytes, copy, ring.barrier()")}}};
+  return {If{!t.scale_loader, {copy(4, "copy_scales", "copy")}},
+          If{t.scale_loader, {copy(16, "scale_runs.load", "copy, ring.barrier()")}}};
 }
 
 /// The bytes of a stage that `issuer` expects.
@@ -133,7 +135,8 @@ Role dma_role(const Terms& t) {
            If{1 < t.cluster_m * t.cluster_n, {Repeat{t.lap, t.stages, {Acquire{t.ring}}}}},
            If{t.lanes_copy, {Wait{Unit::Load}}}},
           {{"[[maybe_unused]] const int m = params.m, n = params.n;"},
-           {"[[maybe_unused]] RowIndices indices;", t.lanes_copy}}};
+           {"[[maybe_unused]] RowIndices indices;", t.lanes_copy},
+           {"ScaleRuns scale_runs;", t.scale_loader}}};
 }
 
 }  // namespace wsmodel::gemm

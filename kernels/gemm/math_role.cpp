@@ -47,9 +47,9 @@ Steps main_loop(const Terms& t) {
       If{t.block_scaled && !t.scale_loader,
          {read_scales(24, "scales.read(ring.slot(), member, slab, band)")}},
       If{t.scale_loader,
-         {read_scales(
-             0,
-             "scales.read_runs(ring.slot(), member, slab, band, (item.first_step + step) * slabs + slab)")}},
+         {read_scales(0,
+                      "scales.read(ring.slot(), member, slab, band, word_in_run((item.first_step + step) * "
+                      "slabs + slab))")}},
       on_tiles(multiply(t, 1, 1, t.slab_columns, "multiply_band(recent, ring.slot(), member, slab, band)"),
                {}, {{t.recent}}),
       on_tiles(Wait{Unit::Tensor, 0, "settle(recent)"}, {{t.recent}}),

@@ -93,10 +93,8 @@ Rules block_scale_rules(const Terms& t) {
        "block scales need a tile_n (its half under SwiGLU) that is a power of two up to 512, or three times "
        "one up to 384, not {}",
        {t.b.tile_rows}},
-      {"scale_loader", generator,
-       implies(t.scale_loader, t.block_scaled && !t.gathered && t.halves * t.scale_spans <= most_scale_spans),
-       "scale_loader tma needs block scales, rows that are not gathered, and at most four scales of B in a "
-       "tile"},
+      {"scale_loader", generator, implies(t.scale_loader, t.block_scaled && !t.gathered),
+       "scale_loader tma needs block scales, and rows that are not gathered"},
   };
 }
 

@@ -236,11 +236,12 @@ Knobs add_knobs(Pipeline& p, const ProblemTerms& t) {
                                    .help = "what a miss brings from DRAM of a row along K: 128 or 256",
                                    .fallback = select(promotes, 256, 128),
                                    .usual = 128});
-  // TMA takes runs of 16 B, and a group may start at any row.
+  // TMA takes runs of 16 B, and a group may start at any row. A small tile waits for its loads, and not for
+  // its MATH warps.
   k.scale_loader =
       choice("scale_loader", "what moves the block scales that lie in runs of 16 B", {"cp_async", "tma"},
              t.block_scaled && !t.gathered && !t.grouped && divides(4, t.m) &&
-                 t.halves * spans_of(k.tile_n / t.halves) <= most_scale_spans);
+                 Int{128} * 128 <= k.tile_m * k.tile_n);
   k.sms = p.add(Symbol{.name = "sms",
                        .help = "SMs that the kernel may use; 0 for all",
                        .fallback = 0,

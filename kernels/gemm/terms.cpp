@@ -172,10 +172,9 @@ void Terms::add_registers(Pipeline& p) {
 void Terms::add_buffers(Pipeline& p) {
   const Expr sharers = cluster_m * cluster_n;
   const Expr tma_warps = select(copies, a.by_tma || b.by_tma, dma_warps);
-  const Expr slab_scale_bytes = 4 * (tile_m + select(scale_loader, 16, 8));
   ring = p.add(Channel{
       "ring", stages,
-      p.define("stage_bytes", a.bytes + b.bytes + block_scaled * round_up(slabs * slab_scale_bytes, 1024)),
+      p.define("stage_bytes", a.bytes + b.bytes + block_scaled * round_up(slabs * 4 * (tile_m + 8), 1024)),
       p.define("tma_warps", tma_warps), team, sharers, 1, select(lanes_copy, dma_warps, 0)});
   turn = p.add(Channel{"turn", select(pingpong, 2, 0), 0});
   lead = p.add(Channel{"lead", 0 < stagger, 0, 1, team - 1});
