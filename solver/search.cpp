@@ -1,7 +1,9 @@
 #include "solver/search.h"
 
 #include <algorithm>
+#include <future>
 
+#include "base/parallel.h"
 #include "model/engines/paper.h"
 #include "sim/protocol/protocol.h"
 #include "wsmodel/error.h"
@@ -245,12 +247,21 @@ std::vector<Scored> Search::listed() {
 /// Drops the configs that a thorough check cannot cover either, and from a short list those that there is no
 /// time left for. Returns false if it finds a fault.
 bool Search::confirm(std::vector<Scored>& list) {
-  double spent = 0;
+  std::vector<std::pair<Scored*, std::shared_future<double>>> checks;
   for (Scored& scored : list) {
     if (!unconfirmed_.contains(scored.values)) continue;
+    const auto check = [&] { return sim::require_sound(subject_.pipeline, scored.values); };
+    checks.emplace_back(&scored, std::async(std::launch::deferred, check));
+  }
+  double spent = 0;
+  for (std::size_t at = 0; at < checks.size(); ++at) {
+    Scored& scored = *checks[at].first;
+    // If the first check was quick, there is time for all, and they run side by side.
+    if (at == 1 && spent * static_cast<double>(checks.size()) < 1)
+      parallel_for(checks.size(), [&](std::size_t i) { checks[i].second.wait(); });
     scored.is_sound = spent < 1 || aim_.goal == Goal::Front;
     try {
-      if (scored.is_sound) spent += sim::require_sound(subject_.pipeline, scored.values);
+      if (scored.is_sound) spent += checks[at].second.get();
     } catch (const sim::Uncovered&) {
       if (&scored == &list.front() || aim_.goal == Goal::Front) throw;
       scored.is_sound = false;
