@@ -15,6 +15,8 @@ problems:
   - {kernel: gemm, m: 130, n: 264, k: 528, align_a_bytes: 2, align_b_bytes: [4, 16], configs: {loader: [cp_async, cp_async_wait]}}
   - {kernel: gemm, m: 130, n: 272, k: 208, gather: yes, epilogue: swiglu}
   - {kernel: gemm, m: 130, n: 264, k: 528, dtype: e4m3, scale: [row, block], configs: &schedules {schedule: [cooperative, pingpong]}}
+  - {kernel: gemm, m: [132, 130], n: 264, k: 1024, dtype: e4m3, scale: block, configs: {scale_loader: tma, tile_n: [96, 128]}}
+  - {kernel: gemm, m: 16, n: 64, k: 4096, configs: {reduction: cluster, split_k: 2, stages: 3}}
   - {kernel: gemm, m: 17, n: 264, k: 528, dtype_b: [int3, uint4, e4m3], configs: {reduction: [none, cluster, stream_k]}}
   - {kernel: gemm, m: 333, n: 264, k: 208, groups: 7, skew: 400, gather: [no, yes], configs: *schedules}
   - &attention

@@ -49,6 +49,8 @@ problems:
     gather: *seldom
     epilogue: *epilogues
   - {<<: *fp8, sample: 140, scale_a: block, scale_b: block, accumulation: promoted}
+  - {kernel: gemm, sample: 60, m: [4, 132, 333, 520], n: [256, 392, 1024], k: [400, 512, 1536], batch: [1, 2], dtype: e4m3,
+     scale: block, configs: {scale_loader: tma, random: 1, seed: 9}}
   # Low-bit weights.
   - kernel: gemm
     sample: 340
