@@ -83,13 +83,16 @@ class Pruner {
   void visit(const Block& block) {
     for (const Statement& s : block) {
       const std::vector<std::string> names = names_of(s);
-      const bool is_used = names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
-                             return roots_.contains(name) || used_.globals.contains(used_.key_of(name));
-                           });
+      const bool is_used =
+          names.empty() || s.has("namespace") || std::ranges::any_of(names, [&](const std::string& name) {
+            return roots_.contains(name) || used_.globals.contains(used_.key_of(name));
+          });
       if (!is_used) continue;
       const bool is_new = kept_.insert(&s).second;
       if (s.has("namespace")) {
         for (const Statement& each : s.body) {
+          // An inline namespace's names are seen from outside too.
+          if (s.starts_with("inline")) break;
           for (const std::string& name : names_of(each)) used_.inner.insert(name);
         }
         visit(s.body);

@@ -56,8 +56,9 @@ void Checker::race(Actor actor, std::string_view verb, const SlotUse& use, const
   throw CheckFailed(fmt::format("race: {} {} {} {}", name(actor), verb, name(use), why));
 }
 
-Action Checker::by_threads(Actor actor) const {
-  return order_.begin(actor.agent, actor.line, agents_[actor.agent].straggles ? Until::Sync : Until::Now);
+Action Checker::by_threads(Actor actor, const SlotUse& use) const {
+  const bool straggles = agents_[actor.agent].straggles && !pipeline_.channels[use.channel].releasing_threads;
+  return order_.begin(actor.agent, actor.line, straggles ? Until::Sync : Until::Now);
 }
 
 /// A copy's threads are taken to touch the same part of a slot each time.
@@ -135,7 +136,7 @@ void Checker::pass(Actor actor, const SlotUse& use, Side side) {
         name(actor), name(use), name(barrier.enders[stale & 1]));
   }
   barrier.phases.pass(actor.agent, clock);
-  add_latest(barrier.passes, by_threads(actor));
+  add_latest(barrier.passes, by_threads(actor, use));
   if (side == Side::Full) state.fenced[use.channel] = false;
 }
 
@@ -181,7 +182,7 @@ void Checker::send(Actor actor, const SlotUse& use) {
 void Checker::write(Actor actor, const SlotUse& use, bool by_copy, bool for_threads) {
   overwrite(actor, use);
   slot_of(use).add(
-      {by_copy ? order_.begin(actor.agent, actor.line, Until::Copies) : by_threads(actor),
+      {by_copy ? order_.begin(actor.agent, actor.line, Until::Copies) : by_threads(actor, use),
        for_threads ? std::nullopt : std::optional(order_.begin(actor.agent, actor.line, Until::Fence))});
   agents_[actor.agent].copying |= by_copy;
   agents_[actor.agent].fenced[use.channel] = false;
@@ -214,7 +215,7 @@ void Checker::read(Actor actor, const SlotUse& use, Unit unit) {
   }
   AgentState& state = agents_[actor.agent];
   const Action read =
-      by_threads ? this->by_threads(actor)
+      by_threads ? this->by_threads(actor, use)
                  : order_.begin(actor.agent, actor.line, unit == Unit::Tensor ? Until::Mmas : Until::Stores,
                                 state.issued[static_cast<int>(unit)] - 1);
   add_latest(slot.reads, read);

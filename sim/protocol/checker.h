@@ -140,7 +140,7 @@ class Checker {
 
   Slot& slot_of(const SlotUse& use) { return slots_[use.cta - who_.front().cta][use.channel][use.slot]; }
   Barrier& barrier_of(const SlotUse& use, Side side) { return slot_of(use).barriers[static_cast<int>(side)]; }
-  [[nodiscard]] Action by_threads(Actor actor) const;
+  [[nodiscard]] Action by_threads(Actor actor, const SlotUse& use) const;
   void signal(Actor actor, const SlotUse& use, Side side, bool asynchronous);
   void overwrite(Actor actor, const SlotUse& use);
   [[nodiscard]] bool is_ordered(const Action& earlier, Actor actor, bool by_threads) const;
