@@ -205,7 +205,9 @@ def later(names: Sequence[str], _: int) -> None:
         kernels = wsmodel.jit(case.module.kernel), case.module.kernel
         jobs = checked(name, case, kernels, case.inputs(Maker("cuda"), *case.timed[0]))
         rounds = [[host_us(job) for job in jobs] for _ in range(9)]
-        print(name, *(f"{statistics.median(own):.1f}" for own in zip(*rounds, strict=True)), sep=",", flush=True)
+        print(
+            name, *(f"{statistics.median(own):.1f}" for own in zip(*rounds, strict=True)), sep=",", flush=True
+        )
 
 
 def main() -> None:

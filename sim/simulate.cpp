@@ -204,8 +204,10 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
   const double entering_ns = 1e3 * (rates.prologue_cycles + rates.item_cycles) / rates.clock_mhz;
   Bound bound =
       largest_share(totals.role_ns[pacing_role(pipeline, totals.role_ns)], launch_us * 1e3, entering_ns);
-  // A kernel that only moves data waits for its stores because DRAM is busy.
-  if (bound == Bound::Epilogue && totals.work.flop == 0 && totals.dram_ns > 0.8 * end_ns) bound = Bound::Dram;
+  // Whatever a role waits for, it does so because DRAM is busy. One that only moves data waits for its
+  // stores.
+  const bool only_moves = bound == Bound::Epilogue && totals.work.flop == 0;
+  if (totals.dram_ns > (only_moves ? 0.8 * end_ns : 0.9 * (end_ns + launch_us * 1e3))) bound = Bound::Dram;
   const Estimate estimate = {launch_us + end_ns / 1e3, bound,
                              end_ns > 0 ? 1e3 * totals.cycles / end_ns : rates.clock_mhz, totals.phases_ns};
   const Plan& largest = miniatures.front().front();

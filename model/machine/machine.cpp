@@ -264,6 +264,8 @@ double parse_machine_value(const std::string& name, const std::string& text) {
   for (const RateField& field : rate_fields()) {
     if (name == field.name) return parse_real(name, text, least_of(field), largest_rate);
   }
+  if (std::ranges::count(version_1::retired_rates, name) > 0)
+    throw InputError(name, "it is no longer a rate; CHANGELOG.md names its successors");
   throw InputError(name, "neither a limit nor a rate of a machine" + suggestion(name, machine_value_names()));
 }
 

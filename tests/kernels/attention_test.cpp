@@ -245,5 +245,12 @@ TEST(AttentionCommands, CausalIsAFlagAndACsvOfShapesIsASweep) {
       HasSubstr("12 problems, 12 rows, 0 refused"));
 }
 
+TEST(Attention, ALongDecodeThatKeepsDramBusyIsBoundByIt) {
+  const Problem problem = attention_problem(1, 7, 1, 256, {{"kv_heads", 1}, {"seq_kv", 1'000'003}});
+  const Prediction found = predict(problem, {});
+  EXPECT_LT(found.predicted_us, 1.15 * found.floor_us);
+  EXPECT_EQ(found.bound, "dram");
+}
+
 }  // namespace
 }  // namespace wsmodel::test

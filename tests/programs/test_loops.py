@@ -144,3 +144,19 @@ def test_the_closed_form_charges_a_lone_wave_for_what_its_loop_stores():
     predict = wsmodel.jit(states_of_chunks).predict[(256,)]
     closed, simulated = (predict(k, v, h, 64, engine=each).predicted_us for each in ("analytic", "sim"))
     assert closed == pytest.approx(simulated, rel=0.15)
+
+
+@triton.jit
+def biased_row_sums(a, b, bias, sums):
+    ms, ks = tl.program_id(0) * 64 + tl.arange(0, 64), tl.arange(0, 64)
+    product = tl.dot(tl.load(a + ms[:, None] * 64 + ks), tl.load(b + ks[:, None] * 64 + ks))
+    tl.store(sums + ms, tl.sum(product + tl.load(bias + tl.program_id(0) * 64 + ks)[None, :], 1))
+
+
+def test_every_thread_releases_a_copied_vector_that_later_programs_replace(device):
+    a, b, bias = (whole_numbers(rows, 64, device=device) for rows in (640, 64, 10))
+    sums = torch.empty(640, device=device)
+    kernel, config = wsmodel.jit(biased_row_sums), {"persistent": "yes", "sms": 1, "ctas_per_sm": 1}
+    kernel[(10,)](a, b, bias, sums, config=config)
+    assert torch.equal(sums, (a.float() @ b.float() + bias.repeat_interleave(64, 0)).sum(1))
+    assert "prepare_to_release_each" in kernel.generate[(10,)](a, b, bias, sums, config=config).source

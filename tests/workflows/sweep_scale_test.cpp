@@ -82,6 +82,7 @@ TEST_F(Sweeps, AMachinesValuesAreAxes) {
       1e-3);
   EXPECT_THAT(error(problem + "machine: {dram_gb_per_z: 1}"),
               HasSubstr("s.yaml:2: dram_gb_per_z: neither a limit nor a rate"));
+  EXPECT_THAT(error(problem + "machine: {mma_issue_cycles: 50}"), HasSubstr("no longer a rate"));
   EXPECT_THAT(error(problem + "machine: {sms: 100}", {.measure = true}), HasSubstr("cannot be measured"));
 }
 

@@ -1,7 +1,6 @@
-// While the kernel before this one ends, DRAM would idle. So each CTA of the first row of tiles asks L2 for
-// the start of its part of B. That is safe even if B is still being written, as L2 is where those writes go.
+// While the kernel before this one ends, the first row of tiles asks L2 for the start of B, which is safe as
+// writes go there too. It delays the first step, and a loop with lane work in it cannot make up for that.
 WSMODEL_DEVICE void prefetch_weights(const Params& params) {
-  // If no kernel is ending, this delays the first step, and a loop with lane work in it cannot catch up.
   if constexpr (b_by_tma && !b_transposed && !packed && !promoted && !grouped) {
     const int cluster = blockIdx.x / cluster_size;
     if (!params.is_programmatic || threadIdx.x >= 32 || params.scheduler.item_count(reduction, cluster) == 0)
