@@ -46,7 +46,7 @@ def cudnn(q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
 
 
 def built_in_fp8(a: Tensor, b: Tensor) -> Tensor:
-    """It leaves its sums in the tensor cores, as the example does, which no function of wsmodel.torch offers."""
+    """Like the example, it does not promote its sums, which no function of wsmodel.torch offers."""
     sizes = {"m": a.shape[0], "n": b.shape[1], "k": a.shape[1]}
     problem = {"kernel": "gemm", **sizes, "dtype": "e4m3", "scale": "none", "accumulation": "fast"}
     kernel = _plans.kernel_for({"problem": problem}, a, 0)
