@@ -235,7 +235,7 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   Real& served = cached.served[seat.gpc % merge_groups];
   const Real window = clock_.ns(rates_.l2_latency_cycles);
   const Real in_flight =
-      served > 0 && via != Via::Multicast
+      served > 0 && window > 0 && via != Via::Multicast
           ? std::clamp<Real>(1 - plain(now - std::max(served, cached.ready)) / window, 0.0, 1.0)
           : 0;
   result.miss_ns = std::clamp<Real>(cached.ready - now, 0.0, rates_.dram_latency_ns);
