@@ -103,13 +103,19 @@ std::vector<Values> Space::draw(std::size_t wanted, std::mt19937_64& random,
   // After 20 tries for each config, the chance that a given one was never drawn is one in 500 million.
   const std::size_t patience = std::min<std::size_t>(20 * count(open_), 20'000'000);
   Values values = base_;
-  for (std::size_t misses = 0; misses < patience && taken.size() < wanted; ++misses) {
-    if (!walker.draw(random, values)) continue;
-    const auto [config, is_new] = seen.insert(derived(values));
-    if (!is_new) continue;
-    taken.push_back(*config);
-    misses = 0;
-  }
+  const auto draw_with = [&](int tries, std::size_t most_misses) {
+    for (std::size_t misses = 0; misses < most_misses && taken.size() < wanted; ++misses) {
+      if (!walker.draw(random, values, tries)) continue;
+      const auto [config, is_new] = seen.insert(derived(values));
+      if (!is_new) continue;
+      taken.push_back(*config);
+      misses = 0;
+    }
+  };
+  draw_with(1, patience);
+  // Where legal configs are too rare for uniform draws, each knob is drawn until it fits those before it.
+  constexpr int tries = 32;
+  if (seen.empty()) draw_with(tries, patience / tries);
   return taken;
 }
 

@@ -81,15 +81,19 @@ Values Walker::furthest(Values values) const {
   return best;
 }
 
-bool Walker::draw(std::mt19937_64& random, Values& values) const {
+bool Walker::draw(std::mt19937_64& random, Values& values, int tries) const {
   if (!possible_) return false;
   Tape::Registers registers;
   tape_.run_for_inner(0, values, registers);
   for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
     const Level& level = levels_[depth];
-    // The standard's distributions differ between libraries; this is the same everywhere.
-    values[level.slot] = (*level.domain)[random() % level.domain->size()];
-    if (!accepts(depth, values, registers)) return false;
+    bool is_legal = false;
+    for (int tried = 0; tried < tries && !is_legal; ++tried) {
+      // The standard's distributions differ between libraries; this is the same everywhere.
+      values[level.slot] = (*level.domain)[random() % level.domain->size()];
+      is_legal = accepts(depth, values, registers);
+    }
+    if (!is_legal) return false;
   }
   return true;
 }

@@ -22,8 +22,8 @@ class Walker {
   [[nodiscard]] bool finds_any(Values values) const;
   /// Where there is none: a combination that comes as far as any before it breaks a rule.
   [[nodiscard]] Values furthest(Values values) const;
-  /// Draws each knob uniformly, and returns whether that broke no rule.
-  bool draw(std::mt19937_64& random, Values& values) const;
+  /// Draws each knob up to `tries` times, and returns whether that broke no rule. One try is uniform.
+  bool draw(std::mt19937_64& random, Values& values, int tries) const;
 
  private:
   struct Level {

@@ -145,7 +145,7 @@ rates:
   copy_stall_cycles_per_kb: 1.2348        # that they take from the tensor cores even if shared memory has time to spare
   sm_copy_bytes_per_cycle: 64.387         # cp.async and plain loads by one SM
   split_line_copy_cost: 0.7037            # there and in L2, the relative extra for a row that straddles lines
-  copy_window_bytes: 31155                # that one SM's threads keep in flight
+  copy_window_bytes: 32000                # that one SM's threads keep in flight
   copy_latency_cycles: 255.59             # a cp.async that hits in L2, less its transfer, or a load of a bias, scales or indices
   plain_miss_cost: 0.73541                # DRAM latencies that a round of plain loads waits for if it misses
   peer_bytes_per_cycle: 18.158            # stores by one SM into others' shared memory

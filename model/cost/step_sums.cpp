@@ -388,9 +388,11 @@ class Summer {
     if (!scope.in_step) return add_addend(copy.box, scope.each(bytes), scope);
     Sums::Stream& stream = stream_into(copy.channel, copy.box, bytes, scope);
     add_bytes(stream, copy.box.tensor, scope.each(bytes));
+    // A config chooses among the copies of one tensor.
+    stream.lane_bytes =
+        stream.blocks.is(0) ? copy.lane_bytes : select(scope.guard, copy.lane_bytes, stream.lane_bytes);
     grow(stream.blocks, scope.each(copy.blocks));
     raise(stream.run, scope.once(copy.run));
-    stream.lane_bytes = copy.lane_bytes;
     stream.gathered = copy.gathered;
     if (copy.active_lanes) stream.diverges = 1;
     sums_.copying_warps = select(scope.guard, role_->instances, sums_.copying_warps);

@@ -69,6 +69,19 @@ Int steps_promoted(const Load& load, const TensorShape& tensor, const Values& va
              : std::max<Int>(1, load.promotion_bytes.evaluate(values) / box_bytes);
 }
 
+/// The steps in a row that load the same box, as they do a group's scales. Only the first of them misses.
+Int steps_sharing(const Box& box, const NextStep& loop, Values values) {
+  constexpr Int most = 8;
+  const auto place_at = [&](Int step) {
+    values[loop.counter] = step;
+    return std::pair(box.row.evaluate(values), box.column.evaluate(values));
+  };
+  for (Int steps = 1; steps <= most; ++steps) {
+    if (place_at(steps) != place_at(0)) return steps;
+  }
+  return 1;
+}
+
 /// Of some items from corner to corner of the grid.
 WorkItem longest_item(const Schedule& schedule, const Values& values, const TripCounter& trips) {
   WorkItem longest = {0, 0, 0, static_cast<int>(schedule.steps.evaluate(values)), 1};
@@ -117,6 +130,7 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
     effort.whole.period = static_cast<int>(std::min(std::lcm<Int>(effort.whole.period, steps), most_items));
   };
   Int promoted = 1;
+  Int sharing = 1;
   for (const auto& [role, instance, program] : flatten_roles(pipeline, values)) {
     const std::vector<int> groups = load_groups(program, tensors);
     const Role& own = pipeline.roles[role];
@@ -131,8 +145,10 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
           cost_of(program[i]) * (groups[i] > 1 ? 1.5 : 1) / turns;
       if (loops.size() <= effort.whole.depth) continue;
       const NextStep& thinned = *loops[effort.whole.depth];
-      if (const auto* load = std::get_if<Load>(&program[i]))
+      if (const auto* load = std::get_if<Load>(&program[i])) {
         promoted = std::max(promoted, steps_promoted(*load, tensors[load->box.tensor], running));
+        sharing = std::max(sharing, steps_sharing(load->box, thinned, running));
+      }
       const auto* branch = std::get_if<JumpUnless>(&program[i]);
       if (branch == nullptr || std::none_of(&program[i], program.data() + branch->target, is_signal))
         continue;
@@ -148,6 +164,7 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
     effort.step += step;
   }
   repeat_after(promoted);
+  repeat_after(sharing);
   effort.whole.edge = static_cast<int>(apply(Op::CeilDivide, effort.whole.edge, promoted) * promoted);
   for (const Channel& channel : pipeline.channels)
     effort.lap = std::max(effort.lap, static_cast<int>(channel.depth.evaluate(values)));

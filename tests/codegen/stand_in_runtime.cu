@@ -27,7 +27,7 @@ cudaError_t entry_point(const char* name, void** function, ...) {
 #define cudaGetDevice(device) (*(device) = resident_sms, cudaSuccess)
 #define cudaSetDevice(...) cudaSuccess
 #define cudaFuncGetAttributes(found, ...) ((found)->maxThreadsPerBlock = (found)->numRegs = 1024, cudaSuccess)
-#define cudaFuncSetAttribute(...) cudaSuccess
+#define cudaFuncSetAttribute(kernel, attribute, bytes) (static_cast<void>(attribute), cudaSuccess)
 #define cudaDeviceGetAttribute(sms, attribute, device) (*(sms) = (device), cudaSuccess)
 #define cudaOccupancyMaxActiveClusters(fitting, kernel, config) \
   (*(fitting) = (config)->gridDim.x, cudaSuccess)

@@ -23,9 +23,10 @@ inline Machine unit_machine(Int sms) {
   return machine;
 }
 
-/// Loads one row of `bytes` from a tensor of its own.
+/// Loads one row of `bytes` from a tensor of its own, which starts on a line.
 inline Load load_of(Pipeline& pipeline, ChannelId channel, Int bytes) {
-  return {channel, {pipeline.add(Tensor{"input", Axis::M, 1, bytes, 1}), 0, 0, 1, bytes}};
+  return {channel,
+          {pipeline.add(Tensor{"input", Axis::M, 1, bytes, 1, round_up(Expr(bytes), 128)}), 0, 0, 1, bytes}};
 }
 
 /// A DMA warp that fills one slot of `channel` in each step.

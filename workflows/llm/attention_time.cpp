@@ -78,8 +78,10 @@ class AttentionTimer {
 
   /// By the kernel that `wsmodel.torch.attention` launches, or as the floor if it takes no such call.
   [[nodiscard]] LlmAttention on_heads(const AttentionWork& work, Int window) const {
-    // The cache holds only the window, and a decode sees all of that.
+    // The cache holds only the window, which a decode sees whole and a prefill extends.
     if (work.decodes && window > 0) return on_heads({true, work.sequences, 1, window}, 0);
+    if (window > 0 && work.keys > work.queries + window)
+      return on_heads({false, work.sequences, work.queries, work.queries + window}, window);
     const Int size = block_.key_size;
     const Int value_size = block_.value_size;
     const bool is_quantized = work.decodes && block_.kv_bits < 16;
