@@ -27,9 +27,12 @@ TEST(Released, AMachineKeepsEveryRateThatTheEnginesRead) {
   const YamlNode rates = YamlNode::read(released + "machine.yaml").at("rates");
   std::map<std::string, double> stored;
   for (const YamlNode& entry : rates.entries()) stored[entry.key()] = entry.real(0, 1e12);
+  // These two take in retired rates: the mean of four round trips, and 213.354 cycles at 1880.1 MHz.
+  stored.at("thread_latency_cycles") = 380.85;
+  stored.at("launch_us") += 213.354 / 1880.1;
   for (const RateField& field : rate_fields()) {
-    EXPECT_EQ(machine.rates.*field.member,
-              stored.contains(field.name) ? stored.at(field.name) : h100().rates.*field.member)
+    EXPECT_NEAR(machine.rates.*field.member,
+                stored.contains(field.name) ? stored.at(field.name) : h100().rates.*field.member, 1e-12)
         << field.name;
   }
   EXPECT_EQ(machine.calibration.gpu, "NVIDIA H200");
