@@ -53,7 +53,8 @@ class BarrierGrid : public Grid {
     cursor.pass(side, again);
     if (const Real blocked = barrier.completed.time - agent.now; blocked > 0) {
       // A warp that has only just begun to wait is not yet asleep.
-      const Real woken = barrier.completed.time + std::min<Real>(plain(blocked), clock_.ns(rates_.wake_cycles));
+      const Real woken =
+          barrier.completed.time + std::min<Real>(plain(blocked), clock_.ns(rates_.wake_cycles));
       if (side == Side::Full) hide_behind_mmas(agent, woken);
       advance(agent, woken, barrier.completed.cause);
     }
