@@ -163,7 +163,7 @@ rates:
   closed_transfer_share: 0.71291          # of a slot's transfer, what lengthens its round trip
   closed_tenant_share: 1.2782             # of another tenant's work, what one CTA waits for
   closed_first_meeting: 0.93179           # scales the share of TMA's repeated requests that merge in the first wave
-  closed_meeting: 1.174                   # the same in later waves
+  closed_meeting: 1.1664                  # the same in later waves
   closed_l2_share: 0.88647                # scales the time at L2 and the busiest GPC's port
   closed_store_share: 0.72964             # scales the stores' time at that port
   closed_l2_knee: 0.38582                 # of a latency, what adds in quadrature to the time at L2
