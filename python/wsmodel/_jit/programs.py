@@ -167,7 +167,8 @@ class Call:
 
     def programs(self, choices: Sequence[Choice] | None = None) -> list[Program]:
         pending = [list(choices or self.definition.choices(self.given))]
-        found, failures = [], []
+        found: list[Program] = []
+        failures: list[tuple[SourceError, list[Choice]]] = []
         while pending:
             structures = len(found) + len(failures) + len(pending)
             self._check(
