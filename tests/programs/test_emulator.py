@@ -93,7 +93,8 @@ def test_packed_weights_share_a_kernel_among_a_class_of_m(opened):
 
 
 def test_ragged_attention_shares_a_kernel_among_a_class_of_lengths(opened):
-    for queries, keys in ((17, 65), (24, 72), (20, 70)):
+    """The tensors are 11 tokens longer than the longest sequence."""
+    for queries, keys in ((14, 62), (21, 69), (17, 65), (22, 69)):
         sequences = sequences_of([(queries, keys), (3, 9)], 1, 1, 64, torch.bfloat16, "cpu")
         assert max(shares_of_tolerances(Case(sequences, True))) <= 1
-    assert [(problem["seq"], problem["seq_kv"]) for problem in opened] == [(17, 65)]
+    assert [(problem["seq"], problem["seq_kv"]) for problem in opened] == [(25, 73), (33, 80)]

@@ -92,5 +92,6 @@ def test_a_report_has_no_more_tags_and_a_sweep_no_more_cells(kernel, tmp_path, m
         header, row = csv.reader(file)
     assert len(set(header)) == len(header) == len(row)
     cells = dict(zip(header, row, strict=True))
-    assert (cells["kernel"], cells["template"]) == ("'" + NASTY, "7")
+    # A row stays one line, and a setting cannot have the name of a keyword of C++.
+    assert (cells["kernel"], cells["template_"]) == ("'" + NASTY.replace("\n", " "), "7")
     assert not any(cell.startswith(("=", "+", "@")) for cell in row)
