@@ -97,6 +97,7 @@ std::string SourceFile::finish(const std::string& name, const std::string& whole
     list_roles(pipeline_, find_family(family_).pipeline, functions);
     used = specialize::cut_down(code, constants_of(pipeline_, values_), functions);
     if (functions.verbatim.empty()) specialize::trim_fields(code, "WorkItem");
+    specialize::mark_unread_parameters(code, functions);
   } else {
     used = specialize::prune(code, functions.roots);
   }

@@ -35,7 +35,8 @@ ExportedPipeline export_pipeline(const Problem& problem, const Config& pins, con
   const Family& family = request.family();
   if (family.is_program() && !(problem.settings.empty() && pins.empty()))
     throw InputError(
-        "a program's file holds the sizes that it was captured with, so `export` takes no others");
+        "a program's file holds the sizes that it was captured with and every knob's values, so `export` "
+        "takes no others");
   if (family.is_from_file() && !family.is_program()) {
     throw InputError(
         problem.kernel + " is a pipeline file already" +

@@ -266,4 +266,24 @@ bool trim_calls(Block& code, const Functions& functions) {
   return CallTrimmer(code, functions.verbatim).trim(functions.roots);
 }
 
+void mark_unread_parameters(Block& code, const Functions& functions) {
+  for (Statement& s : code) {
+    if (s.is_class() || s.has("namespace")) mark_unread_parameters(s.body, functions);
+    const std::string name = name_of(s);
+    if (name.empty() || s.is_class() || functions.verbatim.contains(name)) continue;
+    const auto list = std::ranges::find(s.head, name, &Token::text) + 1;
+    const Tokens initializers(list + 1, s.head.end());
+    std::size_t start = 0;
+    for (const Tokens& parameter : split_at(list->inside, ",")) {
+      const std::string own = parameter.empty() ? "" : parameter.back().text;
+      if (declared_in(parameter) == std::vector{own} && !parameter[0].is_group('[') &&
+          !mentions(s.body, own) && !mentions(initializers, own)) {
+        list->inside[start].text.insert(0, "[[maybe_unused]] ");
+        s.is_changed = true;
+      }
+      start += parameter.size() + 1;
+    }
+  }
+}
+
 }  // namespace wsmodel::specialize

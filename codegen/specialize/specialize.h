@@ -30,7 +30,8 @@ struct Functions {
   std::set<std::string> verbatim{};
 };
 
-/// Runs the passes below, but for `trim_fields`, until nothing changes. Returns what `prune` does.
+/// Runs the passes below, but for `mark_unread_parameters` and `trim_fields`, until nothing changes. Returns
+/// what `prune` does.
 std::set<std::string> cut_down(Block& code, const Constants& constants, const Functions& functions);
 
 /// Removes the branches, loops and local constants that the constants make dead, also through the parameters
@@ -43,6 +44,9 @@ bool trim_calls(Block& code, const Functions& functions);
 
 /// Puts a short function that has one call, and no result, in that call's place.
 bool inline_wrappers(Block& code, const Functions& functions);
+
+/// Marks the unread parameters that `trim_calls` had to leave, of which compilers would warn.
+void mark_unread_parameters(Block& code, const Functions& functions);
 
 /// Removes the fields that nothing names from a struct whose layout no other code relies on. Its values in
 /// braces must stand after its name, after a variable's, or after a `return`.

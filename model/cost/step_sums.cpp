@@ -389,12 +389,14 @@ class Summer {
     Sums::Stream& stream = stream_into(copy.channel, copy.box, bytes, scope);
     add_bytes(stream, copy.box.tensor, scope.each(bytes));
     // A config chooses among the copies of one tensor.
-    stream.lane_bytes =
-        stream.blocks.is(0) ? copy.lane_bytes : select(scope.guard, copy.lane_bytes, stream.lane_bytes);
+    const auto choose = [&](Expr& chosen, const Expr& own) {
+      chosen = stream.blocks.is(0) ? own : select(scope.guard, own, chosen);
+    };
+    choose(stream.lane_bytes, copy.lane_bytes);
+    choose(stream.gathered, copy.gathered);
+    raise(stream.diverges, scope.once(copy.active_lanes ? 1 : 0));
     grow(stream.blocks, scope.each(copy.blocks));
     raise(stream.run, scope.once(copy.run));
-    stream.gathered = copy.gathered;
-    if (copy.active_lanes) stream.diverges = 1;
     sums_.copying_warps = select(scope.guard, role_->instances, sums_.copying_warps);
     sums_.other_warps =
         select(scope.guard, warp_count(pipeline_.roles) - role_->instances, sums_.other_warps);

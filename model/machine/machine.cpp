@@ -85,23 +85,6 @@ double read_rate(const YamlNode& entry, const RateField& field) {
   return entry.real(least_of(field), largest_rate);
 }
 
-/// Keeps what a calibration of version 1 found for the rates that matter most to a short kernel.
-void carry_over_retired(const std::map<std::string, YamlNode>& given, Machine& machine) {
-  const std::array needed = {"launch_us",          "thread_latency_cycles", "partial_latency_cycles",
-                             "plain_round_cycles", "peer_latency_cycles",   "store_drain_cycles",
-                             "first_item_cycles",  "closed_start_cycles"};
-  if (!std::ranges::all_of(needed, [&](const char* name) { return given.contains(name); })) return;
-  const auto old = [&](const char* name) { return given.at(name).real(0, largest_rate); };
-  Rates& r = machine.rates;
-  r.thread_latency_cycles = (r.thread_latency_cycles + old("partial_latency_cycles") +
-                             old("plain_round_cycles") + old("peer_latency_cycles")) /
-                            4;
-  // Every kernel pays these once, beyond what their successors charge.
-  const double once = old("store_drain_cycles") - r.thread_latency_cycles + old("first_item_cycles") -
-                      r.item_cycles + old("closed_start_cycles");
-  r.launch_us += std::max(0.0, once) / r.clock_mhz;
-}
-
 bool is_builtin(const std::string& name) {
   const std::vector<std::string> names = builtin_machines();
   return std::find(names.begin(), names.end(), name) != names.end();
@@ -148,7 +131,11 @@ void read_values(const YamlNode& root, Machine& machine) {
     machine.rates.*field.member =
         read_rate(entry != given.end() ? entry->second : rates.at(field.name), field);
   }
-  carry_over_retired(given, machine);
+  std::map<std::string, double> retired;
+  for (const char* name : version_1::retired_rates) {
+    if (given.contains(name)) retired[name] = given.at(name).real(0, largest_rate);
+  }
+  if (given.contains("thread_latency_cycles")) version_1::carry_over(retired, machine.rates);
 }
 
 void override_values(const YamlNode& root, Machine& machine) {

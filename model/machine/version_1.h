@@ -1,6 +1,10 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <string>
+
+#include "model/machine/rates.h"
 
 namespace wsmodel::version_1 {
 
@@ -87,5 +91,8 @@ inline constexpr std::array retired_rates = {
     "closed_restart_cycles",
     "closed_start_cycles",
 };
+
+/// Keeps what a calibration found for those of them that matter most to a short kernel.
+void carry_over(const std::map<std::string, double>& retired, Rates& rates);
 
 }  // namespace wsmodel::version_1

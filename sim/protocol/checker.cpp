@@ -225,20 +225,20 @@ void Checker::read(Actor actor, const SlotUse& use, Unit unit) {
 void Checker::use_tile(Actor actor, const TileAccess& access, std::optional<Int> index) {
   AgentState& state = agents_[actor.agent];
   const TileId id = access.ref.tile;
-  const auto fail = [&](const std::string& why) {
-    throw CheckFailed(fmt::format(
-        "race: {} {} {}{} {}", name(actor), access.writes ? "writes" : "reads",
+  const auto described = [&] {
+    return fmt::format(
+        "{} {} {}{}", name(actor), access.writes ? "writes" : "reads",
         id == TileAccess::implicit_accumulator ? "the accumulator" : pipeline_.register_tiles[id].name,
-        index ? fmt::format("[{}]", *index) : "", why));
+        index ? fmt::format("[{}]", *index) : "");
   };
   if (index && (*index < 0 || *index >= pipeline_.register_tiles[id].count.evaluate(outline_.values)))
-    fail("which does not exist");
+    throw CheckFailed(described() + ", which does not exist");
   const BusyTiles::Use use = {
       id, index, access.writes, access.by_mma, actor.line, state.issued[static_cast<int>(Unit::Tensor)] - 1};
   if (const BusyTiles::Use* busy = state.tiles.hazard_for(use)) {
-    fail(fmt::format(
-        "while an MMA{} may still {} it; wait for that MMA first{}", pipeline_.place(busy->line),
-        busy->writes ? "write" : "read",
+    throw CheckFailed(fmt::format(
+        "race: {} while an MMA{} may still {} it; wait for that MMA first{}", described(),
+        pipeline_.place(busy->line), busy->writes ? "write" : "read",
         id == TileAccess::implicit_accumulator ? ", or name the register_tiles that each uses" : ""));
   }
   if (access.by_mma) state.tiles.add(use);

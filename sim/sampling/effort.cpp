@@ -130,7 +130,6 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
     effort.whole.period = static_cast<int>(std::min(std::lcm<Int>(effort.whole.period, steps), most_items));
   };
   Int promoted = 1;
-  Int sharing = 1;
   for (const auto& [role, instance, program] : flatten_roles(pipeline, values)) {
     const std::vector<int> groups = load_groups(program, tensors);
     const Role& own = pipeline.roles[role];
@@ -147,7 +146,7 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
       const NextStep& thinned = *loops[effort.whole.depth];
       if (const auto* load = std::get_if<Load>(&program[i])) {
         promoted = std::max(promoted, steps_promoted(*load, tensors[load->box.tensor], running));
-        sharing = std::max(sharing, steps_sharing(load->box, thinned, running));
+        repeat_after(steps_sharing(load->box, thinned, running));
       }
       const auto* branch = std::get_if<JumpUnless>(&program[i]);
       if (branch == nullptr || std::none_of(&program[i], program.data() + branch->target, is_signal))
@@ -164,7 +163,6 @@ CtaEffort effort_of(const Pipeline& pipeline, const Values& values) {
     effort.step += step;
   }
   repeat_after(promoted);
-  repeat_after(sharing);
   effort.whole.edge = static_cast<int>(apply(Op::CeilDivide, effort.whole.edge, promoted) * promoted);
   for (const Channel& channel : pipeline.channels)
     effort.lap = std::max(effort.lap, static_cast<int>(channel.depth.evaluate(values)));

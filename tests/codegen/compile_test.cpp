@@ -130,7 +130,8 @@ TEST(Nvcc, TwoKernelsLinkIntoOneProgramWithACCaller) {
     })");
   // -arch=sm_90a adds a pass for plain sm_90, which must compile too.
   const Outcome outcome = shell("cd " + scratch.path("") +
-                                " && nvcc -arch=sm_90a -Werror all-warnings one.cu two.cu main.c && ./a.out");
+                                " && nvcc -arch=sm_90a -Werror all-warnings -Xcompiler -Wunused-parameter "
+                                "one.cu two.cu main.c && ./a.out");
   EXPECT_EQ(outcome.err, "");
   // A unique global symbol would be shared with a kernel of the same name in another library.
   EXPECT_EQ(shell("nm " + scratch.path("a.out") + " | grep -c ' u .*_detail'").out, "0\n");

@@ -95,7 +95,8 @@ TEST_F(RegisterTiles, AnIndexMayFollowTheStepAndIsCheckedAtEach) {
   };
   EXPECT_EQ(reading("(step + 1) % 2"), sound);
   EXPECT_THAT(reading("(step + 1 + (step == 777)) % 2"), HasSubstr("reads TWO[1] while"));
-  EXPECT_THAT(reading("(step + 1) % 2 + 2 * (step == 777)"), HasSubstr("TWO[2] which does not exist"));
+  EXPECT_THAT(reading("(step + 1) % 2 + 2 * (step == 777)"),
+              AllOf(HasSubstr("TWO[2], which does not exist"), testing::Not(HasSubstr("race"))));
 }
 
 TEST_F(RegisterTiles, OnlyTilesThatAreLiveTogetherAddUp) {
