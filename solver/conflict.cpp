@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "base/text.h"
@@ -15,28 +16,33 @@
 namespace wsmodel {
 namespace {
 
-/// A space's rules, each behind a switch.
+/// A space's rules, each behind a switch. Z3 gets a rule only once one of its answers breaks it, because
+/// some rules take it seconds to read, and a conflict needs few.
 class RuleSet {
  public:
-  explicit RuleSet(const Space& space) : space_(space), encoder_(space) {
-    for (const Rule* rule : space.rules()) {
-      switches_.push_back(
-          encoder_.context().bool_const(fmt::format("rule{} {}", switches_.size(), rule->name).c_str()));
-      encoder_.solver().add(z3::implies(switches_.back(), encoder_.condition(rule->holds)));
-    }
-  }
+  explicit RuleSet(const Space& space) : space_(space), encoder_(space) {}
 
-  /// A config that meets all of `rules` but `waived`.
-  std::optional<Values> meet(const std::vector<std::size_t>& rules, std::size_t waived) {
-    z3::expr_vector assumed(encoder_.context());
-    for (const std::size_t rule : rules) {
-      if (rule != waived) assumed.push_back(switches_[rule]);
+  /// A config that meets all of `rules` but `waived`, with the switch `also` on.
+  std::optional<Values> meet(std::vector<std::size_t> rules, std::size_t waived,
+                             const std::optional<z3::expr>& also = {}) {
+    std::erase(rules, waived);
+    for (;;) {
+      z3::expr_vector assumed(encoder_.context());
+      if (also) assumed.push_back(*also);
+      for (const std::size_t rule : rules) {
+        if (switches_.contains(rule)) assumed.push_back(switches_.at(rule));
+      }
+      const z3::check_result answer = encoder_.solver().check(assumed);
+      if (answer == z3::unsat) return std::nullopt;
+      if (answer == z3::unknown)
+        throw InputError("no legal config, and Z3 cannot tell why: " + encoder_.solver().reason_unknown());
+      const Values config = space_.derived(encoder_.config());
+      const auto broken = std::ranges::find_if(rules, [&](std::size_t rule) {
+        return !switches_.contains(rule) && space_.rules()[rule]->holds.evaluate(config) == 0;
+      });
+      if (broken == rules.end()) return config;
+      encode(*broken);
     }
-    const z3::check_result answer = encoder_.solver().check(assumed);
-    if (answer == z3::unsat) return std::nullopt;
-    if (answer == z3::unknown)
-      throw InputError("no legal config, and Z3 cannot tell why: " + encoder_.solver().reason_unknown());
-    return space_.derived(encoder_.config());
   }
 
   /// Of the configs that meet the other `rules`, the one in which `used <= available` comes closest to
@@ -47,32 +53,35 @@ class RuleSet {
     if (holds.op() != Op::LessEqual && holds.op() != Op::Less) return closest;
     const Expr excess = holds.operands()[0] - holds.operands()[1];
     const z3::expr term = encoder_.number(excess);
-    for (Int least = 0, most = excess.evaluate(closest); least < most;) {
-      const Int middle = least + (most - least) / 2;
-      encoder_.solver().push();
-      encoder_.solver().add(term <= encoder_.context().real_val(middle));
-      const std::optional<Values> closer = meet(rules, missed);
-      encoder_.solver().pop();
-      if (closer) {
-        closest = *closer;
-        most = std::min(middle, excess.evaluate(closest));
-      } else {
-        least = middle + 1;
-      }
+    // Z3 finds a closer config far sooner than it proves that there is none, which bisection would often ask.
+    const z3::expr searching = encoder_.context().bool_const(fmt::format("closer{}", missed).c_str());
+    for (;;) {
+      const Int least = excess.evaluate(closest);
+      encoder_.solver().add(z3::implies(searching, term < encoder_.context().real_val(least)));
+      const std::optional<Values> closer = meet(rules, missed, searching);
+      if (!closer || excess.evaluate(*closer) >= least) return closest;
+      closest = *closer;
     }
-    return closest;
   }
 
   /// With every switch on.
   std::string as_smt2() {
-    for (const z3::expr& each : switches_) encoder_.solver().add(each);
+    for (std::size_t rule = 0; rule < space_.rules().size(); ++rule) encode(rule);
+    for (const auto& [rule, own] : switches_) encoder_.solver().add(own);
     return "; Is there a config that meets every rule?\n" + as_smtlib(encoder_.solver());
   }
 
  private:
+  void encode(std::size_t index) {
+    const Rule& rule = *space_.rules()[index];
+    const z3::expr own = encoder_.context().bool_const(fmt::format("rule{} {}", index, rule.name).c_str());
+    encoder_.solver().add(z3::implies(own, encoder_.condition(rule.holds)));
+    switches_.emplace(index, own);
+  }
+
   const Space& space_;
   Encoder encoder_;
-  std::vector<z3::expr> switches_;
+  std::map<std::size_t, z3::expr> switches_;
 };
 
 std::string reason(const Rule& rule, const Values& values) {
