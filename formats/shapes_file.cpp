@@ -36,7 +36,7 @@ std::optional<std::string> summary_label(const CsvRow& row, const std::vector<st
   // A note further along the row may speak of a total.
   bool is_first = true;
   for (const std::string& column : columns) {
-    const std::string text = cell(row, column);
+    std::string text = cell(row, column);
     if (text.empty()) continue;
     const bool leads = std::exchange(is_first, false);
     if (text.size() > longest) continue;

@@ -11,7 +11,9 @@ test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 
 code_folders=(api base benchmarks calibrate cli codegen compiler formats include kernels model sim solver tests workflows)
 # Other releases format and warn differently.
-llvm=14
+formatter=clang-format-14
+# From this release on it skips the system's headers, which took most of its time.
+linter=clang-tidy-22
 
 # Usage: timed PHASE COMMAND...
 timed() {
@@ -105,5 +107,5 @@ run_tidy() {
   # Without a unity build, each file has its own flags on record.
   cmake -S "$root" -B "$build/lint" -G Ninja -DWSMODEL_TESTS=ON -DWSMODEL_UNITY=OFF >/dev/null
   install_packages python3
-  find "${code_folders[@]}" -name '*.cpp' -print0 | xargs -0 python3 scripts/tidy.py "clang-tidy-$llvm" "$1" "$build/lint"
+  find "${code_folders[@]}" -name '*.cpp' -print0 | xargs -0 python3 scripts/tidy.py "$linter" "$1" "$build/lint"
 }

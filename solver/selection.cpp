@@ -133,6 +133,7 @@ class Selector {
     const std::size_t missing = count_ - branch.taken.size();
     const Cut cut(costs_, branch.open, branch.prices);
     std::vector<std::pair<double, std::size_t>> ranked;
+    ranked.reserve(branch.open.size());
     for (std::size_t place = 0; place < branch.open.size(); ++place)
       ranked.emplace_back(cut.gains[place], branch.open[place]);
     std::sort(ranked.begin(), ranked.end(), std::greater<>());

@@ -145,6 +145,7 @@ class LaunchPrinter {
     for (const Assignment& assignment : s_.assignments) {
       if (!is_due(assignment)) continue;
       std::vector<std::string> inputs;
+      inputs.reserve(assignment.inputs.size());
       for (const Assignment::Input& input : assignment.inputs) inputs.push_back(text(input));
       const std::string list = fmt::to_string(fmt::join(inputs, ", "));
       const std::string value = !assignment.function.empty() ? assignment.function + "(" + list + ")"
@@ -160,6 +161,7 @@ class LaunchPrinter {
 
   void encode(const Signature::Map& map) {
     std::vector<std::string> dimensions;
+    dimensions.reserve(map.dimensions.size());
     for (const auto& [extent, stride_bytes, box] : map.dimensions)
       dimensions.push_back(fmt::format("{{{}, {}, {}}}", text(extent), text(stride_bytes), text(box)));
     const std::string unless_idle =

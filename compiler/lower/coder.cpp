@@ -75,6 +75,7 @@ class Coder::Scope {
 
   [[nodiscard]] std::string text(Formula node, bool is_left_to_round) const {
     std::vector<std::string> x;
+    x.reserve(node->operands.size());
     for (const Formula operand : node->operands) x.push_back(texts_.at(operand));
     const char* const type = cuda_name(node->type);
     const std::string exists = has_place_ ? "at.exists()" : "true";

@@ -71,6 +71,7 @@ class SlotFollower {
 
   [[noreturn]] void fail(const char* fault, int line, const std::string& what) const {
     std::vector<std::string> course;
+    course.reserve(course_.size());
     for (const auto& [own, text] : course_) course.push_back(text);
     const bool is_usual = values_[builtin::ItemM] == 0 || course.empty();
     throw CheckFailed(fmt::format("{}:{}: {}: {}{}", k_.symbols.file, line, fault, what,

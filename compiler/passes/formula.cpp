@@ -197,6 +197,7 @@ Formula Formulas::rewritten(Formula formula, const std::function<Formula(Formula
     if (const auto known = done.find(node); known != done.end()) return known->second;
     if (const Formula other = replacement(node)) return done[node] = other;
     std::vector<Formula> operands;
+    operands.reserve(node->operands.size());
     for (const Formula operand : node->operands) operands.push_back(self(self, operand));
     return done[node] = operands == node->operands
                             ? node

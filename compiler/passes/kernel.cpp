@@ -36,6 +36,7 @@ class Dumper {
   std::string text(Formula node) {
     if (const auto named = names_.find(node); named != names_.end()) return named->second;
     std::vector<std::string> operands;
+    operands.reserve(node->operands.size());
     for (const Formula operand : node->operands) operands.push_back(text(operand));
     const auto call = [&](std::string_view name) {
       return fmt::format("{}({})", name, fmt::join(operands, ", "));

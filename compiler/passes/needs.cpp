@@ -18,6 +18,7 @@ class NeedFinder {
     for (has_changed_ = true; std::exchange(has_changed_, false);)
       for_each_statement(k_.body, [&](const Statement& statement) { pass_back(statement); });
     std::vector<std::array<FormulaSet, 2>> found;
+    found.reserve(of_tiles_.size());
     for (const Needs& needs : of_tiles_)
       found.push_back({needs[0].value_or(FormulaSet()), needs[1].value_or(FormulaSet())});
     return found;

@@ -6,7 +6,7 @@ namespace {
 Polynomial product_of(const Polynomial& a, const Polynomial& b) {
   Polynomial result;
   for (const auto& [first, times] : a) {
-    for (auto [second, more] : b) {
+    for (const auto& [second, more] : b) {
       std::multiset<Formula, BySerial> factors = first;
       factors.insert(second.begin(), second.end());
       result[factors] += product(times, more);

@@ -356,6 +356,7 @@ class Writer {
   }
   void write(const Work& s, int indent) {
     std::vector<std::string> reads;
+    reads.reserve(s.reads.size());
     for (const ChannelId id : s.reads) reads.push_back(channel(id).second);
     if (s.unit == Unit::Tensor) {
       return step(indent, "mma",

@@ -75,6 +75,7 @@ class GemmWorkload final : public Workload {
 
   Job bind(const DeviceFunction& kernel, const Values& values) override {
     std::vector<Arguments> each;
+    each.reserve(copies_.size());
     for (const Recipe& copy : copies_) each.push_back(arguments_of(copy));
     return jobs_.bind(pipeline_, values, signature(pipeline_, values), kernel, each);
   }

@@ -51,6 +51,7 @@ class ProgramWorkload final : public Workload {
     std::vector<std::vector<Int>> structs;
     std::vector<std::pair<const void*, void**>> each;
     void* no_workspace = nullptr;
+    each.reserve(copies_.size());
     for (const std::vector<DeviceBuffer>& buffers : copies_)
       each.emplace_back(structs.emplace_back(arguments_for(buffers, values)).data(), &no_workspace);
     return jobs_.bind_each(compiled_.pipeline(), values, CompiledSignature(compiled_.signature(values)),

@@ -242,10 +242,10 @@ class WavePricer {
     wave.miss = std::min(1.0, any_missing * r_.closed_miss_reach) * miss_cycles_;
     if (!d_.loads.empty())
       wave.latency = (by_tma ? r_.l2_latency_cycles : r_.copy_latency_cycles) + wave.miss;
-    for (std::size_t i = 0; i < d_.roles.size(); ++i) {
-      wave.work.flop += cta_steps * d_.roles[i].step.flop;
-      wave.work.smem_bytes += cta_steps * d_.roles[i].step.smem_bytes;
-      wave.work.sfu_ops += cta_steps * d_.roles[i].step.instructions.sfu;
+    for (const Demand::RoleDemand& role : d_.roles) {
+      wave.work.flop += cta_steps * role.step.flop;
+      wave.work.smem_bytes += cta_steps * role.step.smem_bytes;
+      wave.work.sfu_ops += cta_steps * role.step.instructions.sfu;
     }
     wave.work.fp8_flop = d_.density > 1 ? wave.work.flop : 0;
     wave.work.l2_bytes = cta_steps * sent;

@@ -150,10 +150,10 @@ void price_math(const Demand& d, const Machine& machine, SmCosts& sm) {
 
   double copied_kb = 0;
   double written = 0;
-  for (std::size_t i = 0; i < d.loads.size(); ++i) {
-    const double kb = d.loads[i].landed_bytes / 1024;
-    copied_kb += d.loads[i].blocks > 0 ? kb : 0;
-    written += kb * (d.loads[i].blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
+  for (const auto& load : d.loads) {
+    const double kb = load.landed_bytes / 1024;
+    copied_kb += load.blocks > 0 ? kb : 0;
+    written += kb * (load.blocks > 0 ? r.copy_conflict_cycles_per_kb : r.tma_conflict_cycles_per_kb);
   }
   const double lanes = beside_mmas(r, pipes.busiest_pipe(), at_full_rate);
   const double multiplying = tensor_cycles(r, flop, mmas, smem_bytes);
@@ -215,10 +215,10 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
     sm.transfer += bytes / r.sm_load_bytes_per_cycle;
     sm.windows += bytes / r.copy_window_bytes;
   }
-  for (std::size_t i = 0; i < d.roles.size(); ++i) {
-    if (multiplies(d.roles[i]) || !d.roles[i].feeds) continue;
+  for (const Demand::RoleDemand& each : d.roles) {
+    if (multiplies(each) || !each.feeds) continue;
     // Beside cp.async, one warp issues all of TMA's boxes.
-    Demand::RoleDemand role = d.roles[i];
+    Demand::RoleDemand role = each;
     if (copying > 0) role.instances = 1;
     own = std::max(own, own_cycles(role, machine));
   }

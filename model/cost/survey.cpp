@@ -146,6 +146,7 @@ Survey::Answer Survey::work_out(const Question& question, Values values, Int clo
   }
   const Expr value = question.value.bind(values, known);
   std::vector<NestedSum> sums;
+  sums.reserve(question.sums.size());
   for (const NestedSum& sum : question.sums)
     sums.push_back(sum.rewritten([&](const Expr& e) { return e.bind(values, known); }));
   const Range inner(question.inner, value, values);

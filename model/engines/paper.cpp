@@ -13,13 +13,12 @@ double recurrence_end(double load, double math, double stages, double depth) {
 Estimate paper(const Demand& demand, const Machine& machine) {
   const Rates& r = machine.rates;
   double load = 0;
-  for (std::size_t i = 0; i < demand.loads.size(); ++i) {
-    const double elements = demand.loads[i].landed_bytes / demand.loads[i].element_bytes;
+  for (const auto& stream : demand.loads) {
+    const double elements = stream.landed_bytes / stream.element_bytes;
     load += elements / r.paper_load_elements_per_us + r.paper_load_latency_us;
   }
   double math = r.paper_math_latency_us;
-  for (std::size_t i = 0; i < demand.roles.size(); ++i)
-    math += demand.roles[i].step.flop / 2 / r.paper_math_volume_per_us;
+  for (const Demand::RoleDemand& role : demand.roles) math += role.step.flop / 2 / r.paper_math_volume_per_us;
 
   // It knows nothing of reductions, so a split is just more and shorter items.
   const SplitKPlan split_plan = split_plan_of(demand);

@@ -214,6 +214,7 @@ class Parser {
     if (name == "yes" || name == "true") return 1;
     if (name == "no" || name == "false") return 0;
     std::vector<std::string> known;
+    known.reserve(pipeline_.symbols.size());
     for (const Symbol& symbol : pipeline_.symbols) known.push_back(symbol.name);
     for (const Expr& definition : pipeline_.definitions) known.push_back(definition.name());
     const std::optional<std::string> meant = nearest(name, known);

@@ -144,6 +144,7 @@ void Cluster::report_deadlock() {
 
 void Cluster::run() {
   std::vector<Warp*> running;
+  running.reserve(warps_.size());
   for (Warp& warp : warps_) running.push_back(&warp);
   // Some clusters land their loads at once, and others only when nothing else can go on.
   const unsigned patience = 1U << random() % 12;

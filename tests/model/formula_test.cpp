@@ -47,6 +47,7 @@ TEST(Formula, NamesWhatIsWrong) {
 TEST(Formula, EveryDefinitionAndRuleOfGemmReadsBack) {
   const Pipeline& pipeline = gemm().pipeline;
   std::vector<Expr> all;
+  all.reserve(pipeline.definitions.size());
   for (const Expr& definition : pipeline.definitions) all.push_back(definition.operands()[0]);
   for (const Rule& rule : pipeline.rules) all.push_back(rule.holds);
   std::mt19937_64 random(1);

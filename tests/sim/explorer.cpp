@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstring>
+#include <memory_resource>
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
@@ -86,7 +88,10 @@ class Explorer {
   void visit(const State& state) {
     const std::size_t used =
         offsetof(State, barriers) + sizeof(Barrier) * per_cta_ * (threads_.back().cta + 1);
-    if (seen_.emplace(reinterpret_cast<const char*>(&state), used).second) stack_.push_back(state);
+    const std::string_view key(reinterpret_cast<const char*>(&state), used);
+    if (seen_.contains(key)) return;
+    seen_.emplace(static_cast<const char*>(std::memcpy(keys_.allocate(used, 1), &state, used)), used);
+    stack_.push_back(state);
   }
 
   void expand(const State& state) {
@@ -227,7 +232,8 @@ class Explorer {
   std::vector<std::vector<int>> bits_;
   State start_{};
   std::vector<State> stack_;
-  std::unordered_set<std::string> seen_;
+  std::pmr::monotonic_buffer_resource keys_;
+  std::pmr::unordered_set<std::string_view> seen_{&keys_};
 };
 
 }  // namespace

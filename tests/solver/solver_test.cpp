@@ -10,6 +10,7 @@ namespace {
 
 std::vector<double> objectives(const Ranking& ranking) {
   std::vector<double> list;
+  list.reserve(ranking.candidates.size());
   for (const Ranked& candidate : ranking.candidates) list.push_back(candidate.objective_us);
   return list;
 }

@@ -32,6 +32,7 @@ LlmPrediction qwen2(const std::string& more, const LlmOptions& what = {}) {
 
 std::vector<Row> rows_of(const LlmPrediction& model) {
   std::vector<Row> rows;
+  rows.reserve(model.layers.size());
   for (const LlmLayer& own : model.layers) rows.emplace_back(own.name, own.n, own.k, own.calls, own.experts);
   return rows;
 }
