@@ -6,6 +6,7 @@
 
 #include "compiler/lower/coder.h"
 #include "compiler/passes/polynomial.h"
+#include "model/cost/physics.h"
 #include "model/expr/table.h"
 
 namespace wsmodel::compiler {
@@ -246,13 +247,36 @@ Expr Estimates::reach_of(int argument, Formula origin) {
              : elements;
 }
 
-Box Estimates::box_of(int argument, const Window& window, const Shape& shape, int line) {
+Expr Estimates::spacing_of(int argument, Formula offset, const Shape& shape) {
+  Formulas& f = t_.k.f;
+  const Argument& pointer = t_.k.program.arguments[argument];
+  const Formula first = f.rewritten(offset, [&](Formula node) {
+    const bool runs = node->kind == Node::Kind::ProgramId || node->kind == Node::Kind::Counter;
+    return runs ? f.constant(node->type, 0) : nullptr;
+  });
+  // Over several elements, those that only swap places count as neighbours.
+  constexpr Int apart = 8;
+  Expr spacing = sector_bytes / bytes_of(pointer.type);
+  Expr elements = 1;
+  for (int dimension = 0; dimension < std::ssize(shape); ++dimension) {
+    if (!offset->moves_along(dimension)) continue;
+    elements = elements * shape[dimension];
+    const Formula later = f.replaced(first, f.coordinate(dimension), f.constant(Type::I32, apart));
+    if (const std::optional<Expr> distance =
+            exact(simplified(f.minus(f.at_origin(later), f.at_origin(first)))))
+      spacing = min(spacing, max(*distance, 0 - *distance) / apart);
+  }
+  // A small table has few sectors.
+  return max(1, min(spacing, reach_of(argument, f.at_origin(offset)) / elements));
+}
+
+Box Estimates::box_of(int argument, const Window& window, const Shape& shape, int line, const Expr& spacing) {
   Formulas& f = t_.k.f;
   require_data(window.origin, line);
   const auto guessed = [&](Formula formula) { return evaluate(simplified(formula), true).value_or(0); };
   const int inner = window.inner >= 0 ? window.inner : static_cast<int>(shape.size()) - 1;
   const Argument& pointer = t_.k.program.arguments[argument];
-  Box box = {0, 0, 0, shape.size() == 2 ? shape[1 - inner] : 1, shape.empty() ? 1 : shape[inner]};
+  Box box = {0, 0, 0, shape.size() == 2 ? shape[1 - inner] : 1, shape.empty() ? 1 : shape[inner] * spacing};
   Tensor tensor = {pointer.name, Axis::N, box.rows, box.columns, bytes_of(pointer.type)};
 
   // A mask's bounds give the matrix its edges. What is left of the address tells its copies apart.
@@ -275,6 +299,13 @@ Box Estimates::box_of(int argument, const Window& window, const Shape& shape, in
         1, ceil_div(reach_of(argument, window.origin), tensor.rows * tensor.columns * t_.p.schedule.batches));
   }
   box.batch = guessed(rest);
+  if (!spacing.is(1)) {
+    // Accesses that interleave share their sectors, and a gather stays inside its table.
+    const Int in_sector = expanded(f, rest)[{}] % (sector_bytes / bytes_of(pointer.type));
+    box.batch = exact(simplified(rest))
+                    ? guessed(f.minus(rest, f.wide(Expr(in_sector)))) / spacing
+                    : box.batch % ceil_div(reach_of(argument, window.origin), box.rows * box.columns);
+  }
   tensor.viewed_bytes = (reach_of(argument, window.origin) + box.rows * box.columns) * tensor.element_bytes;
 
   const std::string key =

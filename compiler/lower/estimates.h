@@ -50,7 +50,10 @@ class Estimates {
   };
 
   /// Of a whole access, as memory holds it. It adds the tensor to the pipeline if that has none like it.
-  Box box_of(int argument, const Window& window, const Shape& shape, int line);
+  /// Each element takes the room of `spacing`.
+  Box box_of(int argument, const Window& window, const Shape& shape, int line, const Expr& spacing = 1);
+  /// Of an access with no consecutive addresses: the elements from one to the next, but at most a sector's.
+  Expr spacing_of(int argument, Formula offset, const Shape& shape);
 
  private:
   /// The trips or the condition of a statement that steers. The roles' guesses agree.

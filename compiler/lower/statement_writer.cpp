@@ -6,6 +6,7 @@
 
 #include "codegen/codes.h"
 #include "compiler/lower/tile_loop.h"
+#include "model/cost/physics.h"
 
 namespace wsmodel::compiler {
 namespace {
@@ -74,7 +75,12 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   }
   if (direction == Direction::Read && offset->coordinates == 0) shape = {};
   const Window window = k_.affine.window_of(offset, mask, shape, true);
-  Access access = {direction, model_.box_of(argument, window, shape, statement.line), 1};
+  const bool is_vector = k_.has_large_dots && direction == Direction::Read && shape.size() < 2;
+  const bool is_spaced = window.inner < 0 && offset->coordinates != 0 && !is_vector;
+  const Expr spacing = is_spaced ? model_.spacing_of(argument, offset, shape) : 1;
+  // A read moves whole sectors. A write is priced by its pieces.
+  const Expr moved = direction == Direction::Read ? spacing : 1;
+  Access access = {direction, model_.box_of(argument, window, shape, statement.line, moved), moved};
   Box& box = access.box;
   const Expr sharers = t_.team * t_.cluster_n;
   const Expr own = t_.rank_n() * t_.team + t_.member;
@@ -88,9 +94,11 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   if (is_along)
     access.lane_elements = t_.run_length, access.piece_elements = t_.run_length * min(32, t_.column_threads);
   if (!is_along && window.inner >= 0 && k_.has_large_dots) access.piece_elements = 8;
+  if (is_spaced && direction == Direction::Write)
+    access.piece_elements = sector_bytes / bytes_of(k_.program.arguments[argument].type) / spacing;
   access.is_plain = !k_.has_large_dots;
-  access.is_vector = k_.has_large_dots && direction == Direction::Read && shape.size() < 2;
-  access.round_width = k_.has_large_dots && !access.is_vector ? 64 : box.columns;
+  access.is_vector = is_vector;
+  access.round_width = k_.has_large_dots && !is_vector ? 64 * moved : box.columns;
   return access;
 }
 

@@ -1,0 +1,62 @@
+"""Accesses whose elements lie apart move whole sectors of 32 B."""
+
+import pytest
+import torch
+
+import wsmodel
+import wsmodel.language as tl
+
+COUNT = 1 << 24
+GRID = (COUNT // 1024,)
+
+
+def meta(count, dtype=torch.float32):
+    return torch.empty(count, dtype=dtype, device="meta")
+
+
+def moved_bytes(prediction):
+    return prediction.gb_per_s * prediction.predicted_us * 1e3
+
+
+@wsmodel.jit
+def strided(x, y, first, stride):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(y + i, tl.load(x + first + i * stride))
+
+
+@wsmodel.jit
+def gathered(x, index, y):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(y + i, tl.load(x + tl.load(index + i)))
+
+
+@wsmodel.jit
+def pairs(x, y):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(y + i, tl.load(x + 2 * i) + tl.load(x + 2 * i + 1))
+
+
+def assert_dram_moves(bytes_per_element, predict):
+    for engine in ("sim", "analytic"):
+        prediction = predict(engine=engine)
+        assert moved_bytes(prediction) == pytest.approx(bytes_per_element * COUNT, rel=0.02)
+        assert 2400 < prediction.gb_per_s < 3400
+
+
+@pytest.mark.parametrize(("stride", "read"), [(-1, 4), (2, 8), (8, 32), (50, 32)])
+def test_a_strided_read_moves_its_sectors(stride, read):
+    arguments = meta(abs(stride) * COUNT), meta(COUNT), (stride < 0) * (COUNT - 1), stride
+    assert_dram_moves(read + 4, lambda **options: strided.predict[GRID](*arguments, **options))
+
+
+def test_reads_that_interleave_share_their_sectors():
+    assert_dram_moves(12, lambda **options: pairs.predict[GRID](meta(2 * COUNT), meta(COUNT), **options))
+
+
+def test_a_gather_moves_a_sector_for_each_element_unless_its_table_is_small():
+    def predict(table, **options):
+        return gathered.predict[GRID](meta(table), meta(COUNT, torch.int32), meta(COUNT), **options)
+
+    assert_dram_moves(40, lambda **options: predict(1 << 29, **options))
+    assert moved_bytes(predict(4096)) == pytest.approx(8 * COUNT, rel=0.02)
+    assert predict(4096).predicted_us < predict(1 << 29).predicted_us / 2
