@@ -207,7 +207,7 @@ def check_weights(model, prediction):
     large = [
         parameter
         for path, parameter in model.named_parameters()
-        if parameter.dim() > 1 and not re.search("norm|bias$|conv1d|wpe|positions", path)
+        if parameter.dim() > 1 and not re.search("norm|bias$|conv1d", path)
     ]
     # Without a head, the model does not show whether that is its embedding.
     if model.get_output_embeddings() is not None:

@@ -199,21 +199,27 @@ architectures:
       {qkv: attention.query_key_value, output: attention.dense, up: mlp.dense_h_to_4h, down: mlp.dense_4h_to_h}
   gpt2:
     sizes: [50257, 768, "-", 12, 12, "-"]
-    keys: {n_inner: null, tie_word_embeddings: yes}
-    spellings: {hidden_size: n_embd, num_hidden_layers: n_layer, num_attention_heads: n_head}
-    terms: {<<: *early, dense_size: n_inner, attention_bias: yes, rotates: no}
+    keys: {n_inner: null, max_position_embeddings: 1024, tie_word_embeddings: yes}
+    spellings: {hidden_size: n_embd, num_hidden_layers: n_layer, num_attention_heads: n_head, max_position_embeddings: n_positions}
+    terms: {<<: *early, dense_size: n_inner, attention_bias: yes, rotates: no, other_embeddings: max_position_embeddings * hidden_size}
     blocks_at: transformer.h
     modules: {qkv: attn.c_attn, output: attn.c_proj, up: mlp.c_fc, down: mlp.c_proj}
   gptj:
     like: gpt2
     sizes: [50400, 4096, "-", 28, 16, "-"]
     keys: {tie_word_embeddings: no}
-    terms: {attention_bias: no, lm_head_bias: yes, rotates: yes, use_parallel_residual: yes}
+    terms: {attention_bias: no, lm_head_bias: yes, rotates: yes, use_parallel_residual: yes, other_embeddings: 0}
     modules: {qkv: [attn.q_proj, attn.k_proj, attn.v_proj], output: attn.out_proj, up: mlp.fc_in, down: mlp.fc_out}
   opt:
     sizes: [50272, 768, "-", 12, 12, "-"]
-    keys: {ffn_dim: 3072, enable_bias: yes, word_embed_proj_dim: null, tie_word_embeddings: yes}
-    terms: {<<: *early, dense_size: ffn_dim, attention_bias: enable_bias, mlp_bias: enable_bias, rotates: no}
+    keys: {ffn_dim: 3072, max_position_embeddings: 2048, enable_bias: yes, word_embed_proj_dim: null, tie_word_embeddings: yes}
+    terms:
+      <<: *early
+      dense_size: ffn_dim
+      attention_bias: enable_bias
+      mlp_bias: enable_bias
+      rotates: no
+      other_embeddings: (max_position_embeddings + 2) * hidden_size
     refuses: {word_embed_proj_dim: {an embedding of another width: word_embed_proj_dim != hidden_size}}
     blocks_at: model.decoder.layers
     modules: {output: self_attn.out_proj, up: fc1, down: fc2}
