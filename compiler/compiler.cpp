@@ -34,6 +34,7 @@ void CompiledProgram::lower(const Economies& economies, std::optional<Int> trips
   kernel_ = run_passes(program_, economies);
   check_size(*kernel_);
   pipeline_ = kernel_->symbols;
+  pipeline_.is_compiled = true;
   terms_ = std::make_unique<Terms>(*kernel_, pipeline_, trips);
   pipeline_.roles = {dma_role(*terms_), math_role(*terms_)};
   add_resource_rules(pipeline_);

@@ -31,7 +31,7 @@ class Grid {
         memory_(pipeline, values, machine, clock_, seats_, plan),
         ctas_(plan.assignment.size()),
         sms_(machine.limits.sms),
-        programs_(flatten_roles(pipeline, values)) {
+        programs_(plan.programs ? *plan.programs : flatten_roles(pipeline, values)) {
     run_.sms.resize(machine.limits.sms);
     run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
     for (int cta = 0; cta < std::ssize(ctas_); cta += cluster_size_)

@@ -135,7 +135,7 @@ class Flattener {
     const int head = here();
     program_.emplace_back(Jump{});
     add_all(branch.body);
-    program_[head] = JumpUnless{condition, here(), branch.is_rare};
+    program_[head] = JumpUnless{condition, here(), branch.is_rare, branch.is_surveyed};
   }
 
   void bind_box(Box& box) {

@@ -47,6 +47,8 @@ struct JumpUnless {
   int target;
   /// Otherwise the compiler predicates the body, which costs nothing.
   bool is_rare;
+  /// As its `If` is.
+  bool is_surveyed;
 };
 /// The step before it reads or writes a register tile.
 struct TileAccess {

@@ -126,7 +126,7 @@ Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values,
 /// To the whole, from two shares of it. No sum falls as more of the kernel runs.
 Totals extrapolate(Totals totals, const Totals& smaller, double share, double smaller_share,
                    bool tail_grows) {
-  const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
+  const double reach = reach_of(share, smaller_share);
   const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
   grow(totals.dram_ns, smaller.dram_ns);
   // A tail that shrinks, or grows faster than the work, does so by chance. DRAM may be busy in the tail too,
@@ -153,6 +153,22 @@ Totals extrapolate(Totals totals, const Totals& smaller, double share, double sm
       grow(totals.role_ns[role][state], smaller.role_ns[role][state]);
   }
   return totals;
+}
+
+/// Little else runs meanwhile, so the more of it there is, the less the clock sags.
+void add_left_out(Totals& totals, const LeftOutWork& work, const Machine& machine) {
+  const double cycles = work.burst_cycles + work.tail_cycles;
+  if (cycles == 0) return;
+  const double cycle_ns =
+      (totals.end_ns() + 1e3 * cycles / machine.rates.clock_mhz) / (totals.cycles + cycles);
+  const double bursts_ns = work.burst_cycles * cycle_ns;
+  const double tail_ns = work.tail_cycles * cycle_ns;
+  totals.cycles += cycles;
+  totals.other_ns += bursts_ns;
+  totals.tail_ns += tail_ns;
+  totals.phases_ns.of(Phase::Steady) += bursts_ns * static_cast<double>(machine.limits.sms);
+  totals.phases_ns.of(Phase::Idle) += tail_ns * static_cast<double>(machine.limits.sms);
+  totals.role_ns[work.role][static_cast<int>(State::Computing)] += bursts_ns + tail_ns;
 }
 
 /// Runs every miniature, with the clock held at `stretch` if there is one.
@@ -198,6 +214,7 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
                                 burst.cycles * ((1 - tail) / share + tail) + launch_us * rates.clock_mhz);
   }
   Totals totals = run_all(pipeline, values, machine, miniatures, stretch, listener);
+  add_left_out(totals, miniatures.front().front().left_out, machine);
   const double end_ns = totals.end_ns();
   totals.phases_ns.spread_over(end_ns / 1e3);
   totals.phases_ns.of(Phase::Launch) += launch_us;

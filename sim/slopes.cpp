@@ -13,7 +13,7 @@ constexpr Int traced_budget = 40'000;
 
 /// To the whole, from two shares of it.
 EndSlopes grown(EndSlopes larger, const EndSlopes& smaller, double share, double smaller_share) {
-  const double reach = share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
+  const double reach = reach_of(share, smaller_share);
   larger.end_ns += reach * (larger.end_ns - smaller.end_ns);
   for (std::size_t i = 0; i < larger.by_rate.size(); ++i)
     larger.by_rate[i] += reach * (larger.by_rate[i] - smaller.by_rate[i]);

@@ -7,7 +7,7 @@ namespace wsmodel::pipeline_file {
 namespace {
 
 Work read_operands(const StepFields& f, Unit unit) {
-  Work work = {.unit = unit, .call = f.text("call")};
+  Work work = {.unit = unit, .call = f.text("call"), .is_surveyed = f.draft.family == nullptr};
   if (const std::optional<YamlNode> reads = f.find("reads")) {
     for (const YamlNode& name : reads->one_or_many()) {
       if (!names_tile(f, name)) work.reads.push_back(f.channel(name));

@@ -198,7 +198,22 @@ class Summer {
     grow(sum.of_all, scope.all(count));
   }
 
-  void add(const Work& work, const Scope& scope) {
+  /// Over the times that its step runs.
+  Expr mean_of(const Expr& amount, const Scope& scope) {
+    const SymbolSet running = amount.symbols() & pipeline_.runtime_symbols();
+    if (running.none() || !follows_from_place(running)) return amount;
+    const Expr all =
+        questions_.mean_of({select(scope.condition, amount, 0), scope.nest, false}, scope.counters);
+    const Expr runs = max(1, runs_in(scope, scope.nest));
+    return (all + runs / 2) / runs;
+  }
+
+  void add(Work work, const Scope& scope) {
+    if (work.is_surveyed) {
+      const auto settle = [&](Expr& amount) { amount = mean_of(amount, scope); };
+      Instructions<Expr>::each(work.instructions, settle);
+      for (Expr* amount : {&work.flop, &work.mmas, &work.smem_bytes, &work.idle}) settle(*amount);
+    }
     Sums::Effort& e = effort(scope);
     role_->works |= scope.in_step;
     grow(e.smem_bytes, scope.all(work.smem_bytes));
@@ -436,7 +451,10 @@ class Summer {
         grow(sums_.reread_bytes, distinct_part(box, in_item(scope, bytes)) * is_tiles_own(box));
       grow(e.plain_rounds, rounds * missing);
       grow(e.read_rounds, rounds * !missing);
-      grow(e.plain_bytes, bytes);
+      const Tensor& tensor = pipeline_.tensors[box.tensor];
+      const Expr run_bytes = select(tensor.transposed, box.rows, box.columns) * tensor.element_bytes;
+      // Runs that are shorter than a sector take a whole one each, unless they adjoin.
+      grow(e.plain_bytes, bytes * max(1, min(sector_bytes, tensor.pitch_bytes()) / run_bytes));
       grow(sums_.plain_bytes, distinct_part(access.box, in_item(scope, bytes)) * missing);
       grow(read_[access.box.tensor], covered_bytes(access.box, bytes_of(access.box), scope) * missing);
       return;

@@ -202,7 +202,8 @@ Survey::Answer Survey::work_out(const Question& question, Values values, Int clo
                                                                                              : 0;
   // A loop's sample has few points, and no measure of its error.
   const double least = std::max(0.0, likely - margin) * (adder.has_sampled() ? 0.8 : 1);
-  return {std::llround(likely * unit), std::llround(least * unit)};
+  const auto in_units = [](double answer) { return std::llround(std::min(answer * unit, 0x1p62)); };
+  return {in_units(likely), in_units(least)};
 }
 
 bool Survey::run(const Tape& tape, const Values& values, Tape::Registers& registers, bool at_least) const {

@@ -79,7 +79,7 @@ Expr NestedSum::inputs() const {
 }
 
 NestedSum NestedSum::rewritten(const std::function<Expr(const Expr&)>& rewrite) const {
-  NestedSum changed = {rewrite(value), nest};
+  NestedSum changed = {rewrite(value), nest, counts_trips};
   for (LoopBounds& loop : changed.nest) loop.begin = rewrite(loop.begin), loop.end = rewrite(loop.end);
   return changed;
 }
@@ -88,7 +88,7 @@ double Adder::add_up(const std::vector<NestedSum>& sums, Values& values) {
   constexpr Int most_points = 256;
   double all = 0;
   for (const NestedSum& sum : sums) all += add_up(sum, 0, most_points, values);
-  if (all > static_cast<double>(most_trips))
+  if (all > static_cast<double>(most_trips) && sums.front().counts_trips)
     throw InputError("an item's loops make more than " + std::to_string(most_trips) + " trips");
   return all;
 }

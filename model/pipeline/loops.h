@@ -29,6 +29,8 @@ Nest with_first_trips(Nest nest, const std::function<bool(std::size_t depth)>& k
 struct NestedSum {
   Expr value;
   Nest nest;
+  /// Otherwise it sums an amount, which has no limit.
+  bool counts_trips = true;
 
   /// An expression that reads all that the sum does.
   [[nodiscard]] Expr inputs() const;

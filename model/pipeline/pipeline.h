@@ -282,6 +282,8 @@ struct Pipeline {
   std::string name;
   /// Where its steps' lines are, if it was read from a file.
   std::string file;
+  /// Whether the compiler has made it from a program.
+  bool is_compiled = false;
   std::vector<Symbol> symbols;
   /// Named values, each after those that it uses.
   std::vector<Expr> definitions;

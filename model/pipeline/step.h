@@ -244,6 +244,8 @@ struct Work {
   /// work after them.
   bool joins = false;
   Expr interleaved = 0;
+  /// Whether amounts that vary as the kernel runs count with their mean, where otherwise the first counts.
+  bool is_surveyed = false;
 };
 /// Waits until at most `in_flight` of this role's operations on `unit` are unfinished.
 struct Wait {

@@ -221,8 +221,8 @@ std::optional<std::string> cover(const Pipeline& pipeline, const Values& values,
 }  // namespace
 
 double require_sound(const Pipeline& pipeline, const Values& values) {
-  // A built-in kernel has no way round, as its user cannot change its conditions.
-  const Int most_effort = pipeline.file.empty() ? 20'000'000'000 : 2'000'000'000;
+  // The user of a built-in kernel or of a program has not written its conditions, and so has no way round.
+  const Int most_effort = pipeline.file.empty() || pipeline.is_compiled ? 20'000'000'000 : 2'000'000'000;
   Effort effort(0);
   if (const std::optional<std::string> reason = cover(pipeline, values, most_effort, effort)) {
     throw Uncovered("the check for deadlocks and races cannot cover " + pipeline.name +

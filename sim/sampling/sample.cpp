@@ -7,6 +7,7 @@
 
 #include "sim/sampling/balance.h"
 #include "sim/sampling/effort.h"
+#include "sim/sampling/uneven_work.h"
 
 namespace wsmodel::sim {
 namespace {
@@ -54,6 +55,9 @@ class WaveSampler {
 
   /// Otherwise it knows only stretches of the kernel.
   [[nodiscard]] bool has_all() const { return std::ssize(waves_.list) == wave_count(scheduler_); }
+
+  /// Roughly, of the whole kernel.
+  [[nodiscard]] double cycles() const { return total_; }
 
   /// The waves over those that hold the kernel's cost: 1 if all cost the same, and 10 if a tenth do all.
   [[nodiscard]] double concentration() const {
@@ -302,6 +306,7 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
       miniatures.push_back({std::move(plan)});
     }
   }
+  even_out(miniatures, pipeline, values, machine, effort.whole, sampler.cycles(), budget);
   return miniatures;
 }
 
