@@ -15,7 +15,8 @@ class Uncovered : public InputError {
 };
 
 /// Throws `CheckFailed` if any interleaving of the kernel has a deadlock or a race, at any step of any item,
-/// and `Uncovered` if it cannot tell in a second or two. Returns the share of that limit which it took.
+/// and `Uncovered` if it cannot tell in a few seconds, or for a built-in kernel or a program in ten times as
+/// long. Returns the share of those few seconds which it took.
 double require_sound(const Pipeline& pipeline, const Values& values);
 
 /// The same within a few milliseconds, which is enough for most kernels. Returns false if it cannot tell.

@@ -236,6 +236,8 @@ void replace_by_mean(Program& program, const UnevenSpan& span, const WorkCounter
 
 void even_out(Miniatures& miniatures, const Pipeline& pipeline, const Values& values, const Machine& machine,
               const StepSample& whole_loop, double cycles, Int budget) {
+  // A program's branch with no loop is too short to matter, unless it runs often enough for any sample.
+  if (pipeline.is_compiled) return;
   auto programs = std::make_shared<std::deque<RoleProgram>>(flatten_roles(pipeline, values));
   const KernelCounter kernel(pipeline, values, whole_loop, budget);
   LeftOutWork most;
