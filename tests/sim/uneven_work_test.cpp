@@ -84,7 +84,7 @@ TEST(UnevenWork, AShortenedLoopKeepsTheTimeOfOneSlowStep) {
 TEST(UnevenWork, TheClosedFormTakesAnAmountsMean) {
   const Scratch scratch;
   const auto us = [&](const std::string& in_step, const std::string& in_item) {
-    return predict(gemm_with(scratch, in_step, in_item, 4096, 64 * 201), {}, closed_form).predicted_us;
+    return predict(gemm_with(scratch, in_step, in_item, 4096, Int{64} * 201), {}, closed_form).predicted_us;
   };
   EXPECT_NEAR(us("alu: {ops: step * 1280}", idle) / us("alu: {ops: 128000}", idle), 1, 0.01);
   EXPECT_NEAR(us("{if: step > 100, then: [{alu: {ops: step * 1280}}]}", idle) / us("alu: {ops: 96000}", idle),
