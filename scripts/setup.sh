@@ -14,6 +14,7 @@ code_folders=(api base benchmarks calibrate cli codegen compiler formats include
 formatter=clang-format-14
 # From this release on it skips the system's headers, which took most of its time.
 linter=clang-tidy-22
+analyzer=clang-tidy-14
 
 # Usage: timed PHASE COMMAND...
 timed() {
@@ -102,10 +103,10 @@ run_cpp_tests() {
   return "$status"
 }
 
-# Usage: run_tidy CONFIG
+# Usage: run_tidy PROGRAM CONFIG
 run_tidy() {
   # Without a unity build, each file has its own flags on record.
   cmake -S "$root" -B "$build/lint" -G Ninja -DWSMODEL_TESTS=ON -DWSMODEL_UNITY=OFF >/dev/null
   install_packages python3
-  find "${code_folders[@]}" -name '*.cpp' -print0 | xargs -0 python3 scripts/tidy.py "$linter" "$1" "$build/lint"
+  find "${code_folders[@]}" -name '*.cpp' -print0 | xargs -0 python3 scripts/tidy.py "$1" "$2" "$build/lint"
 }
