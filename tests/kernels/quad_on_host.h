@@ -1,13 +1,16 @@
 #pragma once
 
-// What the device's softmax needs of CUDA. Four threads stand for the quad of lanes that shares two rows.
+// What the device's softmax needs of CUDA. Four fibers stand for the quad of lanes that shares two rows.
+
+#include <ucontext.h>
 
 #include <algorithm>
 #include <array>
-#include <barrier>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <vector>
 
 #include "kernels/attention/device/params.h"
 
@@ -31,7 +34,7 @@ struct Params {
 struct Index {
   int x;
 };
-inline thread_local Index threadIdx;
+inline Index threadIdx;
 
 struct uint2 {
   unsigned x, y;
@@ -41,17 +44,35 @@ struct uint4 {
 };
 using float4 = std::array<float, 4>;
 
+/// The lanes take turns, as threads would spend their time waking each other. The last is the caller's.
+inline std::array<ucontext_t, 5> fibers;
+inline std::function<void()> lane_body;
+
+inline void run_quad(std::function<void()> body) {
+  static std::vector stacks(4, std::vector<char>(1 << 20));
+  lane_body = std::move(body);
+  for (int lane = 0; lane < 4; ++lane) {
+    ucontext_t& own = fibers.at(lane);
+    getcontext(&own);
+    own.uc_stack = {stacks[lane].data(), 0, stacks[lane].size()}, own.uc_link = &fibers.at(lane + 1);
+    makecontext(&own, [] { lane_body(), ++threadIdx.x; }, 0);
+  }
+  threadIdx.x = 0;
+  swapcontext(&fibers.back(), fibers.data());
+}
+
 /// What each lane passed.
 template <class T>
 std::array<T, 4> exchange(const T& own) {
-  static std::barrier<> quad(4);
   // A lane can be one exchange ahead of another, but not two.
   static std::array<std::array<T, 4>, 2> passed;
-  thread_local int turn = 0;
-  turn = 1 - turn;
-  passed.at(turn).at(threadIdx.x) = own;
-  quad.arrive_and_wait();
-  return passed.at(turn);
+  static std::array<int, 4> turns;
+  const int lane = threadIdx.x;
+  std::array<T, 4>& all = passed.at(turns.at(lane) ^= 1);
+  all.at(lane) = own;
+  threadIdx.x = (lane + 1) % 4;
+  swapcontext(&fibers.at(lane), &fibers.at(threadIdx.x));
+  return all;
 }
 
 inline float __shfl_xor_sync(unsigned /*lanes*/, float own, int mask) {

@@ -2,7 +2,6 @@
 
 #include <numbers>
 #include <random>
-#include <thread>
 
 #include "kernels/attention/terms.h"
 #include "tests/kernels/quad_on_host.h"
@@ -153,15 +152,7 @@ Attended attend(const Keys& keys) {
   params.o = o.data(), params.o_strides.token = 2LL * head_dim;
   params.v = v.data(), params.v_strides.token = head_dim;
   Attended result{};
-  std::vector<std::jthread> lanes;
-  lanes.reserve(4);
-  for (int index = 0; index < 4; ++index) {
-    lanes.emplace_back([&, index] {
-      threadIdx.x = index;
-      run_lane<Kernel>(params, keys, result);
-    });
-  }
-  lanes.clear();
+  run_quad([&] { run_lane<Kernel>(params, keys, result); });
   return result;
 }
 
@@ -260,6 +251,15 @@ TEST(DeviceSoftmax, TheRoundingOfALateDominantWeightStaysOutOfTheOutput) {
       expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
       expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
     }
+  }
+}
+
+TEST(DeviceSoftmax, ASecondSinkThatHoldsMostOfItsRowIsExactInAnyLane) {
+  for (const int key : {128, 130, 260}) {
+    Keys keys = {std::vector<float>(640, -60), std::vector<Columns>(640), 1};
+    keys.scores[0] = 0, keys.scores[key] = std::log2(1 + 0x0.Fp-8F), keys.values[key].fill(1);
+    expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
+    expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
   }
 }
 

@@ -172,10 +172,10 @@ class Softmax {
   }
 
   // Whether the base or the lane's new weights are too large. In FP8 they are when they saturate. In 16 bits
-  // they are when a run is heavy, or when they outweigh its earlier ones twice over.
+  // they are when a run is heavy, or when they could be about half of the row's sum.
   WSMODEL_DEVICE bool is_off(const Weights& weights, int half) const {
     const bool is_large = fp8 ? (bits_of(weights, half) & 0x80808080) != 0
-                              : is_heavy_[half] | (added_[half] > 2 * sum[half] + 2 * unit);
+                              : is_heavy_[half] | (added_[half] > 2.5f * sum[half] + unit / 4);
     return (is_large | (fabsf(offset(half)) > largest_plain)) & has_keys(half);
   }
 
@@ -269,6 +269,8 @@ class Softmax {
   WSMODEL_DEVICE void exponentiate_exactly(Weights& weights, const Scores& scores) {
     exponentiate(weights, scores,
                  [&](float score, int half) { return fmaf(score - base[half], scale_, fresh); });
+    // The quad shares these weights, so that each lane's sum stays near a quarter of the row's.
+    if (!fp8) added_[0] = sum_over_quad(added_[0]) / 4, added_[1] = sum_over_quad(added_[1]) / 4;
   }
 
   // In FP8 a lane's four keys are not the neighbours that wgmma takes them for. `transpose` orders V to
