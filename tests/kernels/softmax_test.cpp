@@ -254,12 +254,14 @@ TEST(DeviceSoftmax, TheRoundingOfALateDominantWeightStaysOutOfTheOutput) {
   }
 }
 
-TEST(DeviceSoftmax, ASecondSinkThatHoldsMostOfItsRowIsExactInAnyLane) {
-  for (const int key : {128, 130, 260}) {
-    Keys keys = {std::vector<float>(640, -60), std::vector<Columns>(640), 1};
-    keys.scores[0] = 0, keys.scores[key] = std::log2(1 + 0x0.Fp-8F), keys.values[key].fill(1);
-    expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
-    expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
+TEST(DeviceSoftmax, ASecondSinkThatHoldsAboutHalfOfItsRowIsExactInAnyLane) {
+  for (const float weight : {1 + 0x0.Fp-8F, 1 - 0x0.Fp-9F}) {
+    for (const int key : {128, 130, 260}) {
+      Keys keys = {std::vector<float>(640, -60), std::vector<Columns>(640), 1};
+      keys.scores[0] = 0, keys.scores[key] = std::log2(weight), keys.values[key].fill(1);
+      expect_near<bf16::Kernel>(keys, 1e-5, 0x1p-8);
+      expect_near<bf16_overlapped::Kernel>(keys, 1e-5, 1e-5);
+    }
   }
 }
 

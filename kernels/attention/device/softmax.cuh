@@ -117,7 +117,7 @@ class Softmax {
   }
 
  private:
-  // FP8 and FP16 have few exponents, so their bases follow the scores down as well as up.
+  // FP8 and FP16 have few exponents, so their bases follow the scores far down as well as up.
   static constexpr bool is_narrow = dtype != 0;
   // The exponent of a row's largest weight when its base has just moved, and that weight.
   static constexpr int fresh = fp8 ? 5 : is_narrow ? 7 : 0;
@@ -242,18 +242,19 @@ class Softmax {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const float top = peaks.top[half];
-      const bool falls = is_narrow && may_fall(half, (base[half] - top) * scale_);
+      const bool falls = may_fall(half, (base[half] - top) * scale_);
       factor_[half] = move_base(half, falls ? top : fmaxf(base[half], top));
     }
     if (!fp8) totals_.rescale(factor_);
   }
 
   // The sums grow by as much as the base falls. Keys that would take them near overflow are too light to
-  // count.
+  // count. In 16 bits it also falls to a weight that is a quarter of the sum, which is then exact.
   WSMODEL_DEVICE bool may_fall(int half, float drop) {
     // FP8's sum lags behind its output, and may still be zero. A trace in it shows how much that has grown.
     const float share = fp8 ? fmaxf(sum[half], 0x1p-12f) : sum[half] + totals_.share(half);
-    const bool falls = (drop > reach) & (drop + __log2f(sum_over_quad(share)) < 80);
+    const float grown = drop + __log2f(sum_over_quad(share));
+    const bool falls = (is_narrow & (drop > reach) & (grown < 80)) | (!fp8 & (grown < fresh + 2));
     if (fp8 && falls) sum[half] = share;
     return falls;
   }

@@ -166,7 +166,7 @@ def attend(
         decay = tl.load(slopes + heads + 0 * rows).to(tl.float32) / to_logit
 
     top, total = tl.full((BM,), _LOWEST, tl.float32), tl.zeros((BM,), tl.float32)
-    sums = tl.zeros((BM, padded(DV)), tl.float32)
+    sums, peak = tl.zeros((BM, padded(DV)), tl.float32), top
     for start in range(begin, end, BN):
         inside = start + tl.arange(0, BN) < end
         ks = load_rows(key_rows(k, table, kv_head, start, (kv_first, end), BN, PAGE), inside, D, padded(D))
@@ -185,8 +185,11 @@ def attend(
             scores = tl.where(columns <= last, scores, -float("inf"))
         if window is not None and start < low:
             scores = tl.where(columns > own - window, scores, -float("inf"))
+        # Each tile has its own top, whose weight is then exact, unless that lets the sums grow too far.
+        own_top = tl.max(scores, 1)
+        peak = tl.maximum(peak, own_top)
+        new_top = tl.where((peak - own_top) * factor < 32, own_top, top)
         # The top comes off before the factor applies, as one multiply-add rounds huge scores too coarsely.
-        new_top = tl.maximum(top, tl.max(scores, 1))
         weights = tl.exp2((scores - new_top[:, None]) * factor + LIFT)
         kept = tl.exp2((top - new_top) * factor)
         top, total = new_top, total * kept + tl.sum(weights, 1)
