@@ -12,9 +12,9 @@ namespace {
 /// Runs each agent's instructions.
 class Engine : public TransferGrid {
  public:
-  Engine(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
-         const Pacing& pacing, Listener* listener)
-      : TransferGrid(pipeline, values, machine, plan, pacing, listener),
+  Engine(const Pipeline& pipeline, const Values& values, const RealMachine& machine,
+         const RolePrograms& programs, const Plan& plan, const Pacing& pacing, Listener* listener)
+      : TransferGrid(pipeline, values, machine, programs, plan, pacing, listener),
         search_{pipeline.schedule.tile_steps.has_value(), pipeline.schedule.groups.evaluate(values) != 0,
                 pipeline.schedule.reduction.evaluate(values) >= InWorkspace} {}
 
@@ -275,9 +275,9 @@ class Engine : public TransferGrid {
 
 }  // namespace
 
-Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
-            const Pacing& pacing, Listener* listener) {
-  return Engine(pipeline, values, machine, plan, pacing, listener).run();
+Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine,
+            const RolePrograms& programs, const Plan& plan, const Pacing& pacing, Listener* listener) {
+  return Engine(pipeline, values, machine, programs, plan, pacing, listener).run();
 }
 
 }  // namespace WSMODEL_NUMBERS

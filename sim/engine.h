@@ -43,8 +43,8 @@ struct Run {
 
 /// Executes every step of every role of every CTA in time order. Throws `CheckFailed` or `Stalled` if they
 /// get stuck.
-Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
-            const Pacing& pacing, Listener* listener);
+Run execute(const Pipeline& pipeline, const Values& values, const RealMachine& machine,
+            const RolePrograms& programs, const Plan& plan, const Pacing& pacing, Listener* listener);
 
 }  // namespace WSMODEL_NUMBERS
 }  // namespace wsmodel::sim

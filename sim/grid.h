@@ -13,8 +13,8 @@ inline namespace WSMODEL_NUMBERS {
 /// A kernel's CTAs and their agents: when each starts and ends, and whose turn it is.
 class Grid {
  public:
-  Grid(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
-       const Pacing& pacing, Listener* listener)
+  Grid(const Pipeline& pipeline, const Values& values, const RealMachine& machine,
+       const RolePrograms& programs, const Plan& plan, const Pacing& pacing, Listener* listener)
       : pipeline_(pipeline),
         machine_(machine),
         rates_(machine.rates),
@@ -31,7 +31,7 @@ class Grid {
         memory_(pipeline, values, machine, clock_, seats_, plan),
         ctas_(plan.assignment.size()),
         sms_(machine.limits.sms),
-        programs_(plan.programs ? *plan.programs : flatten_roles(pipeline, values)) {
+        programs_(programs) {
     run_.sms.resize(machine.limits.sms);
     run_.cluster_ends.resize(plan.assignment.size() / cluster_size_);
     for (int cta = 0; cta < std::ssize(ctas_); cta += cluster_size_)
@@ -164,7 +164,7 @@ class Grid {
   int agents_per_cta_ = 0;
   /// Launched after the first wave.
   int later_ctas_ = 0;
-  std::deque<RoleProgram> programs_;
+  const RolePrograms& programs_;
   std::deque<std::vector<int>> load_groups_;
   std::vector<Agent> agents_;
   Agenda agenda_{1};

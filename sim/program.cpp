@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "model/pipeline/loops.h"
-#include "sim/protocol/ranges.h"
 #include "wsmodel/error.h"
 
 namespace wsmodel::sim {
@@ -220,8 +219,8 @@ class Flattener {
 
 }  // namespace
 
-std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values, bool with_tiles) {
-  std::deque<RoleProgram> programs;
+RolePrograms flatten_roles(const Pipeline& pipeline, const Values& values, bool with_tiles) {
+  RolePrograms programs;
   for (int role = 0; role < std::ssize(pipeline.roles); ++role) {
     for (int copy = 0; copy < pipeline.roles[role].instances.evaluate(values); ++copy) {
       Flattener flattener(pipeline, copy, values, with_tiles);

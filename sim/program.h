@@ -82,10 +82,11 @@ struct RoleProgram {
   Program program;
 };
 
+using RolePrograms = std::deque<RoleProgram>;
+
 /// Throws `InputError` if the loops unroll to too many steps. Register tiles take no time, so only the
 /// protocol check asks for them.
-std::deque<RoleProgram> flatten_roles(const Pipeline& pipeline, const Values& values,
-                                      bool with_tiles = false);
+RolePrograms flatten_roles(const Pipeline& pipeline, const Values& values, bool with_tiles = false);
 
 /// Sets the run-time symbols as they are when a CTA starts.
 void enter_cta(Values& values, const ClusterShape& rank, Int items);

@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "base/parallel.h"
 #include "model/cost/physics.h"
 #include "sim/engine.h"
 #include "sim/protocol/protocol.h"
@@ -124,14 +123,13 @@ Totals totals_of(const Run& run, const Pipeline& pipeline, const Values& values,
 }
 
 /// To the whole, from two shares of it. No sum falls as more of the kernel runs.
-Totals extrapolate(Totals totals, const Totals& smaller, double share, double smaller_share,
-                   bool tail_grows) {
-  const double reach = reach_of(share, smaller_share);
+Totals extrapolate(Totals totals, const Totals& smaller, Shares shares, bool tail_grows) {
+  const double reach = shares.reach();
   const auto grow = [&](double& sum, double smaller_sum) { sum += reach * std::max(0.0, sum - smaller_sum); };
   grow(totals.dram_ns, smaller.dram_ns);
   // A tail that shrinks, or grows faster than the work, does so by chance. DRAM may be busy in the tail too,
   // so only the rest of the time together with it is sure to grow.
-  const double in_proportion = totals.tail_ns * (1 - smaller_share / share);
+  const double in_proportion = totals.tail_ns * (1 - shares.smaller / shares.larger);
   const double later =
       tail_grows ? std::max(0.0, std::min(totals.tail_ns - smaller.tail_ns, in_proportion)) : 0;
   totals.other_ns += reach * std::max(-later, totals.other_ns - smaller.other_ns);
@@ -171,50 +169,44 @@ void add_left_out(Totals& totals, const LeftOutWork& work, const Machine& machin
   totals.role_ns[work.role][static_cast<int>(State::Computing)] += bursts_ns + tail_ns;
 }
 
-/// Runs every miniature, with the clock held at `stretch` if there is one.
+/// Runs these miniatures, with the clock held at `stretch` if there is one. The listener hears the first.
 Totals run_all(const Pipeline& pipeline, const Values& values, const Machine& machine,
-               std::span<const std::vector<Plan>> miniatures, std::optional<double> stretch,
-               Listener* listener) {
-  const std::size_t each = miniatures.front().size();
-  std::vector runs(miniatures.size(), std::vector<Totals>(each));
-  parallel_for(miniatures.size() * each, [&](std::size_t i) {
-    const Plan& plan = miniatures[i / each][i % each];
-    const Run run = execute(pipeline, values, machine, plan, {plan.item_share * plan.step_share, stretch},
-                            i == 0 ? listener : nullptr);
-    runs[i / each][i % each] = totals_of(run, pipeline, values, machine);
-  });
-  // The share of the steps differs a little between the two samples of waves, so the steps go first.
-  std::vector<Totals> whole_loops;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    const std::vector<Plan>& plans = miniatures[i];
-    whole_loops.push_back(extrapolate(runs[i].front(), runs[i].back(), plans.front().step_share,
-                                      plans.back().step_share, true));
-  }
+               const RolePrograms& programs, std::span<const std::vector<Plan>> plans,
+               std::optional<double> stretch, Listener* listener) {
+  const auto run = [&](const Plan& plan) {
+    return totals_of(
+        execute(pipeline, values, machine, programs, plan, {plan.item_share * plan.step_share, stretch},
+                &plan == plans.front().data() ? listener : nullptr),
+        pipeline, values, machine);
+  };
   // CTAs that are not persistent go wherever there is room, so their tail does not grow with the waves.
-  return extrapolate(whole_loops.front(), whole_loops.back(), miniatures.front().front().item_share,
-                     miniatures.back().front().item_share,
-                     pipeline.schedule.persistent.evaluate(values) != 0);
+  const bool is_persistent = pipeline.schedule.persistent.evaluate(values) != 0;
+  return of_whole_kernel(plans, run, [&](const Totals& larger, const Totals& smaller, Shares shares) {
+    return extrapolate(larger, smaller, shares, shares.are_of_steps || is_persistent);
+  });
 }
 
 Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const Machine& machine,
                            const Miniatures& miniatures, Listener* listener) {
+  const auto& [plans, programs, left_out] = miniatures;
   const Rates& rates = machine.rates;
   const double launch_us = wsmodel::launch_us(rates, pipeline.schedule.cluster_size().evaluate(values) > 1);
   std::optional<double> stretch;
   if (machine.conditions.sustained) {
     // The smaller sample of waves shows the power well enough.
-    const Totals burst = run_all(pipeline, values, machine, std::span(miniatures).last(1), stretch, nullptr);
-    const double share = miniatures.back().front().item_share;
+    const Totals burst =
+        run_all(pipeline, values, machine, programs, std::span(plans).last(1), stretch, nullptr);
+    const double share = plans.back().front().item_share;
     Activity work;
     work.add(burst.work, 1 / share);
     // As much of its tail as one wave takes is the last wave's, which the whole kernel has only once too.
-    const auto waves = static_cast<double>(miniatures.back().front().assignment.front().size());
+    const auto waves = static_cast<double>(plans.back().front().assignment.front().size());
     const double tail = std::min(burst.tail_ns, burst.end_ns() / waves) / burst.end_ns();
     stretch = sustained_stretch(machine, work,
                                 burst.cycles * ((1 - tail) / share + tail) + launch_us * rates.clock_mhz);
   }
-  Totals totals = run_all(pipeline, values, machine, miniatures, stretch, listener);
-  add_left_out(totals, miniatures.front().front().left_out, machine);
+  Totals totals = run_all(pipeline, values, machine, programs, plans, stretch, listener);
+  add_left_out(totals, left_out, machine);
   const double end_ns = totals.end_ns();
   totals.phases_ns.spread_over(end_ns / 1e3);
   totals.phases_ns.of(Phase::Launch) += launch_us;
@@ -227,7 +219,7 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
   if (totals.dram_ns > (only_moves ? 0.8 * end_ns : 0.9 * (end_ns + launch_us * 1e3))) bound = Bound::Dram;
   const Estimate estimate = {launch_us + end_ns / 1e3, bound,
                              end_ns > 0 ? 1e3 * totals.cycles / end_ns : rates.clock_mhz, totals.phases_ns};
-  const Plan& largest = miniatures.front().front();
+  const Plan& largest = plans.front().front();
   return {estimate, std::move(totals.role_ns), largest.item_share * largest.step_share};
 }
 
@@ -240,9 +232,9 @@ Result simulate(const Pipeline& pipeline, const Values& values, const Machine& m
   try {
     return simulate_miniatures(pipeline, values, machine, miniatures, options.listener);
   } catch (const CheckFailed&) {
-    if (miniatures.front().size() == 1) throw;
+    if (miniatures.plans.front().size() == 1) throw;
   } catch (const Stalled&) {
-    if (miniatures.front().size() == 1) throw;
+    if (miniatures.plans.front().size() == 1) throw;
   }
   // The protocol is sound, so its signals pair steps far apart, of which the thinned loops lost one.
   constexpr double longest = 2e7;

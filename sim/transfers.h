@@ -20,9 +20,9 @@ struct SharedTile {
 /// A grid whose agents move data to and from global memory and their peers.
 class TransferGrid : public BarrierGrid {
  public:
-  TransferGrid(const Pipeline& pipeline, const Values& values, const RealMachine& machine, const Plan& plan,
-               const Pacing& pacing, Listener* listener)
-      : BarrierGrid(pipeline, values, machine, plan, pacing, listener),
+  TransferGrid(const Pipeline& pipeline, const Values& values, const RealMachine& machine,
+               const RolePrograms& programs, const Plan& plan, const Pacing& pacing, Listener* listener)
+      : BarrierGrid(pipeline, values, machine, programs, plan, pacing, listener),
         tenants_(static_cast<double>(pipeline.schedule.ctas_per_sm.evaluate(values))),
         cta_warps_(static_cast<double>(warp_count(pipeline.roles).evaluate(values))) {}
 

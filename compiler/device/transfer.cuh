@@ -192,25 +192,30 @@ struct Chunk {
 
   WSMODEL_DEVICE void write(Box box) const {
     const unsigned lane = threadIdx.x % 32, top = threadIdx.x / 32 % 4 * 16;
-    constexpr bool has_matrices = Box::size == 2 && Box::inner % 16 == 0;
+    if constexpr (Box::size == 2 && Box::inner % 16 == 0) {
 #pragma unroll
-    for (int j = 0; j < Box::inner / 8; j += 1 + has_matrices) {
-      if constexpr (has_matrices) {
+      for (int j = 0; j < Box::inner / 8; j += 2)
         store_matrices<false>(box.address(top + lane % 16, 8 * j + lane / 16 * 8),
                               {pairs[j][0].words[0], pairs[j][1].words[0]},
                               {pairs[j + 1][0].words[0], pairs[j + 1][1].words[0]});
-      } else {
-        // Two rows' pairs of words would meet in their banks, so odd rows take them in another order.
-        constexpr int twist = Box::size == 4 && Box::slab == 128 ? 2 : 0;
-        const bool is_odd = lane / 4 % 2 != 0;
+    } else {
+      // Two rows' pairs of words would meet in their banks, so odd rows take them in another order.
+      constexpr int twist = Box::size == 4 && Box::slab == 128 ? 2 : 0;
+      const bool is_twisted = twist > 0 && lane / 4 % 2 != 0;
+      unsigned first = box.address(top + lane / 4, 8 * twist * is_twisted + lane % 4 * 2);
+      // The compiler would work each address out from the start.
+      asm volatile("" : "+r"(first));
+#pragma unroll
+      for (int j = 0; j < Box::inner / 8; ++j) {
 #pragma unroll
         for (int i = 0; i < 2; ++i) {
-          const auto &even = pairs[j][i].words, &odd = pairs[j ^ twist][i].words;
-          const unsigned words[2] = {is_odd ? odd[0] : even[0],
-                                     is_odd ? odd[Box::size / 4 % 2] : even[Box::size / 4 % 2]};
-          put_words<2 * Box::size>(
-              box.pointer(top + lane / 4 + 8 * i, 8 * (is_odd ? j ^ twist : j) + lane % 4 * 2),
-              twist > 0 ? words : even);
+          const auto &own = pairs[j][i].words, &other = pairs[j ^ twist][i].words;
+          const unsigned words[2] = {is_twisted ? other[0] : own[0],
+                                     is_twisted ? other[Box::size / 4 % 2] : own[Box::size / 4 % 2]};
+          const int byte = 8 * j * Box::size;
+          const unsigned to =
+              (first ^ byte % Box::slab) + (8 * i * Box::slab + byte / Box::slab * Box::slab_step);
+          put_words<2 * Box::size>(static_cast<char*>(__cvta_shared_to_generic(to)), words);
         }
       }
     }

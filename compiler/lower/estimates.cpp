@@ -247,6 +247,34 @@ Expr Estimates::reach_of(int argument, Formula origin) {
              : elements;
 }
 
+std::optional<Interval> Estimates::interval_of(Formula formula) const {
+  return compiler::interval_of(formula, [&](Formula node) -> std::optional<Interval> {
+    if (node->kind == Node::Kind::ProgramId)
+      return Interval{0, (node->id == slice_axis ? t_.cluster_n : t_.k.program.grid.at(node->id)) - 1};
+    if (node->kind == Node::Kind::Counter) {
+      const std::optional<Interval> trips = interval_of(loop_trips_.at(node->id));
+      return trips ? std::optional(Interval{0, max(0, trips->high - 1)}) : std::nullopt;
+    }
+    const std::optional<Expr> own = is_known_at_launch(node) ? exact(node) : std::nullopt;
+    return own ? std::optional(Interval{*own, *own}) : std::nullopt;
+  });
+}
+
+/// A kernel may use only a part of a tensor, such as a cache that is not yet full.
+void Estimates::view(int argument, const Window& window, const Box& box) {
+  const Argument& pointer = t_.k.program.arguments[argument];
+  std::optional<Interval> own = window.inner >= 0 ? interval_of(window.origin) : std::nullopt;
+  const std::optional<Expr> pitch = window.pitch != nullptr ? exact(window.pitch) : Expr(0);
+  if (own && pitch) own->high = own->high + (box.rows - 1) * max(0, *pitch) + box.columns - 1;
+  std::optional<Interval>& all = viewed_.try_emplace(argument, own).first->second;
+  all = all && own && pitch ? std::optional(hull_of(*all, *own)) : std::nullopt;
+  Expr elements = reach_of(argument, window.origin) + box.rows * box.columns;
+  if (all) elements = min(elements, all->high - all->low + 1);
+  for (Tensor& tensor : t_.p.tensors) {
+    if (tensor.name == pointer.name) tensor.viewed_bytes = elements * tensor.element_bytes;
+  }
+}
+
 Expr Estimates::spacing_of(int argument, Formula offset, const Shape& shape) {
   Formulas& f = t_.k.f;
   const Argument& pointer = t_.k.program.arguments[argument];
@@ -256,7 +284,7 @@ Expr Estimates::spacing_of(int argument, Formula offset, const Shape& shape) {
   });
   // Over several elements, those that only swap places count as neighbours.
   constexpr Int apart = 8;
-  Expr spacing = sector_bytes / bytes_of(pointer.type);
+  Expr spacing = dram_access_bytes / bytes_of(pointer.type);
   Expr elements = 1;
   for (int dimension = 0; dimension < std::ssize(shape); ++dimension) {
     if (!offset->moves_along(dimension)) continue;
@@ -301,17 +329,17 @@ Box Estimates::box_of(int argument, const Window& window, const Shape& shape, in
   box.batch = guessed(rest);
   if (!spacing.is(1)) {
     // Accesses that interleave share their sectors, and a gather stays inside its table.
-    const Int in_sector = expanded(f, rest)[{}] % (sector_bytes / bytes_of(pointer.type));
+    const Int in_sector = expanded(f, rest)[{}] % (dram_access_bytes / bytes_of(pointer.type));
     box.batch = exact(simplified(rest))
                     ? guessed(f.minus(rest, f.wide(Expr(in_sector)))) / spacing
                     : box.batch % ceil_div(reach_of(argument, window.origin), box.rows * box.columns);
   }
-  tensor.viewed_bytes = (reach_of(argument, window.origin) + box.rows * box.columns) * tensor.element_bytes;
 
   const std::string key =
       fmt::format("{} {} {} {}", argument, tensor.rows.text(), tensor.columns.text(), tensor.layers.is(1));
   if (!tensors_.contains(key)) tensors_[key] = t_.p.add(tensor);
   box.tensor = tensors_[key];
+  view(argument, window, box);
   return box;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/lower/intervals.h"
 #include "compiler/lower/terms.h"
 
 // What the model knows of a kernel's scalars: its loops' trips, its branches, and where its boxes lie.
@@ -52,7 +53,7 @@ class Estimates {
   /// Of a whole access, as memory holds it. It adds the tensor to the pipeline if that has none like it.
   /// Each element takes the room of `spacing`.
   Box box_of(int argument, const Window& window, const Shape& shape, int line, const Expr& spacing = 1);
-  /// Of an access with no consecutive addresses: the elements from one to the next, but at most a sector's.
+  /// Of an access with no consecutive addresses: the elements from one to the next, up to one DRAM access.
   Expr spacing_of(int argument, Formula offset, const Shape& shape);
 
  private:
@@ -65,6 +66,9 @@ class Estimates {
   /// The same sum, without the terms that cancel.
   Formula simplified(Formula sum);
   Expr reach_of(int argument, Formula origin);
+  /// Over all programs and trips.
+  [[nodiscard]] std::optional<Interval> interval_of(Formula formula) const;
+  void view(int argument, const Window& window, const Box& box);
   [[nodiscard]] Expr program_id(int axis) const;
 
   Terms& t_;
@@ -73,6 +77,8 @@ class Estimates {
   std::map<int, Expr> counters_;
   std::map<int, Formula> loop_trips_;
   std::map<std::string, TensorId> tensors_;
+  /// By argument: the offsets that its accesses lie between, if those are known.
+  std::map<int, std::optional<Interval>> viewed_;
 };
 
 }  // namespace wsmodel::compiler

@@ -171,6 +171,15 @@ void MathWriter::note_lane_reads(Run& run, const Statement& statement) const {
   run.read_by_lanes.merge(rings_of(Touches(statement)));
 }
 
+Steps MathWriter::ahead_of(const Statement& statement) {
+  if (!late_ || (&statement != late_->share && &statement != late_->store)) return {};
+  const Formula trip = k_.f.leaf(Node::Kind::Counter, Type::I32, late_->loop);
+  const Step step = &statement == late_->share
+                        ? Step(Wait{Unit::Store, 0})
+                        : If{0 < model_.counter(late_->loop), sent_late(statement, late_->loop, trip)};
+  return placed({If{can_be_sent_late(*late_->store), {step}}}, *late_->store);
+}
+
 bool MathWriter::writes_operand(const Statement* statement) const {
   return statement->kind == Statement::Kind::Share && k_.tiles[statement->target].is_multiplied;
 }
@@ -180,6 +189,7 @@ MathWriter::Run MathWriter::run_of(const Sequence& statements, const std::set<in
   for (auto next = statements.begin(); next != statements.end(); ++next) {
     const Statement& statement = **next;
     if (statement.kind == Statement::Kind::Fetch) continue;
+    run.steps = run.steps + ahead_of(statement);
     end_dots(run, dots_awaited_by(statement));
     Steps steps;
     for (const int ring : rings_of(Touches(statement))) {
@@ -254,6 +264,8 @@ Steps MathWriter::steps_with_bodies(const Statement& s) {
     return steps;
   }
   if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise)) + pass_baton(s);
+  if (late_ && &s == late_->store)
+    return {If{can_be_sent_late(s), staged_only(s)}, If{!can_be_sent_late(s), steps_of(s)}};
   return (k_.is_steering(s) && !s.is_async ? steering(s) : steps_of(s)) + pass_baton(s);
 }
 
@@ -274,10 +286,20 @@ Steps MathWriter::ahead_of_loop(const Statement& s) {
   return steps + Steps{count_trips(s)};
 }
 
+Steps MathWriter::plain_loop(const Statement& s) {
+  const std::optional<LateStore> own = late_store_of(s);
+  const std::optional<LateStore> outer = std::exchange(late_, own);
+  const Step trips = loop(s, walk(s.body), 0);
+  late_ = outer;
+  if (!own) return {trips};
+  const Steps last = Steps{Fence{}, Wait{Unit::Store, 0}, sync()} + sent_late(*own->store, s.target, s.value);
+  return {trips, If{can_be_sent_late(*own->store), {if_any_trip(s, placed(last, *own->store), false)}}};
+}
+
 Steps MathWriter::loop_steps(const Statement& s) {
   if (const std::optional<Overlap> overlap = find_overlap(k_, s))
     return overlapped_loop(s, *overlap) + pass_baton(s);
-  if (!lets_dots_lag(k_, s)) return Steps{loop(s, walk(s.body), 0)} + pass_baton(s);
+  if (!lets_dots_lag(k_, s)) return plain_loop(s) + pass_baton(s);
 
   // A trip's dots run on while the next is issued, so its slots are released a trip late.
   Run run;

@@ -16,6 +16,9 @@ class MathWriter : protected StatementWriter {
   Steps walk(const Block& block);
   virtual Steps ahead_of_loop(const Statement& s);
   virtual Step if_later_trip(const Statement& s, Steps body);
+  [[nodiscard]] virtual std::optional<LateStore> late_store_of(const Statement& loop) const {
+    return find_late_store(k_, loop);
+  }
 
  private:
   using Sequence = std::vector<const Statement*>;
@@ -51,6 +54,8 @@ class MathWriter : protected StatementWriter {
   /// How many of the dots in flight must end before it starts.
   [[nodiscard]] std::size_t dots_awaited_by(const Statement& statement) const;
   void note_lane_reads(Run& run, const Statement& statement) const;
+  /// What a late store needs ahead of a statement, and of the waits for its dots.
+  Steps ahead_of(const Statement& statement);
   [[nodiscard]] bool writes_operand(const Statement* statement) const;
   /// `own` are the rings that it gets and releases. Dots may still be in flight at its end.
   Run run_of(const Sequence& statements, const std::set<int>& own);
@@ -60,11 +65,14 @@ class MathWriter : protected StatementWriter {
   Steps pass_baton(const Statement& statement);
   Steps steps_with_bodies(const Statement& s);
   Steps loop_steps(const Statement& s);
+  Steps plain_loop(const Statement& s);
   /// The first trip's head and the last one's tail make up the trip that the loop passes over. The closed
   /// form counts that trip in their place.
   Steps overlapped_loop(const Statement& s, const Overlap& overlap);
 
   std::set<int> got_early_;
+  /// Of the loop whose statements are being written.
+  std::optional<LateStore> late_;
 };
 
 }  // namespace wsmodel::compiler

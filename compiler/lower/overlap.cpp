@@ -65,4 +65,17 @@ bool lets_dots_lag(const Kernel& kernel, const Statement& loop) {
          !dots.conflicts_with(others);
 }
 
+std::optional<LateStore> find_late_store(const Kernel& kernel, const Statement& loop) {
+  int stores = 0;
+  for_each_statement(loop.body, [&](const Statement& each) { stores += each.is_staged ? 1 : 0; });
+  const auto store = std::ranges::find_if(loop.body, &Statement::is_staged);
+  if (stores != 1 || store == loop.body.end() || loop.is_conditional || !loop.value->is_pure() ||
+      !store->offset->is_pure() || !store->mask->is_pure() || holds_any(loop.body, Statement::Kind::Order))
+    return std::nullopt;
+  const auto share = std::find_if(loop.body.begin(), store, [&](const Statement& each) {
+    return each.kind == Statement::Kind::Share && kernel.tiles[each.target].is_multiplied;
+  });
+  return share == store ? std::nullopt : std::optional(LateStore{loop.target, &*share, &*store});
+}
+
 }  // namespace wsmodel::compiler

@@ -80,6 +80,11 @@ class PartitionWriter final : MathWriter {
                        at(t_.p.channels[t_.channels[ring]].depth));
   }
 
+  /// In the language, a store is one statement.
+  [[nodiscard]] std::optional<LateStore> late_store_of(const Statement& /*loop*/) const override {
+    return {};
+  }
+
   // ---- The DMA role ----
 
   Lines dma_lines(const Block& block) {

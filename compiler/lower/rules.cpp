@@ -162,18 +162,25 @@ class RuleWriter {
     }
   }
 
+  [[nodiscard]] Expr has_most_registers() const {
+    return equal(t_.ctas_per_sm, 1) && !t_.pingpong && !t_.overlap &&
+           (k_.has_large_dots ? equal(t_.math_warpgroups, 2) : 4 <= t_.math_warpgroups);
+  }
+
   /// The model does not price spills. A program that must spill gets the whole register file.
   void add_register_rule() {
     constexpr Int for_addresses = 8;
     const Expr needed = peak_registers(p_, p_.roles.back()) + for_addresses;
-    const Expr has_most = equal(t_.ctas_per_sm, 1) && !t_.pingpong && !t_.overlap &&
-                          (k_.has_large_dots ? equal(t_.math_warpgroups, 2) : 4 <= t_.math_warpgroups);
-    require("tile_registers", needed <= t_.math_registers || has_most,
+    require("tile_registers", needed <= t_.math_registers || has_most_registers(),
             "its tiles need {} registers of each thread, which has {}", {needed, t_.math_registers});
   }
 
   void advise_registers(Int margin) {
-    advise("tiles_fit_registers", peak_registers(p_, p_.roles.back()) + margin <= t_.math_registers,
+    // Advice that no config follows would void all the rest.
+    const Expr has_no_choice =
+        Int{k_.has_large_dots && k_.program.configs.size() <= 1} && has_most_registers();
+    advise("tiles_fit_registers",
+           peak_registers(p_, p_.roles.back()) + margin <= t_.math_registers || has_no_choice,
            {k_.has_large_dots ? t_.math_warpgroups : t_.math_warps});
   }
 

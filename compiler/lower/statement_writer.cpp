@@ -11,8 +11,6 @@
 namespace wsmodel::compiler {
 namespace {
 
-std::string unless_spare(const std::string& text) { return braced("if (!is_spare) ", text); }
-
 std::string combining(const ScalarOp& op, Type type) {
   return fmt::format("[&]({0} a, {0} b) {{ return {1}; }}", cuda_name(type),
                      fmt::format(fmt::runtime(op.cuda(type)), "a", "b"));
@@ -78,7 +76,7 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   const bool is_vector = k_.has_large_dots && direction == Direction::Read && shape.size() < 2;
   const bool is_spaced = window.inner < 0 && offset->coordinates != 0 && !is_vector;
   const Expr spacing = is_spaced ? model_.spacing_of(argument, offset, shape) : 1;
-  // A read moves whole sectors. A write is priced by its pieces.
+  // A read moves DRAM's whole accesses. A write is priced by its pieces.
   const Expr moved = direction == Direction::Read ? spacing : 1;
   Access access = {direction, model_.box_of(argument, window, shape, statement.line, moved), moved};
   Box& box = access.box;
@@ -95,7 +93,7 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
     access.lane_elements = t_.run_length, access.piece_elements = t_.run_length * min(32, t_.column_threads);
   if (!is_along && window.inner >= 0 && k_.has_large_dots) access.piece_elements = 8;
   if (is_spaced && direction == Direction::Write)
-    access.piece_elements = sector_bytes / bytes_of(k_.program.arguments[argument].type) / spacing;
+    access.piece_elements = max(1, sector_bytes / bytes_of(k_.program.arguments[argument].type) / spacing);
   access.is_plain = !k_.has_large_dots;
   access.is_vector = is_vector;
   access.round_width = k_.has_large_dots && !is_vector ? 64 * moved : box.columns;
@@ -133,6 +131,8 @@ Steps StatementWriter::prefetches_for(std::span<const Statement> later) {
   }
   return steps;
 }
+
+std::string StatementWriter::unless_spare(const std::string& text) { return braced("if (!is_spare) ", text); }
 
 Steps StatementWriter::steps_of(const Statement& s) {
   using enum Statement::Kind;
@@ -344,56 +344,6 @@ Steps StatementWriter::reduction(const Statement& s) {
                                  unprinted(Sync{}), unprinted(Consumed{t_.parts})};
   const Steps meeting = {If{1 < t_.cluster_n, by_signals}, If{equal(t_.cluster_n, 1), by_barrier}};
   return reads_of(loop.reads(), s) + Steps{using_tiles(work, s, braced("", text)), If{1 < parts, meeting}};
-}
-
-/// Each chunk of 64 rows goes through a staging slot.
-Steps StatementWriter::staged_store(const Statement& s) {
-  const TileLoop loop(t_, coder_, s);
-  const Axes axes(s.shape, s.across);
-  const Expr bands = t_.row_count(axes.rows) / 2;
-  const Expr columns = t_.chunk_bytes(s) / bytes_of(s.value->type);
-  const Expr chunks = t_.width(axes.columns) / columns;
-  const std::string type = s.name + "_t";
-
-  Work work = loop.work(innermost_);
-  const auto of_chunk = [&](const Expr& count) { return count / (bands * chunks); };
-  work.instructions = work.instructions.map(of_chunk, of_chunk), work.smem_bytes = of_chunk(work.smem_bytes);
-  const std::string fill =
-      loop.code(fmt::format("for_runs_of_chunk<{}, {}>(band, chunk, ", axes.text(), type));
-  const Expr writes = 64 * columns / (bytes_of(s.value->type) == 2 ? 8 : 2);
-  const Work stage = {.unit = Unit::Lanes,
-                      .instructions = {.full_rate = 2 * writes, .dependent = writes},
-                      .stages = t_.staging};
-
-  Box box = model_.box_of(s.target, s.window, s.shape, s.line);
-  box.row = box.row + (t_.band * t_.row_warpgroups + t_.member / t_.column_warpgroups) * 64;
-  box.column =
-      box.column +
-      (t_.rank_n() * t_.column_warpgroups + t_.member % t_.column_warpgroups) * t_.width(axes.columns) +
-      t_.chunk * columns;
-  box.rows = min(64, axes.rows), box.columns = columns;
-  const bool has_map = s.is_mappable != nullptr;
-  const std::string store =
-      fmt::format("store_chunk<{}, {}>({}{{staging.slot()}}, member, band, chunk, {}, {}, {}, {});",
-                  axes.text(), s.op != nullptr, type, has_map ? "&params." + s.name + "_map" : "nullptr",
-                  has_map ? s.name + "_corner" : "Corner{}", coder_.pointer(s.target), loop.copying_out());
-  // In a loop the last store has long ended, so one barrier also shows that the next slot is free.
-  const Expr waits_ahead = Int{t_.stores_in_loop} && 1 < t_.store_buffers;
-  // A wait counts groups, so a spare CTA makes empty ones.
-  const Steps each = {using_tiles(work, s, fmt::format("Chunk<{}> staged;\n{}", type, fill)),
-                      If{!waits_ahead, {Wait{Unit::Store, t_.store_buffers - 1}, sync()}},
-                      printed_as(stage, fmt::format("staged.write({}{{staging.next_slot()}});", type)),
-                      Fence{},
-                      If{waits_ahead, {Wait{Unit::Store, 0}}},
-                      sync(),
-                      printed_as(Store{.staging = t_.staging, .box = box, .adds = s.op != nullptr},
-                                 unless_spare(store) + braced(" else ", "commit_stores();"))};
-  const Steps corner = has_map
-                           ? Steps{code(fmt::format("const Corner {}_corner = Corner::of<{}, {}>({}, {});",
-                                                    s.name, type, axes.rows.text(), coder_.pointer(s.target),
-                                                    coder_.window(s.window, axes.rows)))}
-                           : Steps{};
-  return corner + reads_of(loop.reads(), s) + Steps{Repeat{t_.band, bands, {Repeat{t_.chunk, chunks, each}}}};
 }
 
 }  // namespace wsmodel::compiler

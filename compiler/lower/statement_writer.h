@@ -20,6 +20,12 @@ class StatementWriter : protected RoleWriter {
   static Step sync_team() { return printed_as(Sync{}, "sync_team();"); }
   [[nodiscard]] bool has_staged_stores() const { return !t_.store_buffers.is(0); }
 
+  // A staged store in two parts, between which the lanes must fence, wait for earlier stores, and meet.
+  [[nodiscard]] Expr can_be_sent_late(const Statement& store) const;
+  Steps staged_only(const Statement& store);
+  /// What it staged in the loop's trip before `next_trip`.
+  Steps sent_late(Statement store, int loop, Formula next_trip);
+
   /// The loop whose statements are being written.
   std::optional<int> innermost_;
   /// The dots that have not been waited for, oldest first.
@@ -28,6 +34,7 @@ class StatementWriter : protected RoleWriter {
   std::set<int> growing_;
 
  private:
+  static std::string unless_spare(const std::string& text);
   [[nodiscard]] Step using_tiles(Work work, const Statement& statement, std::string text) const;
   [[nodiscard]] std::vector<ChannelId> channels_of(const std::set<int>& tiles) const;
   /// A warpgroup's part of an access.
@@ -43,7 +50,12 @@ class StatementWriter : protected RoleWriter {
   [[nodiscard]] Step next_slot(ChannelId channel) const;
   Steps share(const Statement& statement, const Steps& fill);
   Steps reduction(const Statement& statement);
-  Steps staged_store(const Statement& statement);
+
+  [[nodiscard]] Step for_chunks(const Statement& store, const Steps& each) const;
+  Steps fill_chunk(const Statement& store, const Steps& await_slot);
+  [[nodiscard]] Steps find_corner(const Statement& store) const;
+  Step send_chunk(const Statement& store);
+  Steps staged_store(const Statement& store);
 };
 
 /// The name of the function that issues one wgmma of a dot.

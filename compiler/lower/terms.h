@@ -45,6 +45,14 @@ std::optional<Overlap> find_overlap(const Kernel& kernel, const Statement& loop)
 /// Whether nothing in a loop waits for its dots, so that they may run on into the next trip.
 bool lets_dots_lag(const Kernel& kernel, const Statement& loop);
 
+/// A loop's only staged store can be sent a trip late, after the fence and the barrier that an operand needs.
+struct LateStore {
+  int loop;
+  const Statement* share;
+  const Statement* store;
+};
+std::optional<LateStore> find_late_store(const Kernel& kernel, const Statement& loop);
+
 class Estimates;
 
 constexpr std::size_t most_dma_warps = 4;

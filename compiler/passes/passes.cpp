@@ -32,6 +32,7 @@ std::unique_ptr<Kernel> run_passes(Program program, const Economies& economies,
                                    {"coalesce_variables", coalesce_variables},
                                    {"chain_dots", chain_dots},
                                    {"assign_layouts", assign_layouts},
+                                   {"read_ahead", read_ahead},
                                    {"find_windows", find_windows},
                                    {"find_slices", find_slices},
                                    {"assign_rings", assign_rings}}) {

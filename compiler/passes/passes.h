@@ -29,6 +29,9 @@ void chain_dots(Kernel& kernel);
 /// Gives each variable and statement its layout. A value that is needed in two goes through shared memory.
 void assign_layouts(Kernel& kernel);
 
+/// Reads a fetched vector ahead of the dots that run beside its use, if those would starve the read.
+void read_ahead(Kernel& kernel);
+
 /// Finds the window of each fetch and store, and with it the fastest form that is right for it.
 void find_windows(Kernel& kernel);
 

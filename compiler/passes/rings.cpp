@@ -78,11 +78,13 @@ void share_slots(Kernel& kernel) {
   for_each_statement(kernel.body, [&](const Statement& loop) {
     if (loop.kind != Statement::Kind::For || holds_any(loop.body, Statement::Kind::For)) return;
     std::vector<int> free = earlier;
-    for (const Statement& fetch : loop.body) {
-      if (fetch.kind != Statement::Kind::Fetch) continue;
-      const int id = kernel.tiles[fetch.target].ring;
+    for (const Statement& fill : loop.body) {
+      const bool is_operand = fill.kind == Statement::Kind::Share &&
+                              kernel.tiles[fill.target].source == SharedTile::Source::Operand;
+      if (fill.kind != Statement::Kind::Fetch && !is_operand) continue;
+      const int id = kernel.tiles[fill.target].ring;
       Ring& ring = kernel.rings[id];
-      if (fetch.target != ring.tiles.front()) continue;
+      if (fill.target != ring.tiles.front()) continue;
       const auto found =
           std::ranges::find_if(free, [&](int other) { return are_alike(kernel, kernel.rings[other], ring); });
       if (found == free.end()) {

@@ -13,6 +13,8 @@ inline namespace WSMODEL_NUMBERS {
 
 constexpr std::int64_t line_bytes = 128;
 constexpr std::int64_t sector_bytes = 32;
+/// The least that DRAM reads.
+constexpr std::int64_t dram_access_bytes = 64;
 
 /// How many aligned units of `unit` bytes, a power of two, a row touches on average. Rows start `offset`
 /// bytes past multiples of `strides`, the bitwise or of every stride that moves them.

@@ -166,4 +166,11 @@ std::string Expr::text() const {
   return side(x[0], precedence) + token + side(x[1], precedence + 1);
 }
 
+bool is_same(const Expr& a, const Expr& b) {
+  if (a.identity() == b.identity()) return true;
+  return a.op() == b.op() && a.value() == b.value() &&
+         std::equal(a.operands().begin(), a.operands().end(), b.operands().begin(), b.operands().end(),
+                    is_same);
+}
+
 }  // namespace wsmodel

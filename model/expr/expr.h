@@ -169,4 +169,7 @@ inline Expr select(const Expr& condition, const Expr& yes, const Expr& no) {
 /// solver that a CTA's work does not depend on how many warps share it.
 inline Expr share(const Expr& total, const Expr& parts) { return Expr::make(Op::Share, {total, parts}); }
 
+/// Whether the two are written alike.
+bool is_same(const Expr& a, const Expr& b);
+
 }  // namespace wsmodel

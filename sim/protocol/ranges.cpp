@@ -176,12 +176,6 @@ Int likely_period(const Expr& expr, int slot) {
   return period;
 }
 
-bool is_same(const Expr& a, const Expr& b) {
-  return a.op() == b.op() && a.value() == b.value() &&
-         std::equal(a.operands().begin(), a.operands().end(), b.operands().begin(), b.operands().end(),
-                    is_same);
-}
-
 void add_distinct(std::vector<Expr>& list, const Expr& expr) {
   if (expr.symbols().any() &&
       std::none_of(list.begin(), list.end(), [&](const Expr& other) { return is_same(expr, other); }))

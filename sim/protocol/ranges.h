@@ -54,6 +54,4 @@ void add_distinct(std::vector<Expr>& list, const Expr& expr);
 void add_settling_parts(std::vector<Expr>& parts, const Expr& expr, const SymbolSet& varying,
                         const Region& region);
 
-bool is_same(const Expr& a, const Expr& b);
-
 }  // namespace wsmodel::sim

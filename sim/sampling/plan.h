@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cmath>
-#include <memory>
 #include <vector>
 
 #include "model/pipeline/sharing.h"
@@ -85,14 +84,6 @@ struct PlannedItem {  // NOLINT(bugprone-exception-escape): moving a small vecto
 /// Each CTA's items. CTAs of a cluster are adjacent.
 using Assignment = std::vector<std::vector<PlannedItem>>;
 
-/// Uneven work of the whole kernel that a miniature does not run, in the role that has most of it.
-struct LeftOutWork {
-  int role = 0;
-  /// That of the mean CTA, and what the busiest one has beyond the mean.
-  double burst_cycles = 0;
-  double tail_cycles = 0;
-};
-
 struct Plan {
   Assignment assignment;
   /// Of the kernel's cost: the share of the items that run, and of the steps of theirs that do.
@@ -100,14 +91,6 @@ struct Plan {
   double step_share = 1;
   /// All the data that the kernel uses.
   Age footprint{};
-  /// As `even_out` leaves them, if it has run.
-  std::shared_ptr<const std::deque<RoleProgram>> programs{};
-  LeftOutWork left_out{};
 };
-
-/// A sum over the whole kernel is that over a `share` of it, and this many times its lead over a smaller one.
-inline double reach_of(double share, double smaller_share) {
-  return share > smaller_share ? (1 - share) / (share - smaller_share) : 0;
-}
 
 }  // namespace wsmodel::sim

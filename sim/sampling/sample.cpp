@@ -280,7 +280,7 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
                          bool may_thin_loops) {
   const auto whole = [&]() -> Miniatures {
     const Waves waves = follow_waves(pipeline, values, machine.rates, most_items);
-    return {{plan_of(waves.list, waves.footprint)}};
+    return {{{plan_of(waves.list, waves.footprint)}}, flatten_roles(pipeline, values)};
   };
   if (pipeline.schedule.custom) return whole();
   const CtaEffort effort = effort_of(pipeline, values);
@@ -295,18 +295,19 @@ Miniatures sample_kernel(const Pipeline& pipeline, const Values& values, const M
                             static_cast<Int>(followed_items * static_cast<double>(budget)));
   SampleSize size = size_sample(scheduler, effort, steps, sampler.concentration(), budget, may_thin_loops);
   if (!size.waves && !sampler.has_all()) size.waves = wave_count(scheduler);
-  Miniatures miniatures;
+  Miniatures miniatures = {{}, flatten_roles(pipeline, values)};
   for (const std::vector<int>& chosen :
        size.waves ? sampler.choose(*size.waves) : std::vector(1, sampler.all())) {
     Plan plan = sampler.plan(chosen);
     if (const std::optional<double> share = size.step_share) {
-      miniatures.push_back({thinned(plan, effort.whole, *share, scheduler.split_plan, trips),
-                            thinned(plan, effort.whole, *share * smaller, scheduler.split_plan, trips)});
+      miniatures.plans.push_back(
+          {thinned(plan, effort.whole, *share, scheduler.split_plan, trips),
+           thinned(plan, effort.whole, *share * smaller, scheduler.split_plan, trips)});
     } else {
-      miniatures.push_back({std::move(plan)});
+      miniatures.plans.push_back({std::move(plan)});
     }
   }
-  even_out(miniatures, pipeline, values, machine, effort.whole, sampler.cycles(), budget);
+  even_out(miniatures, pipeline, values, machine, trips, effort.whole, sampler.cycles(), budget);
   return miniatures;
 }
 

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "model/cost/lanes.h"
-#include "sim/sampling/trips.h"
 #include "sim/sampling/waves.h"
 #include "sim/shapes.h"
 
@@ -140,9 +139,10 @@ class WorkCounter {
 /// Counts in the whole kernel and in its miniatures.
 class KernelCounter {
  public:
-  KernelCounter(const Pipeline& pipeline, const Values& values, const StepSample& whole_loop, Int budget)
+  KernelCounter(const Pipeline& pipeline, const Values& values, const TripCounter& trips,
+                const StepSample& whole_loop, Int budget)
       : lists_(pipeline.schedule, values),
-        trips_(pipeline, values),
+        trips_(trips),
         is_persistent_(pipeline.schedule.persistent.evaluate(values) != 0),
         depth_(whole_loop.depth),
         budget_(static_cast<double>(budget)) {}
@@ -176,13 +176,8 @@ class KernelCounter {
   /// By span: the cycles that the miniatures lead the simulator to expect in the whole.
   [[nodiscard]] std::vector<double> as_sampled(const WorkCounter& counter,
                                                const Miniatures& miniatures) const {
-    std::vector<std::vector<double>> whole_loops;
-    for (const std::vector<Plan>& plans : miniatures) {
-      whole_loops.push_back(grown(in_plan(counter, plans.front()), in_plan(counter, plans.back()),
-                                  plans.front().step_share, plans.back().step_share));
-    }
-    return grown(whole_loops.front(), whole_loops.back(), miniatures.front().front().item_share,
-                 miniatures.back().front().item_share);
+    return of_whole_kernel(
+        miniatures.plans, [&](const Plan& plan) { return in_plan(counter, plan); }, grown);
   }
 
  private:
@@ -202,15 +197,8 @@ class KernelCounter {
     return cycles;
   }
 
-  static std::vector<double> grown(std::vector<double> sums, const std::vector<double>& lesser, double share,
-                                   double smaller_share) {
-    for (std::size_t i = 0; i < sums.size(); ++i)
-      sums[i] += reach_of(share, smaller_share) * (sums[i] - lesser[i]);
-    return sums;
-  }
-
   ItemLists lists_;
-  TripCounter trips_;
+  const TripCounter& trips_;
   bool is_persistent_;
   std::size_t depth_;
   double budget_;
@@ -235,15 +223,14 @@ void replace_by_mean(Program& program, const UnevenSpan& span, const WorkCounter
 }  // namespace
 
 void even_out(Miniatures& miniatures, const Pipeline& pipeline, const Values& values, const Machine& machine,
-              const StepSample& whole_loop, double cycles, Int budget) {
+              const TripCounter& trips, const StepSample& whole_loop, double cycles, Int budget) {
   // A program's branch with no loop is too short to matter, unless it runs often enough for any sample.
   if (pipeline.is_compiled) return;
-  auto programs = std::make_shared<std::deque<RoleProgram>>(flatten_roles(pipeline, values));
-  const KernelCounter kernel(pipeline, values, whole_loop, budget);
-  LeftOutWork most;
-  for (auto& [role, instance, program] : *programs) {
+  LeftOutWork& most = miniatures.left_out;
+  for (auto& [role, instance, program] : miniatures.programs) {
     const std::vector<UnevenSpan> spans = uneven_spans(program);
     if (spans.empty()) continue;
+    const KernelCounter kernel(pipeline, values, trips, whole_loop, budget);
     const WorkCounter counter(program, spans, values, machine,
                               static_cast<double>(pipeline.roles[role].warps.evaluate(values)),
                               kernel.ctas());
@@ -265,9 +252,6 @@ void even_out(Miniatures& miniatures, const Pipeline& pipeline, const Values& va
     }
     if (bursts + excess_of(evened) > most.burst_cycles + most.tail_cycles)
       most = {role, bursts, excess_of(evened)};
-  }
-  for (std::vector<Plan>& plans : miniatures) {
-    for (Plan& plan : plans) plan.programs = programs, plan.left_out = most;
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/sampling/sample.h"
+#include "sim/sampling/trips.h"
 
 namespace wsmodel::sim {
 
@@ -9,6 +10,6 @@ namespace wsmodel::sim {
 /// the difference matters beside the kernel's `cycles`, the miniatures get its mean, and what a mean cannot
 /// stand for is left out.
 void even_out(Miniatures& miniatures, const Pipeline& pipeline, const Values& values, const Machine& machine,
-              const StepSample& whole_loop, double cycles, Int budget);
+              const TripCounter& trips, const StepSample& whole_loop, double cycles, Int budget);
 
 }  // namespace wsmodel::sim

@@ -6,18 +6,19 @@
 
 namespace wsmodel::sim {
 
-EndSlopes end_slopes(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
-                     const Pacing& pacing) {
+std::vector<double> end_slopes(const Pipeline& pipeline, const Values& values, const Machine& machine,
+                               const RolePrograms& programs, const Plan& plan, const Pacing& pacing) {
   Derivation derivation;
   RealMachine traced = {machine, {}};
   for (const RateField& field : rate_fields())
     traced.rates.*field.traced_member = derivation.input(machine.rates.*field.member);
   const bool clustered = pipeline.schedule.cluster_size().evaluate(values) > 1;
   const Traced end_ns = 1e3 * launch_us(traced.rates, clustered) +
-                        execute(pipeline, values, traced, plan, pacing, nullptr).end_ns;
+                        execute(pipeline, values, traced, programs, plan, pacing, nullptr).end_ns;
   std::vector<double> slopes = derivation.derivatives(end_ns);
   for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] *= machine.rates.*rate_fields()[i].member;
-  return {plain(end_ns), std::move(slopes)};
+  slopes.push_back(plain(end_ns));
+  return slopes;
 }
 
 }  // namespace wsmodel::sim

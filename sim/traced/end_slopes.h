@@ -7,15 +7,10 @@
 
 namespace wsmodel::sim {
 
-struct EndSlopes {
-  /// With the launch.
-  double end_ns;
-  /// In the order of `rate_fields`: the derivatives of that by the rates' logarithms, while the clock stays.
-  std::vector<double> by_rate;
-};
-
-/// As `execute`, at several times its cost.
-EndSlopes end_slopes(const Pipeline& pipeline, const Values& values, const Machine& machine, const Plan& plan,
-                     const Pacing& pacing);
+/// Runs as `execute` does, at several times its cost. In the order of `rate_fields`, it gives the derivatives
+/// of the end by the rates' logarithms, while the clock stays. The last entry is that end, in ns, with the
+/// launch.
+std::vector<double> end_slopes(const Pipeline& pipeline, const Values& values, const Machine& machine,
+                               const RolePrograms& programs, const Plan& plan, const Pacing& pacing);
 
 }  // namespace wsmodel::sim

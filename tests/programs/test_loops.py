@@ -160,3 +160,40 @@ def test_every_thread_releases_a_copied_vector_that_later_programs_replace(devic
     kernel[(10,)](a, b, bias, sums, config=config)
     assert torch.equal(sums, (a.float() @ b.float() + bias.repeat_interleave(64, 0)).sum(1))
     assert "prepare_to_release_each" in kernel.generate[(10,)](a, b, bias, sums, config=config).source
+
+
+@wsmodel.jit
+def two_products(a, b, scales, y, sums, trips, rows):
+    """Each trip's second dot takes the first's result through shared memory, and is stored."""
+    own, columns = tl.arange(0, 128)[:, None], tl.arange(0, 64)[None, :]
+    held = tl.load(a + (tl.program_id(0) * 128 + own) * 128 + tl.arange(0, 128)[None, :])
+    total = tl.zeros((128, 64), tl.float32)
+    for trip in range(trips):
+        scale = tl.load(scales + trip * 64 + tl.arange(0, 64))
+        tile = tl.load(b + (trip * 128 + own) * 64 + columns)
+        first, other = tl.dot(held, tile), tl.dot(held.T, tile)
+        second = tl.dot(held.T, (first * scale[None, :]).to(tl.float16))
+        total = tl.maximum(total, other)
+        tl.store(y + ((tl.program_id(0) * 4 + trip) * 128 + own) * 64 + columns, second, own < rows - trip)
+    tl.store(sums + (tl.program_id(0) * 128 + own) * 64 + columns, total)
+
+
+@pytest.mark.parametrize("config", [{}, {"store_buffers": 1}, {"cluster_m": 2}], ids=str)
+def test_a_loop_sends_its_store_a_trip_late_and_reads_its_vector_early(config, device):
+    a, b = whole_numbers(5, 128, 128, device=device), whole_numbers(4, 128, 64, device=device)
+    scales = whole_numbers(4, 64, device=device, dtype=torch.float32)
+    config = {"math_warpgroups": 2, "stages": 2, "outer_stages": 1, **config}
+    for trips in (4, 1, 0):
+        y, sums = torch.zeros(5, 4, 128, 64, device=device), torch.ones(5, 128, 64, device=device)
+        arguments = a, b, scales, y, sums, trips, 100
+        two_products[(5,)](*arguments, config=config)
+        held = a.float()[:, None]
+        expected = held.mT @ (held @ b.float() * scales[:, None])
+        for trip in range(4):
+            expected[:, trip, 100 - trip if trip < trips else 0 :] = 0
+        assert torch.equal(y, expected)
+        assert torch.equal(sums, torch.cat([0 * y[:, :1], held.mT @ b.float()[:trips]], 1).amax(1))
+    source = two_products.generate[(5,)](*arguments[:5], 4, 100, config=config).source
+    loop = source[source.index("void run_math") :]
+    assert (loop.index("store_chunk") < loop.index("staged.write")) == ("store_buffers" not in config)
+    assert loop.index("scale_") < loop.index(".get<2>") < loop.index("multiply<")

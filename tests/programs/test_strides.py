@@ -1,4 +1,4 @@
-"""Accesses whose elements lie apart move whole sectors of 32 B."""
+"""What a program moves: whole DRAM accesses of 64 B, and only of what it uses of a tensor."""
 
 import pytest
 import torch
@@ -43,8 +43,8 @@ def assert_dram_moves(bytes_per_element, predict):
         assert 2400 < prediction.gb_per_s < 3400
 
 
-@pytest.mark.parametrize(("stride", "read"), [(-1, 4), (2, 8), (8, 32), (50, 32)])
-def test_a_strided_read_moves_its_sectors(stride, read):
+@pytest.mark.parametrize(("stride", "read"), [(-1, 4), (2, 8), (8, 32), (50, 64)])
+def test_a_strided_read_moves_what_dram_reads(stride, read):
     arguments = meta(abs(stride) * COUNT), meta(COUNT), (stride < 0) * (COUNT - 1), stride
     assert_dram_moves(read + 4, lambda **options: strided.predict[GRID](*arguments, **options))
 
@@ -53,10 +53,27 @@ def test_reads_that_interleave_share_their_sectors():
     assert_dram_moves(12, lambda **options: pairs.predict[GRID](meta(2 * COUNT), meta(COUNT), **options))
 
 
-def test_a_gather_moves_a_sector_for_each_element_unless_its_table_is_small():
+def test_a_gather_moves_a_dram_access_for_each_element_unless_its_table_is_small():
     def predict(table, **options):
         return gathered.predict[GRID](meta(table), meta(COUNT, torch.int32), meta(COUNT), **options)
 
-    assert_dram_moves(40, lambda **options: predict(1 << 29, **options))
+    assert_dram_moves(72, lambda **options: predict(1 << 29, **options))
     assert moved_bytes(predict(4096)) == pytest.approx(8 * COUNT, rel=0.02)
     assert predict(4096).predicted_us < predict(1 << 29).predicted_us / 2
+
+
+@wsmodel.jit
+def sliding(x, y, first, count):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    total = tl.zeros((1024,), tl.float32)
+    for j in range(count):
+        total += tl.load(x + first + i - j * 1024)
+    tl.store(y + i, total)
+
+
+@pytest.mark.parametrize("room", [2, 64])
+def test_the_floor_counts_only_the_part_of_a_tensor_that_is_used(room):
+    count = COUNT // 4
+    prediction = sliding.predict[(count // 1024,)](meta(room * count), meta(count), (room - 1) * count, 64)
+    assert prediction.floor_us < 8 * count / 2400e3
+    assert moved_bytes(prediction) == pytest.approx(8 * count, rel=0.02)

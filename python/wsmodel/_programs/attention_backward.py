@@ -116,22 +116,26 @@ def visit_queries(
     held: tuple[Value, ...],
     read: tuple[Strided, ...],
     sums: Strided | None,
-    head: Value,
+    first_head: Value,
     span_: tuple[Value, Value],
     scoring: Scoring,
     T: tl.constexpr,
+    HEADS: tl.constexpr,
     bounds: tuple[Value, Value],
     gap: tuple[Value, Value] | None,
     MASKED: tl.constexpr,
 ) -> tuple[Value, Value]:
     """The scores are transposed, so that they are the first operand of dK and dV as they lie.
 
-    The queries between the `bounds` are visited, but for those in the `gap`.
+    The queries between the `bounds` are visited, but for those in the `gap`, each block for all the heads.
     """
     BM: tl.constexpr = T.queries
     (dk, dv), (ks, vs, level, earliest), (q, do, base, delta), (first, length) = state, held, read, span_
     window = scoring[2]
-    for step in range(bounds[0], bounds[1] if gap is None else bounds[1] - (gap[1] - gap[0]), BM):
+    visited = bounds[1] - bounds[0] - (0 if gap is None else gap[1] - gap[0])
+    # Nested loops would take more registers than there are.
+    for trip in range(tl.cdiv(visited, BM) * HEADS):
+        head, step = first_head + trip % HEADS, bounds[0] + trip // HEADS * BM
         start = step if gap is None else tl.where(step < gap[0], step, step + (gap[1] - gap[0]))
         rows = start + tl.arange(0, BM)
         inside = rows < length
@@ -209,15 +213,14 @@ def by_keys(
     if window is not None:
         far = min(max(edge, max(0, start + lead + window) // BM * BM), end)
     state = tl.zeros((T.keys, T.width), tl.float32), tl.zeros((T.keys, T.value_width), tl.float32)
-    for member in range(GROUP // PARTS):
-        held, head = (ks, vs, columns + lead, earliest), part * (GROUP // PARTS) + member
-        given = held, (q, do, base, delta), sums, head, (q_first, q_length), scoring, T
-        if window is None:
-            state = visit_queries(state, *given, (begin, edge), None, True)
-        else:
-            state = visit_queries(state, *given, (begin, end), (edge, far), True)
-        if kv_mask is None:
-            state = visit_queries(state, *given, (edge, far), None, False)
+    held, first_head = (ks, vs, columns + lead, earliest), part * (GROUP // PARTS)
+    given = held, (q, do, base, delta), sums, first_head, (q_first, q_length), scoring, T, GROUP // PARTS
+    if window is None:
+        state = visit_queries(state, *given, (begin, edge), None, True)
+    else:
+        state = visit_queries(state, *given, (begin, end), (edge, far), True)
+    if kv_mask is None:
+        state = visit_queries(state, *given, (edge, far), None, False)
     store_rows(places(dv, part, first + columns), state[1], inside, T.value_columns)
     store_rows(places(dk, part, first + columns), state[0] * scoring[0], inside, T.columns)
 

@@ -58,7 +58,9 @@ def attend(
         ]
         values = tl.load(entries + latent, inside[:, None])
         scores = tl.dot(q_latent, values.T, tl.dot(q_rotary, tl.load(entries + rotary, inside[:, None]).T))
-        scores = tl.where(inside[None, :], scores * (scale * LOG2_E), -float("inf"))
+        scores *= scale * LOG2_E
+        if start + KEYS > length:
+            scores = tl.where(inside[None, :], scores, -float("inf"))
         new_top = tl.maximum(top, tl.max(scores, 1))
         weights, kept = tl.exp2(scores - new_top[:, None]), tl.exp2(top - new_top)[:, None]
         top, totals = new_top, totals * kept + weights

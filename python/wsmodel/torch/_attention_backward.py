@@ -12,6 +12,8 @@ from wsmodel.torch._attention_variants import assumed, key_mask_of, named, of_he
 
 #: With fewer, the longest programs outlast the rest.
 _ENOUGH_PROGRAMS = 3 * 132
+#: Under a mask, programs are at different queries. L2 holds about so many elements of those for each set.
+_MOST_SHARED = 2**20
 
 
 def gradients_like(q: Tensor, k: Tensor, v: Tensor, call: Call) -> tuple[Tensor, ...]:
@@ -74,6 +76,8 @@ def run_backward(
 
     group, key_blocks = heads // k.shape[1], -(-call.seq_kv // tiles.keys)
     enough = _ENOUGH_PROGRAMS / (key_blocks * k.shape[1] * batch)
+    if call.mask != "none":
+        enough = max(enough, group * min(call.seq, call.window or call.seq) * q.shape[3] / _MOST_SHARED)
     parts = next((each for each in range(1, group) if group % each == 0 and each >= enough), group)
     make = k.new_zeros if has_gaps else k.new_empty
     of_parts = [
