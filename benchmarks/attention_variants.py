@@ -19,6 +19,7 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 import wsmodel.torch
 from timing import LONG_BLOCKING_CYCLES, median_us, rest_for
 from wsmodel._programs.shipped import ShippedKernel
+from wsmodel.torch import _attention_launch, _plans
 
 COLUMNS = "wsmodel_us", "predicted_us", "tflops", "gb_per_s", "flex_us", "flash_us"
 #: The last queries, which are checked.
@@ -170,13 +171,22 @@ class Problem:
 
 
 def predicted_us(job: Job) -> float:
-    """The sum over the programs that it launches."""
+    """The sum over the kernels that it launches."""
     times = []
 
     def predicting(kernel: ShippedKernel, grid: Any) -> Callable[..., None]:
         return lambda *given, **named: times.append(kernel.predict[grid](*given, **named).predicted_us)
 
-    with mock.patch.object(ShippedKernel, "__getitem__", predicting):
+    def built_in(request: dict[str, Any], *rest: Any) -> Any:
+        kernel = _plans.kernel_for(request, *rest)
+        times.append(wsmodel.predict(request["problem"], kernel.facts["config"]).predicted_us)
+        return kernel
+
+    _plans.known.clear()
+    with (
+        mock.patch.object(ShippedKernel, "__getitem__", predicting),
+        mock.patch.object(_attention_launch, "kernel_for", built_in),
+    ):
         job()
     return float(sum(times))
 

@@ -35,4 +35,5 @@ problems:
       - {cluster_m: 2, persistent: [yes, no], split_k: 1}
   - {<<: *attention, dtype: e4m3, configs: *schedules}
   - {<<: *attention, lengths: [padded, packed], min_seq: 0, min_seq_kv: 0, configs: {best: 1}}
+  - {<<: *attention, causal: yes, window: 100, configs: {best: 1}}
   - {<<: *attention, seq: 1, page_size: 24, min_seq_kv: 1, configs: {reduction: [none, workspace]}}

@@ -96,4 +96,6 @@ problems:
     lse: [no, yes]
   - {<<: *attention, sample: 150, lengths: [padded, packed], min_seq: [0, 1, 40], min_seq_kv: [0, 1, 60]}
   - {<<: *attention, sample: 110, seq: [1, 1, 4, 100], page_size: [8, 16, 24, 64, 256], min_seq_kv: [0, 20]}
+  - {<<: *attention, sample: 120, dtype: [bf16, fp16], causal: yes, causal_align: [bottom_right, top_left],
+     window: [1, 30, 128, 500, 1024], min_seq: [0, 1, 40], min_seq_kv: [0, 1, 60]}
 configs: {random: 1, seed: 9}

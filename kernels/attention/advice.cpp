@@ -11,12 +11,13 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   const Expr resident = s.resident_clusters();
   const Expr is_ragged = t.min_seq < t.seq || t.min_seq_kv < t.seq_kv;
   const Expr tapers = (t.causal || t.min_seq < t.seq) && 1 < t.token_tiles;
+  const Expr keys = select(t.window, min(t.seq_kv, t.window + min(t.seq, t.tile_tokens)), t.seq_kv);
 
   advise("rows_fit", t.tile_m < t.seq * t.group + band_rows && t.cluster_m <= t.packs * t.token_tiles,
          {t.tile_m, t.math_warpgroups, t.cluster_m});
-  advise("keys_fit", t.tile_n < t.seq_kv + 32, {t.tile_n});
+  advise("keys_fit", t.tile_n < keys + 32, {t.tile_n});
   // Code that runs for the first time comes from DRAM, and a wide step has more of it than a few steps repay.
-  const Expr keys_of_a_cta = t.seq_kv * tiles / min(resident, tiles * t.split_k);
+  const Expr keys_of_a_cta = keys * tiles / min(resident, tiles * t.split_k);
   advise("short_decodes_have_little_code",
          implies(t.seq * t.group <= 16,
                  (t.tile_n <= 32 || 24 * t.tile_n <= keys_of_a_cta) && (!t.overlap || 4096 <= keys_of_a_cta)),

@@ -28,9 +28,11 @@ Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, Chan
   const Expr boxes = t.tile_n / t.cluster_m / t.box_tokens;
   const Expr columns = t.slab_bytes / t.input_bytes;
   // To the model, every sequence ends where the tensor does, so that what lies beyond is filled and not read.
-  const Expr first = t.seq_kv - t.own_keys +
-                     (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
-                     (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
+  // A window starts on a step, so that tiles which share keys load the same boxes.
+  const Expr first =
+      t.seq_kv - t.own_keys +
+      (t.skipped_keys / t.tile_n + symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
+      (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
   const std::string map = name.substr(0, 1) + "_map";
   const Load load = {
       .channel = ring,

@@ -26,9 +26,18 @@ double flop(const Pipeline& pipeline, const Values& values) {
   for (Int sequence = 0; sequence < sampled; ++sequence) {
     const auto queries = static_cast<double>(length_of(sequence, at("min_seq"), at("seq")).value());
     const auto keys = static_cast<double>(length_of(sequence, at("min_seq_kv"), at("seq_kv")).value());
-    const double side = std::min(queries, keys);
-    const double beside_triangle = side * (at("causal_align") != 0 ? queries - side : keys - side);
-    pairs += at("causal") != 0 ? side * (side + 1) / 2 + beside_triangle : queries * keys;
+    const double lag = at("causal_align") != 0 ? 0 : keys - queries;
+    // If the first query sees `extra` + 1 keys, and each later one another.
+    const auto under_diagonal = [&](double extra) {
+      const auto up_to = [&](double seen) {
+        const double growing = std::clamp(seen, 0.0, keys);
+        return growing * (growing + 1) / 2 + std::max(0.0, seen - keys) * keys;
+      };
+      return up_to(extra + queries) - up_to(extra);
+    };
+    const auto reach = static_cast<double>(at("window"));
+    pairs += at("causal") == 0 ? queries * keys
+                               : under_diagonal(lag) - (reach > 0 ? under_diagonal(lag - reach) : 0);
   }
   return 4 * pairs / static_cast<double>(sampled) * static_cast<double>(at("batch")) *
          static_cast<double>(at("heads") * at("head_dim"));

@@ -101,9 +101,12 @@ Step await_and_amend(const Terms& t, int block, const std::string& settle_scores
 Steps mask(const Terms& t, const Expr& step, int block) {
   const Expr first_key = (symbol(builtin::ItemFirstStep) + step) * t.tile_n + block * t.block_keys;
   // The call finds the edge itself.
-  const Expr masked = select(t.open_keys < first_key + t.block_keys, scores_of(t), 0);
+  const Expr key = first_key + t.skipped_keys;
+  const Expr masked = scores_of(t) * ((t.open_keys < key + t.block_keys) + (key < t.first_open_key));
   const Work work = lane_work({.half_rate = 2 * masked, .dependent = masked});
-  const Expr mean_steps = ceil_div(t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2, t.tile_n);
+  const Expr mean_keys = t.seq_kv - t.causal * min(t.seq, t.seq_kv) / 2;
+  const Expr mean_steps =
+      ceil_div(select(t.window, min(mean_keys, t.window + t.tile_n), mean_keys), t.tile_n);
   const Expr has_edge = t.causal || !divides(t.tile_n, t.seq_kv) || t.min_seq_kv < t.seq_kv;
   return {on_tiles(lane_work({}, fmt::format("softmax.mask(scores[{}], {})", block, first_key.text())),
                    {{t.scores, block}}, {{t.scores, block}}),

@@ -32,6 +32,8 @@ Rules problem_rules(const Terms& t) {
       {"lengths_differ", hardware, Int{Fixed} < t.lengths || (t.seq <= t.min_seq && t.seq_kv <= t.min_seq_kv),
        "min_seq and min_seq_kv need lengths padded or packed"},
       {"aligned_mask", hardware, implies(t.causal_align, t.causal), "causal_align top_left needs causal"},
+      {"window_mask", hardware, implies(t.window, t.causal && !t.fp8 && !t.page_size),
+       "a window needs causal, 16 bits and no pages"},
       {"page_rows",
        hardware,
        divides(8, t.page_size),

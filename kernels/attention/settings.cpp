@@ -63,6 +63,11 @@ ProblemTerms add_problem(Pipeline& p) {
   t.fp8 = p.define("fp8", equal(t.dtype, Int{E4m3}));
   t.accumulation =
       choice("accumulation", "whether FP8 sums move to fp32 every 1024 keys", {"fast", "promoted"}, t.fp8);
+  t.window = p.add(Symbol{.name = "window",
+                          .kind = SymbolKind::Size,
+                          .help = "keys that a causal query sees, its own among them; 0 for all",
+                          .fallback = 0,
+                          .least = 0});
 
   t.input_bytes = p.define("input_bytes", 2 - t.fp8);
   t.promoted = p.define("promoted", t.accumulation);

@@ -123,10 +123,14 @@ class SignatureBuilder {
   void add_scheduler() {
     const auto scheduler = s_.add_scheduler<Scheduler>("Scheduler");
     const Expr seen = has("causal") && has("causal_align") ? min(seq_, seq_kv_) : seq_kv_;
+    Expr steps = ceil_div(seen, at("tile_n"));
+    if (has("window"))
+      steps = min(steps,
+                  ceil_div(at("window") + min(seq_, at("cluster_m") * at("tile_tokens")) - 1, at("tile_n")));
     s_.set<UnequalScheduler::of>(
         Place<UnequalScheduler>{"static_cast<UnequalScheduler&>(" + scheduler.text + ")", scheduler.offset},
-        "UnequalScheduler::of", rows_, batch_ * kv_heads_, max(1, ceil_div(seen, at("tile_n"))), at("order"),
-        at("cluster_m"), at("deal"), at("split_k"), at("hand_off_steps"), at("persistent"),
+        "UnequalScheduler::of", rows_, batch_ * kv_heads_, max(1, steps), at("order"), at("cluster_m"),
+        at("deal"), at("split_k"), at("hand_off_steps"), at("persistent"),
         at_launch::symbol(at_launch::ResidentClusters));
     const auto sequences = [&](const Place<Sequences>& place, const std::string& prefix, const Expr& most,
                                const Expr& has_none) {

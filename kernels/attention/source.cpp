@@ -18,6 +18,8 @@ std::string summary(const SourceFile& f) {
   if (f.has("causal"))
     text += fmt::format("// The mask is causal, from the {}. A row that sees no key is zero.\n",
                         replace_all(f.label("causal_align"), "_", " "));
+  if (f.has("window"))
+    text += fmt::format("// A query sees the last {} keys up to its own.\n", f.at("window"));
   if (f.has("page_size")) text += fmt::format("// K and V are in pages of {} tokens.\n", f.at("page_size"));
   return text;
 }

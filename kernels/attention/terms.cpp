@@ -117,40 +117,49 @@ void Terms::add_schedule(Pipeline& p) {
   own_keys = length_of(sequence, min_seq_kv, seq_kv);
   const Expr first_tile = symbol(builtin::ItemM) / cluster_m * cluster_m;
   const Expr end = min(own_queries, ((first_tile + cluster_m - 1) / packs + 1) * tile_tokens);
+  const Expr lag = select(causal_align, 0, own_keys - own_queries);
   const auto seen_before = [&](const Expr& token) {
-    return select(causal, min(own_keys, max(0, token + select(causal_align, 0, own_keys - own_queries))),
-                  own_keys);
+    return select(causal, min(own_keys, max(0, token + lag)), own_keys);
+  };
+  const auto first_seen_by = [&](const Expr& token) {
+    return select(window, min(own_keys, max(0, token + lag + 1 - window)), 0);
   };
   const Expr seen = seen_before(end);
   const Expr seeing =
-      select(causal && !causal_align, min(own_queries, own_keys), own_queries * (0 < own_keys));
+      select(causal && !causal_align, min(own_queries, own_keys),
+             select(window, min(own_queries, own_keys + window - 1), own_queries) * (0 < own_keys));
   p.tensors[q].used_lines = seeing * group;
   // A row that sees no key still gets its zeros.
   p.tensors[o].used_lines = own_queries * group;
-  p.tensors[k].used_lines = p.tensors[v].used_lines = seen_before(own_queries) * (0 < own_queries);
+  p.tensors[k].used_lines = p.tensors[v].used_lines =
+      (seen_before(own_queries) - first_seen_by(0)) * (0 < own_queries);
+  skipped_keys = first_seen_by(first_tile / packs * tile_tokens);
   const Expr first_token =
       symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Instance) * band_tokens;
-  open_keys = seen_before(first_token + 1);
+  open_keys = seen_before(first_token + 1), first_open_key = first_seen_by(first_token + band_tokens - 1);
   real_rows = min(band_rows, round_up(max(0, own_queries - first_token) * packed_heads, 16));
   has_queries = equal(min_seq, seq) || first_tile / packs * tile_tokens < own_queries;
-  const Expr most_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
-  const Expr differ = (causal && 1 < token_tiles) || min_seq < seq || min_seq_kv < seq_kv;
+  const Expr all_steps = ceil_div(select(causal && causal_align, min(seq, seq_kv), seq_kv), tile_n);
+  const Expr most_steps = select(
+      window, min(all_steps, ceil_div(window + min(seq, cluster_m * tile_tokens) - 1, tile_n)), all_steps);
+  const Expr differ = (causal && 1 < token_tiles) || window || min_seq < seq || min_seq_kv < seq_kv;
 
-  p.schedule = {.extent_m = rows,
-                .extent_n = head_dim,
-                .tile_m = tile_m,
-                .tile_n = head_dim,
-                .steps = most_steps,
-                .cluster_m = cluster_m,
-                .group = most_items,
-                .batches = batch * kv_heads,
-                .reduction = p.define("deal", select(in_workspace, reduction + 1, Int{NoReduction})),
-                .split = split_k,
-                .hand_off_steps = p.define("hand_off_steps", 3),
-                .persistent = persistent,
-                .sm_limit = sms,
-                .tile_steps = select(differ, select(has_queries, ceil_div(seen, tile_n), 0), most_steps),
-                .order = order};
+  p.schedule = {
+      .extent_m = rows,
+      .extent_n = head_dim,
+      .tile_m = tile_m,
+      .tile_n = head_dim,
+      .steps = most_steps,
+      .cluster_m = cluster_m,
+      .group = most_items,
+      .batches = batch * kv_heads,
+      .reduction = p.define("deal", select(in_workspace, reduction + 1, Int{NoReduction})),
+      .split = split_k,
+      .hand_off_steps = p.define("hand_off_steps", 3),
+      .persistent = persistent,
+      .sm_limit = sms,
+      .tile_steps = select(differ, select(has_queries, ceil_div(seen - skipped_keys, tile_n), 0), most_steps),
+      .order = order};
 }
 
 }  // namespace wsmodel::attention

@@ -19,7 +19,7 @@ constexpr Int promotion_keys = 1024;
 /// What to compute.
 struct ProblemTerms {
   Expr batch, heads, kv_heads, seq, seq_kv, head_dim, dtype, dtype_o, causal, causal_align, layout;
-  Expr min_seq, min_seq_kv, page_size, lengths, lse, accumulation;
+  Expr min_seq, min_seq_kv, page_size, lengths, lse, accumulation, window;
 
   Expr fp8, input_bytes, promoted;
   /// Query heads for each head of keys.
@@ -52,6 +52,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr promotion_steps;
   /// The keys that every row of a MATH warpgroup sees, in its current item.
   Expr open_keys;
+  /// Under a window: the first of those, and the keys that the item's steps start after.
+  Expr first_open_key, skipped_keys;
   /// That warpgroup's rows, in whole warps, that hold queries, and the keys of the item's sequence.
   Expr real_rows, own_keys;
   /// Whether any row of the tile exists.

@@ -33,6 +33,7 @@ class AttentionWorkload final : public Workload {
     x_.batch = r_.batch = at("batch");
     x_.heads = at("heads"), x_.kv_heads = at("kv_heads"), x_.seq = at("seq"), x_.seq_kv = at("seq_kv");
     r_.causal = static_cast<int>(at("causal")), r_.top_left = static_cast<int>(at("causal_align"));
+    r_.window = static_cast<int>(at("window"));
     r_.score_scale = 1 / std::sqrt(static_cast<float>(at("head_dim"))), r_.value_scale = 1;
     add_queries();
     add_keys();

@@ -74,8 +74,9 @@ TEST(Released, AResultIsItsProblemAndItsConfig) {
         fmt::format("predict {0} --config {0} --engine analytic --changes 0 --json", released + file));
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     auto saved = nlohmann::json::parse(read_text_file(released + file));
-    // Knobs that came later have the values that describe its kernel.
+    // Knobs and settings that came later have the values that describe its kernel.
     saved["config"]["parts_at_once"] = 1;
+    if (saved["problem"]["kernel"] == "attention") saved["problem"]["window"] = 0;
     if (saved["problem"]["kernel"] == "gemm")
       saved["config"].update({{"promotion_bytes", 128}, {"scale_loader", "cp_async"}});
     for (const char* key : {"problem", "config", "smem_bytes", "ctas"})

@@ -135,6 +135,7 @@ TEST(AttentionKernel, BadProblemsAndConfigsAreRefusedWithTheirCause) {
   EXPECT_THAT(refusal({{"kv_heads", 3}}), HasSubstr("kv_heads 3 does not divide heads 8"));
   EXPECT_THAT(refusal({{"min_seq", 513}}), HasSubstr("513 is more than seq"));
   EXPECT_THAT(refusal({{"page_size", 12}}), HasSubstr("page_size 12 is no multiple of 8"));
+  EXPECT_THAT(refusal({{"window", 100}}), HasSubstr("a window needs causal"));
   EXPECT_THAT(refusal({{"causal_align", "top_left"}}), HasSubstr("needs causal"));
   EXPECT_THAT(refusal({{"head_dim", 256}}, {{"tile", "128x64"}, {"k_stages", 4}, {"v_stages", 4}}),
               HasSubstr("shared memory"));

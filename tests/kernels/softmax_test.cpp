@@ -10,7 +10,8 @@
 namespace wsmodel::test::on_host {
 namespace {
 
-constexpr int causal = 0, causal_align = 0, packed_heads = 1, pingpong = 0, in_workspace = 0, page_size = 0;
+constexpr int causal = 0, causal_align = 0, packed_heads = 1, pingpong = 0, in_workspace = 0, page_size = 0,
+              window = 0;
 constexpr int band_tokens = 64, block_keys = 128, head_dim = 32, output_width = head_dim,
               outputs = head_dim / 2;
 using LaneBlock = std::array<float, block_keys / 2>;
@@ -100,7 +101,7 @@ template <class Kernel>
 void run_lane(const Params& params, const Keys& keys, Attended& result) {
   constexpr bool is_fp8 = Kernel::type == attention::E4m3;
   const int count = static_cast<int>(keys.scores.size());
-  const Tile tile = {0, 0, 0, 0, band_tokens, count, {}};
+  const Tile tile = {0, 0, 0, 0, band_tokens, count, {}, 0};
   typename Kernel::Running softmax(params, tile, 0);
   typename Kernel::Sums output{};
   typename Kernel::Sums totals{};

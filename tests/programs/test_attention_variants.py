@@ -11,11 +11,18 @@ from wsmodel._programs import attention_forward
 from wsmodel.torch import _launch, attention, ragged_attention
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-pytestmark = pytest.mark.filterwarnings("ignore:.*would run slowly")
+pytestmark = [pytest.mark.filterwarnings("ignore:.*would run slowly"), pytest.mark.usefixtures("built_ins")]
 FP16 = torch.float16
 # The sequences' queries and keys, the heads, the columns, and the rest of a case.
 FORWARD = {
     "window": ([(520, 560), (0, 9), (200, 72)], (2, 1), (64, 64), {"causal": True, "window": 300}),
+    "narrow window": (
+        [(260, 300), (70, 20)],
+        (4, 1),
+        (128, 128),
+        {"causal": True, "window": 9, "dtype": FP16},
+    ),
+    "window in a program": ([(520, 560), (200, 72)], (1, 1), (72, 72), {"causal": True, "window": 300}),
     "gpt-oss": ([(150, 150), (3, 0)], (2, 1), (64, 64), {"causal": True, "window": 33, "sinks": True}),
     "tall tiles": ([(2050, 130), (193, 9)], (1, 1), (64, 56), {"sinks": True}),
     "soft cap": ([(140, 150)], (1, 1), (256, 256), {"causal": True, "softcap": 2.0, "arrangement": "fixed"}),
@@ -83,8 +90,19 @@ def test_fp16_keeps_the_weights_after_a_high_key(device):
     torch.testing.assert_close(found.double(), expected, rtol=2**-10, atol=0)
 
 
-def test_what_lies_before_the_window_is_not_read(device):
-    q, k, v = torch.randn(3, 1, 1, 700, 64, device=device, dtype=torch.bfloat16)
+@pytest.mark.parametrize(("queries", "keys"), [(400, 130), (130, 400)])
+def test_a_window_may_run_past_the_last_key(queries, keys, device):
+    q, k, v = (torch.randn(1, 1, count, 64, device=device).bfloat16() for count in (queries, keys, keys))
+    behind = torch.arange(queries, device=device)[:, None] - torch.arange(keys, device=device)
+    scores = (q.double() @ k.double().mT / 8).masked_fill((behind < 0) | (behind >= 90), -torch.inf)
+    expected = scores.softmax(-1).nan_to_num() @ v.double()
+    found = attention(q, k, v, is_causal=True, window=90)
+    torch.testing.assert_close(found.double(), expected, rtol=2**-7, atol=2**-7)
+
+
+@pytest.mark.parametrize("columns", [64, 40], ids=["built in", "program"])
+def test_what_lies_before_the_window_is_not_read(columns, device):
+    q, k, v = torch.randn(3, 1, 1, 700, columns, device=device, dtype=torch.bfloat16)
     expected = ragged_attention(q[:, :, :2], k, v, causal=True, window=100)
     k[:, :, :599] = v[:, :, :599] = torch.nan
     torch.testing.assert_close(

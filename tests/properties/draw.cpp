@@ -66,6 +66,8 @@ Problem ProblemDraw::any_attention() {
   if (one_in(3)) s["min_seq_kv"] = size(1, seq_kv);
   if (one_in(5)) s["min_seq"] = size(1, seq);
   if (one_in(4)) s["page_size"] = 8 * size(1, 32);
+  const bool may_have_window = to_string(s["causal"]) == "yes" && to_string(s["dtype"]) != "e4m3";
+  if (may_have_window && !s.contains("page_size") && kv_heads % 2 == 0) s["window"] = 1 + seq_kv / kv_heads;
   const Int batch = count();
   const Int heads = kv_heads * size(1, 8);
   return attention_problem(batch, heads, seq, Int{64} << random_() % 3, s);

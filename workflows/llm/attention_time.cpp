@@ -96,7 +96,6 @@ class AttentionTimer {
     if (is_quantized && !block_.is_kv_fp8) return floor_for("attention on a quantized cache that is not FP8");
 
     const bool is_built_in = size == value_size && (size == 64 || size == 128 || size == 256) &&
-                             window == 0 &&
                              !(is_quantized || block_.has_soft_cap || block_.has_sinks || block_.has_alibi);
     if (!is_built_in)
       return launched(attention_program(block_, work, window, machine_.limits.sms), work, value_size);
@@ -109,6 +108,7 @@ class AttentionTimer {
                               {"head_dim", size},
                               {"dtype", dtype_},
                               {"causal", work.decodes ? "no" : "yes"},
+                              {"window", window},
                               {"layout", "bshd"}}};
     return launched({problem}, work, size);
   }

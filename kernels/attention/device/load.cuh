@@ -62,7 +62,7 @@ WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, in
         params.block_table[tile.sequence * params.block_table_stride + first / tokens];
     return {box_tokens - real, static_cast<int>(first % tokens) + real, tile.kv_head, page, row};
   } else {
-    return {box_tokens - real, all.start(tile.sequence) + first + real, tile.kv_head,
+    return {box_tokens - real, all.start(tile.sequence) + tile.skipped + first + real, tile.kv_head,
             all.starts != nullptr ? 0 : tile.sequence, row};
   }
 }

@@ -8,6 +8,9 @@
 
 namespace wsmodel::attention {
 
+/// A generated file has its kernel's own. The host locates no tile.
+constexpr int window = 0;
+
 // begin generated text
 /// Where the sequences of Q, or of K and V, lie.
 struct Sequences {
@@ -31,10 +34,14 @@ struct Tile {
   int first_token;
   int queries, keys;  // Of the sequence.
   WorkItem item;
+  int skipped;  // The keys before its window. The others count from there.
 
-  /// Under a causal mask, by the queries before `end`.
+  /// Under a causal mask, the queries before `end` see the keys before this, if there are such.
+  WSMODEL_HOST_DEVICE int diagonal(int end, int is_top_left) const {
+    return end + (is_top_left != 0 ? -skipped : keys - queries);
+  }
   WSMODEL_HOST_DEVICE int keys_seen(int end, int is_top_left) const {
-    const int seen = end + (is_top_left != 0 ? 0 : keys - queries);
+    const int seen = diagonal(end, is_top_left);
     return seen < 0 ? 0 : seen < keys ? seen : keys;
   }
 };
@@ -55,8 +62,14 @@ struct Scheduler : UnequalScheduler {
                  token_tile * tokens_in_tile,
                  queries.most,
                  keys.most,
-                 at};
+                 at,
+                 0};
     if (is_ragged != 0) tile.queries = queries.length(sequence), tile.keys = keys.length(sequence);
+    if (window > 0) {
+      // The CTAs of a cluster load the same keys.
+      const int first_token = packs.divide(at.m - at.m % shape.m) * tokens_in_tile;
+      tile.skipped = tile.keys_seen(first_token + 1 - window, is_top_left), tile.keys -= tile.skipped;
+    }
     return tile;
   }
 

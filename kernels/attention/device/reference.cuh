@@ -63,7 +63,9 @@ extern "C" __global__ void __launch_bounds__(256, 1) reference_attention(Recipe 
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       const int row = y + i / 4 * 16, key = first + x + i % 4 * 16;
-      const float weight = key < keys && key <= top + row + diagonal ? expf(scores[i] * r.score_scale) : 0;
+      const int behind = top + row + diagonal - key;
+      const bool is_seen = key < keys && behind >= 0 && (r.window == 0 || behind < r.window);
+      const float weight = is_seen ? expf(scores[i] * r.score_scale) : 0;
       left[row][key - first] = weight, sums[i / 4] += weight, squares[i / 4] += weight * weight;
     }
 #pragma unroll

@@ -23,7 +23,7 @@ struct View {
 struct Recipe {
   View q, k, v, o, lse;
   long long batch;
-  int causal, top_left;
+  int causal, top_left, window;
   float score_scale, value_scale;
 };
 

@@ -20,6 +20,8 @@ class Softmax {
     // A scale of zero would turn a masked score into NaN.
     if (fp8) scale_ = fmaxf(scale_, 1e-30f);
     const auto keys_of = [&](int token) {
+      // It gives the window's start too, so it may lie beyond the last key.
+      if (window > 0) return tile.diagonal(token + 1, causal_align);
       return causal ? tile.keys_seen(token + 1, causal_align) : tile.keys;
     };
     open_keys_ = keys_of(tile.first_token + band * band_tokens);
@@ -27,6 +29,7 @@ class Softmax {
     for (int half = 0; half < 2; ++half) {
       const Row row = row_of(params, tile, band, half);
       seen_[half] = row.exists ? keys_of(row.token) : 0;
+      if (window > 0 && (tile.keys == 0 || seen_[half] - window >= tile.keys)) seen_[half] = 0;
       base[half] = has_keys(half) ? no_base : 0;
     }
   }
@@ -34,9 +37,10 @@ class Softmax {
   // Its branch is also a line that the compiler moves no exponential across. See `interleaved`.
   WSMODEL_DEVICE void mask(Scores& scores, int first_key) {
     first_key_ = first_key;
-    if (first_key + block_keys <= open_keys_) return;
+    if (window > 0 && first_key - open_keys_ < band_tokens - 1 - window) mask_before_window(scores);
+    if (first_key + block_keys <= existing(open_keys_)) return;
     const int lane_key = first_key + threadIdx.x % 4 * 2;
-    const int left[2] = {seen_[0] - lane_key, seen_[1] - lane_key};
+    const int left[2] = {existing(seen_[0]) - lane_key, existing(seen_[1]) - lane_key};
 #pragma unroll
     for (int i = 0; i < block_keys / 2; ++i)
       scores[i] = i / 4 * 8 + i % 2 < left[i / 2 % 2] ? scores[i] : masked();
@@ -139,6 +143,18 @@ class Softmax {
 
   // Rows that do not exist may hold anything, and must not change how the others are rounded.
   WSMODEL_DEVICE bool has_keys(int half) const { return seen_[half] > 0; }
+
+  WSMODEL_DEVICE int existing(int keys) const {
+    return window > 0 && causal_align ? least(keys, tile_.keys) : keys;
+  }
+
+  WSMODEL_DEVICE void mask_before_window(Scores& scores) const {
+    const int lane_key = first_key_ + threadIdx.x % 4 * 2;
+    const int hidden[2] = {seen_[0] - window - lane_key, seen_[1] - window - lane_key};
+#pragma unroll
+    for (int i = 0; i < block_keys / 2; ++i)
+      scores[i] = i / 4 * 8 + i % 2 < hidden[i / 2 % 2] ? masked() : scores[i];
+  }
 
   WSMODEL_DEVICE Stash stash(int half) const { return {params_, tile_, band_, half}; }
 

@@ -85,6 +85,7 @@ def _problem(
         "causal": call.mask != "none",
         "causal_align": "top_left" if call.mask == "top_left" else "bottom_right",
         "lse": call.with_lse,
+        "window": min(call.window, 1 << 30),
         "page_size": k.shape[2] if "block_table" in given else 0,
     }
 
@@ -131,7 +132,7 @@ def _plan(
 
 def is_built_in(q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call) -> bool:
     return (
-        not (call.window or call.softcap)
+        not (call.softcap or (call.window and (q.element_size() == 1 or arrays[_TABLE] is not None)))
         and call.sinks is call.alibi_slopes is call.kv_mask is None
         and q.dtype == k.dtype
         and q.shape[3] == v.shape[3] in HEAD_SIZES
