@@ -26,11 +26,12 @@ def copy(x: Any, y: Any, index: Any, x_stride: int, y_stride: int) -> None:
 def measure(x_stride: int = 1, y_stride: int = 1, table: int = 0) -> None:
     x, y = torch.randn(table or COUNT * x_stride, device="cuda"), torch.empty(COUNT * y_stride, device="cuda")
     index = torch.randint(table, (COUNT,), device="cuda", dtype=torch.int32) if table else None
-    job = functools.partial(copy[GRID], x, y, index, x_stride, y_stride)
+    arguments = x, y, index, x_stride, y_stride
+    job = functools.partial(copy[GRID], *arguments)
     job()
     if not torch.equal(y[::y_stride], x[::x_stride] if index is None else x[index]):
         raise RuntimeError("the copy is wrong")
-    predicted = copy.predict[GRID](*job.args).predicted_us
+    predicted = copy.predict[GRID](*arguments).predicted_us
     print(
         x_stride, y_stride, table, f"{median_us([job], REST_S)[0]:.1f},{predicted:.1f}", sep=",", flush=True
     )

@@ -55,7 +55,8 @@ inline void run_quad(std::function<void()> body) {
     ucontext_t& own = fibers.at(lane);
     getcontext(&own);
     own.uc_stack = {stacks[lane].data(), 0, stacks[lane].size()}, own.uc_link = &fibers.at(lane + 1);
-    makecontext(&own, [] { lane_body(), ++threadIdx.x; }, 0);
+    makecontext(
+        &own, [] { lane_body(), ++threadIdx.x; }, 0);
   }
   threadIdx.x = 0;
   swapcontext(&fibers.back(), fibers.data());
@@ -130,6 +131,7 @@ inline float exp2_of(float x) { return x < -126 ? 0 : std::exp2(x); }
 inline int thread_index() { return threadIdx.x; }
 constexpr int least(int a, int b) { return std::min(a, b); }
 constexpr int greatest(int a, int b) { return std::max(a, b); }
+inline int key_in_turn(const attention::Tile& /*tile*/, int key) { return key; }
 inline long long share_index(const WorkItem& /*item*/, int /*band*/) { return 0; }
 template <class Registers>
 void settle(Registers& /*registers*/) {}

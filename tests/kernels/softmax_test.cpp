@@ -101,7 +101,7 @@ template <class Kernel>
 void run_lane(const Params& params, const Keys& keys, Attended& result) {
   constexpr bool is_fp8 = Kernel::type == attention::E4m3;
   const int count = static_cast<int>(keys.scores.size());
-  const Tile tile = {0, 0, 0, 0, band_tokens, count, {}, 0};
+  const Tile tile = {0, 0, 0, 0, band_tokens, count, {}, 0, 0};
   typename Kernel::Running softmax(params, tile, 0);
   typename Kernel::Sums output{};
   typename Kernel::Sums totals{};

@@ -44,6 +44,13 @@ WSMODEL_DEVICE void load_queries(const Params& params, const Tile& tile, int ban
               barrier);
 }
 
+// The steps on a window's edge come last. Some rows see little of them, and would start with a poor base.
+WSMODEL_DEVICE int key_in_turn(const Tile& tile, int key) {
+  constexpr int edge = (cluster_m * tile_tokens + tile_n - 2) / tile_n * tile_n;
+  if (window == 0 || tile.span <= edge) return key;
+  return key + edge < tile.span ? key + edge : key + edge - tile.span;
+}
+
 // One box of keys or values: the coordinates that `map_tokens` describes, and its place in the slot.
 struct Run {
   int zeros, end, head, outer, row;
@@ -54,8 +61,8 @@ WSMODEL_DEVICE Run find_run(const Params& params, const Tile& tile, int step, in
   const int row = rank * (tile_n / cluster_m) + box * box_tokens;
   // A box wholly beyond the end gets the first key again, which is masked there. With no real row at all, a
   // multicast would touch the map's base, which is no valid address.
-  const int left = tile.keys - (step * tile_n + row);
-  const int first = left > 0 ? step * tile_n + row : 0, real = greatest(1, least(box_tokens, left));
+  const int key = key_in_turn(tile, step * tile_n) + row, left = tile.keys - key;
+  const int first = left > 0 ? key : 0, real = greatest(1, least(box_tokens, left));
   if constexpr (page_size > 0) {
     constexpr unsigned tokens = greatest(page_size, 1);
     [[maybe_unused]] const int page =

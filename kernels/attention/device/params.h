@@ -35,6 +35,7 @@ struct Tile {
   int queries, keys;  // Of the sequence.
   WorkItem item;
   int skipped;  // The keys before its window. The others count from there.
+  int span;     // Under a window, the keys of all its steps.
 
   /// Under a causal mask, the queries before `end` see the keys before this, if there are such.
   WSMODEL_HOST_DEVICE int diagonal(int end, int is_top_left) const {
@@ -63,23 +64,29 @@ struct Scheduler : UnequalScheduler {
                  queries.most,
                  keys.most,
                  at,
+                 0,
                  0};
     if (is_ragged != 0) tile.queries = queries.length(sequence), tile.keys = keys.length(sequence);
     if (window > 0) {
       // The CTAs of a cluster load the same keys.
       const int first_token = packs.divide(at.m - at.m % shape.m) * tokens_in_tile;
       tile.skipped = tile.keys_seen(first_token + 1 - window, is_top_left), tile.keys -= tile.skipped;
+      tile.span = steps_of(tile, at.m - at.m % shape.m) * step_keys.value;
     }
     return tile;
   }
 
-  /// The CTAs of a cluster all run as many steps as the last needs.
+  /// The CTAs of a cluster all run as many steps as the last needs. The first has row `m`.
+  WSMODEL_HOST_DEVICE int steps_of(const Tile& tile, int m) const {
+    const int end = (packs.divide(m + shape.m - 1) + 1) * tokens_in_tile;
+    const int seen = tile.keys_seen(end < tile.queries ? end : tile.queries, is_top_left);
+    return step_keys.divide((is_causal != 0 ? seen : tile.keys) + step_keys.value - 1);
+  }
+
   WSMODEL_HOST_DEVICE int tile_steps(WorkItem at, int rank) const {
     at.m -= rank;
     const Tile first = locate(at);
-    const int end = (packs.divide(at.m + shape.m - 1) + 1) * tokens_in_tile;
-    const int seen = first.keys_seen(end < first.queries ? end : first.queries, is_top_left);
-    const int own = step_keys.divide((is_causal != 0 ? seen : first.keys) + step_keys.value - 1);
+    const int own = steps_of(first, at.m);
     return first.first_token < first.queries ? own : 0;
   }
 

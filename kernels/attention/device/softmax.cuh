@@ -36,7 +36,7 @@ class Softmax {
 
   // Its branch is also a line that the compiler moves no exponential across. See `interleaved`.
   WSMODEL_DEVICE void mask(Scores& scores, int first_key) {
-    first_key_ = first_key;
+    first_key_ = first_key = key_in_turn(tile_, first_key);
     if (window > 0 && first_key - open_keys_ < band_tokens - 1 - window) mask_before_window(scores);
     if (first_key + block_keys <= existing(open_keys_)) return;
     const int lane_key = first_key + threadIdx.x % 4 * 2;
@@ -174,7 +174,8 @@ class Softmax {
   }
 
   WSMODEL_DEVICE bool totals_are_due() const {
-    return !fp8 && (first_key_ & (Totals::keys_between - 1)) < block_keys;
+    return !fp8 && (window == 0 || first_key_ >= block_keys) &&
+           (first_key_ & (Totals::keys_between - 1)) < block_keys;
   }
 
   WSMODEL_DEVICE void take_totals(Output& output) {
@@ -199,7 +200,8 @@ class Softmax {
   WSMODEL_DEVICE bool is_faint(const Weights& weights, int half) const {
     const bool is_small =
         fp8 ? (bits_of(weights, half) & 0xE0E0E0E0) == 0 : added_[half] < unit / (2 << reach);
-    return is_narrow & is_small & (seen_[half] > first_key_);
+    return is_narrow & is_small & (seen_[half] > first_key_) &
+           (window == 0 || seen_[half] - window < first_key_ + block_keys);
   }
 
   // FP8 has no sums at hand. Here a byte that has saturated carries into its sign, and one within `reach`
