@@ -50,6 +50,7 @@ CompiledProgram::CompiledProgram(const Program& program, std::optional<Int> trip
       definition = Expr::named(definition.name(), *pipeline_.lookup("smem_bytes"));
   }
   add_rules(*terms_);
+  if (!trips) pipeline_.sure_bytes = sure_bytes_of(*terms_);
 }
 
 CompiledProgram::~CompiledProgram() = default;

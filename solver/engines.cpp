@@ -54,7 +54,8 @@ Screened screen(Engine engine, const Subject& subject, const Values& values, boo
 
 void require_possible(Engine engine, const Subject& subject, const Values& values, const Demand& demand,
                       const Estimate& result) {
-  const double floor_us = physical_floor(subject.demand, values, demand, subject.machine).us;
+  const double floor_us =
+      physical_floor(subject.pipeline, subject.demand, values, demand, subject.machine).us;
   if (!std::isfinite(result.time_us) || result.time_us < floor_us * (1 - 1e-9)) {
     throw std::logic_error(fmt::format("{} gives {:.6g} us for {}, whose floor is {:.6g} us", name_of(engine),
                                        result.time_us, subject.pipeline.name, floor_us));

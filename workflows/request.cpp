@@ -161,7 +161,7 @@ Prediction Request::describe(const Values& values, Engine engine, const Estimate
   const Demand demand = family_.demand.evaluate(values);
   const double flop = useful_flop(demand, values);
   const SplitKPlan split_plan = split_plan_of(demand);
-  const Floor floor = physical_floor(family_.demand, values, demand, machine_, flop);
+  const Floor floor = physical_floor(family_.pipeline, family_.demand, values, demand, machine_, flop);
 
   Prediction p;
   p.problem = {pipeline.name, settings_of(pipeline, SymbolKind::Size, values)};

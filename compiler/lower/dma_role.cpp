@@ -257,7 +257,7 @@ class DmaWriter final : RoleWriter {
               braced(" else ", fmt::format("copy_box_now({});", copying(s))));
     };
 
-    Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
+    Box box = model_.box_of(Direction::Read, s.value->id, s.window, s.shape, s.line);
     const Expr& sharers = own.sharers;
     const Expr rank = builtin::symbol(builtin::RankM) + t_.rank_n();
     box.rows = own.outer / own.pieces, box.columns = own.slab_bytes / bytes_of(tile.type);
@@ -280,13 +280,13 @@ class DmaWriter final : RoleWriter {
     return {issuing(24, fmt::format("{0}_landing += load_rows({1}, {2}, {3}, {4}, {0}.barrier());", ring,
                                     coder_.tile(s.target), coder_.pointer(s.value->id),
                                     coder_.window(s.window, own.outer), coder_.scalar(columns))),
-            unprinted(load_of(s, model_.box_of(s.value->id, s.window, s.shape, s.line)))};
+            unprinted(load_of(s, model_.box_of(Direction::Read, s.value->id, s.window, s.shape, s.line)))};
   }
 
   Steps copy(const Statement& s) {
     const SharedTile& tile = k_.tiles[s.target];
     const Int bytes = bytes_of(tile.type);
-    Box box = model_.box_of(s.value->id, s.window, s.shape, s.line);
+    Box box = model_.box_of(Direction::Read, s.value->id, s.window, s.shape, s.line);
     const Expr slabs = ceil_div(box.columns * bytes, 128);
     box.columns = min(box.columns, 128 / bytes), box.column = box.column + t_.slab * box.columns;
     // The first program's second row stands for all.

@@ -39,6 +39,19 @@ bool is_longer_if_true(const Statement& branch) {
   return lead >= 0;
 }
 
+/// The simulator knows a box by its corner, so one that overlaps others gets the corner of the nearest whole
+/// tile.
+void align(Box& box, const Window& window, const Tensor& tensor) {
+  const auto floored = [](const Expr& place, const Expr& unit) { return place / unit * unit; };
+  box.row = floored(box.row, box.rows), box.column = floored(box.column, box.columns);
+  if (box.batch.is_constant()) return;
+  if (box.rows.is(1)) {
+    box.batch = floored(box.batch, tensor.columns);
+  } else if (window.all_columns == nullptr && window.all_rows == nullptr) {
+    box.batch = floored(box.batch, box.rows * tensor.pitch) + box.batch % tensor.pitch;
+  }
+}
+
 /// The model takes a scalar that a loop carries, and that has no closed form, to keep this.
 Formula first_value_of(const Kernel& kernel, int variable) {
   Formula first = nullptr;
@@ -124,6 +137,9 @@ std::optional<Expr> Estimates::evaluate(Formula formula, bool guesses) const {
                 node->kind == Read ? program.arguments[node->id].table : std::nullopt;
             table && x[0] && (x[1] || guesses))
           return select(x[1].value_or(1), lookup(*table, *x[0]), x[2].value_or(0));
+        // An index is not negative.
+        if (const std::optional<Int> unit = bit_unit_of(node); unit && x[0])
+          return node->is("shr") ? *x[0] / *unit : *x[0] % *unit;
         if (!guesses) return std::nullopt;
         if (node->kind == Element && t_.k.variables[node->id].is_replicated)
           return evaluate(first_value_of(t_.k, node->id), true);
@@ -260,6 +276,22 @@ std::optional<Interval> Estimates::interval_of(Formula formula) const {
   });
 }
 
+std::optional<Expr> Estimates::count_of(Formula formula) const {
+  FormulaSet varying;
+  for (const auto& [factors, times] : expanded(t_.k.f, formula)) {
+    for (const Formula factor : factors) {
+      if (times != 0 && !is_known_at_launch(factor)) varying.insert(factor);
+    }
+  }
+  Expr count = 1;
+  for (const Formula factor : varying) {
+    const std::optional<Interval> own = interval_of(factor);
+    if (!own) return std::nullopt;
+    count = min(most_items, count * min(most_items, own->high - own->low + 1));
+  }
+  return count;
+}
+
 /// A kernel may use only a part of a tensor, such as a cache that is not yet full.
 void Estimates::view(int argument, const Window& window, const Box& box) {
   const Argument& pointer = t_.k.program.arguments[argument];
@@ -298,7 +330,8 @@ Expr Estimates::spacing_of(int argument, Formula offset, const Shape& shape) {
   return max(1, min(spacing, reach_of(argument, f.at_origin(offset)) / elements));
 }
 
-Box Estimates::box_of(int argument, const Window& window, const Shape& shape, int line, const Expr& spacing) {
+Box Estimates::box_of(Direction direction, int argument, const Window& window, const Shape& shape, int line,
+                      const Expr& spacing) {
   Formulas& f = t_.k.f;
   require_data(window.origin, line);
   const auto guessed = [&](Formula formula) { return evaluate(simplified(formula), true).value_or(0); };
@@ -323,10 +356,12 @@ Box Estimates::box_of(int argument, const Window& window, const Shape& shape, in
     tensor.pitch = max(tensor.columns, guessed(window.pitch));
   if (tensor.pitch.is(0)) tensor.pitch = round_up(tensor.columns, 128);
   if (!is_known_at_launch(simplified(rest))) {
-    tensor.layers = max(
-        1, ceil_div(reach_of(argument, window.origin), tensor.rows * tensor.columns * t_.p.schedule.batches));
+    Expr copies = ceil_div(reach_of(argument, window.origin), tensor.rows * tensor.columns);
+    if (const std::optional<Expr> count = count_of(simplified(rest))) copies = min(copies, *count);
+    tensor.layers = max(1, ceil_div(copies, t_.p.schedule.batches));
   }
   box.batch = guessed(rest);
+  if (direction == Direction::Read && spacing.is(1) && window.inner >= 0) align(box, window, tensor);
   if (!spacing.is(1)) {
     // Accesses that interleave share their sectors, and a gather stays inside its table.
     const Int in_sector = expanded(f, rest)[{}] % (dram_access_bytes / bytes_of(pointer.type));

@@ -52,9 +52,12 @@ class Estimates {
 
   /// Of a whole access, as memory holds it. It adds the tensor to the pipeline if that has none like it.
   /// Each element takes the room of `spacing`.
-  Box box_of(int argument, const Window& window, const Shape& shape, int line, const Expr& spacing = 1);
+  Box box_of(Direction direction, int argument, const Window& window, const Shape& shape, int line,
+             const Expr& spacing = 1);
   /// Of an access with no consecutive addresses: the elements from one to the next, up to one DRAM access.
   Expr spacing_of(int argument, Formula offset, const Shape& shape);
+  /// Over all programs and trips.
+  [[nodiscard]] std::optional<Interval> interval_of(Formula formula) const;
 
  private:
   /// The trips or the condition of a statement that steers. The roles' guesses agree.
@@ -66,8 +69,8 @@ class Estimates {
   /// The same sum, without the terms that cancel.
   Formula simplified(Formula sum);
   Expr reach_of(int argument, Formula origin);
-  /// Over all programs and trips.
-  [[nodiscard]] std::optional<Interval> interval_of(Formula formula) const;
+  /// At most how many values it takes.
+  [[nodiscard]] std::optional<Expr> count_of(Formula formula) const;
   void view(int argument, const Window& window, const Box& box);
   [[nodiscard]] Expr program_id(int axis) const;
 

@@ -15,6 +15,9 @@ std::optional<Interval> mapped(Formula node, const Interval& a, const Interval& 
   if (node->is("min")) return Interval{min(a.low, b.low), min(a.high, b.high)};
   if (node->is("max")) return Interval{max(a.low, b.low), max(a.high, b.high)};
   if (node->is("div")) return Interval{a.low / max(1, b.high), a.high / max(1, b.low)};
+  if (const std::optional<Int> unit = bit_unit_of(node); unit && node->is("shr"))
+    return Interval{a.low / *unit, a.high / *unit};
+  if (node->is("and") && node->type != Type::I1) return Interval{0, min(a.high, b.high)};
   if (node->is("rem")) return Interval{0, min(a.high, b.high - 1)};
   if (node->is("mul") && is_same(b.low, b.high)) return scaled(a, b.low);
   if (node->is("mul") && is_same(a.low, a.high)) return scaled(b, a.low);
@@ -22,6 +25,15 @@ std::optional<Interval> mapped(Formula node, const Interval& a, const Interval& 
 }
 
 }  // namespace
+
+std::optional<Int> bit_unit_of(Formula node) {
+  if (!(node->is("shr") || node->is("and")) || node->type == Type::I1 || !node->operands[1]->is_literal())
+    return std::nullopt;
+  const Int given = node->operands[1]->whole.value();
+  if (node->is("shr")) return 0 <= given && given < 31 ? std::optional(Int{1} << given) : std::nullopt;
+  return 0 <= given && given < most_items && (given & (given + 1)) == 0 ? std::optional(given + 1)
+                                                                        : std::nullopt;
+}
 
 Interval hull_of(const Interval& a, const Interval& b) {
   return {is_same(a.low, b.low) ? a.low : min(a.low, b.low),

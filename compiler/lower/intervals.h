@@ -10,6 +10,9 @@ struct Interval {
   Expr high;
 };
 
+/// What a shift to the right divides by, or a mask of low bits takes the remainder of.
+std::optional<Int> bit_unit_of(Formula node);
+
 Interval hull_of(const Interval& a, const Interval& b);
 
 /// `known` is asked about each node first. Divisors are taken to be positive, and what they divide not to be

@@ -23,4 +23,7 @@ std::string partition_of(Terms& terms, const Values& values);
 /// The device library, and the types and the wgmmas of one config.
 std::string device_code_of(const Terms& terms, const Values& values);
 
+/// Of the distinct bytes that it reads, and of those that it writes, the fewest that there can be.
+std::array<Expr, 2> sure_bytes_of(Terms& terms);
+
 }  // namespace wsmodel::compiler

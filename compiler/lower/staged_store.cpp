@@ -54,7 +54,7 @@ Steps StatementWriter::find_corner(const Statement& s) const {
 
 Step StatementWriter::send_chunk(const Statement& s) {
   const Chunks chunks(t_, s);
-  Box box = model_.box_of(s.target, s.window, s.shape, s.line);
+  Box box = model_.box_of(Direction::Write, s.target, s.window, s.shape, s.line);
   box.row = box.row + (t_.band * t_.row_warpgroups + t_.member / t_.column_warpgroups) * 64;
   box.column = box.column +
                (t_.rank_n() * t_.column_warpgroups + t_.member % t_.column_warpgroups) *

@@ -78,7 +78,8 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   const Expr spacing = is_spaced ? model_.spacing_of(argument, offset, shape) : 1;
   // A read moves DRAM's whole accesses. A write is priced by its pieces.
   const Expr moved = direction == Direction::Read ? spacing : 1;
-  Access access = {direction, model_.box_of(argument, window, shape, statement.line, moved), moved};
+  Access access = {direction, model_.box_of(direction, argument, window, shape, statement.line, moved),
+                   moved};
   Box& box = access.box;
   const Expr sharers = t_.team * t_.cluster_n;
   const Expr own = t_.rank_n() * t_.team + t_.member;

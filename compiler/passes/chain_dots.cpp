@@ -24,14 +24,19 @@ void chain_dots_in(const Kernel& kernel, Block& block) {
   const auto is_work = [](const Statement& each) { return each.kind != Let && each.kind != Fetch; };
   for (auto share = block.begin(); share != block.end(); ++share) {
     chain_dots_in(kernel, share->body), chain_dots_in(kernel, share->otherwise);
-    if (share->kind != Share || !kernel.tiles[share->target].is_multiplied) continue;
     const auto next = std::find_if(share + 1, block.end(), is_work);
+    if (next == block.end() || next->kind != Dot || next->clears) continue;
     const Touches touches(*share);
-    if (next == block.end() || next->kind != Dot || next->clears || !touches.tiles.empty()) continue;
+    const bool starts_sums = share->kind == Assign && share->target == next->target;
+    const bool writes_operand = share->kind == Share ? kernel.tiles[share->target].is_multiplied
+                                                     : share->kind == Assign && next->a.is_in_registers &&
+                                                           share->target == next->a.id;
+    if (!starts_sums && !(writes_operand && touches.tiles.empty())) continue;
     auto place = share;
     for (auto earlier = share; earlier != block.begin();) {
-      if (!is_work(*--earlier)) continue;
-      if (earlier->kind != Dot || earlier->target != next->target ||
+      const bool feeds_it = (--earlier)->kind == Fetch && touches.tiles.contains(earlier->target);
+      if (!is_work(*earlier) && !feeds_it) continue;
+      if (earlier->kind != Dot || !(starts_sums || earlier->target == next->target) ||
           touches.conflicts_with(Touches(*earlier)))
         break;
       place = earlier;

@@ -22,6 +22,9 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          implies(t.seq * t.group <= 16,
                  (t.tile_n <= 32 || 24 * t.tile_n <= keys_of_a_cta) && (!t.overlap || 4096 <= keys_of_a_cta)),
          {t.tile_n, t.overlap});
+  // Otherwise more of a window's few steps lie on its edges.
+  advise("windows_end_on_steps", implies(t.window && 1 < t.token_tiles, divides(t.tile_n, t.tile_m)),
+         {t.tile_n});
   advise("order_has_an_effect", implies(t.order, tapers && resident < tiles), {t.order});
   advise("persistence_has_an_effect", t.persistent || resident < tiles * t.split_k, {t.persistent});
   advise("splits_fill_the_gpu",

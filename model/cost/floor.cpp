@@ -36,7 +36,8 @@ double active_lane_share(const Demand& d) {
 
 namespace {
 
-Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
+Floor floor_of(const Demand& d, const std::array<double, 2>& sure_bytes, double useful_flop,
+               const Machine& machine) {
   const Rates& r = machine.rates;
   const double mhz = machine.conditions.sustained ? std::max(r.sustained_mhz, r.clock_mhz) : r.clock_mhz;
   const double sm_cycles_per_us = static_cast<double>(machine.limits.sms) * mhz;
@@ -50,8 +51,10 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
   const double kept =
       std::max(std::max({r.l2_warm_mb, r.l2_usable_mb, r.l2_dirty_mb}) * 1e6,
                d.resident_clusters * cluster_size_of(d) * (d.store.bytes - d.looped_store_bytes));
-  const double bytes = machine.conditions.warm_l2 ? std::max(0.0, read + written - kept)
-                                                  : read + std::max(0.0, written - kept);
+  const double sure_read = std::min(read, sure_bytes[0]);
+  const double sure_written = std::min(written, sure_bytes[1]);
+  const double bytes = machine.conditions.warm_l2 ? std::max(0.0, sure_read + sure_written - kept)
+                                                  : sure_read + std::max(0.0, sure_written - kept);
 
   const double flop = std::min(useful_flop, issued_flop(d));
   Floor floor = {flop,
@@ -76,10 +79,16 @@ Floor floor_of(const Demand& d, double useful_flop, const Machine& machine) {
 
 }  // namespace
 
-Floor physical_floor(const DemandModel& model, const Values& values, const Demand& demand,
-                     const Machine& machine, double useful_flop) {
-  Floor floor = floor_of(demand, useful_flop, machine);
-  if (demand.is_sampled) floor.us = floor_of(model.evaluate(values, true), useful_flop, machine).us;
+Floor physical_floor(const Pipeline& pipeline, const DemandModel& model, const Values& values,
+                     const Demand& demand, const Machine& machine, double useful_flop) {
+  const auto sure = [&](int which) {
+    return pipeline.sure_bytes ? static_cast<double>(pipeline.sure_bytes->at(which).evaluate(values))
+                               : std::numeric_limits<double>::infinity();
+  };
+  const std::array sure_bytes = {sure(0), sure(1)};
+  Floor floor = floor_of(demand, sure_bytes, useful_flop, machine);
+  if (demand.is_sampled)
+    floor.us = floor_of(model.evaluate(values, true), sure_bytes, useful_flop, machine).us;
   return floor;
 }
 

@@ -22,8 +22,9 @@ struct Floor {
 
 /// Of the tensor cores' work it counts what the steps issue, but no more than `useful_flop`. `demand` is that
 /// of `model` at `values`.
-Floor physical_floor(const DemandModel& model, const Values& values, const Demand& demand,
-                     const Machine& machine, double useful_flop = std::numeric_limits<double>::infinity());
+Floor physical_floor(const Pipeline& pipeline, const DemandModel& model, const Values& values,
+                     const Demand& demand, const Machine& machine,
+                     double useful_flop = std::numeric_limits<double>::infinity());
 
 /// The tensor cores' FLOP, with those on rows and columns beyond the edges.
 double issued_flop(const Demand& demand);

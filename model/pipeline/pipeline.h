@@ -284,6 +284,8 @@ struct Pipeline {
   std::string file;
   /// Whether the compiler has made it from a program.
   bool is_compiled = false;
+  /// Where the tensors' sizes are only estimates: the distinct bytes that it is sure to read, and to write.
+  std::optional<std::array<Expr, 2>> sure_bytes{};
   std::vector<Symbol> symbols;
   /// Named values, each after those that it uses.
   std::vector<Expr> definitions;

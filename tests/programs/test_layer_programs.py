@@ -149,3 +149,16 @@ def test_tokens_are_routed_and_a_choice_beyond_the_experts_adds_nothing(tokens, 
     )[..., None]
     outputs[int(ends[-1]) :] = torch.nan
     assert_close(combine_experts(outputs, row_of_choice, choices, weights, bias[:40], 40), expected.sum(1))
+
+
+def test_another_number_of_rows_in_a_class_asks_the_library_nothing(built_ins, monkeypatch):
+    weight, bias = (torch.randn(shape, device=built_ins).bfloat16() for shape in ((40, 72), (40,)))
+    x = torch.randn(2, 36, 72, device=built_ins).bfloat16()
+    wst.configure()
+    wst.linear(x, weight, bias)
+    monkeypatch.setattr(_plans, "kernel_for", None)
+    for rows in (x.view(-1, 72)[:65], x.view(-1, 72)[:70].view(7, 1, 10, 72)):
+        expected = torch.nn.functional.linear(rows.float(), weight.float(), bias.float())
+        found = wst.linear(rows, weight, bias)
+        assert found.is_contiguous()
+        torch.testing.assert_close(found.float(), expected, rtol=2**-7, atol=2**-7)

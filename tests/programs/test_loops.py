@@ -197,3 +197,26 @@ def test_a_loop_sends_its_store_a_trip_late_and_reads_its_vector_early(config, d
     loop = source[source.index("void run_math") :]
     assert (loop.index("store_chunk") < loop.index("staged.write")) == ("store_buffers" not in config)
     assert loop.index("scale_") < loop.index(".get<2>") < loop.index("multiply<")
+
+
+@wsmodel.jit
+def chained(x, w, bias, y, trips):
+    side = tl.arange(0, 64)
+    square = side[:, None] * 64 + side[None, :]
+    held, total = tl.load(x + square), tl.zeros((64, 64), tl.float32)
+    for trip in range(trips):
+        first, second = tl.load(w + trip * 8192 + square), tl.load(w + trip * 8192 + 4096 + square)
+        up, gate = tl.dot(held, first), tl.dot(held, second)
+        gated = (up + tl.load(bias + trip * 64 + side)[None, :]) * gate
+        total = tl.maximum(total, tl.dot(held, first.T) + tl.dot(gated.to(tl.float16), second))
+    tl.store(y + square, total)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_lane_work_parts_dots_that_ptxas_would_wait_between(device):
+    x, w = (whole_numbers(*shape, device=device).sign() for shape in ((64, 64), (3, 2, 64, 64)))
+    bias, y = whole_numbers(3, 64, device=device, dtype=torch.float32), torch.empty(64, 64, device=device)
+    chained[(1,)](x, w, bias, y, 3)
+    x, (first, second) = x.float(), w.float().unbind(1)
+    gated = (x @ first + bias[:, None]) * (x @ second)
+    assert torch.equal(y, (x @ first.mT + gated.half().float() @ second).amax(0).relu())

@@ -77,3 +77,61 @@ def test_the_floor_counts_only_the_part_of_a_tensor_that_is_used(room):
     prediction = sliding.predict[(count // 1024,)](meta(room * count), meta(count), (room - 1) * count, 64)
     assert prediction.floor_us < 8 * count / 2400e3
     assert moved_bytes(prediction) == pytest.approx(8 * count, rel=0.02)
+
+
+@wsmodel.jit
+def row_sums(x, y, columns, pitch):
+    i = tl.arange(0, 4096)
+    tl.store(y + tl.program_id(0), tl.sum(tl.load(x + tl.program_id(0) * pitch + i, i < columns)))
+
+
+@pytest.mark.parametrize("engine", ["sim", "analytic"])
+def test_a_slice_of_columns_costs_what_it_would_alone(engine):
+    alone, sliced = (
+        row_sums.predict[(16384,)](meta(16384 * pitch), meta(16384), 2304, pitch, engine=engine)
+        for pitch in (2304, 6912)
+    )
+    assert sliced.predicted_us == pytest.approx(alone.predicted_us, rel=0.05)
+    assert sliced.floor_us == alone.floor_us == pytest.approx(16384 * 2304 * 4 / 3200e3, rel=0.1)
+
+
+def test_windows_that_overlap_are_read_from_dram_once():
+    apart, overlapping = (
+        row_sums.predict[(16384,)](meta(16384 * 4096), meta(16384), 4096, hop) for hop in (4096, 64)
+    )
+    assert overlapping.floor_us < apart.floor_us / 10
+    assert overlapping.predicted_us < 0.6 * apart.predicted_us
+
+
+@wsmodel.jit
+def tiles_at(x, y, PLACE: tl.constexpr):
+    i, first, second = tl.arange(0, 2048), tl.program_id(0), tl.program_id(1)
+    tl.store(y + (second * 128 + first) * 2048 + i, tl.load(x + PLACE(first, second) + i))
+
+
+@wsmodel.jit
+def in_order(first, second):
+    return (second * 128 + first) * 2048
+
+
+@wsmodel.jit
+def by_product(first, second):
+    return first * second * 2048
+
+
+@wsmodel.jit
+def in_groups_with_gaps(first, second):
+    return ((first >> 3) * 4096 + second) * 2048
+
+
+@wsmodel.jit
+def by_taps(first, second):
+    return (second * 128 + first) * 256
+
+
+@pytest.mark.parametrize(("place", "share"), [(by_product, 1), (in_groups_with_gaps, 0.65), (by_taps, 0.65)])
+def test_programs_that_share_their_tiles_stay_above_a_true_floor(place, share):
+    def predict(own):
+        return tiles_at.predict[128, 256](meta(1 << 30), meta(1 << 26), own)
+
+    assert predict(place).floor_us < predict(place).predicted_us < share * predict(in_order).predicted_us

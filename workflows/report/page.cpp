@@ -102,8 +102,8 @@ std::string report_page(const Request& request, const Ranked& config, const Simu
                         const Recording& recording) {
   const Machine& machine = request.subject().machine;
   const Demand demand = request.family().demand.evaluate(config.values);
-  const Floor floor = physical_floor(request.family().demand, config.values, demand, machine,
-                                     request.useful_flop(demand, config.values));
+  const Floor floor = physical_floor(request.family().pipeline, request.family().demand, config.values,
+                                     demand, machine, request.useful_flop(demand, config.values));
 
   Json data = {{"kind", "report"},
                {"version", result_version},

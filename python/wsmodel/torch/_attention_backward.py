@@ -1,5 +1,6 @@
 """Attention's gradients, for tensors whose indices are (outer, head, token, column)."""
 
+import math
 from typing import Any
 
 import torch
@@ -12,6 +13,8 @@ from wsmodel.torch._attention_variants import assumed, key_mask_of, named, of_he
 
 #: With fewer, the longest programs outlast the rest.
 _ENOUGH_PROGRAMS = 3 * 132
+#: From so many of unequal length on, the GPU deals them better than a fixed order does.
+_MANY_PROGRAMS, _DEALT = 12 * 132, {"persistent": "no", "order": "in_rows"}
 #: Under a mask, programs are at different queries. L2 holds about so many elements of those for each set.
 _MOST_SHARED = 2**20
 
@@ -88,8 +91,10 @@ def run_backward(
     inputs = own_q, own_k, own_v, own_do, base, delta
     rest: tuple[Any, ...] = queries, keys, key_mask_of(call), scoring, group, call.mask, tiles
     assume = assumed(queries, keys)
-    programs.by_keys[key_blocks, k.shape[1] * parts, batch](
-        *inputs, dk, dv, sums, *rest, parts, assume=assume
+    grid = key_blocks, k.shape[1] * parts, batch
+    is_dealt = call.mask != "none" and not call.window and math.prod(grid) >= _MANY_PROGRAMS
+    programs.by_keys[grid](
+        *inputs, dk, dv, sums, *rest, parts, assume=assume, config=_DEALT if is_dealt else {}
     )
     for whole, own in zip(gradients[1:3], of_parts, strict=True):
         if parts > 1:

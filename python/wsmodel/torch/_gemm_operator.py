@@ -40,11 +40,11 @@ class _Gemm(torch.autograd.function._SingleLevelFunction):
         ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool, modes: Modes | None
     ) -> Tensor:
         ctx.save_for_backward(a if ctx.needs_input_grad[1] else None, b if ctx.needs_input_grad[0] else None)
-        ctx.save_for_forward(a, b)
         ctx.set_materialize_grads(False)
         ctx.is_batch, ctx.tokens_in_k = b.dim() == 3, tokens_in_k
         if modes is None:
             return run(a, b, bias, tokens_in_k)
+        ctx.save_for_forward(a, b)
         with one_level_down(modes):
             return gemm(a, b, bias, tokens_in_k)
 
@@ -84,6 +84,8 @@ class _Unwatched(_Gemm, torch.autograd.Function):
     """For a call that only autograd sees."""
 
 
+# `Function.apply` would first look for the transforms that `is_unwatched` has ruled out.
+_recorded: Callable[..., Tensor] = super(torch.autograd.Function, _Unwatched).apply  # type: ignore[attr-defined]
 _with_derivatives: Callable[..., Tensor] = applying(_Gemm)
 
 
@@ -92,7 +94,7 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None, tokens_in_k: bool) -> Ten
     if not is_unwatched(a, b, bias, but_by_autograd=True):
         return gemm(a, b, bias, tokens_in_k)
     if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or needs_gradients(bias)):
-        return _Unwatched.apply(a, b, bias, tokens_in_k, None)  # type: ignore[no-any-return]
+        return _recorded(a, b, bias, tokens_in_k, None)
     return run(a, b, bias, tokens_in_k)
 
 

@@ -1,14 +1,20 @@
 """D = A · Bᵀ + bias on the current stream. B is one matrix, or A and B are both batches."""
 
+import functools
+import itertools
+import operator
+from typing import NamedTuple, cast
+
 import torch
 from torch import Tensor
 
-from wsmodel import _streams
+from wsmodel import _native, _streams
 from wsmodel._errors import InputError
-from wsmodel.torch import _plans
+from wsmodel.torch import _arguments, _plans
 from wsmodel.torch._layout import Operand, operand_of, problem_of
 
 DTYPES = {torch.bfloat16: "bf16", torch.float16: "fp16"}
+_CHANGING = ("a", "b", "d", "workspace", "bias")
 
 
 def is_on_gpu(tensor: Tensor) -> bool:
@@ -43,7 +49,32 @@ def plan_for(
     kernel = _plans.kernel_for({"problem": problem, "varying": varying}, like, green_sms)
     sizes = {"m": a.rows, "n": b.rows, "k": a.depth, "lda": a.pitch, "ldb": b.pitch, "batch": batch}
     strides = {"stride_a": a.batch_stride, "stride_b": b.batch_stride, "stride_d": a.rows * b.rows}
-    return _plans.Plan.of(kernel, "gemm", sizes | strides, ("a", "b", "d", "workspace", "bias"))
+    return _plans.Plan.of(kernel, "gemm", sizes | strides, _CHANGING)
+
+
+def _layout(shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Of a contiguous tensor: its shape and its strides."""
+    return shape, (*itertools.accumulate(shape[:0:-1], operator.mul, initial=1),)[::-1]
+
+
+class _Template(NamedTuple):
+    """Makes the plans of contiguous inputs that have other numbers of rows in one class."""
+
+    kernel: _native.Kernel
+    #: It takes M first.
+    pack: _arguments.Packer
+    is_split: bool
+
+    @classmethod
+    def of(cls, kernel: _native.Kernel, b: Operand) -> "_Template":
+        fixed = {"n": b.rows, "k": b.depth, "ldb": b.pitch}
+        pack = _arguments.packer("gemm", fixed, ("m", *_CHANGING))
+        return cls(kernel, pack, kernel.facts["config"]["split_k"] > 1)
+
+    def plan(self, m: int) -> _plans.Plan:
+        pack = functools.partial(self.pack, m)
+        workspace_bytes = self.kernel.workspace_bytes(pack(0, 0, 0, 0, 0)) if self.is_split else 0
+        return _plans.Plan(self.kernel, pack, workspace_bytes)
 
 
 def _first_call(
@@ -54,7 +85,13 @@ def _first_call(
     tokens_in_k: bool,
     out: Tensor | None,
     green_sms: int,
-) -> Tensor:
+) -> Tensor | tuple[_plans.Plan, tuple[tuple[int, ...], tuple[int, ...]]]:
+    """The plan and the result's layout, or the result where the tensors have no plan."""
+    sizes, kind = a.shape, None
+    if not tokens_in_k and b.dim() == 2 and sizes and (m := sizes[:-1].numel()) > 1 and a.is_contiguous():
+        kind = _plans.class_of_size(m), sizes[-1], key[2:]
+        if (template := _plans.templates.get(kind)) is not None:
+            return _plans.remembered(key, lambda: (template.plan(m), _layout((*sizes[:-1], b.shape[0]))))
     shape = output_shape(a, b, bias)
     if not is_served(a):
         raise InputError(f"expected bfloat16 or float16 tensors on a GPU, not {a.dtype} on {a.device}")
@@ -67,8 +104,9 @@ def _first_call(
         a, b = a if first else a.contiguous(), b if second else b.contiguous()
         return run(a, b, None if bias is None else bias.contiguous(), tokens_in_k, out)
     plan = plan_for(first, second, b.shape[0] if batched else 1, a, bias is not None, tokens_in_k, green_sms)
-    _plans.remembered(key, lambda: (plan, (shape, torch.empty(shape, device="meta").stride())))
-    return run(a, b, bias, tokens_in_k, out)
+    if kind is not None and _plans.serves_class(plan.kernel):
+        _plans.templates[kind] = _Template.of(plan.kernel, second)
+    return _plans.remembered(key, lambda: (plan, _layout(shape)))
 
 
 def run(
@@ -88,7 +126,9 @@ def run(
     )  # fmt: skip
     known = _plans.known.get(key)
     if known is None:
-        return _first_call(key, a, b, bias, tokens_in_k, out, green_sms)
+        known = _first_call(key, a, b, bias, tokens_in_k, out, green_sms)
+        if type(known) is not tuple:
+            return cast(Tensor, known)
     plan, (shape, strides) = known
     # Given the strides, PyTorch parses the call sooner.
     d = a.new_empty_strided(shape, strides) if out is None else out

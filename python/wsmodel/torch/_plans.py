@@ -18,6 +18,8 @@ _MOST_PLANS = 65_536
 _options: dict[str, object] = {"regime": "sustained"}
 #: Each operator's plans, by all that can change a launch but the addresses.
 known: dict[tuple[object, ...], Any] = {}
+#: What a plan for another M of the same class is made from.
+templates: dict[tuple[object, ...], Any] = {}
 #: By all that tells one class of problems from another.
 _by_class: dict[tuple[object, ...], _native.Kernel] = {}
 AnyPlan = TypeVar("AnyPlan")
@@ -57,6 +59,7 @@ def configure(
     )
     _options.update(wanted)
     known.clear()
+    templates.clear()
     _by_class.clear()
 
 
@@ -77,17 +80,26 @@ def _classes() -> list[int]:
     return list(_native.call("size_classes", {"most": 1 << 30})["classes"])
 
 
+def class_of_size(size: int) -> int:
+    return bisect.bisect_left(_classes(), size)
+
+
 def _class_of(problem: Mapping[str, Any], varying: Sequence[str]) -> dict[str, Any]:
     """Problems that agree in this get one kernel from the library. A GEMM's must state its pitches."""
     classed = dict(problem)
     for name in varying:
         size = problem[name]
         # The classes go in steps of at least 8, but a batch's in steps of 1.
-        classed[name] = bisect.bisect_left(_classes(), size * 8 if name == "batch" else size)
+        classed[name] = class_of_size(size * 8 if name == "batch" else size)
         # The shortest sequence counts in quarters of the longest.
         if (least := problem.get(f"min_{name}")) is not None:
             classed[f"min_{name}"] = (4 * least + size // 2) // size
     return classed
+
+
+def serves_class(kernel: _native.Kernel) -> bool:
+    """It does not if a winner of `tune` may take its place for some size."""
+    return not isinstance(kernel, _Wanted) and bool(kernel.facts["serves_class"])
 
 
 def kernel_for(request: dict[str, Any], like: Tensor, green_sms: int) -> _native.Kernel:
@@ -103,7 +115,7 @@ def kernel_for(request: dict[str, Any], like: Tensor, green_sms: int) -> _native
     if (wanted := _rehearsal.get()) is not None:
         return cast(_native.Kernel, wanted.setdefault(repr(request), _Wanted(request)))
     kernel = _native.Kernel(request)
-    if kernel.facts["serves_class"] and len(_by_class) < _MOST_PLANS:
+    if serves_class(kernel) and len(_by_class) < _MOST_PLANS:
         _by_class[key] = kernel
     return kernel
 
