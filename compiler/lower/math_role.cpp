@@ -171,6 +171,18 @@ void MathWriter::note_lane_reads(Run& run, const Statement& statement) const {
   run.read_by_lanes.merge(rings_of(Touches(statement)));
 }
 
+Steps MathWriter::settling(std::span<const Statement* const> from_first_dot) const {
+  Steps steps;
+  std::set<int> written = {from_first_dot.front()->target};
+  for (const Statement* dot : from_first_dot.subspan(1)) {
+    if (dot->kind == Statement::Kind::Let || dot->kind == Statement::Kind::Fetch) continue;
+    if (dot->kind != Statement::Kind::Dot || k_.program.roles) break;
+    if (written.insert(dot->target).second && !dot->clears) steps.push_back(settled(dot->target));
+    if (dot->a.is_in_registers) steps.push_back(settled(dot->a.id));
+  }
+  return steps;
+}
+
 Steps MathWriter::ahead_of(const Statement& statement) {
   if (!late_ || (&statement != late_->share && &statement != late_->store)) return {};
   const Formula trip = k_.f.leaf(Node::Kind::Counter, Type::I32, late_->loop);
@@ -198,6 +210,8 @@ MathWriter::Run MathWriter::run_of(const Sequence& statements, const std::set<in
         continue;
       steps = steps + get_of(ring);
     }
+    if (statement.kind == Statement::Kind::Dot && in_flight_.empty())
+      steps = steps + settling({next, statements.end()});
     steps = steps + steps_with_bodies(statement);
     if (is_left_to_author(statement)) {
       growing_.insert(statement.target);
@@ -281,7 +295,7 @@ Steps MathWriter::ahead_of_loop(const Statement& s) {
   for (const Statement& dot : s.body) {
     if (s.value->kind == Node::Kind::Constant && dot.kind == Statement::Kind::Dot &&
         s.carried.contains(dot.target))
-      steps.push_back(code("settle(" + k_.variables[dot.target].name + ");"));
+      steps.push_back(settled(dot.target));
   }
   return steps + Steps{count_trips(s)};
 }

@@ -14,6 +14,9 @@ class MathWriter : protected StatementWriter {
 
  protected:
   Steps walk(const Block& block);
+  [[nodiscard]] virtual Step settled(int variable) const {
+    return code("settle(" + k_.variables[variable].name + ");");
+  }
   virtual Steps ahead_of_loop(const Statement& s);
   virtual Step if_later_trip(const Statement& s, Steps body);
   [[nodiscard]] virtual std::optional<LateStore> late_store_of(const Statement& loop) const {
@@ -54,6 +57,8 @@ class MathWriter : protected StatementWriter {
   /// How many of the dots in flight must end before it starts.
   [[nodiscard]] std::size_t dots_awaited_by(const Statement& statement) const;
   void note_lane_reads(Run& run, const Statement& statement) const;
+  /// Keeps what later dots of a run take in registers from being worked out while its first one runs.
+  [[nodiscard]] Steps settling(std::span<const Statement* const> from_first_dot) const;
   /// What a late store needs ahead of a statement, and of the waits for its dots.
   Steps ahead_of(const Statement& statement);
   [[nodiscard]] bool writes_operand(const Statement* statement) const;

@@ -80,6 +80,7 @@ class PartitionWriter final : MathWriter {
                        at(t_.p.channels[t_.channels[ring]].depth));
   }
 
+  [[nodiscard]] Step settled(int /*variable*/) const override { return code(""); }
   /// In the language, a store is one statement.
   [[nodiscard]] std::optional<LateStore> late_store_of(const Statement& /*loop*/) const override {
     return {};

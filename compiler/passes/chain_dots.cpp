@@ -34,8 +34,7 @@ void chain_dots_in(const Kernel& kernel, Block& block) {
     if (!starts_sums && !(writes_operand && touches.tiles.empty())) continue;
     auto place = share;
     for (auto earlier = share; earlier != block.begin();) {
-      const bool feeds_it = (--earlier)->kind == Fetch && touches.tiles.contains(earlier->target);
-      if (!is_work(*earlier) && !feeds_it) continue;
+      if (!is_work(*--earlier)) continue;
       if (earlier->kind != Dot || !(starts_sums || earlier->target == next->target) ||
           touches.conflicts_with(Touches(*earlier)))
         break;

@@ -22,8 +22,8 @@ void order_accesses(Kernel& kernel);
 /// Gives one variable to two that are copies of each other and never hold different values at once.
 void coalesce_variables(Kernel& kernel);
 
-/// Writes the operands of dots that add to the same sums ahead of the first, as ptxas would wait between
-/// them.
+/// Writes a dot's first sums ahead of the dots just before it, and its operands ahead of those that add to
+/// the same sums. ptxas would wait between them.
 void chain_dots(Kernel& kernel);
 
 /// Gives each variable and statement its layout. A value that is needed in two goes through shared memory.

@@ -170,7 +170,7 @@ def test_a_grid_that_divides_by_a_constexpr_fixes_nothing():
 
 
 def test_the_passes_are_printed():
-    assert ask("mlp", "passes").count("// After ") == 8
+    assert ask("mlp", "passes").count("// After ") == 9
 
 
 def test_reports_and_timelines_name_the_sources_lines(tmp_path):
@@ -250,9 +250,10 @@ def test_the_shipped_programs_files_are_those_of_their_source(tmp_path, monkeypa
 
 
 def test_a_shipped_program_goes_by_its_name_and_takes_its_sizes_as_flags():
-    sizes = "--batch", 3, "--kv-heads", 4, "--group", 7, "--seq", 8000
+    # Whole waves, as the causal kernel would fill a partial one better.
+    sizes = "--batch", 3, "--kv-heads", 4, "--group", 7, "--seq", 8400
     full, causal = (answer("predict", f"attention_backward_128{each}", *sizes) for each in ("", "_causal"))
-    assert full["tflops"] * full["predicted_us"] == pytest.approx(10 * 3 * 28 * 8000**2 * 128 / 1e6, rel=0.02)
+    assert full["tflops"] * full["predicted_us"] == pytest.approx(10 * 3 * 28 * 8400**2 * 128 / 1e6, rel=0.02)
     assert 0.5 < causal["predicted_us"] / full["predicted_us"] < 0.7
     assert wsmodel.predict({"kernel": "mla_decode", "heads": 16}).gb_per_s > 2700
     assert "takes no others" in run("export", "mla_decode", "--heads", 16).stderr

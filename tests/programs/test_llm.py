@@ -46,7 +46,7 @@ def block_of(folder, model, heads, columns, work):
 @pytest.mark.parametrize(
     ("model", "heads", "columns", "work", "variants"),
     [
-        ({"model_type": "mistral", "sliding_window": 512}, (8, 2), 128, (1, 3000, 3500), {"window": 512}),
+        ({"model_type": "mistral", "sliding_window": 512}, (8, 2), 96, (1, 3000, 3500), {"window": 512}),
         ({"model_type": "gemma2"}, (16, 8), 256, (5, 1, 4000), {"softcap": 50.0}),
         ({"model_type": "gpt_oss"}, (16, 2), 64, (1, 2500, 2500), {"window": 128, "sinks": True}),
         ({"model_type": "bloom"}, (16, 16), 64, (1, 2100, 2100), {"alibi_slopes": True}),
@@ -73,6 +73,11 @@ def test_a_block_takes_as_long_as_its_launch(
     assert block["config"]["math_warpgroups"] == launch.config["math_warpgroups"]
     # The block also has the kernel that merges the parts.
     assert block["us"] == pytest.approx(launch.predicted_us, rel=0.05)
+
+
+def test_a_window_alone_is_the_built_in_kernels(tmp_path):
+    block = block_of(tmp_path, {"model_type": "mistral", "sliding_window": 512}, (8, 2), 128, (1, 3000, 3500))
+    assert (block["problem"]["kernel"], block["problem"]["window"]) == ("attention", 512)
 
 
 def test_the_templates_are_those_of_their_source(tmp_path, monkeypatch):

@@ -123,7 +123,7 @@ def guarded(x, labels, n):
 def test_a_condition_that_the_model_cannot_follow_takes_the_longer_way():
     x, labels = torch.empty(2048, 32768, device="meta"), torch.empty(2048, dtype=torch.float32, device="meta")
     prediction = wsmodel.jit(guarded).predict[(2048,)](x, labels, 32768)
-    assert prediction.floor_us > 100
+    assert prediction.predicted_us > 100
     assert "is taken to fail" in str(prediction.outside_calibration)
 
 

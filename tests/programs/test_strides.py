@@ -129,7 +129,7 @@ def by_taps(first, second):
     return (second * 128 + first) * 256
 
 
-@pytest.mark.parametrize(("place", "share"), [(by_product, 1), (in_groups_with_gaps, 0.65), (by_taps, 0.65)])
+@pytest.mark.parametrize(("place", "share"), [(by_product, 1), (in_groups_with_gaps, 0.75), (by_taps, 0.75)])
 def test_programs_that_share_their_tiles_stay_above_a_true_floor(place, share):
     def predict(own):
         return tiles_at.predict[128, 256](meta(1 << 30), meta(1 << 26), own)

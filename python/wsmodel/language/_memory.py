@@ -62,6 +62,7 @@ def _atomic(operation: str) -> Callable[..., Tensor]:
         addresses, mask = addressed(pointer, mask, ())
         return addresses.update(operation, val, mask)
 
+    update.__name__ = update.__qualname__ = "atomic_" + operation.replace("exchange", "xchg")
     return update
 
 
