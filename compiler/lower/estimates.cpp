@@ -47,7 +47,7 @@ void align(Box& box, const Window& window, const Tensor& tensor) {
   if (box.batch.is_constant()) return;
   if (box.rows.is(1)) {
     box.batch = floored(box.batch, tensor.columns);
-  } else if (window.all_columns == nullptr && window.all_rows == nullptr) {
+  } else if (window.pitch != nullptr && window.all_columns == nullptr && window.all_rows == nullptr) {
     box.batch = floored(box.batch, box.rows * tensor.pitch) + box.batch % tensor.pitch;
   }
 }

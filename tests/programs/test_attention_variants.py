@@ -171,3 +171,17 @@ def test_a_graph_follows_the_lengths_on_the_device(way):
         lengths.copy_(torch.tensor(own))
         graph.replay()
         assert torch.equal(captured if way == "captured" else compiled(q), decode(q))
+
+
+def test_the_heads_of_small_pages_are_predicted_to_share_nothing(device, monkeypatch):
+    q = torch.empty(16, 32, 1, 128, device=device, dtype=torch.bfloat16)
+    cache = q.new_empty((16 * 4096, 1, 8, 128)).transpose(1, 2)
+    table = torch.arange(16 * 4096, dtype=torch.int32, device=device).view(16, -1)
+    lengths, found = torch.full((16,), 4096, dtype=torch.int32, device=device), []
+    monkeypatch.setattr(
+        type(attention_forward.attend),
+        "__getitem__",
+        lambda kernel, grid: lambda *given, **named: found.append(kernel.predict[grid](*given, **named)),
+    )
+    ragged_attention(q, cache, torch.empty_like(cache), kv_lengths=lengths, block_table=table)
+    assert found[0].predicted_us > 2 * cache.nbytes / 3400e3
