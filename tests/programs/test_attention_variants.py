@@ -90,7 +90,7 @@ def test_fp16_keeps_the_weights_after_a_high_key(device):
     torch.testing.assert_close(found.double(), expected, rtol=2**-10, atol=0)
 
 
-@pytest.mark.parametrize(("queries", "keys"), [(400, 130), (130, 400)])
+@pytest.mark.parametrize(("queries", "keys"), [(400, 128), (400, 130), (130, 400)])
 def test_a_window_may_run_past_the_last_key(queries, keys, device):
     q, k, v = (torch.randn(1, 1, count, 64, device=device).bfloat16() for count in (queries, keys, keys))
     behind = torch.arange(queries, device=device)[:, None] - torch.arange(keys, device=device)

@@ -150,7 +150,10 @@ class Softmax {
 
   WSMODEL_DEVICE void mask_before_window(Scores& scores) const {
     const int lane_key = first_key_ + threadIdx.x % 4 * 2;
-    const int hidden[2] = {seen_[0] - window - lane_key, seen_[1] - window - lane_key};
+    const auto hidden_of = [&](int half) {
+      return has_keys(half) ? seen_[half] - window - lane_key : block_keys;
+    };
+    const int hidden[2] = {hidden_of(0), hidden_of(1)};
 #pragma unroll
     for (int i = 0; i < block_keys / 2; ++i)
       scores[i] = i / 4 * 8 + i % 2 < hidden[i / 2 % 2] ? masked() : scores[i];
