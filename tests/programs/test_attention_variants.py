@@ -1,5 +1,6 @@
 """The programs for attention's variants, as PyTorch calls them."""
 
+import json
 import math
 
 import pytest
@@ -9,6 +10,7 @@ from variant_cases import FP8, assert_gradients, assert_within_rounding, case_of
 import wsmodel
 from wsmodel._programs import attention_forward
 from wsmodel.torch import _launch, attention, ragged_attention
+from wsmodel.torch._attention_launch import ARRAYS, Call, run_built_in
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 pytestmark = [pytest.mark.filterwarnings("ignore:.*would run slowly"), pytest.mark.usefixtures("built_ins")]
@@ -90,13 +92,23 @@ def test_fp16_keeps_the_weights_after_a_high_key(device):
     torch.testing.assert_close(found.double(), expected, rtol=2**-10, atol=0)
 
 
-@pytest.mark.parametrize(("queries", "keys"), [(400, 128), (400, 130), (130, 400)])
-def test_a_window_may_run_past_the_last_key(queries, keys, device):
-    q, k, v = (torch.randn(1, 1, count, 64, device=device).bfloat16() for count in (queries, keys, keys))
+@pytest.mark.parametrize(
+    ("queries", "keys", "window", "config"),
+    [
+        (400, 128, 128, {"tile": "128x96", "overlap": "no", "split_k": 1}),
+        (400, 128, 30, {"tile": "192x32", "overlap": "yes", "packed_heads": 2, "cluster_m": 2, "split_k": 2}),
+        (130, 400, 90, {}),
+    ],
+)
+def test_a_window_may_run_past_the_last_key(queries, keys, window, config, device):
+    q, k, v = (
+        torch.randn(1, *shape, 64, device=device).bfloat16() for shape in ((2, queries), *[(1, keys)] * 2)
+    )
     behind = torch.arange(queries, device=device)[:, None] - torch.arange(keys, device=device)
-    scores = (q.double() @ k.double().mT / 8).masked_fill((behind < 0) | (behind >= 90), -torch.inf)
+    scores = (q.double() @ k.double().mT / 8).masked_fill((behind < 0) | (behind >= window), -torch.inf)
     expected = scores.softmax(-1).nan_to_num() @ v.double()
-    found = attention(q, k, v, is_causal=True, window=90)
+    call = Call(queries, keys, "top_left", 0.0, False, json.dumps(config), window)
+    found, _ = run_built_in(q, k, v, [None] * len(ARRAYS), call)
     torch.testing.assert_close(found.double(), expected, rtol=2**-7, atol=2**-7)
 
 

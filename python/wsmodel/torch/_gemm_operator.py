@@ -85,7 +85,7 @@ class _Unwatched(_Gemm, torch.autograd.Function):
 
 
 # `Function.apply` would first look for the transforms that `is_unwatched` has ruled out.
-_recorded: Callable[..., Tensor] = super(torch.autograd.Function, _Unwatched).apply  # type: ignore[attr-defined]
+_recorded: Callable[..., Tensor] = super(torch.autograd.Function, _Unwatched).apply
 _with_derivatives: Callable[..., Tensor] = applying(_Gemm)
 
 
