@@ -24,26 +24,29 @@ Steps load_queries(const Terms& t) {
 }
 
 /// Each CTA of a cluster loads its share of the tokens, and multicasts it.
-Steps load_tokens(const Terms& t, const std::string& name, TensorId tensor, ChannelId ring, Warp warp) {
+Steps load_tokens(const Terms& t, const std::string& name, std::pair<TensorId, TensorId> tensors,
+                  ChannelId ring, Warp warp) {
   const Expr boxes = t.tile_n / t.cluster_m / t.box_tokens;
   const Expr columns = t.slab_bytes / t.input_bytes;
   // To the model, every sequence ends where the tensor does, so that what lies beyond is filled and not read.
-  // A window starts on a step, so that tiles which share keys load the same boxes.
-  const Expr first =
-      t.seq_kv - t.own_keys +
-      (t.skipped_keys / t.tile_n + symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
-      (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
+  const Expr first = t.seq_kv - t.own_keys +
+                     (symbol(builtin::ItemFirstStep) + symbol(builtin::StepIndex)) * t.tile_n +
+                     (symbol(builtin::RankM) * boxes + t.box) * t.box_tokens;
   const std::string map = name.substr(0, 1) + "_map";
   const Load load = {
       .channel = ring,
-      .box = {tensor, t.slab * columns, first, columns, t.box_tokens, map, symbol(builtin::ItemBatch)},
+      .box = {tensors.first, t.slab * columns, first, columns, t.box_tokens, map, symbol(builtin::ItemBatch)},
       .multicast = t.cluster_m,
       .issuer = Int{warp},
       .call = fmt::format("load_tokens(params.{0}, run, slab, {1}.slot(), {1}.barrier())", map, name)};
+  // A window is taken to start on a step, so that tiles which share keys load the same boxes.
+  Load in_window = load;
+  in_window.box.tensor = tensors.second, in_window.box.column = first + t.skipped_keys / t.tile_n * t.tile_n;
+  const Steps slabs = {If{!t.window, {Repeat{t.slab, t.slabs, {load}}}},
+                       If{t.window, {Repeat{t.slab, t.slabs, {in_window}}}}};
   const Work find =
       lane_work({}, "const Run run = find_run(params, tile, item.first_step + step, rank_m, box)");
-  return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes},
-                    Repeat{t.box, boxes, {find, Repeat{t.slab, t.slabs, {load}}}}}}};
+  return {ForSteps{{Acquire{ring}, Put{ring, t.stage_bytes}, Repeat{t.box, boxes, Steps{find} + slabs}}}};
 }
 
 /// A CTA's first length, and then its first page, are each a plain load that misses.
@@ -67,8 +70,8 @@ Role dma_role(const Terms& t) {
       1,
       t.helper_registers,
       {ForItems{{look_up(t), If{is(QueryWarp), {if_any_keys}},
-                 If{is(KeyWarp), load_tokens(t, "keys", t.k, t.keys, KeyWarp)},
-                 If{is(ValueWarp), load_tokens(t, "values", t.v, t.values, ValueWarp)}},
+                 If{is(KeyWarp), load_tokens(t, "keys", {t.k, t.k_in_window}, t.keys, KeyWarp)},
+                 If{is(ValueWarp), load_tokens(t, "values", {t.v, t.v_in_window}, t.values, ValueWarp)}},
                 {"const Tile tile = params.scheduler.locate(item);"}},
        // A CTA may not exit while a peer can still release one of its slots.
        If{1 < t.cluster_m, {drain(KeyWarp, t.keys, t.k_stages), drain(ValueWarp, t.values, t.v_stages)}}}};

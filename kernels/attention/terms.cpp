@@ -133,6 +133,11 @@ void Terms::add_schedule(Pipeline& p) {
   p.tensors[o].used_lines = own_queries * group;
   p.tensors[k].used_lines = p.tensors[v].used_lines =
       (seen_before(own_queries) - first_seen_by(0)) * (0 < own_queries);
+  for (const auto& [own, whole] : {std::pair{&k_in_window, k}, {&v_in_window, v}}) {
+    Tensor tensor = p.tensors[whole];
+    tensor.name += "_in_window", tensor.layers = 0 < window, p.tensors[whole].layers = !window;
+    *own = p.add(tensor);
+  }
   skipped_keys = first_seen_by(first_tile / packs * tile_tokens);
   const Expr first_token =
       symbol(builtin::ItemM) / packs * tile_tokens + symbol(builtin::Instance) * band_tokens;

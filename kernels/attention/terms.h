@@ -65,6 +65,8 @@ struct Terms : ProblemTerms, Knobs {
   Expr merged_rows, most_parts, parts_at_once, merges_by_rows;
 
   TensorId q = 0, k = 0, v = 0, o = 0;
+  /// K and V again, as the model tells by tensor whether tiles share one panel. Under a window they do not.
+  TensorId k_in_window = 0, v_in_window = 0;
   ChannelId queries = 0, keys = 0, values = 0, transposed = 0, turn = 0;
   StagingId totals = 0;
   /// Scores and weights come in one tile for each block of a step.
