@@ -12,13 +12,18 @@ from torch.nn.functional import scaled_dot_product_attention
 import wsmodel.torch
 
 
-def exact(q, k, v, diagonal=None, scale=None):
-    """O and the log-sum-exp of (heads, tokens, columns). Query i sees the keys up to i + diagonal."""
+def exact(q, k, v, diagonal=None, scale=None, window=0):
+    """O and the log-sum-exp of (heads, tokens, columns).
+
+    Query i sees the keys up to i + diagonal, and with a `window` only the last so many of them.
+    """
     q, k, v = (each.double() for each in (q, k, v))
     k, v = (each.repeat_interleave(len(q) // len(each), 0) for each in (k, v))
     scores = q @ k.mT * (scale or q.shape[-1] ** -0.5)
     if diagonal is not None:
         scores.masked_fill_(torch.ones_like(scores[0], dtype=torch.bool).triu(diagonal + 1), -math.inf)
+    if window:
+        scores.masked_fill_(torch.ones_like(scores[0], dtype=torch.bool).tril(diagonal - window), -math.inf)
     return scores.softmax(-1).nan_to_num(0) @ v, scores.logsumexp(-1)
 
 

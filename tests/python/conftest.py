@@ -119,9 +119,8 @@ class HostAttention(HostKernel):
             if not q:
                 continue
             diagonal = 0 if p["causal_align"] == "top_left" else len(k) - len(q)
-            o, lse = exact(
-                *(torch.stack(each, 1) for each in (q, k, v)), diagonal if p["causal"] else None, x.scale
-            )
+            stacked = (torch.stack(each, 1) for each in (q, k, v))
+            o, lse = exact(*stacked, diagonal if p["causal"] else None, x.scale, p["window"])
             for i, (row, (outer, token)) in enumerate(
                 zip(tokens("o", sequence), rows("lse", sequence), strict=True)
             ):

@@ -9,6 +9,7 @@ from variant_cases import formula
 
 import wsmodel
 from wsmodel.torch import attention, ragged_attention
+from wsmodel.torch._attention_launch import run_built_in
 
 PINS = {"config": {"tile": "64x64", "split_k": 2, "overlap": "no"}}
 
@@ -152,14 +153,19 @@ def test_only_sinks_may_need_gradients_and_there_may_be_no_keys(device):
     assert torch.autograd.grad(lse.sum(), sinks)[0].tolist() == [3, 3]
 
 
-def test_a_window_that_hides_nothing_leaves_the_call_to_the_built_in_family(device, monkeypatch):
+def test_a_window_that_hides_nothing_takes_the_kernel_without_one(device, monkeypatch):
     q, k, v = tensors(device, *[(1, 2, 20, 64)] * 3)
-    assert not torch.equal(attention(q, k, v, is_causal=True, window=19), attention(q, k, v, is_causal=True))
-    monkeypatch.delattr("wsmodel.torch._attention_operator.run_program")
+    plain, windows = attention(q, k, v, is_causal=True), []
+
+    def recorded(*given):
+        windows.append(given[-1].window)
+        return run_built_in(*given)
+
+    monkeypatch.setattr("wsmodel.torch._attention_operator.run_built_in", recorded)
+    assert not torch.equal(attention(q, k, v, is_causal=True, window=19), plain)
     for window in (20, 2**40):
-        assert torch.equal(
-            attention(q, k, v, is_causal=True, window=window), attention(q, k, v, is_causal=True)
-        )
+        assert torch.equal(attention(q, k, v, is_causal=True, window=window), plain)
+    assert windows == [19, 0, 0]
 
 
 def test_arrays_that_do_not_go_with_a_variant_are_refused(device):
