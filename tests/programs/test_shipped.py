@@ -32,7 +32,7 @@ def trains(device, monkeypatch):
         for outer, rows, kv_outer, keys in sequences(q, k, *arrays[:4]):
             own = q[outer, :, rows].double(), k[kv_outer, :, keys].double(), v[kv_outer, :, keys].double()
             diagonal = {"none": None, "top_left": 0}.get(call.mask, own[1].shape[1] - own[0].shape[1])
-            o[outer, :, rows], lse[outer, :, rows] = exact(*own, diagonal, call.scale, call.window)
+            o[outer, :, rows], lse[outer, :, rows] = exact(*own, diagonal, call.scale)
             lse[outer, :, rows][:, : max(0, -(diagonal or 0))] = -torch.inf
         return o, lse
 
