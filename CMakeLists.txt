@@ -12,12 +12,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
 # GCC 12 warns wrongly inside std::string and fmt. A header's class may hold one of a file's unnamed namespace,
 # as a unity build takes every file for a header.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds;-Wno-subobject-linkage>")
+# GCC spends a tenth of its time on collecting garbage otherwise. A compiler then takes up to 2 GB.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
 add_compile_definitions(WSMODEL_VERSION="${PROJECT_VERSION}")
 if(WSMODEL_SANITIZE)
   # At -O1 clang 14 inlines nothing, and the tests take hours.
@@ -75,6 +77,10 @@ set(libraries base model sim solver codegen compiler kernels calibrate formats w
 # These are hot. In units as large as a folder, GCC would stop inlining before it came to the accessors.
 foreach(hot wsmodel_model wsmodel_sim)
   target_compile_options(${hot} PRIVATE $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=400>)
+endforeach()
+# These spend their time in the folders above, and build a quarter sooner so.
+foreach(warm formats kernels workflows)
+  target_compile_options(wsmodel_${warm} PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O1>)
 endforeach()
 # These are never hot, and their templates are slow to optimize.
 target_compile_options(wsmodel_api PRIVATE -O0)

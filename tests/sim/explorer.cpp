@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <bitset>
-#include <cstring>
-#include <memory_resource>
 #include <stdexcept>
-#include <unordered_set>
+#include <string_view>
 #include <utility>
 
 #include "tests/sim/thread_ops.h"
@@ -44,6 +42,49 @@ bool same_slot(const sim::SlotUse& a, const sim::SlotUse& b) {
   return a.cta == b.cta && a.channel == b.channel && a.slot == b.slot;
 }
 bool writes(const ThreadOp& op) { return op.kind == Kind::Send || op.kind == Kind::Copy; }
+
+/// Keys of one length. Open addressing spares most of std::unordered_set's cache misses.
+class KeySet {
+ public:
+  /// Returns whether the key is new.
+  bool insert(std::string_view key) {
+    if (2 * size_ >= slots_.size()) grow();
+    const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
+    Slot* const slot = find(hash, [&](const Slot& each) {
+      return each.hash == hash &&
+             std::string_view(keys_).substr((each.number - 1) * key.size(), key.size()) == key;
+    });
+    if (slot->number != 0) return false;
+    keys_ += key;
+    *slot = {hash, static_cast<std::uint32_t>(++size_)};
+    return true;
+  }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    /// From 1, in the order of insertion.
+    std::uint32_t number = 0;
+  };
+
+  template <class Matches>
+  Slot* find(std::size_t at, Matches matches) {
+    for (;; ++at) {
+      Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (slot.number == 0 || matches(slot)) return &slot;
+    }
+  }
+  void grow() {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (slot.number != 0) *find(slot.hash, [](const Slot& /*other*/) { return false; }) = slot;
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(1024);
+  std::string keys_;
+  std::size_t size_ = 0;
+};
 
 class Explorer {
  public:
@@ -88,10 +129,7 @@ class Explorer {
   void visit(const State& state) {
     const std::size_t used =
         offsetof(State, barriers) + sizeof(Barrier) * per_cta_ * (threads_.back().cta + 1);
-    const std::string_view key(reinterpret_cast<const char*>(&state), used);
-    if (seen_.contains(key)) return;
-    seen_.emplace(static_cast<const char*>(std::memcpy(keys_.allocate(used, 1), &state, used)), used);
-    stack_.push_back(state);
+    if (seen_.insert({reinterpret_cast<const char*>(&state), used})) stack_.push_back(state);
   }
 
   void expand(const State& state) {
@@ -232,8 +270,7 @@ class Explorer {
   std::vector<std::vector<int>> bits_;
   State start_{};
   std::vector<State> stack_;
-  std::pmr::monotonic_buffer_resource keys_;
-  std::pmr::unordered_set<std::string_view> seen_{&keys_};
+  KeySet seen_;
 };
 
 }  // namespace
