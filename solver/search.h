@@ -72,6 +72,9 @@ class Search {
   /// cells. The protocol check has covered each. Throws the first fault if every config had one, and
   /// `sim::Uncovered` if the check cannot cover the first.
   [[nodiscard]] std::vector<Scored> results();
+  /// The same before the thorough check, which those that are not `is_confirmed` still need.
+  [[nodiscard]] std::vector<Scored> listed();
+  [[nodiscard]] bool is_confirmed(const Values& values) const { return !unconfirmed_.contains(values); }
 
   /// The configs that were passed over for a deadlock or a race, and the first of those faults.
   [[nodiscard]] std::size_t faulty() const { return faulty_; }
@@ -84,7 +87,6 @@ class Search {
   [[nodiscard]] std::optional<Cell> price(const Cell& cell) const;
   [[nodiscard]] bool can_join_front(const Cell& cell) const;
   bool is_sound(const Values& values);
-  std::vector<Scored> listed();
   bool confirm(std::vector<Scored>& list);
 
   Subject subject_;

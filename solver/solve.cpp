@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "sim/protocol/protocol.h"
 #include "sim/sampling/sample.h"
 #include "sim/simulate.h"
 #include "solver/smt.h"
@@ -93,7 +94,10 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   ranking.budget_us = query.budget_us;
   ranking.optimal = run(search, query);
   ranking.configs_scored = search.scored();
-  std::vector<Scored> list = search.results();
+  // A generated protocol is expected to be sound, so only the screening's winners get the slow check.
+  const bool checks_last = query.engine == Engine::Sim && query.goal == Goal::Time &&
+                           query.top < contenders && sim::is_generated(subject.pipeline);
+  std::vector<Scored> list = checks_last ? search.listed() : search.results();
   ranking.faulty = search.faulty();
   ranking.first_fault = search.first_fault();
   if (list.empty()) return ranking;
@@ -112,6 +116,10 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
         [&](std::size_t i) { estimates[i] = estimate(query.engine, subject, list[i].values); },
         is_long ? query.on_progress : nullptr);
   }
+
+  parallel_for(checks_last ? list.size() : 0, [&](std::size_t i) {
+    if (!search.is_confirmed(list[i].values)) sim::require_sound(subject.pipeline, list[i].values);
+  });
 
   std::vector<Ranked>& candidates = ranking.candidates;
   for (std::size_t i = 0; i < list.size() && (query.goal == Goal::Time || candidates.size() < query.top);

@@ -220,10 +220,12 @@ std::optional<std::string> cover(const Pipeline& pipeline, const Values& values,
 
 }  // namespace
 
+bool is_generated(const Pipeline& pipeline) { return pipeline.file.empty() || pipeline.is_compiled; }
+
 double require_sound(const Pipeline& pipeline, const Values& values) {
   constexpr Int usual_effort = 2'000'000'000;
   // The user of a built-in kernel or of a program has not written its conditions, and so has no way round.
-  const Int most_effort = pipeline.file.empty() || pipeline.is_compiled ? 10 * usual_effort : usual_effort;
+  const Int most_effort = is_generated(pipeline) ? 10 * usual_effort : usual_effort;
   Effort effort(0);
   if (const std::optional<std::string> reason = cover(pipeline, values, most_effort, effort)) {
     throw Uncovered("the check for deadlocks and races cannot cover " + pipeline.name +

@@ -14,6 +14,9 @@ class Uncovered : public InputError {
   using InputError::InputError;
 };
 
+/// Whether wsmodel wrote its protocol, as it does a built-in kernel's and a program's.
+bool is_generated(const Pipeline& pipeline);
+
 /// Throws `CheckFailed` if any interleaving of the kernel has a deadlock or a race, at any step of any item,
 /// and `Uncovered` if it cannot tell in a few seconds, or for a built-in kernel or a program in ten times as
 /// long. Returns the share of those few seconds which it took.
