@@ -249,7 +249,7 @@ class Grammar {
 
   void add_validate() {
     CLI::App& sub =
-        command("validate", "On the GPU: check the kernel, and time it beside cuBLAS", run_validate,
+        command("validate", "On the GPU: check the kernel, and time it beside cuBLAS or cuDNN", run_validate,
                 "  wsmodel validate gemm --m 4096 --n 4096 --k 4096 --dtype fp16\n"
                 "  wsmodel validate gemm --m 2048 --n 2048 --k 2048 --trace trace.json");
     add_problem(sub);

@@ -70,6 +70,8 @@ constexpr int blas_lt_batch_stride = 6;
 constexpr int blas_lt_scale_a_mode = 31;
 constexpr int blas_lt_scale_b_mode = 32;
 constexpr int blas_lt_vector_scale = 3;
+constexpr int blas_lt_strip_scale = 4;
+constexpr int blas_lt_square_scale = 5;
 constexpr int blas_lt_max_workspace = 1;
 
 struct BlasLtHeuristic {

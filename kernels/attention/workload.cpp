@@ -4,6 +4,7 @@
 #include <random>
 
 #include "kernels/attention/attention.h"
+#include "kernels/attention/cudnn.h"
 #include "kernels/attention/device/reference.h"
 #include "kernels/attention/terms.h"
 #include "kernels/checking.h"
@@ -59,7 +60,16 @@ class AttentionWorkload final : public Workload {
 
   Job bind_foreign(ForeignLaunch launch) override { return foreign_job(launch, x_); }
 
-  std::vector<Baseline> baselines() override { return {}; }
+  std::vector<Baseline> baselines() override {
+    if (at("lengths") != Fixed || at("page_size") > 0) return {};
+    return cudnn_baselines(r_, [recipe = r_, copies = copies_, calls = jobs_.calls] {
+      const Arguments& x = copies[(*calls)++ % copies.size()];
+      const auto address = [](const void* base) { return static_cast<char*>(const_cast<void*>(base)); };
+      Recipe r = recipe;
+      r.q.base = address(x.q), r.k.base = address(x.k), r.v.base = address(x.v), r.o.base = address(x.o);
+      return r;
+    });
+  }
 
   void poison() override {
     for (const DeviceBuffer& buffer : guarded_) buffer.fill(0xFF);

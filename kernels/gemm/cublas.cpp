@@ -1,12 +1,11 @@
 #include "kernels/gemm/cublas.h"
 
-#include <fmt/format.h>
-
 #include "base/text.h"
 #include "codegen/runtime/compiler.h"
 #include "codegen/runtime/cuda_abi.h"
 #include "codegen/runtime/gpu.h"
 #include "kernels/gemm/terms.h"
+#include "kernels/vendor_library.h"
 
 // cuBLAS is column-major, so it computes D^T = B * A^T: its first operand is B.
 
@@ -15,7 +14,7 @@ namespace {
 
 constexpr std::size_t scratch_bytes = std::size_t{32} << 20;
 
-using Handle = std::shared_ptr<void>;
+using Handle = VendorLibrary::Handle;
 using Call = std::function<void(const Recipe&)>;
 
 /// A `Baseline` that has yet to be given its operands.
@@ -24,36 +23,9 @@ struct Way {
   Call call;
 };
 
-class Library {
- public:
-  Library(const char* title, const std::string& stem) : library_(title, driver::usable_files(stem)) {}
-
-  template <class... Arguments>
-  void call(const char* function, Arguments... arguments) const {
-    const int status = library_.call(function, arguments...);
-    if (status != 0) throw MissingResource(fmt::format("{} failed with status {}", function, status));
-  }
-
-  /// Whether the call succeeds, for one that fails on a problem that the library does not offer.
-  template <class... Arguments>
-  bool offers(const char* function, Arguments... arguments) const {
-    return library_.call(function, arguments...) == 0;
-  }
-
-  template <class... Arguments>
-  Handle create(const std::string& object, Arguments... arguments) const {
-    void* handle = nullptr;
-    call((object + "Create").c_str(), &handle, arguments...);
-    return {handle, [this, object](void* created) { library_.call((object + "Destroy").c_str(), created); }};
-  }
-
- private:
-  SharedLibrary library_;
-};
-
 struct Session {
-  Library lt{"cuBLASLt", "libcublasLt"};
-  Library blas{"cuBLAS", "libcublas"};
+  VendorLibrary lt{SharedLibrary("cuBLASLt", driver::usable_files("libcublasLt"))};
+  VendorLibrary blas{SharedLibrary("cuBLAS", driver::usable_files("libcublas"))};
   DeviceBuffer workspace{scratch_bytes};
   void* blas_handle = nullptr;
   void* lt_handle = nullptr;
@@ -70,6 +42,13 @@ const Session& session() {
   // Never destroyed: at exit the driver may be gone first.
   static const Session* const instance = new Session;
   return *instance;
+}
+
+template <class... Arguments>
+Handle create(const std::string& object, Arguments... arguments) {
+  void* created = nullptr;
+  session().lt.call((object + "Create").c_str(), &created, arguments...);
+  return session().lt.own(created, object + "Destroy");
 }
 
 int type_of(const View& view) {
@@ -110,10 +89,10 @@ Call default_call(const Recipe& problem) {
 }
 
 Handle layout_of(const View& view) {
-  const Library& lt = session().lt;
+  const VendorLibrary& lt = session().lt;
   const bool by_rows = is_row_major(view);
-  Handle layout = lt.create("cublasLtMatrixLayout", type_of(view), by_rows ? view.columns : view.rows,
-                            by_rows ? view.rows : view.columns, pitch_of(view));
+  Handle layout = create("cublasLtMatrixLayout", type_of(view), by_rows ? view.columns : view.rows,
+                         by_rows ? view.rows : view.columns, pitch_of(view));
   if (view.batches == 1) return layout;
   const auto batches = static_cast<int>(view.batches);
   lt.call("cublasLtMatrixLayoutSetAttribute", layout.get(), abi::blas_lt_batch_count, &batches,
@@ -124,8 +103,8 @@ Handle layout_of(const View& view) {
 }
 
 Handle operation_of(const Recipe& r, bool promoted) {
-  const Library& lt = session().lt;
-  Handle operation = lt.create("cublasLtMatmulDesc", abi::blas_compute_f32, abi::type_f32);
+  const VendorLibrary& lt = session().lt;
+  Handle operation = create("cublasLtMatmulDesc", abi::blas_compute_f32, abi::type_f32);
   const auto set = [&](int attribute, auto value) {
     lt.call("cublasLtMatmulDescSetAttribute", operation.get(), attribute, &value, sizeof(value));
   };
@@ -140,17 +119,34 @@ Handle operation_of(const Recipe& r, bool promoted) {
   if (is_fp8(r)) set(abi::blas_lt_fast_accumulation, static_cast<char>(promoted ? 0 : 1));
   if (r.scale_b.base != nullptr) set(abi::blas_lt_scale_a, r.scale_b.base);
   if (r.scale_a.base != nullptr) set(abi::blas_lt_scale_b, r.scale_a.base);
-  if (r.scale_b.row_stride != 0) set(abi::blas_lt_scale_a_mode, abi::blas_lt_vector_scale);
-  if (r.scale_a.row_stride != 0) set(abi::blas_lt_scale_b_mode, abi::blas_lt_vector_scale);
+  const bool in_blocks = r.has_block_scales != 0;
+  if (r.scale_b.row_stride != 0)
+    set(abi::blas_lt_scale_a_mode, in_blocks ? abi::blas_lt_square_scale : abi::blas_lt_vector_scale);
+  if (r.scale_a.row_stride != 0)
+    set(abi::blas_lt_scale_b_mode, in_blocks ? abi::blas_lt_strip_scale : abi::blas_lt_vector_scale);
   return operation;
 }
 
-Call first_heuristic_call(const Recipe& r, bool promoted) {
+/// cuBLASLt wants the rows of B's block scales padded to 16 bytes.
+DeviceBuffer with_padded_rows(const View& scales) {
+  const Int pitch = 16 * cover(scales.columns, 4);
+  DeviceBuffer padded(scales.rows * pitch);
+  for (Int row = 0; row < scales.rows; ++row) {
+    Gpu::get().call("cuMemcpyDtoDAsync_v2", padded.data() + row * pitch,
+                    scales.base + 4 * row * scales.row_stride, static_cast<std::size_t>(4 * scales.columns),
+                    Gpu::get().stream());
+  }
+  return padded;
+}
+
+Call first_heuristic_call(Recipe r, bool promoted) {
   if (!suits_cublas(r.a) || !suits_cublas(r.b) || !suits_cublas(r.d)) return {};
   const Session& s = session();
+  std::optional<DeviceBuffer> scales;
+  if (r.has_block_scales != 0) r.scale_b.base = scales.emplace(with_padded_rows(r.scale_b)).data();
   const Handle operation = operation_of(r, promoted);
   const std::array layouts = {layout_of(r.b), layout_of(r.a), layout_of(addend_of(r)), layout_of(r.d)};
-  const Handle preference = s.lt.create("cublasLtMatmulPreference");
+  const Handle preference = create("cublasLtMatmulPreference");
   s.lt.call("cublasLtMatmulPreferenceSetAttribute", preference.get(), abi::blas_lt_max_workspace,
             &scratch_bytes, sizeof(scratch_bytes));
 
@@ -162,7 +158,7 @@ Call first_heuristic_call(const Recipe& r, bool promoted) {
       found == 0) {
     return {};
   }
-  return [operation, layouts, heuristic, &s](const Recipe& on) {
+  return [operation, layouts, heuristic, scales, &s](const Recipe& on) {
     s.lt.call("cublasLtMatmul", s.lt_handle, operation.get(), &on.alpha, on.b.base, layouts[0].get(),
               on.a.base, layouts[1].get(), &on.beta, addend_of(on).base, layouts[2].get(), on.d.base,
               layouts[3].get(), &heuristic.algorithm, s.workspace.data(), scratch_bytes, Gpu::get().stream());
@@ -213,8 +209,8 @@ std::vector<Baseline> cublas_baselines(const Recipe& r, bool promoted, const Nex
   const bool mixes_16_bit_types = !is_fp8(r) && r.d.encoding != AsFp32 && r.d.encoding != r.a.encoding;
   // With FP8 operands and an fp32 output, cuBLASLt reads its bias as BF16.
   const bool misreads_bias = is_fp8(r) && r.d.encoding == AsFp32 && r.bias.base != nullptr;
-  if (r.a_rows != nullptr || r.row_groups != nullptr || r.has_block_scales != 0 || mixes_16_bit_types ||
-      misreads_bias || (scaled && (!is_fp8(r) || r.d.batches > 1)))
+  if (r.a_rows != nullptr || r.row_groups != nullptr || mixes_16_bit_types || misreads_bias ||
+      (scaled && (!is_fp8(r) || r.d.batches > 1)))
     return {};
   const bool is_fused = r.activation == Identity || r.activation == Relu || r.activation == GeluTanh;
   std::vector<Baseline> baselines;

@@ -20,7 +20,7 @@ def announce_nvidia_packages() -> None:
     folders = [folder for folder in os.environ.get("WSMODEL_LIBRARY_PATH", "").split(":") if folder]
     for entry in sys.path:
         # CUDA 13's packages share one folder, and CUDA 12's each have their own.
-        for package in ("cu13", "cuda_nvrtc", "cuda_cupti", "cublas"):
+        for package in ("cu13", "cuda_nvrtc", "cuda_cupti", "cublas", "cudnn"):
             folder = Path(entry, "nvidia", package, "lib")
             if entry and folder.is_dir() and str(folder) not in folders:
                 folders.append(str(folder))

@@ -85,6 +85,8 @@ TEST(CudaAbi, MatchesTheToolkitsHeaders) {
     {abi::blas_lt_scale_a_mode, CUBLASLT_MATMUL_DESC_A_SCALE_MODE},
     {abi::blas_lt_scale_b_mode, CUBLASLT_MATMUL_DESC_B_SCALE_MODE},
     {abi::blas_lt_vector_scale, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F},
+    {abi::blas_lt_strip_scale, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F},
+    {abi::blas_lt_square_scale, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F},
 #endif
     {abi::blas_lt_max_workspace, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES},
     {sizeof(abi::BlasLtHeuristic), sizeof(cublasLtMatmulHeuristicResult_t)},

@@ -47,6 +47,24 @@ TEST(AttentionOnGpu, TheCheckFailsAKernelWithTheWrongMask) {
   EXPECT_THAT(result.trials[1].verdict.fault, HasSubstr("elements are wrong"));
 }
 
+TEST(AttentionOnGpu, CudnnIsTheBaselineUnderEveryMask) {
+  SKIP_IF(lacks_gpu());
+  Bench bench;
+  for (const Problem& problem :
+       {attention_problem(2, 4, 300, 64, {{"dtype", "fp16"}, {"layout", "bshd"}}),
+        attention_problem(2, 8, 1000, 128, {{"kv_heads", 2}, {"causal", "yes"}, {"lse", "yes"}}),
+        attention_problem(1, 4, 200, 256, {{"seq_kv", 900}, {"causal", "yes"}}),
+        attention_problem(1, 4, 200, 128, {{"seq_kv", 900}, {"causal", "yes"}, {"causal_align", "top_left"}}),
+        attention_problem(1, 4, 700, 128, {{"seq_kv", 900}, {"causal", "yes"}, {"window", 100}}),
+        attention_problem(5, 8, 1, 128, {{"kv_heads", 2}, {"seq_kv", 3000}})}) {
+    const Values values =
+        Request(problem, {}, h100()).pick({.engine = "analytic"}, Legality::Generatable).values;
+    const BenchResult result = bench.run({{&attention_family(), values}}, BenchOptions{});
+    SKIP_IF(result.baseline_gap.find("not installed") == std::string::npos ? "" : result.baseline_gap);
+    EXPECT_EQ(result.baseline_name, "cudnn") << result.baseline_gap;
+  }
+}
+
 TEST(AttentionOnGpu, AProgramBuildsAndCallsTheGeneratedFunction) {
   SKIP_IF(lacks_nvcc());
   const Scratch scratch;

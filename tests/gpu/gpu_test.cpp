@@ -144,6 +144,18 @@ TEST_F(OnGpu, ABaselineMayRoundThePartsOfItsSumsButNotDropOne) {
   EXPECT_EQ(result.baseline_gap, "");
 }
 
+TEST_F(OnGpu, CublasLtIsTheBaselineOfBlockScales) {
+  // The second K has a count of blocks that cuBLASLt wants padded.
+  for (const Int k : {2048, 1408}) {
+    const Problem problem =
+        gemm_problem(200, 1024, k, {{"dtype", "e4m3"}, {"scale_a", "block"}, {"scale_b", "block"}});
+    const Values values =
+        Request(problem, {}, h100()).pick({.engine = "analytic"}, Legality::Generatable).values;
+    const BenchResult result = Bench().run({{&gemm(), values}}, BenchOptions{});
+    EXPECT_EQ(result.baseline_name, "cublaslt") << result.baseline_gap;
+  }
+}
+
 TEST_F(OnGpu, ASlowPeerChangesNothing) {
   for (const char* cluster : {"2x1", "1x2"}) {
     for (const std::string step : {"ring.acquire();", "ring.get();"})
