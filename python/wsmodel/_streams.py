@@ -1,5 +1,6 @@
 """PyTorch's current stream. The public way to it takes about as long as a launch."""
 
+import functools
 from collections.abc import Callable
 
 import torch
@@ -18,3 +19,14 @@ def place_of(tensor: Tensor) -> tuple[int, int]:
         return 0, 0
     stream = _current_stream(tensor.get_device())
     return stream, _native.library().wsmodel_green_sms(stream)
+
+
+@functools.cache
+def _sms_of_device(device: int) -> int:
+    """Off a GPU, where calls are only predicted, it is an H100's count."""
+    return torch.cuda.get_device_properties(device).multi_processor_count if device >= 0 else 132
+
+
+def sms_for(tensor: Tensor) -> int:
+    """The SMs that a launch beside it gets."""
+    return place_of(tensor)[1] or _sms_of_device(tensor.get_device())

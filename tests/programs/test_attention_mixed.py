@@ -8,6 +8,7 @@ import pytest
 import torch
 from variant_cases import FP8, assert_gradients, assert_within_rounding, case_of
 
+from wsmodel import _streams
 from wsmodel.torch import _attention_mixed, _attention_operator, ragged_attention
 from wsmodel.torch._attention_launch import ARRAYS, Call
 
@@ -37,7 +38,7 @@ def launches(built_ins, monkeypatch):
 @pytest.mark.usefixtures("poisoned_outputs")
 def test_a_mixed_batch_follows_the_formula(name, built_ins, launches, monkeypatch):
     heads, columns, sms, count, rest = CASES[name]
-    monkeypatch.setattr(_attention_mixed, "_sms_of", lambda _: sms)
+    monkeypatch.setattr(_streams, "sms_for", lambda _: sms)
     assert_within_rounding(case_of(MIX, heads, (columns, columns), built_ins, arrangement="packed", **rest))
     assert len(launches) == count
 

@@ -27,6 +27,7 @@ def trains(device, monkeypatch):
         return device
 
     def forward(q, k, v, arrays, call):
+        assert not call.window
         o, lse = _attention_operator.outputs_like(q, True, v.shape[3])
         o.fill_(torch.nan), lse.fill_(torch.nan)
         for outer, rows, kv_outer, keys in sequences(q, k, *arrays[:4]):

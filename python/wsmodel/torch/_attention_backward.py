@@ -6,15 +6,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._programs import attention_backward as programs
 from wsmodel._programs.attention_parts import Strided
 from wsmodel.torch._attention_launch import Call, outputs_like
 from wsmodel.torch._attention_variants import assumed, key_mask_of, named, of_heads, sides_of, strided
 
-#: With fewer, the longest programs outlast the rest.
-_ENOUGH_PROGRAMS = 3 * 132
+#: With fewer programs for each SM, the longest outlast the rest.
+_ENOUGH_WAVES = 3
 #: From so many of unequal length on, the GPU deals them better than a fixed order does.
-_MANY_PROGRAMS, _DEALT = 12 * 132, {"persistent": "no", "order": "in_rows"}
+_MANY_WAVES, _DEALT = 12, {"persistent": "no", "order": "in_rows"}
 #: Under a mask, programs are at different queries. L2 holds about so many elements of those for each set.
 _MOST_SHARED = 2**20
 
@@ -78,7 +79,8 @@ def run_backward(
         return gradients
 
     group, key_blocks = heads // k.shape[1], -(-call.seq_kv // tiles.keys)
-    enough = _ENOUGH_PROGRAMS / (key_blocks * k.shape[1] * batch)
+    sms = _streams.sms_for(q)
+    enough = _ENOUGH_WAVES * sms / (key_blocks * k.shape[1] * batch)
     if call.mask != "none":
         enough = max(enough, group * min(call.seq, call.window or call.seq) * q.shape[3] / _MOST_SHARED)
     parts = next((each for each in range(1, group) if group % each == 0 and each >= enough), group)
@@ -92,7 +94,7 @@ def run_backward(
     rest: tuple[Any, ...] = queries, keys, key_mask_of(call), scoring, group, call.mask, tiles
     assume = assumed(queries, keys)
     grid = key_blocks, k.shape[1] * parts, batch
-    is_dealt = call.mask != "none" and not call.window and math.prod(grid) >= _MANY_PROGRAMS
+    is_dealt = call.mask != "none" and not call.window and math.prod(grid) >= _MANY_WAVES * sms
     programs.by_keys[grid](
         *inputs, dk, dv, sums, *rest, parts, assume=assume, config=_DEALT if is_dealt else {}
     )

@@ -8,7 +8,6 @@ import functools
 import json
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from wsmodel import _streams
@@ -48,11 +47,6 @@ def _chunk_for(heads: int, kv_heads: int, rows: int) -> _Chunk:
     group = heads // kv_heads
     packed = max(each for each in range(1, 9) if group % each == 0)
     return _Chunk(rows // 64 * (64 // packed), heads // packed, rows, packed)
-
-
-@functools.cache
-def _sms_of(device: torch.device) -> int:
-    return torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 132
 
 
 def _pitch_of(k: Tensor, v: Tensor) -> int | None:
@@ -131,7 +125,7 @@ def run_mixed(
     q: Tensor, k: Tensor, v: Tensor, arrays: list[Tensor | None], call: Call
 ) -> tuple[Tensor, Tensor]:
     check_type(q)
-    given, sms = named(arrays), _streams.place_of(q)[1] or _sms_of(q.device)
+    given, sms = named(arrays), _streams.sms_for(q)
     (_, heads, tokens, columns), kv_heads, batch = q.shape, k.shape[1], len(given["q_starts"]) - 1
     if not is_built_in(q, k, v, arrays, call):
         chunk = _chunk_for(heads, kv_heads, 128)

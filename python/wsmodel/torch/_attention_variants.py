@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._errors import InputError
 from wsmodel._programs import attention_forward as programs
 from wsmodel._programs.attention_parts import KeyMask, Side, Strided
 from wsmodel.torch._attention_launch import ARRAYS, Call, check_type, outputs_like
 
-_SMS, _MOST_PARTS = 132, 64
+_MOST_PARTS = 64
 _MOST_PACKED_TOKENS, _MOST_UNSPLIT_TRIPS = 64, 6
 _SCALES = "scale_q", "scale_k", "scale_v"
 
@@ -56,7 +57,7 @@ def assumed(queries: Side, keys: Side) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=4096)
-def parts_for(blocks: int, trips: int, at_once: int = _SMS) -> int:
+def parts_for(blocks: int, trips: int, at_once: int) -> int:
     """The fewest trips of 64 keys in a row. A part's start and end take about as long as four."""
     return min(
         range(1, _MOST_PARTS + 1), key=lambda parts: -(-blocks * parts // at_once) * (-(-trips // parts) + 4)
@@ -94,12 +95,13 @@ def run_program(
     height, width = programs.tiles_for(call.seq * packed, columns, value_columns, page, call.window, is_fp8)
     blocks, sets = -(-call.seq * packed // height), heads // packed
     trips = -(-min(call.seq_kv, (call.window or call.seq_kv) + height // packed - 1) // 64)
+    sms = _streams.sms_for(q)
     # The parts' sums take memory for every row, and a second launch takes as long as a few trips.
-    has_room = call.seq * packed <= 64 or blocks * sets * batch < _SMS
+    has_room = call.seq * packed <= 64 or blocks * sets * batch < sms
     may_split = has_room and trips > _MOST_UNSPLIT_TRIPS
-    parts = parts_for(blocks * sets * batch, trips, _SMS * (1 + is_fp8)) if may_split else 1
+    parts = parts_for(blocks * sets * batch, trips, sms * (1 + is_fp8)) if may_split else 1
     # A kernel keeps the config of its first call, and one wave says little about what many need.
-    config = {"persistent": "no"} if blocks * parts * sets * batch <= _SMS else {}
+    config = {"persistent": "no"} if blocks * parts * sets * batch <= sms else {}
 
     outputs = of_parts = strided(o, q_starts), strided(lse, q_starts) if call.with_lse else None
     if parts > 1:

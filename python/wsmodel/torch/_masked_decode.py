@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._programs.masked_decode import HEADS, KEYS, MOST_PARTS, attend, combine
 from wsmodel.torch._direct import launch
 from wsmodel.torch._operator import define_for_inference
 
 #: Two CTAs on each SM keep DRAM busy.
-_ENOUGH_PROGRAMS = 2 * 132
+_CTAS_PER_SM = 2
 _WIDEST = 256
 #: Pairs of tiles of 64 keys by 64 columns that shared memory holds.
 _RING_TILES = 10
@@ -42,7 +43,8 @@ def _run(
         k, v, seen = (each.clone(memory_format=torch.contiguous_format) for each in (k, v, seen))
         return _run(q, k, v, seen, spans, sinks, scale, cap)
     o = q.new_empty((batch, 1, heads, v_columns))
-    parts = max(1, min(_ENOUGH_PROGRAMS // max(1, batch * kv_heads), length // (4 * KEYS), MOST_PARTS))
+    enough = _CTAS_PER_SM * _streams.sms_for(q)
+    parts = max(1, min(enough // max(1, batch * kv_heads), length // (4 * KEYS), MOST_PARTS))
     of_parts: tuple[Tensor, Tensor | None] = o, None
     if parts > 1:
         rows = batch * parts * heads

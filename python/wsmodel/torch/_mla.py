@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from wsmodel import _streams
 from wsmodel._errors import InputError
 from wsmodel._programs.mla_decode import HEADS, KEYS, LATENT, ROTARY, attend, combine
 from wsmodel.torch import _launch
@@ -24,7 +25,7 @@ def _run(query: Tensor, cache: Tensor, table: Tensor, lengths: Tensor, scale: fl
     )
     (batch, heads, _), page_size, pages = query.shape, cache.shape[1], table.shape[1]
     blocks = -(-heads // HEADS)
-    parts = parts_for(blocks * batch, -(-pages * page_size // KEYS))
+    parts = parts_for(blocks * batch, -(-pages * page_size // KEYS), _streams.sms_for(query))
     of_parts = (
         outputs
         if parts == 1
