@@ -24,6 +24,6 @@ std::string partition_of(Terms& terms, const Values& values);
 std::string device_code_of(const Terms& terms, const Values& values);
 
 /// Of the distinct bytes that it reads, and of those that it writes, the fewest that there can be.
-std::array<Expr, 2> sure_bytes_of(Terms& terms);
+Traffic<Expr> sure_bytes_of(Terms& terms);
 
 }  // namespace wsmodel::compiler

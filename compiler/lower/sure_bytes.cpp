@@ -208,7 +208,7 @@ class SureBytes {
 
 }  // namespace
 
-std::array<Expr, 2> sure_bytes_of(Terms& terms) {
+Traffic<Expr> sure_bytes_of(Terms& terms) {
   const SureBytes sure(terms);
   return {sure.total(Direction::Read), sure.total(Direction::Write)};
 }

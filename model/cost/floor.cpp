@@ -1,6 +1,7 @@
 #include "model/cost/floor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace wsmodel {
@@ -36,7 +37,7 @@ double active_lane_share(const Demand& d) {
 
 namespace {
 
-Floor floor_of(const Demand& d, const std::array<double, 2>& sure_bytes, double useful_flop,
+Floor floor_of(const Demand& d, const Traffic<double>& sure_bytes, double useful_flop,
                const Machine& machine) {
   const Rates& r = machine.rates;
   const double mhz = machine.conditions.sustained ? std::max(r.sustained_mhz, r.clock_mhz) : r.clock_mhz;
@@ -51,8 +52,8 @@ Floor floor_of(const Demand& d, const std::array<double, 2>& sure_bytes, double 
   const double kept =
       std::max(std::max({r.l2_warm_mb, r.l2_usable_mb, r.l2_dirty_mb}) * 1e6,
                d.resident_clusters * cluster_size_of(d) * (d.store.bytes - d.looped_store_bytes));
-  const double sure_read = std::min(read, sure_bytes[0]);
-  const double sure_written = std::min(written, sure_bytes[1]);
+  const double sure_read = std::min(read, sure_bytes.read);
+  const double sure_written = std::min(written, sure_bytes.written);
   const double bytes = machine.conditions.warm_l2 ? std::max(0.0, sure_read + sure_written - kept)
                                                   : sure_read + std::max(0.0, sure_written - kept);
 
@@ -81,11 +82,10 @@ Floor floor_of(const Demand& d, const std::array<double, 2>& sure_bytes, double 
 
 Floor physical_floor(const Pipeline& pipeline, const DemandModel& model, const Values& values,
                      const Demand& demand, const Machine& machine, double useful_flop) {
-  const auto sure = [&](int which) {
-    return pipeline.sure_bytes ? static_cast<double>(pipeline.sure_bytes->at(which).evaluate(values))
-                               : std::numeric_limits<double>::infinity();
-  };
-  const std::array sure_bytes = {sure(0), sure(1)};
+  Traffic<double> sure_bytes = {HUGE_VAL, HUGE_VAL};
+  if (const auto& sure = pipeline.sure_bytes)
+    sure_bytes = {static_cast<double>(sure->read.evaluate(values)),
+                  static_cast<double>(sure->written.evaluate(values))};
   Floor floor = floor_of(demand, sure_bytes, useful_flop, machine);
   if (demand.is_sampled)
     floor.us = floor_of(model.evaluate(values, true), sure_bytes, useful_flop, machine).us;

@@ -275,6 +275,11 @@ struct Schedule {
   [[nodiscard]] TileScheduler scheduler(const Values& values) const;
 };
 
+template <class Bytes>
+struct Traffic {
+  Bytes read, written;
+};
+
 /// A kernel, described once for the engines, the simulator, the solver and the code generator.
 struct Pipeline {
   explicit Pipeline(std::string pipeline_name);
@@ -285,7 +290,7 @@ struct Pipeline {
   /// Whether the compiler has made it from a program.
   bool is_compiled = false;
   /// Where the tensors' sizes are only estimates: the distinct bytes that it is sure to read, and to write.
-  std::optional<std::array<Expr, 2>> sure_bytes{};
+  std::optional<Traffic<Expr>> sure_bytes{};
   std::vector<Symbol> symbols;
   /// Named values, each after those that it uses.
   std::vector<Expr> definitions;

@@ -227,10 +227,11 @@ void even_out(Miniatures& miniatures, const Pipeline& pipeline, const Values& va
   // A program's branch with no loop is too short to matter, unless it runs often enough for any sample.
   if (pipeline.is_compiled) return;
   LeftOutWork& most = miniatures.left_out;
+  std::optional<KernelCounter> made;
   for (auto& [role, instance, program] : miniatures.programs) {
     const std::vector<UnevenSpan> spans = uneven_spans(program);
     if (spans.empty()) continue;
-    const KernelCounter kernel(pipeline, values, trips, whole_loop, budget);
+    const KernelCounter& kernel = made ? *made : made.emplace(pipeline, values, trips, whole_loop, budget);
     const WorkCounter counter(program, spans, values, machine,
                               static_cast<double>(pipeline.roles[role].warps.evaluate(values)),
                               kernel.ctas());
