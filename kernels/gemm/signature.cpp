@@ -11,14 +11,20 @@ namespace {
 
 constexpr Refusal bad_size = {
     -2, "bad_size",
+    "m, n, k, batch and the tile count must be from 0 to 2^30, and n must keep the kernel's alignment"};
+constexpr Refusal bad_size_with_options = {
+    bad_size.status, bad_size.name,
     "m, n, k, batch and the tile count must be from 0 to 2^30, and n must keep the alignment that the kernel "
     "was generated for, and be even under SwiGLU; groups need a k above 0"};
 constexpr Refusal bad_pointer = {
     -3, "bad_pointer", "a, b, c and d must be device pointers, aligned as the kernel was generated for"};
-constexpr Refusal bad_pitch = {
-    -4, "bad_pitch",
-    "a pitch must cover its row, pitches and strides must keep the alignment that the kernel was generated "
-    "for, a batch needs a stride_d, and packed weights have no ldb"};
+constexpr Refusal bad_pitch = {-4, "bad_pitch",
+                               "a pitch must cover its row, pitches and strides must keep the kernel's "
+                               "alignment, and a batch needs a stride_d"};
+constexpr Refusal bad_packed_pitch = {
+    bad_pitch.status, bad_pitch.name,
+    "a pitch must cover its row, pitches and strides must keep the kernel's alignment, a batch needs a "
+    "stride_d, and packed weights have no ldb"};
 constexpr Refusal bad_option = {
     -6, "bad_option",
     "give a_rows, scale_a, scale_b, alpha, beta, bias and group_ends just if the kernel has them; "
@@ -79,13 +85,13 @@ class SignatureBuilder {
   void check_sizes() {
     const Int groups = at("groups");
     s_.bounds = {
-        {{m_, n_, k_, x_["batch"]}, 0, most_items, bad_size},
+        {{m_, n_, k_, x_["batch"]}, 0, most_items, bad_size_},
         {{x_["groups"]}, std::min<Int>(1, groups), groups, groups > 0 ? bad_groups : bad_groups_given},
-        {{x_["lda"], x_["ldb"], x_["ldc"], x_["ldd"]}, 0, most_items, bad_pitch},
-        {{x_["stride_a"], x_["stride_b"], x_["stride_c"], x_["stride_d"]}, 0, longest_stride, bad_pitch}};
+        {{x_["lda"], x_["ldb"], x_["ldc"], x_["ldd"]}, 0, most_items, bad_pitch_},
+        {{x_["stride_a"], x_["stride_b"], x_["stride_c"], x_["stride_d"]}, 0, longest_stride, bad_pitch_}};
     if (has("block_scaled")) {
-      s_.bounds.push_back({{x_["scale_a_row_stride"]}, 0, most_items / 2, bad_pitch});
-      s_.bounds.push_back({{x_["scale_a_block_stride"]}, 0, longest_stride, bad_pitch});
+      s_.bounds.push_back({{x_["scale_a_row_stride"]}, 0, most_items / 2, bad_pitch_});
+      s_.bounds.push_back({{x_["scale_a_block_stride"]}, 0, longest_stride, bad_pitch_});
     }
     const auto refuse = [&](bool applies, const Expr& fails, const Refusal& refusal) {
       if (applies) s_.size_checks.push_back({fails, refusal});
@@ -93,11 +99,11 @@ class SignatureBuilder {
     refuse(groups > 0, 1 < x_["batch"], bad_groups);
     refuse(has("gated") && (has("packed") || has("block_scaled")), n_ % (has("packed") ? 128 : 256),
            bad_halves);
-    refuse(has("packed"), x_["ldb"], bad_pitch);
+    refuse(has("packed"), x_["ldb"], bad_pitch_);
     const Expr ctas =
         (rows_ + (groups > 0 ? x_["groups"] : 0)) * columns_ * (at("cluster_m") * at("cluster_n"));
-    refuse(true, most_items / at("split_k") / batches_ < ctas, bad_size);
-    refuse(has("gated"), n_ % 2, bad_size);
+    refuse(true, most_items / at("split_k") / batches_ < ctas, bad_size_);
+    refuse(has("gated"), n_ % 2, bad_size_);
     s_.is_empty = !m_ || !n_;
   }
 
@@ -126,17 +132,17 @@ class SignatureBuilder {
       s_.refuse(when(is_used, is_misaligned(own.base, align)), bad_pointer);
       s_.refuse(when(is_used,
                      own.pitch < own.columns * own.element_bytes || own.pitch % align || own.stride % align),
-                bad_pitch);
+                bad_pitch_);
     };
     check(d_, at("d_align"), 1);
-    s_.refuse(1 < x_["batch"] && !x_["stride_d"], bad_pitch);
-    s_.refuse(d_.columns * d_.element_bytes % at("d_align"), bad_size);
+    s_.refuse(1 < x_["batch"] && !x_["stride_d"], bad_pitch_);
+    s_.refuse(d_.columns * d_.element_bytes % at("d_align"), bad_size_);
     if (has("beta")) check(c_, at("output_bytes"), magnitude(x_["beta"]));
-    if (has("grouped")) s_.refuse(!k_, bad_size);
+    if (has("grouped")) s_.refuse(!k_, bad_size_);
     check(a_, at("a_align"), k_);
     check(b_, at("b_align"), k_);
     if (has("gated") && has("b_transposed"))
-      s_.refuse(k_ && d_.columns * at("input_bytes") % at("b_align"), bad_size);
+      s_.refuse(k_ && d_.columns * at("input_bytes") % at("b_align"), bad_size_);
     s_.detour = {!k_,
                  has_addends() ? "finish_zeros(params, batches, stream)"
                                : "clear_output(x, d_pitch, d_stride, stream)",
@@ -278,6 +284,8 @@ class SignatureBuilder {
   Matrix b_ = matrix_b();
   Matrix c_ = matrix("c", m_, n_, false, at("output_bytes"), batches_);
   Matrix d_ = matrix("d", m_, n_ / at("halves"), false, at("output_bytes"), batches_);
+  Refusal bad_size_ = has("gated") || has("grouped") ? bad_size_with_options : bad_size;
+  Refusal bad_pitch_ = has("packed") ? bad_packed_pitch : bad_pitch;
 };
 
 }  // namespace

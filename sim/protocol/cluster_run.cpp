@@ -109,7 +109,7 @@ SlotUse ClusterRun::use_of(const Agent& agent, ChannelId channel, Int sequence) 
   if (sequence < 0 || rings_[channel].depth == 0) {
     throw CheckFailed(fmt::format("race: {}{} uses a slot of {} {}", describe(pipeline_, agent.who),
                                   pipeline_.place(actor(agent).line), pipeline_.channels[channel].name,
-                                  sequence < 0 ? "before it has acquired or got one" : "which has none"));
+                                  sequence < 0 ? "before it has acquired or got one" : "whose depth is 0"));
   }
   return {agent.who.cta, channel, static_cast<int>(sequence % rings_[channel].depth), sequence};
 }

@@ -122,7 +122,7 @@ std::string plain_gemm() {
 
 TEST(GeneratedFile, HoldsOnlyWhatItsKernelUses) {
   const std::string source = plain_gemm();
-  for (const char* other : {"swiglu", "gelu", "GroupOrder", "unpack", "cp.async.cg", "multicast",
+  for (const char* other : {"swiglu", "SwiGLU", "gelu", "GroupOrder", "unpack", "cp.async.cg", "multicast",
                             "SplitKPlan", "Arrivals", "Epilogue", "rank_m", "shared_tile", "cluster_size"})
     EXPECT_THAT(source, testing::Not(HasSubstr(other)));
   EXPECT_THAT(source, HasSubstr("lock(mutex);"));
