@@ -19,9 +19,10 @@ from torch.nn.functional import scaled_dot_product_attention
 
 import wsmodel.torch
 from attention import SIZES
+from predicting import predicted_us
 from timing import LONG_BLOCKING_CYCLES, median_us, rest_for
 
-COLUMNS = "error_ratio", "wsmodel_us", "tflops", "in_order_us", "cudnn_us", "speedup", "flash_us"
+COLUMNS = "error_ratio,wsmodel_us,predicted_us,tflops,in_order_us,cudnn_us,speedup,flash_us"
 Gradients = Callable[[], Sequence[Tensor]]
 
 
@@ -77,7 +78,7 @@ def speedup(row: dict[str, str]) -> float:
 
     flop = 10 * batch * heads * seq * seq * head_dim / (2 if causal else 1)
     own_us, in_order_us, cudnn_us, *flash_us = median_us(jobs, rest_for(flop), LONG_BLOCKING_CYCLES)
-    figures = f"{ratio:.2f},{own_us:.1f},{flop / own_us / 1e6:.0f},{in_order_us:.1f}"
+    figures = f"{ratio:.2f},{own_us:.1f},{predicted_us(ours):.1f},{flop / own_us / 1e6:.0f},{in_order_us:.1f}"
     figures += f",{cudnn_us:.1f},{cudnn_us / own_us:.3f}"
     print(*row.values(), figures, f"{flash_us[0]:.1f}" if flash_us else "", sep=",", flush=True)
     return cudnn_us / own_us
@@ -86,7 +87,7 @@ def speedup(row: dict[str, str]) -> float:
 def main() -> None:
     torch.manual_seed(0)
     rows = list(csv.DictReader(Path(sys.argv[1]).read_text().splitlines()))
-    print(*rows[0], *COLUMNS, sep=",")
+    print(*rows[0], COLUMNS, sep=",")
     ratios = [speedup(row) for row in rows if row["head_dim"] in ("64", "128")]
     print(f"geometric mean {statistics.geometric_mean(ratios):.3f}, worst {min(ratios):.3f}", file=sys.stderr)
 

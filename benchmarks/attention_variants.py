@@ -10,16 +10,14 @@ import random
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
-from unittest import mock
 
 import torch
 from torch import Tensor
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 import wsmodel.torch
+from predicting import predicted_us
 from timing import LONG_BLOCKING_CYCLES, median_us, rest_for
-from wsmodel._programs.shipped import ShippedKernel
-from wsmodel.torch import _attention_launch, _plans
 
 COLUMNS = "wsmodel_us", "predicted_us", "tflops", "gb_per_s", "flex_us", "flash_us"
 #: The last queries, which are checked.
@@ -168,27 +166,6 @@ class Problem:
             error = float((own[-1, -len(right) :, -right.shape[1] :] - right).norm() / right.norm())
             if not error < 2**-7:
                 raise RuntimeError(f"{name} is off by {error:.2g} in norm on {case}")
-
-
-def predicted_us(job: Job) -> float:
-    """The sum over the kernels that it launches."""
-    times = []
-
-    def predicting(kernel: ShippedKernel, grid: Any) -> Callable[..., None]:
-        return lambda *given, **named: times.append(kernel.predict[grid](*given, **named).predicted_us)
-
-    def built_in(request: dict[str, Any], *rest: Any) -> Any:
-        kernel = _plans.kernel_for(request, *rest)
-        times.append(wsmodel.predict(request["problem"], kernel.facts["config"]).predicted_us)
-        return kernel
-
-    _plans.known.clear()
-    with (
-        mock.patch.object(ShippedKernel, "__getitem__", predicting),
-        mock.patch.object(_attention_launch, "kernel_for", built_in),
-    ):
-        job()
-    return float(sum(times))
 
 
 def work_of(case: Case) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import sys
 import torch
 
 import wsmodel.torch
+from predicting import predicted_us
 from timing import median_us
 
 PAGE = 64
@@ -30,13 +31,14 @@ def measure(batch: int, heads: int, keys: int) -> None:
     torch.testing.assert_close(job()[0].float(), expected, rtol=2**-7, atol=2**-8)
     [us] = median_us([job], REST_S)
     flop, moved = 2 * batch * heads * keys * (576 + 512), 2 * batch * (keys * 576 + heads * (576 + 512))
-    print(batch, heads, keys, f"{us:.1f},{flop / us / 1e6:.0f},{moved / us / 1e3:.0f}", sep=",", flush=True)
+    figures = f"{us:.1f},{predicted_us(job):.1f},{flop / us / 1e6:.0f},{moved / us / 1e3:.0f}"
+    print(batch, heads, keys, figures, sep=",", flush=True)
 
 
 def main() -> None:
     draw = random.Random(seed := int(sys.argv[1]) if len(sys.argv) > 1 else 0)
     torch.manual_seed(seed)
-    print("batch,heads,keys,wsmodel_us,tflops,gb_per_s")
+    print("batch,heads,keys,wsmodel_us,predicted_us,tflops,gb_per_s")
     for heads in (128, 16):
         for batch, keys in ((128, 8192), (4, 65536), (draw.randint(16, 200), draw.randint(1000, 12000))):
             measure(batch, heads, keys)

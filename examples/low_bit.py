@@ -6,9 +6,9 @@ import wsmodel
 import wsmodel.language as tl
 
 
-@wsmodel.jit(knobs={"BN": [64, 128], "BK": [128, 256]})
+@wsmodel.jit(knobs={"BN": [64, 128], "BK": [128, 256], "SPLIT": [1, 2, 4, 8]})
 def kernel(
-    x, w, y, parts, counts, M, SPLIT: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr
+    x, w, y, parts, counts, M, BM: tl.constexpr, SPLIT: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr
 ):
     block, part = tl.program_id(0), tl.program_id(1)
     ns, ms = block * BN + tl.arange(0, BN)[:, None], tl.arange(0, BM)[None, :]
@@ -30,7 +30,7 @@ def kernel(
 
 def run(x, w, counts, kernel=kernel):
     """`counts` has a zero for each 64 rows of the weights, and is left so."""
-    M, BM, split = len(x), -(-len(x) // 8) * 8, max(1, min(8, 264 * 128 // w.n, w.k // 512))
-    y, parts = x.new_empty((M, w.n)), x.new_empty((w.n, split, BM), dtype=torch.float32)
-    kernel[lambda meta: (tl.cdiv(w.n, meta["BN"]), split)](x.contiguous(), w, y, parts, counts, M, split, BM)
+    M, BM = len(x), -(-len(x) // 8) * 8
+    y, parts = x.new_empty((M, w.n)), x.new_empty((w.n, 8, BM), dtype=torch.float32)
+    kernel[lambda meta: (tl.cdiv(w.n, meta["BN"]), meta["SPLIT"])](x.contiguous(), w, y, parts, counts, M, BM)
     return y

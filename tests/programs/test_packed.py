@@ -60,7 +60,9 @@ def test_a_tile_is_what_dequantize_gives_and_zero_beyond_the_edges(form, tile, d
 
 
 @pytest.mark.parametrize(
-    ("m", "k", "config"), [(16, 400, {}), (5, 1600, {}), (20, 1100, {"cluster_m": 2, "BN": 64})], ids=str
+    ("m", "k", "config"),
+    [(16, 400, {"SPLIT": 1}), (5, 1600, {"SPLIT": 4}), (20, 1100, {"cluster_m": 2, "BN": 64, "SPLIT": 2})],
+    ids=str,
 )
 def test_the_low_bit_gemm_is_right_with_and_without_parts_of_k(m, k, config, device):
     packed = packed_weights(300, k, "int4", 128)
