@@ -21,6 +21,10 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const RealMachine
       gpcs_(machine.limits.gpcs),
       cache_(pipeline.tensors.size()),
       crowds_(pipeline.tensors.size()) {
+  const Schedule& schedule = pipeline.schedule;
+  cluster_sides_ = {(schedule.tile_m * schedule.cluster_m).evaluate(values),
+                    (schedule.tile_n * schedule.cluster_n).evaluate(values)};
+  std::array<double, 2> panel_bytes = {0, 0};
   double all_bytes = 0;
   double output_bytes = 0;
   for (TensorId id = 0; id < std::ssize(pipeline.tensors); ++id) {
@@ -30,8 +34,15 @@ Memory::Memory(const Pipeline& pipeline, const Values& values, const RealMachine
                          static_cast<double>(pipeline.schedule.batches.evaluate(values));
     all_bytes += bytes;
     sharings_.push_back(sharing_of(pipeline, id));
-    if (is_written(pipeline, id)) output_bytes += bytes;
+    if (is_written(pipeline, id)) {
+      output_bytes += bytes;
+    } else if (!sharings_[id].is_private) {
+      panel_bytes[static_cast<int>(sharings_[id].axis)] += bytes;
+    }
   }
+  const auto steps = static_cast<double>(ceil_div(schedule.steps, schedule.split).evaluate(values));
+  for (const int axis : {0, 1})
+    together_[axis] = togetherness(steps, panel_bytes[axis] / (panel_bytes[0] + panel_bytes[1] + 1));
   first_load_ns_ = cold_share(machine) * first_load_ns(rates_, all_bytes);
   overwrites_ = first_touch_share_ < 0.5;
   if (!overwrites_) dirty_bytes_ = left_dirty_bytes(machine, output_bytes, all_bytes);
@@ -183,10 +194,14 @@ void Memory::bring_in(const Placed& box, Real missed, const Requester& requester
   const Seat& seat = seats_[requester.cta];
   // The more of a box is missing, the more surely some of it must wait for DRAM.
   const Real share = std::min<Real>(1.0, 4 * missed / box.real.bytes);
+  const TensorShape& tensor = tensors_[box.tensor];
+  const Int cluster_bytes =
+      tensor.transposed ? cluster_sides_[static_cast<int>(tensor.follows)] * tensor.element_bytes : 0;
+  const Real cost = dram_cost(rates_, box.real, static_cast<double>(cluster_bytes));
   for (Int i = 0; i <= box.promoted_boxes; ++i) {
     CachedBox& own = i == 0 ? cached : cache_[box.tensor][box.key + i * box.columns];
     allocate(missed, now);
-    const Real streamed = fetch_from_dram(missed * dram_cost(rates_, box.real), seat, now);
+    const Real streamed = fetch_from_dram(missed * cost, seat, now);
     own.ready =
         now + share * (std::max(*sms_[seat.sm].warm_at, now) + streamed - 2 * now + rates_.dram_latency_ns);
     own.traffic_at_use = traffic_;
@@ -201,12 +216,14 @@ Real Memory::through_fabric(Real bytes, Real port_bytes, const Seat& seat, Real 
 }
 
 Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real now) {
+  const double share = crowding_share(box.real, box.is_cut ? 1 : 0);
+  if (share <= 0) return now;
   Crowd& crowd = crowds_[box.tensor];
   const Real stay = crowd.slices.backlog(now) + clock_.ns(rates_.l2_latency_cycles);
   const auto gone = [&](Real since) { return std::clamp<Real>(plain(now - since) / plain(stay), 0.0, 1.0); };
   crowd.bytes += box.real.bytes * gone(cached.requested_at) - crowd.bytes * gone(crowd.counted_at);
   crowd.counted_at = cached.requested_at = now;
-  return crowd.slices.serve(now, clock_.ns(crowded_cycles(rates_, box.real.lines, crowd.bytes)));
+  return crowd.slices.serve(now, clock_.ns(share * crowded_cycles(rates_, box.real.lines, crowd.bytes)));
 }
 
 Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, Real now) {
@@ -242,13 +259,14 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   const Real missing = result.miss_ns > 0 ? plain(result.miss_ns / rates_.dram_latency_ns) : 0;
   // A row that the edge cuts short costs as much as a whole one.
   const Real cut_bytes = box.is_cut ? box.box_bytes - box.real.bytes : 0;
+  const double together = requester.wave == 0 ? together_[static_cast<int>(sharings_[box.tensor].axis)] : 0;
   const Real sent = (fabric_bytes(rates_, box.real, by_threads) + cut_bytes) *
                     (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows || box.is_cut,
-                                                  by_threads, requester.wave == 0, missing));
+                                                  by_threads, together, missing));
   clock_.activity().l2_bytes += plain(sent);
   const Real port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   Real done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
-  if (box.is_cut) done = std::max(done, through_crowd(box, cached, now));
+  if (!by_threads) done = std::max(done, through_crowd(box, cached, now));
   if (in_flight < 0.5) served = done;
 
   result.latency_ns = result.miss_ns + request_delay(seat, now);

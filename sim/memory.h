@@ -154,6 +154,9 @@ class Memory {
   /// Of the kernel's waves, the share that runs.
   double wave_share_;
   Int tile_columns_;
+  /// By axis: a cluster's tile, and the `togetherness` of the CTAs that share a panel in the first wave.
+  std::array<Int, 2> cluster_sides_{};
+  std::array<double, 2> together_{};
   std::vector<TensorShape> tensors_;
   std::vector<Sharing> sharings_;
   std::vector<SmPorts> sms_;

@@ -113,7 +113,7 @@ rates:
   dram_piece_bytes: 9.9759                # the same for each piece that threads wrote
   dram_fill_bytes: 27.827                 # read at once for each sector that a store writes only in part
   dram_partial_line_cost: 0.23557         # bytes of DRAM's time for each byte that a stored row leaves unwritten in its lines
-  dram_split_line_cost: 0.11782           # relative extra for reading rows that straddle lines
+  dram_split_line_cost: 0.11782           # relative extra for reading rows that straddle lines, in runs of 256 B
   sm_store_bytes_per_cycle: 31.549        # stores by one SM, in whole sectors
   store_line_cycles: 2.5643               # the TMA unit's least time for each line that it stores to
   write_piece_cycles: 1.2697              # the load unit's time for each contiguous piece that threads write

@@ -177,9 +177,13 @@ class WavePricer {
       // CTAs that share a panel run in step, so one's miss delays them all.
       const double missing = first || load.is_private ? misses_.first_share : misses_.later_share[axis];
       const double meeting = by_copy ? 1 : first ? r_.closed_first_meeting : r_.closed_meeting;
+      const double together =
+          first ? togetherness(w.steps,
+                               misses_.wave_bytes[axis] / (misses_.wave_bytes[0] + misses_.wave_bytes[1] + 1))
+                : 0;
       const auto saving = [&](bool is_short) {
         return std::min(1.0,
-                        meeting * merge_saving(r_, operand.footprint, is_short, by_copy, first, missing));
+                        meeting * merge_saving(r_, operand.footprint, is_short, by_copy, together, missing));
       };
       const double saved = load.is_private ? 0
                                            : repeated[axis] * std::lerp(saving(load.has_short_rows != 0),
@@ -201,12 +205,15 @@ class WavePricer {
       const double wave_share = w.tiles / classes_[0].tiles;
       const double own_share =
           load.tensor_bytes > 0 && !load.is_private ? load.tensor_bytes / along[axis] : 0;
-      missed +=
-          own_share * misses_.wave_bytes[axis] * missing * dram_cost(r_, operand.footprint) * wave_share;
+      const double cluster_side =
+          load.follows == Axis::M ? d_.tile_m * d_.cluster_m : d_.tile_n * d_.cluster_n;
+      missed += own_share * misses_.wave_bytes[axis] * missing * wave_share *
+                dram_cost(r_, operand.footprint, load.transposed * cluster_side * load.element_bytes);
       if (!by_copy && own_share > 0) {
         const double boxed = cta_steps / w.steps * load.bytes * operand.real_share * (1 + operand.cut_bytes);
         const double hot = own_share * misses_.wave_bytes[axis] * std::min(1.0, d_.depth / w.steps);
-        const double lines = operand.footprint.lines * boxed * operand.cut_share;
+        const double lines =
+            operand.footprint.lines * boxed * crowding_share(operand.footprint, operand.cut_share);
         crowded = std::max(crowded, crowded_cycles(r_, lines, hot));
       }
       if (load.passes > Survey::unit) {

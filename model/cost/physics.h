@@ -62,15 +62,26 @@ inline Real fabric_bytes(const RealRates& r, const Footprint& load, bool by_copy
          r.split_sector_load_cost * load.spare_bytes();
 }
 
-inline Real dram_cost(const RealRates& r, const Footprint& load) {
-  return 1 + r.dram_split_line_cost * load.straddled_share();
+/// Neighbours along a transposed tensor's rows each fetch the line at their common edge, unless they are of
+/// one cluster, which runs in step. `cluster_bytes` are a cluster's part of such a row, and otherwise 0.
+inline Real dram_cost(const RealRates& r, const Footprint& load, double cluster_bytes) {
+  const double edges = cluster_bytes > 0 ? 2 * line_bytes / std::max<double>(line_bytes, cluster_bytes) : 1;
+  return 1 + r.dram_split_line_cost * load.straddled_share() * edges;
+}
+
+/// The first wave's CTAs start together. Over many `steps` they stay so only as far as they wait for the
+/// same misses, of which those that share a panel have the share `common_misses`.
+inline double togetherness(double steps, double common_misses) {
+  constexpr double drift_steps = 150;
+  return std::lerp(1.0, common_misses, -std::expm1(-steps * steps / (drift_steps * drift_steps)));
 }
 
 /// What is saved on a request that its GPC has just made. Requests for parts of lines merge less, whether
-/// rows straddle lines or a TMA box's rows are shorter than one.
+/// rows straddle lines or a TMA box's rows are shorter than one. `together` is 0 after the first wave.
 inline Real merge_saving(const RealRates& r, const Footprint& load, bool has_short_rows, bool by_copy,
-                         bool first_wave, Real missing) {
-  const Real on_hit = first_wave && !by_copy ? r.l2_first_merge_saving : r.l2_merge_saving;
+                         double together, Real missing) {
+  const Real on_hit =
+      r.l2_merge_saving + (by_copy ? 0 : together) * (r.l2_first_merge_saving - r.l2_merge_saving);
   return std::clamp<Real>((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
                               (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
                           0.0, 1.0);
@@ -88,6 +99,12 @@ inline Real crowded_cycles(const RealRates& r, double lines, Real hot_bytes) {
   using std::sqrt;
   constexpr double fewest_bytes = 4096;
   return lines * r.crowded_line_cycles / sqrt(std::max<Real>(1.0, hot_bytes / fewest_bytes));
+}
+
+/// Of a TMA load's lines, the share that queues so, if the edge cuts short the share `cut` of its rows. Rows
+/// that start inside a sector are not merged either.
+inline double crowding_share(const Footprint& load, double cut) {
+  return std::lerp(load.spare_bytes() / sector_bytes / load.aligned_lines, 1.0, cut);
 }
 
 /// `box_bytes` include those beyond the rows' ends.
