@@ -118,7 +118,8 @@ StoreCost Memory::direct_store(const Access& access, const Placed& placed, const
   const Int piece_bytes = access.piece_elements.evaluate(values) * tensor.element_bytes;
   const Footprint share = placed.real.times(1 / static_cast<double>(access.sharers.evaluate(values)));
   return direct_store_cost(rates_, share, share.bytes / static_cast<double>(piece_bytes),
-                           units_touched(tensor.pitch_bytes | piece_bytes, 0, piece_bytes, sector_bytes));
+                           units_touched(tensor.pitch_bytes | piece_bytes, 0, piece_bytes, sector_bytes),
+                           access.leaves_gaps.evaluate(values) != 0 ? 1 : 0);
 }
 
 double Memory::outer_share(const Placed& box) const {

@@ -170,7 +170,7 @@ class Flattener {
   void add(Access access) {
     bind_box(access.box);
     bind(access.piece_elements, access.sharers, access.operations, access.lane_elements, access.swapped,
-         access.round_width);
+         access.round_width, access.leaves_gaps);
     program_.emplace_back(std::move(access));
   }
   void add(Partials partials) {

@@ -307,13 +307,36 @@ void Estimates::view(int argument, const Window& window, const Box& box) {
   }
 }
 
+Formula Estimates::at_start(Formula formula, Formula next) {
+  Formulas& f = t_.k.f;
+  return f.rewritten(formula, [&](Formula node) {
+    return is_id_or_counter(node) ? f.constant(node->type, node == next ? 1 : 0) : nullptr;
+  });
+}
+
+Expr Estimates::leaves_gaps(int argument, Formula offset, const Expr& spacing) {
+  Formulas& f = t_.k.f;
+  const std::vector<Argument>& arguments = t_.k.program.arguments;
+  int stores = 0;
+  for_each_statement(t_.k.body, [&](const Statement& s) {
+    stores += s.kind == Statement::Kind::Store && arguments[s.target].storage == arguments[argument].storage;
+  });
+  if (stores > 1 || !exact(simplified(at_start(f.at_origin(offset))))) return 0;
+  Expr gaps = 1 < spacing;
+  for (const Formula index : nodes_of({offset})) {
+    if (!is_id_or_counter(index)) continue;
+    const Formula origin = f.at_origin(offset);
+    const Expr distance = exact(simplified(f.minus(at_start(origin, index), at_start(origin)))).value_or(1);
+    gaps = gaps &&
+           (!distance || sector_bytes <= max(distance, 0 - distance) * bytes_of(arguments[argument].type));
+  }
+  return gaps;
+}
+
 Expr Estimates::spacing_of(int argument, Formula offset, const Shape& shape) {
   Formulas& f = t_.k.f;
   const Argument& pointer = t_.k.program.arguments[argument];
-  const Formula first = f.rewritten(offset, [&](Formula node) {
-    const bool runs = node->kind == Node::Kind::ProgramId || node->kind == Node::Kind::Counter;
-    return runs ? f.constant(node->type, 0) : nullptr;
-  });
+  const Formula first = at_start(offset);
   // Over several elements, those that only swap places count as neighbours.
   constexpr Int apart = 8;
   Expr spacing = dram_access_bytes / bytes_of(pointer.type);

@@ -13,6 +13,10 @@ using LeafExpr =
 /// If `most_parts` is not 0, a value whose expression would have more gets none of its operands.
 std::optional<Expr> to_expr(Formula formula, const LeafExpr& of_leaf, Int most_parts = 0);
 
+inline bool is_id_or_counter(Formula node) {
+  return node->kind == Node::Kind::ProgramId || node->kind == Node::Kind::Counter;
+}
+
 class Estimates {
  public:
   /// Of a loop whose bounds nothing gives away.
@@ -56,6 +60,8 @@ class Estimates {
              const Expr& spacing = 1);
   /// Of an access with no consecutive addresses: the elements from one to the next, up to one DRAM access.
   Expr spacing_of(int argument, Formula offset, const Shape& shape);
+  /// Of a store whose elements are spaced so: whether it is known that nothing fills the room between them.
+  Expr leaves_gaps(int argument, Formula offset, const Expr& spacing);
   /// Over all programs and trips.
   [[nodiscard]] std::optional<Interval> interval_of(Formula formula) const;
 
@@ -68,6 +74,8 @@ class Estimates {
   void require_data(Formula formula, int line) const;
   /// The same sum, without the terms that cancel.
   Formula simplified(Formula sum);
+  /// In the first program and trip, but for the id or the counter `next`, which is 1.
+  Formula at_start(Formula formula, Formula next = nullptr);
   Expr reach_of(int argument, Formula origin);
   /// At most how many values it takes.
   [[nodiscard]] std::optional<Expr> count_of(Formula formula) const;

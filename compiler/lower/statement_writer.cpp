@@ -93,8 +93,10 @@ Access StatementWriter::access_of(Direction direction, int argument, Formula off
   if (is_along)
     access.lane_elements = t_.run_length, access.piece_elements = t_.run_length * min(32, t_.column_threads);
   if (!is_along && window.inner >= 0 && k_.has_large_dots) access.piece_elements = 8;
-  if (is_spaced && direction == Direction::Write)
+  if (is_spaced && direction == Direction::Write) {
     access.piece_elements = max(1, sector_bytes / bytes_of(k_.program.arguments[argument].type) / spacing);
+    access.leaves_gaps = model_.leaves_gaps(argument, offset, spacing);
+  }
   access.is_plain = !k_.has_large_dots;
   access.is_vector = is_vector;
   access.round_width = k_.has_large_dots && !is_vector ? 64 * moved : box.columns;

@@ -72,15 +72,12 @@ class AccessCounter {
   static Formula unwidened(Formula node) {
     return node->kind == Node::Kind::Convert && is_signed(node->type) ? unwidened(node->operands[0]) : node;
   }
-  static bool is_index(Formula node) {
-    return node->kind == Node::Kind::ProgramId || node->kind == Node::Kind::Counter;
-  }
 
   [[nodiscard]] std::optional<Digit> digit_of(Formula factor) const {
     const Formula node = unwidened(factor);
-    if (is_index(node)) return Digit{node};
+    if (is_id_or_counter(node)) return Digit{node};
     const std::optional<Int> unit = bit_unit_of(node);
-    if (!(unit || node->is("div") || node->is("rem")) || !is_index(unwidened(node->operands[0])) ||
+    if (!(unit || node->is("div") || node->is("rem")) || !is_id_or_counter(unwidened(node->operands[0])) ||
         !is_known_at_launch(node->operands[1]))
       return std::nullopt;
     const std::optional<Expr> divisor = unit ? Expr(*unit) : t_.model->exact(node->operands[1]);
@@ -113,7 +110,7 @@ class AccessCounter {
       const std::optional<Digit> digit = digit_of(factor);
       if (!digit || !stride) {
         is_lost_ |= !factor->variables.empty() || !factor->tiles.empty();
-        std::ranges::copy_if(nodes_of({factor}), std::inserter(held_, held_.end()), is_index);
+        std::ranges::copy_if(nodes_of({factor}), std::inserter(held_, held_.end()), is_id_or_counter);
         continue;
       }
       std::vector<Digit>& earlier = digits_[digit->of];

@@ -140,6 +140,7 @@ Steps read_access(const StepFields& f, Direction direction) {
                    f.flag("cached"),
                    f.text("call")};
   access.adds = f.flag("add");
+  access.leaves_gaps = f.size("gaps", 0, 0);
   if (access.adds) f.limit_generator(0, "a write that adds is not generated; a store that adds is");
   if (f.scope.lanes) access.box.rows = ceil_div(access.box.rows * *f.scope.lanes, symbol(builtin::WarpSize));
   return {access};
@@ -211,8 +212,8 @@ std::vector<StepKind> transfer_steps() {
        with_box({"piece_elements", "round_columns", "cached", "sharers", "swapped", "writes", "call"}),
        [](const StepFields& f) { return read_access(f, Direction::Read); }},
       {"write",
-       with_box({"piece_elements", "lane_elements", "ops_per_element", "sharers", "swapped", "add", "reads",
-                 "call"}),
+       with_box({"piece_elements", "lane_elements", "ops_per_element", "sharers", "swapped", "add", "gaps",
+                 "reads", "call"}),
        [](const StepFields& f) { return read_access(f, Direction::Write); }},
       {"scatter", {"channel", "units", "unit_bytes", "reads", "call"}, read_scatter},
       {"write_sums",

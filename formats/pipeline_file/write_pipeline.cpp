@@ -334,6 +334,7 @@ class Writer {
               {reads ? "round_columns" : "lane_elements", formula(reads ? s.round_width : s.lane_elements)},
               {"ops_per_element", formula(s.operations, 0)},
               {"add", yes_if(s.adds)},
+              {"gaps", formula(s.leaves_gaps, 0)},
               {"cached", yes_if(s.is_vector)},
               {"call", s.call}}));
   }

@@ -38,6 +38,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
     T read_rounds{}, vector_rounds{}, read_pieces{};
     T plain_rounds{}, plain_bytes{};                   // Of plain reads.
     T write_bands{}, written_pieces{}, lane_stores{};  // By threads.
+    T gapped_pieces{};                                 // Of the written ones, as in `Access::leaves_gaps`.
     T store_operations{};  // That go with those stores, and are skipped beyond the edge as they are.
   };
   struct RoleDemand {
@@ -148,7 +149,7 @@ struct DemandOf {  // NOLINT(bugprone-exception-escape): moving a `Few` may allo
       all(e.flop, e.mmas, e.smem_bytes, e.mma_groups.of_each, e.mma_groups.of_all, e.mma_drains.of_each,
           e.mma_drains.of_all, e.mma_slots, e.interleaved_mmas, e.idle, e.boxes, e.syncs, e.fences,
           e.read_rounds, e.vector_rounds, e.read_pieces, e.write_bands, e.written_pieces, e.lane_stores,
-          e.store_operations, e.plain_rounds, e.plain_bytes);
+          e.gapped_pieces, e.store_operations, e.plain_rounds, e.plain_bytes);
       Instructions<T>::each(e.instructions, visit);
     };
     const auto stream = [&](auto& s) {

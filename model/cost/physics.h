@@ -188,9 +188,10 @@ inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, doubl
           r.dram_fill_bytes * shared_sectors};
 }
 
-/// Threads write `rows` in `pieces`, each of which travels in sectors of its own.
+/// Threads write `rows` in `pieces`, each of which travels in sectors of its own. The share `gaps` of those
+/// is still incomplete when it is written back.
 inline StoreCost direct_store_cost(const RealRates& r, const Footprint& rows, double pieces,
-                                   double piece_sectors) {
+                                   double piece_sectors, double gaps) {
   const double sent = pieces * piece_sectors * sector_bytes;
   // A tile's rows scatter over DRAM's pages. Pieces of several lines lie in whole rows, which stream.
   const double scattered = std::min(1.0, line_bytes / (piece_sectors * sector_bytes));
@@ -198,7 +199,8 @@ inline StoreCost direct_store_cost(const RealRates& r, const Footprint& rows, do
           std::max(sent / r.sm_store_bytes_per_cycle, pieces * r.write_piece_cycles),
           sent * r.direct_store_cost / r.gpc_store_bytes_per_cycle,
           rows.bytes / r.l2_store_bytes_per_cycle + pieces * r.l2_piece_cycles,
-          rows.bytes * (1 + scattered * r.dram_write_cost) + pieces * r.dram_piece_bytes,
+          rows.bytes * (1 + scattered * r.dram_write_cost) +
+              pieces * ((1 - gaps) * r.dram_piece_bytes + gaps * r.dram_split_sector_bytes),
           (sent > rows.bytes * (1 + 1e-9) ? pieces : 0) * r.dram_fill_bytes};
 }
 

@@ -240,7 +240,7 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   if (d.cluster_m * d.cluster_n > 1) sm.hand_off += r.cluster_signal_cycles;
 }
 
-StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
+StoreCost price_store(const Demand& d, double pieces, double gapped_pieces, const Rates& r) {
   const auto element_bytes = static_cast<Int>(d.store.element_bytes);
   const double stored = std::max(1.0, Survey::unit - d.unstored_share) / Survey::unit;
   const double columns = d.store.bytes * d.cluster_k / (d.tile_m * d.store.element_bytes) / stored;
@@ -255,7 +255,8 @@ StoreCost price_store(const Demand& d, double pieces, const Rates& r) {
     const auto piece_bytes = static_cast<Int>(stored < 1 ? std::max(1.0, std::round(d.store.bytes / pieces))
                                                          : d.store.bytes / pieces + 1e-9);
     return direct_store_cost(r, written, written.bytes / static_cast<double>(piece_bytes),
-                             units_touched(strides | piece_bytes, 0, piece_bytes, sector_bytes));
+                             units_touched(strides | piece_bytes, 0, piece_bytes, sector_bytes),
+                             gapped_pieces / pieces);
   }
   const Int whole_lines = row_bytes / line_bytes;
   return tma_store_cost(r,
@@ -270,6 +271,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   double stagers = 0;
   bool stores_beside = false;
   double pieces = 0;
+  double gapped_pieces = 0;
   // Threads skip the accumulators' columns that lie beyond the edge.
   const double filled = std::min(1.0, d.stores_swapped != 0 ? d.extent_m / d.tile_m : d.extent_n / d.tile_n);
   for (const Demand::RoleDemand& role : d.roles) {
@@ -300,7 +302,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
                      role.instances);
     sm.lanes += work.busiest_pipe();
     if (e.boxes > 0) stagers += role.instances;
-    pieces += e.written_pieces;
+    pieces += e.written_pieces, gapped_pieces += e.gapped_pieces;
     stores_beside |= !role.works && e.boxes + e.write_bands > 0;
   }
   sm.turnover = r.mma_latency_cycles +
@@ -313,7 +315,7 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
     sm.epilogue +=
         d.scattered_bytes / r.peer_bytes_per_cycle + r.thread_latency_cycles + r.cluster_signal_cycles;
   if (d.store.bytes == 0) return;
-  sm.store = price_store(d, pieces, r);
+  sm.store = price_store(d, pieces, gapped_pieces, r);
   sm.shared_units =
       pieces > 0 ? 0 : d.store.bytes / 1024 * r.staging_conflict_cycles_per_kb * r.closed_staging_share;
   if (stores_beside) return;

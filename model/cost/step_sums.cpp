@@ -436,6 +436,7 @@ class Summer {
       add_output(access.box, bytes, access.adds, scope);
       grow(e.write_bands, scope.all(1));
       grow(role_->item.written_pieces, in_item(scope, pieces));
+      grow(role_->item.gapped_pieces, select(access.leaves_gaps, in_item(scope, pieces), 0));
       grow(e.lane_stores, scope.all(elements / access.lane_elements));
       grow(e.store_operations, scope.all(elements * access.operations));
       return;

@@ -196,6 +196,8 @@ struct Access {
   bool is_plain = false;
   /// Whether a write is an atomic add.
   bool adds = false;
+  /// Whether each of a write's pieces lies in a sector whose rest nothing writes soon.
+  Expr leaves_gaps = 0;
 };
 /// Threads write their sums of a shared tile to the workspace, or read and add `count` other parts'.
 struct Partials {

@@ -53,6 +53,25 @@ def test_reads_that_interleave_share_their_sectors():
     assert_dram_moves(12, lambda **options: pairs.predict[GRID](meta(2 * COUNT), meta(COUNT), **options))
 
 
+@wsmodel.jit
+def columns(x, y, stride):
+    i = tl.program_id(1) * 1024 + tl.arange(0, 1024)
+    tl.store(y + i * stride + tl.program_id(0), tl.load(x + tl.program_id(0) * tl.num_programs(1) * 1024 + i))
+
+
+@wsmodel.jit
+def column(x, y, stride):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(y + i * stride, tl.load(x + i))
+
+
+@pytest.mark.parametrize("engine", ["sim", "analytic"])
+def test_a_strided_write_costs_more_where_no_neighbour_completes_its_sectors(engine):
+    alone = column.predict[GRID](meta(COUNT), meta(8 * COUNT), 8, engine=engine)
+    together = columns.predict[8, GRID[0] // 8](meta(COUNT), meta(COUNT), 8, engine=engine)
+    assert alone.predicted_us > 2 * together.predicted_us
+
+
 def test_a_gather_moves_a_dram_access_for_each_element_unless_its_table_is_small():
     def predict(table, **options):
         return gathered.predict[GRID](meta(table), meta(COUNT, torch.int32), meta(COUNT), **options)
