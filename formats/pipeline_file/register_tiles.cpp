@@ -104,11 +104,17 @@ TileUses read_tile_uses(const StepFields& f, const Step& step) {
 void check_register_tiles(const YamlNode& root, Draft& draft) {
   const Pipeline& pipeline = draft.pipeline;
   for (const Role& role : pipeline.roles) {
-    std::set<TileId> read;
-    std::set<TileId> written;
+    // By tile, the indices that steps name. One that varies, or none, may be any.
+    using Indices = std::map<TileId, std::set<std::optional<Int>>>;
+    Indices read;
+    Indices written;
+    const auto note = [](Indices& into, const TileRef& ref) {
+      into[ref.tile].insert(ref.index && ref.index->is_constant() ? std::optional(ref.index->value())
+                                                                  : std::nullopt);
+    };
     for_each_step(role.body, [&](const Step& step) {
-      for (const TileRef& ref : step.tiles.reads) read.insert(ref.tile);
-      for (const TileRef& ref : step.tiles.writes) written.insert(ref.tile);
+      for (const TileRef& ref : step.tiles.reads) note(read, ref);
+      for (const TileRef& ref : step.tiles.writes) note(written, ref);
     });
     const YamlNode node = root.at("roles").at(role.name);
     for (const YamlNode& own : entries_of(root, "register_tiles")) {
@@ -117,6 +123,12 @@ void check_register_tiles(const YamlNode& root, Draft& draft) {
       if (read.contains(tile) != written.contains(tile)) {
         own.fail(role.name + (read.contains(tile) ? " reads it, and none of its steps writes it"
                                                   : " writes it, and none of its steps reads it"));
+      }
+      if (!read.contains(tile) || written.at(tile).contains(std::nullopt)) continue;
+      for (const std::optional<Int>& index : read.at(tile)) {
+        if (index && !written.at(tile).contains(index))
+          own.fail(fmt::format("{} reads {}[{}], and none of its steps writes that", role.name, own.key(),
+                               *index));
       }
     }
     if (written.empty()) continue;

@@ -121,13 +121,15 @@ TEST_F(RegisterTiles, EachVariantCountsItsOwnPeak) {
 }
 
 TEST_F(RegisterTiles, AMistakeNamesItsCause) {
-  for (const auto& [steps, cause] : {std::pair{"mma: {MMA, writes: S}", "none of its steps reads it"},
-                                     {"alu: {reads: S}", "none of its steps writes it"},
-                                     {"mma: {MMA, writes: Sx}", "'Sx' is no register tile; expected S"},
-                                     {"alu: {reads: Sx}", "Nor is it a register tile"},
-                                     {"alu: {reads: 'TWO[2]', writes: TWO}", "the index is 2"},
-                                     {"alu: {reads: 'TWO[1', writes: TWO}", "lacks the ]"},
-                                     {"mma: {MMA, writes: P}, wait: mmas, alu: {reads: P}", "do not fit"}})
+  for (const auto& [steps, cause] :
+       {std::pair{"mma: {MMA, writes: S}", "none of its steps reads it"},
+        {"alu: {reads: S}", "none of its steps writes it"},
+        {"alu: {writes: 'TWO[0]'}, alu: {reads: 'TWO[1]'}", "reads TWO[1], and none"},
+        {"mma: {MMA, writes: Sx}", "'Sx' is no register tile; expected S"},
+        {"alu: {reads: Sx}", "Nor is it a register tile"},
+        {"alu: {reads: 'TWO[2]', writes: TWO}", "the index is 2"},
+        {"alu: {reads: 'TWO[1', writes: TWO}", "lacks the ]"},
+        {"mma: {MMA, writes: P}, wait: mmas, alu: {reads: P}", "do not fit"}})
     EXPECT_THAT(verdict(steps), AllOf(HasSubstr("p.yaml:"), HasSubstr(cause))) << steps;
 }
 
