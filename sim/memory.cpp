@@ -122,12 +122,11 @@ StoreCost Memory::direct_store(const Access& access, const Placed& placed, const
                            access.leaves_gaps.evaluate(values) != 0 ? 1 : 0);
 }
 
-double Memory::outer_share(const Placed& box) const {
+StoreCost Memory::tma_store(const Placed& box) const {
   const TensorShape& tensor = tensors_[box.tensor];
   const Int row_bytes = std::max(box.columns, std::min(tile_columns_, tensor.columns)) * tensor.element_bytes;
-  return 1 /
-         static_cast<double>(std::max<Int>(
-             1, apply(Op::CeilDivide, row_bytes, std::max(line_bytes, box.columns * tensor.element_bytes))));
+  return tma_store_cost(rates_, box.real, 1, row_bytes, box.columns * tensor.element_bytes,
+                        tensor.pitch_bytes);
 }
 
 Real Memory::from_dram(Real bytes, Real now) {

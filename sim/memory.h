@@ -55,8 +55,7 @@ class Memory {
   [[nodiscard]] WarpCopy describe(const Copy& copy, const Placed& placed, const Values& values) const;
   [[nodiscard]] StoreCost direct_store(const Access& access, const Placed& placed,
                                        const Values& values) const;
-  /// Of the edges of a tile's boxes of this tensor, those that are the tile's own.
-  [[nodiscard]] double outer_share(const Placed& box) const;
+  [[nodiscard]] StoreCost tma_store(const Placed& box) const;
 
   enum class Via : std::uint8_t { Tma, Multicast, Copy, Plain };
   struct Requester {

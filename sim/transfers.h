@@ -257,7 +257,7 @@ class TransferGrid : public BarrierGrid {
   bool perform(Agent& agent, const Store& store) {
     if (must_yield(agent)) return false;
     const Placed box = memory_.place(store.box, agent.values);
-    const StoreCost cost = tma_store_cost(rates_, box.real, 1, memory_.outer_share(box));
+    const StoreCost cost = memory_.tma_store(box);
     const Real left = store.adds ? memory_.add(cost, box, agent.who.cta, agent.now)
                                  : memory_.write(cost, agent.who.cta, agent.now);
     use_smem(agent.who.cta, agent.now, box.box_bytes, rates_.staging_conflict_cycles_per_kb);

@@ -172,20 +172,27 @@ struct StoreCost {
   }
 };
 
-/// A tile's next box soon completes the sectors that one leaves open, so DRAM sees only those at the tile's
-/// own edges. They are the share `outer_share` of the boxes' edges.
-inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, double boxes, double outer_share) {
+/// L2 fills each sector that a box leaves open. A tile's next box soon completes it, so only those at the
+/// edges of the tile's rows, of `row_bytes` each, are written back in part. A box whose rows adjoin leaves
+/// none open.
+inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, double boxes,
+                                std::int64_t row_bytes, std::int64_t box_row_bytes,
+                                std::int64_t pitch_bytes) {
+  const bool adjoins = box_row_bytes == pitch_bytes;
+  const double boxes_in_row =
+      std::ceil(static_cast<double>(row_bytes) / std::max<double>(line_bytes, box_row_bytes));
+  const double outer_share = adjoins ? 0 : 1 / std::max(1.0, boxes_in_row);
   const double sent = rows.sectors * sector_bytes;
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
-  const double shared_sectors = outer_share * rows.spare_bytes() / 16;
+  const double open_sectors = adjoins ? 0 : rows.spare_bytes() / 16;
   return {rows.bytes,
           boxes * r.tma_box_cycles +
               std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),
           (sent + r.split_line_store_cost * partial_lines) / r.gpc_store_bytes_per_cycle,
           (sent + 2 * rows.spare_bytes()) / r.l2_store_bytes_per_cycle,
-          rows.bytes * (1 + r.dram_write_cost) + r.dram_split_sector_bytes * shared_sectors +
-              r.dram_partial_line_cost * outer_share * partial_lines,
-          r.dram_fill_bytes * shared_sectors};
+          rows.bytes * (1 + r.dram_write_cost) + outer_share * (r.dram_split_sector_bytes * open_sectors +
+                                                                r.dram_partial_line_cost * partial_lines),
+          r.dram_fill_bytes * open_sectors};
 }
 
 /// Threads write `rows` in `pieces`, each of which travels in sectors of its own. The share `gaps` of those

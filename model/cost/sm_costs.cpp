@@ -262,8 +262,8 @@ StoreCost price_store(const Demand& d, double pieces, double gapped_pieces, cons
   return tma_store_cost(r,
                         Footprint::of(rows * static_cast<double>(whole_lines), line_bytes, strides) +
                             Footprint::of(rows, row_bytes % line_bytes, strides),
-                        d.store.boxes,
-                        1 / std::max(1.0, std::ceil(static_cast<double>(row_bytes) / line_bytes)));
+                        d.store.boxes, row_bytes, std::min<Int>(row_bytes, line_bytes),
+                        static_cast<Int>(d.store.pitch_bytes));
 }
 
 void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
