@@ -48,6 +48,10 @@ class InEveryEngine : public testing::TestWithParam<Engine> {
   static double us(Int m, Int n, Int k, const Config& pins, Conditions conditions = {}) {
     return run(m, n, k, pins, conditions).time_us;
   }
+  static double us(const Problem& problem, const Config& pins) {
+    const auto ranking = Request(problem, pins, h100()).rank({Engine::Analytic}, Legality::Hardware);
+    return gemm_us(GetParam(), ranking.candidates[0].values);
+  }
   static inline const Config large = {
       {"tile", "128x256x64"}, {"cluster", "1x1"}, {"split_k", 1}, {"swap", "no"}};
 };
@@ -55,6 +59,41 @@ class InEveryEngine : public testing::TestWithParam<Engine> {
 TEST_P(InEveryEngine, AWarmL2HelpsOnlyDataThatFits) {
   EXPECT_LT(us(16, 4096, 2048, {}, {.warm_l2 = true}), 0.8 * us(16, 4096, 2048, {}));
   EXPECT_NEAR(us(16, 16384, 8192, {}, {.warm_l2 = true}) / us(16, 16384, 8192, {}), 1, 0.03);
+}
+
+TEST_P(InEveryEngine, AClusterFetchesTheLinesAtItsTilesEdgesOnce) {
+  const auto gain = [](Int m) {
+    const auto with = [&](const char* cluster) {
+      return us(gemm_problem(m, 16, 8192, {{"layout_a", "km"}}),
+                {{"tile", "64x16x128"}, {"cluster", cluster}, {"split_k", 1}, {"swap", "no"}});
+    };
+    return with("1x1") / with("2x1");
+  };
+  EXPECT_GT(gain(8184), gain(8192) + 0.05);
+}
+
+TEST_P(InEveryEngine, AWaveThatDriftsApartMergesFewerRequests) {
+  const auto step_us = [](Int k) {
+    const Config pins = {{"tile", "152x64x64"}, {"cluster", "1x1"}, {"split_k", 1}, {"swap", "yes"}};
+    return (us(304, 3584, 2 * k, pins) - us(304, 3584, k, pins)) / static_cast<double>(k);
+  };
+  EXPECT_GT(step_us(16384), 1.08 * step_us(1024));
+}
+
+TEST_P(InEveryEngine, ASmallOperandThatSplitsSectorsIsCrowded) {
+  const auto with_pitch = [](Int pitch) {
+    return us(gemm_problem(65536, 32, 64, {{"ldb", pitch}}),
+              {{"tile", "64x32x64"}, {"cluster", "1x1"}, {"split_k", 1}, {"swap", "no"}});
+  };
+  EXPECT_GT(with_pitch(72), 1.05 * with_pitch(80));
+}
+
+TEST_P(InEveryEngine, NarrowRowsThatAdjoinLeaveNoSectorOpen) {
+  const auto with_pitch = [](Int pitch) {
+    return us(gemm_problem(4'000'000, 8, 64, {{"ldd", pitch}}),
+              {{"tile", "192x8x64"}, {"store", "tma"}, {"swap", "no"}});
+  };
+  EXPECT_GT(with_pitch(24), 1.5 * with_pitch(8));
 }
 
 TEST_P(InEveryEngine, ThePowerLimitSlowsOnlyHeavyCalls) {
