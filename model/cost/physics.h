@@ -72,16 +72,18 @@ inline Real dram_cost(const RealRates& r, const Footprint& load, double cluster_
 /// The first wave's CTAs start together. Over many `steps` they stay so only as far as they wait for the
 /// same misses, of which those that share a panel have the share `common_misses`.
 inline double togetherness(double steps, double common_misses) {
-  constexpr double drift_steps = 150;
-  return std::lerp(1.0, common_misses, -std::expm1(-steps * steps / (drift_steps * drift_steps)));
+  constexpr double steps_together = 64;
+  constexpr double steps_apart = 224;
+  return std::lerp(1.0, common_misses,
+                   std::clamp((steps - steps_together) / (steps_apart - steps_together), 0.0, 1.0));
 }
 
 /// What is saved on a request that its GPC has just made. Requests for parts of lines merge less, whether
 /// rows straddle lines or a TMA box's rows are shorter than one. `together` is 0 after the first wave.
 inline Real merge_saving(const RealRates& r, const Footprint& load, bool has_short_rows, bool by_copy,
                          double together, Real missing) {
-  const Real on_hit =
-      r.l2_merge_saving + (by_copy ? 0 : together) * (r.l2_first_merge_saving - r.l2_merge_saving);
+  const double first = by_copy ? 0 : together;
+  const Real on_hit = first * r.l2_first_merge_saving + (1 - first) * r.l2_merge_saving;
   return std::clamp<Real>((on_hit + (1 - on_hit) * missing * r.miss_merge_saving) *
                               (1 - r.split_line_merge_loss * (has_short_rows ? 1 : load.straddled_share())),
                           0.0, 1.0);
@@ -180,7 +182,7 @@ inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, doubl
                                 std::int64_t pitch_bytes) {
   const bool adjoins = box_row_bytes == pitch_bytes;
   const double boxes_in_row =
-      std::ceil(static_cast<double>(row_bytes) / std::max<double>(line_bytes, box_row_bytes));
+      std::ceil(static_cast<double>(row_bytes) / static_cast<double>(std::max(line_bytes, box_row_bytes)));
   const double outer_share = adjoins ? 0 : 1 / std::max(1.0, boxes_in_row);
   const double sent = rows.sectors * sector_bytes;
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
