@@ -205,7 +205,18 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
     stretch = sustained_stretch(machine, work,
                                 burst.cycles * ((1 - tail) / share + tail) + launch_us * rates.clock_mhz);
   }
-  Totals totals = run_all(pipeline, values, machine, programs, plans, stretch, listener);
+  const auto run = [&](Listener* own) {
+    return run_all(pipeline, values, machine, programs, plans, stretch, own);
+  };
+  Totals totals = run(stretch ? nullptr : listener);
+  if (stretch) {
+    // A run that takes fewer cycles than the first did would draw more power than the limit allows.
+    const double needed =
+        sustained_stretch(machine, totals.work, totals.cycles + launch_us * rates.clock_mhz);
+    const bool exceeds_limit = 1 + needed > 1.01 * (1 + *stretch);
+    if (exceeds_limit) stretch = needed;
+    if (exceeds_limit || listener != nullptr) totals = run(listener);
+  }
   add_left_out(totals, left_out, machine);
   const double end_ns = totals.end_ns();
   totals.phases_ns.spread_over(end_ns / 1e3);

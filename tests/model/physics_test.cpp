@@ -104,6 +104,12 @@ TEST_P(InEveryEngine, ThePowerLimitSlowsOnlyHeavyCalls) {
   EXPECT_GT(run(64, 512, 8192, {}, {.sustained = true}).clock_mhz, 1800);
 }
 
+TEST_P(InEveryEngine, AtThePowerLimitMoreTrafficIsNeverFaster) {
+  const Config paired = with(large, {{"tile", "128x128x64"}, {"ctas_per_sm", 2}, {"math_warpgroups", 1}});
+  for (const Int k : {4096, 8192, 16384})
+    EXPECT_GT(us(1600, 2560, k, paired, {.sustained = true}), us(1600, 2560, k, large, {.sustained = true}));
+}
+
 TEST_P(InEveryEngine, TheRegulatorReactsOnlyToALongOverload) {
   EXPECT_LT(run(4096, 4096, 3072, large).clock_mhz, 0.98 * run(2048, 2048, 3072, large).clock_mhz);
 }
