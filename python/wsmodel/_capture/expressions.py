@@ -34,6 +34,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Gt: operator.gt, ast.GtE: operator.ge, ast.Is: operator.is_, ast.IsNot: operator.is_not,
     ast.In: lambda a, b: a in b, ast.NotIn: lambda a, b: a not in b,
 }  # fmt: skip
+_PLAIN_HINT = "use the one in tl, or give a helper a jit decorator"
 _RUNNING = (Tensor, Pointer, TensorDescriptor, BlockPointer)
 _BUILTINS: dict[Any, Callable[..., Any]] = {
     min: least,
@@ -49,7 +50,8 @@ def operated(operation: ast.AST, *operands: Any) -> Any:
     try:
         return _OPERATORS[type(operation)](*operands)
     except TypeError:
-        raise InputError(f"the operator does not take {' and '.join(map(repr, operands))}") from None
+        name = type(operation).__name__.lower()
+        raise InputError(f"the operator {name} does not take {' and '.join(map(repr, operands))}") from None
 
 
 def _holds_running(value: Any) -> bool:
@@ -225,6 +227,8 @@ class Evaluator(abc.ABC):
 
     def _subscript(self, node: ast.Subscript) -> Any:
         owner, index = self.value(node.value), self.value(node.slice)
+        if isinstance(owner, Pointer) and isinstance(index, Tensor):
+            raise InputError("a pointer takes no index; add to it, and use tl.load or tl.store")
         return own(owner[static(index, "an index")])
 
     def _binop(self, node: ast.BinOp) -> Any:
@@ -293,6 +297,6 @@ class Evaluator(abc.ABC):
             each.known if isinstance(each, Tensor) and each.known is not None else each for each in arguments
         ]
         if _holds_running([*arguments, *named.values()]):
-            hint = "`.to` converts a value" if function in (int, float) else "a helper needs a jit decorator"
+            hint = "`.to` converts a value" if function in (int, float) else _PLAIN_HINT
             raise InputError(f"{ast.unparse(node.func)} is plain Python, which takes only constexprs; {hint}")
         return combined(lambda *values: own(function(*values, **named)), None, *arguments)

@@ -107,7 +107,9 @@ def _widened(x: Tensor) -> Tensor:
 
 
 def _axis_of(x: Tensor, axis: int) -> int:
-    if not -len(x.shape) <= (axis := static(axis, "an axis")) < len(x.shape):
+    if isinstance(axis := static(axis, "an axis"), float):
+        raise InputError(f"an axis is an integer, and not {axis}; tl.maximum and tl.minimum take two values")
+    if not -len(x.shape) <= axis < len(x.shape):
         raise InputError(f"a tensor of the shape {list(x.shape)} has no axis {axis}")
     return int(axis % len(x.shape))
 

@@ -69,7 +69,7 @@ class range:  # noqa: N801
         if not dtype.is_int() or any(getattr(each, "shape", ()) for each in self._bounds):
             raise InputError("a loop's bounds are single integers")
         if isinstance(self._bounds[2], int) and self._bounds[2] == 0:
-            raise InputError("a loop's step is not zero")
+            raise InputError("a loop's step must not be zero")
         is_wide = dtype.primitive_bitwidth == 64 or dtype == dtypes.uint32
         return [as_tensor(each, dtypes.int64 if is_wide else dtypes.int32) for each in self._bounds]
 
