@@ -58,6 +58,10 @@ class RuleWriter {
   [[nodiscard]] std::string at(const Statement& statement) const { return literal(p_.place(statement.line)); }
 
   void add_program_rules() {
+    // A launch needs a config to find its grid empty, and then runs nothing.
+    for (const Expr& extent : k_.program.grid) {
+      require("empty_grid", Int{k_.program.may_guess} || 0 < extent, "the grid is empty, so nothing runs");
+    }
     const std::vector<int> knobs = k_.program.symbols.slots_of(SymbolKind::Knob);
     std::size_t combinations = 1;
     for (const int slot : knobs) {

@@ -457,7 +457,8 @@ class Summer {
       // Runs that are shorter than a sector take a whole one each, unless they adjoin.
       grow(e.plain_bytes, bytes * max(1, min(sector_bytes, tensor.pitch_bytes()) / run_bytes));
       grow(sums_.plain_bytes, distinct_part(access.box, in_item(scope, bytes)) * missing);
-      grow(read_[access.box.tensor], covered_bytes(access.box, bytes_of(access.box), scope) * missing);
+      const Expr inside_bytes = box.rows * min(box.columns, tensor.columns) * tensor.element_bytes;
+      grow(read_[box.tensor], covered_bytes(box, inside_bytes, scope) * missing);
       return;
     }
     grow(access.is_vector ? e.vector_rounds : e.read_rounds, rounds);

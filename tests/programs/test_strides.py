@@ -82,6 +82,24 @@ def test_a_gather_moves_a_dram_access_for_each_element_unless_its_table_is_small
 
 
 @wsmodel.jit
+def embedding(ids, table, y, width):
+    rows, columns = tl.program_id(0) * 4 + tl.arange(0, 4), tl.arange(0, 1024)[None, :]
+    found = tl.load(table + tl.load(ids + rows)[:, None] * width + columns, mask=columns < width)
+    tl.store(y + rows[:, None] * width + columns, found, mask=columns < width)
+
+
+def test_gathered_rows_that_are_narrower_than_their_tile_move_only_their_own_bytes():
+    arguments = meta(COUNT // 128, torch.int32), meta(16 * COUNT), meta(COUNT), 128
+    prediction = embedding.predict[(COUNT // 512,)](*arguments, config={"math_warps": 1})
+    assert moved_bytes(prediction) == pytest.approx(8 * COUNT, rel=0.02)
+
+
+def test_an_empty_grid_has_no_prediction():
+    with pytest.raises(wsmodel.InputError, match="the grid is empty"):
+        column.predict[(0,)](meta(COUNT), meta(COUNT), 1)
+
+
+@wsmodel.jit
 def sliding(x, y, first, count):
     i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
     total = tl.zeros((1024,), tl.float32)
