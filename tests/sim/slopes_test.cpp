@@ -7,16 +7,11 @@
 namespace wsmodel::test {
 namespace {
 
-TEST(Slopes, AreThoseOfSimulatingAgain) {
+void expect_slopes_within(double absolute, double relative, Machine machine) {
   // The slopes hold the clock, so this machine's does not move.
-  Machine machine = h100();
   for (const RateField& field : rate_fields()) {
     if (std::string_view(field.name).find("sag") != std::string_view::npos) machine.rates.*field.member = 0;
   }
-  // They also leave out how a queue's length feeds back on it, which these rates bring about.
-  for (double Rates::*rate : {&Rates::dram_fairness, &Rates::l2_merge_saving, &Rates::l2_first_merge_saving,
-                              &Rates::miss_merge_saving, &Rates::wake_cycles})
-    machine.rates.*rate = 0;
   for (const Values& values : {gemm_values(64, 2048, 1024, {{"split_k", 1}}, machine),
                                gemm_values(128, 128, 2048, {{"reduction", "workspace"}}, machine)}) {
     const auto slopes = sim::time_slopes(gemm().pipeline, values, machine, machine.rates.clock_mhz);
@@ -30,11 +25,24 @@ TEST(Slopes, AreThoseOfSimulatingAgain) {
       Machine moved = machine;
       moved.rates.*field.member *= std::exp(step);
       const double expected = std::log(gemm_us(Engine::Sim, values, moved) / us) / step;
-      EXPECT_NEAR(slopes.value_or(std::vector<double>()).at(i), expected, 0.005) << field.name;
+      EXPECT_NEAR(slopes.value_or(std::vector<double>()).at(i), expected,
+                  absolute + relative * std::abs(expected))
+          << field.name;
       felt += expected > 0.02 ? 1 : 0;
     }
     EXPECT_GE(felt, 4);
   }
+}
+
+// The slopes follow the critical path, and leave out how a queue's length feeds back on it.
+TEST(Slopes, AreNearThoseOfSimulatingAgain) { expect_slopes_within(0.02, 0.15, h100()); }
+
+TEST(Slopes, AreThoseOfSimulatingAgainWhereNoQueueFeedsBack) {
+  Machine machine = h100();
+  for (double Rates::*rate : {&Rates::dram_fairness, &Rates::l2_merge_saving, &Rates::l2_first_merge_saving,
+                              &Rates::miss_merge_saving, &Rates::wake_cycles})
+    machine.rates.*rate = 0;
+  expect_slopes_within(0.005, 0, machine);
 }
 
 }  // namespace
