@@ -63,11 +63,12 @@ Config with(const Config& config, const Config& changes) {
   return override_settings("gemm", config, changes);
 }
 
+Values gemm_values(const Problem& problem, const Config& pins, const Machine& machine) {
+  return Request(problem, pins, machine).rank({Engine::Analytic}, Legality::Hardware).candidates[0].values;
+}
+
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine) {
-  return Request(gemm_problem(m, n, k), pins, machine)
-      .rank({Engine::Analytic}, Legality::Hardware)
-      .candidates[0]
-      .values;
+  return gemm_values(gemm_problem(m, n, k), pins, machine);
 }
 
 double gemm_us(Engine engine, const Values& values, const Machine& machine) {

@@ -26,6 +26,7 @@ Problem attention_problem(Int batch, Int heads, Int seq, Int head_dim, const Set
 Problem gemm_problem(Int m, Int n, Int k, const Settings& more = {});
 Config with(const Config& config, const Config& changes);
 /// The closed form's best config with these pins.
+Values gemm_values(const Problem& problem, const Config& pins, const Machine& machine = h100());
 Values gemm_values(Int m, Int n, Int k, const Config& pins, const Machine& machine = h100());
 double gemm_us(Engine engine, const Values& values, const Machine& machine = h100());
 

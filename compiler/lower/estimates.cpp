@@ -321,12 +321,13 @@ Expr Estimates::leaves_gaps(int argument, Formula offset, const Expr& spacing) {
   for_each_statement(t_.k.body, [&](const Statement& s) {
     stores += s.kind == Statement::Kind::Store && arguments[s.target].storage == arguments[argument].storage;
   });
-  if (stores > 1 || !exact(simplified(at_start(f.at_origin(offset))))) return 0;
+  const Formula origin = f.at_origin(offset);
+  const Formula first = at_start(origin);
+  if (stores > 1 || !exact(simplified(first))) return 0;
   Expr gaps = 1 < spacing;
   for (const Formula index : nodes_of({offset})) {
     if (!is_id_or_counter(index)) continue;
-    const Formula origin = f.at_origin(offset);
-    const Expr distance = exact(simplified(f.minus(at_start(origin, index), at_start(origin)))).value_or(1);
+    const Expr distance = exact(simplified(f.minus(at_start(origin, index), first))).value_or(1);
     gaps = gaps &&
            (!distance || sector_bytes <= max(distance, 0 - distance) * bytes_of(arguments[argument].type));
   }

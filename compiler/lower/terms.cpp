@@ -285,7 +285,7 @@ Expr Terms::is_loaded_by_both(const Statement& fetch) {
   if (!fetch.may_multicast || any_statement(k.body, std::not_fn(is_in_step)) || !window.is_pure()) return 0;
   const auto origin_of = [&](Int program) {
     return k.f.rewritten(window.origin, [&](Formula node) -> Formula {
-      if (node->kind != Node::Kind::ProgramId && node->kind != Node::Kind::Counter) return nullptr;
+      if (!is_id_or_counter(node)) return nullptr;
       return k.f.constant(Type::I32, node->kind == Node::Kind::ProgramId && node->id == m_axis ? program : 0);
     });
   };

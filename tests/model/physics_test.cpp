@@ -49,8 +49,7 @@ class InEveryEngine : public testing::TestWithParam<Engine> {
     return run(m, n, k, pins, conditions).time_us;
   }
   static double us(const Problem& problem, const Config& pins) {
-    const auto ranking = Request(problem, pins, h100()).rank({Engine::Analytic}, Legality::Hardware);
-    return gemm_us(GetParam(), ranking.candidates[0].values);
+    return gemm_us(GetParam(), gemm_values(problem, pins));
   }
   static inline const Config large = {
       {"tile", "128x256x64"}, {"cluster", "1x1"}, {"split_k", 1}, {"swap", "no"}};
