@@ -14,6 +14,17 @@ WSMODEL_DEVICE void sync_team() {
   }
 }
 
+WSMODEL_DEVICE bool any_in_team(bool flag) {
+  if (team_threads == 32) return __any_sync(~0u, flag);
+  if (team < math_warpgroups) return any_in_warpgroup(flag);
+  unsigned any;
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; bar.red.or.pred p, %1, %2, p; selp.u32 %0, 1, 0, p;}"
+               : "=r"(any)
+               : "n"(team_barrier), "n"(team_threads), "r"(unsigned(flag))
+               : "memory");
+  return any != 0;
+}
+
 // One of a thread's elements: its i-th row and j-th column, and where those lie in the tile.
 struct At {
   int i, j, row, column;

@@ -32,11 +32,12 @@ bool find_lone_loops(const Block& block, std::vector<const Statement*>& found) {
   return !holders.empty() && std::ranges::all_of(holders, [](const auto& each) { return each.second == 1; });
 }
 
-bool is_longer_if_true(const Statement& branch) {
+/// Where nothing tells, the longer way is taken. A correction is there to be passed over.
+bool is_taken_to_hold(const Kernel& kernel, const Statement& branch) {
   int lead = 0;
   for_each_statement(branch.body, [&](const Statement& /*each*/) { ++lead; });
   for_each_statement(branch.otherwise, [&](const Statement& /*each*/) { --lead; });
-  return lead >= 0;
+  return lead >= 0 && !is_correction(kernel, branch);
 }
 
 /// The simulator knows a box by its corner, so one that overlaps others gets the corner of the nearest whole
@@ -211,9 +212,9 @@ std::vector<std::string> Estimates::guesses() const {
       all.insert(fmt::format("the trips of the loop{} are guessed", t_.p.place(each.line)));
     if (each.kind == Statement::Kind::If && !exact(each.value))
       all.insert(fmt::format("the condition{} is {}", t_.p.place(each.line),
-                             t_.k.is_steering(each)    ? "guessed"
-                             : is_longer_if_true(each) ? "taken to hold"
-                                                       : "taken to fail"));
+                             t_.k.is_steering(each)         ? "guessed"
+                             : is_taken_to_hold(t_.k, each) ? "taken to hold"
+                                                            : "taken to fail"));
   });
   return {all.begin(), all.end()};
 }
@@ -227,7 +228,7 @@ Expr Estimates::condition_of(const Statement& branch) const {
   if (t_.k.is_steering(branch)) return control_of(branch);
   // A check of the protocol goes both ways.
   if (trips_) return divides(2, builtin::symbol(builtin::ItemIndex) + *trips_);
-  return exact(branch.value).value_or(Int{is_longer_if_true(branch)});
+  return exact(branch.value).value_or(Int{is_taken_to_hold(t_.k, branch)});
 }
 
 Formula Estimates::simplified(Formula sum) {

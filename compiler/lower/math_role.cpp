@@ -203,6 +203,7 @@ MathWriter::Run MathWriter::run_of(const Sequence& statements, const std::set<in
     if (statement.kind == Statement::Kind::Fetch) continue;
     run.steps = run.steps + ahead_of(statement);
     end_dots(run, dots_awaited_by(statement));
+    if (!early_) early_ = early_share_of({next, statements.end()});
     Steps steps;
     for (const int ring : rings_of(Touches(statement))) {
       if (!own.contains(ring) || !run.got.insert(ring).second || got_early_.contains(ring) ||
@@ -277,7 +278,11 @@ Steps MathWriter::steps_with_bodies(const Statement& s) {
     innermost_ = outer;
     return steps;
   }
-  if (s.kind == Statement::Kind::If) return branch(s, walk(s.body), walk(s.otherwise)) + pass_baton(s);
+  if (s.kind == Statement::Kind::If) {
+    Steps yes = walk(s.body);
+    if (early_ && early_->correction == &s) yes = yes + write_operand(*early_->share) + Steps{sync_team()};
+    return branch(s, yes, walk(s.otherwise)) + pass_baton(s);
+  }
   if (late_ && &s == late_->store)
     return {If{can_be_sent_late(s), staged_only(s)}, If{!can_be_sent_late(s), steps_of(s)}};
   return (k_.is_steering(s) && !s.is_async ? steering(s) : steps_of(s)) + pass_baton(s);

@@ -22,6 +22,10 @@ class MathWriter : protected StatementWriter {
   [[nodiscard]] virtual std::optional<LateStore> late_store_of(const Statement& loop) const {
     return find_late_store(k_, loop);
   }
+  [[nodiscard]] virtual std::optional<EarlyShare> early_share_of(
+      std::span<const Statement* const> rest) const {
+    return late_ || !in_flight_.empty() ? std::nullopt : find_early_share(k_, rest);
+  }
 
  private:
   using Sequence = std::vector<const Statement*>;

@@ -78,4 +78,34 @@ std::optional<LateStore> find_late_store(const Kernel& kernel, const Statement& 
   return share == store ? std::nullopt : std::optional(LateStore{loop.target, &*share, &*store});
 }
 
+bool is_correction(const Kernel& kernel, const Statement& branch) {
+  bool follows_vote = false;
+  for_each_statement(kernel.body, [&](const Statement& each) {
+    follows_vote |= each.meeting == Statement::Meeting::Vote && branch.value->variables.contains(each.target);
+  });
+  return follows_vote && std::ranges::all_of(branch.body, [](const Statement& each) {
+           using enum Statement::Kind;
+           return each.kind == Let || each.kind == Assign || each.kind == Reduce;
+         });
+}
+
+std::optional<EarlyShare> find_early_share(const Kernel& kernel,
+                                           std::span<const Statement* const> from_vote) {
+  if (from_vote.size() < 3 || from_vote[0]->meeting != Statement::Meeting::Vote) return std::nullopt;
+  const Statement& branch = *from_vote[1];
+  const Statement& share = *from_vote[2];
+  if (branch.kind != Statement::Kind::If || !is_correction(kernel, branch) ||
+      share.kind != Statement::Kind::Share || !kernel.tiles[share.target].is_multiplied)
+    return std::nullopt;
+  Touches passed_over;
+  passed_over.writes = {from_vote[0]->target};
+  for (const Statement& each : branch.otherwise) passed_over.add(each);
+  const Touches own(share);
+  if (own.conflicts_with(passed_over) || !own.tiles.empty() || !Touches(branch).tiles.empty() ||
+      !std::ranges::all_of(branch.otherwise,
+                           [](const Statement& each) { return each.kind == Statement::Kind::Assign; }))
+    return std::nullopt;
+  return EarlyShare{from_vote[0], &branch, &share};
+}
+
 }  // namespace wsmodel::compiler

@@ -81,7 +81,11 @@ class PartitionWriter final : MathWriter {
   }
 
   [[nodiscard]] Step settled(int /*variable*/) const override { return code(""); }
-  /// In the language, a store is one statement.
+  /// In the language, a store is one statement, and so is an operand's value.
+  [[nodiscard]] std::optional<EarlyShare> early_share_of(
+      std::span<const Statement* const> /*rest*/) const override {
+    return std::nullopt;
+  }
   [[nodiscard]] std::optional<LateStore> late_store_of(const Statement& /*loop*/) const override {
     return {};
   }

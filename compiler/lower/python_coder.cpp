@@ -238,7 +238,7 @@ std::string PythonCoder::statement(const Statement& s) {
   static const std::map<std::pair<Statement::Kind, std::string_view>, const char*> functions = {
       {{Reduce, "add"}, "sum"},     {{Reduce, "min"}, "min"},   {{Reduce, "max"}, "max"},
       {{Reduce, "xor"}, "xor_sum"}, {{Share, "add"}, "cumsum"}, {{Share, "mul"}, "cumprod"}};
-  const auto function = functions.find({s.kind, s.op->name});
+  const auto function = functions.find({s.kind, s.meeting == Statement::Meeting::Tree ? s.op->name : "max"});
   if (function == functions.end()) k_.program.refuse(s.line, "the language has no such reduction");
   return assigning(s.kind == Reduce ? variable(s.target) : tile(s.target),
                    fmt::format("tl.{}({}, {}{})", function->second, scope.whole(s.value), s.dimension,

@@ -145,32 +145,51 @@ Steps StatementWriter::steps_of(const Statement& s) {
   if (s.kind == WarpDot) return warp_dot(s);
   if (s.kind == Unpack) return unpacking(s);
   if (s.kind == Reduce) return reduction(s);
+  if (s.kind == Share) return share(s);
   if (s.is_staged) return staged_store(s);
 
   const TileLoop loop(t_, coder_, s);
   const Steps reads = reads_of(loop.reads(), s);
-  Work work = loop.work(innermost_);
+  const Work work = loop.work(innermost_);
   if (s.kind == Assign) return reads + Steps{using_tiles(work, s, loop.code())};
   if (s.kind == Print) return reads + Steps{using_tiles(work, s, unless_spare(loop.code()))};
-  if (s.kind == Store) {
-    Access write = access_of(Direction::Write, s.target, s.offset, s.mask, s);
-    write.adds = s.op != nullptr;
-    return reads + Steps{using_tiles(work, s, unless_spare(loop.code())),
-                         on_tiles(unprinted(write), tile_refs(Touches(s).reads))};
-  }
-  work.writes = t_.channels[k_.tiles[s.target].ring];
-  if (s.value->kind != Node::Kind::Atomic) return share(s, reads + Steps{using_tiles(work, s, loop.code())});
+  Access write = access_of(Direction::Write, s.target, s.offset, s.mask, s);
+  write.adds = s.op != nullptr;
+  return reads + Steps{using_tiles(work, s, unless_spare(loop.code())),
+                       on_tiles(unprinted(write), tile_refs(Touches(s).reads))};
+}
+
+ChannelId StatementWriter::channel_of(const Statement& share) const {
+  return t_.channels[k_.tiles[share.target].ring];
+}
+
+Steps StatementWriter::fill(const Statement& share) {
+  const TileLoop loop(t_, coder_, share);
+  const Steps reads = reads_of(loop.reads(), share);
+  Work work = loop.work(innermost_);
+  work.writes = channel_of(share);
+  if (share.value->kind != Node::Kind::Atomic) return reads + Steps{using_tiles(work, share, loop.code())};
   // The program that comes last must see all that the others stored before they came.
   const Step fence = printed_as(Fence{true}, "fence_gpu();");
   work.instructions.misses = 1;
-  return share(s, reads + Steps{fence, using_tiles(work, s, loop.code()), fence});
+  return reads + Steps{fence, using_tiles(work, share, loop.code()), fence};
 }
 
-Steps StatementWriter::share(const Statement& s, const Steps& fill) {
+Steps StatementWriter::write_operand(const Statement& share) {
+  return placed(fill(share) + Steps{Fence{}}, share);
+}
+
+Steps StatementWriter::share(const Statement& s) {
   const SharedTile& tile = k_.tiles[s.target];
-  const ChannelId channel = t_.channels[tile.ring];
-  Steps steps = Steps{tile.is_multiplied ? Step(Acquire{channel}) : next_slot(channel)} + fill +
-                Steps{If{Int{tile.is_multiplied}, {Fence{}}}, sync_team()};
+  const ChannelId channel = channel_of(s);
+  Steps steps;
+  if (early_ && early_->share == &s) {
+    early_.reset();
+  } else if (tile.is_multiplied) {
+    steps = Steps{Acquire{channel}} + write_operand(s) + Steps{sync_team()};
+  } else {
+    steps = Steps{next_slot(channel)} + fill(s) + Steps{sync_team()};
+  }
   if (s.op != nullptr) {
     const TileTerms& own = t_.tiles[s.target];
     const bool is_along = s.dimension == tile.inner;
@@ -282,6 +301,13 @@ Steps StatementWriter::dot(const Statement& s) {
                                   is_transposed(k_, s.b), sums, a, coder_.tile(s.b.id), !s.clears))};
 }
 
+Steps StatementWriter::vote(const Statement& s) {
+  const Steps meet = {
+      printed_as(Sync{}, fmt::format("{0}() = any_in_team({0}() != 0);", k_.variables[s.target].name))};
+  if (!early_ || early_->vote != &s) return meet;
+  return Steps{Acquire{channel_of(*early_->share)}} + write_operand(*early_->share) + meet;
+}
+
 Steps StatementWriter::reduction(const Statement& s) {
   const TileLoop loop(t_, coder_, s);
   const Variable& result = k_.variables[s.target];
@@ -291,11 +317,14 @@ Steps StatementWriter::reduction(const Statement& s) {
   const std::string other = is_along_row ? fmt::format("Rows<{}>", left.rows.text())
                                          : fmt::format("Columns<{}>", left.columns.text());
   const std::string combine = combining(*s.op, result.type);
-  const std::string text = fmt::format(
-      "const auto combine = {0};\nfor_each<{1}>([&](At at) {{ {2}(at) = {3}; "
-      "}});\n{4}\ncombine_lanes<{5}>({2}, combine);",
-      combine, left.text(), result.name,
-      Coder::constant(result.type, identity_of(*s.op, result.type).value_or(Number{})), loop.code(), along);
+  const std::string in_thread = fmt::format(
+      "const auto combine = {0};\nfor_each<{1}>([&](At at) {{ {2}(at) = {3}; }});\n{4}", combine, left.text(),
+      result.name, Coder::constant(result.type, identity_of(*s.op, result.type).value_or(Number{})),
+      loop.code());
+  if (s.meeting != Statement::Meeting::Tree)
+    return reads_of(loop.reads(), s) + Steps{using_tiles(loop.work(innermost_), s, braced("", in_thread))} +
+           (s.meeting == Statement::Meeting::Vote ? vote(s) : Steps{});
+  const std::string text = fmt::format("{}\ncombine_lanes<{}>({}, combine);", in_thread, along, result.name);
 
   // A shuffle and an operation for each level of the tree, which waits for the one before.
   const Expr results = t_.member_threads * t_.elements_of_thread(left);

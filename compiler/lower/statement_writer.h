@@ -26,6 +26,11 @@ class StatementWriter : protected RoleWriter {
   /// What it staged in the loop's trip before `next_trip`.
   Steps sent_late(Statement store, int loop, Formula next_trip);
 
+  /// Writes a dot's operand into the slot that the role holds, for the next barrier to show to all.
+  Steps write_operand(const Statement& share);
+
+  /// From its vote until its place.
+  std::optional<EarlyShare> early_;
   /// The loop whose statements are being written.
   std::optional<int> innermost_;
   /// The dots that have not been waited for, oldest first.
@@ -48,7 +53,10 @@ class StatementWriter : protected RoleWriter {
   Steps warp_dot(const Statement& statement);
   /// For a channel whose readers have all met since they read.
   [[nodiscard]] Step next_slot(ChannelId channel) const;
-  Steps share(const Statement& statement, const Steps& fill);
+  [[nodiscard]] ChannelId channel_of(const Statement& share) const;
+  Steps fill(const Statement& share);
+  Steps share(const Statement& statement);
+  Steps vote(const Statement& statement);
   Steps reduction(const Statement& statement);
 
   [[nodiscard]] Step for_chunks(const Statement& store, const Steps& each) const;

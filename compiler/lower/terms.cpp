@@ -241,6 +241,7 @@ Shape Terms::slice_of(const SharedTile& tile) const {
 }
 
 Expr Terms::parts_of(const Statement& reduce) const {
+  if (reduce.meeting != Statement::Meeting::Tree) return 1;
   if (reduce.dimension == reduce.across)
     return k.has_large_dots ? column_parts() : ceil_div(column_threads, 32);
   return k.has_large_dots ? 4 * row_warpgroups : team_threads / max(32, column_threads);

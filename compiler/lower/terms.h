@@ -53,6 +53,18 @@ struct LateStore {
 };
 std::optional<LateStore> find_late_store(const Kernel& kernel, const Statement& loop);
 
+/// A branch that a vote decides, and that only corrects registers.
+bool is_correction(const Kernel& kernel, const Statement& branch);
+
+/// An operand that follows a vote and its correction can be written ahead of the vote, whose barrier then
+/// serves both. The correction writes it again.
+struct EarlyShare {
+  const Statement* vote;
+  const Statement* correction;
+  const Statement* share;
+};
+std::optional<EarlyShare> find_early_share(const Kernel& kernel, std::span<const Statement* const> from_vote);
+
 class Estimates;
 
 constexpr std::size_t most_dma_warps = 4;

@@ -105,6 +105,13 @@ struct Statement {
     If,
   };
 
+  /// How the threads' parts of a reduction are combined.
+  enum class Meeting : std::uint8_t {
+    Tree,  // By shuffles, and then through shared memory.
+    Vote,  // They are flags, of which a barrier tells whether any is set.
+    None,  // Each thread keeps its own, for the vote that follows.
+  };
+
   Kind kind;
   int line = 0;
   int target = 0;
@@ -130,6 +137,7 @@ struct Statement {
   const ScalarOp* op = nullptr;
   int dimension = 0;
   bool is_reversed = false;
+  Meeting meeting = Meeting::Tree;
 
   /// Of a dot.
   DotOperand a{}, b{};

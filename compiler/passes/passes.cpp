@@ -35,6 +35,7 @@ std::unique_ptr<Kernel> run_passes(Program program, const Economies& economies,
                                    {"read_ahead", read_ahead},
                                    {"find_windows", find_windows},
                                    {"find_slices", find_slices},
+                                   {"find_votes", find_votes},
                                    {"assign_rings", assign_rings}}) {
     pass(*kernel);
     if (on_pass) on_pass(name, *kernel);

@@ -38,6 +38,9 @@ void find_windows(Kernel& kernel);
 /// If a dot is too wide for one wgmma, finds how a cluster's CTAs could each take some of the columns.
 void find_slices(Kernel& kernel);
 
+/// Finds the reductions that only ask whether any element of a tile passes a test.
+void find_votes(Kernel& kernel);
+
 /// Gives shared tiles their rings.
 void assign_rings(Kernel& kernel);
 

@@ -156,13 +156,15 @@ def test_deterministic_algorithms_repeat_their_bits(trains, poisoned_outputs):
     ],
     ids=str,
 )
-def test_mla_decode_follows_its_formula(heads, page_size, lengths, dtype, device):
+@pytest.mark.parametrize("growth", [0, 0.02], ids=["even", "growing"])
+def test_mla_decode_follows_its_formula(heads, page_size, lengths, dtype, growth, device):
     pages = -(-max(lengths) // page_size)
     table = torch.randperm(len(lengths) * pages, device=device, dtype=torch.int32).view(-1, pages)
     q, entries = (
         torch.randn(len(lengths), rows, 576, device=device, dtype=dtype)
         for rows in (heads, pages * page_size)
     )
+    entries[..., 512:] *= 1 + growth * torch.arange(pages * page_size, device=device)[:, None]
     for own, length in zip(entries, lengths, strict=True):
         own[length:] = torch.nan
     cache = (

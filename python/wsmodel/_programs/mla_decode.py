@@ -11,6 +11,7 @@ LATENT, ROTARY = 512, 64
 #: Of a program, and of a trip of its loop.
 HEADS, KEYS = 64, 64
 LOG2_E = 1.4426950408889634
+MOST_WEIGHT = 16.0
 
 
 @jit(do_not_specialize=["table_stride", "pages"])
@@ -42,7 +43,7 @@ def attend(
     share = tl.cdiv(length, KEYS * parts) * KEYS
 
     # The weights are summed along the rows only once, as two warpgroups share each row.
-    top, totals = tl.full((HEADS,), -1e30, tl.float32), tl.zeros((HEADS, KEYS), tl.float32)
+    base, totals = tl.full((HEADS,), -1e30, tl.float32), tl.zeros((HEADS, KEYS), tl.float32)
     sums = tl.zeros((HEADS, LATENT), tl.float32)
     for start in range(part * share, tl.minimum(length, (part + 1) * share), KEYS):
         keys = start + tl.arange(0, KEYS)
@@ -61,13 +62,17 @@ def attend(
         scores *= scale * LOG2_E
         if start + KEYS > length:
             scores = tl.where(inside[None, :], scores, -float("inf"))
-        new_top = tl.maximum(top, tl.max(scores, 1))
-        weights, kept = tl.exp2(scores - new_top[:, None]), tl.exp2(top - new_top)[:, None]
-        top, totals = new_top, totals * kept + weights
-        sums = tl.dot(weights.to(values.dtype), values, sums * kept)
+        weights = tl.exp2(scores - base[:, None])
+        # Until a weight grows large, the warpgroups need not compare their scores, nor scale their sums.
+        if tl.max(weights > MOST_WEIGHT):
+            new_base = tl.maximum(base, tl.max(scores, 1))
+            weights, kept = tl.exp2(scores - new_base[:, None]), tl.exp2(base - new_base)[:, None]
+            base, totals, sums = new_base, totals * kept, sums * kept
+        sums = tl.dot(weights.to(values.dtype), values, sums)
+        totals += weights
     total = tl.sum(totals, 1)
     place = (sequence * parts + part) * heads + rows
-    tl.store(lse + place, (top + tl.log2(total)) / LOG2_E, rows < heads)
+    tl.store(lse + place, (base + tl.log2(total)) / LOG2_E, rows < heads)
     tl.store(
         o + place[:, None] * LATENT + latent,
         sums * tl.where(total > 0, 1 / total, 0.0)[:, None],
