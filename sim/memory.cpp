@@ -84,8 +84,9 @@ Placed Memory::place(const Load& load, const Values& values) const {
   const Int columns = load.box.columns.evaluate(values);
   box.has_short_rows =
       !tensor.transposed && columns * tensor.element_bytes < line_bytes && columns < tensor.columns;
-  box.is_cut = is_cut((tensor.transposed ? box.rows : box.columns) * tensor.element_bytes,
-                      (tensor.transposed ? load.box.rows.evaluate(values) : columns) * tensor.element_bytes);
+  box.zero_requests =
+      zero_requests((tensor.transposed ? box.rows : box.columns) * tensor.element_bytes,
+                    (tensor.transposed ? load.box.rows.evaluate(values) : columns) * tensor.element_bytes);
   const Int reach = load.promotion_bytes.evaluate(values) / tensor.element_bytes;
   if (reach <= box.columns || box.columns == 0 || tensor.transposed) return box;
   const Int column = load.box.column.evaluate(values);
@@ -215,15 +216,16 @@ Real Memory::through_fabric(Real bytes, Real port_bytes, const Seat& seat, Real 
                                               clock_.ns(rates_.l2_latency_cycles)));
 }
 
-Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real now) {
-  const double share = crowding_share(box.real, box.is_cut ? 1 : 0);
-  if (share <= 0) return now;
+Real Memory::through_crowd(const Placed& box, CachedBox& cached, Real missing, Real now) {
+  const double requests = lone_requests(box.real, box.is_cut());
+  if (requests <= 0) return now;
   Crowd& crowd = crowds_[box.tensor];
   const Real stay = crowd.slices.backlog(now) + clock_.ns(rates_.l2_latency_cycles);
   const auto gone = [&](Real since) { return std::clamp<Real>(plain(now - since) / plain(stay), 0.0, 1.0); };
   crowd.bytes += box.real.bytes * gone(cached.requested_at) - crowd.bytes * gone(crowd.counted_at);
   crowd.counted_at = cached.requested_at = now;
-  return crowd.slices.serve(now, clock_.ns(share * crowded_cycles(rates_, box.real.lines, crowd.bytes)));
+  const Real share = std::max<Real>(0.0, 1 - missing * rates_.crowd_miss_saving);
+  return crowd.slices.serve(now, clock_.ns(share * crowded_cycles(rates_, requests, crowd.bytes)));
 }
 
 Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& requester, Real now) {
@@ -258,15 +260,15 @@ Memory::Fetch Memory::fetch(const Placed& box, Via via, const Requester& request
   result.miss_ns = std::clamp<Real>(cached.ready - now, 0.0, rates_.dram_latency_ns);
   const Real missing = result.miss_ns > 0 ? plain(result.miss_ns / rates_.dram_latency_ns) : 0;
   // A row that the edge cuts short costs as much as a whole one.
-  const Real cut_bytes = box.is_cut ? box.box_bytes - box.real.bytes : 0;
+  const Real cut_bytes = box.is_cut() ? box.box_bytes - box.real.bytes : 0;
   const double together = requester.wave == 0 ? together_[static_cast<int>(sharings_[box.tensor].axis)] : 0;
   const Real sent = (fabric_bytes(rates_, box.real, by_threads) + cut_bytes) *
-                    (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows || box.is_cut,
+                    (1 - in_flight * merge_saving(rates_, box.real, box.has_short_rows || box.is_cut(),
                                                   by_threads, together, missing));
   clock_.activity().l2_bytes += plain(sent);
   const Real port_bytes = via == Via::Multicast ? sent * rates_.multicast_cost : sent;
   Real done = through_fabric(sent + box.filled_bytes, port_bytes + box.filled_bytes, seat, now);
-  if (!by_threads) done = std::max(done, through_crowd(box, cached, now));
+  if (!by_threads) done = std::max(done, through_crowd(box, cached, missing, now));
   if (in_flight < 0.5) served = done;
 
   result.latency_ns = result.miss_ns + request_delay(seat, now);
@@ -290,9 +292,13 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, Re
 }
 
 Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
-  const Real real = is_issuer
-                        ? box.count * rates_.tma_box_cycles + tma_port_cycles(rates_, box.real, box.box_bytes)
-                        : box.box_bytes / rates_.sm_load_bytes_per_cycle;
+  const auto rows =
+      static_cast<double>(box.count * (tensors_[box.tensor].transposed ? box.columns : box.rows));
+  const double extra = box.real.requests() - box.real.aligned_lines + rows * box.zero_requests;
+  const Real asking = box.real.bytes == 0 ? empty_box_cycles(rates_, box.box_bytes)
+                                          : tma_port_cycles(rates_, box.box_bytes, extra);
+  const Real real =
+      is_issuer ? box.count * rates_.tma_box_cycles + asking : box.box_bytes / rates_.sm_load_bytes_per_cycle;
   const Real duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),

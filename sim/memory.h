@@ -40,8 +40,10 @@ struct Placed {
   int count = 1;
   /// As `merge_saving` takes it.
   bool has_short_rows = false;
-  /// Whether TMA loads it, and the tensor's edge cuts its rows short.
-  bool is_cut = false;
+  /// Of each row, if TMA loads it and the tensor's edge cuts the rows short.
+  double zero_requests = 0;
+
+  [[nodiscard]] bool is_cut() const { return zero_requests > 0; }
 };
 
 /// The way from an SM through its GPC's port and L2 to DRAM. Requests must come in time order.
@@ -132,7 +134,7 @@ class Memory {
     Real bytes = 0;
     Real counted_at = 0;
   };
-  Real through_crowd(const Placed& box, CachedBox& cached, Real now);
+  Real through_crowd(const Placed& box, CachedBox& cached, Real missing, Real now);
   [[nodiscard]] Real request_delay(const Seat& seat, Real now) const;
   [[nodiscard]] Real lost_since(const CachedBox& cached) const;
   [[nodiscard]] Real missing_share(const Placed& box, const CachedBox& cached, Via via,

@@ -83,7 +83,6 @@ rates:
   tma_issue_cycles: 64.602                # a warp's time to issue one box, to load or to store
   tma_box_cycles: 12.222                  # the TMA unit's fixed time for one box
   sm_load_bytes_per_cycle: 132.71         # loads by one SM
-  zero_fill_cost: 0.50248                 # there, the relative extra for bytes beyond a row's end
   empty_row_cycles: 3.9851                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 604.97        # loads by the SMs of one GPC
   l2_latency_cycles: 326.16               # a TMA load that hits, less its transfer; requests merge within that time
@@ -98,6 +97,7 @@ rates:
   split_sector_load_cost: 1.6308          # there, the extra for a byte that is fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.71799          # the share of a merge's saving that straddling rows lose
   crowded_line_cycles: 0.28996            # a request that is not merged, where all are for the same 4 kB
+  crowd_miss_saving: 0.45                 # the share of that saved while the box is on its way from DRAM
   l2_usable_mb: 36.167                    # other data after which half of a tensor is gone
   l2_eviction_spread: 2.0509              # the relative range over which that loss sets in
   l2_shared_cost: 0.36106                 # extra room for a byte that SMs on both sides of L2 read

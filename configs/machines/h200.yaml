@@ -83,7 +83,6 @@ rates:
   tma_issue_cycles: 67.993                # a warp's time to issue one box
   tma_box_cycles: 12.382                  # the TMA unit's fixed time for one box
   sm_load_bytes_per_cycle: 121.13         # loads by one SM
-  zero_fill_cost: 0.50099                 # the same for bytes beyond a row's end
   empty_row_cycles: 3.9819                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 726.36        # loads by the SMs of one GPC
   l2_latency_cycles: 293.5                # a TMA load that hits, less its transfer
@@ -98,6 +97,7 @@ rates:
   split_sector_load_cost: 1.5264          # the same for each byte fetched only because it shares a 32 B sector
   split_line_merge_loss: 0.70494          # the share of a merge's saving that straddling rows lose
   crowded_line_cycles: 0.27345            # a request that is not merged, where all are for the same 4 kB
+  crowd_miss_saving: 0.45                 # the share of that saved while the box is on its way from DRAM
   l2_usable_mb: 49.08                     # other data after which half of a tensor is gone
   l2_eviction_spread: 2.0073              # the relative range over which that loss sets in
   l2_shared_cost: 0.38462                 # extra room for a byte that SMs on both sides of L2 read

@@ -212,9 +212,7 @@ class WavePricer {
       if (!by_copy && own_share > 0) {
         const double boxed = cta_steps / w.steps * load.bytes * operand.real_share * (1 + operand.cut_bytes);
         const double hot = own_share * misses_.wave_bytes[axis] * std::min(1.0, d_.depth / w.steps);
-        const double lines =
-            operand.footprint.lines * boxed * crowding_share(operand.footprint, operand.cut_share);
-        crowded = std::max(crowded, crowded_cycles(r_, lines, hot));
+        crowded = std::max(crowded, crowded_cycles(r_, boxed * operand.lone_requests, hot));
       }
       if (load.passes > Survey::unit) {
         // Between two passes, the wave goes through its panels of this tensor, and a part of the others.

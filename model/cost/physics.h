@@ -52,6 +52,9 @@ struct Footprint {
   [[nodiscard]] double straddled_share() const { return bytes > 0 ? lines / aligned_lines - 1 : 0; }
   /// In its sectors, but not its own.
   [[nodiscard]] double spare_bytes() const { return sectors * sector_bytes - bytes; }
+  [[nodiscard]] double half_sectors() const { return 2 * spare_bytes() / sector_bytes; }
+  /// TMA asks for the whole sectors of a line at once, and for half a sector by itself.
+  [[nodiscard]] double requests() const { return std::min(lines + half_sectors(), sectors); }
 };
 
 // Loads.
@@ -89,38 +92,41 @@ inline Real merge_saving(const RealRates& r, const Footprint& load, bool has_sho
                           0.0, 1.0);
 }
 
-/// Whether the last of the boxes that cover a row ends in zeros. Half a line is a request like any other.
-inline bool is_cut(std::int64_t row_bytes, std::int64_t box_row_bytes) {
-  return box_row_bytes > 0 && row_bytes % box_row_bytes % (line_bytes / 2) != 0;
+/// The requests for the zeros that end the last of the boxes that cover a row.
+inline double zero_requests(std::int64_t row_bytes, std::int64_t box_row_bytes) {
+  const std::int64_t zeros =
+      box_row_bytes > 0 ? (box_row_bytes - row_bytes % box_row_bytes) % box_row_bytes : 0;
+  return (zeros >= sector_bytes ? 1 : 0) + (zeros % sector_bytes != 0 ? 1 : 0);
 }
 
-/// TMA's requests for rows that a tensor's edge cuts short are not merged. Where many CTAs want the same few
-/// `hot_bytes`, they queue at the slices of L2 that hold those. More bytes reach more slices, but unevenly,
-/// so the rate grows with their root.
-inline Real crowded_cycles(const RealRates& r, double lines, Real hot_bytes) {
+/// TMA's requests for half a sector are not merged, nor any for rows that the edge cuts short.
+inline double lone_requests(const Footprint& load, bool is_cut) {
+  return is_cut ? load.requests() : load.half_sectors();
+}
+
+/// Where many CTAs want the same few `hot_bytes`, such requests queue at the slices of L2 that hold those.
+/// More bytes reach more slices, but unevenly, so the rate grows with their root.
+inline Real crowded_cycles(const RealRates& r, double requests, Real hot_bytes) {
   using std::sqrt;
-  constexpr double fewest_bytes = 4096;
-  return lines * r.crowded_line_cycles / sqrt(std::max<Real>(1.0, hot_bytes / fewest_bytes));
+  constexpr double rated_bytes = 4096;
+  return requests * r.crowded_line_cycles / sqrt(std::max<Real>(line_bytes, hot_bytes) / rated_bytes);
 }
 
-/// Of a TMA load's lines, the share that queues so, if the edge cuts short the share `cut` of its rows. Rows
-/// that start inside a sector are not merged either.
-inline double crowding_share(const Footprint& load, double cut) {
-  return std::lerp(load.spare_bytes() / sector_bytes / load.aligned_lines, 1.0, cut);
+/// `box_bytes` include those beyond the rows' ends. Each request beyond those of whole and aligned rows takes
+/// as long as a line.
+inline Real tma_port_cycles(const RealRates& r, Real box_bytes, double extra_requests) {
+  return (box_bytes + extra_requests * line_bytes) / r.sm_load_bytes_per_cycle;
 }
 
-/// `box_bytes` include those beyond the rows' ends.
-inline Real tma_port_cycles(const RealRates& r, const Footprint& load, Real box_bytes) {
-  if (load.bytes == 0) return box_bytes / line_bytes * r.empty_row_cycles;
-  return (box_bytes + load.straddled_bytes() + r.zero_fill_cost * (box_bytes - load.bytes)) /
-         r.sm_load_bytes_per_cycle;
+inline Real empty_box_cycles(const RealRates& r, Real box_bytes) {
+  return box_bytes / line_bytes * r.empty_row_cycles;
 }
 
 /// Rows beyond the edge take the way of real ones as far as L2, and no miss overtakes them. DRAM idles
 /// meanwhile, unless a box has so few that the misses ahead of them are still in flight.
 inline Real idle_dram_cycles(const RealRates& r, Real filled_bytes) {
   const Real miss_cycles = r.dram_latency_ns * r.clock_mhz / 1e3;
-  const Real filling = tma_port_cycles(r, {}, filled_bytes);
+  const Real filling = empty_box_cycles(r, filled_bytes);
   return filled_bytes / r.l2_bytes_per_cycle * (filling < miss_cycles ? filling / miss_cycles : 1);
 }
 

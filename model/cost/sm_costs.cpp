@@ -200,11 +200,13 @@ void price_loads(const Demand& d, const Operands& operands, const Machine& machi
   double copy_transfer = 0;
   for (std::size_t i = 0; i < d.loads.size(); ++i) {
     const Demand::Stream& load = d.loads[i];
-    const double share = operands[i].fullest_share;
+    // TMA fills a transposed box to its end.
+    const double zeros = load.blocks == 0 ? load.transposed * operands[i].cut_bytes : 0;
+    const double share = std::min(1.0, operands[i].fullest_share * (1 + zeros));
     if (load.blocks == 0) {
       const double issued = load.bytes * share;
       sm.transfer += load.boxes * r.tma_box_cycles +
-                     tma_port_cycles(r, operands[i].footprint.times(issued), issued) +
+                     tma_port_cycles(r, issued, issued * operands[i].extra_requests) +
                      (load.landed_bytes * share - issued) / r.sm_load_bytes_per_cycle;
       if (load.fills_rows) sm.transfer += load.landed_bytes * (1 - share) / r.sm_load_bytes_per_cycle;
       continue;
@@ -322,6 +324,20 @@ void price_epilogue(const Demand& d, const Machine& machine, SmCosts& sm) {
   sm.unbuffered_share = std::max(0.0, 1 - stagers * d.staging_depth * d.staging_slot_bytes / d.store.bytes);
 }
 
+void cut_last_box(Operand& operand, const Demand::Stream& load, Int strides) {
+  const auto row_bytes = static_cast<Int>(load.row_bytes);
+  const auto box_row_bytes = static_cast<Int>(load.box_row_bytes);
+  const double zeros = zero_requests(row_bytes, box_row_bytes) / load.box_row_bytes;
+  if (zeros == 0) return;
+  const double boxes = std::ceil(load.row_bytes / load.box_row_bytes);
+  const Footprint last = Footprint::of(1 / load.box_row_bytes, row_bytes % box_row_bytes, strides);
+  operand.cut_bytes = boxes * load.box_row_bytes / load.row_bytes - 1;
+  operand.cut_share = 1 / boxes;
+  operand.extra_requests =
+      std::lerp(operand.extra_requests, last.requests() - last.aligned_lines + zeros, operand.cut_share);
+  operand.lone_requests = std::lerp(operand.lone_requests, lone_requests(last, true), operand.cut_share);
+}
+
 }  // namespace
 
 Operands describe_operands(const Demand& d) {
@@ -336,12 +352,13 @@ Operands describe_operands(const Demand& d) {
     const double inside = !load.is_even ? std::max(1.0, load.inside_share) / Survey::unit
                           : boxed > 0   ? load.tensor_bytes / boxed
                                         : 1;
-    operands[i] = {inside, load.is_even ? std::min(1.0, fullest) : inside,
-                   Footprint::of(1.0 / line_bytes, line_bytes, strides)};
-    if (!is_cut(static_cast<Int>(load.row_bytes), static_cast<Int>(load.box_row_bytes))) continue;
-    const double boxes = std::ceil(load.row_bytes / load.box_row_bytes);
-    operands[i].cut_bytes = boxes * load.box_row_bytes / load.row_bytes - 1;
-    operands[i].cut_share = 1 / boxes;
+    const Footprint whole = Footprint::of(1.0 / line_bytes, line_bytes, strides);
+    Operand& own = operands[i] = {.real_share = inside,
+                                  .fullest_share = load.is_even ? std::min(1.0, fullest) : inside,
+                                  .footprint = whole,
+                                  .extra_requests = whole.requests() - whole.aligned_lines,
+                                  .lone_requests = lone_requests(whole, false)};
+    if (load.box_row_bytes > 0) cut_last_box(own, load, strides);
   }
   return operands;
 }

@@ -15,6 +15,8 @@ struct Operand {
   /// Of the rows of TMA's boxes: the share that the tensor's edge cuts short, and their zeros for a real
   /// byte.
   double cut_share = 0, cut_bytes = 0;
+  /// For a byte of those boxes, as `tma_port_cycles` and `crowded_cycles` take them.
+  double extra_requests = 0, lone_requests = 0;
 };
 using Operands = Few<Operand>;
 

@@ -76,7 +76,6 @@ struct RatesOf {
   Real tma_issue_cycles = 0;
   Real tma_box_cycles = 0;
   Real sm_load_bytes_per_cycle = 0;
-  Real zero_fill_cost = 0;
   Real empty_row_cycles = 0;
   Real gpc_load_bytes_per_cycle = 0;
   Real l2_latency_cycles = 0;
@@ -91,6 +90,7 @@ struct RatesOf {
   Real split_sector_load_cost = 0;
   Real split_line_merge_loss = 0;
   Real crowded_line_cycles = 0;
+  Real crowd_miss_saving = 0;
 
   Real l2_usable_mb = 0;
   Real l2_eviction_spread = 0;

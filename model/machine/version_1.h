@@ -63,6 +63,7 @@ inline constexpr std::array retired_rates = {
     "l2_copy_merge_saving",
     "split_line_copy_fabric_cost",
     "sm_split_line_cost",
+    "zero_fill_cost",
     "split_sector_store_cost",
     "partial_bytes_per_cycle",
     "partial_window_bytes",

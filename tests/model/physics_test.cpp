@@ -87,6 +87,17 @@ TEST_P(InEveryEngine, ASmallOperandThatSplitsSectorsIsCrowded) {
   EXPECT_GT(with_pitch(72), 1.05 * with_pitch(80));
 }
 
+TEST_P(InEveryEngine, TmaAsksForHalfSectorsAndZerosByThemselves) {
+  const auto with_rows = [](Int width, Int pitch) {
+    return us(gemm_problem(width, width, 8192,
+                           {{"layout_a", "km"}, {"layout_b", "kn"}, {"lda", pitch}, {"ldb", pitch}}),
+              {{"tile", "64x64x128"}, {"cluster", "1x1"}, {"split_k", 1}, {"loader", "tma"}});
+  };
+  EXPECT_GT(with_rows(64, 72), 1.3 * with_rows(64, 80));
+  EXPECT_GT(with_rows(32, 64), 1.2 * with_rows(64, 64));
+  EXPECT_GT(with_rows(24, 64), 1.6 * with_rows(32, 64));
+}
+
 TEST_P(InEveryEngine, NarrowRowsThatAdjoinLeaveNoSectorOpen) {
   const auto with_pitch = [](Int pitch) {
     return us(gemm_problem(4'000'000, 8, 64, {{"ldd", pitch}}),
