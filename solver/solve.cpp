@@ -27,12 +27,17 @@ bool suits_closed_form(const Pipeline& pipeline) {
   return pipeline.file.empty() && !pipeline.schedule.tile_steps;
 }
 
-/// How many of the closed form's best the simulator can compare within a few seconds, or if `is_brief`,
+/// Whether the sample only has to choose among a few configs that the closed form finds nearly alike.
+bool is_brief(const Subject& subject, const Query& query) {
+  return query.is_urgent && suits_closed_form(subject.pipeline);
+}
+
+/// How many of the closed form's best the simulator can compare within a few seconds, or `briefly`,
 /// within a few tenths of one.
-std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& list, bool is_brief) {
+std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& list, bool briefly) {
   constexpr std::size_t fewest = 2;
   constexpr double budgets = 12;
-  const Int budget = screening_steps(is_brief);
+  const Int budget = screening_steps(briefly);
   double effort = 0;
   for (std::size_t count = 0; count < list.size(); ++count) {
     effort += sim::sample_effort(subject.pipeline, list[count].values, budget, true);
@@ -44,11 +49,10 @@ std::size_t affordable_count(const Subject& subject, const std::vector<Scored>& 
 /// Leaves the `top` that a screening finds fastest in `list`, and returns their estimates.
 std::vector<Estimate> keep_fastest(std::vector<Scored>& list, const Subject& subject, const Query& query) {
   const std::size_t top = std::min(query.top, list.size());
-  // There the sample only has to choose among configs that the closed form finds nearly alike.
-  const bool is_brief = query.is_urgent && suits_closed_form(subject.pipeline);
-  std::vector<std::pair<Screened, Scored>> all(std::max(top, affordable_count(subject, list, is_brief)));
+  const bool briefly = is_brief(subject, query);
+  std::vector<std::pair<Screened, Scored>> all(std::max(top, affordable_count(subject, list, briefly)));
   parallel_for(all.size(), [&](std::size_t i) {
-    all[i] = {screen(Engine::Sim, subject, list[i].values, is_brief), list[i]};
+    all[i] = {screen(Engine::Sim, subject, list[i].values, briefly), list[i]};
   });
   std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
     return a.first.estimate.time_us < b.first.estimate.time_us;
@@ -86,7 +90,7 @@ void add_fastest(std::vector<Ranked>& front, const Subject& subject, const Space
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query) {
   // A finer engine may prefer any of the closed form's best few.
   const bool reranks = query.engine == Engine::Sim || query.engine == Engine::Ode;
-  const std::size_t contenders = !reranks ? 1 : suits_closed_form(subject.pipeline) ? 8 : 16;
+  const std::size_t contenders = !reranks ? 1 : is_brief(subject, query) ? 3 : suits_closed_form(subject.pipeline) ? 8 : 16;
   Search search(subject, space,
                 {query.engine, std::max(query.top, contenders), query.goal, query.closed_form_budget_us});
 
