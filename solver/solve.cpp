@@ -90,7 +90,10 @@ void add_fastest(std::vector<Ranked>& front, const Subject& subject, const Space
 Ranking rank_configs(const Subject& subject, const Space& space, const Query& query) {
   // A finer engine may prefer any of the closed form's best few.
   const bool reranks = query.engine == Engine::Sim || query.engine == Engine::Ode;
-  const std::size_t contenders = !reranks ? 1 : is_brief(subject, query) ? 3 : suits_closed_form(subject.pipeline) ? 8 : 16;
+  const std::size_t contenders = !reranks                              ? 1
+                                 : is_brief(subject, query)            ? 3
+                                 : suits_closed_form(subject.pipeline) ? 8
+                                                                       : 16;
   Search search(subject, space,
                 {query.engine, std::max(query.top, contenders), query.goal, query.closed_form_budget_us});
 

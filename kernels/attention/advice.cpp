@@ -22,6 +22,11 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
          implies(t.seq * t.group <= 16,
                  (t.tile_n <= 32 || 24 * t.tile_n <= keys_of_a_cta) && (!t.overlap || 4096 <= keys_of_a_cta)),
          {t.tile_n, t.overlap});
+  // More bytes in flight only lengthen DRAM's queue, which then favours the SMs of the emptier GPCs.
+  constexpr Int enough_in_flight = 96 << 10;
+  advise("decodes_keep_dram_fair",
+         implies(t.seq * t.group <= 16, (t.k_stages + t.v_stages) * t.stage_bytes <= enough_in_flight),
+         {t.tile_n, t.k_stages, t.v_stages});
   // Otherwise more of a window's few steps lie on its edges.
   advise("windows_end_on_steps", implies(t.window && 1 < t.token_tiles, divides(t.tile_n, t.tile_m)),
          {t.tile_n});
