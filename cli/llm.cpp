@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "cli/arguments.h"
@@ -32,10 +33,11 @@ std::string memory_of(const LlmPrediction& model) {
   if (!model.memory_bytes) return weights + "; the machine file has no memory_mib to hold them against";
   if (model.weight_bytes <= *model.memory_bytes)
     return fmt::format("{}, of the GPU's {}", weights, gigabytes(*model.memory_bytes));
-  const double gpus =
-      std::ceil(model.weight_bytes / *model.memory_bytes * static_cast<double>(std::max(model.tp, model.ep)));
-  return fmt::format("the model does not fit: {}, and the GPU has {}; it takes {} GPUs at least (--tp)",
-                     weights, gigabytes(*model.memory_bytes), gpus);
+  const auto gpus = static_cast<std::uint64_t>(std::ceil(model.weight_bytes / *model.memory_bytes *
+                                                         static_cast<double>(std::max(model.tp, model.ep))));
+  return fmt::format(
+      "the model does not fit: {}, and the GPU has {}; it takes {} GPUs at least (try --tp {})", weights,
+      gigabytes(*model.memory_bytes), gpus, std::bit_ceil(gpus));
 }
 
 std::vector<std::string> row_of(const LlmPrediction& model, const LlmLayer& layer, const Prediction& p) {

@@ -109,10 +109,15 @@ Request Request::unpinned() const {
   return open;
 }
 
-Ranking Request::rank(const Query& query, Legality least) const {
-  check_engine(family_, query.engine);
+Requirements Request::searched_requirements() const {
   Requirements widened = requirements_;
   widened.opened |= searched_for_the_problem(family_.pipeline, binding_);
+  return widened;
+}
+
+Ranking Request::rank(const Query& query, Legality least) const {
+  check_engine(family_, query.engine);
+  const Requirements widened = searched_requirements();
   for (const Legality legality : {Legality::Advised, Legality::Generatable, Legality::Hardware}) {
     if (legality > least) break;
     const Space configs(family_.pipeline, binding_, legality, false, &widened);

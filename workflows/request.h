@@ -31,6 +31,8 @@ class Request {
   [[nodiscard]] const Binding& binding() const { return binding_; }
   [[nodiscard]] const Family& family() const { return family_; }
   [[nodiscard]] Subject subject() const { return {family_.pipeline, family_.demand, machine_}; }
+  /// With the knobs opened that `rank` searches for this problem alone.
+  [[nodiscard]] Requirements searched_requirements() const;
   [[nodiscard]] Space space(Legality legality) const {
     return {family_.pipeline, binding_, legality, false, &requirements_};
   }

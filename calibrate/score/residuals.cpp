@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "calibrate/score/accuracy.h"
+#include "model/cost/physics.h"
 
 namespace wsmodel {
 namespace {
@@ -41,7 +42,11 @@ ResidualGroup group_of(const Demand& demand, Conditions conditions) {
   const bool stores_directly = demand.store.boxes == 0 && demand.cluster_k == 1;
   const bool irregular =
       straggles || stores_directly || demand.persistent == 0 || demand.cluster_m * demand.cluster_n > 4;
-  return irregular ? ResidualGroup::Irregular : ResidualGroup::Tma;
+  if (irregular) return ResidualGroup::Irregular;
+  const bool straddles = std::any_of(
+      demand.loads.begin(), demand.loads.end(),
+      [](const Demand::Stream& load) { return static_cast<Int>(load.pitch_bytes) % line_bytes != 0; });
+  return straddles ? ResidualGroup::Straddling : ResidualGroup::Tma;
 }
 
 Residuals residuals_of(const Machine& machine, const std::vector<Measurement>& held_out) {

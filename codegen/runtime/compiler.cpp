@@ -109,8 +109,9 @@ std::string performance_fault(const std::string& log, Spills spills, bool needs_
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
     const bool spilled = has("bytes spill stores") && !has(" 0 bytes spill stores");
     const bool uses_stack = !needs_stack && has("bytes stack frame") && !has(" 0 bytes stack frame");
-    if ((spills == Spills::Refused && (spilled || uses_stack)) || has("(C75") || has("serialized"))
-      return line;
+    if (spills == Spills::Refused && (spilled || uses_stack))
+      return line.substr(line.find_first_of("0123456789"));
+    if (has("(C75") || has("serialized")) return line;
   }
   return {};
 }

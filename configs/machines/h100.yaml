@@ -81,8 +81,8 @@ rates:
   dma_step_cycles: 33.833                 # a lone warp's time to go round its main loop, or to see that its copies have landed
   math_step_cycles: 20.346                # a warpgroup's time to go round its main loop, and any warp's for one arrival
   tma_issue_cycles: 64.602                # a warp's time to issue one box, to load or to store
-  tma_box_cycles: 12.222                  # the TMA unit's fixed time for one box
-  sm_load_bytes_per_cycle: 132.71         # loads by one SM
+  tma_box_cycles: 10                      # the TMA unit's fixed time for one box
+  sm_load_bytes_per_cycle: 140            # loads by one SM
   empty_row_cycles: 3.9851                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 604.97        # loads by the SMs of one GPC
   l2_latency_cycles: 326.16               # a TMA load that hits, less its transfer; requests merge within that time
@@ -94,9 +94,9 @@ rates:
   miss_merge_saving: 0.15977              # of what those leave, the share saved too while the box is on its way from DRAM
   multicast_cost: 1.0421                  # of a multicast byte at the GPC's port, relative to a plain one
   split_line_load_cost: 0.18064           # there and in L2, the relative extra for a row of TMA's that straddles 128 B lines
-  split_sector_load_cost: 1.6308          # there, the extra for a byte that is fetched only because it shares a 32 B sector
-  split_line_merge_loss: 0.71799          # the share of a merge's saving that straddling rows lose
-  crowded_line_cycles: 0.28996            # a request that is not merged, where all are for the same 4 kB
+  split_sector_load_cost: 1.25            # there, the extra for a byte that is fetched only because it shares a 32 B sector
+  split_line_merge_loss: 0.67             # the share of a merge's saving that straddling rows lose
+  crowded_line_cycles: 0.27               # a request that is not merged, where all are for the same 4 kB
   crowd_miss_saving: 0.45                 # the share of that saved while the box is on its way from DRAM
   l2_usable_mb: 36.167                    # other data after which half of a tensor is gone
   l2_eviction_spread: 2.0509              # the relative range over which that loss sets in
@@ -254,33 +254,37 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.12
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.94208, high: 1.1085, count: 333}
-    irregular: {low: 0.76556, high: 1.1661, count: 63}
-    copies: {low: 0.78231, high: 1.2652, count: 252}
-    softmax: {low: 0.88573, high: 1.1818, count: 152}
-    split_softmax: {low: 0.66181, high: 1.0965, count: 46}
-    pooled: {low: 0.81866, high: 1.177, count: 846}
+    tma: {low: 0.94286, high: 1.109, count: 284}
+    straddling: {low: 0.90937, high: 1.1791, count: 312}
+    irregular: {low: 0.77307, high: 1.1769, count: 63}
+    copies: {low: 0.79532, high: 1.2472, count: 289}
+    softmax: {low: 0.88583, high: 1.1822, count: 152}
+    split_softmax: {low: 0.66183, high: 1.0979, count: 46}
+    pooled: {low: 0.85193, high: 1.1791, count: 1146}
   ode:
-    tma: {low: 0.94594, high: 1.1018, count: 333}
-    irregular: {low: 0.7725, high: 1.1938, count: 63}
-    copies: {low: 0.77799, high: 1.2624, count: 252}
-    softmax: {low: 0.88129, high: 1.1838, count: 152}
-    split_softmax: {low: 0.68439, high: 1.1122, count: 46}
-    pooled: {low: 0.82257, high: 1.1867, count: 846}
+    tma: {low: 0.94359, high: 1.1054, count: 284}
+    straddling: {low: 0.90522, high: 1.1754, count: 312}
+    irregular: {low: 0.78038, high: 1.2017, count: 63}
+    copies: {low: 0.79422, high: 1.2527, count: 289}
+    softmax: {low: 0.882, high: 1.1842, count: 152}
+    split_softmax: {low: 0.69568, high: 1.1163, count: 46}
+    pooled: {low: 0.8501, high: 1.1832, count: 1146}
   paper:
-    tma: {low: 0.5941, high: 1.7185, count: 333}
+    tma: {low: 0.57569, high: 1.7362, count: 284}
+    straddling: {low: 0.53807, high: 2.5365, count: 312}
     irregular: {low: 0.49165, high: 5.8143, count: 63}
-    copies: {low: 0.73904, high: 3.5072, count: 252}
+    copies: {low: 0.51319, high: 3.5072, count: 289}
     softmax: {low: 0.88267, high: 3.3895, count: 152}
     split_softmax: {low: 1.059, high: 7.8906, count: 46}
-    pooled: {low: 0.70215, high: 3.2045, count: 846}
+    pooled: {low: 0.5908, high: 3.084, count: 1146}
   sim:
-    tma: {low: 0.94314, high: 1.0714, count: 333}
-    irregular: {low: 0.83673, high: 1.2345, count: 63}
-    copies: {low: 0.85615, high: 1.2566, count: 252}
-    softmax: {low: 0.9115, high: 1.1395, count: 152}
-    split_softmax: {low: 0.79728, high: 1.129, count: 46}
-    pooled: {low: 0.88178, high: 1.1574, count: 846}
+    tma: {low: 0.94138, high: 1.079, count: 284}
+    straddling: {low: 0.9114, high: 1.1874, count: 312}
+    irregular: {low: 0.84413, high: 1.2334, count: 63}
+    copies: {low: 0.86302, high: 1.2587, count: 289}
+    softmax: {low: 0.91097, high: 1.1398, count: 152}
+    split_softmax: {low: 0.79767, high: 1.1419, count: 46}
+    pooled: {low: 0.88923, high: 1.1767, count: 1146}
 calibrated_over:
   attention:
     time_us: [8.416, 36333.27]

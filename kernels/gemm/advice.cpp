@@ -33,8 +33,9 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   advise("small_multicast", t.cluster_m * t.cluster_n <= 4, {t.cluster_m, t.cluster_n});
   advise("large_clusters_in_one_wave", t.cluster_m * t.cluster_n <= 2 || tiles <= 2 * resident,
          {t.cluster_m, t.cluster_n});
+  // Tenants hide each other's epilogue as turns do, and only a tile of one step needs both.
   advise("tenants_have_work",
-         implies(1 < t.ctas_per_sm, !t.pingpong && t.reduction < Int{InWorkspace} &&
+         implies(1 < t.ctas_per_sm, (!t.pingpong || t.k <= t.tile_k) && t.reduction < Int{InWorkspace} &&
                                         resident < 2 * tiles * t.split_k / s.cluster_k()),
          {t.ctas_per_sm, t.schedule});
   advise("turns_have_work", implies(t.pingpong, resident < tiles), {t.schedule});

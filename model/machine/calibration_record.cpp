@@ -10,8 +10,8 @@
 namespace wsmodel {
 namespace {
 
-constexpr std::array group_names = {"tma",           "irregular", "copies", "softmax",
-                                    "split_softmax", "sustained", "pooled"};
+constexpr std::array group_names = {"tma",     "straddling",    "irregular", "copies",
+                                    "softmax", "split_softmax", "sustained", "pooled"};
 
 RatioInterval parse_interval(const YamlNode& node) {
   node.allow_only({"low", "high", "count"});

@@ -21,7 +21,16 @@ struct RatioInterval {
 };
 
 /// Kinds of call whose errors differ. `Pooled` holds them all, and stands in for a kind that is missing.
-enum class ResidualGroup : std::uint8_t { Tma, Irregular, Copies, Softmax, SplitSoftmax, Sustained, Pooled };
+enum class ResidualGroup : std::uint8_t {
+  Tma,
+  Straddling,
+  Irregular,
+  Copies,
+  Softmax,
+  SplitSoftmax,
+  Sustained,
+  Pooled
+};
 
 /// By engine's name.
 using Residuals = std::map<std::string, std::map<ResidualGroup, RatioInterval>>;

@@ -11,13 +11,16 @@ TEST(Simulator, EqualsTheRecurrenceUnderItsAssumptions) {
   Machine machine = unit_machine(3);
   machine.rates.l2_latency_cycles = load_latency;
   machine.rates.mma_latency_cycles = math_latency;
+  // Half a sector would take a request of its own.
+  constexpr int sector = 32;
+  machine.rates.sm_load_bytes_per_cycle = sector;
 
   for (const Recurrence& r : random_recurrences(300)) {
     Pipeline p("serial");
     p.schedule.extent_m = 3;
     p.schedule.steps = r.stages;
-    const Int a_bytes = r.load_a - load_latency;
-    const Int b_bytes = r.load_b - load_latency;
+    const Int a_bytes = Int{sector} * (r.load_a - load_latency);
+    const Int b_bytes = Int{sector} * (r.load_b - load_latency);
     const ChannelId ring = p.add(Channel{"ring", r.depth, a_bytes + b_bytes});
     const Steps loads = {Acquire{ring},    Put{ring, a_bytes + b_bytes}, load_of(p, ring, a_bytes),
                          Wait{Unit::Load}, load_of(p, ring, b_bytes),    Wait{Unit::Load}};

@@ -17,7 +17,8 @@ std::vector<double> objectives(const Ranking& ranking) {
 
 /// Scores every config, with no bound to trust.
 double brute_force(const Request& request, Engine engine) {
-  const Space space = request.space(Legality::Advised);
+  const Requirements searched = request.searched_requirements();
+  const Space space(gemm().pipeline, request.binding(), Legality::Advised, false, &searched);
   double best = std::numeric_limits<double>::infinity();
   const DemandModel demand = gemm().demand.after(space.resolve());
   const Subject subject = {gemm().pipeline, demand, request.subject().machine};

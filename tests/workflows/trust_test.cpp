@@ -58,6 +58,14 @@ TEST(Residuals, SustainedCallsAreAGroupWhateverLoadsThem) {
   EXPECT_EQ(group_of(demand, {.sustained = true}), ResidualGroup::Sustained);
 }
 
+TEST(Residuals, RowsThatStraddleLinesAreAGroup) {
+  const auto group_with = [](Int k) {
+    return group_of(gemm().demand.evaluate(gemm_values(128, 128, k, tma)), {});
+  };
+  EXPECT_EQ(group_with(128), ResidualGroup::Tma);
+  EXPECT_EQ(group_with(136), ResidualGroup::Straddling);
+}
+
 TEST(Residuals, AttentionSplitOverSeveralWavesHasItsOwnIntervalOrElseAttentions) {
   Machine machine = h100();
   machine.residuals = {{"analytic",

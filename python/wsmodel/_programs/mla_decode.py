@@ -12,6 +12,8 @@ LATENT, ROTARY = 512, 64
 HEADS, KEYS = 64, 64
 LOG2_E = 1.4426950408889634
 MOST_WEIGHT = 16.0
+#: It is finite, so that a row with no keys gets zeros and not NaN.
+LOWEST = -3.4e38
 
 
 @jit(do_not_specialize=["table_stride", "pages"])
@@ -43,7 +45,7 @@ def attend(
     share = tl.cdiv(length, KEYS * parts) * KEYS
 
     # The weights are summed along the rows only once, as two warpgroups share each row.
-    base, totals = tl.full((HEADS,), -1e30, tl.float32), tl.zeros((HEADS, KEYS), tl.float32)
+    base, totals = tl.full((HEADS,), LOWEST, tl.float32), tl.zeros((HEADS, KEYS), tl.float32)
     sums = tl.zeros((HEADS, LATENT), tl.float32)
     for start in range(part * share, tl.minimum(length, (part + 1) * share), KEYS):
         keys = start + tl.arange(0, KEYS)
@@ -88,7 +90,7 @@ def combine(
     head, sequence, own = tl.program_id(0), tl.program_id(1).to(tl.int64), tl.arange(0, PARTS)
     places, columns = (sequence * parts + own) * heads + head, tl.arange(0, LATENT)
     logs = tl.load(parts_lse + places, own < parts, -float("inf"))
-    top = tl.maximum(tl.max(logs), -1e30)
+    top = tl.maximum(tl.max(logs), LOWEST)
     weights = tl.exp(logs - top)
     total = tl.sum(weights)
     sums = tl.sum(
