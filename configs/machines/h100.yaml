@@ -81,7 +81,7 @@ rates:
   dma_step_cycles: 33.833                 # a lone warp's time to go round its main loop, or to see that its copies have landed
   math_step_cycles: 20.346                # a warpgroup's time to go round its main loop, and any warp's for one arrival
   tma_issue_cycles: 64.602                # a warp's time to issue one box, to load or to store
-  tma_box_cycles: 10                      # the TMA unit's fixed time for one box
+  tma_box_cycles: 11.7                    # the TMA unit's fixed time for one box
   sm_load_bytes_per_cycle: 140            # loads by one SM
   empty_row_cycles: 3.9851                # its time to fill a row that lies wholly beyond the edge
   gpc_load_bytes_per_cycle: 604.97        # loads by the SMs of one GPC
@@ -254,21 +254,21 @@ microbenchmarks:  # as measured; the fit starts from these
   wgmma_256_tail_cycles: 143.12
 residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept out of the fit
   analytic:
-    tma: {low: 0.94286, high: 1.109, count: 284}
-    straddling: {low: 0.90937, high: 1.1791, count: 312}
-    irregular: {low: 0.77307, high: 1.1769, count: 63}
-    copies: {low: 0.79532, high: 1.2472, count: 289}
-    softmax: {low: 0.88583, high: 1.1822, count: 152}
+    tma: {low: 0.94283, high: 1.1088, count: 284}
+    straddling: {low: 0.90928, high: 1.1791, count: 312}
+    irregular: {low: 0.7728, high: 1.1769, count: 63}
+    copies: {low: 0.79501, high: 1.2472, count: 289}
+    softmax: {low: 0.8858, high: 1.182, count: 152}
     split_softmax: {low: 0.66183, high: 1.0979, count: 46}
     pooled: {low: 0.85193, high: 1.1791, count: 1146}
   ode:
-    tma: {low: 0.94359, high: 1.1054, count: 284}
-    straddling: {low: 0.90522, high: 1.1754, count: 312}
-    irregular: {low: 0.78038, high: 1.2017, count: 63}
+    tma: {low: 0.94354, high: 1.1051, count: 284}
+    straddling: {low: 0.90349, high: 1.1743, count: 312}
+    irregular: {low: 0.78004, high: 1.2016, count: 63}
     copies: {low: 0.79422, high: 1.2527, count: 289}
-    softmax: {low: 0.882, high: 1.1842, count: 152}
-    split_softmax: {low: 0.69568, high: 1.1163, count: 46}
-    pooled: {low: 0.8501, high: 1.1832, count: 1146}
+    softmax: {low: 0.88177, high: 1.1839, count: 152}
+    split_softmax: {low: 0.69567, high: 1.1158, count: 46}
+    pooled: {low: 0.84995, high: 1.1832, count: 1146}
   paper:
     tma: {low: 0.57569, high: 1.7362, count: 284}
     straddling: {low: 0.53807, high: 2.5365, count: 312}
@@ -278,13 +278,13 @@ residuals:  # 5% and 95% quantiles of measured over predicted time, on rows kept
     split_softmax: {low: 1.059, high: 7.8906, count: 46}
     pooled: {low: 0.5908, high: 3.084, count: 1146}
   sim:
-    tma: {low: 0.94138, high: 1.079, count: 284}
-    straddling: {low: 0.9114, high: 1.1874, count: 312}
-    irregular: {low: 0.84413, high: 1.2334, count: 63}
-    copies: {low: 0.86302, high: 1.2587, count: 289}
-    softmax: {low: 0.91097, high: 1.1398, count: 152}
-    split_softmax: {low: 0.79767, high: 1.1419, count: 46}
-    pooled: {low: 0.88923, high: 1.1767, count: 1146}
+    tma: {low: 0.94098, high: 1.0794, count: 284}
+    straddling: {low: 0.91055, high: 1.1867, count: 312}
+    irregular: {low: 0.84326, high: 1.2337, count: 63}
+    copies: {low: 0.86265, high: 1.2473, count: 289}
+    softmax: {low: 0.9131, high: 1.1395, count: 152}
+    split_softmax: {low: 0.79765, high: 1.1411, count: 46}
+    pooled: {low: 0.8892, high: 1.1767, count: 1146}
 calibrated_over:
   attention:
     time_us: [8.416, 36333.27]
