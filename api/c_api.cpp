@@ -261,7 +261,8 @@ wsmodel_status wsmodel_kernel_open(const char* request, wsmodel_kernel** kernel,
                     {"tuned", opened->is_tuned()},
                     {"compiled", opened->was_compiled()},
                     {"key", opened->key()},
-                    {"serves_class", opened->serves_class()}};
+                    {"serves_class", opened->serves_class()},
+                    {"overlaps_well", opened->overlaps_well()}};
       });
   if (status == WSMODEL_OK && kernel != nullptr) *kernel = opened.release();
   return status;

@@ -70,7 +70,7 @@ wsmodel_status wsmodel_interpret(const char* request, const void* arguments, con
 
 /// Solves for a kernel and compiles it, unless the cache has it. It also takes `device`, and `varying`, a
 /// list of the sizes that change from call to call. The result has `config`, `tuned`, `compiled`,
-/// `serves_class` and the cache's `key`.
+/// `serves_class`, `overlaps_well` and the cache's `key`.
 wsmodel_status wsmodel_kernel_open(const char* request, wsmodel_kernel** kernel, char** result);
 /// Its code stays loaded, so calls that are queued or captured are safe.
 void wsmodel_kernel_close(wsmodel_kernel* kernel);

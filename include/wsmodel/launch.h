@@ -29,6 +29,9 @@ class Kernel {
   [[nodiscard]] bool is_tuned() const { return is_tuned_; }
   /// Whether every size of its class gets it. With tuning records, any size may have a winner of its own.
   [[nodiscard]] bool serves_class() const { return serves_class_; }
+  /// Whether to set `programmatic_launch`. That hides the prologue, but seats each CTA wherever the previous
+  /// kernel ends first, so that neighbours no longer share their loads within a GPC.
+  [[nodiscard]] bool overlaps_well() const { return overlaps_well_; }
   /// Its entry in the cache.
   [[nodiscard]] const std::string& key() const;
   /// Otherwise it came from the cache.
@@ -49,6 +52,7 @@ class Kernel {
   bool is_tuned_ = false;
   bool serves_class_ = false;
   bool was_compiled_ = false;
+  bool overlaps_well_ = true;
 };
 
 /// The values that a varying "m" is rounded up to, as far as that of `most`.

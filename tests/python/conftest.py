@@ -41,7 +41,7 @@ class HostKernel:
     """Does on the CPU what a GEMM's arguments say, and holds them to what its request promised."""
 
     def __init__(self, request):
-        self.facts = {"serves_class": False}
+        self.facts = {"serves_class": False, "overlaps_well": True}
         self.problem = request["problem"]
 
     def workspace_bytes(self, _arguments):

@@ -48,6 +48,18 @@ TEST_F(Launches, AChangingMCompilesAKernelForEachClassAtMost) {
   EXPECT_EQ(list_cache().size(), keys.size());
 }
 
+TEST_F(Launches, OverlapUnlessLoneCtasShareWhatDramStreams) {
+  const auto overlaps = [](Int m, const char* cluster) {
+    const Config pins = {{"tile", "128x128x64"}, {"cluster", cluster}, {"split_k", 1}};
+    return Kernel(gemm_problem(m, 8192, 7168), pins, {}, closed_form).overlaps_well();
+  };
+  EXPECT_TRUE(overlaps(128, "1x1"));
+  EXPECT_FALSE(overlaps(256, "1x1"));
+  EXPECT_FALSE(overlaps(256, "1x1"));  // From the process's memory.
+  EXPECT_TRUE(overlaps(256, "2x1"));
+  EXPECT_TRUE(overlaps(4096, "1x1"));
+}
+
 TEST(SizeClasses, AreNarrowWhereASizeCountsTiles) {
   const auto rounded = [](const Problem& problem, const std::string& name) {
     const Request request = class_of({problem, {}, h100()}, {name});

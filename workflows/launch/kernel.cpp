@@ -7,6 +7,8 @@
 #include "codegen/runtime/kernel_cache.h"
 #include "codegen/runtime/launcher.h"
 #include "formats/families.h"
+#include "model/cost/floor.h"
+#include "model/engines/analytic.h"
 #include "model/machine/conditions.h"
 #include "workflows/clean_pick.h"
 #include "workflows/launch/cache.h"
@@ -89,6 +91,18 @@ std::pair<Values, CachedCubin> solved(const Request& request, const std::string&
   return {pick.values, cubin};
 }
 
+/// An early launch scatters lone CTAs as the hardware scatters clusters. That costs only where DRAM is busy
+/// too, as neighbours then no longer meet on their misses.
+bool gains_from_overlap(const Subject& subject, const Values& values) {
+  const Machine& machine = subject.machine;
+  Demand demand = subject.demand.evaluate(values);
+  const Floor floor = physical_floor(subject.pipeline, subject.demand, values, demand, machine);
+  if (2 * floor.operand_bytes / floor.dram_bytes_per_us < floor.flop / floor.peak_flop_per_us) return true;
+  const double in_order_us = analytic(demand, machine).time_us;
+  demand.as_clusters = 1;
+  return analytic(demand, machine).time_us < in_order_us + machine.rates.launch_us;
+}
+
 }  // namespace
 
 struct Kernel::Compiled {
@@ -129,6 +143,7 @@ Kernel::Kernel(const Problem& problem, const Config& pins, const LaunchOptions& 
     compiled_ = shared(std::make_shared<Compiled>(family, values, cached, how.device));
     config_ = settings_of(family.pipeline, SymbolKind::Knob, values);
     was_compiled_ = cached.was_compiled;
+    overlaps_well_ = !family.is_program() && gains_from_overlap(rounded.subject(), values);
   };
 
   std::vector<Request> tunable;
@@ -148,17 +163,18 @@ Kernel::Kernel(const Problem& problem, const Config& pins, const LaunchOptions& 
   }
 
   static std::mutex mutex;
-  static std::map<std::tuple<std::string, std::string, int>, std::pair<std::shared_ptr<Compiled>, Config>>
+  static std::map<std::tuple<std::string, std::string, int>,
+                  std::tuple<std::shared_ptr<Compiled>, Config, bool>>
       by_class;
   const std::string key = pick_key(rounded, known.digest, parse_engine(options.engine));
   const auto place = std::tuple{cache_folder(), key, how.device};
   if (const std::lock_guard lock(mutex); by_class.contains(place)) {
-    std::tie(compiled_, config_) = by_class.at(place);
+    std::tie(compiled_, config_, overlaps_well_) = by_class.at(place);
     return;
   }
   std::apply(adopt, solved(rounded, key, known.digest, options));
   const std::lock_guard lock(mutex);
-  by_class[place] = {compiled_, config_};
+  by_class[place] = {compiled_, config_, overlaps_well_};
 }
 
 const std::string& Kernel::key() const { return compiled_->cached.key; }

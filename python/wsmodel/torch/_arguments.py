@@ -43,7 +43,7 @@ def packer(kernel: str, fixed: Mapping[str, Value], changing: Sequence[str]) -> 
     """
     size, fields = layout_of(kernel)
     rest = bytearray(size)
-    for name, value in {"size": size, "programmatic_launch": 1, **fixed}.items():
+    for name, value in {"size": size, **fixed}.items():
         offset, form = fields[name]
         struct.pack_into(form, rest, offset, *(value if isinstance(value, Sequence) else [value]))
     width = ctypes.sizeof(ctypes.c_void_p)

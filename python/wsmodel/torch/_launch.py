@@ -67,7 +67,7 @@ class _Template(NamedTuple):
 
     @classmethod
     def of(cls, kernel: _native.Kernel, b: Operand) -> "_Template":
-        fixed = {"n": b.rows, "k": b.depth, "ldb": b.pitch}
+        fixed = {"n": b.rows, "k": b.depth, "ldb": b.pitch, **_plans.launch_fields(kernel)}
         pack = _arguments.packer("gemm", fixed, ("m", *_CHANGING))
         return cls(kernel, pack, kernel.facts["config"]["split_k"] > 1)
 

@@ -133,6 +133,10 @@ def rehearsal() -> Iterator[None]:
         list(pool.map(_Wanted.load, wanted.values()))
 
 
+def launch_fields(kernel: _native.Kernel) -> dict[str, int]:
+    return {"programmatic_launch": int(kernel.facts["overlaps_well"])}
+
+
 class Plan(NamedTuple):
     """A kernel, and what packs its arguments."""
 
@@ -149,7 +153,7 @@ class Plan(NamedTuple):
         changing: Sequence[str],
     ) -> "Plan":
         """Every launch gives the `changing` fields, and `fixed` has the most of any size among them."""
-        pack = _arguments.packer(family, fixed, changing)
+        pack = _arguments.packer(family, {**fixed, **launch_fields(kernel)}, changing)
         return cls(kernel, pack, kernel.workspace_bytes(_arguments.packer(family, fixed, ())()))
 
     def launch(self, before: Sequence[int], after: Sequence[int], device: int, stream: int) -> None:
