@@ -50,7 +50,8 @@ TEST_F(Launches, AChangingMCompilesAKernelForEachClassAtMost) {
 
 TEST_F(Launches, OverlapUnlessLoneCtasShareWhatDramStreams) {
   const auto overlaps = [](Int m, const char* cluster) {
-    const Config pins = {{"tile", "128x128x64"}, {"cluster", cluster}, {"split_k", 1}};
+    const Config pins = {
+        {"tile_m", 128}, {"tile_n", m > 128 ? 128 : 64}, {"cluster", cluster}, {"split_k", 1}};
     return Kernel(gemm_problem(m, 8192, 7168), pins, {}, closed_form).overlaps_well();
   };
   EXPECT_TRUE(overlaps(128, "1x1"));

@@ -30,6 +30,7 @@ class _Wanted:
 
     def __init__(self, request: dict[str, object]) -> None:
         self._request, self._arguments = request, b""
+        self.facts = {"serves_class": False, "overlaps_well": False}
 
     def workspace_bytes(self, arguments: bytes) -> int:
         self._arguments = arguments
@@ -99,7 +100,7 @@ def _class_of(problem: Mapping[str, Any], varying: Sequence[str]) -> dict[str, A
 
 def serves_class(kernel: _native.Kernel) -> bool:
     """It does not if a winner of `tune` may take its place for some size."""
-    return not isinstance(kernel, _Wanted) and bool(kernel.facts["serves_class"])
+    return bool(kernel.facts["serves_class"])
 
 
 def kernel_for(request: dict[str, Any], like: Tensor, green_sms: int) -> _native.Kernel:
