@@ -97,6 +97,10 @@ std::optional<EarlyShare> find_early_share(const Kernel& kernel,
   if (branch.kind != Statement::Kind::If || !is_correction(kernel, branch) ||
       share.kind != Statement::Kind::Share || !kernel.tiles[share.target].is_multiplied)
     return std::nullopt;
+  // An address may be valid only once it is corrected.
+  if (std::ranges::any_of(nodes_of({share.value}),
+                          [](Formula node) { return node->kind == Node::Kind::Read; }))
+    return std::nullopt;
   Touches passed_over;
   passed_over.writes = {from_vote[0]->target};
   for (const Statement& each : branch.otherwise) passed_over.add(each);
