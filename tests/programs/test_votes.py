@@ -68,18 +68,18 @@ def test_a_correction_is_predicted_to_be_passed_over():
 def gathered_once_mended(a, table, indices, c, rows, steps):
     ms = tl.arange(0, 64)
     sums = tl.zeros((64, 64), tl.float32)
+    tile = tl.load(a + ms[:, None] * 64 + ms)
     for step in range(steps):
-        tile = tl.load(a + (step * 64 + ms[:, None]) * 64 + ms)
-        own = tl.load(indices + step * 64 + ms)
-        if tl.max(own >= rows):
-            own = own % rows
-        sums = tl.dot(tile, tl.load(table + own[:, None] * 64 + ms) * 2, sums)
+        own = tl.load(indices + step * 64 + ms)[:, None] * 64 + ms
+        if tl.max(own >= rows * 64):
+            own = own % (rows * 64)
+        sums = tl.dot(tile, tl.load(table + own), sums)
     tl.store(c + ms[:, None] * 64 + ms, sums)
 
 
 def test_an_index_is_not_followed_before_its_correction(device):
-    a, table = (torch.randint(-2, 3, shape, device=device).half() for shape in ((3, 64, 64), (50, 64)))
+    a, table = (torch.randint(-2, 3, shape, device=device).half() for shape in ((64, 64), (50, 64)))
     indices, c = torch.randint(50, (3, 64), device=device).int(), torch.empty(64, 64, device=device)
     indices[1, 7] = 30_000_000
     wsmodel.jit(gathered_once_mended)[(1,)](a, table, indices, c, 50, 3)
-    assert torch.equal(c, (a.float() @ table[indices % 50].float() * 2).sum(0))
+    assert torch.equal(c, (a.float() @ table[indices % 50].float()).sum(0))
