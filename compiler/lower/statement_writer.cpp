@@ -302,7 +302,7 @@ Steps StatementWriter::dot(const Statement& s) {
 }
 
 Steps StatementWriter::vote(const Statement& s) {
-  const Steps meet = {
+  Steps meet = {
       printed_as(Sync{}, fmt::format("{0}() = any_in_team({0}() != 0);", k_.variables[s.target].name))};
   if (!early_ || early_->vote != &s) return meet;
   return Steps{Acquire{channel_of(*early_->share)}} + write_operand(*early_->share) + meet;

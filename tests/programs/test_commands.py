@@ -170,7 +170,7 @@ def test_a_grid_that_divides_by_a_constexpr_fixes_nothing():
 
 
 def test_the_passes_are_printed():
-    assert ask("mlp", "passes").count("// After ") == 9
+    assert ask("mlp", "passes").count("// After ") == 10
 
 
 def test_reports_and_timelines_name_the_sources_lines(tmp_path):
