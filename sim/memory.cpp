@@ -291,14 +291,17 @@ Completion Memory::arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, Re
   return landed;
 }
 
-Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
+Real Memory::issuing_cycles(const Placed& box) const {
   const auto rows =
       static_cast<double>(box.count * (tensors_[box.tensor].transposed ? box.columns : box.rows));
-  const double extra = box.real.requests() - box.real.aligned_lines + rows * box.zero_requests;
-  const Real asking = box.real.bytes == 0 ? empty_box_cycles(rates_, box.box_bytes)
-                                          : tma_port_cycles(rates_, box.box_bytes, extra);
-  const Real real =
-      is_issuer ? box.count * rates_.tma_box_cycles + asking : box.box_bytes / rates_.sm_load_bytes_per_cycle;
+  const double extra = box.real.extra_requests() + rows * box.zero_requests;
+  return box.count * rates_.tma_box_cycles + (box.real.bytes == 0
+                                                  ? empty_box_cycles(rates_, box.box_bytes)
+                                                  : tma_port_cycles(rates_, box.box_bytes, extra));
+}
+
+Completion Memory::deliver(const Placed& box, const Fetch& fetch, int cta, bool is_issuer) {
+  const Real real = is_issuer ? issuing_cycles(box) : box.box_bytes / rates_.sm_load_bytes_per_cycle;
   const Real duration = clock_.ns(real + box.filled_bytes / rates_.sm_load_bytes_per_cycle);
   SmPorts& sm = sms_[seats_[cta].sm];
   return arrive(box, fetch, sm, sm.loads.serve(std::max(fetch.issued, sm.warm_at.value_or(0)), duration),

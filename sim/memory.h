@@ -144,6 +144,7 @@ class Memory {
   Real allocate(Real bytes, Real now);
   Real from_dram(Real bytes, Real now);
   Real fetch_from_dram(Real bytes, const Seat& seat, Real now);
+  [[nodiscard]] Real issuing_cycles(const Placed& box) const;
   Completion arrive(const Placed& box, const Fetch& fetch, SmPorts& sm, Real through_port, Real duration,
                     Real latency_cycles);
 

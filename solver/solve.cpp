@@ -91,7 +91,7 @@ Ranking rank_configs(const Subject& subject, const Space& space, const Query& qu
   // A finer engine may prefer any of the closed form's best few.
   const bool reranks = query.engine == Engine::Sim || query.engine == Engine::Ode;
   const std::size_t contenders = !reranks                              ? 1
-                                 : is_brief(subject, query)            ? 3
+                                 : is_brief(subject, query)            ? brief_contenders
                                  : suits_closed_form(subject.pipeline) ? 8
                                                                        : 16;
   Search search(subject, space,

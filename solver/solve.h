@@ -29,6 +29,9 @@ struct Query {
   bool is_urgent = false;
 };
 
+/// How many configs a launch simulates, where the closed form suits its kernel.
+constexpr std::size_t brief_contenders = 3;
+
 struct Ranked {
   Values values;
   double objective_us;

@@ -39,7 +39,7 @@ void require_sound(const Family& family, const Values& values) {
 Ranked pick_clean(const Request& request, Query query, const Options& options, const std::string& name,
                   const std::function<void(const Values&, Spills)>& compile) {
   // A program's registers are harder to foresee.
-  query.top = request.family().is_program() ? 4 : 3;
+  query.top = brief_contenders + (request.family().is_program() ? 1 : 0);
   std::vector<Ranked> candidates = request.rank(query, Legality::Generatable).candidates;
   std::string first_fault;
   for (std::size_t i = 0; i < candidates.size(); ++i) {

@@ -192,10 +192,6 @@ Steps MathWriter::ahead_of(const Statement& statement) {
   return placed({If{can_be_sent_late(*late_->store), {step}}}, *late_->store);
 }
 
-bool MathWriter::writes_operand(const Statement* statement) const {
-  return statement->kind == Statement::Kind::Share && k_.tiles[statement->target].is_multiplied;
-}
-
 MathWriter::Run MathWriter::run_of(const Sequence& statements, const std::set<int>& own) {
   Run run;
   for (auto next = statements.begin(); next != statements.end(); ++next) {
@@ -223,13 +219,13 @@ MathWriter::Run MathWriter::run_of(const Sequence& statements, const std::set<in
 
     note_lane_reads(run, statement);
     // Its fence and its barrier serve the slots that lanes have read too.
-    if (writes_operand(&statement)) run.read_by_lanes.clear();
+    if (k_.writes_operand(statement)) run.read_by_lanes.clear();
     Touches later;
     std::for_each(next + 1, statements.end(), [&](const Statement* each) { later.add(*each); });
     for (const int ring : rings_of(Touches(statement))) {
       if (own.contains(ring) && !rings_of(later).contains(ring)) run.due.insert(ring);
     }
-    const bool may_wait = next + 1 != statements.end() && writes_operand(next[1]) &&
+    const bool may_wait = next + 1 != statements.end() && k_.writes_operand(*next[1]) &&
                           std::ranges::includes(run.got, rings_of(Touches(*next[1])));
     if (!may_wait) release(run);
   }

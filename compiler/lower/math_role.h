@@ -65,7 +65,6 @@ class MathWriter : protected StatementWriter {
   [[nodiscard]] Steps settling(std::span<const Statement* const> from_first_dot) const;
   /// What a late store needs ahead of a statement, and of the waits for its dots.
   Steps ahead_of(const Statement& statement);
-  [[nodiscard]] bool writes_operand(const Statement* statement) const;
   /// `own` are the rings that it gets and releases. Dots may still be in flight at its end.
   Run run_of(const Sequence& statements, const std::set<int>& own);
   Steps finished(const Sequence& statements, const std::set<int>& own);

@@ -72,9 +72,8 @@ std::optional<LateStore> find_late_store(const Kernel& kernel, const Statement& 
   if (stores != 1 || store == loop.body.end() || loop.is_conditional || !loop.value->is_pure() ||
       !store->offset->is_pure() || !store->mask->is_pure() || holds_any(loop.body, Statement::Kind::Order))
     return std::nullopt;
-  const auto share = std::find_if(loop.body.begin(), store, [&](const Statement& each) {
-    return each.kind == Statement::Kind::Share && kernel.tiles[each.target].is_multiplied;
-  });
+  const auto share = std::find_if(loop.body.begin(), store,
+                                  [&](const Statement& each) { return kernel.writes_operand(each); });
   return share == store ? std::nullopt : std::optional(LateStore{loop.target, &*share, &*store});
 }
 
@@ -94,8 +93,7 @@ std::optional<EarlyShare> find_early_share(const Kernel& kernel,
   if (from_vote.size() < 3 || from_vote[0]->meeting != Statement::Meeting::Vote) return std::nullopt;
   const Statement& branch = *from_vote[1];
   const Statement& share = *from_vote[2];
-  if (branch.kind != Statement::Kind::If || !is_correction(kernel, branch) ||
-      share.kind != Statement::Kind::Share || !kernel.tiles[share.target].is_multiplied)
+  if (branch.kind != Statement::Kind::If || !is_correction(kernel, branch) || !kernel.writes_operand(share))
     return std::nullopt;
   // An address may be valid only once it is corrected.
   if (std::ranges::any_of(nodes_of({share.value}),

@@ -28,10 +28,9 @@ void chain_dots_in(const Kernel& kernel, Block& block) {
     if (next == block.end() || next->kind != Dot || next->clears) continue;
     const Touches touches(*share);
     const bool starts_sums = share->kind == Assign && share->target == next->target;
-    const bool writes_operand = share->kind == Share ? kernel.tiles[share->target].is_multiplied
-                                                     : share->kind == Assign && next->a.is_in_registers &&
-                                                           share->target == next->a.id;
-    if (!starts_sums && !(writes_operand && touches.tiles.empty())) continue;
+    const bool is_operand = kernel.writes_operand(*share) ||
+                            (share->kind == Assign && next->a.is_in_registers && share->target == next->a.id);
+    if (!starts_sums && !(is_operand && touches.tiles.empty())) continue;
     auto place = share;
     for (auto earlier = share; earlier != block.begin();) {
       if (!is_work(*--earlier)) continue;

@@ -183,6 +183,10 @@ bool Kernel::is_elementwise() const {
   return is;
 }
 
+bool Kernel::writes_operand(const Statement& statement) const {
+  return statement.kind == Statement::Kind::Share && tiles[statement.target].is_multiplied;
+}
+
 bool Kernel::is_steering(const Statement& statement) const {
   using enum Statement::Kind;
   const auto each = [&](const Statement& inner) { return is_steering(inner); };

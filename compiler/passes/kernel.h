@@ -220,6 +220,8 @@ struct Kernel {
   /// Whether it is or holds what an author has placed by hand: a fetch, a signal, a wait or an asynchronous
   /// dot.
   [[nodiscard]] bool is_steering(const Statement& statement) const;
+  /// Whether it writes a shared tile that a dot multiplies.
+  [[nodiscard]] bool writes_operand(const Statement& statement) const;
   /// Those that one of the program's channels has become.
   [[nodiscard]] std::vector<int> rings_of_channel(int channel) const;
   /// Whether a formula over the listed knobs holds for all of their combinations.

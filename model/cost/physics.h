@@ -55,6 +55,8 @@ struct Footprint {
   [[nodiscard]] double half_sectors() const { return 2 * spare_bytes() / sector_bytes; }
   /// TMA asks for the whole sectors of a line at once, and for half a sector by itself.
   [[nodiscard]] double requests() const { return std::min(lines + half_sectors(), sectors); }
+  /// Beyond those of aligned rows.
+  [[nodiscard]] double extra_requests() const { return requests() - aligned_lines; }
 };
 
 // Loads.
@@ -192,7 +194,7 @@ inline StoreCost tma_store_cost(const RealRates& r, const Footprint& rows, doubl
   const double outer_share = adjoins ? 0 : 1 / std::max(1.0, boxes_in_row);
   const double sent = rows.sectors * sector_bytes;
   const double partial_lines = rows.lines * line_bytes - rows.bytes;
-  const double open_sectors = adjoins ? 0 : rows.spare_bytes() / 16;
+  const double open_sectors = adjoins ? 0 : rows.half_sectors();
   return {rows.bytes,
           boxes * r.tma_box_cycles +
               std::max(sent / r.sm_store_bytes_per_cycle, rows.lines * r.store_line_cycles),

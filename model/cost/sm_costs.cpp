@@ -334,7 +334,7 @@ void cut_last_box(Operand& operand, const Demand::Stream& load, Int strides) {
   operand.cut_bytes = boxes * load.box_row_bytes / load.row_bytes - 1;
   operand.cut_share = 1 / boxes;
   operand.extra_requests =
-      std::lerp(operand.extra_requests, last.requests() - last.aligned_lines + zeros, operand.cut_share);
+      std::lerp(operand.extra_requests, last.extra_requests() + zeros, operand.cut_share);
   operand.lone_requests = std::lerp(operand.lone_requests, lone_requests(last, true), operand.cut_share);
 }
 
@@ -356,7 +356,7 @@ Operands describe_operands(const Demand& d) {
     Operand& own = operands[i] = {.real_share = inside,
                                   .fullest_share = load.is_even ? std::min(1.0, fullest) : inside,
                                   .footprint = whole,
-                                  .extra_requests = whole.requests() - whole.aligned_lines,
+                                  .extra_requests = whole.extra_requests(),
                                   .lone_requests = lone_requests(whole, false)};
     if (load.box_row_bytes > 0) cut_last_box(own, load, strides);
   }
