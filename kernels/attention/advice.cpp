@@ -42,6 +42,11 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
                                             t.split_k <= resident / last_wave + 1 && t.split_k <= 8 &&
                                             4 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
+  // A few more SMs read DRAM no faster, and each of a helper's short items waits in its queue again.
+  advise("decodes_have_helpers_enough",
+         implies(equal(t.reduction, 2) && t.seq * t.group <= 16,
+                 last_wave <= 8 * (resident - last_wave * (t.split_k - 1))),
+         {t.split_k, t.reduction});
   // Beyond this many waves it has been measured to gain about 1% at best, which the engines cannot resolve.
   advise("stream_k_has_a_share_to_gain", !equal(t.reduction, 2) || tiles <= 16 * resident,
          {t.split_k, t.reduction});

@@ -213,6 +213,11 @@ TEST(AttentionModel, ADecodeOfOneSequenceSplitsItsKeysAndPacksItsHeads) {
   EXPECT_GT(p.predicted_us, p.floor_us);
 }
 
+TEST(AttentionModel, ADecodeLeavesAFewSmsIdleRatherThanHelpWithEveryTile) {
+  const Prediction p = predict(attention_problem(16, 16, 1, 128, {{"kv_heads", 4}, {"seq_kv", 9000}}));
+  EXPECT_EQ(to_string(p.config.at("reduction")), "workspace");
+}
+
 TEST(AttentionModel, SamplingUnequalTilesChangesLittle) {
   const Problem problem = attention_problem(24, 12, 1024, 128, {{"causal", "yes"}, {"min_seq", 200}});
   const Values values =
