@@ -107,9 +107,15 @@ std::vector<std::string> names_in(const Record& header, const std::vector<std::s
     throw InputError(fmt::format("{}:{}: expected column names separated by commas", file, header.line));
   std::vector<std::string> names;
   std::set<std::string> seen;
+  std::map<std::string, int> alike;
+  for (const std::string& field : header.fields) ++alike[lower_case(field)];
   for (const std::string& field : header.fields) {
     const std::optional<std::size_t> index = find_name(field, known);
-    const std::string& name = names.emplace_back(index ? known[*index] : lower_case(field));
+    // A program's `M` may stand beside GEMM's `m`.
+    const bool case_matters = alike[lower_case(field)] > 1;
+    const std::string& name = names.emplace_back(case_matters ? field
+                                                 : index      ? known[*index]
+                                                              : lower_case(field));
     if (!name.empty() && !seen.insert(name).second)
       throw InputError(fmt::format("{}:{}: column {} appears twice", file, header.line, quote(name)));
   }

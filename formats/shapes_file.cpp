@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <regex>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -68,6 +69,17 @@ void drop_summaries(CsvTable& table, const std::string& path, const Options& opt
   });
 }
 
+/// None if the column `kernel` has other labels too, such as the names of layers.
+std::set<std::string> kernels_named(const CsvTable& table) {
+  std::set<std::string> names;
+  for (const CsvRow& row : table.rows) names.insert(cell(row, "kernel"));
+  const bool are_kernels = std::ranges::all_of(names, [](const std::string& name) {
+    return std::ranges::count(builtin_family_names(), name) > 0 || name == cutlass_kernel ||
+           builtin_files().contains(name) || name.ends_with(".yaml") || name.ends_with(".yml");
+  });
+  return are_kernels ? names : std::set<std::string>();
+}
+
 }  // namespace
 
 std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::string& path,
@@ -79,9 +91,13 @@ std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::stri
   drop_summaries(table, path, options);
   if (table.rows.empty()) throw InputError(path + ": expected a header, and a row for each shape");
 
+  const std::set<std::string> kernels = kernels_named(table);
+  const bool names_own =
+      kernels.size() == 1 && &family_named_in(path, *kernels.begin()).pipeline == &pipeline;
   std::vector<std::string> names;
   std::vector<std::string> ignored;
   for (const std::string& column : table.columns) {
+    if (names_own && column == "kernel") continue;
     const std::optional<std::string> meant = nearest(column, known);
     if (is_setting(pipeline, SymbolKind::Size, column)) {
       names.push_back(column);
@@ -122,15 +138,22 @@ std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::stri
 }
 
 std::string kernel_of_shapes(const std::string& path) {
-  const std::string text = read_text_file(path);
-  std::string likeliest;
-  std::ptrdiff_t most = -1;
-  std::vector<std::string> known;
+  std::vector<std::string> known = {"kernel"};
   for (const std::string& kernel : builtin_family_names()) {
     for (const std::string& name : setting_names(find_family(kernel).pipeline, SymbolKind::Size))
       known.push_back(name);
   }
-  const std::vector<std::string> columns = parse_table(text, path, known).columns;
+  CsvTable table = parse_table(read_text_file(path), path, known);
+  drop_summaries(table, path, {});
+  const std::set<std::string> named = kernels_named(table);
+  if (named.size() > 1)
+    throw InputError(fmt::format("{}: has rows of several kernels ({}); give each a file of its own", path,
+                                 fmt::join(named, ", ")));
+  if (!named.empty()) return *named.begin();
+
+  const std::vector<std::string>& columns = table.columns;
+  std::string likeliest;
+  std::ptrdiff_t most = -1;
   for (const std::string& kernel : builtin_family_names()) {
     const std::ptrdiff_t count =
         std::count_if(columns.begin(), columns.end(), [&](const std::string& column) {

@@ -15,7 +15,8 @@ struct ShapeRow {
 std::vector<ShapeRow> read_shape_rows(const std::string& kernel, const std::string& path,
                                       const std::vector<std::string>& other_columns, const Options& options);
 
-/// The built-in family that has the most of the file's columns as settings.
+/// The one that its column `kernel` names, or else the built-in family that has the most of its columns as
+/// settings.
 std::string kernel_of_shapes(const std::string& path);
 
 }  // namespace wsmodel

@@ -178,6 +178,17 @@ TEST(Csv, ReadsWhatSpreadsheetsSave) {
   }
 }
 
+TEST(Sweep, AColumnOfKernelsCountsOnlyIfEachRowNamesOne) {
+  const Scratch scratch;
+  const auto kernels = [&](const std::string& rows) {
+    sweep(scratch.write("s.csv", "Kernel,m,n,k\n" + rows), scratch.path("o.csv"), false,
+          {.engine = "analytic"});
+    return column(parse_csv(read_text_file(scratch.path("o.csv")), "o.csv"), "kernel");
+  };
+  EXPECT_THAT(kernels("cutlass,512,512,512\nTotal,512,512,512\n"), testing::ElementsAre("cutlass"));
+  EXPECT_THAT(kernels("attention,512,512,512\nmlp,64,64,64\n"), testing::ElementsAre("gemm", "gemm"));
+}
+
 TEST(Measurements, EventTimesAreNotMixedWithCuptis) {
   const Scratch scratch;
   const std::string row = "gemm,64,64,64,64x64x64,1x1,4,1,1,3.1,";

@@ -56,7 +56,7 @@ std::string journal_path(const std::string& output, const std::string& title) {
 /// A CSV of shapes is a sweep of their first picks.
 std::string text_of_sweep(const std::string& path) {
   if (!lower_case(path).ends_with(".csv")) return read_text_file(path);
-  return fmt::format("problems: [{{kernel: {}, csv: {}}}]", kernel_of_shapes(path),
+  return fmt::format("problems: [{{kernel: {}, csv: {}}}]", yaml_string(kernel_of_shapes(path)),
                      yaml_string(std::filesystem::path(path).filename()));
 }
 
