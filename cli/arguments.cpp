@@ -17,6 +17,8 @@ Problem problem_named(const std::string& subject) {
     throw InputError(fmt::format("'{}' is neither a kernel ({}) nor a problem or pipeline file", subject,
                                  fmt::join(names, ", ")));
   }
+  if (subject.ends_with(".py"))
+    throw InputError(subject + " is Python; a kernel's `export` writes the file that commands take");
   return read_problem(subject);
 }
 

@@ -103,6 +103,8 @@ std::string SourceFile::finish(const std::string& name, const std::string& whole
   }
   const std::string host = specialize::print(code.back().body);
   code.pop_back();
+  const std::string device = specialize::print(code);
+  const bool prints = device.find("printf(") != std::string::npos;
   // Printing wraps it, as the name may be long.
   const std::string entry = specialize::print(specialize::parse(fmt::format(
       "int {0}(const {0}_args* args, cudaStream_t stream) {{ return {0}_detail::host::run(args, stream); }}",
@@ -114,7 +116,8 @@ std::string SourceFile::finish(const std::string& name, const std::string& whole
                                               {"@CONSTANTS@", print_constants(pipeline_, values_, used)},
                                               {"@ENTRY@", entry},
                                               {"@HOST@", host},
-                                              {"@DEVICE@", specialize::print(code)},
+                                              {"@DEVICE@", device},
+                                              {"@STDIO@", prints ? "#include <stdio.h>\n" : ""},
                                               {"@COMMAND@", command()}});
 }
 

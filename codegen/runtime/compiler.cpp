@@ -127,11 +127,12 @@ std::string compile_cuda(const std::string& source, Spills spills) {
 
 Compilation compile_cuda_fully(const std::string& source, Spills spills) {
   Compilation compiled = remembered(source);
-  // The math library reduces a huge angle in an array on the stack, which other angles never touch.
-  const bool has_angles =
-      std::ranges::any_of(std::array{"sin(", "sinf(", "cos(", "cosf(", "tan(", "tanf("},
+  // The math library reduces a huge angle in an array on the stack, which other angles never touch. printf
+  // takes its arguments there.
+  const bool needs_stack =
+      std::ranges::any_of(std::array{"sin(", "sinf(", "cos(", "cosf(", "tan(", "tanf(", "printf("},
                           [&](const char* call) { return source.find(call) != std::string::npos; });
-  if (const std::string fault = performance_fault(compiled.log, spills, has_angles); !fault.empty())
+  if (const std::string fault = performance_fault(compiled.log, spills, needs_stack); !fault.empty())
     throw CheckFailed("the kernel would run slowly: " + fault);
   return compiled;
 }

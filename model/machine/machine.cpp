@@ -185,8 +185,7 @@ Machine parse_extended(const std::string& yaml, const std::vector<std::string>& 
 
   const std::optional<YamlNode> extends = root.find("extends");
   Machine machine = extends ? load_base(*extends, files) : Machine();
-  machine.name =
-      extends && !root.find("name") ? fs::path(files.back()).stem().string() : root.at("name").text();
+  machine.name = root.find("name") ? root.at("name").text() : fs::path(files.back()).stem().string();
   if (const auto calibration = root.find("calibration")) {
     calibration->allow_only(names_of(provenance_fields));
     for (const TextField& field : provenance_fields) {

@@ -126,9 +126,13 @@ void expand(const Pipeline& pipeline, const Shorthand& shorthand, const std::str
 void bind_all(const Pipeline& pipeline, SymbolKind kind, const Settings& settings, Binding& binding) {
   for (const auto& entry : settings) {
     if (is_setting(pipeline, kind, entry.first)) continue;
+    const bool of_config = kind == SymbolKind::Knob;
+    const std::string hint =
+        is_setting(pipeline, of_config ? SymbolKind::Size : SymbolKind::Knob, entry.first)
+            ? fmt::format("; it belongs to the {}", of_config ? "problem" : "config")
+            : suggestion(entry.first, setting_names(pipeline, kind));
     throw InputError(entry.first,
-                     fmt::format("not a {} of {}{}", kind == SymbolKind::Knob ? "knob" : "setting",
-                                 pipeline.name, suggestion(entry.first, setting_names(pipeline, kind))));
+                     fmt::format("not a {} of {}{}", of_config ? "knob" : "setting", pipeline.name, hint));
   }
   for (const auto& [key, value] : expand_shorthands(pipeline, settings)) {
     const int slot = *pipeline.find(key);

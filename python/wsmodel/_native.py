@@ -40,6 +40,8 @@ def _plain(value: Any) -> object:
         return os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
+    if repr(type(value)) == "<class 'torch.dtype'>":
+        return str(value)
     try:
         return operator.index(value)
     except TypeError:

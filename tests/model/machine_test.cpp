@@ -22,6 +22,11 @@ TEST(MachineFile, SurvivesARoundTrip) {
     EXPECT_EQ(read.rates.*field.member, machine.rates.*field.member) << field.name;
 }
 
+TEST(MachineFile, WithoutANameTakesItsFiles) {
+  const std::string text = std::regex_replace(machine_yaml(h100()), std::regex("\nname: .*"), "");
+  EXPECT_EQ(parse_machine(text, "cards/mine.yaml").name, "mine");
+}
+
 TEST(MachineFile, HasAtMost160RatesThatAreFitted) {
   const auto is_fitted = [](const RateField& field) { return field.fitted_by != FittedBy::Nothing; };
   EXPECT_LE(std::ranges::count_if(rate_fields(), is_fitted), 160);

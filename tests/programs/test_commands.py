@@ -162,6 +162,22 @@ def test_a_grid_follows_no_argument_that_merely_has_its_value(rows):
     assert f'grid: ["{rows}", "1", "1"]' in text
 
 
+def test_a_size_that_a_grid_writes_out_is_fixed():
+    with pytest.warns(RuntimeWarning, match="fixed: n, stride"):
+        strided_copy.export[lambda given: (4096 // given["BLOCK"],)](meta(4096), meta(3 * 4096), 4096, 3, 128)
+
+
+@pytest.mark.parametrize("n", [1, 8, 9, 70001])
+def test_a_grid_that_rounds_up_by_negating_follows_its_size(n, tmp_path):
+    grids = lambda given: (-(-given["n"] // 128),), lambda given: ((given["n"] + 127) // 128,)
+    predictions = []
+    for grid in grids:
+        strided_copy.export[grid](meta(4096), meta(3 * 4096), 4096, 3, 128, path=tmp_path / "p.yaml")
+        problem = {"kernel": tmp_path / "p.yaml", "n": 16 * n}
+        predictions.append(wsmodel.predict(problem, engine="analytic").predicted_us)
+    assert predictions[0] == predictions[1]
+
+
 def test_a_grid_that_divides_by_a_constexpr_fixes_nothing():
     export = strided_copy.export[lambda given: (wsmodel.language.cdiv(given["n"], given["BLOCK"]),)]
     assert export(meta(4096), meta(3 * 4096), 4096, 3, 128).count('"varies": true') == 2
@@ -187,6 +203,55 @@ def test_a_sweep_has_the_sizes_as_axes(tmp_path):
     assert run("sweep", tmp_path / "s.yaml", "-o", tmp_path / "rows.csv").returncode == 0
     few, many = csv.DictReader((tmp_path / "rows.csv").read_text().splitlines())
     assert 1.7 < float(many["predicted_us"]) / float(few["predicted_us"]) < 2.1
+
+
+def test_a_sweep_of_a_sweeps_rows_keeps_their_kernel(tmp_path):
+    def swept(given, output):
+        return run("sweep", tmp_path / given, "-o", tmp_path / output, "--engine", "analytic")
+
+    def rows(name):
+        return list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+
+    program = f"{{kernel: {MATMUL}, M: 1024}}"
+    (tmp_path / "one.yaml").write_text(f"problems: [{program}]")
+    (tmp_path / "two.yaml").write_text(f"problems: [{program}, {{kernel: gemm, m: 8, n: 8, k: 8}}]")
+    assert swept("one.yaml", "one.csv").returncode == swept("two.yaml", "two.csv").returncode == 0
+    assert "ignored: kernel" not in swept("one.csv", "again.csv").stderr
+    assert rows("again.csv") == rows("one.csv")
+    assert "has rows of several kernels" in swept("two.csv", "never.csv").stderr
+
+
+def test_the_rows_of_kernels_whose_sizes_differ_in_case_are_scored(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        f"problems: [{{kernel: {MATMUL}, M: 1024}}, {{kernel: gemm, m: 8, n: 8, k: 8}}]"
+    )
+    assert run("sweep", tmp_path / "s.yaml", "-o", tmp_path / "s.csv").returncode == 0
+    (tmp_path / "m.csv").write_text((tmp_path / "s.csv").read_text().replace("predicted_us", "measured_us"))
+    [row] = (
+        line.split() for line in run("score", tmp_path / "m.csv").stdout.splitlines() if line[:4] == "sim "
+    )
+    assert row[1:3] == ["2", "0.0%"]
+
+
+def test_a_problem_takes_pytorchs_types():
+    problem = {"m": 64, "n": 64, "k": 64}
+    assert wsmodel.predict(problem | {"dtype": torch.float16}) == wsmodel.predict(problem | {"dtype": "fp16"})
+
+
+def test_a_python_file_is_sent_to_export():
+    assert "`export` writes the file" in run("predict", "examples/matmul.py").stderr
+
+
+@wsmodel.jit
+def talking(x):
+    tl.device_print("x", tl.load(x + tl.arange(0, 32)))
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")
+@pytest.mark.filterwarnings("error")
+def test_a_file_that_prints_builds_by_itself(tmp_path):
+    (tmp_path / "p.cu").write_text(talking.generate[(1,)](meta(32)).source)
+    subprocess.run(["nvcc", "-gencode=arch=compute_90a,code=sm_90a", "-c", "p.cu"], cwd=tmp_path, check=True)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")

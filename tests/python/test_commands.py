@@ -58,6 +58,8 @@ def test_predict_many_keeps_illegal_configs_in_their_place():
         (lambda: wsmodel.predict(PROBLEM | {"m": object()}), "expected a whole number or a label"),
         (lambda: wsmodel.predict("gemm"), "problem: expected a mapping"),
         (lambda: wsmodel.predict(PROBLEM, {"stagez": 3}), "stagez: not a knob"),
+        (lambda: wsmodel.predict(PROBLEM | {"stages": 3}), "stages: .* belongs to the config"),
+        (lambda: wsmodel.predict(PROBLEM, {"batch": 3}), "batch: .* belongs to the problem"),
         (lambda: wsmodel.solve(PROBLEM, top=-1), "top: expected a whole number"),
         (lambda: wsmodel.predict(PROBLEM, engine=3), "engine: expected text"),
     ],

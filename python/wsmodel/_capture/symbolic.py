@@ -174,9 +174,11 @@ def combined(function: Callable[..., Any], form: str | None, *operands: Any) -> 
     values = [function(*row) for row in rows]
     sizes = frozenset().union(*(each.sizes for each in symbolic))
     are_whole = all(isinstance(each, int) for each in rows[0])
-    formula = form.format(*map(formula_of, operands)) if form and are_whole else ""
     # A formula's division drops the remainder, where Python's rounds down.
     is_rounded = any(mark in (form or "") for mark in "/%") and min(map(min, rows)) < 0
+    if sizes and function is operator.floordiv and all(a < 0 < b for a, b in rows):
+        form, is_rounded = "(0-({1}-1-{0})/{1})", False
+    formula = form.format(*map(formula_of, operands)) if form and are_whole else ""
     if is_rounded or not 0 < len(formula) <= _LONGEST_FORMULA:
         if sizes:
             raise Untraced

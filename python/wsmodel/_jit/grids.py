@@ -91,5 +91,7 @@ def trace(
         number for each in extents for number in (each.constants if isinstance(each, Symbolic) else [each])
     }
     followed = {name for each in extents if isinstance(each, Symbolic) for name in each.sizes}
-    is_all_known = numbers <= known and not others & set(sizes.values())
+    # A grid that names no size may have one written out.
+    doubtful = others if followed else others | numbers
+    is_all_known = numbers <= known and not doubtful & set(sizes.values())
     return list(map(formula_of, extents)), set(sizes) if is_all_known else followed
