@@ -206,7 +206,7 @@ Result simulate_miniatures(const Pipeline& pipeline, const Values& values, const
                                 burst.cycles * ((1 - tail) / share + tail) + launch_us * rates.clock_mhz);
   }
   const auto run = [&](Listener* own) {
-    return run_all(pipeline, values, machine, programs, plans, stretch, own);
+    return run_all(pipeline, values, machine, miniatures.programs, miniatures.plans, stretch, own);
   };
   Totals totals = run(stretch ? nullptr : listener);
   if (stretch) {
