@@ -6,7 +6,7 @@ import wsmodel
 import wsmodel.language as tl
 
 
-@wsmodel.jit(knobs={"BN": [64, 128, 256], "BK": [128, 256], "SPLIT": [1, 2, 3, 4, 5, 6, 8]})
+@wsmodel.jit(knobs={"BN": range(64, 385, 64), "BK": [128, 256], "SPLIT": [1, 2, 3, 4, 5, 6, 8]})
 def kernel(
     x, w, y, parts, counts, M, BM: tl.constexpr, SPLIT: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr
 ):
