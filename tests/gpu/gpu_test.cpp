@@ -158,8 +158,9 @@ TEST_F(OnGpu, CublasLtIsTheBaselineOfBlockScales) {
 
 TEST_F(OnGpu, ASlowPeerChangesNothing) {
   for (const char* cluster : {"2x1", "1x2"}) {
+    // It stays one statement, as it may be a loop's whole body.
     for (const std::string step : {"ring.acquire();", "ring.get();"})
-      EXPECT_TRUE(verdict_after(step, "if (blockIdx.x % 2) __nanosleep(3000);" + step, cluster).correct);
+      EXPECT_TRUE(verdict_after(step, "__nanosleep(blockIdx.x % 2 * 3000), " + step, cluster).correct);
   }
 }
 
