@@ -121,9 +121,14 @@ Terms::Registers Terms::share_registers(const Expr& dma_warpgroups) const {
   const Expr all_threads = (math_warpgroups + dma_warpgroups) * 4 * symbol(builtin::WarpSize);
   const Expr each = launch_registers(all_threads * ctas_per_sm);
   const Expr plenty = symbol(builtin::MaxRegisters) <= each;
-  const Expr dma = select(copies, 56, select(3 <= math_warpgroups || each <= 80, 32, 40));
-  const Expr math =
-      min(each + dma_warpgroups * (each - dma) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  const auto left_by = [&](const Expr& dma) {
+    return min(each + dma_warpgroups * (each - dma) / math_warpgroups, symbol(builtin::MaxRegisters)) / 8 * 8;
+  };
+  // Four indices of gathered rows and the state of a split item are more than 56 hold.
+  const Expr wants_more = gathered && in_workspace && 96 * dma_warps < tile_m && spill_free <= left_by(64);
+  const Expr dma =
+      select(copies, select(wants_more, 64, 56), select(3 <= math_warpgroups || each <= 80, 32, 40));
+  const Expr math = left_by(dma);
   return {all_threads, each, select(plenty, each, dma), select(plenty, each, math)};
 }
 

@@ -89,6 +89,23 @@ TEST(Nvrtc, NoKernelTakesItsInputsForReadOnly) {
   }
 }
 
+TEST(Nvrtc, TwoWarpsGatherATallSplitTileWithNoSpill) {
+  SKIP_IF(lacks_nvrtc());
+  const Values values =
+      gemm_values(gemm_problem(384, 384, 256, {{"dtype", "e4m3"}, {"scale", "row"}, {"gather", "yes"}}),
+                  {{"tile", "256x56x128"},
+                   {"swap", "no"},
+                   {"reduction", "workspace"},
+                   {"split_k", 12},
+                   {"loader", "cp_async_wait"},
+                   {"tma_operand", "none"},
+                   {"math_warpgroups", 2},
+                   {"dma_warps", 2},
+                   {"stages", 3},
+                   {"cluster", "1x1"}});
+  EXPECT_EQ(message_of<CheckFailed>([&] { compile_cuda(source_of(values)); }), "(nothing was thrown)");
+}
+
 TEST(Nvrtc, ASpillIsAFailure) {
   SKIP_IF(lacks_nvrtc());
   Values values = gemm_values(
