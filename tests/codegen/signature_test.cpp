@@ -84,8 +84,7 @@ Launched evaluated(const Signature& signature, const CompiledSignature& compiled
   if (call.is_empty()) return made;
   made.status = call.refusal() ? call.refusal()->status : call.detour() != nullptr ? detour_status : 0;
   if (made.status != 0) return made;
-  const auto [clusters, refusal] =
-      call.pack(reinterpret_cast<EncodeTensorMap>(stand_in_encode), resident, made.params);
+  const auto [clusters, refusal] = call.pack(stand_in_encode<TensorMap>, resident, made.params);
   made.status = refusal ? refusal->status : 0, made.ctas = clusters * cluster_size;
   for (const Assignment& own : signature.assignments) {
     if (own.target == "params.arrivals") std::fill_n(&made.params.bytes[own.offset + 8], 8, std::byte{});

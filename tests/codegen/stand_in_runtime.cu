@@ -13,7 +13,7 @@ void keep(const cudaLaunchConfig_t& config, const void* params);
 [[maybe_unused]] cudaError_t launch_detour(const void*, ...) { return cudaErrorUnknown; }
 
 cudaError_t entry_point(const char* name, void** function, ...) {
-  *function = std::string(name) == "cuTensorMapEncodeTiled" ? reinterpret_cast<void*>(stand_in_encode)
+  *function = std::string(name) == "cuTensorMapEncodeTiled" ? reinterpret_cast<void*>(stand_in_encode<void>)
                                                             : reinterpret_cast<void*>(+[] { return 1; });
   return cudaSuccess;
 }
