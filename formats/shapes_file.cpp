@@ -71,13 +71,16 @@ void drop_summaries(CsvTable& table, const std::string& path, const Options& opt
 
 /// None if the column `kernel` has other labels too, such as the names of layers.
 std::set<std::string> kernels_named(const CsvTable& table) {
+  std::vector<std::string> built_in = builtin_family_names();
+  for (const auto& file : builtin_files()) built_in.push_back(file.first);
   std::set<std::string> names;
-  for (const CsvRow& row : table.rows) names.insert(cell(row, "kernel"));
-  const bool are_kernels = std::ranges::all_of(names, [](const std::string& name) {
-    return std::ranges::count(builtin_family_names(), name) > 0 || name == cutlass_kernel ||
-           builtin_files().contains(name) || name.ends_with(".yaml") || name.ends_with(".yml");
-  });
-  return are_kernels ? names : std::set<std::string>();
+  for (const CsvRow& row : table.rows) {
+    const std::string name = cell(row, "kernel");
+    const std::optional<std::size_t> index = find_name(name, built_in);
+    if (!index && !name.ends_with(".yaml") && !name.ends_with(".yml")) return {};
+    names.insert(index ? built_in[*index] : name);
+  }
+  return names;
 }
 
 }  // namespace

@@ -185,7 +185,7 @@ TEST(Sweep, AColumnOfKernelsCountsOnlyIfEachRowNamesOne) {
           {.engine = "analytic"});
     return column(parse_csv(read_text_file(scratch.path("o.csv")), "o.csv"), "kernel");
   };
-  EXPECT_THAT(kernels("cutlass,512,512,512\nTotal,512,512,512\n"), testing::ElementsAre("cutlass"));
+  EXPECT_THAT(kernels("CUTLASS,512,512,512\nTotal,512,512,512\n"), testing::ElementsAre("cutlass"));
   EXPECT_THAT(kernels("attention,512,512,512\nmlp,64,64,64\n"), testing::ElementsAre("gemm", "gemm"));
 }
 
