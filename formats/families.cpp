@@ -78,14 +78,19 @@ const std::map<std::string, std::string>& builtin_files() {
   return files;
 }
 
+std::vector<std::string> builtin_kernel_names() {
+  std::vector<std::string> names = builtin_family_names();
+  for (const auto& [name, path] : builtin_files()) names.push_back(name);
+  return names;
+}
+
 const Family& family_of(const std::string& kernel) {
   if (is_builtin(kernel)) return find_family(kernel);
   if (const Family* added = added_program(kernel)) return *added;
   if (const auto found = builtin_files().find(kernel); found != builtin_files().end())
     return described_by(std::string(embedded_file(found->second)), found->second, kernel);
   if (is_file(kernel)) return described_by(read_text_file(kernel), kernel, kernel);
-  std::vector<std::string> choices = builtin_family_names();
-  for (const auto& [name, path] : builtin_files()) choices.push_back(name);
+  std::vector<std::string> choices = builtin_kernel_names();
   if (const std::optional<std::size_t> meant = find_name(kernel, choices)) return family_of(choices[*meant]);
   choices.emplace_back("a pipeline file");
   throw InputError("kernel", fmt::format("expected {}, not {}", one_of(choices), quote(kernel)));

@@ -13,6 +13,9 @@ constexpr const char* cutlass_kernel = "cutlass";
 /// The pipeline and program files that are built in: their paths in the source tree, by their names.
 const std::map<std::string, std::string>& builtin_files();
 
+/// Those of the built-in families, and then of those files.
+std::vector<std::string> builtin_kernel_names();
+
 /// A built-in kernel by its name, or a pipeline or a program by its file's path. The family lasts as long as
 /// the process, and a file that has changed gives a new one. Throws `InputError`.
 const Family& family_of(const std::string& kernel);

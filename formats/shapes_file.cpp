@@ -71,8 +71,7 @@ void drop_summaries(CsvTable& table, const std::string& path, const Options& opt
 
 /// None if the column `kernel` has other labels too, such as the names of layers.
 std::set<std::string> kernels_named(const CsvTable& table) {
-  std::vector<std::string> built_in = builtin_family_names();
-  for (const auto& file : builtin_files()) built_in.push_back(file.first);
+  const std::vector<std::string> built_in = builtin_kernel_names();
   std::set<std::string> names;
   for (const CsvRow& row : table.rows) {
     const std::string name = cell(row, "kernel");

@@ -9,6 +9,7 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   };
   const Expr tiles = s.tiles();
   const Expr resident = s.resident_clusters();
+  const Expr is_decode = t.seq * t.group <= 16;
   const Expr is_ragged = t.min_seq < t.seq || t.min_seq_kv < t.seq_kv;
   const Expr tapers = (t.causal || t.min_seq < t.seq) && 1 < t.token_tiles;
   const Expr keys = select(t.window, min(t.seq_kv, t.window + min(t.seq, t.tile_tokens)), t.seq_kv);
@@ -19,13 +20,13 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
   // Code that runs for the first time comes from DRAM, and a wide step has more of it than a few steps repay.
   const Expr keys_of_a_cta = keys * tiles / min(resident, tiles * t.split_k);
   advise("short_decodes_have_little_code",
-         implies(t.seq * t.group <= 16,
+         implies(is_decode,
                  (t.tile_n <= 32 || 24 * t.tile_n <= keys_of_a_cta) && (!t.overlap || 4096 <= keys_of_a_cta)),
          {t.tile_n, t.overlap});
   // More bytes in flight only lengthen DRAM's queue, which then favours the SMs of the emptier GPCs.
   constexpr Int enough_in_flight = 96 << 10;
   advise("decodes_keep_dram_fair",
-         implies(t.seq * t.group <= 16, (t.k_stages + t.v_stages) * t.stage_bytes <= enough_in_flight),
+         implies(is_decode, (t.k_stages + t.v_stages) * t.stage_bytes <= enough_in_flight),
          {t.tile_n, t.k_stages, t.v_stages});
   // Otherwise more of a window's few steps lie on its edges.
   advise("windows_end_on_steps", implies(t.window && 1 < t.token_tiles, divides(t.tile_n, t.tile_m)),
@@ -43,10 +44,10 @@ std::vector<Rule> advice(const Terms& t, const Schedule& s) {
                                             4 * t.split_k <= s.steps),
          {t.split_k, t.reduction});
   // A few more SMs read DRAM no faster, and each of a helper's short items waits in its queue again.
-  advise("decodes_have_helpers_enough",
-         implies(equal(t.reduction, 2) && t.seq * t.group <= 16,
-                 last_wave <= 8 * (resident - last_wave * (t.split_k - 1))),
-         {t.split_k, t.reduction});
+  advise(
+      "decodes_have_helpers_enough",
+      implies(equal(t.reduction, 2) && is_decode, last_wave <= 8 * (resident - last_wave * (t.split_k - 1))),
+      {t.split_k, t.reduction});
   // Beyond this many waves it has been measured to gain about 1% at best, which the engines cannot resolve.
   advise("stream_k_has_a_share_to_gain", !equal(t.reduction, 2) || tiles <= 16 * resident,
          {t.split_k, t.reduction});

@@ -6,6 +6,7 @@ import functools
 import json
 import operator
 import os
+import sys
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping
@@ -40,7 +41,7 @@ def _plain(value: Any) -> object:
         return os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if repr(type(value)) == "<class 'torch.dtype'>":
+    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].dtype):
         return str(value)
     try:
         return operator.index(value)
